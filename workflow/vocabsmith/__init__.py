@@ -1,0 +1,1 @@
+"""Fit a tokenizer to a corpus, and prove that the result works."""

@@ -1,0 +1,1 @@
+"""Validated settings: one pydantic model for the whole config."""

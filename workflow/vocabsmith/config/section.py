@@ -1,0 +1,58 @@
+"""What every section of the config shares."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from vocabsmith.errors import suggestion
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+        allow_inf_nan=False,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            for key in given:
+                if key not in cls.model_fields:
+                    advice = suggestion(str(key), cls.model_fields)
+                    choices = f" The settings here are: {', '.join(cls.model_fields)}."
+                    raise ValueError(f"{key!r} is not a setting.{advice or choices}")
+        return given
+
+    def given(self, *names: str) -> list[str]:
+        """Those of `names` whose value is not the default."""
+        fields = type(self).model_fields
+        return [
+            name
+            for name in names
+            if getattr(self, name) != fields[name].get_default(call_default_factory=True)
+        ]
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple | set) else [value]
+
+
+def _refuse_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("this must be a number, not true or false.")
+    return value
+
+
+Text = Annotated[str, Field(min_length=1)]
+Texts = Annotated[list[Text], BeforeValidator(_as_list)]
+Count = Annotated[int, Field(gt=0), BeforeValidator(_refuse_boolean)]
+Positive = Annotated[float, Field(gt=0), BeforeValidator(_refuse_boolean)]
+Share = Annotated[float, Field(gt=0, le=1), BeforeValidator(_refuse_boolean)]
+
+MAX_VOCABULARY_SIZE = 5_000_000
+Size = Annotated[int, Field(gt=0, le=MAX_VOCABULARY_SIZE), BeforeValidator(_refuse_boolean)]
+Sweep = Size | Annotated[list[Size], Field(min_length=1)]

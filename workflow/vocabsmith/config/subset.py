@@ -1,0 +1,87 @@
+"""Settings of the `subset` step."""
+
+from typing import Literal, Self
+
+import regex
+from pydantic import field_validator, model_validator
+
+from vocabsmith.config.section import Count, Section, Share, Sweep, Text, Texts
+
+AMOUNTS = ("size", "fraction", "coverage", "min_count")
+
+
+class Subset(Section):
+    """Keep some of the tokens. Give at most one of `size`, `fraction`, `coverage` and
+    `min_count`; with none, every token stays that `drop_tokens` and `scripts` allow."""
+
+    size: Sweep | None = None
+    """How many tokens stay, special ones included. A list is a sweep."""
+    fraction: Share | None = None
+    """The size, as a share of the vocabulary."""
+    coverage: Share | None = None
+    """Keep the commonest tokens, until they cover this share of the corpus's tokens."""
+    min_count: Count | None = None
+    """Keep the tokens that occur at least this often."""
+    by: Literal["frequency", "random"] = "frequency"
+    """How `size` and `fraction` choose."""
+    seed: int = 0
+    """The seed for `by: random`."""
+    keep: Texts = []
+    """Texts whose tokens stay, so that they encode as before."""
+    keep_tokens: Texts = []
+    """Tokens that stay, spelt as in the vocabulary (`Ġcat`) or as text (`" cat"`)."""
+    drop_tokens: Texts = []
+    """Tokens that go, along with the tokens that are built from them."""
+    scripts: Texts = []
+    """Unicode scripts, such as `Latin`. Tokens with a letter of any other script go."""
+    ids: Literal["compact", "keep"] = "compact"
+    """`keep` leaves every surviving id and the tokenizer's length as they were, so the model
+    needs no change."""
+    dropped: Literal["split", "replace"] = "split"
+    """`split` spells a dropped token from smaller ones. `replace` turns each word without a
+    surviving token of its own into the replacement."""
+    replacement: Text | None = None
+    """The word that `dropped: replace` puts in. Default: the base's unknown token."""
+    segmentation: Literal["base", "shortest"] = "base"
+    """`shortest` takes the fewest surviving tokens: shorter text, for a model that will be
+    trained further."""
+
+    @field_validator("scripts")
+    @classmethod
+    def _check_scripts(cls, scripts: list[str]) -> list[str]:
+        for script in scripts:
+            try:
+                regex.compile(rf"\p{{Script={regex.escape(script, literal_spaces=True)}}}")
+            except regex.error:
+                raise ValueError(
+                    f"{script!r} is not a Unicode script. Use names such as Latin, Cyrillic, "
+                    "Greek, Arabic, Devanagari, Han, Hiragana or Hangul."
+                ) from None
+        return scripts
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        amounts = self.given(*AMOUNTS)
+        if len(amounts) > 1:
+            raise ValueError(f"{' and '.join(amounts)} each set how many tokens stay. Keep one.")
+        if not amounts and not self.given("drop_tokens", "scripts"):
+            raise ValueError(
+                f"say how many tokens stay, with one of {', '.join(AMOUNTS)}; "
+                "or which go, with drop_tokens or scripts."
+            )
+        if self.by == "random" and not self.given("size", "fraction"):
+            raise ValueError("by: random needs a size or a fraction.")
+        if self.replacement and self.dropped != "replace":
+            raise ValueError("a replacement is used only with dropped: replace. Add that.")
+        if self.dropped == "replace" and self.segmentation == "shortest":
+            raise ValueError(
+                "dropped: replace gives each word one token, so segmentation: shortest has "
+                "nothing to choose. Remove one of them."
+            )
+        if both := sorted(set(self.keep_tokens) & set(self.drop_tokens)):
+            raise ValueError(f"{both[0]!r} is in keep_tokens and drop_tokens. Remove one.")
+        return self
+
+    @property
+    def needs_corpus(self) -> bool:
+        return self.by == "frequency" and bool(self.given(*AMOUNTS))
