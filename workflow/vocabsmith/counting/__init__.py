@@ -1,0 +1,1 @@
+"""Shards of text to word counts, and word counts to token frequencies."""

@@ -1,0 +1,1 @@
+"""The edits. Each is a pure function of a vocabulary, counts and settings."""

@@ -1,0 +1,1 @@
+"""Read text files however they were saved."""

@@ -1,0 +1,54 @@
+"""The parts of a tokenizer.json pipeline, and the ids that hide in them."""
+
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from vocabsmith.jsonfiles import Json
+
+_MEMBER_KEYS = ("normalizers", "pretokenizers", "processors", "decoders")
+
+
+def parts(component: Json | None) -> list[Json]:
+    """A normalizer, pre-tokenizer, post-processor or decoder, with every `Sequence` flattened."""
+    if component is None:
+        return []
+    if component.get("type") != "Sequence":
+        return [component]
+    members = next(component[key] for key in _MEMBER_KEYS if key in component)
+    return [part for member in members for part in parts(member)]
+
+
+def part_types(component: Json | None) -> list[str]:
+    return [part["type"] for part in parts(component)]
+
+
+def stored_ids(post_processor: Json | None, padding: Json | None) -> list[tuple[str, str, int]]:
+    """(where, token, id) for every id that the post-processor and the padding hold."""
+    return [
+        (where, token, holder[key]) for where, token, holder, key in _slots(post_processor, padding)
+    ]
+
+
+def with_ids(
+    post_processor: Json | None, padding: Json | None, id_of: Callable[[str], int]
+) -> tuple[Json | None, Json | None]:
+    """Copies in which each stored id is the current id of the token stored beside it."""
+    post_processor, padding = copy.deepcopy((post_processor, padding))
+    for _, token, holder, key in _slots(post_processor, padding):
+        holder[key] = id_of(token)
+    return post_processor, padding
+
+
+def _slots(
+    post_processor: Json | None, padding: Json | None
+) -> Iterator[tuple[str, str, Any, int | str]]:
+    for part in parts(post_processor):
+        for role in ("cls", "sep"):
+            if role in part:
+                yield "the post-processor", part[role][0], part[role], 1
+        for special in part.get("special_tokens", {}).values():
+            for position, token in enumerate(special["tokens"]):
+                yield "the post-processor", token, special["ids"], position
+    if padding:
+        yield "the padding", padding["pad_token"], padding, "pad_id"

@@ -1,0 +1,152 @@
+"""Every call into `tokenizers`' encoding API, which version 1.0 changes."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Self
+
+from tokenizers import Tokenizer
+
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
+from vocabsmith.vocabulary.front_end import FrontEnd
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+_PIPELINE = ("normalizer", "pre_tokenizer", "post_processor", "decoder", "padding", "truncation")
+# No text holds this, so an echo model never matches it.
+_NEVER_SEEN = "\U0010fffe\U000f0b1e\U0010ffff\U000f51d3"
+
+
+class Encoder:
+    """A tokenizer that encodes whole texts, the same way each time: stored padding, truncation
+    and dropout are off."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        if getattr(tokenizer.model, "dropout", None):
+            tokenizer.model.dropout = None
+        self._tokenizer = tokenizer
+
+    @classmethod
+    def of(cls, vocabulary: Vocabulary) -> Self:
+        return cls.from_spec(vocabulary.to_spec())
+
+    @classmethod
+    def from_spec(cls, spec: Json) -> Self:
+        return cls(_build(spec, "The tokenizer"))
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        with _library_errors(f"{path} does not load"):
+            return cls(Tokenizer.from_file(str(path)))
+
+    def encode(self, texts: Sequence[str], *, template: bool = False) -> list[list[int]]:
+        """Ids per text; with `template`, the post-processor's tokens are included."""
+        with _library_errors("The tokenizer cannot encode this text"):
+            found = self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=template)
+        return [encoding.ids for encoding in found]
+
+    def encode_with_offsets(
+        self, texts: Sequence[str], *, template: bool = False
+    ) -> list[tuple[list[int], list[tuple[int, int]]]]:
+        """Ids per text, and the characters that each one covers."""
+        with _library_errors("The tokenizer cannot encode this text"):
+            found = self._tokenizer.encode_batch(list(texts), add_special_tokens=template)
+        return [(encoding.ids, encoding.offsets) for encoding in found]
+
+    def decode(self, rows: Sequence[Sequence[int]], *, specials: bool = True) -> list[str]:
+        with _library_errors("The tokenizer cannot decode these ids"):
+            return list(self._tokenizer.decode_batch(rows, skip_special_tokens=not specials))
+
+
+class WordEncoder:
+    """A tokenizer's model alone. It takes words as the front end hands them over."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        model = vocabulary.model_spec()
+        if model.get("dropout"):
+            model["dropout"] = None
+        self._tokenizer = _build({"model": model}, "The tokenizer")
+
+    def encode(self, words: Sequence[str]) -> list[list[int]]:
+        """Ids per word."""
+        return self.encode_groups([[word] for word in words])
+
+    def encode_groups(self, groups: Sequence[Sequence[str]]) -> list[list[int]]:
+        """Each group's ids, end to end. Far cheaper per word than `encode`."""
+        with _library_errors("The tokenizer cannot encode this text"):
+            found = self._tokenizer.encode_batch_fast(groups, is_pretokenized=True)
+        return [encoding.ids for encoding in found]
+
+
+class WordSplitter:
+    """The real front end, before a model that hands each word back as it came."""
+
+    def __init__(self, front_end: FrontEnd) -> None:
+        self._added = [token.content for token in front_end.added]
+        # Unigram fuses unknown characters into one token that keeps their text.
+        echo = {"type": "Unigram", "unk_id": 0, "vocab": [[_NEVER_SEEN, 0.0]]}
+        spec = {
+            "added_tokens": [
+                {"id": position + 1, **asdict(token)}
+                for position, token in enumerate(front_end.added)
+            ],
+            "normalizer": front_end.normalizer,
+            "pre_tokenizer": front_end.pre_tokenizer,
+            "model": echo,
+        }
+        self._tokenizer = _build(spec, "The tokenizer")
+
+    @classmethod
+    def without_added_tokens(cls, front_end: FrontEnd) -> Self:
+        return cls(replace(front_end, added=()))
+
+    def words(self, text: str) -> list[str]:
+        """The words that the model gets, in order; matched added tokens are left out."""
+        return self.split_groups([[text]])[0][0]
+
+    def split_groups(self, groups: Sequence[Sequence[str]]) -> list[tuple[list[str], list[str]]]:
+        """Per group of separate texts: its words, and the added tokens that matched."""
+        with _library_errors("The tokenizer cannot split this text"):
+            encodings = self._tokenizer.encode_batch(groups, is_pretokenized=True)
+        found: list[tuple[list[str], list[str]]] = []
+        for encoding in encodings:
+            words, ids = encoding.tokens, encoding.ids
+            if any(ids):
+                words = [word for word, token_id in zip(words, ids, strict=True) if not token_id]
+            found.append((words, [self._added[token_id - 1] for token_id in filter(None, ids)]))
+        return found
+
+    def normalize(self, text: str) -> str:
+        normalizer = self._tokenizer.normalizer
+        return text if normalizer is None else str(normalizer.normalize_str(text))
+
+
+def canonical_pipeline(spec: Json, label: str = "The tokenizer") -> Json:
+    """The parts of `spec` around its model, in today's spelling and with defaults filled in."""
+    model = {"type": "WordLevel", "vocab": {}, "unk_token": ""}
+    pipeline = {name: spec.get(name) for name in _PIPELINE}
+    canonical = json.loads(_build({**pipeline, "model": model}, label).to_str())
+    return {name: canonical[name] for name in _PIPELINE}
+
+
+def _build(spec: Json, label: str) -> Tokenizer:
+    with _library_errors(f"{label} does not load"):
+        return Tokenizer.from_str(json.dumps(spec))
+
+
+@contextmanager
+def _library_errors(what: str) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        # The library raises plain Exception, and a Rust panic is not even that.
+        if type(error) is not Exception and type(error).__name__ != "PanicException":
+            raise
+        raise VocabsmithError(
+            f"{what}: tokenizers says {str(error)!r}. `vocabsmith inspect` lists a tokenizer's "
+            "faults, each with its fix."
+        ) from None

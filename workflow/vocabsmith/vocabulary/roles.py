@@ -1,0 +1,112 @@
+"""The part of tokenizer_config.json that the generic transformers class needs spelt out.
+
+Named classes such as GPT2Tokenizer fill in roles and input names by themselves. Results are
+saved for the generic class, which honours tokenizer.json but has no defaults.
+"""
+
+from collections.abc import Collection
+from typing import Any
+
+from vocabsmith.jsonfiles import Json
+
+GENERIC_CLASS = "PreTrainedTokenizerFast"
+EXTRA_SPECIALS = "additional_special_tokens"
+CONVENTIONAL_NAMES = {
+    "bos_token": ("<s>", "<bos>", "[BOS]", "<|begin_of_text|>", "<|startoftext|>"),
+    "eos_token": ("</s>", "<eos>", "[EOS]", "<|end_of_text|>", "<|endoftext|>"),
+    "unk_token": ("<unk>", "[UNK]"),
+    "pad_token": ("<pad>", "[PAD]"),
+    "mask_token": ("<mask>", "[MASK]"),
+    "cls_token": ("<cls>", "[CLS]"),
+    "sep_token": ("<sep>", "[SEP]"),
+}
+_CARRIED_SETTINGS = (
+    "model_max_length",
+    "model_input_names",
+    "padding_side",
+    "truncation_side",
+    "clean_up_tokenization_spaces",
+    "split_special_tokens",
+    "processor_class",
+    "chat_template",
+    "response_schema",
+)
+_GENERIC_CLASSES = (GENERIC_CLASS, "PreTrainedTokenizer", "TokenizersBackend")
+_END_OF_TEXT = dict.fromkeys(("bos_token", "eos_token", "unk_token"), "<|endoftext|>")
+_SENTENCE_PAIR = {"cls_token": "<s>", "sep_token": "</s>"}
+_SEGMENTS = {"model_input_names": ["input_ids", "token_type_ids", "attention_mask"]}
+# By model type: its class, and what that class assumes beyond the conventional names.
+_NAMED_CLASSES: dict[str, tuple[str, Json]] = {
+    "albert": ("Albert", {**_SEGMENTS, "bos_token": "[CLS]", "eos_token": "[SEP]"}),
+    "bart": ("Bart", _SENTENCE_PAIR),
+    "bert": ("Bert", _SEGMENTS),
+    "camembert": ("Camembert", _SENTENCE_PAIR),
+    "codegen": ("CodeGen", _END_OF_TEXT),
+    "deberta": ("Deberta", {**_SEGMENTS, "bos_token": "[CLS]", "eos_token": "[SEP]"}),
+    "deberta-v2": ("DebertaV2", {**_SEGMENTS, "bos_token": "[CLS]", "eos_token": "[SEP]"}),
+    "distilbert": ("DistilBert", {}),
+    "electra": ("Electra", _SEGMENTS),
+    "gemma": ("Gemma", {"padding_side": "left"}),
+    "gpt2": ("GPT2", _END_OF_TEXT),
+    "gpt_neo": ("GPT2", _END_OF_TEXT),
+    "gpt_neox": ("GPTNeoX", _END_OF_TEXT),
+    "gptj": ("GPT2", _END_OF_TEXT),
+    "llama": ("Llama", {"padding_side": "left"}),
+    "longformer": ("Longformer", _SENTENCE_PAIR),
+    "mobilebert": ("MobileBert", _SEGMENTS),
+    "mpnet": ("MPNet", _SENTENCE_PAIR),
+    "roberta": ("Roberta", _SENTENCE_PAIR),
+    "t5": ("T5", {}),
+    "xlm-roberta": ("XLMRoberta", _SENTENCE_PAIR),
+}
+_CLASS_DEFAULTS = {f"{name}Tokenizer": defaults for name, defaults in _NAMED_CLASSES.values()}
+
+
+def named_class(saved_config: Json, model_type: str | None) -> str | None:
+    """The class that AutoTokenizer picks for a saved tokenizer; None for the generic one."""
+    if name := saved_config.get("tokenizer_class"):
+        return None if name in _GENERIC_CLASSES else str(name).removesuffix("Fast")
+    return f"{_NAMED_CLASSES[model_type][0]}Tokenizer" if model_type in _NAMED_CLASSES else None
+
+
+def explicit_config(saved_config: Json, source_class: str | None, specials: list[str]) -> Json:
+    """Roles, limits and the chat template, with every default of `source_class` written out."""
+    config: Json = {"model_input_names": ["input_ids", "attention_mask"]}
+    if saved_config.get("tokenizer_class") not in _GENERIC_CLASSES:
+        for role, names in CONVENTIONAL_NAMES.items():
+            config[role] = next((name for name in names if name in specials), None)
+        for key, value in _CLASS_DEFAULTS.get(source_class or "", {}).items():
+            if not key.endswith("_token") or value in specials:
+                config[key] = value
+        config[EXTRA_SPECIALS] = [name for name in specials if name.startswith("<extra_id_")]
+    extras = saved_config.get("extra_special_tokens")
+    for key, value in {**saved_config, **(extras if isinstance(extras, dict) else {})}.items():
+        if key in _CARRIED_SETTINGS:
+            config[key] = value
+        elif key.endswith("_token") and not isinstance(value, bool):
+            config[key] = _content(value)
+    if listed := saved_config.get(EXTRA_SPECIALS) or (isinstance(extras, list) and extras):
+        config[EXTRA_SPECIALS] = [_content(token) for token in listed]
+    return {key: value for key, value in config.items() if value not in (None, [], "")}
+
+
+def role_tokens(config: Json) -> dict[str, str]:
+    """Each role, such as `eos_token`, with its token."""
+    return {
+        key: value
+        for key, value in config.items()
+        if key.endswith("_token") and isinstance(value, str)
+    }
+
+
+def without_tokens(config: Json, gone: Collection[str]) -> Json:
+    """A config that no longer names `gone`: transformers would add those tokens back."""
+    lost_roles = {role for role, token in role_tokens(config).items() if token in gone}
+    remaining = {key: value for key, value in config.items() if key not in lost_roles}
+    if EXTRA_SPECIALS in config:
+        remaining[EXTRA_SPECIALS] = [name for name in config[EXTRA_SPECIALS] if name not in gone]
+    return remaining
+
+
+def _content(token: Any) -> Any:
+    return token.get("content") if isinstance(token, dict) else token

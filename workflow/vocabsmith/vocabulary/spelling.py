@@ -1,0 +1,36 @@
+"""How bytes, and ids that are out of use, are spelt inside a vocabulary."""
+
+import re
+
+
+def _byte_level_alphabet() -> tuple[str, ...]:
+    # Visible Latin-1 bytes stand for themselves; the others take code points from 256 up.
+    stand_ins = iter(range(256, 512))
+    return tuple(
+        chr(byte if chr(byte).isprintable() and byte != 0x20 else next(stand_ins))
+        for byte in range(256)
+    )
+
+
+BYTE_LEVEL_ALPHABET = _byte_level_alphabet()
+FALLBACK_ALPHABET = tuple(f"<0x{byte:02X}>" for byte in range(256))
+FALLBACK_BYTES = {token: byte for byte, token in enumerate(FALLBACK_ALPHABET)}
+_BYTE_OF = {character: byte for byte, character in enumerate(BYTE_LEVEL_ALPHABET)}
+_PLACEHOLDER = re.compile(r"<dropped \d+>")
+
+
+def byte_level_bytes(token: str) -> bytes:
+    """The bytes that a byte-level token stands for."""
+    try:
+        return bytes(map(_BYTE_OF.__getitem__, token))
+    except KeyError:
+        return token.encode()
+
+
+def placeholder(token_id: int) -> str:
+    """The entry that holds a dropped id's place. No word has its plain space, so none matches."""
+    return f"<dropped {token_id}>"
+
+
+def is_placeholder(token: str) -> bool:
+    return token.startswith("<dropped ") and _PLACEHOLDER.fullmatch(token) is not None
