@@ -1,0 +1,1 @@
+"""Tokenized datasets, rewritten to the new ids."""

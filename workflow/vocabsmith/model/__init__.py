@@ -1,0 +1,1 @@
+"""A model that follows its tokenizer: weights, config ids, calibration and evaluation."""

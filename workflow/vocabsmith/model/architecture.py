@@ -1,0 +1,69 @@
+"""What config.json says about the kind of model, read without importing transformers."""
+
+import re
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+from vocabsmith.jsonfiles import Json
+
+CAUSAL = "AutoModelForCausalLM"
+_TEXT_SECTIONS = ("text_config", "llm_config", "language_config", "encoder", "decoder")
+# The first ending that fits decides.
+_AUTO_CLASSES = {
+    "XLMWithLMHeadModel": "AutoModelForMaskedLM",
+    "FlaubertWithLMHeadModel": "AutoModelForMaskedLM",
+    "ForCausalLM": CAUSAL,
+    "LMHeadModel": CAUSAL,
+    "ForMaskedLM": "AutoModelForMaskedLM",
+    "ForPreTraining": "AutoModelForPreTraining",
+    "ForSequenceClassification": "AutoModelForSequenceClassification",
+    "ForTokenClassification": "AutoModelForTokenClassification",
+    "ForQuestionAnswering": "AutoModelForQuestionAnswering",
+    "T5EncoderModel": "AutoModelForTextEncoding",
+}
+_SEQUENCE_TO_SEQUENCE = ("ForConditionalGeneration", "LMHeadModel", "MTModel", "DecoderModel")
+
+
+def text_sections(config: Json, path: str = "") -> Iterator[tuple[str, Json]]:
+    """The config and its parts that describe text, each after its dotted path."""
+    yield path, config
+    for name in _TEXT_SECTIONS:
+        if isinstance(config.get(name), dict):
+            yield from text_sections(config[name], f"{path}{name}.")
+
+
+def architecture(config: Json) -> str:
+    """The class that saved the model, or else its type."""
+    return str((config.get("architectures") or [config.get("model_type", "unknown")])[0])
+
+
+def auto_class(config: Json) -> str:
+    """The transformers class that loads all of the model, head included."""
+    name = architecture(config)
+    if name.endswith("ForConditionalGeneration") and "vision_config" in config:
+        return "AutoModelForImageTextToText"
+    if name.endswith("ForConditionalGeneration") or (
+        config.get("is_encoder_decoder") and name.endswith(_SEQUENCE_TO_SEQUENCE)
+    ):
+        return "AutoModelForSeq2SeqLM"
+    return next((auto for end, auto in _AUTO_CLASSES.items() if name.endswith(end)), "AutoModel")
+
+
+def generates(config: Json) -> bool:
+    return auto_class(config) in (CAUSAL, "AutoModelForSeq2SeqLM", "AutoModelForImageTextToText")
+
+
+def remote_classes(config: Json) -> list[str]:
+    """Classes that the repository brings along and that transformers does not have."""
+    wanted = {
+        str(reference).rsplit(".", 1)[-1]
+        for auto, reference in (config.get("auto_map") or {}).items()
+        if auto == "AutoConfig" or auto.startswith("AutoModel")
+    }
+    package = find_spec("transformers")
+    if wanted and package and package.origin:
+        family = re.sub(r"\W", "_", str(config.get("model_type")))
+        for path in (Path(package.origin).parent / "models" / family).glob("*.py"):
+            wanted -= set(re.findall(r"^class (\w+)", path.read_text("utf-8"), re.MULTILINE))
+    return sorted(wanted)

@@ -1,0 +1,122 @@
+"""What a model's configs demand of its vocabulary. Light enough to run while planning."""
+
+from typing import TYPE_CHECKING
+
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
+from vocabsmith.model.architecture import (
+    CAUSAL,
+    architecture,
+    auto_class,
+    remote_classes,
+    text_sections,
+)
+from vocabsmith.model.id_fields import id_fields
+
+if TYPE_CHECKING:
+    from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+# Model types whose position embeddings depend on the padding id, by that id's default.
+_POSITIONS_FROM_PADDING = {
+    **dict.fromkeys(("lilt", "markuplm", "prophetnet"), 0),
+    **dict.fromkeys(
+        (
+            *("altclip_text_model", "bridgetower_text_model", "camembert", "clap_text_model"),
+            *("data2vec-text", "esm", "fsmt", "ibert", "kosmos_2_text_model", "layoutlmv3"),
+            *("kosmos_2_5_text_model", "longformer", "luke", "m2m_100", "mpnet", "nllb-moe"),
+            *("roberta", "roberta-prelayernorm", "trocr", "xglm", "xlm-roberta", "xmod"),
+            "xlm-roberta-xl",
+        ),
+        1,
+    ),
+}
+_READS_IDS_AS_NUMBERS = {
+    "whisper": "computes its timestamp and language tokens from their ids",
+    "clip": "finds the end of a text by its highest id",
+    "clip_text_model": "finds the end of a text by its highest id",
+    "blt": "hashes its input ids",
+    "canine": "hashes its input ids",
+    "fsmt": "has separate source and target vocabularies",
+}
+_SIZE_KEYS = ("vocab_size", "decoder_vocab_size", "vocab_size_per_layer_input")
+_ID_ARITHMETIC_KEYS = ("vocabulary_map", "ngram_vocab_size_base", "image_token_offset")
+
+
+def fixed_tokens(model_config: Json, base: "Vocabulary") -> dict[str, int]:
+    """Tokens whose id this model depends on, each with that id."""
+    fixed = {}
+    for _, section in text_sections(model_config):
+        default = _POSITIONS_FROM_PADDING.get(section.get("model_type", ""))
+        padding = section.get("pad_token_id", default)
+        if default is not None and isinstance(padding, int) and 0 <= padding < len(base):
+            fixed[base.tokens[padding]] = padding
+    return fixed
+
+
+def needed_tokens(model_config: Json, generation_config: Json, base: "Vocabulary") -> set[str]:
+    """Tokens that the configs rely on. Those that they only suppress or bias are not among them."""
+    named = {
+        base.tokens[token_id]
+        for config in (model_config, generation_config)
+        for field in id_fields(config)
+        if not field.optional
+        for entry in field.entries
+        for token_id in entry
+        if token_id < len(base)
+    }
+    return named | set(fixed_tokens(model_config, base))
+
+
+def size_fields(model_config: Json) -> list[tuple[Json, str]]:
+    """Each place that states the number of rows, as (section, key)."""
+    return [
+        (section, key)
+        for _, section in text_sections(model_config)
+        for key in _SIZE_KEYS
+        if isinstance(section.get(key), int)
+    ]
+
+
+def refuse_unsupported(model_config: Json, label: str) -> None:
+    """Raise if this model's weights cannot follow a change of vocabulary."""
+    if reason := _obstacle(model_config):
+        raise VocabsmithError(
+            f"The weights of {label} cannot be edited safely: {reason}. "
+            "Remove weights: true to write the tokenizer alone, or use another base."
+        )
+
+
+def refuse_uncalibratable(model_config: Json, label: str) -> None:
+    if auto_class(model_config) != CAUSAL:
+        raise VocabsmithError(
+            f"calibrate tunes causal language models, and {label} is a "
+            f"{architecture(model_config)}. Remove calibrate: new rows then start as the mean of "
+            "their pieces, ready for your own fine-tuning."
+        )
+    if model_config.get("quantization_config"):
+        raise VocabsmithError(
+            f"calibrate cannot tune {label}, which is quantised. Use the unquantised model as "
+            "the base, and quantise the result."
+        )
+
+
+def _obstacle(config: Json) -> str | None:
+    if not config.get("model_type"):
+        return "its config.json has no model_type, so transformers cannot load it"
+    if classes := remote_classes(config):
+        return f"it needs the repository's own code ({classes[0]}), which vocabsmith never runs"
+    for _, section in text_sections(config):
+        if habit := _READS_IDS_AS_NUMBERS.get(section.get("model_type", "")):
+            return f"a {section['model_type']} model {habit}"
+        if keys := [key for key in _ID_ARITHMETIC_KEYS if section.get(key)]:
+            return f"it computes with token ids ({keys[0]} in config.json)"
+    if len(sizes := sorted({section[key] for section, key in size_fields(config)})) > 1:
+        return f"it has vocabularies of different sizes ({sizes[0]:,} and {sizes[-1]:,})"
+    if config.get("share_encoder_decoder_embeddings") is False:
+        return "it has separate source and target vocabularies"
+    scheme = config.get("quantization_config") or {}
+    if config.get("quantization") or any(
+        scheme.get(key) for key in ("lm_head", "include_input_output_embeddings")
+    ):
+        return "its embeddings or its head are quantised, so rows cannot be moved one by one"
+    return None

@@ -1,0 +1,136 @@
+"""A model's config.json and generation_config.json, read in full and renumbered."""
+
+import copy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json, read_json, write_json
+from vocabsmith.model.architecture import generates, text_sections
+from vocabsmith.model.config_ids import fixed_tokens, size_fields
+from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
+from vocabsmith.model.id_fields import IdField, id_fields, is_id_key
+from vocabsmith.vocabulary.id_map import NO_ID, result_ids
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Configs:
+    model: Json
+    """config.json, with the ids and sizes that it left to its class written out."""
+    generation: Json
+    """generation_config.json; empty if there is none."""
+    implied: frozenset[str]
+    """The fields of `model` that came from its class."""
+    tied: bool
+    """Whether the head shares the embeddings' weights."""
+
+    @classmethod
+    def read(cls, folder: Path, label: str) -> Self:
+        model = read_json(folder / CONFIG)
+        loaded = dict(text_sections(_as_loaded(folder, label)))
+        implied = set()
+        for path, section in text_sections(model):
+            for key, value in sorted(loaded.get(path, {}).items()):
+                stated = key in section or value is None
+                if not stated and (is_id_key(key) or key == "vocab_size"):
+                    section[key] = value
+                    implied.add(path + key)
+        has_generation = (folder / GENERATION_CONFIG).is_file()
+        generation = read_json(folder / GENERATION_CONFIG) if has_generation else {}
+        tied = bool(loaded[""].get("tie_word_embeddings"))
+        return cls(model, generation, frozenset(implied), tied)
+
+    def rows(self, label: str) -> int:
+        if not (fields := size_fields(self.model)):
+            raise VocabsmithError(
+                f"The {CONFIG} of {label} has no vocab_size, so the model does not seem to read "
+                "tokens. Use a text model as the base, or remove weights: true."
+            )
+        section, key = fields[0]
+        return int(section[key])
+
+    def fields(self) -> list[tuple[str, IdField]]:
+        """Every field that holds ids, after its file's name."""
+        files = {CONFIG: self.model, GENERATION_CONFIG: self.generation}
+        return [(name, field) for name, config in files.items() for field in id_fields(config)]
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / CONFIG, self.model)
+        if self.generation:
+            write_json(folder / GENERATION_CONFIG, self.generation)
+
+
+def renumbered(
+    configs: Configs, base: Vocabulary, result: Vocabulary, rows: int, label: str
+) -> tuple[Configs, list[str]]:
+    """The configs for a model of `rows` rows over `result`, and notes on what else changed."""
+    _require_fixed_ids(configs.model, base, result, label)
+    edited, notes = copy.deepcopy(configs), []
+    moved = result_ids(base, result).tolist()
+    same_table = rows == configs.rows(label)
+
+    def new_id(old: int) -> int | None:
+        if old >= len(base):
+            return old if same_table and old >= len(result) else None
+        return None if moved[old] == NO_ID else moved[old]
+
+    for file, field in edited.fields():
+        lost = [old for entry in field.entries for old in entry if new_id(old) is None]
+        for old in [] if field.optional else lost:
+            if old < len(base) and not (file == CONFIG and field.name in configs.implied):
+                raise VocabsmithError(
+                    f"{field.name} in the {file} of {label} is {old}, the token "
+                    f"{base.readable(base.tokens[old])!r}, which the result does not have. "
+                    f"Keep that token, or take it out of {file} in a copy of the base."
+                )
+            notes.append(f"{field.name} in {file} no longer holds {old}, which names no token.")
+        field.renumber(new_id)
+    for section, key in size_fields(edited.model):
+        section[key] = rows
+        if section.get("unpadded_vocab_size"):
+            section["unpadded_vocab_size"] = len(result)
+    # Either would make transformers look for code or a tokenizer class that the folder lacks.
+    edited.model.pop("tokenizer_class", None)
+    if edited.model.pop("auto_map", None):
+        notes.append("The model loads with transformers' own code; the repository's is left out.")
+    if result.dropped_ids and generates(edited.model):
+        _suppress(edited, result.dropped_ids)
+        notes.append(f"{GENERATION_CONFIG} suppresses {len(result.dropped_ids):,} dropped ids.")
+    return edited, notes
+
+
+def _require_fixed_ids(config: Json, base: Vocabulary, result: Vocabulary, label: str) -> None:
+    for token, token_id in fixed_tokens(config, base).items():
+        if result.ids.get(token) != token_id:
+            raise VocabsmithError(
+                f"{label} counts positions from the id of {token!r}, so that must stay {token_id}. "
+                f"End the steps with reorder: {{pin: {{{token!r}: {token_id}}}}}."
+            )
+
+
+def _suppress(configs: Configs, ids: list[int]) -> None:
+    generation = configs.generation
+    if not generation:
+        from transformers import GenerationConfig
+
+        # Once the file exists, transformers stops reading these settings from config.json.
+        known = GenerationConfig().to_dict().keys() - {"transformers_version"}
+        for _, section in reversed(list(text_sections(configs.model))):
+            generation |= {k: v for k, v in section.items() if k in known and v is not None}
+    generation.pop("_from_model_config", None)
+    generation["suppress_tokens"] = sorted({*(generation.get("suppress_tokens") or []), *ids})
+
+
+def _as_loaded(folder: Path, label: str) -> Json:
+    from transformers import AutoConfig
+
+    try:
+        return dict(AutoConfig.from_pretrained(folder, trust_remote_code=False).to_dict())
+    except Exception as error:  # Each config class raises what it likes.
+        reason = " ".join(str(error).split("\n\n")[0].split())
+        raise VocabsmithError(
+            f"transformers cannot read the {CONFIG} of {label}: {reason} "
+            "Correct the file, or upgrade transformers."
+        ) from None

@@ -1,0 +1,78 @@
+"""Models loaded through transformers: safetensors only, and never a repository's own code."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import read_json
+from vocabsmith.model.architecture import auto_class, text_sections
+from vocabsmith.model.files import CONFIG
+
+INSTALL_TORCH = 'Run `pip install ".[model]"` in the checkout.'
+# Above this size on disk a model keeps its stored precision, so as to fit in memory.
+_WIDEN_BELOW_BYTES = 4 << 30
+
+
+def has_torch() -> bool:
+    return find_spec("torch") is not None
+
+
+def require_torch(setting: str) -> None:
+    if not has_torch():
+        raise VocabsmithError(f"{setting} needs torch, which is not installed. {INSTALL_TORCH}")
+
+
+def load_model(folder: Path, *, like: Path | None = None) -> Any:
+    """A frozen model, on a GPU if there is one, in the precision that suits the folder `like`.
+
+    Its `missing_weights` names the parameters that the files lacked.
+    """
+    import torch
+    import transformers
+
+    loader = getattr(transformers, auto_class(read_json(folder / CONFIG)))
+    stored = sum(path.stat().st_size for path in (like or folder).glob("model*.safetensors"))
+    try:
+        with _quiet():
+            model, report = loader.from_pretrained(
+                folder,
+                dtype=torch.float32 if stored < _WIDEN_BELOW_BYTES else "auto",
+                use_safetensors=True,
+                trust_remote_code=False,
+                local_files_only=True,
+                output_loading_info=True,
+            )
+    except (ImportError, OSError, RuntimeError, ValueError, AssertionError) as error:
+        reason = " ".join(str(error).split())[:300]
+        raise VocabsmithError(f"{loader.__name__} cannot load {folder}: {reason}") from None
+    model.missing_weights = sorted(report["missing_keys"])
+    return model.to("cuda" if torch.cuda.is_available() else "cpu").eval().requires_grad_(False)
+
+
+def context_length(model: Any, most: int) -> int:
+    """How many tokens to give the model at once."""
+    limits = [
+        section[key] - 2  # RoBERTa's first two positions are not usable.
+        for _, section in text_sections(model.config.to_dict())
+        for key in ("max_position_embeddings", "n_positions")
+        if isinstance(section.get(key), int) and section[key] > 3
+    ]
+    return int(min([most, *limits]))
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
