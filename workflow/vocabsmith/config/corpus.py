@@ -1,12 +1,49 @@
 """Settings of one corpus."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from vocabsmith.config.section import Count, Positive, Section, Text, Texts
 
 SOURCE_KINDS = ("files", "dataset", "builtin", "mix")
+FILE_SETTINGS = ("format", "encoding", "delimiter", "quotes", "header", "document")
+ROW_SETTINGS = ("column", "content", "skip_malformed")
+
+Content = Literal["text", "messages", "input_ids"]
+Format = Literal["text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"]
+
+
+def is_url(source: str) -> bool:
+    return source[:8].lower().startswith(("http://", "https://"))
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name).decode(name, "replace")
+    except (LookupError, ValueError):
+        raise ValueError(
+            f"{name!r} is not an encoding. Use a name such as utf-8, utf-16, cp1252 or shift_jis."
+        ) from None
+    return name
+
+
+def _one_character(delimiter: str) -> str:
+    delimiter = "\t" if delimiter.lower() in ("\\t", "tab") else delimiter
+    if len(delimiter) != 1 or delimiter in '"\r\n':
+        raise ValueError('a delimiter is one character, such as ";", or the word tab.')
+    return delimiter
+
+
+def _digests(given: list[str]) -> list[str]:
+    digests = [digest.strip().lower() for digest in given]
+    if any(len(digest) != 64 or digest.strip("0123456789abcdef") for digest in digests):
+        raise ValueError("a SHA-256 is 64 hexadecimal digits, as sha256sum prints them.")
+    return digests
+
+
+def _number_as_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
 
 
 class Corpus(Section):
@@ -20,8 +57,12 @@ class Corpus(Section):
     """The running Python's reference text and library source. Needs no download."""
     mix: dict[str, Positive] = {}
     """Other corpora, each with its share of the word counts, whatever their sizes."""
-    column: Text | None = None
-    """The column that holds the text. Optional where there is one obvious choice."""
+    column: Annotated[Text, BeforeValidator(_number_as_text)] | None = None
+    """The column that holds the text: a name, a path such as `translation.en`, or a CSV column's
+    position from 1. Optional where there is one obvious choice."""
+    content: Content | None = None
+    """What the column holds: text, chat `messages` or the base's `input_ids`. Found out for local
+    files; for a URL or a Hub dataset, taken from the name in `column`."""
     holdout: Annotated[float, Field(ge=0, lt=1)] | Text = Field(0.05, union_mode="left_to_right")
     """The share of documents set aside for checks, chosen by a hash of the text; or the name of
     another corpus, which is used whole."""
@@ -33,6 +74,22 @@ class Corpus(Section):
     """With `dataset`: a branch, tag or commit. It is resolved to a commit and recorded."""
     limit: Count | None = None
     """Read only this many documents, from the start."""
+    format: Format | None = None
+    """How to read `files`. By default their extension and first bytes decide."""
+    encoding: Annotated[Text, AfterValidator(_known_encoding)] | None = None
+    """The encoding of files without a byte-order mark. By default UTF-8, or a reported guess."""
+    document: Literal["line", "paragraph", "file"] = "line"
+    """What one document is in a plain text file."""
+    delimiter: Annotated[Text, AfterValidator(_one_character)] | None = None
+    """The character between CSV cells. By default the header decides."""
+    quotes: bool | None = None
+    """Whether `"` encloses CSV cells. By default it does, unless a TSV file shows otherwise."""
+    header: Annotated[int, Field(ge=0, le=1000)] | None = None
+    """The line of a CSV file that names the columns, or 0 if none does. By default it is found."""
+    skip_malformed: bool = False
+    """Leave out rows that cannot be read, and count them in the report, instead of stopping."""
+    sha256: Annotated[Texts, AfterValidator(_digests)] = []
+    """The SHA-256 that each URL in `files` must have, in the same order."""
     shard_mb: Positive = 64
     """Megabytes of text per counting job. It never changes a result."""
 
@@ -47,4 +104,19 @@ class Corpus(Section):
         others = [field for field in type(self).model_fields if field != "mix"]
         if self.mix and (stray := self.given(*others)):
             raise ValueError(f"a mix has no {stray[0]} of its own. Set it on the mixed corpora.")
+        if not self.files and (stray := self.given(*FILE_SETTINGS, "sha256")):
+            raise ValueError(f"{stray[0]} applies only to `files`. Remove it.")
+        if self.builtin and (stray := self.given(*ROW_SETTINGS)):
+            raise ValueError(f"{stray[0]} does not apply to a built-in corpus. Remove it.")
+        if self.sha256 and len(self.sha256) != len(self._urls()):
+            raise ValueError(
+                f"sha256 needs one value per URL in `files`, in the same order: "
+                f"{len(self._urls())}, not {len(self.sha256)}."
+            )
         return self
+
+    def _urls(self) -> list[str]:
+        return [source for source in self.files if is_url(source)]
+
+    def sha256_of(self, url: str) -> str | None:
+        return dict(zip(self._urls(), self.sha256, strict=False)).get(url)

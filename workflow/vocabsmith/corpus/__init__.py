@@ -1,0 +1,1 @@
+"""Sources of text, read as batches of documents."""

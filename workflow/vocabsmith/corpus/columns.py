@@ -1,0 +1,148 @@
+"""Which column holds the documents, and what kind they are."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from vocabsmith.config.corpus import Content, Corpus
+from vocabsmith.corpus.rows import Origin
+from vocabsmith.corpus.sources import CONTENT_BY_NAME, declared_content
+from vocabsmith.errors import VocabsmithError, suggestion
+
+_OTHER_TEXT_NAMES = ("content", "contents", "body", "document", "sentence", "story", "article")
+_METADATA = re.compile(
+    r"(.*[_ .-])?(id|idx|index|key|uuid|url|label|lang|language|date|time|timestamp|source|split"
+    r"|path|category|role)|unnamed: \d+|__.*__|"
+)
+
+
+def folded(name: str) -> str:
+    return name.strip("\ufeff").strip().casefold()
+
+
+def expected_names(settings: Corpus) -> list[tuple[str, ...]]:
+    """The folded names to look for, in tiers from the most to the least obvious."""
+    if settings.column:
+        return [(folded(settings.column),)]
+    tiers: dict[Content, list[tuple[str, ...]]] = {
+        "text": [("text",)],
+        "messages": [tuple(name for name, kind in CONTENT_BY_NAME.items() if kind == "messages")],
+        "input_ids": [("input_ids",)],
+    }
+    if settings.content in ("messages", "input_ids"):
+        return tiers[settings.content]
+    others = [] if settings.content else tiers["messages"] + tiers["input_ids"]
+    return [*tiers["text"], *others, _OTHER_TEXT_NAMES]
+
+
+def choose_column(
+    names: Sequence[str], sample: Callable[[str], list[Any]], origin: Origin
+) -> list[str]:
+    """The column's name, then the keys that lead into it. `sample` gives a column's first cells."""
+    path = _named(names, origin) or [_only_candidate(names, sample, origin)]
+    origin.column = path[-1]
+    return path
+
+
+def _named(names: Sequence[str], origin: Origin) -> list[str] | None:
+    wanted = origin.settings.column
+    if wanted and names.count(wanted) == 1:
+        return [wanted]
+    for tier in expected_names(origin.settings):
+        found = [name for name in names if folded(name) in tier]
+        if len(found) > 1 and not wanted and found.count("text") == 1:
+            return ["text"]
+        if len(found) > 1:
+            raise VocabsmithError(
+                f"{origin.label} has several columns that could be meant: {listed(found)}. "
+                "Set `column` to the exact name of one or, in a CSV file, to its position."
+            )
+        if found:
+            return found
+    if not wanted:
+        return None
+    outer, *inner = wanted.split(".")
+    if inner and (found := [name for name in names if folded(name) == folded(outer)]):
+        return [found[0], *inner]
+    raise VocabsmithError(
+        f"{origin.label} has no column {wanted!r}.{suggestion(wanted, names)} "
+        f"Set `column` to one of: {listed(names)}."
+    )
+
+
+def _only_candidate(
+    names: Sequence[str], sample: Callable[[str], list[Any]], origin: Origin
+) -> str:
+    candidates = list(names)
+    if len(names) > 1:
+        wanted = origin.settings.content
+        candidates = [
+            name
+            for name in names
+            if not _METADATA.fullmatch(folded(name)) and _may_hold(sample(name), wanted)
+        ]
+    if len(candidates) != 1:
+        raise VocabsmithError(
+            f"{origin.label} has no one obvious text column. "
+            f"Set `column` to one of: {listed(names)}."
+        )
+    if len(names) > 1:
+        origin.log.note(f"{origin.label}: read the column {candidates[0]!r}, the only likely one.")
+    return candidates[0]
+
+
+def _may_hold(values: list[Any], wanted: Content | None) -> bool:
+    filled = [value for value in values if value is not None and value != ""]
+    if wanted in ("messages", "input_ids"):
+        return any(_shape(value) == wanted for value in filled)
+    # A column that is empty so far, or nested, may yet be where the text is.
+    return not filled or any(
+        re.search(r"[^\W\d_]", value) if isinstance(value, str) else isinstance(value, dict | list)
+        for value in filled
+    )
+
+
+def content_of(values: Iterable[Any], origin: Origin) -> Content | None:
+    """What a column holds, by its first cell that shows it; None if none does."""
+    for value in values:
+        if shape := _shape(value):
+            if origin.settings.content:
+                return origin.settings.content
+            # A CSV file can only hold a list as text.
+            named = CONTENT_BY_NAME.get(folded(origin.column or ""))
+            spelt_out = isinstance(value, str) and re.match(r"\s*\[\s*[{\d]|[\d ,]+$", value)
+            return named if named and spelt_out else shape
+    return None
+
+
+def fallback_content(origin: Origin) -> Content:
+    """What a column is taken to hold when none of its cells shows it."""
+    named = CONTENT_BY_NAME.get(folded(origin.column or ""))
+    return origin.settings.content or named or declared_content(origin.settings)
+
+
+def _shape(value: Any) -> Content | None:
+    if isinstance(value, list) and value:
+        if isinstance(value[0], dict):
+            return "messages"
+        return "input_ids" if type(value[0]) is int else "text"
+    return "text" if isinstance(value, str) and value else None
+
+
+def follow(value: Any, path: Sequence[str]) -> Any:
+    """The value under these keys, in any letter case. Raises KeyError if it is not there."""
+    for key in path:
+        if value is None:
+            return None
+        if not isinstance(value, dict):
+            raise KeyError(key)
+        if key not in value:
+            key = next((name for name in value if folded(name) == folded(key)), key)
+        value = value[key]
+    return value
+
+
+def listed(names: Iterable[str]) -> str:
+    shown = [repr(name if len(name) <= 40 else name[:40] + "…") for name in names]
+    more = f" and {len(shown) - 30} more" if len(shown) > 30 else ""
+    return ", ".join(shown[:30]) + more or "(none)"

@@ -1,0 +1,225 @@
+"""Files at http(s) URLs. A URL can hold secrets, so only `redacted` ones reach a message."""
+
+import hashlib
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+from urllib.parse import unquote
+
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.hub import PASSING_STATUSES, Unreachable
+
+if TYPE_CHECKING:
+    from requests import Response
+
+CHECK_TIMEOUT_SECONDS = 10.0
+TIMEOUT_SECONDS = 30.0
+PAUSES_SECONDS = (1.0, 2.0, 4.0, 8.0, 16.0)
+"""Between tries. A try that gets further than any before it starts the list again."""
+_LONGEST_PAUSE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class RemoteVersion:
+    tag: str
+    """Changes when the file does, as far as its server tells."""
+    size: int | None
+
+
+class _PassingFault(Exception):
+    def __init__(self, reason: str, pause: float = 0) -> None:
+        super().__init__(reason)
+        self.pause = pause
+
+
+def redacted(url: str) -> str:
+    """A URL without its user, password and query."""
+    scheme, separator, rest = url.partition("://")
+    host = re.split(r"[/?#]", rest, maxsplit=1)[0]
+    if "@" in host and "@" not in rest[len(host) :].partition("?")[0]:
+        rest = rest[host.rindex("@") + 1 :]
+    elif "@" in rest and ("@" in host or re.search(r":(?!\d+$)[^\]]*$", host)):
+        # A password that has a bare /, ? or # in it.
+        rest = rest.rpartition("@")[2]
+    return scheme + separator + re.split(r"[?#;]", rest, maxsplit=1)[0]
+
+
+def file_name(url: str) -> str:
+    """A safe local name that keeps the extensions."""
+    path = redacted(url).partition("://")[2].partition("/")[2]
+    name = unquote(path).rstrip("/").rpartition("/")[2]
+    return re.sub(r"[^A-Za-z0-9._-]+", "_", name)[-100:].lstrip(".-") or "download"
+
+
+def remote_version(url: str) -> RemoteVersion:
+    """What the server says about a file now. Asks for one byte, as signed URLs refuse HEAD."""
+    try:
+        with _get(url, {"Range": "bytes=0-0"}, CHECK_TIMEOUT_SECONDS) as response:
+            size = _total_size(response)
+            stamp = response.headers.get("ETag") or response.headers.get("Last-Modified") or ""
+            return RemoteVersion(f"{stamp} {'' if size is None else size}".strip(), size)
+    except _PassingFault as fault:
+        raise Unreachable(
+            f"{redacted(url)} cannot be reached: {fault}. Check the network, then run again."
+        ) from None
+
+
+def download(url: str, target: Path, *, partial: Path, sha256: str | None) -> str:
+    """Put the whole file at `target` and return its SHA-256. `partial` lets a later run resume."""
+    partial.parent.mkdir(parents=True, exist_ok=True)
+    with _version_record(partial) as record:
+        resumed = partial.exists()
+        digest = _fetch(url, partial, record)
+        if sha256 and digest != sha256.lower() and resumed:
+            # The fault may lie in what an earlier run left.
+            partial.unlink()
+            digest = _fetch(url, partial, record)
+        if sha256 and digest != sha256.lower():
+            partial.unlink()
+            raise VocabsmithError(
+                f"{redacted(url)} has the SHA-256 {digest}, but `sha256` says {sha256}. "
+                "If the file was meant to change, update `sha256`."
+            )
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(partial, target)
+    return digest
+
+
+@contextmanager
+def _version_record(partial: Path) -> Iterator[IO[str]]:
+    """The file that says which version `partial` is the start of. Holding it locks `partial`."""
+    import fcntl
+
+    with partial.with_name(f"{partial.name}.version").open("a+", errors="replace") as record:
+        # A killed run's job may still be writing. Some cluster file systems have no locks.
+        with suppress(OSError):
+            fcntl.flock(record, fcntl.LOCK_EX)
+        yield record
+
+
+def _fetch(url: str, partial: Path, record: IO[str]) -> str:
+    failures = furthest = 0
+    while True:
+        try:
+            with partial.open("ab") as file:
+                _transfer(url, file, record)
+            with partial.open("rb") as whole:
+                return hashlib.file_digest(whole, "sha256").hexdigest()
+        except _PassingFault as fault:
+            if (size := partial.stat().st_size) > furthest:
+                failures, furthest = 0, size
+            if failures == len(PAUSES_SECONDS):
+                raise Unreachable(
+                    f"{redacted(url)} could not be downloaded in {failures + 1} tries: {fault}. "
+                    "Check the network, then run again; the download resumes if it can."
+                ) from None
+            time.sleep(max(PAUSES_SECONDS[failures], fault.pause))
+            failures += 1
+
+
+def _transfer(url: str, file: IO[bytes], record: IO[str]) -> None:
+    from vocabsmith.progress import progress_bar
+
+    record.seek(0)
+    known = record.read()
+    # Asking again for the last byte keeps the range valid when the file is already whole.
+    start = max(0, file.tell() - 1) if known else 0
+    with _get(url, {"Range": f"bytes={start}-"} if start else {}, TIMEOUT_SECONDS) as response:
+        total, version = _total_size(response), _version(url, response)
+        if response.status_code == 200:
+            start = 0
+        elif version != known or not response.headers.get("Content-Range", "").startswith(
+            f"bytes {start}-"
+        ):
+            file.truncate(0)
+            raise _PassingFault("the file changed during the download")
+        file.truncate(start)
+        record.truncate(0)
+        record.write(version)
+        record.flush()
+        received = start
+        with progress_bar(f"Downloading {file_name(url)}", total=total) as bar:
+            bar.update(start)
+            while block := _receive(response):
+                received += file.write(block)
+                bar.update(len(block))
+        if total is not None and received != total:
+            raise _PassingFault(f"the server sent {received:,} of {total:,} bytes")
+
+
+def _version(url: str, response: "Response") -> str:
+    """What must stay the same for a download to resume; empty if the server gives no proof."""
+    etag = response.headers.get("ETag", "W/")
+    stamp = response.headers.get("Last-Modified") if etag.startswith("W/") else etag
+    identity = f"{redacted(url)} {stamp} {_total_size(response)}"
+    return hashlib.sha256(identity.encode()).hexdigest() if stamp else ""
+
+
+def _total_size(response: "Response") -> int | None:
+    header = "Content-Length" if response.status_code == 200 else "Content-Range"
+    size = response.headers.get(header, "").rpartition("/")[2]
+    return int(size) if size.isdecimal() else None
+
+
+def _receive(response: "Response") -> bytes:
+    from urllib3.exceptions import HTTPError, ReadTimeoutError
+
+    try:
+        return response.raw.read1(1 << 20, decode_content=False)
+    except (HTTPError, OSError) as error:
+        stalled = isinstance(error, ReadTimeoutError)
+    raise _PassingFault("the server stalled" if stalled else "the connection broke")
+
+
+def _get(url: str, headers: dict[str, str], timeout: float) -> "Response":
+    import requests
+
+    headers = {"Accept-Encoding": "identity", **headers}
+    try:
+        response = requests.get(url, headers=headers, timeout=timeout, stream=True)
+    except (requests.RequestException, ValueError) as error:
+        # The library's message quotes the URL, so not even a chained exception may carry it.
+        failure = _failure(url, error)
+    else:
+        status = response.status_code
+        if status in (200, 206) or (status == 416 and "Range" in headers):
+            return response
+        response.close()
+        failure = _refusal(url, response)
+    raise failure
+
+
+def _failure(url: str, error: Exception) -> Exception:
+    import requests
+
+    if isinstance(error, requests.exceptions.SSLError) and "CERTIFICATE" in str(error):
+        return VocabsmithError(
+            f"{redacted(url)} has a certificate that cannot be verified. If a proxy signs it, "
+            "set REQUESTS_CA_BUNDLE to the proxy's certificate."
+        )
+    if isinstance(error, ValueError | requests.TooManyRedirects):
+        return VocabsmithError(
+            f"{redacted(url)} is not a URL that leads to a file ({type(error).__name__}). "
+            "Check `files`, and percent-encode any symbols in a password."
+        )
+    timed_out = isinstance(error, requests.Timeout)
+    return _PassingFault("the server did not answer in time" if timed_out else "no connection")
+
+
+def _refusal(url: str, response: "Response") -> Exception:
+    status = response.status_code
+    if status in PASSING_STATUSES:
+        asked = response.headers.get("Retry-After", "")
+        pause = min(int(asked), _LONGEST_PAUSE_SECONDS) if asked.isdecimal() else 0
+        return _PassingFault(f"the server answered {status}", pause)
+    if status in (401, 403):
+        return VocabsmithError(
+            f"{redacted(url)} was refused (status {status}). Check the password or token in the "
+            "URL, and that it has not expired."
+        )
+    return VocabsmithError(f"{redacted(url)} was not found (status {status}). Check `files`.")

@@ -1,0 +1,1 @@
+"""One reader per file format. Each yields the cells of the column that holds the documents."""

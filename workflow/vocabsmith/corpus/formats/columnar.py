@@ -1,0 +1,139 @@
+"""Parquet and Arrow, of which only the chosen column is read."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+import pyarrow as pa
+
+from vocabsmith.corpus.columns import choose_column, follow, listed
+from vocabsmith.corpus.rows import Cells, Origin
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.textfiles import limits
+from vocabsmith.textfiles.unpacking import BLOCK_BYTES
+
+_SAMPLE_ROWS = 32
+_MOST_ROWS = 1024
+
+
+def parquet_cells(file: IO[bytes], origin: Origin) -> Iterator[Cells]:
+    import pyarrow.parquet as pq
+
+    with _damage_explained(origin, "Parquet"):
+        parquet = pq.ParquetFile(file, buffer_size=BLOCK_BYTES, pre_buffer=False)
+        if not parquet.metadata.num_rows:
+            return
+        groups = range(parquet.num_row_groups)
+        unpacked = sum(parquet.metadata.row_group(group).total_byte_size for group in groups)
+        limits.check_expansion(origin.label, _size(file), unpacked)
+
+        def batches(name: str, rows: int) -> Iterator[pa.Array]:
+            for batch in parquet.iter_batches(rows, columns=[name], use_threads=False):
+                yield batch.column(name)
+
+        names = parquet.schema_arrow.names
+        path = choose_column(names, lambda name: _values(next(batches(name, _SAMPLE_ROWS))), origin)
+        # Repeated values are stored once, so the stored size alone can be far too low.
+        row_bytes = max(unpacked // parquet.metadata.num_rows, next(batches(path[0], 1)).nbytes, 1)
+        rows = max(1, min(BLOCK_BYTES // row_bytes, _MOST_ROWS))
+        yield from _cells(_watched(batches(path[0], rows), file, origin), path, origin)
+
+
+def arrow_cells(file: IO[bytes], origin: Origin) -> Iterator[Cells]:
+    with _damage_explained(origin, "Arrow"):
+        is_stream = file.read(6) != b"ARROW1"
+        file.seek(0)
+        if is_stream:
+            batches = pa.ipc.open_stream(file)
+        else:
+            reader = pa.ipc.open_file(file)
+            batches = map(reader.get_batch, range(reader.num_record_batches))
+        yield from table_cells(_watched(batches, file, origin), origin)
+
+
+def table_cells(tables: Iterable[Any], origin: Origin) -> Iterator[Cells]:
+    """The cells of Arrow tables or record batches that follow one another."""
+    tables = (table for table in tables if table.num_rows)
+    first = next(tables, None)
+    if first is None:
+        return
+    sample = first.slice(0, _SAMPLE_ROWS)
+    path = choose_column(first.schema.names, lambda name: _values(sample.column(name)), origin)
+
+    def columns() -> Iterator[Any]:
+        yield first.column(path[0])
+        for table in tables:
+            yield table.column(path[0])
+
+    yield from _cells(columns(), path, origin)
+
+
+def _cells(columns: Iterable[Any], path: list[str], origin: Origin) -> Iterator[Cells]:
+    origin.unit = "row"
+    values: list[Any] = []
+    first, size = 1, 0
+    for column in columns:
+        step = max(1, len(column) * BLOCK_BYTES // max(column.nbytes, 1))
+        step = min(step, _MOST_ROWS) if pa.types.is_dictionary(column.type) else step
+        for start in range(0, len(column), step):
+            part = column.slice(start, step)
+            if len(part) == 1 and part.nbytes > limits.MAX_DOCUMENT_BYTES + 64:
+                raise limits.too_long(origin.place(first + len(values)))
+            values += _inner(_values(part), path, origin)
+            size += part.nbytes
+            if size >= BLOCK_BYTES // 2 or first == 1:
+                yield Cells(origin, values, range(first, first + len(values)))
+                first, values, size = first + len(values), [], 0
+    yield Cells(origin, values, range(first, first + len(values)))
+
+
+def _values(column: Any) -> list[Any]:
+    # A damaged file can hold offsets that point outside its data.
+    try:
+        column.validate(full=True)
+    except pa.ArrowInvalid as error:
+        if "UTF8" not in str(error) or pa.types.is_nested(column.type):
+            raise
+        column = column.cast(pa.large_binary())
+    values: list[Any] = column.to_pylist()
+    if "binary" in str(column.type) and not pa.types.is_nested(column.type):
+        return [value and value.decode(errors="surrogateescape") or None for value in values]
+    return values
+
+
+def _inner(values: list[Any], path: list[str], origin: Origin) -> list[Any]:
+    if len(path) == 1:
+        return values
+    try:
+        return [follow(value, path[1:]) for value in values]
+    except KeyError:
+        keys = next((value for value in values if isinstance(value, dict)), {})
+        raise VocabsmithError(
+            f"{origin.label} has no column {'.'.join(path)!r}. The keys in {path[0]!r} are: "
+            f"{listed(keys)}. Check `column`."
+        ) from None
+
+
+def _size(file: IO[bytes]) -> int:
+    return os.fstat(file.fileno()).st_size
+
+
+def _watched(batches: Iterable[Any], file: IO[bytes], origin: Origin) -> Iterator[Any]:
+    packed, unpacked = _size(file), 0
+    for batch in batches:
+        unpacked += batch.nbytes
+        limits.check_expansion(origin.label, packed, unpacked)
+        yield batch
+
+
+@contextmanager
+def _damage_explained(origin: Origin, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, ValueError, OverflowError, StopIteration) as error:
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
+        raise VocabsmithError(
+            f"{origin.label} is damaged, cut short or not a {kind} file ({reason}). "
+            "Copy or download it again."
+        ) from None

@@ -1,0 +1,232 @@
+"""JSON Lines, JSON arrays, and JSON values that follow one another."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
+import orjson
+
+from vocabsmith.corpus.columns import choose_column, expected_names, folded, follow, listed
+from vocabsmith.corpus.rows import Cells, Origin
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.textfiles import limits
+from vocabsmith.textfiles.lines import line_batches
+from vocabsmith.textfiles.unpacking import BLOCK_BYTES, HEAD_BYTES
+
+_Rows = tuple[list[Any], Sequence[int]]
+_SAMPLE_ROWS = 100
+# Python's parser also takes what Python writes and the standard forbids, such as NaN.
+_LENIENT = json.JSONDecoder(strict=False)
+_NOT_SPACE = re.compile(r"[^ \t\r\n\ufeff]")
+
+
+def json_lines_cells(blocks: Iterator[bytes], origin: Origin) -> Iterator[Cells]:
+    return _cells(_line_rows(blocks, origin), origin)
+
+
+def json_cells(blocks: Iterator[bytes], origin: Origin) -> Iterator[Cells]:
+    return _cells(_streamed_rows(blocks, origin), origin)
+
+
+def _line_rows(blocks: Iterator[bytes], origin: Origin) -> Iterator[_Rows]:
+    for first, lines in line_batches(blocks, origin.label):
+        numbers = range(first, first + len(lines))
+        try:
+            rows = list(map(orjson.loads, lines))
+        except orjson.JSONDecodeError:
+            rows = [_row(line, number, origin) for number, line in enumerate(lines, first)]
+        yield rows, numbers
+
+
+def _row(line: bytes, number: int, origin: Origin) -> Any:
+    if not line:
+        return None
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError as error:
+        if "depth" in error.msg or "recursion" in error.msg:
+            raise limits.too_deep(origin.place(number)) from None
+    text = line.decode(errors="surrogateescape").lstrip("\ufeff")
+    try:
+        return _LENIENT.decode(text) if text.strip() else None
+    except RecursionError:
+        raise limits.too_deep(origin.place(number)) from None
+    except ValueError as error:
+        origin.malformed(number, f"is not valid JSON ({_reason(error)})")
+    return None
+
+
+def _reason(error: ValueError) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"{error.msg.removesuffix(' at')} at character {error.colno}"
+    return "a number has too many digits"
+
+
+class _Scanner:
+    """JSON values, one at a time, from text that need not fit in memory."""
+
+    def __init__(self, blocks: Iterator[bytes], origin: Origin) -> None:
+        self._blocks = codecs.iterdecode(blocks, "utf-8", "surrogateescape")
+        self._origin = origin
+        self._text = ""
+        self._at = 0
+        self.line = 1
+        self.consumed = 0
+
+    def peek(self) -> str:
+        """The next character that is not white space; empty at the end."""
+        while not (found := _NOT_SPACE.search(self._text, self._at)):
+            self._move_to(len(self._text))
+            if not self._extend():
+                return ""
+        self._move_to(found.start())
+        return found.group()
+
+    def take(self, character: str) -> bool:
+        found = self.peek() == character
+        self._at += found
+        return found
+
+    def value(self) -> Any:
+        while True:
+            try:
+                value, end = _LENIENT.raw_decode(self._text, self._at)
+                # A number near the end of the text may go on in the next block.
+                if end < len(self._text) - 2 or not self._extend():
+                    self._move_to(end)
+                    return value
+            except RecursionError:
+                raise limits.too_deep(self._origin.place(self.line)) from None
+            except json.JSONDecodeError as error:
+                cut = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 16
+                if not (cut and self._extend()):
+                    self._move_to(error.pos)
+                    raise self.invalid(error.msg.removesuffix(" at")) from None
+            except ValueError as error:
+                raise self.invalid(_reason(error)) from None
+
+    def invalid(self, reason: str) -> VocabsmithError:
+        return VocabsmithError(
+            f"{self._origin.place(self.line)} is not valid JSON ({reason}). Correct it or, if "
+            "the file is cut short, copy it again."
+        )
+
+    def _move_to(self, position: int) -> None:
+        self.line += self._text.count("\n", self._at, position)
+        self.consumed += position - self._at
+        self._at = position
+
+    def _extend(self) -> bool:
+        """Double the unread text, so that parsing a long value again and again stays linear."""
+        unread = len(self._text) - self._at
+        if unread > limits.MAX_DOCUMENT_BYTES:
+            place = f"The JSON value at {self._origin.place(self.line)}"
+            raise limits.too_long(place, "Save the file as JSON Lines, one document a line.")
+        more, size = [], 0
+        for text in self._blocks:
+            more.append(text)
+            size += len(text)
+            if size > min(unread, limits.MAX_DOCUMENT_BYTES - unread):
+                break
+        if size:
+            self._text, self._at = "".join([self._text[self._at :], *more]), 0
+        return size > 0
+
+
+def _streamed_rows(blocks: Iterator[bytes], origin: Origin) -> Iterator[_Rows]:
+    scanner = _Scanner(blocks, origin)
+    rows, numbers, batch_end = [], [], HEAD_BYTES
+    for number, row in _values(scanner, origin):
+        rows.append(row)
+        numbers.append(number)
+        if scanner.consumed > batch_end and len(rows) > 1:
+            yield rows, numbers
+            rows, numbers, batch_end = [], [], scanner.consumed + BLOCK_BYTES
+    yield rows, numbers
+
+
+def _values(scanner: _Scanner, origin: Origin) -> Iterator[tuple[int, Any]]:
+    first = True
+    while scanner.peek():
+        if scanner.take("["):
+            while not scanner.take("]"):
+                yield scanner.line, scanner.value()
+                if not scanner.take(",") and scanner.peek() != "]":
+                    raise scanner.invalid("Expecting ',' or ']'")
+        else:
+            line, value = scanner.line, scanner.value()
+            wrapped = _unwrapped(value, origin) if first and not scanner.peek() else None
+            if wrapped is None:
+                yield line, value
+            else:
+                origin.unit = "row"
+                for number, row in enumerate(wrapped, 1):
+                    # Keeps batches to their usual size, though all is read already.
+                    scanner.consumed += len(str(row))
+                    yield number, row
+        first = False
+
+
+def _unwrapped(whole: Any, origin: Origin) -> list[Any] | None:
+    """The rows in a file that is one object: {"data": [...]}, or a table as pandas saves it."""
+    if not isinstance(whole, dict) or not whole:
+        return None
+    if all(isinstance(column, dict) for column in whole.values()):
+        keys = list(next(iter(whole.values())))
+        if all(key.isdigit() for key in keys) and all(list(c) == keys for c in whole.values()):
+            return [{name: column[key] for name, column in whole.items()} for key in keys]
+    wanted = {*chain(*expected_names(origin.settings))}
+    wanted.add(folded((origin.settings.column or "text").partition(".")[0]))
+    if wanted & set(map(folded, whole)):
+        return None
+    lists = [value for value in whole.values() if isinstance(value, list)]
+    tables = [rows for rows in lists if rows and isinstance(rows[0], dict)]
+    return tables[0] if len(tables) == 1 and "role" not in tables[0][0] else None
+
+
+def _cells(batches: Iterator[_Rows], origin: Origin) -> Iterator[Cells]:
+    path = None
+    for rows, numbers in batches:
+        if path is None:
+            path = _path(rows, origin)
+        values = None
+        if path is not None and len(path) == 1:
+            with suppress(KeyError, TypeError):
+                key = path[0]
+                values = [row[key] for row in rows]
+        if values is None:
+            values = [_cell(*pair, path or [], origin) for pair in zip(rows, numbers, strict=True)]
+        yield Cells(origin, values, numbers)
+
+
+def _path(rows: list[Any], origin: Origin) -> list[str] | None:
+    """The keys that lead to the documents: none for bare values. None if no row shows them."""
+    sample = [row for row in rows if row][:_SAMPLE_ROWS]
+    objects = [row for row in sample if isinstance(row, dict)]
+    if not objects:
+        if sample and origin.settings.column:
+            raise VocabsmithError(
+                f"{origin.label} holds bare values, not objects, so it has no column "
+                f"{origin.settings.column!r}. Remove `column`."
+            )
+        return [] if sample else None
+    names = list(dict.fromkeys(chain.from_iterable(objects)))
+    return choose_column(names, lambda name: [row.get(name) for row in objects], origin)
+
+
+def _cell(row: Any, number: int, path: list[str], origin: Origin) -> Any:
+    if row is None or row == {}:
+        return None
+    try:
+        return follow(row, path)
+    except KeyError:
+        if isinstance(row, dict):
+            fault = f"has no {'.'.join(path)!r}; its keys are {listed(row)}"
+            origin.malformed(number, fault, "Check `column`")
+        else:
+            origin.malformed(number, "is not a JSON object, as other rows are")
+    return None

@@ -1,0 +1,150 @@
+"""One file, however it was saved, as a stream of documents."""
+
+import json
+import re
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vocabsmith.config.corpus import Content, Corpus, Format
+from vocabsmith.corpus.columns import content_of, fallback_content
+from vocabsmith.corpus.contents import documents_of
+from vocabsmith.corpus.documents import Documents, ReadLog
+from vocabsmith.corpus.formats.columnar import arrow_cells, parquet_cells
+from vocabsmith.corpus.formats.delimited import delimited_cells
+from vocabsmith.corpus.formats.json_rows import json_cells, json_lines_cells
+from vocabsmith.corpus.formats.plain import text_cells
+from vocabsmith.corpus.rows import Cells, Origin
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.textfiles.decoding import Decoder
+from vocabsmith.textfiles.lines import with_line_feeds
+from vocabsmith.textfiles.names import named_format
+from vocabsmith.textfiles.unpacking import Member, members
+
+if TYPE_CHECKING:
+    from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+_SNIFF_BYTES = 1 << 15
+
+
+def probe(path: Path, settings: Corpus) -> Content:
+    """What a file holds. Reads only its start, and raises the errors that this shows."""
+    origin = Origin(str(path), settings, ReadLog())
+    with closing(_file_cells(path, origin.label, settings, origin.log)) as batches:
+        for cells in batches:
+            origin = cells.origin
+            if content := content_of(cells.values, origin):
+                return content
+            # Cells that show no content are empty, or of a kind that no corpus holds.
+            list(documents_of([cells], None))
+    return fallback_content(origin)
+
+
+def read_documents(
+    path: Path, settings: Corpus, base: "Vocabulary | None", log: ReadLog, label: str | None = None
+) -> Iterator[Documents]:
+    """A file's documents in order, whatever `limit` says. `label` names it in messages."""
+    label = label or str(path)
+    skipped_before, found = log.skipped_rows, False
+    with closing(_file_cells(path, label, settings, log)) as batches:
+        for documents in documents_of(batches, base):
+            found = True
+            yield documents
+    if not found and log.skipped_rows > skipped_before:
+        log.note(f"{label}: no row could be read. Check `format` and `column`.")
+
+
+def _file_cells(path: Path, label: str, settings: Corpus, log: ReadLog) -> Generator[Cells]:
+    with closing(members(path, label)) as found:
+        for member in found:
+            if member.head:
+                yield from _member_cells(member, Origin(member.label, settings, log))
+
+
+def _member_cells(member: Member, origin: Origin) -> Iterator[Cells]:
+    named = origin.settings.format or named_format(member.name)
+    if binary := _binary_format(member.head, named):
+        with member.seekable() as file:
+            yield from (parquet_cells if binary == "parquet" else arrow_cells)(file, origin)
+        return
+    decoder = Decoder(origin.label, origin.settings.encoding)
+    blocks = with_line_feeds(decoder.to_utf8(member.blocks()))
+    head = b""
+    while len(head) < _SNIFF_BYTES and (block := next(blocks, None)) is not None:
+        head += block
+    readers = {
+        "text": text_cells,
+        "jsonl": json_lines_cells,
+        "json": json_cells,
+        "csv": lambda blocks, origin: delimited_cells(blocks, ",", origin),
+        "tsv": lambda blocks, origin: delimited_cells(blocks, "\t", origin),
+    }
+    for cells in readers[_text_format(head, named, origin)](chain([head], blocks), origin):
+        if decoder.guessed:
+            origin.log.note(
+                f"{origin.label} is not UTF-8, and was read as {decoder.encoding}, a guess. "
+                "Set `encoding` to confirm or correct it."
+            )
+        yield cells
+
+
+def _binary_format(head: bytes, named: Format | None) -> Format | None:
+    if re.match(rb"PAR1[\x00-\x08\x15\x19]", head):
+        return "parquet"
+    if head.startswith((b"ARROW1\0\0", b"\xff\xff\xff\xff")):
+        return "arrow"
+    if head.startswith(b"version https://git-lfs"):
+        return None
+    return named if named in ("parquet", "arrow") else None
+
+
+def _text_format(head: bytes, named: Format | None, origin: Origin) -> Format:
+    """The format of a text file, where its first lines know better than its name."""
+    settings = origin.settings
+    if settings.format and settings.format not in ("json", "jsonl"):
+        return settings.format
+    start = head.lstrip()
+    first, _, rest = start.partition(b"\n")
+    if named != "text" and named and re.match(rb"<(!doctype html|html)", first, re.IGNORECASE):
+        raise VocabsmithError(
+            f"{origin.label} is a web page, not a {named} file. Download the raw file itself."
+        )
+    if named in ("json", "jsonl"):
+        if rest.strip() and _json_kind(first):
+            return "jsonl"
+        spread = first.strip() == b"{" or first.startswith(b"[")
+        return "json" if spread else named
+    if named in ("csv", "tsv"):
+        return named
+    looks_like_json = _json_kind(first) is dict or (
+        not rest and len(head) >= _SNIFF_BYTES and re.match(rb'\{"\w+": ?', first)
+    )
+    if named is None and looks_like_json:
+        return "jsonl"
+    if named is None and re.match(rb'\[\s*\{\s*"', start):
+        return "json"
+    if settings.document == "line" and looks_like_json:
+        raise VocabsmithError(
+            f"{origin.label} is named as plain text but looks like JSON Lines. "
+            "Set `format: jsonl`, or `format: text` to read it as it stands."
+        )
+    if settings.delimiter or (settings.column and _names_column(first, settings.column)):
+        return "tsv" if b"\t" in first else "csv"
+    if settings.content == "messages":
+        return "jsonl"
+    return "text"
+
+
+def _names_column(line: bytes, column: str) -> bool:
+    cells = re.split("[,;\t|]", line.decode(errors="replace").casefold())
+    return len(cells) > 1 and column.casefold() in (cell.strip(' "') for cell in cells)
+
+
+def _json_kind(line: bytes) -> type | None:
+    """The type of the one JSON value that a line holds; None if it holds anything else."""
+    try:
+        return type(json.loads(line.decode(errors="replace"), strict=False))
+    except (ValueError, RecursionError):
+        return None

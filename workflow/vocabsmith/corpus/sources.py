@@ -1,0 +1,162 @@
+"""Which files a corpus names. This runs on every rerun, so it imports nothing heavy."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from vocabsmith.config.corpus import FILE_SETTINGS, ROW_SETTINGS, Content, Corpus, is_url
+from vocabsmith.errors import VocabsmithError, suggestion
+from vocabsmith.jsonfiles import Json, read_json
+from vocabsmith.textfiles.names import is_corpus_file, is_hidden, is_packed, named_format
+
+__all__ = [
+    "CONTENT_BY_NAME",
+    "declared_content",
+    "estimated_text_bytes",
+    "find_sources",
+    "format_hint",
+    "is_url",
+    "reading_settings",
+]
+
+CONTENT_BY_NAME: dict[str, Content] = {
+    "messages": "messages",
+    "conversation": "messages",
+    "conversations": "messages",
+    "input_ids": "input_ids",
+}
+
+
+def find_sources(pattern: str, root: Path, settings: Corpus) -> list[Path]:
+    """The files that one item of `files` stands for, in the order in which they are read."""
+    if scheme := re.match(r"([A-Za-z][\w+.-]+)://", pattern):
+        raise VocabsmithError(
+            f"`files` cannot read {scheme[1]}:// addresses. Give a path or an http(s) URL, "
+            "or name a Hub dataset in `dataset`."
+        )
+    path = root / os.path.expanduser(pattern)  # noqa: PTH111 (Path's raises on "~unknown")
+    try:
+        if path.is_file():
+            return [path]
+        matches = [path] if path.is_dir() else _glob(path)
+        visited: set[Path] = set()
+        found = []
+        for match in matches:
+            if match.is_dir():
+                found += _in_folder(match, settings, visited)
+            # With **, a folder's files come once by themselves and once through the folder.
+            elif not (visited and match.parent.resolve() in visited):
+                found.append(match)
+    except OSError as error:
+        raise VocabsmithError(
+            f"{error.filename or pattern} cannot be read: {error.strerror}. Check `files`."
+        ) from None
+    if not found:
+        raise _nothing_found(pattern, path, bool(matches))
+    return found
+
+
+def _glob(path: Path) -> list[Path]:
+    # Folders that exist are meant as they are written, brackets and all.
+    folder = next(parent for parent in [*path.parents, Path()] if parent.is_dir())
+    rest = str(path.relative_to(folder))
+    if not re.search(r"[*?[]", rest):
+        return []
+    if extension := re.search(r"(\.[A-Za-z0-9]+)+$", rest):
+        any_case = (f"[{c.lower()}{c.upper()}]" if c.isalpha() else c for c in extension[0])
+        rest = rest[: extension.start()] + "".join(any_case)
+    names = glob.glob(rest, root_dir=folder, recursive=True)  # noqa: PTH207 (skips hidden files)
+    # A link to a folder can make ** find the same file by several paths.
+    real_folders: dict[Path, Path] = {}
+    distinct: dict[tuple[Path, str], Path] = {}
+    for match in sorted(folder / name for name in names):
+        if match.parent not in real_folders:
+            real_folders[match.parent] = match.parent.resolve()
+        key = (real_folders[match.parent], match.name)
+        if key not in distinct or len(match.parts) < len(distinct[key].parts):
+            distinct[key] = match
+    return sorted(distinct.values())
+
+
+def _in_folder(folder: Path, settings: Corpus, visited: set[Path]) -> Iterator[Path]:
+    if (real := folder.resolve()) in visited:
+        return
+    visited.add(real)
+    if (folder / "dataset_dict.json").is_file():
+        splits = read_json(folder / "dataset_dict.json").get("splits") or []
+        if settings.split not in splits:
+            raise VocabsmithError(
+                f"{folder} has no split {settings.split!r}. "
+                f"Set `split` to one of: {', '.join(map(str, splits))}."
+            )
+        visited.update((folder / split).resolve() for split in splits)
+        yield from _saved_dataset(folder / settings.split)
+    elif (folder / "state.json").is_file() and (folder / "dataset_info.json").is_file():
+        yield from _saved_dataset(folder)
+    else:
+        with os.scandir(folder) as scan:
+            entries = sorted(scan, key=lambda entry: entry.name)
+        for entry in entries:
+            if entry.is_dir():
+                if not is_hidden(entry.name):
+                    yield from _in_folder(folder / entry.name, settings, visited)
+            elif is_corpus_file(entry.name):
+                if not entry.is_file():
+                    raise VocabsmithError(
+                        f"{folder / entry.name} is a broken link or no ordinary file. Remove it."
+                    )
+                yield folder / entry.name
+
+
+def _saved_dataset(folder: Path) -> Iterator[Path]:
+    try:
+        paths = [folder / f["filename"] for f in read_json(folder / "state.json")["_data_files"]]
+    except (KeyError, TypeError):
+        raise VocabsmithError(
+            f"{folder / 'state.json'} does not list the dataset's files. Save the dataset again."
+        ) from None
+    for path in paths:
+        if not path.is_file():
+            raise VocabsmithError(f"{path} is missing from its dataset. Copy or save it again.")
+        yield path
+
+
+def _nothing_found(pattern: str, path: Path, has_folders: bool) -> VocabsmithError:
+    if has_folders:
+        return VocabsmithError(
+            f"{pattern} holds no corpus files, such as .txt, .jsonl, .csv or .parquet. "
+            f"For files with other names, give a glob: {pattern.rstrip('/')}/**/*.EXTENSION."
+        )
+    folder = next(parent for parent in [*path.parents, Path()] if parent.is_dir())
+    missing = next(iter(path.relative_to(folder).parts), "")
+    advice = suggestion(missing, sorted(entry.name for entry in folder.iterdir()))
+    if "\\" in pattern:
+        advice = " Write paths with /, not \\."
+    return VocabsmithError(
+        f"No file matches {pattern}: there is nothing like it in {folder.absolute()}.{advice} "
+        "Check `files`; relative paths start at the working directory."
+    )
+
+
+def estimated_text_bytes(path: Path) -> int:
+    """A guess from the size and the name alone."""
+    factor = 3.5 if is_packed(path.name) else 2 if named_format(path.name) == "parquet" else 1
+    return int(path.stat().st_size * factor)
+
+
+def reading_settings(settings: Corpus) -> Json:
+    """The settings that can change which documents one file yields."""
+    return {name: getattr(settings, name) for name in (*ROW_SETTINGS, *FILE_SETTINGS)}
+
+
+def format_hint(path: Path) -> str:
+    """All that a file's name contributes to how it is read."""
+    return named_format(path.name) or ""
+
+
+def declared_content(settings: Corpus) -> Content:
+    """What a source holds, going by the settings alone."""
+    name = (settings.column or "").rpartition(".")[2].strip().casefold()
+    return settings.content or CONTENT_BY_NAME.get(name, "text")

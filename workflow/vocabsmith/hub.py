@@ -1,0 +1,138 @@
+"""The Hugging Face Hub: revisions resolved to commits, files fetched, failures explained."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from vocabsmith.errors import VocabsmithError
+
+TIMEOUT_SECONDS = 10.0
+PASSING_STATUSES = frozenset({408, 425, 429, *range(500, 600)})
+_DATA_MARKS = (".parquet", ".arrow", ".json", ".csv", ".tsv", ".txt", ".zip", ".tar", ".gz", ".zst")
+_LOG_IN = "log in with `hf auth login` or set HF_TOKEN"
+
+RepoType = Literal["model", "dataset"]
+
+
+class Unreachable(VocabsmithError):
+    """No network, or a fault of the server that may pass. What is cached is still good."""
+
+
+@dataclass(frozen=True)
+class Repository:
+    commit: str
+    files: list[str]
+    size: int | None
+    """Bytes in a dataset's data files, of all its splits, where the Hub tells."""
+
+
+def resolve(repo_id: str, revision: str, repo_type: RepoType) -> Repository:
+    """What a branch, tag or commit holds now."""
+    from huggingface_hub import HfApi, get_hf_file_metadata, hf_hub_url
+
+    with explained(repo_id, revision, repo_type):
+        info = HfApi().repo_info(
+            repo_id,
+            revision=revision,
+            repo_type=repo_type,
+            timeout=TIMEOUT_SECONDS,
+            files_metadata=repo_type == "dataset",
+        )
+        if not info.sha:
+            raise Unreachable(f"The Hub named no commit for {repo_id}. Check HF_ENDPOINT.")
+        sizes = {file.rfilename: file.size for file in info.siblings or []}
+        data = [name for name in sizes if any(mark in name.lower() for mark in _DATA_MARKS)]
+        if getattr(info, "gated", False) and data:
+            # Anyone may list a gated repository. Only asking for a file shows who may read it.
+            url = hf_hub_url(repo_id, data[0], repo_type=repo_type, revision=info.sha)
+            get_hf_file_metadata(url, timeout=TIMEOUT_SECONDS)
+    return Repository(info.sha, sorted(sizes), sum(sizes[name] or 0 for name in data) or None)
+
+
+def fetch_files(repo_id: str, commit: str, names: list[str]) -> Path:
+    """The cache folder that holds these files of a model. Cached files need no network."""
+    from huggingface_hub import constants, hf_hub_download
+    from huggingface_hub.file_download import repo_folder_name
+
+    with explained(repo_id, commit, "model"):
+        repository = repo_folder_name(repo_id=repo_id, repo_type="model")
+        folder = Path(constants.HF_HUB_CACHE, repository, "snapshots", commit)
+        if missing := [name for name in names if not (folder / name).is_file()]:
+            # Without a network this fails at once, where a download would keep trying.
+            if absent := sorted(set(missing) - set(resolve(repo_id, commit, "model").files)):
+                raise VocabsmithError(
+                    f"The Hub model {repo_id} has no {absent[0]} at {commit}. "
+                    "Check that it is the right repository."
+                )
+            for name in missing:
+                hf_hub_download(repo_id, name, revision=commit, tqdm_class=_patient_bar())
+    return folder
+
+
+def _patient_bar() -> Any:
+    from tqdm import tqdm
+
+    def start(self: Any, *arguments: Any, **options: Any) -> None:
+        tqdm.__init__(self, *arguments, **options | {"delay": 3, "mininterval": 2})
+
+    return type("PatientBar", (tqdm,), {"__init__": start})
+
+
+@contextmanager
+def explained(repo_id: str, revision: str, repo_type: RepoType) -> Iterator[None]:
+    """Turn the Hub client's failures into messages. Its own text can hold signed URLs."""
+    try:
+        yield
+    except VocabsmithError:
+        raise
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause is not None:
+            if explanation := _explanation(cause, f"{repo_type} {repo_id}", revision):
+                raise explanation from None
+            cause = cause.__cause__
+        raise
+
+
+def _explanation(error: BaseException, what: str, revision: str) -> VocabsmithError | None:
+    from json import JSONDecodeError
+
+    from huggingface_hub import errors
+
+    if isinstance(error, errors.HFValidationError):
+        return VocabsmithError(f"The {what} is not a Hub id. Write it as owner/name.")
+    if isinstance(error, errors.GatedRepoError):
+        return VocabsmithError(
+            f"The {what} is gated. Accept its terms on its Hub page, then {_LOG_IN}."
+        )
+    if isinstance(error, errors.RevisionNotFoundError):
+        return VocabsmithError(
+            f"The {what} has no revision {revision!r}. Set `revision` to a branch, tag or commit."
+        )
+    if isinstance(error, errors.OfflineModeIsEnabled):
+        return Unreachable(f"The {what} is needed from the Hub. Unset HF_HUB_OFFLINE to fetch it.")
+    if isinstance(error, errors.HfHubHTTPError):
+        status = error.response.status_code
+        if status in PASSING_STATUSES:
+            return Unreachable(f"The Hub answered {status} for the {what}. Try again later.")
+        if isinstance(error, errors.RepositoryNotFoundError) or status == 404:
+            return VocabsmithError(
+                f"The {what} was not found on the Hub. Check its spelling; "
+                f"if it is private, {_LOG_IN}."
+            )
+        return VocabsmithError(
+            f"The Hub refused the {what} (status {status}). Check its spelling, and that your "
+            f"token is valid and may read it: {_LOG_IN}."
+        )
+    # By name, since the client's HTTP library is its own business.
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    if kinds & {"TransportError", "ConnectionError", "TimeoutError", "FileMetadataError"} or (
+        isinstance(error, JSONDecodeError) and error.doc.lstrip().startswith("<")
+    ):
+        return Unreachable(
+            f"The Hub cannot be reached for the {what} ({type(error).__name__}). "
+            "Check the network, any proxy and HF_ENDPOINT, then run again."
+        )
+    return None
