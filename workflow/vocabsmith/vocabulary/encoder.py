@@ -61,12 +61,18 @@ class Encoder:
         with _library_errors("The tokenizer cannot decode these ids"):
             return list(self._tokenizer.decode_batch(rows, skip_special_tokens=not specials))
 
+    def model_alone(self) -> "WordEncoder":
+        return WordEncoder(Tokenizer(self._tokenizer.model))
+
 
 class WordEncoder:
     """A tokenizer's model alone. It takes words as the front end hands them over."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        model = vocabulary.model_spec()
+    def __init__(self, source: Vocabulary | Tokenizer) -> None:
+        if not isinstance(source, Vocabulary):
+            self._tokenizer = source
+            return
+        model = source.model_spec()
         if model.get("dropout"):
             model["dropout"] = None
         self._tokenizer = _build({"model": model}, "The tokenizer")

@@ -81,7 +81,7 @@ def _numbering_faults(entries: list[tuple[str, int]], ids: dict[str, int]) -> It
         yield Finding(
             "duplicate_ids",
             f"{tokens[0]!r} and {tokens[1]!r} share id {shared}"
-            f"{_and_more(len(entries) - len(used) - 1)}.",
+            f"{and_more(len(entries) - len(used) - 1)}.",
             "Give every token an id of its own.",
         )
     if len(ids) < len(entries):
@@ -95,7 +95,7 @@ def _numbering_faults(entries: list[tuple[str, int]], ids: dict[str, int]) -> It
         first = next(i for i in range(len(used) + 1) if i not in used)
         yield Finding(
             "holes",
-            f"No token has id {first}{_and_more(holes - 1)}, so the next token added will collide "
+            f"No token has id {first}{and_more(holes - 1)}, so the next token added will collide "
             "with an existing one.",
             "Number the tokens from 0 without gaps, or fill each gap with an unused token.",
         )
@@ -114,7 +114,7 @@ def _stale_ids(spec: Json, ids: dict[str, int]) -> Iterator[Finding]:
         truth = f"its id is {ids[token]}" if token in ids else "it is not in the vocabulary"
         yield Finding(
             "stale_ids",
-            f"In {where}, {token!r} has id {stated}, but {truth}{_and_more(len(stale) - 1)}.",
+            f"In {where}, {token!r} has id {stated}, but {truth}{and_more(len(stale) - 1)}.",
             f"Correct {where} in tokenizer.json.",
         )
 
@@ -134,7 +134,7 @@ def _merge_faults(model: Json) -> Iterator[Finding]:
             cause = f"needs {missing!r}, which is not in the vocabulary"
         yield Finding(
             "broken_merges",
-            f"The merge {' '.join(merge)!r} {cause}{_and_more(len(broken) - 1)}.",
+            f"The merge {' '.join(merge)!r} {cause}{and_more(len(broken) - 1)}.",
             "Remove the merge, or put its token back.",
         )
 
@@ -156,5 +156,5 @@ def _unknown_faults(model: Json) -> Iterator[Finding]:
         )
 
 
-def _and_more(others: int) -> str:
+def and_more(others: int) -> str:
     return f" (and {others:,} more like it)" if others else ""

@@ -36,8 +36,14 @@ class FrontEnd:
         return not all(
             (part["type"] == "Metaspace" and not part.get("split", True))
             or (part["type"] == "ByteLevel" and not part.get("use_regex", True))
+            # Gemma splits at spaces, after its normalizer has replaced them all.
+            or (part.get("pattern") == {"String": " "} and self._normalizes_spaces_away)
             for part in parts(self.pre_tokenizer)
         )
+
+    @property
+    def _normalizes_spaces_away(self) -> bool:
+        return FrontEnd(normalizer=self.normalizer).space_mark not in (None, " ")
 
     @property
     def space_mark(self) -> str | None:

@@ -1,0 +1,69 @@
+"""Count for a front end that hands its model whole documents, by cutting them at its seams."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from vocabsmith.counting.added_tokens import AddedTokenFinder
+from vocabsmith.counting.cut_rules import seam_cuts
+from vocabsmith.counting.cutting import string_buffers
+from vocabsmith.counting.plain import PlainCounter
+from vocabsmith.counting.tally import Tally
+from vocabsmith.vocabulary.components import parts
+from vocabsmith.vocabulary.front_end import FrontEnd
+
+
+class SeamCounter(PlainCounter):
+    """Until the end, a plain space stands for the space mark, which takes three bytes."""
+
+    def __init__(self, front_end: FrontEnd) -> None:
+        super().__init__(front_end)
+        self._mark = front_end.space_mark or " "
+        self._cuts = seam_cuts(front_end)
+        self._finder = AddedTokenFinder(front_end)
+        self._start = _start_of_text(front_end, self._mark)
+        self._pieces = Tally()
+        self.method = "plain (cut at seams)" if self._start is None else "fast (seams)"
+
+    def add(self, texts: pa.Array) -> None:
+        if self._start is None:
+            return super().add(texts)
+        is_unusual = pc.or_(
+            self._finder.may_match(texts), pc.match_substring_regex(texts, f"^$|{self._mark}")
+        )
+        super().add(texts.filter(is_unusual))
+        texts = texts.filter(pc.invert(is_unusual))
+        spaced = pc.binary_replace_slice(texts, 0, 0, " ")
+        if self._start == "unless spaced":
+            spaced = pc.if_else(pc.starts_with(texts, " "), texts, spaced)
+        return self._pieces.add(self._cuts.apply(texts if self._start == "never" else spaced))
+
+    def table(self) -> pa.Table:
+        pieces, counts = self._pieces.totals()
+        self._pieces = Tally()
+        self._words.add(pc.replace_substring(pieces, " ", self._mark), counts)
+        return super().table()
+
+    def _add_words(self, words: pa.Array, counts: NDArray[np.int64]) -> None:
+        words = pc.replace_substring(words, self._mark, " ")
+        pieces = self._cuts.apply(words)
+        word_ends, piece_starts = string_buffers(words)[1][1:], string_buffers(pieces)[1][:-1]
+        self._pieces.add(pieces, counts[np.searchsorted(word_ends, piece_starts, side="right")])
+
+
+def _start_of_text(front_end: FrontEnd, mark: str) -> str | None:
+    """When a space is put before a text; None if the front end does more than mark spaces."""
+    pipeline = parts(front_end.normalizer) + [
+        part for part in parts(front_end.pre_tokenizer) if part["type"] != "Split"
+    ]
+    replace = {"type": "Replace", "pattern": {"String": " "}, "content": mark}
+    if mark != "▁":
+        return None
+    if pipeline == [{"type": "Prepend", "prepend": mark}, replace]:
+        return "always"
+    if pipeline == [replace]:
+        return "never"
+    if len(pipeline) == 1 and pipeline[0]["type"] == "Metaspace":
+        return "never" if pipeline[0]["prepend_scheme"] == "never" else "unless spaced"
+    return None

@@ -1,0 +1,96 @@
+"""Word tables on disk, and merging them.
+
+A file holds one record batch per hash bucket, so a merge holds only one bucket at a time.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from vocabsmith.counting.cutting import string_buffers
+from vocabsmith.counting.tally import Tally
+from vocabsmith.counting.words import WORD_SCHEMA
+
+BUCKETS = 64
+_HASHED_BYTES = 8
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def write_words(table: pa.Table, path: Path) -> None:
+    batch = _single_batch(table)
+    buckets = (_hashes(batch["word"]) % np.uint64(BUCKETS)).astype(np.uint8)
+    batch = batch.take(pa.array(np.argsort(buckets, kind="stable")))
+    sizes = np.bincount(buckets, minlength=BUCKETS).tolist()
+    with pa.ipc.new_file(str(path), WORD_SCHEMA) as writer:
+        for start, size in zip(np.cumsum([0, *sizes[:-1]]).tolist(), sizes, strict=True):
+            writer.write_batch(batch.slice(start, size))
+
+
+def read_words(path: Path) -> pa.Table:
+    """The table, mapped into memory rather than read."""
+    return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+
+
+def word_batches(path: Path) -> Iterator[pa.RecordBatch]:
+    with pa.OSFile(str(path)) as file:
+        reader = pa.ipc.open_file(file)
+        yield from map(reader.get_batch, range(reader.num_record_batches))
+
+
+def mix_weights(sources: Sequence[Path], shares: Sequence[float]) -> list[float]:
+    """What to multiply each source's counts by, so that their totals stand as `shares` do. The
+    least weight is 1, so that no word is rounded away."""
+    totals = [
+        sum(pc.sum(batch["count"]).as_py() or 0 for batch in word_batches(source))
+        for source in sources
+    ]
+    ratios = [share / max(total, 1) for share, total in zip(shares, totals, strict=True)]
+    return [ratio / min(ratios) for ratio in ratios]
+
+
+def merge_words(
+    sources: Sequence[Path], target: Path, weights: Sequence[float] | None = None
+) -> None:
+    with ExitStack() as stack:
+        writer = stack.enter_context(pa.ipc.new_file(str(target), WORD_SCHEMA))
+        for bucket in zip(*map(word_batches, sources), strict=True):
+            batches = bucket if weights is None else map(_scaled, bucket, weights)
+            writer.write_batch(_summed(_single_batch(pa.Table.from_batches(list(batches)))))
+
+
+def _summed(batch: pa.RecordBatch) -> pa.RecordBatch:
+    parts = []
+    for added in (False, True):
+        rows, tally = batch.filter(batch["added"] if added else pc.invert(batch["added"])), Tally()
+        tally.add(rows["word"], rows["count"].to_numpy())
+        words, counts = tally.totals()
+        parts.append(pa.table([words, counts, np.full(len(words), added)], schema=WORD_SCHEMA))
+    return _single_batch(pa.concat_tables(parts))
+
+
+def _scaled(batch: pa.RecordBatch, weight: float) -> pa.RecordBatch:
+    # Rounding by a hash of the word keeps the total right when most counts are 1.
+    dither = (_hashes(batch["word"]) >> np.uint64(44)) / float(1 << 20)
+    counts = np.floor(batch["count"].to_numpy() * weight + dither).astype(np.int64)
+    return pa.record_batch([batch["word"], counts, batch["added"]], schema=WORD_SCHEMA)
+
+
+def _single_batch(table: pa.Table) -> pa.RecordBatch:
+    return pa.record_batch([column.combine_chunks() for column in table.columns], WORD_SCHEMA)
+
+
+def _hashes(words: pa.Array) -> NDArray[np.uint64]:
+    """From each word's length and bytes spread over it. It only has to be even, and stable."""
+    data, offsets = string_buffers(words)
+    lengths = np.diff(offsets)
+    hashes = lengths.astype(np.uint64)
+    for step in range(_HASHED_BYTES):
+        position = offsets[:-1] + (lengths - 1) * step // (_HASHED_BYTES - 1)
+        hashes = (hashes ^ data[position]) * _MIX
+        hashes ^= hashes >> np.uint64(29)
+    return hashes
