@@ -1,0 +1,43 @@
+"""What the model asks of an edit, and placing tokens so that it gets it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from vocabsmith.errors import VocabsmithError, suggestion
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Demands:
+    fixed: Mapping[str, int] = field(default_factory=dict)
+    """Tokens whose id must not move."""
+    needed: Sequence[str] = ()
+    """Tokens that the model's configs name."""
+
+    def pins(self, vocabulary: Vocabulary) -> dict[str, int]:
+        return {token: i for token, i in self.fixed.items() if token in vocabulary.ids}
+
+
+def arrange(tokens: Sequence[str], pins: Mapping[str, int]) -> list[str]:
+    """`tokens` in their order, except that each pinned one stands at its id."""
+    arranged = [token for token in tokens if token not in pins]
+    for token, token_id in sorted(pins.items(), key=lambda pin: pin[1]):
+        if token_id >= len(tokens):
+            raise VocabsmithError(
+                f"{token!r} must have id {token_id:,}, but the vocabulary has only "
+                f"{len(tokens):,} tokens. Pin it to a smaller id, or keep more tokens."
+            )
+        arranged.insert(token_id, token)
+    return arranged
+
+
+def find_tokens(vocabulary: Vocabulary, names: Sequence[str], setting: str) -> list[str]:
+    """The tokens that a setting names, as the vocabulary spells them or as they read."""
+    if all(name in vocabulary.ids for name in names):
+        return list(names)
+    by_text = {vocabulary.readable(token): token for token in vocabulary.tokens}
+    for name in names:
+        if name not in vocabulary.ids and name not in by_text:
+            advice = suggestion(name, by_text) or " Remove it, or use keep for a longer text."
+            raise VocabsmithError(f"{setting}: {name!r} is not a token of the vocabulary.{advice}")
+    return [name if name in vocabulary.ids else by_text[name] for name in names]

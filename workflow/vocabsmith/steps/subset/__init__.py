@@ -1,0 +1,1 @@
+"""Keep some of a vocabulary's tokens."""

@@ -1,0 +1,48 @@
+"""The tokens that go whatever their count."""
+
+import regex
+
+from vocabsmith.config.subset import Subset
+from vocabsmith.steps.demands import find_tokens
+from vocabsmith.vocabulary.merge_tree import MergeTree
+from vocabsmith.vocabulary.spelling import is_placeholder
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+
+def banned_tokens(vocabulary: Vocabulary, settings: Subset, tree: MergeTree) -> set[str]:
+    """`drop_tokens` and all that is built from them, and ids that are out of use already."""
+    banned = set(find_tokens(vocabulary, settings.drop_tokens, "subset.drop_tokens"))
+    for token in sorted(vocabulary.tokens, key=len) if banned else ():
+        if not banned.isdisjoint(tree.parts(token)):
+            banned.add(token)
+    return banned | set(filter(is_placeholder, vocabulary.tokens))
+
+
+def foreign_tokens(vocabulary: Vocabulary, scripts: list[str], tree: MergeTree) -> set[str]:
+    """Tokens with a character of another script. Digits, punctuation and emoji belong to all."""
+    if not scripts:
+        return set()
+    allowed = "".join(rf"\p{{scx={script}}}" for script in [*scripts, "Common", "Inherited"])
+    foreign = regex.compile(rf"[^{allowed}\p{{Script=Common}}\p{{Script=Inherited}}]")
+    native = regex.compile("[" + "".join(rf"\p{{scx={script}}}" for script in scripts) + "]")
+    fragments: dict[str, bool] = {}
+    wanted: list[str] = []
+    for token in vocabulary.tokens:
+        data = vocabulary.token_bytes(token)
+        text = data.decode(errors="ignore")
+        if len(text.encode()) < len(data) > 1:
+            fragments[token] = bool(native.search(text)) and not foreign.search(text)
+        elif not foreign.search(text):
+            wanted.append(token)
+    # Part of a character has no script. It stays if it helps to spell the wanted ones.
+    wanted += [token for token, has_native_text in fragments.items() if has_native_text]
+    wanted += _native_fragments(vocabulary, list(fragments), native)
+    return set(vocabulary.tokens) - set(tree.with_ancestors(wanted))
+
+
+def _native_fragments(
+    vocabulary: Vocabulary, fragments: list[str], native: "regex.Pattern[str]"
+) -> list[str]:
+    characters = native.findall("".join(map(chr, range(0x80, 0xD800))))
+    starts = {encoded[:n] for encoded in map(str.encode, characters) for n in (1, 2)}
+    return [t for t in fragments if vocabulary.token_bytes(t).removeprefix(b" ") in starts]

@@ -1,0 +1,101 @@
+"""The tokens that stay under any size, each with its reason."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from vocabsmith.config.subset import Subset
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.steps.demands import Demands, find_tokens
+from vocabsmith.steps.subset.characters import CharacterTokens, characters_of
+from vocabsmith.steps.subset.evidence import Evidence
+from vocabsmith.steps.subset.replacement import replacement_tokens, word_tokens
+from vocabsmith.vocabulary.chat import fixed_chat_texts
+from vocabsmith.vocabulary.encoder import Encoder
+from vocabsmith.vocabulary.merge_tree import MergeTree
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+INTERMEDIATE = "builds a kept token"
+HELD_OUT_CHARACTER = "held-out character"
+
+
+def protected_tokens(
+    vocabulary: Vocabulary,
+    settings: Subset,
+    evidence: Evidence | None,
+    demands: Demands,
+    tree: MergeTree,
+    banned: set[str],
+) -> dict[str, str]:
+    reasons: dict[str, str] = {}
+    for reason, tokens, is_required in _claims(vocabulary, settings, evidence, demands):
+        for token in tokens:
+            if token not in banned:
+                reasons.setdefault(token, reason)
+            elif is_required:
+                raise VocabsmithError(
+                    f"subset.drop_tokens would remove {vocabulary.readable(token)!r}, which has "
+                    f"to stay ({reason}). Take it, or the token that it is built from, out of "
+                    "drop_tokens."
+                )
+    for token in tree.with_ancestors(reasons):
+        reasons.setdefault(token, INTERMEDIATE)
+    return reasons
+
+
+def refuse_below_floor(size: int, protected: dict[str, str], setting: str) -> None:
+    if size < len(protected):
+        makeup = "; ".join(f"{why}: {n:,}" for why, n in Counter(protected.values()).most_common())
+        raise VocabsmithError(
+            f"subset.{setting} asks for {size:,} tokens, but {len(protected):,} have to stay "
+            f"({makeup}). Use size: {len(protected)} or more."
+        )
+
+
+def _claims(
+    vocabulary: Vocabulary, settings: Subset, evidence: Evidence | None, demands: Demands
+) -> Iterator[tuple[str, Iterable[str], bool]]:
+    """(reason, tokens, whether it is an error to name one of them in drop_tokens)."""
+
+    def in_order(tokens: Iterable[str]) -> list[str]:
+        return sorted(vocabulary.ids.keys() & set(tokens), key=vocabulary.ids.__getitem__)
+
+    yield "special token", in_order(vocabulary.referenced_tokens), True
+    yield "special token", in_order(vocabulary.special_tokens), False
+    yield "named by the model", in_order([*demands.needed, *demands.fixed]), True
+    kept_tokens = find_tokens(vocabulary, settings.keep_tokens, "subset.keep_tokens")
+    if settings.dropped == "replace":
+        yield "replacement", replacement_tokens(vocabulary, settings), True
+        yield "keep", kept_tokens + word_tokens(vocabulary, settings.keep, "subset.keep"), True
+        return
+    yield "byte", in_order([*vocabulary.byte_alphabet, vocabulary.front_end.space_mark or ""]), True
+    yield "keep", kept_tokens + _tokens_of(vocabulary, settings.keep), True
+    yield "chat template", _tokens_of(vocabulary, fixed_chat_texts(vocabulary.config)), True
+    # Dropping an added token changes the words around it.
+    occurring = [
+        token
+        for token in in_order(vocabulary.added_tokens)
+        if evidence is None or evidence.frequencies[vocabulary.ids[token]]
+    ]
+    yield "added token in use", occurring, False
+    if not vocabulary.byte_alphabet and vocabulary.family != "WordLevel":
+        yield from _character_claims(vocabulary, evidence)
+    if vocabulary.family == "Unigram" and settings.segmentation == "base":
+        lowest = min(vocabulary.tokens, key=lambda token: vocabulary.scores.get(token, 0.0))
+        yield "sets the cost of an unknown", [lowest], False
+
+
+def _character_claims(
+    vocabulary: Vocabulary, evidence: Evidence | None
+) -> Iterator[tuple[str, Iterable[str], bool]]:
+    characters = CharacterTokens(vocabulary)
+    yield "character", characters.everyday(), False
+    if evidence is not None:
+        yield "character", characters.spelling(characters_of(evidence.words)), False
+        if evidence.held_out_words is not None:
+            held_out = characters_of(evidence.held_out_words)
+            yield HELD_OUT_CHARACTER, characters.spelling(held_out), False
+
+
+def _tokens_of(vocabulary: Vocabulary, texts: list[str]) -> list[str]:
+    rows = Encoder.of(vocabulary).encode(texts) if texts else []
+    return [vocabulary.tokens[token_id] for row in rows for token_id in row]

@@ -1,0 +1,121 @@
+"""Choose the tokens that stay, beyond the protected ones."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+
+from vocabsmith.counting.frequencies import Frequencies, token_frequencies
+from vocabsmith.counting.words import commonest_first, model_words
+from vocabsmith.steps.subset.protection import INTERMEDIATE
+from vocabsmith.steps.subset.worth import token_worth
+from vocabsmith.vocabulary.merge_tree import MergeTree
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+_RECOUNTED_WORDS = 150_000
+# The sizes at which the text is counted again, in multiples of the room beside protected tokens.
+_ROUNDS = (3, 2.2, 1.7, 1.4, 1.2, 1.1, 1.04)
+_BPE_ROUNDS = (1.3, 1.1, 1.03)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Each method returns the tokens that stay, each with its reason."""
+
+    vocabulary: Vocabulary
+    """With the model that the result will have."""
+    tree: MergeTree
+    protected: Mapping[str, str]
+    candidates: list[str]
+    """Tokens that may stay, in id order. Whatever one is built from may stay too."""
+
+    def everything(self, tokens: Iterable[str], reason: str) -> dict[str, str]:
+        allowed = set(self.candidates)
+        chosen = dict.fromkeys((token for token in tokens if token in allowed), reason)
+        ancestors = dict.fromkeys(self.tree.with_ancestors(chosen), INTERMEDIATE)
+        return ancestors | chosen | dict(self.protected)
+
+    def covering(self, frequencies: Frequencies, share: float) -> dict[str, str]:
+        ids = self.vocabulary.ids
+        missing = share * int(frequencies.sum()) - sum(frequencies[ids[t]] for t in self.protected)
+        chosen = []
+        for token in sorted(self.candidates, key=lambda token: -frequencies[ids[token]]):
+            if missing <= 0 or not frequencies[ids[token]]:
+                break
+            chosen.append(token)
+            missing -= frequencies[ids[token]]
+        return self.everything(chosen, "frequent")
+
+    def at_random(self, size: int, seed: int) -> dict[str, str]:
+        def draw(token: str) -> bytes:
+            return hashlib.blake2b(f"{seed} {token}".encode(), digest_size=8).digest()
+
+        order = sorted(self.candidates, key=draw)
+        return self._fill(order, size, dict.fromkeys(order, "random"))
+
+    def worthiest(self, size: int, worth: Mapping[str, int]) -> dict[str, str]:
+        order = sorted(self.candidates, key=lambda token: -worth.get(token, 0))
+        return self._fill(order, size, dict.fromkeys(worth, "frequent"))
+
+    def most_useful(self, size: int, words: pa.Table, frequencies: Frequencies) -> dict[str, str]:
+        """Shrink in rounds. Dropping a token hands its uses to others, so each round counts the
+        text again with the tokens that are left."""
+        worth = token_worth(self.vocabulary, frequencies, self.tree)
+        order = sorted(self.candidates, key=lambda token: -worth.get(token, 0))
+        reasons = dict.fromkeys(worth, INTERMEDIATE) | _emitted(self.vocabulary, frequencies)
+        for round_size in self._round_sizes(size, len(worth), len(words)):
+            words = _bounded(words)
+            kept = self._fill(order, round_size, {})
+            smaller = self.vocabulary.with_tokens(t for t in self.vocabulary.tokens if t in kept)
+            recounted = token_frequencies(smaller, words)
+            worth = token_worth(smaller, recounted, self.tree)
+            order.sort(key=lambda token: -worth.get(token, 0))
+            reasons |= _emitted(smaller, recounted)
+        return self._fill(order, size, reasons)
+
+    def _round_sizes(self, size: int, used: int, distinct_words: int) -> Iterator[int]:
+        factors: tuple[float, ...] = _ROUNDS
+        if self.vocabulary.family == "WordLevel":
+            factors = ()
+        elif self.vocabulary.family == "BPE":
+            # A dropped merge mostly just falls apart. What a recount adds is less than the noise
+            # of counting a sample.
+            factors = _BPE_ROUNDS if distinct_words <= _RECOUNTED_WORDS else ()
+        room = size - len(self.protected)
+        for factor in factors:
+            if 0 < room * factor < used:
+                yield len(self.protected) + int(room * factor)
+
+    def _fill(self, order: list[str], size: int, reasons: Mapping[str, str]) -> dict[str, str]:
+        """Take tokens in `order`, each with what it is built from, as long as that fits."""
+        kept = dict(self.protected)
+        # A token that did not fit at first may fit once others have brought its parts in.
+        for token in chain(order, sorted(order, key=len)):
+            if len(kept) >= size:
+                break
+            needed = self.tree.with_ancestors([token], kept)
+            if needed and len(kept) + len(needed) <= size:
+                kept |= dict.fromkeys(needed, INTERMEDIATE)
+                kept[token] = reasons.get(token, "unused, fills the size")
+        return kept
+
+
+def _emitted(vocabulary: Vocabulary, frequencies: Frequencies) -> dict[str, str]:
+    return {vocabulary.tokens[i]: "frequent" for i in np.flatnonzero(frequencies).tolist()}
+
+
+def _bounded(words: pa.Table) -> pa.Table:
+    """The model's words; if there are too many, the common ones and an even, reweighted sample
+    of the rest."""
+    words = model_words(words)
+    if len(words) <= _RECOUNTED_WORDS:
+        return words
+    words = commonest_first(words)
+    counts, step = words["count"].to_numpy(), 2
+    while np.minimum(counts, step).sum() >= step * _RECOUNTED_WORDS:
+        step += step // 4 + 1
+    is_drawn = np.diff(np.cumsum(np.minimum(counts, step)) // step, prepend=0) > 0
+    return words.set_column(1, "count", pa.array(np.maximum(counts, step))).filter(is_drawn)

@@ -1,0 +1,133 @@
+"""The subset step."""
+
+from dataclasses import replace
+
+from vocabsmith.config.subset import Subset
+from vocabsmith.counting.frequencies import token_frequencies
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.steps.demands import Demands, arrange
+from vocabsmith.steps.outcome import Outcome
+from vocabsmith.steps.subset.evidence import Evidence
+from vocabsmith.steps.subset.exclusion import banned_tokens, foreign_tokens
+from vocabsmith.steps.subset.protection import (
+    HELD_OUT_CHARACTER,
+    protected_tokens,
+    refuse_below_floor,
+)
+from vocabsmith.steps.subset.replacement import as_word_list
+from vocabsmith.steps.subset.selection import Selection
+from vocabsmith.steps.subset.shortest import as_shortest_path, refuse_unless_supported
+from vocabsmith.steps.subset.worth import whole_word_counts
+from vocabsmith.vocabulary.merge_tree import MergeTree
+from vocabsmith.vocabulary.spelling import placeholder
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+
+def subset(
+    vocabulary: Vocabulary,
+    settings: Subset,
+    evidence: Evidence | None,
+    demands: Demands | None = None,
+) -> Outcome:
+    demands = demands or Demands()
+    selection = _prepare(vocabulary, settings, evidence, demands)
+    size = _requested_size(vocabulary, settings, selection, is_floor_known=True)
+    kept = _choose(selection, settings, size, evidence)
+    survivors = [token for token in vocabulary.tokens if token in kept]
+    if settings.ids == "keep":
+        result = _with_placeholders(selection.vocabulary, survivors)
+    else:
+        result = selection.vocabulary.with_tokens(arrange(survivors, demands.pins(vocabulary)))
+    facts = {"held_out_characters": [t for t in survivors if kept[t] == HELD_OUT_CHARACTER]}
+    return Outcome(result, _notes(settings, size, len(kept)), kept, facts)
+
+
+def refuse_impossible(vocabulary: Vocabulary, settings: Subset, demands: Demands) -> None:
+    """Raise the errors that need no counts."""
+    selection = _prepare(vocabulary, settings, None, demands)
+    # Counts can protect characters, and release added tokens that never occur.
+    is_floor_known = (
+        bool(vocabulary.byte_alphabet) and vocabulary.added_tokens == vocabulary.special_tokens
+    )
+    _requested_size(vocabulary, settings, selection, is_floor_known=is_floor_known)
+
+
+def _prepare(
+    vocabulary: Vocabulary, settings: Subset, evidence: Evidence | None, demands: Demands
+) -> Selection:
+    target = vocabulary
+    if settings.dropped == "replace":
+        target = as_word_list(vocabulary, settings)
+    elif settings.segmentation == "shortest":
+        refuse_unless_supported(vocabulary)
+        target = as_shortest_path(vocabulary, evidence.frequencies if evidence else None)
+    tree = MergeTree(target)
+    banned = banned_tokens(vocabulary, settings, tree)
+    protected = protected_tokens(vocabulary, settings, evidence, demands, tree, banned)
+    settled = banned | foreign_tokens(vocabulary, settings.scripts, tree) | protected.keys()
+    return Selection(target, tree, protected, [t for t in vocabulary.tokens if t not in settled])
+
+
+def _requested_size(
+    vocabulary: Vocabulary, settings: Subset, selection: Selection, *, is_floor_known: bool
+) -> int | None:
+    available = len(vocabulary) - len(vocabulary.dropped_ids)
+    if isinstance(settings.size, int):
+        size, setting = settings.size, "size"
+    elif settings.fraction is not None:
+        size, setting = round(settings.fraction * available), "fraction"
+    else:
+        return None
+    if size > available:
+        raise VocabsmithError(
+            f"subset.size asks for {size:,} tokens, but the vocabulary has only {available:,}. "
+            "Use a smaller size, or extend to add tokens."
+        )
+    if is_floor_known and settings.dropped != "replace":
+        refuse_below_floor(size, dict(selection.protected), setting)
+    return size
+
+
+def _choose(
+    selection: Selection, settings: Subset, size: int | None, evidence: Evidence | None
+) -> dict[str, str]:
+    if size is not None and settings.by == "random":
+        return selection.at_random(size, settings.seed)
+    if evidence is None or not settings.needs_corpus:
+        return selection.everything(selection.candidates, "not dropped")
+    vocabulary, frequencies = selection.vocabulary, evidence.frequencies
+    if size is not None and settings.dropped == "replace":
+        return selection.worthiest(size, whole_word_counts(vocabulary, evidence.words))
+    if size is not None:
+        if settings.segmentation == "shortest":
+            frequencies = token_frequencies(vocabulary, evidence.words)
+        return selection.most_useful(size, evidence.words, frequencies)
+    if settings.coverage is not None:
+        return selection.covering(frequencies, settings.coverage)
+    counted = zip(vocabulary.tokens, frequencies.tolist(), strict=True)
+    least = settings.min_count or 1
+    return selection.everything((token for token, n in counted if n >= least), "frequent")
+
+
+def _with_placeholders(vocabulary: Vocabulary, survivors: list[str]) -> Vocabulary:
+    smaller = vocabulary.with_tokens(survivors)
+    tokens = tuple(
+        token if token in smaller.ids else placeholder(token_id)
+        for token_id, token in enumerate(vocabulary.tokens)
+    )
+    return replace(smaller, tokens=tokens)
+
+
+def _notes(settings: Subset, size: int | None, reached: int) -> list[str]:
+    notes = []
+    if size is not None and reached > size:
+        notes.append(
+            f"Kept {reached:,} tokens, not {size:,}: the special tokens, the replacement and "
+            "keep have to stay."
+        )
+    if size is not None and reached < size:
+        limits = " and ".join(settings.given("scripts", "drop_tokens"))
+        notes.append(f"Kept {reached:,} tokens, not {size:,}: {limits} left no more.")
+    if settings.segmentation == "shortest":
+        notes.append("Words may split in new ways, so a model needs further training on them.")
+    return notes

@@ -1,0 +1,62 @@
+"""How many tokens the text would grow by if one token were dropped."""
+
+from collections.abc import Container
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vocabsmith.counting.frequencies import Frequencies
+from vocabsmith.vocabulary.merge_tree import MergeTree
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+_LONGEST_PIECE = 32
+
+
+def token_worth(
+    vocabulary: Vocabulary, frequencies: Frequencies, tree: MergeTree
+) -> dict[str, int]:
+    """For each token that the text uses, even as a step towards another."""
+    counts = {
+        token: count
+        for token, count in zip(vocabulary.tokens, frequencies.tolist(), strict=True)
+        if count
+    }
+    if vocabulary.family == "BPE":
+        return _merge_uses(counts, tree)
+    if vocabulary.family == "WordLevel":
+        return counts
+    return {
+        token: count * max(_pieces_without(token, vocabulary.ids, vocabulary.prefix) - 1, 1)
+        for token, count in counts.items()
+    }
+
+
+def whole_word_counts(vocabulary: Vocabulary, words: pa.Table) -> dict[str, int]:
+    """How often each token is a word by itself."""
+    rows = words.filter(pc.is_in(words["word"], pa.array(vocabulary.tokens, pa.large_string())))
+    return dict(zip(rows["word"].to_pylist(), rows["count"].to_pylist(), strict=True))
+
+
+def _merge_uses(counts: dict[str, int], tree: MergeTree) -> dict[str, int]:
+    """Each use of a merge saves one token, and is also a use of both of its parts."""
+    uses = dict.fromkeys(tree.with_ancestors(counts), 0) | counts
+    for token in sorted(uses, key=len, reverse=True):
+        for part in tree.parts(token):
+            uses[part] += uses[token]
+    return uses
+
+
+def _pieces_without(token: str, tokens: Container[str], prefix: str) -> int:
+    """The fewest other tokens that spell `token`; a character with none counts as its bytes."""
+    lead = prefix if token.startswith(prefix) else ""
+    text = token.removeprefix(lead)
+    fewest = [0]
+    for end in range(1, len(text) + 1):
+        best = fewest[-1] + len(text[end - 1].encode())
+        for start in range(max(end - _LONGEST_PIECE, 0), end):
+            if fewest[start] + 1 < best:
+                piece = (prefix if start else lead) + text[start:end]
+                if piece in tokens and piece != token:
+                    best = fewest[start] + 1
+        fewest.append(best)
+    return fewest[-1]
