@@ -1,14 +1,87 @@
 """Settings of the `train` step."""
 
-from typing import Literal
+from collections import Counter
+from typing import Literal, Self, TypeAlias
 
-from vocabsmith.config.section import Section, Sweep
+from pydantic import model_validator
+
+from vocabsmith.config.section import Count, Section, Sweep, Text, Texts
+
+Role: TypeAlias = Literal["pad", "unk", "bos", "eos", "cls", "sep", "mask"]
+Template: TypeAlias = Literal["none", "bos", "eos", "bos_eos", "cls_sep"]
+
+PIPELINE_SETTINGS = (
+    "alphabet",
+    "split",
+    "pattern",
+    "split_digits",
+    "lowercase",
+    "normalize",
+    "special_tokens",
+    "roles",
+    "template",
+)
 
 
 class Train(Section):
-    """Learn a new vocabulary from the corpus."""
+    """Learn a new vocabulary from the corpus. With a base, the pipeline and the special tokens
+    are the base's, so only `size`, `min_count` and `max_token_length` apply."""
 
     algorithm: Literal["bpe", "wordpiece", "unigram", "wordlevel"] | None = None
     """Default: the base's algorithm, or else `bpe`."""
     size: Sweep
     """How many tokens, special ones included. A list is a sweep."""
+    alphabet: Literal["bytes", "byte_fallback", "characters"] | None = None
+    """What tokens are built from. `bytes` is byte-level, as in GPT-2. `byte_fallback` is
+    characters, with bytes for the rare ones, as in Llama 2. With `characters`, one that the corpus
+    lacks is unknown. Default: `bytes` for BPE, `byte_fallback` for Unigram, else `characters`."""
+    split: Literal["gpt2", "gpt4", "whitespace", "punctuation", "none"] | None = None
+    """How text is cut into words, which no token spans. Default: `gpt2` with `alphabet: bytes`,
+    `punctuation` for WordPiece and WordLevel, else `whitespace`."""
+    pattern: Text | None = None
+    """Your own regular expression, in place of `split`. Each match is a word, and so is the text
+    between two matches."""
+    split_digits: bool = False
+    """Make every digit a word of its own."""
+    lowercase: bool = False
+    """Lower-case the text first."""
+    normalize: Literal["nfc", "nfd", "nfkc", "nfkd"] | None = None
+    """A Unicode normal form to put the text in first."""
+    special_tokens: Texts | None = None
+    """Tokens that take the first ids, in this order. Usual names such as `<s>` or `[PAD]` get
+    their roles. Padding, unknown and template tokens are added if missing. Default: BERT's five
+    for WordPiece, else `<pad>`, `<bos>`, `<eos>` and `<mask>`."""
+    roles: dict[Role, Text] = {}
+    """Special tokens by role, such as `{eos: <|im_end|>}`. One token can have several."""
+    template: Template | None = None
+    """The special tokens put around each text. Default: `cls_sep` for WordPiece, else `none`."""
+    min_count: Count = 1
+    """Learn no token that occurs less often than this."""
+    max_token_length: Count | None = None
+    """Learn no token with more characters than this (bytes, if byte-level). Default: 16 for
+    Unigram, else no limit."""
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        if self.split and self.pattern:
+            raise ValueError("split and pattern each say how text is cut into words. Keep one.")
+        for token, uses in Counter(self.special_tokens or []).items():
+            if uses > 1:
+                raise ValueError(f"special_tokens lists {token!r} twice. Remove one.")
+        if self.algorithm in ("wordpiece", "wordlevel"):
+            if self.alphabet not in (None, "characters"):
+                raise ValueError(
+                    f"{self.algorithm} cannot spell words from bytes. Remove alphabet, or use "
+                    "bpe or unigram."
+                )
+            if self.split in ("gpt2", "gpt4", "none"):
+                raise ValueError(
+                    f"split: {self.split} keeps spaces in words, and {self.algorithm} does not. "
+                    "Use whitespace, punctuation or a pattern."
+                )
+        elif self.split == "punctuation":
+            raise ValueError(
+                "split: punctuation discards spaces, so it is for wordpiece and wordlevel. "
+                "gpt2 and gpt4 cut at punctuation and keep them."
+            )
+        return self

@@ -1,16 +1,59 @@
 """Settings of the `vocab` step."""
 
-from typing import Literal
+from typing import Any, Literal, Self
 
-from vocabsmith.config.section import Section, Text
+from pydantic import model_validator
+
+from vocabsmith.config.section import Count, Section, Text, Texts
+from vocabsmith.config.train import Role, Template
 
 
 class Vocab(Section):
-    """Make a tokenizer from a hand-written list."""
+    """Make a tokenizer from a hand-written list. Ids follow the file's order; the special tokens
+    that it lacks come after it."""
 
     file: Text
     """One token per line, a JSON list or token-to-id object, or a CSV or TSV column."""
+    column: Count | Text | None = None
+    """The column that holds the tokens: its heading, or its number from 1 if there are no
+    headings. Optional where there is one obvious column."""
     split: Literal["whitespace", "longest", "characters", "wordpiece", "kmer", "regex"] = (
         "whitespace"
     )
     """How text is cut into entries."""
+    k: Count | None = None
+    """For `split: kmer`: the letters in a k-mer. Default: the commonest length in the list."""
+    pattern: Text | None = None
+    """For `split: regex`: each match is a token, and so is the text between two matches."""
+    unknown: Text | None = None
+    """The token for text that the list does not cover. Default: a listed one such as `<unk>`, or
+    else `[UNK]`."""
+    special_tokens: Texts = []
+    """More special tokens, listed in the file or not. Usual names such as `[PAD]` or `<s>` are
+    recognised without this."""
+    roles: dict[Role, Text] = {}
+    """Special tokens by role, such as `{pad: PAD_None}`."""
+    template: Template = "none"
+    """The special tokens put around each text."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_overlap(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.keys() & {"stride", "overlap", "overlapping"}:
+            raise ValueError(
+                "a tokenizer.json cannot use a letter twice, so k-mers cannot overlap. Write them "
+                "out with spaces between ('ACG CGT GTA'), and use split: whitespace."
+            )
+        return given
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        if self.k and self.split != "kmer":
+            raise ValueError("k is used only with split: kmer. Add that, or remove k.")
+        if self.pattern and self.split != "regex":
+            raise ValueError("pattern is used only with split: regex. Add that, or remove it.")
+        if self.split == "regex" and not self.pattern:
+            raise ValueError("split: regex needs a pattern. Add one that matches a single token.")
+        if self.unknown and self.roles.get("unk", self.unknown) != self.unknown:
+            raise ValueError("unknown and roles name different unknown tokens. Keep one.")
+        return self

@@ -1,0 +1,1 @@
+"""Word counts to tokens: the learners that `train` and `extend` share."""

@@ -1,0 +1,139 @@
+"""Every pair of neighbouring symbols: how often it occurs, and where.
+
+A token covers `spans[symbol]` positions and is written at its first and its last, so both of its
+neighbours are one step away. A merge always makes a new symbol, and so only new pairs. These are
+filed once, side by side, and their counts can only fall afterwards. No hash table is needed.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vocabsmith.learning.compiling import compiled
+from vocabsmith.learning.sequences import GAP, Sequences
+
+Int32s, Int64s = NDArray[np.int32], NDArray[np.int64]
+_NO_PAIR = 0
+
+
+class Pairs:
+    """Pairs are numbered from 1 up to `size`, exclusive."""
+
+    def __init__(self, sequences: Sequences) -> None:
+        self._symbols, self._weights = sequences.symbols.copy(), sequences.weights
+        self._next_symbol = len(sequences.names)
+        length = len(self._symbols)
+        # Each merged occurrence files two pairs at most. Pages never touched take no memory.
+        most_pairs, most_symbols = 3 * length + 2, self._next_symbol + length
+        self.size = 1
+        self.counts = np.zeros(most_pairs, np.int64)
+        self.lefts, self.rights = np.zeros(most_pairs, np.int32), np.zeros(most_pairs, np.int32)
+        self._places, self._bounds = np.zeros(most_pairs, np.int32), np.zeros(most_pairs, np.int32)
+        self._pair_at = np.zeros(length, np.int32)
+        self._pair_with = np.zeros(most_symbols, np.int32)
+        self._spans = np.zeros(most_symbols, np.int32)
+        self._spans[: self._next_symbol] = 1
+        narrowest = np.int16 if self._next_symbol < 1 << 15 else np.int32
+        order = np.argsort(self._symbols.astype(narrowest), kind="stable").astype(np.int32)
+        for start, end in pairwise(np.cumsum(np.bincount(self._symbols - GAP)).tolist()):
+            if start < end:
+                self._file(order[start:end], leftward=False)
+
+    def merge(self, pair: int) -> None:
+        """Turn each occurrence of `pair` into the next free symbol, from left to right."""
+        symbol, self._next_symbol = self._next_symbol, self._next_symbol + 1
+        self._spans[symbol] = self._spans[self.lefts[pair]] + self._spans[self.rights[pair]]
+        places = self._places[self._bounds[pair] : self._bounds[pair + 1]]
+        merged = _merge(
+            pair, symbol, places, self._symbols, self._spans, self._weights, self._pair_at,
+            self.counts,
+        )  # fmt: skip
+        self._file(places[:merged], leftward=True)
+        self._file(places[:merged], leftward=False)
+
+    def _file(self, positions: Int32s, *, leftward: bool) -> None:
+        self.size = _file_pairs(
+            positions, leftward, self.size, self._symbols, self._spans, self._weights,
+            self._pair_at, self._pair_with, self.counts, self.lefts, self.rights, self._bounds,
+            self._places,
+        )  # fmt: skip
+
+
+@compiled
+def _merge(
+    pair: int,
+    symbol: int,
+    places: Int32s,
+    symbols: Int32s,
+    spans: Int32s,
+    weights: Int64s,
+    pair_at: Int32s,
+    counts: Int64s,
+) -> int:
+    """Merge at the `places` that still hold the pair, and move those to the front."""
+    merged = 0
+    for start in places:
+        if pair_at[start] != pair:
+            continue
+        middle = start + spans[symbols[start]]
+        if symbols[start - 1] != GAP:
+            before = start - spans[symbols[start - 1]]
+            counts[pair_at[before]] -= weights[start]
+            pair_at[before] = _NO_PAIR
+        counts[pair_at[middle]] -= weights[start]
+        pair_at[start] = pair_at[middle] = _NO_PAIR
+        symbols[start] = symbols[start + spans[symbol] - 1] = symbol
+        places[merged] = start
+        merged += 1
+    counts[pair] = counts[_NO_PAIR] = 0
+    return merged
+
+
+@compiled
+def _file_pairs(
+    positions: Int32s,
+    leftward: bool,
+    first: int,
+    symbols: Int32s,
+    spans: Int32s,
+    weights: Int64s,
+    pair_at: Int32s,
+    pair_with: Int32s,
+    counts: Int64s,
+    lefts: Int32s,
+    rights: Int32s,
+    bounds: Int32s,
+    places: Int32s,
+) -> int:
+    """Number, count and locate the pairs that one symbol, at `positions`, forms with its
+    neighbours on one side. Numbers start at `first`; the next free one is returned."""
+    size = first
+    starts = np.empty(len(positions), np.int32)
+    found = 0
+    for position in positions:
+        symbol = symbols[position]
+        other = symbols[position - 1 if leftward else position + spans[symbol]]
+        # A pair of two equal symbols is filed from its left one.
+        if other == GAP or (leftward and other == symbol):
+            continue
+        if pair_with[other] < first:
+            pair_with[other] = size
+            lefts[size] = other if leftward else symbol
+            rights[size] = symbol if leftward else other
+            size += 1
+        pair = pair_with[other]
+        starts[found] = position - spans[other] if leftward else position
+        pair_at[starts[found]] = pair
+        counts[pair] += weights[position]
+        bounds[pair + 1] += 1
+        found += 1
+    # A counting sort: each pair's upper bound starts at its lower one, and rises as it fills.
+    filled = bounds[first]
+    for new_pair in range(first, size):
+        filled, bounds[new_pair + 1] = filled + bounds[new_pair + 1], filled
+    for index in range(found):
+        upper = pair_at[starts[index]] + 1
+        places[bounds[upper]] = starts[index]
+        bounds[upper] += 1
+    return size

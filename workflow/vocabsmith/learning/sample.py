@@ -1,0 +1,125 @@
+"""As much of a word table as a learner can hold, whatever the order of its rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+from numpy.typing import NDArray
+
+from vocabsmith.counting.words import WORD_SCHEMA, commonest_first
+
+MAX_CHARACTERS = 16_000_000
+"""A learner needs up to about 90 bytes of memory for each."""
+MAX_WORD_BYTES = 20_000
+_BATCH_ROWS = 100_000
+_BATCH_BYTES = 1 << 20
+_THRESHOLDS = np.unique(np.ceil(2 ** (np.arange(62 * 8) / 8)))
+
+
+@dataclass(frozen=True)
+class Sample:
+    words: pa.Table
+    """Model words only. Chunks of long words may repeat."""
+    notes: list[str]
+
+
+def sample_words(table: pa.Table) -> Sample:
+    """Every word if they fit. Otherwise a threshold sample: a word seen at least T times stays,
+    and a rarer one stays with probability count / T and then counts T times. That leaves the
+    expected count of every substring as it was."""
+    notes = []
+    long_words = sum(int(np.sum(_byte_lengths(rows) > MAX_WORD_BYTES)) for rows in _slices(table))
+    if long_words:
+        notes.append(
+            f"{long_words:,} words are longer than {MAX_WORD_BYTES:,} bytes, and were learnt from "
+            "in chunks of that length. The saved tokenizer does not cut them."
+        )
+    total = sum(int(_costs(batch).sum()) for batch in batches(table))
+    if total <= MAX_CHARACTERS:
+        return Sample(pa.Table.from_batches(batches(table), WORD_SCHEMA), notes)
+    threshold = _threshold(table)
+    kept = []
+    for batch in batches(table):
+        chosen = batch.filter(pa.array(_priorities(batch) >= threshold))
+        counts = np.maximum(chosen["count"].to_numpy(), threshold)
+        kept.append(pa.record_batch([chosen["word"], counts, chosen["added"]], schema=WORD_SCHEMA))
+    notes.append(
+        f"The distinct words hold {total:,} characters, and the learner takes "
+        f"{MAX_CHARACTERS:,} to bound its memory. It learnt from every word seen at least "
+        f"{threshold:,} times and from a weighted sample of the rest."
+    )
+    return Sample(pa.Table.from_batches(kept, WORD_SCHEMA), notes)
+
+
+def batches(table: pa.Table) -> Iterator[pa.RecordBatch]:
+    """The model's words, about a megabyte at a time, with very long ones in chunks."""
+    for rows in _slices(table):
+        is_long = _byte_lengths(rows) > MAX_WORD_BYTES
+        if short := _model_rows(rows, ~is_long):
+            yield short
+        for row in np.flatnonzero(is_long):
+            yield from _chunks(rows["word"][row].as_buffer(), rows["count"][row].as_py())
+
+
+def commonest_words(table: pa.Table, limit: int, longest: int | None = None) -> pa.Table:
+    """The `limit` commonest model words, in order, among those of at most `longest` characters."""
+    best = WORD_SCHEMA.empty_table()
+    for rows in _slices(table):
+        fits = _byte_lengths(rows) <= MAX_WORD_BYTES
+        if longest is not None:
+            fits &= pc.utf8_length(rows["word"]).to_numpy() <= longest
+        best = pa.concat_tables([best, pa.Table.from_batches([_model_rows(rows, fits)])])
+        if len(best) > 2 * limit:
+            best = commonest_first(best).slice(0, limit)
+    return commonest_first(best).slice(0, limit)
+
+
+def _slices(table: pa.Table) -> Iterator[pa.RecordBatch]:
+    for rows in table.select(WORD_SCHEMA.names).to_batches(max_chunksize=_BATCH_ROWS):
+        megabytes = np.cumsum(_byte_lengths(rows)) // _BATCH_BYTES
+        for start, end in pairwise([0, *(np.flatnonzero(np.diff(megabytes)) + 1), len(rows)]):
+            yield rows.slice(start, end - start).cast(WORD_SCHEMA)
+
+
+def _model_rows(rows: pa.RecordBatch, wanted: NDArray[np.bool_]) -> pa.RecordBatch:
+    is_word = ~rows["added"].to_numpy(zero_copy_only=False) & (_byte_lengths(rows) > 0)
+    return rows.filter(pa.array(wanted & is_word & (rows["count"].to_numpy() > 0)))
+
+
+def _chunks(word: pa.Buffer, count: int) -> Iterator[pa.RecordBatch]:
+    text, start = memoryview(word).cast("B"), 0
+    while start < len(text):
+        end = min(start + MAX_WORD_BYTES, len(text))
+        while end < len(text) and text[end] & 0xC0 == 0x80:
+            end -= 1
+        yield pa.record_batch([[str(text[start:end], "utf-8")], [count], [False]], WORD_SCHEMA)
+        start = end
+
+
+def _byte_lengths(rows: pa.RecordBatch) -> NDArray[np.int64]:
+    return np.asarray(pc.binary_length(rows["word"]).to_numpy(), np.int64)
+
+
+def _costs(batch: pa.RecordBatch) -> NDArray[np.int64]:
+    return np.asarray(pc.utf8_length(batch["word"]).to_numpy(), np.int64) + 1
+
+
+def _priorities(batch: pa.RecordBatch) -> NDArray[np.float64]:
+    """Each count over a number in (0, 1] that depends on the word alone."""
+    words = batch["word"].cast(pa.large_binary()).to_pylist()
+    hashes = np.fromiter(map(xxhash.xxh3_64_intdigest, words), np.uint64, len(words))
+    return np.asarray(batch["count"].to_numpy() / ((hashes + 1.0) / 2.0**64))
+
+
+def _threshold(table: pa.Table) -> int:
+    """The least threshold at which the sample fits."""
+    costs = np.zeros(len(_THRESHOLDS))
+    for batch in batches(table):
+        levels = np.searchsorted(_THRESHOLDS, _priorities(batch), side="right") - 1
+        costs += np.bincount(levels, _costs(batch), len(costs))
+    from_each_level_up = np.cumsum(costs[::-1])[::-1]
+    return int(_THRESHOLDS[np.argmax(from_each_level_up <= MAX_CHARACTERS)])

@@ -1,0 +1,105 @@
+"""Words as one flat array of symbols, which is what the learners work on."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from vocabsmith.learning.sample import batches
+from vocabsmith.vocabulary.encoder import WordEncoder
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+GAP = -1
+"""Stands before and after every word, and for whatever no token may hold."""
+# A character's code is its code point, plus these where the model marks such positions.
+_CONTINUES, _ENDS = 1 << 21, 1 << 22
+_ENCODED_AT_ONCE = 10_000
+
+_Part = tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.int64]]
+
+
+@dataclass(frozen=True)
+class Sequences:
+    names: Sequence[str]
+    """The token that each symbol stands for. Ties between pairs go to the lower symbols."""
+    symbols: NDArray[np.int32]
+    weights: NDArray[np.int64]
+    """At each position, the count of its word."""
+
+
+def character_counts(table: pa.Table, vocabulary: Vocabulary) -> dict[str, int]:
+    """Each character as the model spells it where it stands (`a`, `##a`, `a</w>`), in a fixed
+    order, with its count."""
+    totals: Counter[int] = Counter()
+    for batch in batches(table):
+        codes, lengths, counts = _codes(batch, vocabulary)
+        found = np.flatnonzero(present := np.bincount(codes))
+        sums = np.zeros(len(present), np.int64)
+        np.add.at(sums, codes, np.repeat(counts, lengths))
+        totals.update(dict(zip(found.tolist(), sums[found].tolist(), strict=True)))
+    return {_spelt(code, vocabulary): totals[code] for code in sorted(totals)}
+
+
+def as_characters(table: pa.Table, vocabulary: Vocabulary, alphabet: Sequence[str]) -> Sequences:
+    """Words letter by letter. A character outside `alphabet` is a gap."""
+    symbol_of = {name: symbol for symbol, name in enumerate(alphabet)}
+
+    def spell(batch: pa.RecordBatch) -> _Part:
+        codes, lengths, counts = _codes(batch, vocabulary)
+        found = np.flatnonzero(present := np.bincount(codes))
+        symbols = np.empty(len(present), np.int32)
+        symbols[found] = [symbol_of.get(_spelt(code, vocabulary), GAP) for code in found.tolist()]
+        return symbols[codes], lengths, counts
+
+    return _joined(alphabet, map(spell, batches(table)))
+
+
+def as_tokens(table: pa.Table, vocabulary: Vocabulary, unusable: Iterable[str]) -> Sequences:
+    """Words as the vocabulary's model encodes them. An `unusable` token is a gap."""
+    encoder = WordEncoder(vocabulary)
+    symbols = np.arange(len(vocabulary), dtype=np.int32)
+    symbols[[vocabulary.ids[token] for token in unusable if token in vocabulary.ids]] = GAP
+
+    def spell(batch: pa.RecordBatch) -> _Part:
+        rows = encoder.encode(batch["word"].to_pylist())
+        ids = np.fromiter(chain.from_iterable(rows), np.int32)
+        return symbols[ids], np.fromiter(map(len, rows), np.int64), batch["count"].to_numpy()
+
+    small_batches = (
+        batch.slice(start, _ENCODED_AT_ONCE)
+        for batch in batches(table)
+        for start in range(0, len(batch), _ENCODED_AT_ONCE)
+    )
+    return _joined(vocabulary.tokens, map(spell, small_batches))
+
+
+def _codes(batch: pa.RecordBatch, vocabulary: Vocabulary) -> _Part:
+    text = "".join(batch["word"].to_pylist())
+    codes = np.frombuffer(text.encode("utf-32-le"), np.int32).copy()
+    lengths = np.asarray(pc.utf8_length(batch["word"]).to_numpy(), np.int64)
+    ends = np.cumsum(lengths)
+    if vocabulary.prefix:
+        codes += _CONTINUES
+        codes[ends - lengths] -= _CONTINUES
+    if vocabulary.suffix:
+        codes[ends - 1] += _ENDS
+    return codes, lengths, batch["count"].to_numpy()
+
+
+def _spelt(code: int, vocabulary: Vocabulary) -> str:
+    prefix = vocabulary.prefix if code & _CONTINUES else ""
+    suffix = vocabulary.suffix if code & _ENDS else ""
+    return prefix + chr(code % _CONTINUES) + suffix
+
+
+def _joined(names: Sequence[str], parts: Iterable[_Part]) -> Sequences:
+    symbols, weights = [np.full(1, GAP, np.int32)], [np.zeros(1, np.int64)]
+    for part, lengths, counts in parts:
+        symbols.append(np.insert(part, np.cumsum(lengths), GAP))
+        weights.append(np.repeat(counts, lengths + 1))
+    return Sequences(names, np.concatenate(symbols), np.concatenate(weights))

@@ -1,0 +1,1 @@
+"""The `train` step: a new vocabulary from word counts."""

@@ -1,0 +1,161 @@
+"""The tokenizer before any learning. This runs while the workflow is planned, so it stays light."""
+
+from dataclasses import replace
+from itertools import takewhile
+
+from vocabsmith.config.train import PIPELINE_SETTINGS, Train
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
+from vocabsmith.steps.train.pipeline import pipeline
+from vocabsmith.steps.train.specials import choose_specials
+from vocabsmith.vocabulary.encoder import canonical_pipeline
+from vocabsmith.vocabulary.front_end import AddedToken, FrontEnd
+from vocabsmith.vocabulary.spelling import BYTE_LEVEL_ALPHABET, FALLBACK_ALPHABET
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+_DEFAULT_ALPHABETS = {"bpe": "bytes", "unigram": "byte_fallback"}
+
+
+def blank_tokenizer(settings: Train, base: Vocabulary | None) -> Vocabulary:
+    """The pipeline, the special tokens and the part of the alphabet that no corpus changes."""
+    blank = _blank(settings, base)
+    sizes = settings.size if isinstance(settings.size, list) else [settings.size]
+    refuse_small_size(min(sizes), blank)
+    return blank
+
+
+def training_front_end(settings: Train, base: Vocabulary | None) -> FrontEnd:
+    """The front end whose words `train` learns from."""
+    # A blank tokenizer has no merges yet, which would make every position a seam.
+    return replace(_blank(settings, None).front_end, seams=()) if base is None else base.front_end
+
+
+def refuse_small_size(size: int, blank: Vocabulary, characters: int = 0) -> None:
+    """`characters` is how many more tokens the corpus's alphabet needs."""
+    if size >= len(blank) + characters:
+        return
+    reserved = len(_reserved(blank))
+    byte_tokens = len(blank) - reserved if blank.is_byte_level else len(blank.byte_alphabet)
+    shares = {
+        "special or added tokens": reserved,
+        "byte tokens": byte_tokens,
+        "tokens for single characters": len(blank) - reserved - byte_tokens + characters,
+    }
+    advice = "Raise size"
+    if characters:
+        advice += ", or set min_count to leave rare characters unknown"
+    elif byte_tokens:
+        advice += ", or train without a base and with alphabet: characters, which needs no bytes"
+    raise VocabsmithError(
+        f"train: size {size:,} is too small. The least size is {len(blank) + characters:,}: "
+        f"{' + '.join(f'{count:,} {what}' for what, count in shares.items() if count)}. {advice}."
+    )
+
+
+def closing_tokens(base: Vocabulary | None) -> list[str]:
+    """The special and added tokens that end a base's vocabulary. They stay at the end, in order,
+    because models such as Whisper and T5 count on that."""
+    if base is None:
+        return []
+    return list(takewhile(_reserved(base).__contains__, reversed(base.tokens)))[::-1]
+
+
+def _blank(settings: Train, base: Vocabulary | None) -> Vocabulary:
+    if base is None:
+        empty = _from_settings(settings)
+        has_fallback = bool(empty.model.get("byte_fallback"))
+    else:
+        _refuse_pipeline_settings(settings, base)
+        empty = replace(
+            base, tokens=tuple(sorted(_reserved(base), key=base.ids.__getitem__)), merges=()
+        )
+        has_fallback = bool(base.byte_alphabet)
+    tokens = dict.fromkeys([*empty.tokens, *_fixed_alphabet(empty, has_fallback)])
+    return replace(empty, tokens=tuple(tokens), scores={})
+
+
+def _reserved(vocabulary: Vocabulary) -> frozenset[str]:
+    return vocabulary.added_tokens | vocabulary.referenced_tokens
+
+
+def _fixed_alphabet(empty: Vocabulary, has_fallback: bool) -> list[str]:
+    if empty.family == "WordLevel":
+        return []
+    if empty.is_byte_level:
+        return [
+            prefix + character + suffix
+            for suffix in dict.fromkeys(["", empty.suffix])
+            for prefix in dict.fromkeys(["", empty.prefix])
+            for character in sorted(BYTE_LEVEL_ALPHABET)
+        ]
+    if not has_fallback:
+        return []
+    characters = set(empty.front_end.space_mark or "")
+    if empty.family == "Unigram":
+        # Unigram would take the text "<0x41>" for that byte's token, had it no other way.
+        characters.update(*FALLBACK_ALPHABET)
+    return [*FALLBACK_ALPHABET, *sorted(characters)]
+
+
+def _refuse_pipeline_settings(settings: Train, base: Vocabulary) -> None:
+    if settings.algorithm not in (None, base.family.lower()):
+        raise VocabsmithError(
+            f"train: the base is {base.family}, and training with a base keeps its algorithm. "
+            f"Remove algorithm, or remove base to train {settings.algorithm} from scratch."
+        )
+    if given := settings.given(*PIPELINE_SETTINGS):
+        raise VocabsmithError(
+            f"train: a base brings its own pipeline and special tokens, so {given[0]} cannot be "
+            f"set. Remove {given[0]}, or remove base to train from scratch."
+        )
+
+
+def _from_settings(settings: Train) -> Vocabulary:
+    algorithm = settings.algorithm or "bpe"
+    alphabet = settings.alphabet or _DEFAULT_ALPHABETS.get(algorithm, "characters")
+    is_bert_like = algorithm == "wordpiece"
+    needed = ["pad"] if alphabet == "bytes" else ["pad", "unk"]
+    if settings.special_tokens is None:
+        needed += ["cls", "sep", "mask"] if is_bert_like else ["bos", "eos", "mask"]
+    specials = choose_specials(
+        settings.special_tokens or [],
+        settings.roles,
+        needed,
+        settings.template or ("cls_sep" if is_bert_like else "none"),
+        style="[" if is_bert_like else "<",
+    )
+    parts = {**pipeline(settings, algorithm, alphabet), "post_processor": specials.post_processor}
+    blank = Vocabulary(
+        tokens=specials.tokens,
+        model=_model(algorithm, specials.roles.get("unk"), alphabet == "byte_fallback"),
+        added=tuple(AddedToken(token) for token in specials.tokens),
+        config=specials.config,
+        **canonical_pipeline(parts),
+    )
+    _refuse_clashing_specials(blank, alphabet)
+    return blank
+
+
+def _refuse_clashing_specials(blank: Vocabulary, alphabet: str) -> None:
+    """A special token would share its id with the byte that is spelt the same way."""
+    fixed = set(_fixed_alphabet(blank, alphabet == "byte_fallback"))
+    for token in blank.tokens:
+        if token in fixed and not (len(token) == 1 and token.isascii()):
+            raise VocabsmithError(
+                f"train: the special token {token!r} is also how this tokenizer spells a byte or "
+                "a space. Choose another name, such as <sep>."
+            )
+
+
+def _model(algorithm: str, unknown: str | None, byte_fallback: bool) -> Json:
+    models: dict[str, Json] = {
+        "bpe": {"type": "BPE", "byte_fallback": byte_fallback},
+        "unigram": {"type": "Unigram", "byte_fallback": byte_fallback},
+        "wordlevel": {"type": "WordLevel"},
+        "wordpiece": {
+            "type": "WordPiece",
+            "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 100,
+        },
+    }
+    return {**models[algorithm], "unk_token": unknown}

@@ -1,0 +1,103 @@
+"""The costly part of training, done once for all the sizes of a sweep."""
+
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vocabsmith.config.train import Train
+from vocabsmith.counting.words import WORD_SCHEMA
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
+from vocabsmith.learning.merges import best_additions, learn_merges
+from vocabsmith.learning.sample import batches, commonest_words, sample_words
+from vocabsmith.learning.sequences import Sequences, as_characters, character_counts
+from vocabsmith.learning.unigram import candidates_for, learn_unigram
+from vocabsmith.steps.train.blank import refuse_small_size
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+_LONGEST_UNIGRAM_PIECE = 16
+
+
+def learn_tokens(settings: Train, blank: Vocabulary, words: pa.Table, sizes: list[int]) -> Json:
+    """`alphabet`: the characters that every size needs. `additions`: further tokens, best first,
+    each whole or as its two parts. For Unigram, `scores` by size instead. And `notes`."""
+    if next(batches(words), None) is None:
+        raise VocabsmithError(
+            "train: the training text has no words. Check the corpus's files and column, and that "
+            "its holdout leaves some text to train on."
+        )
+    if blank.family == "WordLevel":
+        return _commonest(settings, blank, words, max(sizes))
+    characters = _characters(settings, blank, words)
+    new = {name: count for name, count in characters.items() if name not in blank.ids}
+    alphabet, optional = ([], new) if blank.byte_alphabet else (list(new), {})
+    refuse_small_size(min(sizes), blank, len(alphabet))
+    sample = sample_words(words)
+    usable, notes = _within_word_limit(sample.words, blank)
+    sequences = as_characters(usable, blank, list(characters))
+    learned = {"alphabet": alphabet, "notes": sample.notes + notes}
+    if blank.family == "Unigram":
+        return learned | {"scores": _unigram(settings, blank, sequences, alphabet, sizes)}
+    merges = learn_merges(
+        sequences, blank, min_count=settings.min_count, longest=settings.max_token_length
+    )
+    room = max(sizes) - len(blank) - len(alphabet)
+    return learned | {"additions": best_additions(merges, optional, room)}
+
+
+def _commonest(settings: Train, blank: Vocabulary, words: pa.Table, size: int) -> Json:
+    rows = commonest_words(words, size, settings.max_token_length)
+    additions = [
+        [word]
+        for word, count in zip(rows["word"].to_pylist(), rows["count"].to_pylist(), strict=True)
+        if count >= settings.min_count and word not in blank.ids
+    ]
+    return {"alphabet": [], "additions": additions, "notes": []}
+
+
+def _characters(settings: Train, blank: Vocabulary, words: pa.Table) -> dict[str, int]:
+    """From the whole table, so that sampling leaves no character of the corpus unknown."""
+    if blank.is_byte_level:
+        marked = blank.prefix or blank.suffix
+        spelt = character_counts(words, blank) if marked else sorted(blank.byte_alphabet)
+        return dict.fromkeys(spelt, 0)
+    counts = character_counts(words, blank)
+    if blank.family == "WordPiece":
+        # Any character may start a word in other text.
+        for name, count in list(counts.items()):
+            if len(name) > 1:
+                counts[name[-1]] = counts.get(name[-1], 0) + count
+    return {
+        name: counts[name]
+        for name in sorted(counts, key=lambda name: (len(name), name))
+        if counts[name] >= settings.min_count or name in blank.ids
+    }
+
+
+def _within_word_limit(words: pa.Table, blank: Vocabulary) -> tuple[pa.Table, list[str]]:
+    limit = blank.model.get("max_input_chars_per_word")
+    if limit is None:
+        return words, []
+    usable = words.filter(pc.less_equal(pc.utf8_length(words["word"]), limit)).cast(WORD_SCHEMA)
+    if len(usable) == len(words):
+        return words, []
+    problem = f"WordPiece encodes a word of more than {limit} characters as unknown"
+    advice = f"Use bpe or unigram, or cut long words with pattern: '\\S{{1,{limit}}}'."
+    if not len(usable):
+        raise VocabsmithError(f"train: {problem}, and every word is that long. {advice}")
+    return usable, [f"{problem}; {len(words) - len(usable):,} words are that long. {advice}"]
+
+
+def _unigram(
+    settings: Train, blank: Vocabulary, sequences: Sequences, alphabet: list[str], sizes: list[int]
+) -> Json:
+    in_blank = [name for name in sequences.names if name in blank.ids]
+    rooms = {size: size - len(blank) + len(in_blank) for size in sizes}
+    longest = settings.max_token_length or _LONGEST_UNIGRAM_PIECE
+    merges = learn_merges(sequences, blank, min_count=settings.min_count, longest=longest)
+    candidates = list(islice(merges, candidates_for(max(rooms.values()))))
+    # Frees the pair index before the lattice is built.
+    del merges
+    models = learn_unigram(sequences, candidates, {*in_blank, *alphabet}, list(rooms.values()))
+    return {str(size): list(map(list, models[room].items())) for size, room in rooms.items()}

@@ -1,0 +1,85 @@
+"""The normalizer, pre-tokenizer and decoder that `train`'s settings describe."""
+
+from vocabsmith.config.train import Train
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
+from vocabsmith.vocabulary.encoder import canonical_pipeline
+from vocabsmith.vocabulary.patterns import GPT2_PATTERN, GPT4_PATTERN
+
+SPACE_MARK = "▁"
+WORDPIECE_DECODER = {"type": "WordPiece", "prefix": "##", "cleanup": False}
+_PATTERNS = {"gpt2": GPT2_PATTERN, "gpt4": GPT4_PATTERN, "whitespace": r" ?\S+|\s+(?!\S)|\s+"}
+
+
+def pipeline(settings: Train, algorithm: str, alphabet: str) -> Json:
+    if settings.pattern:
+        refuse_bad_pattern(settings.pattern, "train")
+    if algorithm in ("wordpiece", "wordlevel"):
+        cuts, decoder = _dropping_spaces(settings, algorithm)
+    elif alphabet == "bytes":
+        cuts, decoder = _byte_level(settings)
+    else:
+        cuts, decoder = _marking_spaces(settings, alphabet)
+    if settings.split_digits:
+        cuts.insert(0, {"type": "Digits", "individual_digits": True})
+    normalizers = [{"type": settings.normalize.upper()}] if settings.normalize else []
+    normalizers += [{"type": "Lowercase"}] if settings.lowercase else []
+    return {
+        "normalizer": in_sequence("normalizers", normalizers),
+        "pre_tokenizer": in_sequence("pretokenizers", cuts),
+        "decoder": decoder,
+    }
+
+
+def isolating(pattern: str) -> Json:
+    """A pre-tokenizer whose words are the matches, and the text between them."""
+    return {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
+
+
+def in_sequence(key: str, members: list[Json]) -> Json | None:
+    return {"type": "Sequence", key: members} if len(members) > 1 else next(iter(members), None)
+
+
+def refuse_bad_pattern(pattern: str, step: str) -> None:
+    try:
+        canonical_pipeline({"pre_tokenizer": isolating(pattern)})
+    except VocabsmithError:
+        raise VocabsmithError(
+            f"{step}: the pattern {pattern} is not a regular expression that tokenizers accepts. "
+            "Check its brackets and escapes against Oniguruma's syntax, and put it in single "
+            "quotes in YAML."
+        ) from None
+
+
+def _byte_level(settings: Train) -> tuple[list[Json], Json]:
+    split = settings.split or "gpt2"
+    is_built_in = split == "gpt2" and not settings.pattern
+    pattern = None if is_built_in else settings.pattern or _PATTERNS.get(split)
+    to_bytes = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}
+    cuts = [isolating(pattern)] if pattern else []
+    return [*cuts, {**to_bytes, "use_regex": is_built_in}], to_bytes
+
+
+def _marking_spaces(settings: Train, alphabet: str) -> tuple[list[Json], Json]:
+    split = settings.split or "whitespace"
+    is_built_in = split == "whitespace" and not settings.pattern
+    pattern = None if is_built_in else settings.pattern or _PATTERNS.get(split)
+    # A mark put before the text could not be told from a leading space.
+    marks = {"type": "Metaspace", "replacement": SPACE_MARK, "prepend_scheme": "never"}
+    cuts = [*([isolating(pattern)] if pattern else []), {**marks, "split": is_built_in}]
+    decoders: list[Json] = [
+        {"type": "Replace", "pattern": {"String": SPACE_MARK}, "content": " "},
+        *([{"type": "ByteFallback"}] if alphabet == "byte_fallback" else []),
+        {"type": "Fuse"},
+    ]
+    return cuts, {"type": "Sequence", "decoders": decoders}
+
+
+def _dropping_spaces(settings: Train, algorithm: str) -> tuple[list[Json], Json | None]:
+    cuts: list[Json] = [{"type": "WhitespaceSplit"}]
+    if settings.pattern:
+        cuts.insert(0, isolating(settings.pattern))
+    elif settings.split != "whitespace":
+        cuts = [{"type": "BertPreTokenizer" if algorithm == "wordpiece" else "Whitespace"}]
+    # Without a decoder, tokens are joined with spaces.
+    return cuts, WORDPIECE_DECODER if algorithm == "wordpiece" else None

@@ -1,0 +1,88 @@
+"""Special tokens, their roles and the template, for a tokenizer that has no base."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import get_args
+
+from vocabsmith.config.train import Role, Template
+from vocabsmith.jsonfiles import Json
+from vocabsmith.vocabulary.roles import CONVENTIONAL_NAMES, EXTRA_SPECIALS
+
+_OTHER_NAMES = {"sos": "bos", "start": "bos", "end": "eos", "unknown": "unk", "padding": "pad"}
+# For one text, then for a pair. $A and $B are the texts; :1 marks the second segment.
+_TEMPLATES: dict[Template, tuple[str, str]] = {
+    "bos": ("bos $A", "bos $A bos:1 $B:1"),
+    "eos": ("$A eos", "$A eos $B:1 eos:1"),
+    "bos_eos": ("bos $A eos", "bos $A eos bos:1 $B:1 eos:1"),
+    "cls_sep": ("cls $A sep", "cls $A sep $B:1 sep:1"),
+}
+
+
+@dataclass(frozen=True)
+class Specials:
+    tokens: tuple[str, ...]
+    roles: dict[str, str]
+    template: Template
+
+    @property
+    def config(self) -> Json:
+        config: Json = {f"{role}_token": token for role, token in self.roles.items()}
+        segments = ["token_type_ids"] if self.template == "cls_sep" else []
+        config["model_input_names"] = ["input_ids", *segments, "attention_mask"]
+        if others := [token for token in self.tokens if token not in self.roles.values()]:
+            config[EXTRA_SPECIALS] = others
+        return config
+
+    @property
+    def post_processor(self) -> Json | None:
+        """Its ids are filled in when the tokenizer is saved."""
+        if self.template == "none":
+            return None
+        single, pair = ([self._item(i) for i in text.split()] for text in _TEMPLATES[self.template])
+        tokens = sorted({self.roles[role] for role in self.template.split("_")})
+        named = {token: {"id": token, "ids": [0], "tokens": [token]} for token in tokens}
+        layout = {"single": single, "pair": pair, "special_tokens": named}
+        return {"type": "TemplateProcessing", **layout}
+
+    def _item(self, item: str) -> Json:
+        name, _, segment = item.partition(":")
+        if name.startswith("$"):
+            return {"Sequence": {"id": name[1:], "type_id": int(segment or 0)}}
+        return {"SpecialToken": {"id": self.roles[name], "type_id": int(segment or 0)}}
+
+
+def choose_specials(
+    listed: Iterable[str],
+    given_roles: Mapping[Role, str],
+    needed_roles: Iterable[str],
+    template: Template,
+    *,
+    style: str,
+) -> Specials:
+    """The listed tokens, then those that roles name, then one for each role still needed.
+    `style` is "[" or "<": how those are spelt unless the listed ones suggest the other way."""
+    tokens = list(dict.fromkeys([*listed, *(given_roles[role] for role in sorted(given_roles))]))
+    roles: dict[str, str] = {str(role): token for role, token in given_roles.items()}
+    for token in tokens:
+        if (role := usual_role(token)) and token not in given_roles.values():
+            roles.setdefault(role, token)
+    style = next((token[0] for token in tokens if usual_role(token)), style)
+    for role in [*needed_roles, *(template.split("_") if template != "none" else [])]:
+        roles.setdefault(role, f"[{role.upper()}]" if style == "[" else f"<{role}>")
+    tokens = list(dict.fromkeys([*tokens, *roles.values()]))
+    return Specials(tuple(tokens), dict(sorted(roles.items())), template)
+
+
+def usual_role(token: str) -> str | None:
+    """The role that a name such as [PAD], <PAD>, <|pad|> or </s> implies."""
+    if not is_bracketed(token):
+        return None
+    for key, names in CONVENTIONAL_NAMES.items():
+        if token in names:
+            return key.removesuffix("_token")
+    name = token[1:-1].strip("|").lower()
+    return name if name in get_args(Role) else _OTHER_NAMES.get(name)
+
+
+def is_bracketed(token: str) -> bool:
+    return len(token) > 2 and token[0] + token[-1] in ("<>", "[]")
