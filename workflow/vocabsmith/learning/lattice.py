@@ -11,9 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vocabsmith.learning.compiling import compiled
-from vocabsmith.learning.sequences import GAP, Sequences
+from vocabsmith.learning.sequences import GAP, Int32s, Int64s, Sequences
 
-Int32s, Int64s = NDArray[np.int32], NDArray[np.int64]
 _NONE = -1
 
 

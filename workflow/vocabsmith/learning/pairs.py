@@ -8,12 +8,10 @@ filed once, side by side, and their counts can only fall afterwards. No hash tab
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vocabsmith.learning.compiling import compiled
-from vocabsmith.learning.sequences import GAP, Sequences
+from vocabsmith.learning.sequences import GAP, Int32s, Int64s, Sequences
 
-Int32s, Int64s = NDArray[np.int32], NDArray[np.int64]
 _NO_PAIR = 0
 
 

@@ -14,21 +14,24 @@ from vocabsmith.learning.sample import batches
 from vocabsmith.vocabulary.encoder import WordEncoder
 from vocabsmith.vocabulary.vocabulary import Vocabulary
 
+Int32s = NDArray[np.int32]
+Int64s = NDArray[np.int64]
+
 GAP = -1
 """Stands before and after every word, and for whatever no token may hold."""
 # A character's code is its code point, plus these where the model marks such positions.
 _CONTINUES, _ENDS = 1 << 21, 1 << 22
 _ENCODED_AT_ONCE = 10_000
 
-_Part = tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.int64]]
+_Part = tuple[Int32s, Int64s, Int64s]
 
 
 @dataclass(frozen=True)
 class Sequences:
     names: Sequence[str]
     """The token that each symbol stands for. Ties between pairs go to the lower symbols."""
-    symbols: NDArray[np.int32]
-    weights: NDArray[np.int64]
+    symbols: Int32s
+    weights: Int64s
     """At each position, the count of its word."""
 
 

@@ -37,7 +37,7 @@ def learn_unigram(
 ) -> dict[int, dict[str, float]]:
     """For each size: at most that many pieces, likeliest first, with their log-probabilities.
     Characters that are not `required` can be left to byte fallback."""
-    models = {}
+    models: dict[int, dict[str, float]] = {}
     for candidates, group in groupby(sorted(sizes, reverse=True), candidates_for):
         pruner = _Pruner(sequences, list(islice(merges, candidates)), required)
         models.update(pruner.models(list(group)))

@@ -1,0 +1,1 @@
+"""The `extend` step: more tokens, after the old ones."""

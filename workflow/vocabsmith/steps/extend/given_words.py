@@ -1,0 +1,70 @@
+"""Given words as real model tokens."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.steps.extend.appending import appended, winning_scores
+from vocabsmith.vocabulary.encoder import WordEncoder
+from vocabsmith.vocabulary.spelling import FALLBACK_BYTES
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+
+def with_words(vocabulary: Vocabulary, forms: list[str]) -> Vocabulary:
+    """A vocabulary whose model encodes each form as one token."""
+    if vocabulary.family == "BPE" and not vocabulary.model.get("ignore_merges"):
+        return _with_merge_chains(vocabulary, forms)
+    if vocabulary.family == "Unigram":
+        # A piece can be in the vocabulary and still lose to its own parts.
+        known = [form for form in forms if form in vocabulary.ids]
+        rows = WordEncoder(vocabulary).encode(known) if known else []
+        beaten = [form for form, ids in zip(known, rows, strict=True) if len(ids) > 1]
+        scores = {**vocabulary.scores, **winning_scores(vocabulary, beaten)}
+        vocabulary = replace(vocabulary, scores=scores)
+    # These models look a whole word up, so it needs no intermediates.
+    return appended(vocabulary, forms)
+
+
+def _with_merge_chains(vocabulary: Vocabulary, forms: list[str]) -> Vocabulary:
+    letters = (letter for form in forms for letter in _letters(form, vocabulary))
+    spelling = appended(vocabulary, letters)
+    ranks = {merge: rank for rank, merge in enumerate(vocabulary.merges)}
+    merges: list[tuple[str, str]] = []
+    for form, ids in zip(forms, WordEncoder(spelling).encode(forms), strict=True):
+        pieces = [spelling.tokens[token_id] for token_id in ids]
+        while len(pieces := _merged(pieces, ranks, vocabulary)) > 1:
+            merge = _next_merge(pieces, vocabulary, form)
+            ranks[merge] = len(vocabulary.merges) + len(merges)
+            merges.append(merge)
+    return appended(spelling, (vocabulary.merged(*merge) for merge in merges), merges)
+
+
+def _letters(form: str, vocabulary: Vocabulary) -> list[str]:
+    letters = [form[0], *(vocabulary.prefix + character for character in form[1:])]
+    return [*letters[:-1], letters[-1] + vocabulary.suffix]
+
+
+def _merged(
+    pieces: list[str], ranks: dict[tuple[str, str], int], vocabulary: Vocabulary
+) -> list[str]:
+    """The pieces after every merge that applies, as BPE would apply them."""
+    while found := [(ranks[pair], i) for i, pair in enumerate(pairwise(pieces)) if pair in ranks]:
+        _, at = min(found)
+        pieces = [*pieces[:at], vocabulary.merged(*pieces[at : at + 2]), *pieces[at + 2 :]]
+    return pieces
+
+
+def _next_merge(pieces: list[str], vocabulary: Vocabulary, form: str) -> tuple[str, str]:
+    """The longest pair, since it is the least likely to turn up in other words."""
+    allowed = [
+        pair
+        for pair in pairwise(pieces)
+        if (token := vocabulary.merged(*pair)) not in vocabulary.special_tokens
+        and not (vocabulary.model.get("byte_fallback") and token in FALLBACK_BYTES)
+    ]
+    if not allowed:
+        raise VocabsmithError(
+            f"extend: {vocabulary.readable(form)!r} could only be built through a special or "
+            "byte token. Remove it from words."
+        )
+    return max(allowed, key=lambda pair: len(pair[0]) + len(pair[1]))

@@ -1,0 +1,1 @@
+"""The `vocab` step: a tokenizer from a hand-written list."""

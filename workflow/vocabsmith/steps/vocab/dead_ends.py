@@ -1,0 +1,50 @@
+"""Texts that the list can spell but a greedy match cannot: `a ab bc` on "abc"."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from vocabsmith.vocabulary.encoder import Encoder
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+_MOST_TRIED = 20_000
+_TRIED_FOR_EACH_OVERLAP = 5
+_SHOWN = 3
+
+
+def dead_end_notes(vocabulary: Vocabulary, entries: Sequence[str]) -> list[str]:
+    pairs = list(islice(_risky_pairs(entries, vocabulary.prefix), _MOST_TRIED))
+    texts = [vocabulary.merged(first, second) for first, second in pairs]
+    unknown = vocabulary.ids[str(vocabulary.unknown)]
+    rows = Encoder.of(vocabulary).encode(texts) if texts else []
+    stuck = {
+        text: pair
+        for text, pair, ids in zip(texts, pairs, rows, strict=True)
+        if unknown in ids and vocabulary.unknown not in pair
+    }
+    if not stuck:
+        return []
+    examples = ", ".join(f"{text!r} ({' + '.join(stuck[text])})" for text in islice(stuck, _SHOWN))
+    return [
+        "Taking the longest entry first is a dead end for some texts that the list could spell, "
+        f"such as {examples}. They get the unknown token. To avoid that, list every single "
+        f"character{', also with ##' if vocabulary.prefix else ''}."
+    ]
+
+
+def _risky_pairs(entries: Sequence[str], prefix: str) -> Iterator[tuple[str, str]]:
+    """Two entries in a row, where a longer entry takes the first and part of the second."""
+    listed = set(entries)
+    followers = sorted(entry for entry in entries if entry.startswith(prefix))
+    for longer in entries:
+        if prefix and longer.startswith(prefix):
+            continue
+        for cut in range(1, len(longer)):
+            if longer[:cut] not in listed:
+                continue
+            taken = prefix + longer[cut:]
+            start = bisect_left(followers, taken)
+            for second in followers[start : start + _TRIED_FOR_EACH_OVERLAP]:
+                rest = second[len(taken) :]
+                if second.startswith(taken) and rest and prefix + rest not in listed:
+                    yield longer[:cut], second

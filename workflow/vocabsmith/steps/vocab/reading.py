@@ -1,0 +1,119 @@
+"""A vocabulary file, however it was saved, to its distinct entries."""
+
+import re
+from pathlib import Path
+
+from vocabsmith.config.section import MAX_VOCABULARY_SIZE
+from vocabsmith.config.vocab import Vocab
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.steps.vocab.entries import Entry, Listing
+from vocabsmith.steps.vocab.json_list import read_json_list
+from vocabsmith.steps.vocab.table import read_table
+from vocabsmith.textfiles.decoding import read_text
+
+_MAX_FILE_BYTES = 256 << 20
+_SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
+_STARTS_LIKE_JSON = re.compile(r'\s*[\[{]\s*"[^\r\n]*"\s*[,:]')
+# Unicode's White_Space, which is what `tokenizers` splits at. str.strip() takes more.
+WHITESPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+SPLITS_AT_WHITESPACE = ("whitespace", "wordpiece", "kmer")
+
+
+def read_list(file: Path, settings: Vocab) -> Listing:
+    _refuse_unreadable(file)
+    decoded = read_text(file)
+    listing = _reader_for(decoded.text, file, settings)
+    notes = list(listing.notes)
+    if decoded.guessed:
+        notes.append(
+            f"{file} is not UTF-8, and was read as {decoded.encoding}. If its entries look wrong, "
+            "save it as UTF-8."
+        )
+    entries = listing.entries
+    if not listing.exact:
+        entries = [Entry(text.strip(WHITESPACE) or text, line) for text, line in entries]
+        trimmed = [old for old, new in zip(listing.entries, entries, strict=True) if old != new]
+        if trimmed and settings.split not in SPLITS_AT_WHITESPACE:
+            notes.append(
+                f"{file}: spaces around {len(trimmed):,} entries were removed, first on line "
+                f"{trimmed[0].line}. To keep them, save the list as JSON."
+            )
+    _refuse_bad_entries(entries, file)
+    return Listing(entries, notes)
+
+
+def _refuse_unreadable(file: Path) -> None:
+    if not file.is_file():
+        problem = "is a folder" if file.is_dir() else "does not exist"
+        raise VocabsmithError(f"vocab: {file} {problem}. Set file to the list of tokens.")
+    if file.suffix.lower() in _SPREADSHEETS:
+        raise VocabsmithError(f"vocab: {file} is a spreadsheet. Save it as CSV UTF-8.")
+    if file.stat().st_size > _MAX_FILE_BYTES:
+        raise VocabsmithError(
+            f"vocab: {file} is over {_MAX_FILE_BYTES >> 20} MB, too large for a list of tokens. "
+            "Check that it is the right file."
+        )
+
+
+def _reader_for(text: str, file: Path, settings: Vocab) -> Listing:
+    suffix = file.suffix.lower()
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return read_json_list(text, file, settings.column)
+    if suffix in (".csv", ".tsv", ".tab") or settings.column:
+        return read_table(text, file, settings.column)
+    if _STARTS_LIKE_JSON.match(text) and text.rstrip()[-1] in "]}":
+        return read_json_list(text, file, None)
+    return _read_lines(text, file, settings)
+
+
+def _read_lines(text: str, file: Path, settings: Vocab) -> Listing:
+    # Not splitlines(): it also cuts at characters that can be tokens.
+    lines = [Entry(line, number) for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1)]
+    space_can_occur = settings.split not in SPLITS_AT_WHITESPACE
+    entries = [
+        entry
+        for entry in lines
+        if entry.text.strip(WHITESPACE) or (space_can_occur and len(entry.text) == 1)
+    ]
+    if entries and all("\t" in entry.text.strip() for entry in entries):
+        raise VocabsmithError(
+            f"{file} has tabs inside every line, as a table does. Set column to the heading or "
+            "the number of the column that holds the tokens."
+        )
+    notes = [
+        f"{file}: line {line} holds only {text!r}, which was taken as an entry."
+        for text, line in entries
+        if not text.strip(WHITESPACE)
+    ]
+    if entries and entries[-1].line > len(entries):
+        first = next(n for n, entry in enumerate(entries, 1) if entry.line != n)
+        notes.append(
+            f"{file}: empty lines take no id, so from line {first} on, ids do not match lines."
+        )
+    return Listing(entries, notes)
+
+
+def _refuse_bad_entries(entries: list[Entry], file: Path) -> None:
+    if not 0 < len(entries) <= MAX_VOCABULARY_SIZE:
+        raise VocabsmithError(
+            f"{file} lists {len(entries):,} tokens; it must list from 1 to "
+            f"{MAX_VOCABULARY_SIZE:,}. Check that it is the right file."
+        )
+    first_lines: dict[str, int] = {}
+    for text, line in entries:
+        if not text:
+            raise VocabsmithError(f"{file}, line {line}: an entry is empty. Remove it.")
+        if re.search("[\ud800-\udfff]", text):
+            raise VocabsmithError(
+                f"{file}, line {line}: {text!r} holds half of a surrogate pair, which is not "
+                "text. Correct or remove the entry."
+            )
+        if text in first_lines:
+            first, second = sorted((first_lines[text], line))
+            raise VocabsmithError(
+                f"{file}: {text!r} is on line {first} and again on line {second}. "
+                "A token can have only one id, so remove one of them."
+            )
+        first_lines[text] = line
