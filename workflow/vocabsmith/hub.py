@@ -42,7 +42,7 @@ def resolve(repo_id: str, revision: str, repo_type: RepoType) -> Repository:
         )
         if not info.sha:
             raise Unreachable(f"The Hub named no commit for {repo_id}. Check HF_ENDPOINT.")
-        sizes = {file.rfilename: file.size for file in info.siblings or []}
+        sizes = {file.rfilename: file.size for file in getattr(info, "siblings", None) or []}
         data = [name for name in sizes if any(mark in name.lower() for mark in _DATA_MARKS)]
         if getattr(info, "gated", False) and data:
             # Anyone may list a gated repository. Only asking for a file shows who may read it.
@@ -72,12 +72,15 @@ def fetch_files(repo_id: str, commit: str, names: list[str]) -> Path:
 
 
 def _patient_bar() -> Any:
+    """A progress bar that shows only once a download has taken a while."""
     from tqdm import tqdm
 
-    def start(self: Any, *arguments: Any, **options: Any) -> None:
-        tqdm.__init__(self, *arguments, **options | {"delay": 3, "mininterval": 2})
+    class PatientBar(tqdm):  # type: ignore[type-arg]
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            options.update(delay=3, mininterval=2)
+            super().__init__(*arguments, **options)
 
-    return type("PatientBar", (tqdm,), {"__init__": start})
+    return PatientBar
 
 
 @contextmanager

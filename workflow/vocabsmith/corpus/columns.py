@@ -73,28 +73,26 @@ def _named(names: Sequence[str], origin: Origin) -> list[str] | None:
 def _only_candidate(
     names: Sequence[str], sample: Callable[[str], list[Any]], origin: Origin
 ) -> str:
-    candidates = list(names)
-    if len(names) > 1:
-        wanted = origin.settings.content
-        candidates = [
-            name
-            for name in names
-            if not _METADATA.fullmatch(folded(name)) and _may_hold(sample(name), wanted)
-        ]
+    candidates = [
+        name
+        for name in names
+        if not _METADATA.fullmatch(folded(name))
+        and _may_hold(sample(name), origin.settings.content)
+    ]
     if len(candidates) != 1:
         raise VocabsmithError(
             f"{origin.label} has no one obvious text column. "
             f"Set `column` to one of: {listed(names)}."
         )
     if len(names) > 1:
-        origin.log.note(f"{origin.label}: read the column {candidates[0]!r}, the only likely one.")
+        origin.note(f"read the column {candidates[0]!r}, the only likely one.")
     return candidates[0]
 
 
 def _may_hold(values: list[Any], wanted: Content | None) -> bool:
     filled = [value for value in values if value is not None and value != ""]
     if wanted in ("messages", "input_ids"):
-        return any(_shape(value) == wanted for value in filled)
+        return any(_shape(value) == wanted or _is_spelt_out(value) for value in filled)
     # A column that is empty so far, or nested, may yet be where the text is.
     return not filled or any(
         re.search(r"[^\W\d_]", value) if isinstance(value, str) else isinstance(value, dict | list)
@@ -108,11 +106,14 @@ def content_of(values: Iterable[Any], origin: Origin) -> Content | None:
         if shape := _shape(value):
             if origin.settings.content:
                 return origin.settings.content
-            # A CSV file can only hold a list as text.
             named = CONTENT_BY_NAME.get(folded(origin.column or ""))
-            spelt_out = isinstance(value, str) and re.match(r"\s*\[\s*[{\d]|[\d ,]+$", value)
-            return named if named and spelt_out else shape
+            return named if named and _is_spelt_out(value) else shape
     return None
+
+
+def _is_spelt_out(value: Any) -> bool:
+    """Whether a cell is a list written as text, which is all that a CSV file can hold."""
+    return isinstance(value, str) and bool(re.match(r"\s*\[\s*[{\d]|\d+[ ,]+\d[\d ,]*$", value))
 
 
 def fallback_content(origin: Origin) -> Content:
@@ -130,15 +131,16 @@ def _shape(value: Any) -> Content | None:
 
 
 def follow(value: Any, path: Sequence[str]) -> Any:
-    """The value under these keys, in any letter case. Raises KeyError if it is not there."""
+    """The value under these keys, in any letter case. A KeyError lists the keys that are there."""
     for key in path:
         if value is None:
             return None
-        if not isinstance(value, dict):
-            raise KeyError(key)
-        if key not in value:
-            key = next((name for name in value if folded(name) == folded(key)), key)
-        value = value[key]
+        keys = value if isinstance(value, dict) else {}
+        if key not in keys:
+            key = next((name for name in keys if folded(name) == folded(key)), key)
+        if key not in keys:
+            raise KeyError(listed(keys))
+        value = keys[key]
     return value
 
 

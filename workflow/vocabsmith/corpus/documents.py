@@ -1,5 +1,6 @@
 """What reading a corpus gives."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -11,6 +12,8 @@ import pyarrow as pa
 from vocabsmith.config.corpus import Content
 
 __all__ = ["Content", "Documents", "ReadLog"]
+
+_NAMED_FILES = 3
 
 
 @dataclass
@@ -54,6 +57,16 @@ class ReadLog:
     notes: list[str] = field(default_factory=list)
     skipped_rows: int = 0
 
-    def note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
+    def __post_init__(self) -> None:
+        self._times: Counter[str] = Counter()
+        self._summaries: dict[str, int] = {}
+
+    def note(self, label: str, remark: str) -> None:
+        """Say something about a file. After a few files, the same remark is only counted."""
+        self._times[remark] += 1
+        others = self._times[remark] - _NAMED_FILES
+        if others <= 1:
+            self._summaries[remark] = len(self.notes)
+            self.notes.append(f"{label}: {remark}")
+        else:
+            self.notes[self._summaries[remark]] = f"{others:,} more files: {remark}"

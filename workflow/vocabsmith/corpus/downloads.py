@@ -40,12 +40,12 @@ class _PassingFault(Exception):
 def redacted(url: str) -> str:
     """A URL without its user, password and query."""
     scheme, separator, rest = url.partition("://")
-    host = re.split(r"[/?#]", rest, maxsplit=1)[0]
-    if "@" in host and "@" not in rest[len(host) :].partition("?")[0]:
-        rest = rest[host.rindex("@") + 1 :]
-    elif "@" in rest and ("@" in host or re.search(r":(?!\d+$)[^\]]*$", host)):
-        # A password that has a bare /, ? or # in it.
-        rest = rest.rpartition("@")[2]
+    authority = re.split(r"[/?#]", rest, maxsplit=1)[0]
+    host = authority.rpartition("@")[2]
+    rest = rest[len(authority) - len(host) :]
+    if "@" in rest and re.search(r":(?!\d+$)[^\]]*$", host):
+        # No port, so part of a password that has a bare /, ? or # in it.
+        rest = rest.partition("@")[2]
     return scheme + separator + re.split(r"[?#;]", rest, maxsplit=1)[0]
 
 

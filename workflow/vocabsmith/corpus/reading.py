@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -21,7 +21,7 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.textfiles.decoding import Decoder
 from vocabsmith.textfiles.lines import with_line_feeds
 from vocabsmith.textfiles.names import named_format
-from vocabsmith.textfiles.unpacking import Member, members
+from vocabsmith.textfiles.unpacking import BLOCK_BYTES, Member, members
 
 if TYPE_CHECKING:
     from vocabsmith.vocabulary.vocabulary import Vocabulary
@@ -47,13 +47,13 @@ def read_documents(
 ) -> Iterator[Documents]:
     """A file's documents in order, whatever `limit` says. `label` names it in messages."""
     label = label or str(path)
-    skipped_before, found = log.skipped_rows, False
+    found = False
     with closing(_file_cells(path, label, settings, log)) as batches:
         for documents in documents_of(batches, base):
             found = True
             yield documents
-    if not found and log.skipped_rows > skipped_before:
-        log.note(f"{label}: no row could be read. Check `format` and `column`.")
+    if not found:
+        log.note(label, "no documents were found.")
 
 
 def _file_cells(path: Path, label: str, settings: Corpus, log: ReadLog) -> Generator[Cells]:
@@ -72,21 +72,24 @@ def _member_cells(member: Member, origin: Origin) -> Iterator[Cells]:
     decoder = Decoder(origin.label, origin.settings.encoding)
     blocks = with_line_feeds(decoder.to_utf8(member.blocks()))
     head = b""
-    while len(head) < _SNIFF_BYTES and (block := next(blocks, None)) is not None:
+    for block in blocks:
         head += block
-    readers = {
+        if len(head) >= (_SNIFF_BYTES if b"\n" in head else BLOCK_BYTES):
+            break
+    readers: dict[Format, Callable[[Iterator[bytes], Origin], Iterator[Cells]]] = {
         "text": text_cells,
         "jsonl": json_lines_cells,
         "json": json_cells,
         "csv": lambda blocks, origin: delimited_cells(blocks, ",", origin),
         "tsv": lambda blocks, origin: delimited_cells(blocks, "\t", origin),
     }
+    noted = False
     for cells in readers[_text_format(head, named, origin)](chain([head], blocks), origin):
-        if decoder.guessed:
-            origin.log.note(
-                f"{origin.label} is not UTF-8, and was read as {decoder.encoding}, a guess. "
-                "Set `encoding` to confirm or correct it."
+        if decoder.guessed and not noted:
+            origin.note(
+                f"not UTF-8, so read as {decoder.encoding}, a guess. `encoding` settles it."
             )
+            noted = True
         yield cells
 
 
@@ -110,6 +113,10 @@ def _text_format(head: bytes, named: Format | None, origin: Origin) -> Format:
     if named != "text" and named and re.match(rb"<(!doctype html|html)", first, re.IGNORECASE):
         raise VocabsmithError(
             f"{origin.label} is a web page, not a {named} file. Download the raw file itself."
+        )
+    if named != "text" and named and first.startswith(b"```"):
+        raise VocabsmithError(
+            f"{origin.label} was copied with its code fence. Remove the ``` lines."
         )
     if named in ("json", "jsonl"):
         if rest.strip() and _json_kind(first):

@@ -18,9 +18,14 @@ class Origin:
     log: ReadLog
     unit: str = "line"
     column: str | None = None
+    _noted: tuple[int, int] | None = None
+    """The malformed row that the log names, if it is here, and that note's position."""
 
     def place(self, number: int) -> str:
         return f"{self.label}, {self.unit} {number}"
+
+    def note(self, remark: str) -> None:
+        self.log.note(self.label, remark)
 
     def malformed(self, number: int, fault: str, fix: str = "Correct it") -> None:
         """Stop at a faulty row or, if the settings say so, count it."""
@@ -29,8 +34,14 @@ class Origin:
                 f"{self.place(number)} {fault}. {fix}, or set `skip_malformed: true` "
                 "to leave out such rows."
             ) from None
+        note = f"Malformed rows were skipped. The first: {self.place(number)} {fault}."
         if not self.log.skipped_rows:
-            self.log.note(f"Malformed rows were skipped. The first: {self.place(number)} {fault}.")
+            self._noted = (number, len(self.log.notes))
+            self.log.notes.append(note)
+        # Within a batch, faults of syntax are found before those of content.
+        elif self._noted and number < self._noted[0]:
+            self._noted = (number, self._noted[1])
+            self.log.notes[self._noted[1]] = note
         self.log.skipped_rows += 1
 
 

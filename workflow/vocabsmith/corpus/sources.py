@@ -9,7 +9,13 @@ from pathlib import Path
 from vocabsmith.config.corpus import FILE_SETTINGS, ROW_SETTINGS, Content, Corpus, is_url
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.jsonfiles import Json, read_json
-from vocabsmith.textfiles.names import is_corpus_file, is_hidden, is_packed, named_format
+from vocabsmith.textfiles.names import (
+    describes_corpus,
+    is_corpus_file,
+    is_hidden,
+    is_packed,
+    named_format,
+)
 
 __all__ = [
     "CONTENT_BY_NAME",
@@ -41,14 +47,7 @@ def find_sources(pattern: str, root: Path, settings: Corpus) -> list[Path]:
         if path.is_file():
             return [path]
         matches = [path] if path.is_dir() else _glob(path)
-        visited: set[Path] = set()
-        found = []
-        for match in matches:
-            if match.is_dir():
-                found += _in_folder(match, settings, visited)
-            # With **, a folder's files come once by themselves and once through the folder.
-            elif not (visited and match.parent.resolve() in visited):
-                found.append(match)
+        found = list(_files_of(matches, path, settings))
     except OSError as error:
         raise VocabsmithError(
             f"{error.filename or pattern} cannot be read: {error.strerror}. Check `files`."
@@ -56,6 +55,25 @@ def find_sources(pattern: str, root: Path, settings: Corpus) -> list[Path]:
     if not found:
         raise _nothing_found(pattern, path, bool(matches))
     return found
+
+
+def _files_of(matches: list[Path], pattern: Path, settings: Corpus) -> Iterator[Path]:
+    takes_any_name = pattern.name in ("*", "**")
+    reaches_inside = takes_any_name and "**" in pattern.parts
+    visited: set[Path] = set()
+    for match in matches:
+        if match.is_dir():
+            if not reaches_inside or _is_saved_dataset(match):
+                yield from _in_folder(match, settings, visited)
+        elif not (takes_any_name and describes_corpus(match.name)) and not (
+            visited and match.parent.resolve() in visited
+        ):
+            yield match
+
+
+def _is_saved_dataset(folder: Path) -> bool:
+    layouts = (["dataset_dict.json"], ["state.json", "dataset_info.json"])
+    return any(all((folder / name).is_file() for name in names) for names in layouts)
 
 
 def _glob(path: Path) -> list[Path]:
@@ -72,6 +90,10 @@ def _glob(path: Path) -> list[Path]:
     real_folders: dict[Path, Path] = {}
     distinct: dict[tuple[Path, str], Path] = {}
     for match in sorted(folder / name for name in names):
+        if any(map(is_hidden, match.parts[len(folder.parts) :])) and not re.search(
+            r"(^|/)\.", rest
+        ):
+            continue
         if match.parent not in real_folders:
             real_folders[match.parent] = match.parent.resolve()
         key = (real_folders[match.parent], match.name)
@@ -93,7 +115,7 @@ def _in_folder(folder: Path, settings: Corpus, visited: set[Path]) -> Iterator[P
             )
         visited.update((folder / split).resolve() for split in splits)
         yield from _saved_dataset(folder / settings.split)
-    elif (folder / "state.json").is_file() and (folder / "dataset_info.json").is_file():
+    elif _is_saved_dataset(folder):
         yield from _saved_dataset(folder)
     else:
         with os.scandir(folder) as scan:

@@ -9,7 +9,13 @@ from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.textfiles import limits
-from vocabsmith.textfiles.guessing import SAMPLE_BYTES, guess_encoding, is_binary, wide_encoding
+from vocabsmith.textfiles.guessing import (
+    SAMPLE_BYTES,
+    UNMISTAKABLE_UTF8,
+    guess_encoding,
+    is_binary,
+    wide_encoding,
+)
 
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8",
@@ -112,7 +118,18 @@ class Decoder:
             if not _is_utf8(sample := _sample(block, start)):
                 self.encoding = guess_encoding(sample, self._label)
                 self.guessed = self.encoding != "utf-8"
-            yield from self._recode(chain([block], blocks))
+            rest: Iterator[bytes] = chain([block], blocks)
+            yield from self._recode(self._unmixed(rest) if self.encoding == "cp1252" else rest)
+
+    def _unmixed(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
+        """Any bytes pass for Windows-1252, so UTF-8 among them would be garbled in silence."""
+        for block in blocks:
+            if found := UNMISTAKABLE_UTF8.search(block):
+                raise VocabsmithError(
+                    f"{self._label} mixes UTF-8, as in {found[0].decode(errors='replace')!r}, with "
+                    "another encoding. Save it as UTF-8 throughout, or name one in `encoding`."
+                )
+            yield block
 
     def _recode(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
         if self.encoding == "utf-8":

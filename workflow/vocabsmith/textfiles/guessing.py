@@ -2,11 +2,14 @@
 
 import re
 from collections import Counter
-from itertools import islice
 
 from vocabsmith.errors import VocabsmithError
 
 SAMPLE_BYTES = 1 << 16
+UNMISTAKABLE_UTF8 = re.compile(
+    rb"[a-z][\xc3-\xc5][\x80-\xbf]|\xe2\x80[\x90-\xa6]"
+    rb"|(?:[\xce-\xd9][\x80-\xbf]){2}|(?:[\xe0-\xed][\x80-\xbf]{2}){2}"
+)
 _HIGH_BYTES = re.compile(rb"[\x80-\xff]+")
 _WESTERN_ALPHABETS = (
     "àâæçéèêëîïôœùûüÿ",
@@ -15,7 +18,7 @@ _WESTERN_ALPHABETS = (
     "áâãàçéêíóôõú",
     "àèéìòù",
     "åäöæøéšž",
-    "áðéíóúýþæö",
+    "áðéíóúþæö",
     "àçèéíïòóúü",
 )
 # Read as Windows-1252, these languages come out as plausible letters, but the wrong ones.
@@ -31,6 +34,7 @@ _OTHER_LATIN = ["cp1250", "cp1254", "cp1257", "cp850", "mac_roman"]
 _NOT_WESTERN = re.compile(
     r"[A-Za-z][‚ƒ„†‡ˆ‰‹˜›¡¢£¤¥¦§¨©ª«¬¯±²³¸¹º»¼½¾¿÷][a-z]|[a-z][À-ÖØ-ÞŠŒŽŸ]|[À-ÖØ-öø-ÿ]{4}"
     r"|[ƒˆ˜¤¦¨¬¯¸�]|[¡-¿][À-ÿ][¡-¿]|[À-ÿ][¡-¿][À-ÿ]|[a-z][‚„‡]{2}"
+    r"|([^\0-\x7f])(?!\1)[^\0-\x7f]{4}"
 )
 
 
@@ -62,7 +66,6 @@ def is_binary(head: bytes) -> bool:
 def guess_encoding(sample: bytes, label: str) -> str:
     """The encoding of a sample that begins near a file's first byte that is not ASCII."""
     text = sample.decode(errors="surrogateescape")
-    # The sample's end may cut a character in two.
     invalid = len(re.findall("[\udc80-\udcff]", text))
     valid = len(re.findall("[^\0-\x7f\udc80-\udcff]", text))
     if valid >= invalid:
@@ -71,7 +74,10 @@ def guess_encoding(sample: bytes, label: str) -> str:
     if not lookalike and _is_western(sample):
         return "cp1252"
     candidates = [lookalike] if lookalike else _candidates(sample)
-    if not lookalike and candidates and candidates[0] not in _OTHER_LATIN and invalid >= 200:
+    # In other scripts whole words are beyond ASCII; in Latin ones, only a letter here and there.
+    runs = _HIGH_BYTES.findall(sample)
+    other_script = invalid >= 200 and sum(map(len, runs)) > 1.8 * len(runs)
+    if other_script and candidates and candidates[0] not in _OTHER_LATIN:
         return candidates[0]
     line = next(line for line in sample.splitlines() if not line.isascii())
     start = max(0, len(re.split(rb"[\x80-\xff]", line, maxsplit=1)[0]) - 15)
@@ -86,7 +92,7 @@ def guess_encoding(sample: bytes, label: str) -> str:
 
 
 def _is_western(sample: bytes) -> bool:
-    runs = sum(1 for _ in islice(_HIGH_BYTES.finditer(sample), SAMPLE_BYTES))
+    runs = len(_HIGH_BYTES.findall(sample))
     return len(_NOT_WESTERN.findall(sample.decode("cp1252", "replace"))) <= runs / 20
 
 

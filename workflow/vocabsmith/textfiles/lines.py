@@ -1,5 +1,6 @@
 """Blocks of UTF-8 to lines."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from vocabsmith.textfiles import limits
@@ -22,8 +23,8 @@ def with_line_feeds(blocks: Iterable[bytes]) -> Iterator[bytes]:
 def _line_feeds(block: bytes) -> bytes:
     if b"\r" not in block:
         return block
-    # The first is what Python's csv module leaves on Windows without newline="".
-    return block.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    # Python's csv module leaves \r\r\n on Windows without newline="".
+    return re.sub(rb"\r(?:\r?\n)?", b"\n", block)
 
 
 def line_batches(blocks: Iterable[bytes], label: str) -> Iterator[tuple[int, list[bytes]]]:

@@ -36,8 +36,12 @@ def is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or name in ("__MACOSX", "__pycache__", "_temporary")
 
 
+def describes_corpus(name: str) -> bool:
+    return _ABOUT_THE_CORPUS.fullmatch(name) is not None
+
+
 def is_corpus_file(name: str) -> bool:
     """Whether a file that was found in a folder, not asked for by name, holds documents."""
-    if is_hidden(name) or _ABOUT_THE_CORPUS.fullmatch(name):
+    if is_hidden(name) or describes_corpus(name):
         return False
     return named_format(name) is not None or is_packed(name)

@@ -11,10 +11,12 @@ from typing import IO, Any
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.textfiles import limits
+from vocabsmith.textfiles.compression import decompressed
 from vocabsmith.textfiles.names import is_corpus_file, is_hidden
 
 HEAD_BYTES = 1 << 16
 BLOCK_BYTES = 1 << 21
+_USUAL_EXPANSION = 50
 _SIGNATURES = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)|(?P<xz>\xfd7zXZ\0)"
     rb"|(?P<bz2>BZh[1-9](1AY&SY|\x17rE8P\x90))|(?P<zip>PK(\x03\x04|\x05\x06))"
@@ -75,13 +77,14 @@ class _Expansion:
         self.unpacked = 0
 
     def watch(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
-        # Blocks wait while the ratio is too high, so a refusal does not wait for their reader.
+        # Blocks wait while a refusal looks likely, so that it need not wait for their reader.
         waiting: deque[bytes] = deque()
         for block in blocks:
             waiting.append(block)
             self.unpacked += len(block)
             limits.check_expansion(self.label, self.packed, self.unpacked)
-            while waiting and self.unpacked <= limits.MAX_EXPANSION * self.packed:
+            in_doubt = _USUAL_EXPANSION * self.packed < self.unpacked <= limits.FREE_EXPANSION_BYTES
+            while waiting and not in_doubt:
                 yield waiting.popleft()
         yield from waiting
 
@@ -121,14 +124,14 @@ def _unpack(member: Member, expansion: _Expansion, layer: int) -> Iterator[Membe
     else:
         source = _BlockFile(member.blocks(), None if layer else expansion)
         if signature.lastgroup == "tar":
-            inside = _tar_members(source, member.label)
+            inside = _tar_members(source, member.label, expansion)
         else:
-            blocks = _blocks(_decompressor(signature.lastgroup, source), member.label)
+            blocks = _blocks(decompressed(str(signature.lastgroup), source), member.label)
             inside = iter([_member(member.name, member.label, expansion.watch(blocks))])
     for inner in inside:
         yield from _unpack(inner, expansion, layer + 1)
-    # An archive can end before its compression does, and the checksum comes last.
     if signature.lastgroup == "tar":
+        # The archive can end before the compression around it, whose checksum comes last.
         deque(member.rest, maxlen=0)
 
 
@@ -157,29 +160,6 @@ def _damage_explained(label: str) -> Iterator[None]:
         raise VocabsmithError(
             f"{label} is damaged or cut short ({error}). Copy or download it again."
         ) from None
-
-
-def _decompressor(kind: str | None, source: Any) -> Any:
-    if kind == "gzip":
-        from isal import igzip
-
-        return igzip.IGzipFile(fileobj=source, mode="rb")
-    if kind == "bz2":
-        import bz2
-
-        return bz2.BZ2File(source)
-    if kind == "xz":
-        import lzma
-
-        return lzma.LZMAFile(source)
-    import sys
-
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-    # The widest window, as in dumps made with --long=31.
-    return zstd.ZstdFile(source, options={zstd.DecompressionParameter.window_log_max: 31})
 
 
 def _zip_members(member: Member, expansion: _Expansion, layer: int) -> Iterator[Member]:
@@ -214,16 +194,17 @@ def _zip_members(member: Member, expansion: _Expansion, layer: int) -> Iterator[
                 yield _member(name, label, expansion.watch(_blocks(opened, label)))
 
 
-def _tar_members(source: Any, archive_label: str) -> Iterator[Member]:
+def _tar_members(source: Any, archive_label: str, expansion: _Expansion) -> Iterator[Member]:
     import tarfile
 
     found = False
     with _damage_explained(archive_label), tarfile.open(fileobj=source, mode="r|") as archive:
         for entry in archive:
-            if entry.isfile() and not entry.issparse() and _is_wanted(entry.name):
+            if entry.isfile() and _is_wanted(entry.name):
                 found = True
                 label = f"{entry.name} in {archive_label}"
                 blocks = _blocks(archive.extractfile(entry), label)
+                blocks = expansion.watch(blocks) if entry.issparse() else blocks
                 yield _member(PurePosixPath(entry.name).name, label, blocks)
     if not found:
         raise _nothing_inside(archive_label)

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from vocabsmith.corpus.columns import choose_column, follow, listed
+from vocabsmith.corpus.columns import choose_column, follow
 from vocabsmith.corpus.rows import Cells, Origin
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.textfiles import limits
@@ -30,7 +30,7 @@ def parquet_cells(file: IO[bytes], origin: Origin) -> Iterator[Cells]:
 
         def batches(name: str, rows: int) -> Iterator[pa.Array]:
             for batch in parquet.iter_batches(rows, columns=[name], use_threads=False):
-                yield batch.column(name)
+                yield _plain(batch.column(name))
 
         names = parquet.schema_arrow.names
         path = choose_column(names, lambda name: _values(next(batches(name, _SAMPLE_ROWS))), origin)
@@ -98,7 +98,7 @@ def _values(column: Any) -> list[Any]:
         column = column.cast(pa.large_binary())
     values: list[Any] = column.to_pylist()
     if "binary" in str(column.type) and not pa.types.is_nested(column.type):
-        return [value and value.decode(errors="surrogateescape") or None for value in values]
+        return [(value or b"").decode(errors="surrogateescape") for value in values]
     return values
 
 
@@ -107,12 +107,16 @@ def _inner(values: list[Any], path: list[str], origin: Origin) -> list[Any]:
         return values
     try:
         return [follow(value, path[1:]) for value in values]
-    except KeyError:
-        keys = next((value for value in values if isinstance(value, dict)), {})
+    except KeyError as error:
         raise VocabsmithError(
-            f"{origin.label} has no column {'.'.join(path)!r}. The keys in {path[0]!r} are: "
-            f"{listed(keys)}. Check `column`."
+            f"{origin.label} has no column {'.'.join(path)!r}. "
+            f"Check `column`; the keys there are {error.args[0]}."
         ) from None
+
+
+def _plain(column: pa.Array) -> pa.Array:
+    """A column whose `nbytes` counts every repeat of a value."""
+    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
 
 
 def _size(file: IO[bytes]) -> int:
@@ -131,6 +135,11 @@ def _watched(batches: Iterable[Any], file: IO[bytes], origin: Origin) -> Iterato
 def _damage_explained(origin: Origin, kind: str) -> Iterator[None]:
     try:
         yield
+    except MemoryError:
+        raise VocabsmithError(
+            f"{origin.label} has a part that does not fit in memory. It is damaged, or was saved "
+            "in one piece: copy it again, or save it in smaller batches."
+        ) from None
     except (pa.ArrowException, OSError, ValueError, OverflowError, StopIteration) as error:
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise VocabsmithError(

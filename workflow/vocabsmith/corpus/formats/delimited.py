@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from vocabsmith.corpus.columns import choose_column
+from vocabsmith.corpus.columns import choose_column, folded
 from vocabsmith.corpus.formats.table_layout import Layout, find_layout
 from vocabsmith.corpus.rows import Cells, Origin
 from vocabsmith.errors import VocabsmithError
@@ -48,7 +48,8 @@ def delimited_cells(blocks: Iterator[bytes], usual: str, origin: Origin) -> Iter
         if len(cells) != len(names) and (
             len(cells) < width or "".join(cells[len(names) :]).strip()
         ):
-            fault = f"has {len(cells)} cells where the first row has {len(names)}"
+            found = f"{len(cells)} cells" if len(cells) > 1 else "1 cell"
+            fault = f"has {found} where the {'header' if header else 'first row'} has {len(names)}"
             origin.malformed(number, fault, "Correct its quoting, check `delimiter` and `header`")
         # Joining files repeats their header.
         elif cells[position].strip(" \t\n") and (cells != header or width == 1):
@@ -58,6 +59,8 @@ def delimited_cells(blocks: Iterator[bytes], usual: str, origin: Origin) -> Iter
             if size > batch_size:
                 yield Cells(origin, texts, numbers)
                 texts, numbers, size, batch_size = [], [], 0, BLOCK_BYTES
+    if texts and position == 0 and width > 1 and folded(texts[-1]) in ("total", "totals", "sum"):
+        origin.note(f"line {numbers[-1]} looks like a row of totals, but was read.")
     yield Cells(origin, texts, numbers)
 
 

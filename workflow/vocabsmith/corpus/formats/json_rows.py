@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from vocabsmith.corpus.columns import choose_column, expected_names, folded, follow, listed
+from vocabsmith.corpus.columns import choose_column, expected_names, folded, follow
 from vocabsmith.corpus.rows import Cells, Origin
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.textfiles import limits
@@ -164,9 +164,10 @@ def _values(scanner: _Scanner, origin: Origin) -> Iterator[tuple[int, Any]]:
                 yield line, value
             else:
                 origin.unit = "row"
+                row_size = scanner.consumed // (len(wrapped) or 1)
                 for number, row in enumerate(wrapped, 1):
                     # Keeps batches to their usual size, though all is read already.
-                    scanner.consumed += len(str(row))
+                    scanner.consumed += row_size
                     yield number, row
         first = False
 
@@ -223,9 +224,9 @@ def _cell(row: Any, number: int, path: list[str], origin: Origin) -> Any:
         return None
     try:
         return follow(row, path)
-    except KeyError:
+    except KeyError as error:
         if isinstance(row, dict):
-            fault = f"has no {'.'.join(path)!r}; its keys are {listed(row)}"
+            fault = f"has no {'.'.join(path)!r}; its keys are {error.args[0]}"
             origin.malformed(number, fault, "Check `column`")
         else:
             origin.malformed(number, "is not a JSON object, as other rows are")

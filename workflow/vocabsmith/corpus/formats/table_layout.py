@@ -16,6 +16,7 @@ from vocabsmith.errors import VocabsmithError
 # Stands in for the delimiter of a table with one column, whose cells may hold any real one.
 NO_DELIMITER = "\udfff"
 _TITLE_ROWS = 30
+_NAME = re.compile(r"([^\W\d][\w#%()/.:-]*( [\w#%()/-]+){0,2})?")
 _Row = tuple[int, list[str]]
 
 
@@ -61,9 +62,9 @@ def find_layout(lines: list[str], usual: str, origin: Origin) -> Layout:
             return layout
         line, cells = _unnamed_header(tables[layout], origin)
     if not layout.quotes and settings.quotes is None:
-        origin.log.note(f"{origin.label}: quotation marks were read as text. `quotes` settles it.")
+        origin.note("quotation marks were read as text. `quotes` settles it.")
     if any(row[0] < line for row in tables[layout]):
-        origin.log.note(f"{origin.label}: what stands above the header, line {line}, was left out.")
+        origin.note(f"what stands above the header, line {line}, was left out.")
     spaced = len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:])
     delimiter = layout.delimiter if len(cells) > 1 or settings.delimiter else NO_DELIMITER
     return replace(layout, delimiter=delimiter, spaced=spaced, first_line=line)
@@ -94,12 +95,15 @@ def _is_quoted(lines: list[str], delimiter: str, origin: Origin) -> bool:
     text = "".join(lines)
     # The last alternative is a cell that goes on beyond these lines.
     quoted_cell = r'(?<![^\t\n]) ?"(?:[^"]++|"")*+(?:"(?![^\t\n])|\Z)'
-    rest, quoted = re.subn(quoted_cell, "", text)
-    if '"' not in rest:
-        return True
+    cells = re.findall(quoted_cell, text)
+    strays = sum('"' in line for line in re.sub(quoted_cell, "", text).split("\n"))
     tabs = Counter(line.count("\t") for line in lines if line.strip())
-    regular = max(tabs.values()) >= 0.9 * tabs.total()
-    return quoted > 0 and (not regular or bool(re.search(r'[^\t\n"]""[^\t\n]', text)))
+    # Two stray marks can pair up, and swallow the whole rows that lie between them.
+    if len(tabs) == 1 and any("\n" in cell and "\t" in cell for cell in cells):
+        return False
+    if not strays or sum('""' in cell[1:-1] for cell in cells) > strays:
+        return True
+    return bool(cells) and max(tabs.values()) < 0.9 * tabs.total()
 
 
 def _named_headers(tables: dict[Layout, list[_Row]], origin: Origin) -> dict[Layout, _Row]:
@@ -107,22 +111,17 @@ def _named_headers(tables: dict[Layout, list[_Row]], origin: Origin) -> dict[Lay
     wanted = set(chain(*expected_names(origin.settings)))
     if (origin.settings.column or "").isdigit():
         return {}
-    found = {}
-    for layout, rows in tables.items():
-        reach = 1 if origin.settings.header else _TITLE_ROWS
-        matches: list[_Row] = []
-        for position, (line, cells) in enumerate(rows[:reach]):
-            if wanted & {folded(cell).strip('"') for cell in cells}:
-                matches.append((line, cells))
-            if _filled(cells) > 1 and (matches or _is_data(rows, position)):
-                break
-        # A title can be the very word, as in "Text" above "id,text".
-        if matches:
-            found[layout] = max(matches, key=lambda row: _filled(row[1]) > 1)
+    reach = 1 if origin.settings.header else _TITLE_ROWS
+    headers = {layout: _named_header(rows, wanted, reach) for layout, rows in tables.items()}
+    found = {layout: header for layout, header in headers.items() if header}
     if not found:
         return found
     # A line that has the word between other delimiters, far down, is a document.
     top = min(line for line, _ in found.values())
+    for layout, rows in tables.items():
+        is_table = layout not in found and _regularity(rows) == 1 and _are_names(rows[0][1])
+        if is_table and rows[0][0] < top:
+            return {}
     return {
         layout: (line, cells)
         for layout, (line, cells) in found.items()
@@ -135,11 +134,33 @@ def _is_table_from(rows: list[_Row], line: int, width: int) -> bool:
     return bool(below) and all(len(cells) == width for cells in below[:_TITLE_ROWS])
 
 
-def _is_data(rows: list[_Row], position: int) -> bool:
-    """Whether a row and the one above it are both full, as no title and header are."""
-    pair = [cells for _, cells in rows[max(0, position - 1) : position + 1]]
-    widest = max(_filled(cells) for _, cells in rows[: 2 * _TITLE_ROWS])
-    return position > 0 and widest > 2 and all(_filled(cells) == widest for cells in pair)
+def _named_header(rows: list[_Row], wanted: set[str], reach: int) -> _Row | None:
+    """Below the first row, a wanted name counts only if all above it can pass for a title."""
+    width = _usual_width(rows)[0] if rows else 0
+    found = None
+    for position, (line, cells) in enumerate(rows[:reach]):
+        is_named = bool(wanted & {folded(cell).strip('"') for cell in cells})
+        if is_named and _filled(cells) > 1:
+            if position == 0 or not any(cell.strip().isdigit() for cell in cells):
+                return line, cells
+        # A lone name may yet be a title, as in "Text" above "id,text".
+        elif is_named and not found and _follows_title(rows, position):
+            found = line, cells
+        goes_on = position + 1 < len(rows) and rows[position + 1][0] == line + 1
+        if goes_on and len(cells) == width > 1 and all(cells[1:]) and _are_names(cells):
+            break
+    return found
+
+
+def _follows_title(rows: list[_Row], position: int) -> bool:
+    if position < 2:
+        return True
+    line, cells = rows[position - 1]
+    return line < rows[position][0] - 1 or cells[0].startswith("#")
+
+
+def _are_names(cells: list[str]) -> bool:
+    return all(_NAME.fullmatch(cell.strip()) for cell in cells)
 
 
 def _usual_width(rows: list[_Row]) -> tuple[int, float]:
@@ -163,13 +184,11 @@ def _unnamed_header(rows: list[_Row], origin: Origin) -> _Row:
     width, share = _usual_width(rows)
     full = (row for row in rows if len(row[1]) >= width and _filled(row[1]) >= min(width, 2))
     line, cells = next(full, rows[0]) if share >= 0.6 else rows[0]
-    if not all(
-        re.fullmatch(r"([^\W\d][\w#%()/.:-]*( [\w#%()/-]+){0,2})?", c.strip()) for c in cells
-    ):
+    if not _are_names(cells):
         raise VocabsmithError(
             f"{origin.label} has no clear header: line {line} holds {listed(cells)}. Set `header` "
             "to the line that names the columns, or to 0 if none does, and `column` to a name "
             "or position."
         )
-    origin.log.note(f"{origin.label}: line {line} was read as the header. `header` settles it.")
+    origin.note(f"line {line} was read as the header. `header` settles it.")
     return line, cells

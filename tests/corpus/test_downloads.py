@@ -1,0 +1,187 @@
+import base64
+import hashlib
+import random
+import traceback
+from types import SimpleNamespace
+from urllib.parse import quote
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from flaky_server import FlakyServer
+from vocabsmith.corpus import downloads
+from vocabsmith.corpus.downloads import download, file_name, redacted, remote_version
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.hub import Unreachable
+
+CONTENT = random.Random(0).randbytes(200_000)
+DIGEST = hashlib.sha256(CONTENT).hexdigest()
+FILES = {"/a.txt": CONTENT}
+SECRET = "s3cr3t"
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    taken = []
+    monkeypatch.setattr(downloads, "time", SimpleNamespace(sleep=taken.append))
+    return taken
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(downloads, "TIMEOUT_SECONDS", 0.5)
+    monkeypatch.setattr(downloads, "CHECK_TIMEOUT_SECONDS", 0.5)
+
+
+@pytest.fixture
+def fetch(tmp_path):
+    def fetch(url, sha256=None):
+        digest = download(url, tmp_path / "whole", partial=tmp_path / "part", sha256=sha256)
+        content = (tmp_path / "whole").read_bytes()
+        assert digest == hashlib.sha256(content).hexdigest()
+        return content
+
+    return fetch
+
+
+def interrupt(server, fetch):
+    server.faults = ["truncate", *[500] * 5]
+    with pytest.raises(Unreachable, match="in 6 tries: the server answered 500"):
+        fetch(server.url("/a.txt"))
+
+
+@pytest.mark.parametrize("fault", ["drop", "stall", "truncate", "hang", 429, 500])
+@pytest.mark.parametrize("server_kind", [{}, {"ranges": False}, {"etags": False}])
+def test_a_fault_is_survived(fetch, impatient, fault, server_kind):
+    with FlakyServer(FILES, [fault], **server_kind) as server:
+        assert fetch(server.url("/a.txt"), DIGEST) == CONTENT
+    assert len(server.requests) >= 2
+
+
+def test_pauses_grow_and_heed_the_server(fetch, pauses, monkeypatch):
+    monkeypatch.setattr(downloads, "PAUSES_SECONDS", (0.1, 0.2, 0.4))
+    with FlakyServer(FILES, [500, 429, 503]) as server:
+        fetch(server.url("/a.txt"))
+    assert pauses == [0.1, 1, 0.4]
+
+
+def test_a_download_that_keeps_advancing_is_not_given_up(fetch):
+    with FlakyServer(FILES, ["truncate"] * 10) as server:
+        assert fetch(server.url("/a.txt")) == CONTENT
+
+
+def test_one_that_never_advances_is(fetch, tmp_path):
+    server = FlakyServer(FILES, ["truncate"] * 10, ranges=False)
+    with server, pytest.raises(Unreachable, match="6 tries"):
+        fetch(server.url("/a.txt"))
+    assert not (tmp_path / "whole").exists()
+
+
+def test_a_later_run_resumes(fetch):
+    with FlakyServer(FILES) as server:
+        interrupt(server, fetch)
+        assert fetch(server.url("/a.txt")) == CONTENT
+    assert server.requests[-1].headers["Range"] == "bytes=99999-"
+
+
+@pytest.mark.parametrize("etags", [True, False])
+@pytest.mark.parametrize("changed", [CONTENT[::-1], b"short", b""], ids=len)
+def test_a_changed_file_is_not_spliced(fetch, changed, etags):
+    with FlakyServer(FILES, etags=etags) as server:
+        interrupt(server, fetch)
+        server.files["/a.txt"] = changed
+        assert fetch(server.url("/a.txt")) == changed
+
+
+def test_a_spoilt_partial_file_is_fetched_again(fetch, tmp_path):
+    with FlakyServer(FILES) as server:
+        interrupt(server, fetch)
+        (tmp_path / "part").write_bytes(b"x" * 1000)
+        assert fetch(server.url("/a.txt"), DIGEST) == CONTENT
+
+
+def test_a_wrong_digest_leaves_no_file(fetch, tmp_path):
+    with FlakyServer(FILES) as server, pytest.raises(VocabsmithError, match=DIGEST):
+        fetch(server.url("/a.txt"), "0" * 64)
+    assert not (tmp_path / "whole").exists() and not (tmp_path / "part").exists()
+
+
+@pytest.mark.parametrize(("status", "words"), [(404, "not found"), (403, "was refused")])
+def test_a_lasting_refusal_is_not_retried(fetch, status, words):
+    for ask in (fetch, remote_version):
+        with FlakyServer(FILES, [status]) as server, pytest.raises(VocabsmithError) as caught:
+            ask(server.url("/a.txt"))
+        assert words in str(caught.value) and not isinstance(caught.value, Unreachable)
+        assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("ranges", [True, False])
+def test_the_version_follows_the_content(ranges):
+    with FlakyServer(FILES | {"/empty": b""}, ranges=ranges) as server:
+        first = remote_version(server.url("/a.txt"))
+        assert first == remote_version(server.url("/a.txt")) and first.size == len(CONTENT)
+        server.files["/a.txt"] = CONTENT[::-1]
+        assert remote_version(server.url("/a.txt")).tag != first.tag
+        assert remote_version(server.url("/empty")).size == 0
+
+
+@pytest.mark.parametrize("fault", ["hang", 429, 503])
+def test_a_passing_fault_makes_the_version_unreachable(impatient, fault):
+    with FlakyServer(FILES, [fault]) as server, pytest.raises(Unreachable):
+        remote_version(server.url("/a.txt"))
+
+
+def test_secrets_reach_the_server_and_nothing_else(fetch, tmp_path, capfd, caplog):
+    caplog.set_level("INFO")
+    said = []
+
+    def fail(ask, *arguments):
+        with pytest.raises(VocabsmithError) as caught:
+            ask(*arguments)
+        error = caught.value
+        said.extend(traceback.format_exception(error))
+        while error := error.__context__:
+            said.append(repr(error))
+
+    with FlakyServer(FILES, [403, *["truncate"] * 6], ranges=False) as server:
+        url = f"http://me:{SECRET}@{server.address}/a.txt?token={SECRET}"
+        fail(fetch, url)
+        fail(fetch, url)
+        fail(fetch, url, "0" * 64)
+    fail(fetch, url)
+    fail(remote_version, url)
+    sent = server.requests[0]
+    assert sent.query == f"token={SECRET}"
+    assert base64.b64decode(sent.headers["Authorization"][6:]).decode() == f"me:{SECRET}"
+    said += [
+        *capfd.readouterr(),
+        caplog.text,
+        *map(repr, map(type(tmp_path).read_bytes, tmp_path.iterdir())),
+    ]
+    assert server.url("/a.txt") in "".join(said) and SECRET not in "".join(said)
+
+
+@pytest.mark.parametrize(
+    ("url", "shown", "name"),
+    [
+        ("https://u:p@h.test/a/b.gz?sig=x#y", "https://h.test/a/b.gz", "b.gz"),
+        ("https://h.test:8080/v@1/a%20b.TXT", "https://h.test:8080/v@1/a%20b.TXT", "a_b.TXT"),
+        ("https://u:p/w#d@host.test/a.txt", "https://host.test/a.txt", "a.txt"),
+        ("https://u:p@host.test/a.txt?m=x@y&key=k", "https://host.test/a.txt", "a.txt"),
+        ("https://u:p@host.test/v@1/a.txt", "https://host.test/v@1/a.txt", "a.txt"),
+        ("https://u:p/w@host.test/a.txt?m=x@y&key=k", "https://host.test/a.txt", "a.txt"),
+        ("https://host.test/..%2F..%2F.x", "https://host.test/..%2F..%2F.x", "x"),
+        ("https://host.test/%E4%B9%A6.csv", "https://host.test/%E4%B9%A6.csv", "_.csv"),
+        ("https://host.test", "https://host.test", "download"),
+    ],
+)  # fmt: skip
+def test_names_for_urls(url, shown, name):
+    assert (redacted(url), file_name(url)) == (shown, name)
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.text(), st.text())
+def test_no_password_or_query_survives(password, query):
+    url = f"https://me:{quote(password, safe='@:')}@host.test/a.txt?{query}"
+    assert redacted(url) == "https://host.test/a.txt"
