@@ -1,0 +1,52 @@
+"""What a column of labels holds. The same name serves for token ids and for classes."""
+
+from enum import Enum, auto
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+# Classes are numbered from zero, whereas a few sentences of text have ids all over a vocabulary.
+_FEW_CLASSES = 200
+_SMALL_SHARE = 0.05
+
+
+class Labels(Enum):
+    COPY = auto()
+    """The input ids again, or -100."""
+    DERIVED = auto()
+    """Token ids tied to the inputs' positions in another way: shifted, or behind masks."""
+    TARGET = auto()
+    """A text of their own."""
+    CLASSES = auto()
+    UNCLEAR = auto()
+
+
+def label_kind(
+    labels: NDArray[np.int64], ids: NDArray[np.int64] | None, base: Vocabulary
+) -> Labels:
+    """`ids` are the input ids at the same positions, if the two columns are equally long."""
+    highest = labels.max(initial=-1)
+    low, high = sorted((_FEW_CLASSES, len(base) * _SMALL_SHARE))
+    if ids is None:
+        ends_a_text = {
+            base.ids.get(base.config.get(role, "")) for role in ("eos_token", "sep_token")
+        }
+        given = labels[labels >= 0]
+        is_text = highest >= low or (highest > 1 and int(given[-1]) in ends_a_text)
+        return Labels.TARGET if highest != 1 and (is_text or highest < 0) else Labels.CLASSES
+    given = labels >= 0
+    if (labels == ids)[given].all():
+        return Labels.COPY
+    if (
+        given & (ids == base.ids.get(base.config.get("mask_token", ""), -1))
+    ).any() and highest >= low:
+        return Labels.DERIVED
+    if highest < low:
+        return Labels.CLASSES
+    ordinary = given & ~np.isin(labels, [base.ids[token] for token in base.special_tokens])
+    for shift in (0, -1):
+        if ordinary.any() and (labels == np.roll(ids, shift))[ordinary].mean() > 0.7:
+            return Labels.DERIVED
+    return Labels.TARGET if highest >= high else Labels.UNCLEAR

@@ -1,0 +1,106 @@
+"""Stretches of the base's ids, split again as the result would split their text."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.model.pieces import new_token_pieces
+from vocabsmith.vocabulary.encoder import Encoder
+from vocabsmith.vocabulary.id_map import NO_ID, base_ids, result_ids
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+
+def survivors_split_alike(base: Vocabulary, result: Vocabulary) -> bool:
+    """Whether the result only lacks tokens, so that text made of surviving ones splits as it did."""
+    known = base_ids(base, result) != NO_ID
+    return (
+        int(known.sum()) + len(result.dropped_ids) == len(result)
+        and (base.model, base.normalizer) == (result.model, result.normalizer)
+        and base.pre_tokenizer == result.pre_tokenizer
+        and all(base.scores.get(t) == result.scores.get(t) for t in result.tokens if t in base.ids)
+        and _is_in_order(result.merges, base.merges)
+    )
+
+
+def _is_in_order(some: tuple[tuple[str, str], ...], every: tuple[tuple[str, str], ...]) -> bool:
+    remaining = iter(every)
+    return all(merge in remaining for merge in some)
+
+
+class Resplitter:
+    """A stretch is decoded and encoded again only where the base confirms the decoded text.
+
+    It may not: rows are often cut in the middle of a word or of a character. Tokens at such a cut
+    are spelt one by one, which keeps the text.
+    """
+
+    def __init__(self, base: Vocabulary, result: Vocabulary) -> None:
+        self._base, self._result = base, result
+        self._new_ids: list[int] = result_ids(base, result).tolist()
+        self.special_ids = frozenset(base.ids[token] for token in base.special_tokens)
+
+    @cached_property
+    def _encoders(self) -> tuple[Encoder, Encoder]:
+        decoder = self._base.decoder
+        if decoder and "cleanup" in decoder:
+            decoder = {**decoder, "cleanup": False}
+        return Encoder.of(replace(self._base, decoder=decoder)), Encoder.of(self._result)
+
+    @cached_property
+    def _pieces(self) -> dict[int, list[int]]:
+        return new_token_pieces(self._result, self._base)
+
+    def spelt(self, token_id: int) -> list[int]:
+        """One token of the base in the result's ids. A negative number stands for itself."""
+        if token_id < 0:
+            return [token_id]
+        if self._new_ids[token_id] != NO_ID:
+            return [self._new_ids[token_id]]
+        if pieces := self._pieces.get(token_id):
+            return pieces
+        if self._result.unknown is None:
+            token = self._base.readable(self._base.tokens[token_id])
+            raise VocabsmithError(
+                f"The dataset has the token {token!r}, which the result cannot spell. "
+                "Keep that token, or tokenize the dataset again from its text."
+            )
+        return [self._result.ids[self._result.unknown]]
+
+    def resplit(self, stretches: list[list[int]]) -> list[list[int]]:
+        """The result's ids for each stretch. None may hold a special token."""
+        base_encoder, result_encoder = self._encoders
+        done: list[list[int]] = [[] for _ in stretches]
+        # (which stretch, the ids to try now, the ids after those)
+        pending: list[tuple[int, list[int], list[int]]] = [
+            (position, ids, []) for position, ids in enumerate(stretches)
+        ]
+        while pending := [(at, ids, rest) for at, ids, rest in pending if ids]:
+            texts = base_encoder.decode([ids for _, ids, _ in pending])
+            echoes, encoded = base_encoder.encode(texts), result_encoder.encode(texts)
+            later = []
+            for (at, ids, rest), echo, new in zip(pending, echoes, encoded, strict=True):
+                if echo == ids or self._same_text(echo, ids):
+                    done[at] += new
+                    later.append((at, rest, []))
+                elif agreed := _common_start(ids[:-1], echo):
+                    later.append((at, ids[:agreed], ids[agreed:] + rest))
+                else:
+                    done[at] += self.spelt(ids[0])
+                    later.append((at, ids[1:] + rest, []))
+            pending = later
+        return done
+
+    def _same_text(self, echo: list[int], ids: list[int]) -> bool:
+        """True of texts that were tokenized in parts, or with dropout."""
+        base = self._base
+        first, second = (
+            b"".join(base.token_bytes(base.tokens[i]) for i in row) for row in (echo, ids)
+        )
+        return first == second and self.special_ids.isdisjoint(echo)
+
+
+def _common_start(first: list[int], second: list[int]) -> int:
+    differing = (
+        at for at, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1]
+    )
+    return next(differing, min(len(first), len(second)))

@@ -1,0 +1,59 @@
+"""How well a causal model predicts text, in a unit that does not depend on its tokenizer."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from vocabsmith.model.loading import context_length
+from vocabsmith.progress import progress_bar
+from vocabsmith.vocabulary.encoder import Encoder
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+EXCERPT_CHARACTERS = 500
+_LONGEST_WINDOW = 1024
+
+
+def excerpts_of(texts: Sequence[str], count: int) -> list[str]:
+    """Up to `count` excerpts spread over `texts`: openings, unless there are too few texts."""
+    found = [text[:EXCERPT_CHARACTERS] for text in texts if text[:EXCERPT_CHARACTERS].strip()]
+    if len(found) < count:
+        found = [
+            excerpt
+            for text in texts
+            for start in range(0, len(text), EXCERPT_CHARACTERS)
+            if (excerpt := text[start : start + EXCERPT_CHARACTERS]).strip()
+        ]
+    count = min(count, len(found))
+    return [found[position * len(found) // count] for position in range(count)]
+
+
+def start_id(vocabulary: Vocabulary) -> int:
+    """The token that goes before a text, so that its first token can be predicted too."""
+    for role in ("bos_token", "cls_token", "eos_token"):
+        if vocabulary.config.get(role) in vocabulary.ids:
+            return vocabulary.ids[vocabulary.config[role]]
+    return next((ids[-1] for ids in Encoder.of(vocabulary).encode(["\n", "."]) if ids), 0)
+
+
+def windows(ids: Sequence[int], start: int, length: int) -> list[list[int]]:
+    """`ids` in rows of at most `length`, each of which begins with `start`."""
+    return [[start, *ids[at : at + length - 1]] for at in range(0, len(ids), length - 1)]
+
+
+def bits_per_byte(model: Any, vocabulary: Vocabulary, texts: Sequence[str]) -> float:
+    """Dropped ids take no probability, since generation suppresses them."""
+    import torch
+
+    start, length = start_id(vocabulary), context_length(model, _LONGEST_WINDOW)
+    rows = [
+        row for ids in Encoder.of(vocabulary).encode(texts) for row in windows(ids, start, length)
+    ]
+    nats = 0.0
+    with torch.no_grad(), progress_bar("Scoring", total=len(rows), unit="text") as bar:
+        for row in rows:
+            ids = torch.tensor(row, device=model.device)
+            logits = model(input_ids=ids[None], use_cache=False).logits[0, :-1].float()
+            logits[:, vocabulary.dropped_ids] = -math.inf
+            nats += torch.nn.functional.cross_entropy(logits, ids[1:], reduction="sum").item()
+            bar.update()
+    return nats / math.log(2) / sum(len(text.encode()) for text in texts)

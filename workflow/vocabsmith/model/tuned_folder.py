@@ -1,0 +1,91 @@
+"""A model folder with tuned rows written into it."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vocabsmith.jsonfiles import Json, write_json
+from vocabsmith.model.architecture import text_sections
+from vocabsmith.model.checkpoint import Checkpoint, Tensor
+from vocabsmith.model.configs import Configs
+from vocabsmith.model.files import CONFIG
+from vocabsmith.model.tables import Table, count_parameters, find_tables
+
+_ROWS_PER_BLOCK = 1024
+
+
+@dataclass(frozen=True)
+class TunedRows:
+    ids: list[int]
+    inputs: NDArray[np.float32]
+    outputs: NDArray[np.float32]
+    biases: NDArray[np.float32] | None
+    head: str
+    """The name of the head's module."""
+    body: str
+    """The name of the module that holds everything but the head."""
+    tied: bool
+    """Whether the head has so far shared the embeddings' weights."""
+    tokens: int
+    """How many tokens of text they were tuned on."""
+
+
+def write_tuned(model: Path, tuned: TunedRows, target: Path) -> Json:
+    """Write `model` to `target` with these rows, untying its head. Returns the new sizes."""
+    label = str(model)
+    checkpoint, configs = Checkpoint.open(model, label), Configs.read(model, label)
+    tables = find_tables(checkpoint.tensors, configs.model, configs.rows(label), label)
+    if tuned.tied:
+        tables = _untied(tables, tuned)
+    stored = {tensor.name: tensor for tensor in checkpoint.tensors}
+    stored |= {name: _with_rows(table, tuned) for name, table in tables.items()}
+    tensors = list(stored.values())
+    parameters = count_parameters(tensors, tables, tied=False)
+    if not any(name.startswith(f"{tuned.body}.") for name in stored):
+        # Saved without its head, as GPT-2 was. A file that has a head must name the body too.
+        tensors = [
+            tensor
+            if tensor.name.startswith(f"{tuned.head}.")
+            else replace(tensor, name=f"{tuned.body}.{tensor.name}")
+            for tensor in tensors
+        ]
+    shutil.copytree(
+        model,
+        target,
+        dirs_exist_ok=True,
+        ignore=lambda folder, _: list(checkpoint.metadata) if Path(folder) == model else [],
+    )
+    replace(checkpoint, tensors=tensors).write(target, parameters)
+    if tuned.tied:
+        for _, section in text_sections(configs.model):
+            section["tie_word_embeddings"] = False
+        write_json(target / CONFIG, configs.model)
+    return {"parameters": parameters, "file_bytes": checkpoint.file_bytes(target)}
+
+
+def _untied(tables: dict[str, Table], tuned: TunedRows) -> dict[str, Table]:
+    width = tuned.inputs.shape[1:]
+    shared = next(t for t in tables.values() if t.is_input and t.tensor.shape[1:] == width)
+    head = replace(shared.tensor, name=f"{tuned.head}.weight")
+    return {**tables, head.name: Table(head, 0, is_input=False)}
+
+
+def _with_rows(table: Table, tuned: TunedRows) -> Tensor:
+    tensor = table.tensor
+    rows = tuned.inputs if table.is_input else tuned.outputs
+    if len(tensor.shape) == 1 and tuned.biases is not None:
+        rows = tuned.biases
+    if table.axis != 0 or tensor.shape[1:] != rows.shape[1:]:
+        return tensor
+
+    def blocks() -> Iterator[bytes]:
+        values = tensor.read()
+        values[tuned.ids] = rows
+        for start in range(0, len(values), _ROWS_PER_BLOCK):
+            yield values[start : start + _ROWS_PER_BLOCK].tobytes()
+
+    return replace(tensor, blocks=blocks)

@@ -1,0 +1,1 @@
+"""The fitting that calibration does. Every module here needs torch."""
