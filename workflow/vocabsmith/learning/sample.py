@@ -15,6 +15,8 @@ from vocabsmith.counting.words import WORD_SCHEMA, commonest_first
 MAX_CHARACTERS = 16_000_000
 """A learner needs up to about 90 bytes of memory for each."""
 MAX_WORD_BYTES = 20_000
+MAX_WHOLE_WORD_BYTES = 1_000
+"""A longer word is never made a token just for being common."""
 _BATCH_ROWS = 100_000
 _BATCH_BYTES = 1 << 20
 _THRESHOLDS = np.unique(np.ceil(2 ** (np.arange(62 * 8) / 8)))
@@ -69,7 +71,7 @@ def commonest_words(table: pa.Table, limit: int, longest: int | None = None) -> 
     """The `limit` commonest model words, in order, among those of at most `longest` characters."""
     best = WORD_SCHEMA.empty_table()
     for rows in _slices(table):
-        fits = _byte_lengths(rows) <= MAX_WORD_BYTES
+        fits = _byte_lengths(rows) <= MAX_WHOLE_WORD_BYTES
         if longest is not None:
             fits &= pc.utf8_length(rows["word"]).to_numpy() <= longest
         best = pa.concat_tables([best, pa.Table.from_batches([_model_rows(rows, fits)])])

@@ -18,6 +18,7 @@ from vocabsmith.progress import progress_bar
 
 _UNITS_PER_NAT = 1_000_000
 _KEPT_EACH_ROUND = 0.8
+_STEM_CREDIT = 0.2
 _CANDIDATES = 1 << 17
 
 
@@ -71,7 +72,8 @@ class _Pruner:
         costs = self._costs(model)
         detours = self._lattice.detours(model.kept | self._is_character, costs)
         extra_tokens = np.where(self._is_character, self._byte_lengths, detours.lengths) - 1
-        losses = (model.counts * np.maximum(extra_tokens, 1)).astype(float)
+        # A stem goes unused while the rare words built on it have pieces, yet it must outlast them.
+        losses = model.counts * np.maximum(extra_tokens, 1) + _STEM_CREDIT * self._first_counts
         losses[~self._is_character & (detours.costs < costs)] = -1
         losses[self._is_required] = np.inf
         losses[~model.kept] = -np.inf

@@ -46,6 +46,8 @@ def refuse_small_size(size: int, blank: Vocabulary, characters: int = 0) -> None
         advice += ", or set min_count to leave rare characters unknown"
     elif byte_tokens:
         advice += ", or train without a base and with alphabet: characters, which needs no bytes"
+    elif blank.family != "WordLevel":
+        advice += ", and leave room for each character of the corpus as well"
     raise VocabsmithError(
         f"train: size {size:,} is too small. The least size is {len(blank) + characters:,}: "
         f"{' + '.join(f'{count:,} {what}' for what, count in shares.items() if count)}. {advice}."

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from vocabsmith.config.train import Train
 from vocabsmith.jsonfiles import Json
+from vocabsmith.learning.sample import MAX_WHOLE_WORD_BYTES
 from vocabsmith.steps.outcome import Outcome
 from vocabsmith.steps.train.blank import blank_tokenizer, closing_tokens, refuse_small_size
 from vocabsmith.vocabulary.spelling import FALLBACK_ALPHABET, FALLBACK_BYTES
@@ -71,6 +72,11 @@ def _why_short(settings: Train, blank: Vocabulary) -> str:
     if limits := settings.given("min_count", "max_token_length"):
         named = " and ".join(f"{name}: {getattr(settings, name)}" for name in limits)
         return f"the corpus has no further token within {named}. Relax that, or use more text."
+    if blank.family == "WordLevel":
+        return (
+            f"every word of up to {MAX_WHOLE_WORD_BYTES:,} bytes is a token. "
+            "Use more text, or a smaller size."
+        )
     if blank.family == "Unigram":
         return "the corpus yields no more pieces. Use more text, or a smaller size."
     return "every word of the corpus is already one token. Use more text, or a smaller size."

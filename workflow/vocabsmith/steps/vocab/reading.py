@@ -11,9 +11,10 @@ from vocabsmith.steps.vocab.json_list import read_json_list
 from vocabsmith.steps.vocab.table import read_table
 from vocabsmith.textfiles.decoding import read_text
 
-_MAX_FILE_BYTES = 256 << 20
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 _STARTS_LIKE_JSON = re.compile(r'\s*[\[{]\s*"[^\r\n]*"\s*[,:]')
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ufffd]")
+_SPREADSHEET_ERROR = re.compile(r"#(NAME\?|N/A|REF!|VALUE!|DIV/0!|ERROR!)")
 # Unicode's White_Space, which is what `tokenizers` splits at. str.strip() takes more.
 WHITESPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
     map(chr, range(0x2000, 0x200B))
@@ -24,7 +25,7 @@ SPLITS_AT_WHITESPACE = ("whitespace", "wordpiece", "kmer")
 def read_list(file: Path, settings: Vocab) -> Listing:
     _refuse_unreadable(file)
     decoded = read_text(file)
-    listing = _reader_for(decoded.text, file, settings)
+    listing = _listing(_without_fence(decoded.text), file, settings)
     notes = list(listing.notes)
     if decoded.guessed:
         notes.append(
@@ -41,7 +42,21 @@ def read_list(file: Path, settings: Vocab) -> Listing:
                 f"{trimmed[0].line}. To keep them, save the list as JSON."
             )
     _refuse_bad_entries(entries, file)
-    return Listing(entries, notes)
+    return Listing(entries, notes + _suspicions(entries, file))
+
+
+def _suspicions(entries: list[Entry], file: Path) -> list[str]:
+    """Entries that are valid, but are more often an accident of saving."""
+    kinds = {
+        "hold an invisible character": _INVISIBLE.search,
+        "look like a spreadsheet's error": _SPREADSHEET_ERROR.fullmatch,
+    }
+    return [
+        f"{file}: {len(found):,} entries {kind}, such as {found[0].text!r} on line "
+        f"{found[0].line}. They were taken as they are."
+        for kind, matches in kinds.items()
+        if (found := [entry for entry in entries if len(entry.text) > 1 and matches(entry.text)])
+    ]
 
 
 def _refuse_unreadable(file: Path) -> None:
@@ -50,14 +65,15 @@ def _refuse_unreadable(file: Path) -> None:
         raise VocabsmithError(f"vocab: {file} {problem}. Set file to the list of tokens.")
     if file.suffix.lower() in _SPREADSHEETS:
         raise VocabsmithError(f"vocab: {file} is a spreadsheet. Save it as CSV UTF-8.")
-    if file.stat().st_size > _MAX_FILE_BYTES:
-        raise VocabsmithError(
-            f"vocab: {file} is over {_MAX_FILE_BYTES >> 20} MB, too large for a list of tokens. "
-            "Check that it is the right file."
-        )
 
 
-def _reader_for(text: str, file: Path, settings: Vocab) -> Listing:
+def _without_fence(text: str) -> str:
+    """A list copied from Markdown, with its line numbers as they were."""
+    fenced = re.fullmatch(r"```\w*([\r\n].*[\r\n])```\s*", text, re.DOTALL)
+    return fenced[1] if fenced else text
+
+
+def _listing(text: str, file: Path, settings: Vocab) -> Listing:
     suffix = file.suffix.lower()
     if suffix in (".json", ".jsonl", ".ndjson"):
         return read_json_list(text, file, settings.column)
@@ -87,6 +103,10 @@ def _read_lines(text: str, file: Path, settings: Vocab) -> Listing:
         for text, line in entries
         if not text.strip(WHITESPACE)
     ]
+    if entries and entries[0].text.strip().casefold() in ("token", "tokens", "vocab"):
+        notes.append(
+            f"{file}: {entries[0].text!r} is the first entry. Remove it if it is a heading."
+        )
     if entries and entries[-1].line > len(entries):
         first = next(n for n, entry in enumerate(entries, 1) if entry.line != n)
         notes.append(

@@ -17,6 +17,7 @@ TOKEN_HEADINGS = (
 ID_HEADINGS = ("id", "token_id", "token id", "index", "idx")
 _NUMBER = re.compile(r"[-+]?[\d.,' \u00a0\u202f]*\d(e[-+]?\d+)?%?", re.IGNORECASE)
 _ROWS_ABOVE_HEADINGS = 10
+_NO_DELIMITER = "\U0010ffff"
 
 
 class _Row(NamedTuple):
@@ -36,9 +37,24 @@ class _Row(NamedTuple):
 
 
 def read_table(text: str, file: Path, column: str | int | None) -> Listing:
-    rows = _rows(text, file)
+    try:
+        rows = _rows(text, file)
+    except csv.Error as error:
+        raise VocabsmithError(
+            f"{file} is not a table of tokens: {error}. Check that it is the right file."
+        ) from None
     if not rows:
         return Listing([], [])
+    entries, notes, _ = _read_rows(rows, file, column)
+    if entries and rows[-1].filled > 1 and entries[-1].text.casefold() in ("total", "sum"):
+        notes.append(
+            f"{file}: line {entries[-1].line}, {entries[-1].text!r}, was taken as an entry. "
+            "If it is a row of totals, remove it."
+        )
+    return Listing(entries, notes)
+
+
+def _read_rows(rows: list[_Row], file: Path, column: str | int | None) -> Listing:
     if isinstance(column, str) and column.isdecimal() and not _find_heading(rows, [column]):
         column = int(column)
     wanted = [column.strip().casefold()] if isinstance(column, str) else list(TOKEN_HEADINGS)
@@ -69,16 +85,19 @@ def _rows(text: str, file: Path) -> list[_Row]:
     # Excel's way of stating the delimiter.
     if stated := re.match(r'"?sep=(.)"?[,;\t]*(\r\n|\r|\n)', text):
         delimiters, text, skipped = stated[1], text[stated.end() :], 1
-    readings = [_cut(text, delimiter, skipped) for delimiter in delimiters]
-    return max(readings, key=_regularity)
+    best = max((_cut(text, delimiter, skipped) for delimiter in delimiters), key=_regularity)
+    # In a single column, a comma is a token like any other.
+    return best if _regularity(best) else _cut(text, _NO_DELIMITER, skipped)
 
 
 def _regularity(rows: list[_Row]) -> int:
+    """How well a delimiter makes a table of the rows; 0 if it does not."""
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     commonest = max(widths.values(), default=0)
-    # A column of tokens such as "a|b" is not a table, unless its heading is cut as well.
-    is_headed_column = bool(rows) and rows[0].headings in [[name] for name in TOKEN_HEADINGS]
-    return commonest if 2 * commonest > len(rows) and not is_headed_column else 0
+    if rows and set(rows[0].headings) & set(TOKEN_HEADINGS):
+        # A column of tokens such as "a|b" is a table only if its heading is cut as well.
+        return len(rows) + commonest if len(rows[0].cells) > 1 else 0
+    return commonest if 2 * commonest > len(rows) else 0
 
 
 def _cut(text: str, delimiter: str, skipped: int) -> list[_Row]:
@@ -99,10 +118,7 @@ def _cut(text: str, delimiter: str, skipped: int) -> list[_Row]:
         return read(quoted=True)
     except csv.Error:
         # Files written by hand or by print() leave the token " bare.
-        try:
-            return read(quoted=False)
-        except csv.Error as error:
-            raise VocabsmithError(f"The list is not a table of tokens: {error}.") from None
+        return read(quoted=False)
 
 
 def _find_heading(rows: list[_Row], wanted: list[str]) -> tuple[int, int] | None:

@@ -1,0 +1,208 @@
+import json
+import random
+from dataclasses import replace
+from functools import cache
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from real_tokenizers import real_vocabulary
+from training import SETUPS, made_up_text, round_trips, token_count, tokens_of, trained
+from vocabsmith.config.extend import Extend
+from vocabsmith.config.subset import Subset
+from vocabsmith.counting.count import count_texts
+from vocabsmith.counting.frequencies import token_frequencies
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.steps.extend.early import refuse_impossible
+from vocabsmith.steps.extend.step import extend
+from vocabsmith.steps.subset.evidence import Evidence
+from vocabsmith.steps.subset.step import subset
+from vocabsmith.validation.extension_checks import extension_checks
+from vocabsmith.vocabulary.encoder import Encoder
+from vocabsmith.vocabulary.loading import load_vocabulary
+from vocabsmith.vocabulary.saving import save_vocabulary
+
+TEXTS, HELD_OUT = made_up_text(1), made_up_text(2, 20)
+LAYOUTS = [*SETUPS, "ignore-merges", "suffix", "metaspace", "no-pre-tokenizer"]
+
+
+@cache
+def small(layout):
+    if layout in SETUPS:
+        return trained(TEXTS[:30], size=400, **SETUPS[layout]).vocabulary
+    plain, fallback = small("bpe"), small("bpe-fallback")
+    if layout == "ignore-merges":
+        return replace(plain, model={**plain.model, "ignore_merges": True})
+    if layout == "suffix":
+        marked = replace(plain, model={**plain.model, "end_of_word_suffix": "</w>"})
+        return trained(TEXTS[:30], marked, size=650).vocabulary
+    strip = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
+    decoder = {"type": "Sequence", "decoders": [*fallback.decoder["decoders"], strip]}
+    if layout == "metaspace":
+        marks = {**fallback.pre_tokenizer, "prepend_scheme": "first", "split": False}
+        return replace(fallback, pre_tokenizer=marks, decoder=decoder)
+    normalizers = [
+        {"type": "Prepend", "prepend": "▁"},
+        {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
+    ]
+    normalizer = {"type": "Sequence", "normalizers": normalizers}
+    return replace(fallback, normalizer=normalizer, pre_tokenizer=None, decoder=decoder)
+
+
+def failures(before, after, chosen):
+    checks = extension_checks(before, after, chosen, Encoder.of(after))
+    return {check.name: check.detail for check in checks if check.passed is False}
+
+
+def extended(base, texts=None, **given):
+    chosen = Extend(**given)
+    outcome = extend(base, chosen, count_texts(texts, base.front_end) if texts else None)
+    assert failures(base, outcome.vocabulary, chosen) == {}
+    assert len(outcome.vocabulary.ids) == len(outcome.vocabulary)
+    return outcome
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_add_gives_exactly_that_many_useful_tokens(layout):
+    base = small(layout)
+    result = extended(base, [*TEXTS, "Ωμέγα " * 99], add=300).vocabulary
+    assert len(result) == len(base) + 300
+    assert len(tokens_of(result, " Ωμέγα")) <= 2
+    if layout != "wordlevel":
+        assert token_count(result, HELD_OUT) < 0.92 * token_count(base, HELD_OUT)
+    assert round_trips(result, HELD_OUT) == round_trips(base, HELD_OUT)
+
+
+def test_extending_is_training_for_longer():
+    shorter, longer = (trained(TEXTS, size=size).vocabulary for size in (500, 900))
+    assert extended(shorter, TEXTS, add=400).vocabulary.to_spec() == longer.to_spec()
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@settings(derandomize=True, deadline=None, database=None, max_examples=15)
+@given(st.lists(st.text("atäzΩ", min_size=1, max_size=9), min_size=1, max_size=8))
+def test_any_words_become_tokens(layout, words):
+    result = extended(small(layout), words=words).vocabulary
+    assert len(tokens_of(result, " ".join(words))) == len(words)
+
+
+@pytest.mark.parametrize("name", ["smollm2", "modernbert", "bert", "t5"])
+def test_real_tokenizers(name, tmp_path):
+    base = real_vocabulary(name)
+    result = extended(base, TEXTS, add=200, words=["Ülikõrge", "7"]).vocabulary
+    save_vocabulary(result, tmp_path)
+    assert load_vocabulary(tmp_path).tokens == result.tokens
+    assert tokens_of(result, "the cat", template=True) == tokens_of(base, "the cat", template=True)
+
+
+@pytest.mark.parametrize("layout", ["metaspace", "no-pre-tokenizer", "t5"])
+def test_words_keep_their_spaces(layout):
+    base = real_vocabulary(layout) if layout == "t5" else small(layout)
+    result = extended(base, words=["tere", "maailm"]).vocabulary
+    assert tokens_of(result, "tere maailm") == ["▁tere", "▁maailm"]
+    assert round_trips(result, ["tere maailm"])
+
+
+def test_a_word_inside_other_words():
+    base = trained(["a general"], size=260).vocabulary
+    outcome = extended(base, ["a general", "a general", "cat"], words=["gene"])
+    assert round_trips(outcome.vocabulary, ["a general"])
+    assert outcome.facts["changed_words"] == [
+        {"word": " general", "count": 2, "before": [*" general"], "after": [" gene", *"ral"]}
+    ]
+    assert outcome.reasons["Ġgene"] == "given word"
+    assert outcome.reasons["gen"] == "builds a given word"
+
+
+def test_without_a_corpus_changes_come_from_the_vocabulary():
+    base = real_vocabulary("gpt2")
+    outcome = extended(base, words=["gene", "cat"])
+    assert tokens_of(outcome.vocabulary, "a general") == ["a", "Ġgeneral"]
+    assert "gene" in [row["word"] for row in outcome.facts["changed_words"]]
+    assert outcome.notes == ["1 of the words had their tokens already: 'cat'."]
+
+
+def test_ignore_merges_needs_no_intermediates():
+    base = small("ignore-merges")
+    assert extended(base, words=["zyzzyva"]).vocabulary.tokens[len(base) :] == (
+        "Ġzyzzyva",
+        "zyzzyva",
+    )
+
+
+def test_a_token_that_no_merge_reached_is_reached():
+    base = replace(small("bpe"), tokens=(*small("bpe").tokens, "zq"))
+    assert tokens_of(extended(base, words=["zq"]).vocabulary, "zq") == ["zq"]
+
+
+def test_a_byte_that_has_its_token_gets_no_second_one():
+    base = trained(["ab"], size=300, alphabet="byte_fallback").vocabulary
+    result = extended(base, ["\n\n\né"] * 5, add=9).vocabulary
+    assert tokens_of(result, "\né") == ["<0x0A>", "é"]
+
+
+def test_fifty_thousand_words_are_model_tokens():
+    draw = random.Random(0)
+    words = ["".join(draw.choices("aeiklmnstu", k=7)) for _ in range(50_000)]
+    base = small("bpe")
+    result = extended(base, words=words).vocabulary
+    assert result.added == base.added
+    assert len(result) > len(base) + 2 * len(set(words))
+
+
+def test_running_out_of_merges_is_explained():
+    outcome = extended(small("bpe"), ["zq"], add=10)
+    assert outcome.notes[0].startswith("1 tokens were added, not 10")
+
+
+@pytest.mark.parametrize("ids", ["compact", "keep"])
+def test_after_a_subset(ids):
+    base = trained(TEXTS, size=900).vocabulary
+    texts = [text.upper() for text in TEXTS]
+    words = count_texts(texts, base.front_end)
+    evidence = Evidence(words, token_frequencies(base, words))
+    smaller = subset(base, Subset(size=400, ids=ids), evidence).vocabulary
+    swapped = extended(smaller, texts, add=500, words=["tattaa"]).vocabulary
+    assert token_count(swapped, texts) < 0.5 * token_count(base, texts)
+    assert round_trips(swapped, HELD_OUT)
+
+
+@pytest.mark.parametrize("layout", ["bpe", "wordpiece", "unigram"])
+def test_row_order_changes_nothing(layout):
+    words = count_texts(TEXTS, small(layout).front_end)
+    backwards = words.take(list(reversed(range(len(words)))))
+    first, second = (extend(small(layout), Extend(add=99), table) for table in (words, backwards))
+    assert json.dumps(first.vocabulary.to_spec()) == json.dumps(second.vocabulary.to_spec())
+    assert first.facts == second.facts
+
+
+@pytest.mark.parametrize(
+    ("name", "word", "message"),
+    [
+        ("gpt2", "COVID-19", r"cuts it into 'COVID' \+ '-' \+ '19'"),
+        ("bert", "New York", r"cuts it into 'new' \+ 'york'"),
+        ("bert", "\u0301", "leaves nothing"),
+        ("bert", "a" * 101, "longer than the 100 characters"),
+        ("gpt2", "a<|endoftext|>", "holds the added token"),
+    ],
+)
+def test_impossible_words_are_refused_early(name, word, message):
+    with pytest.raises(VocabsmithError, match=message):
+        refuse_impossible(real_vocabulary(name), Extend(words=["fine", word]))
+
+
+def test_each_check_can_fail():
+    base, chosen = small("bpe"), Extend(words=["zyzzyva"])
+    good = extend(base, chosen, None).vocabulary
+    swapped = good.with_tokens([good.tokens[1], good.tokens[0], *good.tokens[2:]])
+    assert failures(base, swapped, chosen).keys() == {"old_ids_stay"}
+    stray = replace(good, tokens=(*good.tokens, "qqq"))
+    assert failures(base, stray, chosen).keys() == {"new_tokens_reachable"}
+    unspaced = good.with_tokens(token for token in good.tokens if token != "Ġzyzzyva")
+    assert failures(base, unspaced, chosen).keys() == {"words_are_tokens"}
+
+
+def test_a_word_that_is_one_unknown_token_fails_its_check():
+    base = small("wordpiece")
+    assert failures(base, base, Extend(words=["Ω"])).keys() == {"words_are_tokens"}

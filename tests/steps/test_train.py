@@ -1,0 +1,274 @@
+import json
+import os
+import random
+import subprocess
+import sys
+from dataclasses import replace
+
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import ValidationError
+from tokenizers import Tokenizer, trainers
+
+from training import SETUPS, made_up_text, round_trips, token_count, tokens_of, trained
+from vocabsmith.config.train import Train
+from vocabsmith.counting.count import count_texts
+from vocabsmith.counting.words import word_table
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.learning import sample, unigram
+from vocabsmith.steps.train.blank import blank_tokenizer, training_front_end
+from vocabsmith.steps.train.step import learn, train
+from vocabsmith.vocabulary.encoder import Encoder
+from vocabsmith.vocabulary.loading import load_vocabulary
+from vocabsmith.vocabulary.saving import save_vocabulary
+
+TEXTS, HELD_OUT = made_up_text(1), made_up_text(2, 50)
+AWKWARD = ["  two spaces", "\ttab\r\n\n", "end  ", "<0x41> 👩‍💻 Ω\x00", "The unhappiest cat", ""]
+
+
+def spec(outcome):
+    return json.dumps(outcome.vocabulary.to_spec())
+
+
+def counted(setup, texts=TEXTS):
+    chosen = Train(size=600, **SETUPS[setup])
+    return chosen, count_texts(texts, training_front_end(chosen, None))
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_result_has_the_size_and_survives_saving(setup, tmp_path):
+    outcome = trained(TEXTS, size=600, **SETUPS[setup])
+    vocabulary = outcome.vocabulary
+    assert (len(vocabulary), len(vocabulary.ids), outcome.notes) == (600, 600, [])
+    assert vocabulary.config["pad_token"] in vocabulary.special_tokens
+    assert vocabulary.front_end == training_front_end(Train(size=600, **SETUPS[setup]), None)
+    save_vocabulary(vocabulary, tmp_path)
+    assert json.dumps(load_vocabulary(tmp_path).to_spec()) == spec(outcome)
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_row_order_and_shards_change_nothing(setup):
+    chosen, words = counted(setup)
+    shuffled = words.take(random.Random(0).sample(range(len(words)), len(words)))
+    five = pa.Table.from_batches(shuffled.to_batches(max_chunksize=len(words) // 5 + 1))
+    assert spec(train(chosen, None, five)) == spec(train(chosen, None, words))
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_a_size_is_the_same_alone_or_in_a_sweep(setup, monkeypatch):
+    # The sweep's Unigram sizes then start from different numbers of candidates.
+    monkeypatch.setattr(unigram, "_CANDIDATES", 1024)
+    chosen, words = counted(setup)
+    learned = json.loads(json.dumps(learn(chosen, None, words, [900, 290, 400])))
+    for size in (290, 400, 900):
+        one = chosen.model_copy(update={"size": size})
+        assert spec(train(one, None, words, learned)) == spec(train(one, None, words))
+
+
+def test_wordpiece_gives_twenty_identical_files():
+    runs = [trained(["bat cot dig fun hem"], algorithm="wordpiece", size=36) for _ in range(20)]
+    assert len({spec(outcome) for outcome in runs}) == 1
+
+
+def test_the_hash_seed_changes_nothing():
+    script = (
+        "from training import *\n"
+        "for setup in SETUPS.values():\n"
+        "    print(ascii(trained(made_up_text(1, 20), size=400, **setup).vocabulary.to_spec()))"
+    )
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", script], env={**environment, "PYTHONHASHSEED": seed}
+        )
+        for seed in "12"
+    )
+    assert first == second
+    assert first.count(b"\n") == len(SETUPS)
+
+
+def test_planning_and_cutting_a_sweep_stay_light(tmp_path):
+    chosen, words = counted("unigram")
+    (tmp_path / "learned").write_text(json.dumps(learn(chosen, None, words, [600])))
+    script = (
+        "import json, sys\n"
+        "import vocabsmith.steps.train.blank, vocabsmith.steps.vocab.step\n"
+        "import vocabsmith.steps.extend.early\n"
+        "print({'numpy', 'pyarrow', 'numba'} & sys.modules.keys())\n"
+        "from vocabsmith.steps.train.step import Train, train\n"
+        "train(Train(size=600, algorithm='unigram'), None, None, json.load(open('learned')))\n"
+        "print('numba' in sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert printed.split() == ["set()", "False"]
+
+
+@pytest.mark.parametrize(
+    "setup", ["bpe-characters", "wordpiece", "unigram-characters", "wordlevel"]
+)
+def test_compression_matches_or_beats_the_trainer_of_tokenizers(setup):
+    ours = trained(TEXTS, size=800, **SETUPS[setup]).vocabulary
+    specials = [token.content for token in ours.added]
+    options = {"vocab_size": 800, "special_tokens": specials, "show_progress": False}
+    if ours.family == "Unigram":
+        options["unk_token"] = ours.unknown
+    theirs = Tokenizer.from_str(json.dumps(ours.with_tokens(specials).to_spec()))
+    trainer = getattr(trainers, f"{ours.family.replace('BPE', 'Bpe')}Trainer")(**options)
+    theirs.train_from_iterator(TEXTS, trainer)
+    assert token_count(ours, HELD_OUT) <= 1.01 * sum(map(len, Encoder(theirs).encode(HELD_OUT)))
+
+
+@pytest.mark.parametrize("setup", ["bpe", "bpe-fallback", "unigram", "unigram-bytes"])
+@pytest.mark.parametrize(
+    "cutting",
+    [{}, {"split_digits": True}, {"pattern": r"\w+"}]
+    + [{"split": split} for split in ("gpt2", "gpt4", "whitespace", "none")],
+    ids=str,
+)
+def test_spaces_and_unseen_characters_come_back(setup, cutting):
+    vocabulary = trained(TEXTS[:10], size=400, **SETUPS[setup], **cutting).vocabulary
+    assert round_trips(vocabulary, [*AWKWARD, *HELD_OUT[:5]])
+
+
+@pytest.mark.parametrize("setup", ["bpe", "bpe-fallback", "unigram"])
+@settings(derandomize=True, deadline=None, database=None, max_examples=25)
+@given(st.lists(st.text(min_size=1) | st.sampled_from(AWKWARD[:4]), min_size=1), st.text())
+def test_any_corpus_gives_a_lossless_tokenizer(setup, corpus, text):
+    vocabulary = trained(corpus, size=300, **SETUPS[setup]).vocabulary
+    assert len(vocabulary.ids) == len(vocabulary) <= 300
+    assert round_trips(vocabulary, [*corpus, text, "<0x41>"])
+
+
+def test_byte_fallback():
+    vocabulary = trained(["abab"], size=300, alphabet="byte_fallback").vocabulary
+    assert tokens_of(vocabulary, "aé") == ["a", "<0xC3>", "<0xA9>"]
+    assert round_trips(vocabulary, ["aé"])
+
+
+@pytest.mark.parametrize("setup", ["bpe-fallback", "unigram"])
+def test_rare_characters_are_left_to_bytes(setup):
+    rare = [chr(code) for code in range(0x4E00, 0x5200)]
+    vocabulary = trained([*["the cat 語"] * 50, *rare], size=300, **SETUPS[setup]).vocabulary
+    assert len(vocabulary) == 300
+    assert tokens_of(vocabulary, "the cat 語") == ["the", "▁cat", "▁語"]
+    assert round_trips(vocabulary, rare)
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_a_size_that_cannot_be_reached_is_explained(setup):
+    outcome = trained(["ab ba abba"], size=500, **SETUPS[setup])
+    (note,) = outcome.notes
+    assert f"has {len(outcome.vocabulary)} tokens, not 500" in note
+    assert "Use more text" in note
+
+
+def test_a_size_below_the_bytes_is_refused_before_counting():
+    with pytest.raises(VocabsmithError, match=r"least size is 260: 4 special .* 256 byte tokens"):
+        blank_tokenizer(Train(size=[8000, 10]), None)
+
+
+@pytest.mark.parametrize("algorithm", ["bpe", "unigram"])
+def test_a_size_below_the_alphabet_is_refused(algorithm):
+    letters = ["abcdefghijklmnopqrstuvwxyz"]
+    with pytest.raises(VocabsmithError, match=r"least size is 31: 5 special .* 26 tokens for"):
+        trained(letters, size=10, algorithm=algorithm, alphabet="characters")
+    least = trained(letters, size=31, algorithm=algorithm, alphabet="characters").vocabulary
+    assert tokens_of(least, letters[0]) == list(letters[0])
+
+
+def test_an_empty_corpus_is_refused():
+    with pytest.raises(VocabsmithError, match="no words"):
+        train(Train(size=300), None, word_table({}, {"<pad>": 3}))
+
+
+@pytest.mark.parametrize("setup", ["bpe", "bpe-characters", "unigram"])
+def test_proteins_are_sampled_and_chunked_with_a_note(setup, monkeypatch):
+    monkeypatch.setattr(sample, "MAX_CHARACTERS", 30_000)
+    monkeypatch.setattr(sample, "MAX_WORD_BYTES", 2_000)
+    draw = random.Random(0)
+    proteins = ["".join(draw.choices("ACDEFGHIKLMNPQRSTVWY", k=5000)) for _ in range(40)] + ["X"]
+    outcome = trained(proteins, size=500, **SETUPS[setup])
+    assert len(outcome.vocabulary) == 500
+    assert ["in chunks" in outcome.notes[0], "sample" in outcome.notes[1]] == [True, True]
+    assert round_trips(outcome.vocabulary, proteins)
+
+
+def test_wordpiece_says_when_words_are_too_long_for_it():
+    with pytest.raises(VocabsmithError, match=r"every word is that long.*pattern: '\\S\{1,100\}'"):
+        trained(["AC" * 200], size=20, algorithm="wordpiece")
+    assert (
+        "1 words are that long"
+        in trained(["AC" * 200, "AC"], size=9, **SETUPS["wordpiece"]).notes[0]
+    )
+    cut = trained(["AC" * 200], size=20, algorithm="wordpiece", pattern=r"\S{1,100}").vocabulary
+    assert "[UNK]" not in tokens_of(cut, "AC" * 200)
+
+
+@pytest.mark.parametrize(
+    "setup", ["bpe-characters", "wordpiece", "unigram-characters", "wordlevel"]
+)
+def test_min_count_and_longest_token(setup):
+    texts = ["abc abc abc defghij defghij defghij ad q"]
+    outcome = trained(texts, size=200, min_count=3, max_token_length=4, **SETUPS[setup])
+    vocabulary = outcome.vocabulary
+    learnt = {t.removeprefix("##") for t in vocabulary.tokens if t not in vocabulary.added_tokens}
+    assert "abc" in learnt
+    assert not learnt & {"q", "ad", "▁ad"}
+    assert max(map(len, learnt)) <= 4
+    assert "min_count: 3 and max_token_length: 4" in outcome.notes[0]
+
+
+def test_normalising_and_digits():
+    given = {"lowercase": True, "normalize": "nfkc", "split_digits": True}
+    vocabulary = trained(["Ｆin FIN 2024 2024"], size=300, **given).vocabulary
+    assert tokens_of(vocabulary, "ﬁN2024") == ["fin", "2", "0", "2", "4"]
+
+
+def test_special_tokens_roles_and_template():
+    vocabulary = trained(
+        ["a<|end of turn|>a"],
+        size=300,
+        special_tokens=["<tool>", "<s>"],
+        roles={"eos": "<|end of turn|>", "pad": "<|end of turn|>"},
+        template="bos_eos",
+    ).vocabulary
+    assert vocabulary.tokens[:4] == ("<tool>", "<s>", "<|end of turn|>", "!")
+    assert vocabulary.config["additional_special_tokens"] == ["<tool>"]
+    assert tokens_of(vocabulary, "<tool>a", template=True) == [
+        "<s>",
+        "<tool>",
+        "a",
+        "<|end of turn|>",
+    ]
+    assert vocabulary.merges == ()
+
+
+def test_wordpiece_defaults_to_berts_layout():
+    vocabulary = trained(["unhappy, happy"], size=100, algorithm="wordpiece").vocabulary
+    assert tokens_of(vocabulary, "happy,", template=True) == ["[CLS]", "happy", ",", "[SEP]"]
+    assert round_trips(replace(vocabulary, post_processor=None), ["happyny pan"])
+
+
+def test_text_that_normalises_to_a_special_token_does_not_learn_it():
+    vocabulary = trained(["<PAD>"] * 9, size=100, lowercase=True, alphabet="characters").vocabulary
+    assert len(vocabulary.ids) == len(vocabulary)
+    assert "<pad>" not in tokens_of(vocabulary, "<PAD>")
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"pattern": "(a"}, "not a regular expression"),
+        ({"pattern": "a", "split": "gpt2"}, "Keep one"),
+        ({"algorithm": "wordpiece", "alphabet": "bytes"}, "cannot spell words from bytes"),
+        ({"algorithm": "wordlevel", "split": "none"}, "keeps spaces"),
+        ({"split": "punctuation"}, "discards spaces"),
+        ({"special_tokens": ["<a>", "<a>"]}, "twice"),
+        ({"special_tokens": ["§"]}, "also how this tokenizer spells a byte"),
+    ],
+)
+def test_bad_settings(given, message):
+    with pytest.raises((VocabsmithError, ValidationError), match=message):
+        blank_tokenizer(Train(size=1000, **given), None)

@@ -1,0 +1,138 @@
+import csv
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from vocabsmith.config.vocab import Vocab
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.steps.vocab.step import vocab
+
+ENTRIES = ["C#4", "007", "NA", "café"]
+
+
+def read(folder, name, content, **given):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return vocab(Vocab(file=name, **given), folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("v.txt", "C#4\n007\nNA\ncafé"),
+        ("v.txt", "\ufeffC#4 \r\n\t007\r\n\r\nNA\u00a0\r\ncafé\r\n \r\n"),
+        ("v.txt", "C#4\r007\rNA\rcafé\r"),
+        ("v.txt", "C#4\r\n007\r\nNA\r\ncafé\r\n".encode("utf-16")),
+        ("v.txt", "C#4\n007\nNA\ncafé\n".encode("cp1252")),
+        ("v.txt", "```text\nC#4\n007\nNA\ncafé\n```\n"),
+        ("vocab", '["C#4", "007", "NA", "café"]'),
+        ("v.JSON", '\ufeff["C#4", "007", "NA", "caf\\u00e9"]'),
+        ("v.json", '{"007": 1, "C#4": 0, "café": "3", "NA": 2.0}'),
+        ("v.json", '{"0": "C#4", "2": "NA", "1": "007", "3": "café"}'),
+        ("v.json", '{"version": 2, "vocab": ["C#4", "007", "NA", "café"]}'),
+        ("v.jsonl", '{"token": "C#4"}\n{"token": "007"}\n\n{"token": "NA"}\n{"token": "café"}\n'),
+        ("v.csv", "Token\nC#4\n007\nNA\ncafé\n"),
+        ("v.csv", "C#4\n007\nNA\ncafé\n"),
+        ("v.csv", "C#4,9\n007,8\nNA,7\ncafé,6\n"),
+        ("v.csv", 'id;token;note\r\n1;007;"a;b"\r\n0;C#4;\r\n;;\r\n2;NA;x\r\n3;café;y\r\n'),
+        ("v.csv", "sep=;\nevent;share\nC#4;0,4\n007;0,3\nNA;0,2\ncafé;0,1\n"),
+        ("v.csv", "My events,\n,\ntoken,count\nC#4,9\n007,8\nNA,7\ncafé,6\n"),
+        ("v.csv", ",token\n0,C#4\n1,007\n2,NA\n3,café\n"),
+        ("v.csv", "token,note\nC#4\n007\nNA\ncafé,rare\n"),
+        ("v.tsv", "count\ttoken\n9\tC#4\n8\t007\n7\tNA\n6\tcafé\n".encode("utf-16")),
+    ],
+)
+def test_however_it_was_saved(name, content, tmp_path):
+    tokens = read(tmp_path, name, content).vocabulary.tokens
+    assert tokens == (*ENTRIES, "[UNK]", "[PAD]", "[MASK]")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "given", "entries"),
+    [
+        ("v.csv", 'token\n,\na|b\n"\nc;d\n', {}, [",", "a|b", '"', "c;d"]),
+        ("v.csv", 'token,n\n",",1\n"""",2\n', {}, [",", '"']),
+        ("v.tsv", '"\t5\na\t4\n', {}, ['"', "a"]),
+        ("v.csv", "en,fi\ncat,kissa\n", {"column": "FI"}, ["kissa"]),
+        ("v.txt", "cat\tkissa\ndog\tkoira\n", {"column": "2"}, ["kissa", "koira"]),
+        ("v.json", "[60, 0.50, 0.5]", {}, ["60", "0.50", "0.5"]),
+        ("v.json", '[{"n": "b", "id": 1}, {"n": "a", "id": 0}]', {"column": "n"}, ["a", "b"]),
+        ("v.json", '[" a", "a"]', {"split": "longest"}, [" a", "a"]),
+        ("v.txt", "a\n \n\u2028\n\x1c\n", {"split": "characters"}, ["a", " ", "\u2028", "\x1c"]),
+        ("v.txt", '[\n"\n#\n]\n', {}, ["[", '"', "#", "]"]),
+    ],
+)
+def test_awkward_entries(name, content, given, entries, tmp_path):
+    assert read(tmp_path, name, content, **given).facts["entries"] == entries
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@given(st.lists(st.text("ab,;|\"'0.é", min_size=1, max_size=4), min_size=1, unique=True))
+def test_what_csv_and_json_write_is_read_back(tmp_path_factory, entries):
+    folder = tmp_path_factory.mktemp("lists")
+    assert read(folder, "v.json", json.dumps(entries)).facts["entries"] == entries
+    for delimiter in ",;\t":
+        for width in (1, 2):
+            with (folder / "v.csv").open("w", newline="", encoding="utf-8") as file:
+                rows = [["token", "count"], *([entry, 1] for entry in entries)]
+                csv.writer(file, delimiter=delimiter).writerows(row[:width] for row in rows)
+            assert vocab(Vocab(file="v.csv"), folder).facts["entries"] == entries
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "given", "note"),
+    [
+        ("v.txt", "a\n\nb\n", {}, "from line 2 on, ids do not match lines"),
+        ("v.txt", "token\na\n", {}, "if it is a heading"),
+        ("v.txt", "a\n b\n", {"split": "longest"}, "spaces around 1 entries were removed"),
+        ("v.txt", "a\n\u200bb\n", {}, "invisible character"),
+        ("v.csv", "event\nBar\n", {}, "'event', is its first entry"),
+        ("v.csv", "token\n#NAME?\n", {}, "spreadsheet's error"),
+        ("v.csv", "token,n\na,1\nTotal,1\n", {}, "row of totals"),
+    ],
+)
+def test_a_doubtful_reading_is_said_aloud(name, content, given, note, tmp_path):
+    assert note in " ".join(read(tmp_path, name, content, **given).notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "given", "message"),
+    [
+        ("v.txt", "a\nb\n\na \n", {}, "'a' is on line 1 and again on line 4"),
+        ("v.csv", "token\na\nb\na\n", {}, "'a' is on line 2 and again on line 4"),
+        ("v.json", '[\n"a",\n"b\\n\\"",\n"a"]', {}, "'a' is on line 2 and again on line 4"),
+        ("v.json", '{"a": 0,\n"b": 1,\n"a": 2}', {}, "'a' is on line 1 and again on line 3"),
+        ("v.json", '{"a": 0,\n"b": 0}', {}, "line 1 and 'b' on line 2 both have id 0"),
+        ("v.json", '{"a": 1, "b": 2}', {}, "no token has id 0"),
+        ("v.json", '{"a": -1}', {}, "whole number"),
+        ("v.json", '["a", null]', {}, "item 2 of the list is not text"),
+        ("v.json", '["a", ""]', {}, "an entry is empty"),
+        ("v.json", '["a\\ud800"]', {}, "surrogate"),
+        ("v.json", '["a",\n]', {}, "line 2: this is not valid JSON"),
+        ("v.json", '{"model": {"vocab": {}}}', {}, "a whole tokenizer"),
+        ("v.txt", "\n", {}, "lists 0 tokens"),
+        ("v.txt", "[PAD]\n", {}, "only special tokens"),
+        ("v.txt", "a\t1\nb\t2\n", {}, "Set column"),
+        ("v.txt", "a\nNote On\n", {}, "line 2: 'Note On' holds whitespace"),
+        ("v.txt", "a\nab\n", {"split": "characters"}, "line 2: 'ab' is 2 characters"),
+        ("v.txt", "ACG\nACGT\n", {"split": "kmer", "k": 3}, "longer than k"),
+        ("v.txt", "a[PAD]\n", {}, "holds the special token"),
+        ("v.txt", "a\n", {"split": "regex", "pattern": "[a"}, "not a regular expression"),
+        ("v.csv", "en,fi\ncat,kissa\n", {}, "not clear which column"),
+        ("v.csv", "event,n\na,1\n", {"column": "evnt"}, "Did you mean 'event'"),
+        ("v.csv", "a,1\n", {"column": 3}, "has no column 3"),
+        ("v.csv", "token,n\na,b,1\nc,2\n", {}, "line 2: this row has more cells"),
+        ("v.csv", "token,n\n,1\nc,2\n", {}, "line 2: column 1 is empty"),
+        ("v.csv", 'token\n"\na\nb\n"\n', {}, "runs over several lines"),
+        ("v.xlsx", b"PK", {}, "Save it as CSV"),
+    ],
+)
+def test_bad_files(name, content, given, message, tmp_path):
+    with pytest.raises(VocabsmithError, match=message):
+        read(tmp_path, name, content, **given)
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(VocabsmithError, match=r"nowhere\.txt does not exist"):
+        vocab(Vocab(file="nowhere.txt"), tmp_path)
