@@ -9,6 +9,7 @@ number of bytes. Figures are megabytes of text per CPU-second.
 import csv
 import gzip
 import json
+import re
 import sys
 import tempfile
 import time
@@ -62,7 +63,7 @@ def measured(sizes):
 def main():
     csv.field_size_limit(2**30)
     found = (batch for name in sys.argv[1:] for batch in batches(Path(name)))
-    texts = [text.replace("\r", "") for batch in found for text in batch.to_pylist()]
+    texts = [re.sub("[\r\ufeff]", "", text) for batch in found for text in batch.to_pylist()]
     with tempfile.TemporaryDirectory() as folder:
         save(texts, Path(folder))
         print(f"{'file':12}{'vocabsmith':>12}{'plain':>8}{'ratio':>8}")

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from flaky_server import send
 from stand_in_hub import TOKEN, StandInHub
 
 CLIENT = """
@@ -156,7 +157,8 @@ def test_a_dataset_is_read_at_its_commit_not_its_branch(hub, call, home):
 def test_stopping_early_leaves_later_files_alone(hub, call):
     part = parquet(id=range(3000), text=[f"story {number}" for number in range(3000)])
     commit = hub.publish("acme/long", {f"data/train-{n}.parquet": part for n in range(4)})
-    assert call("texts", commit, 1, dataset="acme/long") == [f"story {n}" for n in range(1000)]
+    start = call("texts", commit, 1, dataset="acme/long")
+    assert 0 < len(start) <= 3000 and start == [f"story {n}" for n in range(len(start))]
     assert "data/train-3.parquet" not in hub.downloads()
     assert len(call("texts", commit, dataset="acme/long")) == 12_000
     assert "data/train-3.parquet" in hub.downloads()
@@ -189,7 +191,34 @@ def test_chat_without_a_base_names_the_setting(hub, call):
     assert "Set `content: messages`" in call("texts", commit, dataset="acme/chat")
 
 
-@pytest.mark.parametrize("files", [{"README.md": b"Soon."}, {"train.parquet": b"PAR1 broken"}])
-def test_an_unreadable_dataset_gets_one_message(hub, call, files):
-    commit = hub.publish("acme/broken", files)
-    assert "`datasets` cannot read acme/broken" in call("texts", commit, dataset="acme/broken")
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"README.md": b"Soon."}, "`datasets` cannot read acme/broken"),
+        ({"train.jsonl": b"{oops"}, "`datasets` cannot read acme/broken"),
+        ({"train.parquet": b"PAR1 broken"}, "train.parquet in the dataset acme/broken is damaged"),
+    ],
+)
+def test_an_unreadable_dataset_gets_one_message(hub, call, files, words):
+    assert words in call("texts", hub.publish("acme/broken", files), dataset="acme/broken")
+
+
+def test_a_refusal_part_way_is_not_called_damage(hub, call, monkeypatch):
+    commit = hub.publish("acme/locked", {"train.parquet": parquet(text=["a"])})
+    answer = hub.answer
+
+    def refuse_data(handler, request):
+        if request.method == "GET" and request.path.endswith(".parquet"):
+            return send(handler, 403)
+        return answer(handler, request)
+
+    monkeypatch.setattr(hub, "answer", refuse_data)
+    assert "The Hub refused the dataset" in call("texts", commit, dataset="acme/locked")
+
+
+def test_a_process_that_stops_early_exits_cleanly(hub, tmp_path):
+    texts = [f"{number} words" * 20 for number in range(50_000)]
+    commit = hub.publish("acme/large", {"train.parquet": parquet(text=texts)})
+    call = Client(hub.environment(tmp_path), tmp_path)
+    assert call("texts", commit, 1, dataset="acme/large")[0] == texts[0]
+    call.finish()

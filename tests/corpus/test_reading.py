@@ -245,6 +245,20 @@ def test_a_file_that_is_something_else(tmp_path, name, content, words):
         texts_in(saved(tmp_path, name, content))
 
 
+@pytest.mark.parametrize("texts", [["a", "b"], [["a"], ["b", "c"]]])
+def test_no_spoilt_byte_of_an_arrow_file_crashes_the_process(tmp_path, texts):
+    content, refused = as_arrow({"text": texts}, stream=True), 0
+    for position in range(len(content)):
+        for byte in (b"\0", b"\x7f"):
+            try:
+                texts_in(
+                    saved(tmp_path, "a.arrow", content[:position] + byte + content[position + 1 :])
+                )
+            except VocabsmithError:
+                refused += 1
+    assert refused > 100
+
+
 @PROPERTY
 @given(st.lists(st.text(st.sampled_from('a, ;\t|"\n\\é世🙂[{') | st.characters(codec="utf-8"))))
 def test_any_texts_come_back(tmp_path, texts):

@@ -168,7 +168,7 @@ def _zip_members(member: Member, expansion: _Expansion, layer: int) -> Iterator[
     with member.seekable() as file:
         with _damage_explained(member.label):
             archive = zipfile.ZipFile(file)
-        entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+        entries = [entry for entry in archive.infolist() if entry.filename and not entry.is_dir()]
         if {"[Content_Types].xml", "META-INF/manifest.xml"} & set(archive.namelist()):
             raise VocabsmithError(
                 f"{member.label} is a spreadsheet or office document. Save it as CSV or text."

@@ -33,7 +33,7 @@ def parquet_cells(file: IO[bytes], origin: Origin) -> Iterator[Cells]:
                 yield _plain(batch.column(name))
 
         names = parquet.schema_arrow.names
-        path = choose_column(names, lambda name: _values(next(batches(name, _SAMPLE_ROWS))), origin)
+        path = choose_column(names, lambda name: _sample(next(batches(name, _SAMPLE_ROWS))), origin)
         # Repeated values are stored once, so the stored size alone can be far too low.
         row_bytes = max(unpacked // parquet.metadata.num_rows, next(batches(path[0], 1)).nbytes, 1)
         rows = max(1, min(BLOCK_BYTES // row_bytes, _MOST_ROWS))
@@ -58,8 +58,7 @@ def table_cells(tables: Iterable[Any], origin: Origin) -> Iterator[Cells]:
     first = next(tables, None)
     if first is None:
         return
-    sample = first.slice(0, _SAMPLE_ROWS)
-    path = choose_column(first.schema.names, lambda name: _values(sample.column(name)), origin)
+    path = choose_column(first.schema.names, lambda name: _sample(first.column(name)), origin)
 
     def columns() -> Iterator[Any]:
         yield first.column(path[0])
@@ -73,7 +72,7 @@ def _cells(columns: Iterable[Any], path: list[str], origin: Origin) -> Iterator[
     origin.unit = "row"
     values: list[Any] = []
     first, size = 1, 0
-    for column in columns:
+    for column in map(_validated, columns):
         step = max(1, len(column) * BLOCK_BYTES // max(column.nbytes, 1))
         step = min(step, _MOST_ROWS) if pa.types.is_dictionary(column.type) else step
         for start in range(0, len(column), step):
@@ -88,14 +87,24 @@ def _cells(columns: Iterable[Any], path: list[str], origin: Origin) -> Iterator[
     yield Cells(origin, values, range(first, first + len(values)))
 
 
-def _values(column: Any) -> list[Any]:
-    # A damaged file can hold offsets that point outside its data.
+def _validated(column: Any) -> Any:
+    """A column that is safe to touch: on damaged offsets, even `nbytes` can crash the process."""
     try:
         column.validate(full=True)
     except pa.ArrowInvalid as error:
         if "UTF8" not in str(error) or pa.types.is_nested(column.type):
             raise
+        # As bytes, so that only the rows with invalid text are refused.
         column = column.cast(pa.large_binary())
+        column.validate(full=True)
+    return column
+
+
+def _sample(column: Any) -> list[Any]:
+    return _values(_validated(column).slice(0, _SAMPLE_ROWS))
+
+
+def _values(column: Any) -> list[Any]:
     values: list[Any] = column.to_pylist()
     if "binary" in str(column.type) and not pa.types.is_nested(column.type):
         return [(value or b"").decode(errors="surrogateescape") for value in values]
@@ -115,18 +124,21 @@ def _inner(values: list[Any], path: list[str], origin: Origin) -> list[Any]:
 
 
 def _plain(column: pa.Array) -> pa.Array:
-    """A column whose `nbytes` counts every repeat of a value."""
+    """A column whose size counts every repeat of a value."""
     return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
 
 
 def _size(file: IO[bytes]) -> int:
-    return os.fstat(file.fileno()).st_size
+    position = file.tell()
+    size = file.seek(0, os.SEEK_END)
+    file.seek(position)
+    return size
 
 
 def _watched(batches: Iterable[Any], file: IO[bytes], origin: Origin) -> Iterator[Any]:
     packed, unpacked = _size(file), 0
     for batch in batches:
-        unpacked += batch.nbytes
+        unpacked += batch.get_total_buffer_size()
         limits.check_expansion(origin.label, packed, unpacked)
         yield batch
 
