@@ -4,9 +4,9 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from real_tokenizers import real_vocabulary
 from tiny_models import byte_vocabulary, word_vocabulary
-
 from vocabsmith.conversion.convert import convert_dataset
 from vocabsmith.conversion.sources import dataset_files
 from vocabsmith.errors import VocabsmithError

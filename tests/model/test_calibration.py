@@ -3,8 +3,8 @@ import random
 
 import pytest
 from safetensors.numpy import load_file, save_file
-from tiny_models import byte_vocabulary, random_model, save_model
 
+from tiny_models import byte_vocabulary, random_model, save_model
 from vocabsmith.config.model import Calibrate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model import loading
@@ -31,6 +31,17 @@ def one_thread():
     torch.set_num_threads(threads)
 
 
+def teach(model, steps):
+    ids = torch.tensor([[0, *row[:32]] for row in Encoder.of(BASE).encode(TRAIN)])
+    optimiser = torch.optim.Adam(model.parameters(), lr=0.01)
+    for _ in range(steps):
+        batch = ids[torch.randperm(len(ids))[:8]]
+        model(batch, labels=batch).loss.backward()
+        optimiser.step()
+        optimiser.zero_grad()
+    return model
+
+
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     """A model that knows the phrases, and its copy with mean rows for 40 more tokens."""
@@ -41,13 +52,7 @@ def trained(tmp_path_factory):
         tie_word_embeddings=True,
         initializer_range=0.02,
     )
-    ids = torch.tensor([[0, *row[:32]] for row in Encoder.of(BASE).encode(TRAIN)])
-    optimiser = torch.optim.Adam(model.parameters(), lr=0.01)
-    for _ in range(120):
-        batch = ids[torch.randperm(len(ids))[:16]]
-        model(batch, labels=batch).loss.backward()
-        optimiser.step()
-        optimiser.zero_grad()
+    teach(model, 120)
     folder = tmp_path_factory.mktemp("trained")
     source = save_model(model, BASE, folder / "base")
     write_model(source, BASE, RESULT, folder / "means", "tiny")
@@ -122,7 +127,7 @@ def test_any_number_of_tokens_gives_a_model_that_is_no_worse(trained, tmp_path, 
     ],
 )
 def test_only_new_rows_change(tmp_path, architecture, settings, untied):
-    model = random_model(architecture, len(BASE) + 3, **settings)
+    model = teach(random_model(architecture, len(BASE) + 3, initializer_range=0.02, **settings), 50)
     source = save_model(model, BASE, tmp_path / "base", max_shard_size="20kB")
     # Old ids move too, and a piece of some new tokens is gone.
     result = RESULT.with_tokens(reversed([token for token in RESULT.tokens if token != "x"]))
@@ -134,7 +139,8 @@ def test_only_new_rows_change(tmp_path, architecture, settings, untied):
 
 
 def test_a_checkpoint_saved_without_its_head_gets_one(tmp_path):
-    source = save_model(random_model("GPT2LMHeadModel", len(BASE)), BASE, tmp_path / "base")
+    model = teach(random_model("GPT2LMHeadModel", len(BASE), initializer_range=0.02), 50)
+    source = save_model(model, BASE, tmp_path / "base")
     stored = load_file(source / "model.safetensors")
     bare = {name.removeprefix("transformer."): values for name, values in stored.items()}
     save_file(bare, source / "model.safetensors", {"format": "pt"})
@@ -145,7 +151,7 @@ def test_a_checkpoint_saved_without_its_head_gets_one(tmp_path):
 
 def test_a_masked_model_is_refused_by_name(tmp_path):
     source = save_model(random_model("BertForMaskedLM", len(BASE)), BASE, tmp_path / "base")
-    with pytest.raises(VocabsmithError, match="is a BertForMaskedLM. Remove calibrate"):
+    with pytest.raises(VocabsmithError, match=r"is a BertForMaskedLM\. Remove calibrate"):
         run(source, source, tmp_path / "tuned")
 
 

@@ -165,9 +165,7 @@ def _place_other(name: str, column: pa.Array, layout: Layout, columns: dict[str,
             owner.obstacles[name] = "has a value of its own for each token"
         else:
             owner.alongside.append(name)
-    elif not _has_integers(column.type):
-        return
-    elif (
+    elif not _has_integers(column.type) or (
         not is_list(column.type) and _COUNTS.fullmatch(name) and _place_count(name, layout, columns)
     ):
         return

@@ -93,6 +93,8 @@ class Resplitter:
     def _same_text(self, echo: list[int], ids: list[int]) -> bool:
         """True of texts that were tokenized in parts, or with dropout."""
         base = self._base
+        if not base.byte_alphabet:
+            return False  # Only then do the tokens' bytes show where the spaces are.
         first, second = (
             b"".join(base.token_bytes(base.tokens[i]) for i in row) for row in (echo, ids)
         )

@@ -20,6 +20,8 @@ _OUTPUT = (
     r"|shared_head\.head|^decoder|^head|^output"
 )
 _TABLE = re.compile(rf"(^|\.)((?P<input>{_INPUT})|{_OUTPUT})\.(?P<leaf>\w+)$")
+# BART's output bias and part of MobileBERT's head have a column per token.
+_TOKENS_LAST = ("final_logits_bias", "cls.predictions.dense.weight")
 _OTHER_MODALITY = re.compile(r"vision|visual|audio|image|patch")
 _BUFFER = re.compile(r"(\.attn\.bias|\.attention\.bias|masked_bias|_ids|inv_freq|causal_mask)$")
 _PACKED_LEAVES = ("qweight", "weight_packed", "scales", "weight_scale", "weight_scale_inv", "SCB")
@@ -35,7 +37,7 @@ class Table:
 
 def find_tables(tensors: list[Tensor], config: Json, rows: int, label: str) -> dict[str, Table]:
     """The embeddings, heads and output biases, by name. What is unclear is refused."""
-    named = [table for tensor in tensors if (table := _named_table(tensor, label))]
+    named = [table for tensor in tensors if (table := _named_table(tensor, rows, label))]
     tables = {t.tensor.name: t for t in named if t.tensor.shape[t.axis] == rows}
     odd = [table for table in named if table.tensor.name not in tables]
     has_input = any(table.is_input for table in tables.values())
@@ -66,9 +68,9 @@ def count_parameters(tensors: list[Tensor], tables: dict[str, Table], *, tied: b
     return sum(tensor.elements for tensor in others + stored)
 
 
-def _named_table(tensor: Tensor, label: str) -> Table | None:
-    if tensor.name.endswith("final_logits_bias"):
-        return Table(tensor, len(tensor.shape) - 1, is_input=False)
+def _named_table(tensor: Tensor, rows: int, label: str) -> Table | None:
+    if tensor.name.endswith(_TOKENS_LAST) and tensor.shape[1:] == (rows,):
+        return Table(tensor, 1, is_input=False)
     match = _TABLE.search(tensor.name)
     if not match or _OTHER_MODALITY.search(tensor.name):
         return None

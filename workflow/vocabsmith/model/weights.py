@@ -98,15 +98,15 @@ def _gathered(table: Table, origins: NDArray[np.int64], pieces: dict[int, list[i
     base_rows = tensor.shape[table.axis]
 
     def blocks() -> Iterator[bytes]:
-        # Any axis before the tokens' has length one.
-        values = tensor.read().reshape(base_rows, -1)
+        values = tensor.read().swapaxes(0, table.axis).reshape(base_rows, -1)
+        step = len(origins) if table.axis else _ROWS_PER_BLOCK
         centre = None if all(pieces.values()) else values.mean(axis=0, dtype=np.float64)
-        for start in range(0, len(origins), _ROWS_PER_BLOCK):
-            block = values[origins[start : start + _ROWS_PER_BLOCK]]
+        for start in range(0, len(origins), step):
+            block = values[origins[start : start + step]]
             for row in pieces.keys() & range(start, start + len(block)):
                 found = values[pieces[row]].astype(np.float64)
                 block[row - start] = found.mean(axis=0) if len(found) else centre
-            yield block.tobytes()
+            yield block.swapaxes(0, table.axis).tobytes()
 
     shape = (*tensor.shape[: table.axis], len(origins), *tensor.shape[table.axis + 1 :])
     return replace(tensor, shape=shape, size=tensor.size // base_rows * len(origins), blocks=blocks)

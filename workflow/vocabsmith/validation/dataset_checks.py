@@ -83,7 +83,7 @@ def _compare(
         old_ids, new_ids = before.ids(old, sequence, name), after.ids(new, sequence, name)
         if max(new_ids, default=0) >= len(after.vocabulary):
             return f"{name} has an id that the result lacks"
-        if before.spelling(old_ids) == after.spelling(new_ids):
+        if before.vocabulary.byte_alphabet and before.spelling(old_ids) == after.spelling(new_ids):
             continue
         if before.text(old_ids) == after.text(new_ids):
             continue

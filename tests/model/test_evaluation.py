@@ -1,0 +1,84 @@
+import json
+import math
+from dataclasses import replace
+
+import pytest
+
+from tiny_models import byte_vocabulary, random_model, save_model
+from vocabsmith.config.model import Evaluate
+from vocabsmith.model.evaluation import evaluate
+from vocabsmith.model.scoring import bits_per_byte, excerpts_of
+from vocabsmith.model.weights import write_model
+from vocabsmith.validation.model_checks import evaluation_check
+from vocabsmith.vocabulary.encoder import Encoder
+
+torch = pytest.importorskip("torch")
+
+TEXTS = ["the cat sat on the mat", "a café in München"]
+TEMPLATE = "{% for message in messages %}<s>{{ message.content }}</s>{% endfor %}<s>"
+PLAIN = byte_vocabulary(TEXTS, 20)
+BASE = replace(PLAIN, config={**PLAIN.config, "chat_template": TEMPLATE})
+
+
+def evaluated(folder, architecture, result, texts=TEXTS, **settings):
+    source = save_model(random_model(architecture, len(BASE), **settings), BASE, folder / "base")
+    write_model(source, BASE, result, folder / "edited", "tiny")
+    facts = evaluate(source, folder / "edited", BASE, result, Evaluate(), texts)
+    return json.loads(json.dumps(facts, allow_nan=False))
+
+
+def test_bits_per_byte_is_the_models_own_loss_over_utf8_bytes():
+    model = random_model("GPT2LMHeadModel", len(BASE))
+    ids = torch.tensor([[0, *Encoder.of(BASE).encode(TEXTS)[1]]])
+    bits = model(ids, labels=ids).loss.item() * (ids.shape[1] - 1) / math.log(2)
+    assert bits_per_byte(model, BASE, TEXTS[1:]) == pytest.approx(bits / 19)
+
+
+def test_every_token_of_a_text_longer_than_the_context_counts():
+    model = random_model("GPT2LMHeadModel", len(BASE), max_position_embeddings=8)
+    model.lm_head.weight.data.zero_()
+    assert bits_per_byte(model, BASE, ["z" * 100]) == pytest.approx(math.log2(len(BASE)))
+
+
+def test_excerpts_are_bounded_and_spread():
+    assert excerpts_of([str(n) for n in range(100)], 4) == ["0", "25", "50", "75"]
+    assert excerpts_of(["a" * 500 + "b" * 600, " "], 9) == ["a" * 500, "b" * 500, "b" * 100]
+
+
+def test_a_reorder_costs_nothing_and_generates_the_same(tmp_path):
+    facts = evaluated(tmp_path, "LlamaForCausalLM", BASE.with_tokens(reversed(BASE.tokens)))
+    assert (facts["kind"], facts["excerpts"], facts["bytes"]) == ("causal", 2, 41)
+    for name in ("bits_per_byte", "english_bits_per_byte"):
+        assert facts[name]["result"] == pytest.approx(facts[name]["base"])
+    assert [entry["chat"] for entry in facts["generations"]] == [False, False, True]
+    assert all(entry["base"] == entry["result"] != "" for entry in facts["generations"])
+    assert evaluation_check(facts, Evaluate()) is None
+    assert evaluation_check(facts, Evaluate(max_loss=0.001)).passed
+
+
+@pytest.mark.parametrize(
+    ("architecture", "kind"),
+    [
+        ("GPT2LMHeadModel", "causal"),
+        ("BertForMaskedLM", "encoder"),
+        ("T5ForConditionalGeneration", "encoder-decoder"),
+    ],
+)
+def test_a_limit_fails_an_edit_that_costs_more(tmp_path, architecture, kind):
+    facts = evaluated(tmp_path, architecture, BASE.with_tokens(BASE.tokens[:-20]))
+    assert facts["kind"] == kind
+    check = evaluation_check(facts, Evaluate(max_loss=0.001))
+    assert check.passed is False
+    assert "beyond max_loss: 0.001" in check.detail
+
+
+def test_a_result_that_loses_text_gets_no_flattering_score(tmp_path):
+    result = BASE.with_tokens(token for token in BASE.tokens if "Ã" not in token)
+    facts = evaluated(tmp_path, "GPT2LMHeadModel", result)
+    assert "bits_per_byte" not in facts
+    assert evaluation_check(facts, Evaluate(max_loss=9)).passed is False
+
+
+def test_a_limit_does_not_pass_on_no_text(tmp_path):
+    facts = evaluated(tmp_path, "GPT2LMHeadModel", BASE, texts=[" "])
+    assert evaluation_check(facts, Evaluate(max_loss=0.1)).passed is None
