@@ -40,8 +40,3 @@ def streamed_frequencies(vocabulary: Vocabulary, slices: Iterable[pa.Table]) -> 
                 np.add.at(frequencies, flat, np.repeat(weights, [len(row) for row in ids]))
                 bar.update(sum(map(len, groups)))
     return frequencies
-
-
-def carried_over(frequencies: Frequencies, source_ids: NDArray[np.int64]) -> Frequencies:
-    """The same counts under new ids; `source_ids` gives each new id's old one, or a negative."""
-    return np.where(source_ids >= 0, frequencies[source_ids], 0)

@@ -1,9 +1,10 @@
 """What the model asks of an edit, and placing tokens so that it gets it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from vocabsmith.errors import VocabsmithError, suggestion
+from vocabsmith.steps.outcome import Outcome
 from vocabsmith.vocabulary.vocabulary import Vocabulary
 
 
@@ -16,6 +17,12 @@ class Demands:
 
     def pins(self, vocabulary: Vocabulary) -> dict[str, int]:
         return {token: i for token, i in self.fixed.items() if token in vocabulary.ids}
+
+    def met_by(self, outcome: Outcome) -> Outcome:
+        """A newly trained vocabulary, with the fixed tokens moved to their ids."""
+        vocabulary = outcome.vocabulary
+        arranged = vocabulary.with_tokens(arrange(vocabulary.tokens, self.pins(vocabulary)))
+        return replace(outcome, vocabulary=arranged)
 
 
 def arrange(tokens: Sequence[str], pins: Mapping[str, int]) -> list[str]:

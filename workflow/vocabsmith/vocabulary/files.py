@@ -16,6 +16,7 @@ _SETTINGS_FILES = (
     "chat_template.jinja",
     "chat_template.json",
     "config.json",
+    "generation_config.json",
 )
 _LAYOUTS = (("tokenizer.json",), ("vocab.json", "merges.txt"), ("vocab.txt",))
 

@@ -55,7 +55,9 @@ def vocabulary_of(saved: SavedTokenizer) -> Vocabulary:
     """A tokenizer without structural faults, as data."""
     source, family = saved.spec["model"], family_of(saved.spec["model"])
     tokens = [token for token, _ in sorted(effective_ids(saved.spec), key=lambda entry: entry[1])]
-    model = {"type": family} | {k: v for k, v in source.items() if k not in ("vocab", "merges")}
+    model: Json = {"type": family} | {
+        k: v for k, v in source.items() if k not in ("vocab", "merges")
+    }
     scores = {}
     if family == "Unigram":
         unknown_id = model.pop("unk_id", None)
@@ -83,7 +85,7 @@ def vocabulary_of(saved: SavedTokenizer) -> Vocabulary:
 
 
 def _added_token(entry: Json) -> AddedToken:
-    defaults = {"special": False, "normalized": not entry.get("special")}
+    defaults: Json = {"special": False, "normalized": not entry.get("special")}
     given = {field.name: entry[field.name] for field in fields(AddedToken) if field.name in entry}
     return AddedToken(**(defaults | given))
 

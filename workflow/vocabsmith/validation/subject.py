@@ -1,0 +1,89 @@
+"""A saved tokenizer under test, with what it makes of each text remembered."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from vocabsmith.config.entry import StepSettings
+from vocabsmith.jsonfiles import Json
+from vocabsmith.validation.check import Check
+from vocabsmith.validation.shrinking import shortest_failure
+from vocabsmith.vocabulary.encoder import Encoder, WordEncoder
+from vocabsmith.vocabulary.files import SavedTokenizer, read_saved
+from vocabsmith.vocabulary.loading import vocabulary_of
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+
+class Subject:
+    """Everything here comes from the files in `folder`, never from the step that wrote them."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._ids: dict[str, list[int]] = {}
+        self._decoded: dict[str, str] = {}
+
+    @cached_property
+    def saved(self) -> SavedTokenizer:
+        return read_saved(self.folder)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return vocabulary_of(self.saved)
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder.from_file(self.folder / "tokenizer.json")
+
+    @cached_property
+    def word_encoder(self) -> WordEncoder:
+        return self.encoder.model_alone()
+
+    def ids(self, texts: Sequence[str]) -> list[list[int]]:
+        new = [text for text in dict.fromkeys(texts) if text not in self._ids]
+        self._ids.update(zip(new, self.encoder.encode(new), strict=True))
+        return [self._ids[text] for text in texts]
+
+    def tokens(self, texts: Sequence[str]) -> list[list[str]]:
+        return self._named(self.ids(texts))
+
+    def word_tokens(self, words: Sequence[str]) -> list[list[str]]:
+        return self._named(self.word_encoder.encode(words))
+
+    def round_trips(self, texts: Sequence[str]) -> list[bool]:
+        new = [text for text in dict.fromkeys(texts) if text not in self._decoded]
+        self._decoded.update(zip(new, self.encoder.decode(self.ids(new)), strict=True))
+        return [self._decoded[text] == text for text in texts]
+
+    def unknowns(self, texts: Sequence[str]) -> list[int]:
+        """Per text, how often the model's unknown token comes out."""
+        unknown = self.vocabulary.ids.get(self.vocabulary.unknown or "", -1)
+        return [row.count(unknown) for row in self.ids(texts)]
+
+    def _named(self, rows: list[list[int]]) -> list[list[str]]:
+        name = self.vocabulary.tokens.__getitem__
+        return [list(map(name, row)) for row in rows]
+
+
+@dataclass(frozen=True)
+class Edit:
+    settings: StepSettings
+    before: Subject | None
+    after: Subject
+    facts: Json = field(default_factory=dict)
+
+
+def check_texts(
+    name: str,
+    texts: Sequence[str],
+    failures: Callable[[Sequence[str]], list[bool]],
+    claim: str,
+    problem: str,
+) -> Check:
+    """`failures` says of each text whether it breaks the claim."""
+    failing = [text for text, fails in zip(texts, failures(texts), strict=True) if fails]
+    if not failing:
+        return Check.success(name, len(texts), claim)
+    example = shortest_failure(failing, lambda text: failures([text])[0])
+    detail = f"{len(failing):,} of {len(texts):,} texts {problem}"
+    return Check.failure(name, len(texts), detail, example)
