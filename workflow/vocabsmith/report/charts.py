@@ -1,0 +1,130 @@
+"""The charts of the report and the index."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import NDArray
+
+from vocabsmith.counting.frequencies import Frequencies
+from vocabsmith.report.drawing import COLOURS, draw, label_compactly
+from vocabsmith.report.scripts import count_by_script
+from vocabsmith.report.tables import TokenTable
+from vocabsmith.vocabulary.id_map import NO_ID
+
+_POINTS, _SCRIPT_BARS = 300, 9
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    svg: Markup
+
+
+def report_charts(table: TokenTable, lengths: Mapping[str, Sequence[int]]) -> list[Chart]:
+    sides = {"base": table.base_counts, "result": table.counts}
+    ranked = {side: _ranked(c) for side, c in sides.items() if c is not None and c.any()}
+    charts = [_coverage(ranked), _rank_frequency(ranked)] if ranked else []
+    if any(any(values) for values in lengths.values()):
+        charts.append(_lengths(lengths))
+    return [*charts, _scripts(table)]
+
+
+def sweep_chart(name: str, sizes: list[int], costs: list[float], cost: str) -> Chart:
+    def plot(axes: Axes) -> None:
+        axes.plot(sizes, costs, marker="o", color=COLOURS["result"])
+        label_compactly(axes.xaxis)
+
+    return Chart(name, f"{cost}, at each size.", draw(plot, "Vocabulary size", cost, left=0.18))
+
+
+def _ranked(counts: Frequencies) -> Frequencies:
+    return np.sort(counts[counts > 0])[::-1]
+
+
+def _ranks(ranked: Frequencies) -> NDArray[np.int64]:
+    return np.unique(np.geomspace(1, len(ranked), _POINTS).round().astype(np.int64))
+
+
+def _coverage(ranked: dict[str, Frequencies]) -> Chart:
+    shares = {side: counts.cumsum() / counts.sum() for side, counts in ranked.items()}
+
+    def plot(axes: Axes) -> None:
+        for side, share in shares.items():
+            ranks = _ranks(ranked[side])
+            axes.plot(ranks, share[ranks - 1], color=COLOURS[side], label=side)
+        axes.set(xscale="log", ylim=(0, 1.02))
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        label_compactly(axes.xaxis)
+
+    side, share = next(iter(shares.items()))
+    needs = ", ".join(
+        f"{level:.0%} takes {int(np.searchsorted(share, level - 1e-12)) + 1:,}"
+        for level in (0.9, 0.95, 0.99)
+    )
+    caption = f"Of the training text's tokens, {needs} of the {side}'s; it uses {len(share):,}."
+    return Chart("Coverage by size", caption, draw(plot, "Commonest tokens kept", "Text covered"))
+
+
+def _rank_frequency(ranked: dict[str, Frequencies]) -> Chart:
+    def plot(axes: Axes) -> None:
+        for side, counts in ranked.items():
+            ranks = _ranks(counts)
+            axes.plot(ranks, counts[ranks - 1], color=COLOURS[side], label=side)
+        axes.set(xscale="log", yscale="log")
+        label_compactly(axes.xaxis)
+        label_compactly(axes.yaxis)
+
+    caption = "On the training text. A long, low tail is tokens that a model will rarely see."
+    return Chart("Frequency by rank", caption, draw(plot, "Rank", "Count"))
+
+
+def _lengths(lengths: Mapping[str, Sequence[int]]) -> Chart:
+    everything = np.concatenate([np.asarray(values) for values in lengths.values()])
+    low, high = int(everything.min()), int(np.percentile(everything, 99.5)) + 1
+    edges = np.arange(low, high + (step := max((high - low) // 36, 1)) + 1, step)
+
+    def plot(axes: Axes) -> None:
+        for side, values in lengths.items():
+            heights = np.histogram(np.minimum(values, high), edges)[0]
+            axes.stairs(heights, edges, color=COLOURS[side], fill=True, alpha=0.55, label=side)
+        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+        label_compactly(axes.xaxis)
+
+    caption = "Of the sampled documents. The last bar also holds the longest 0.5%."
+    return Chart("Sequence lengths", caption, draw(plot, "Tokens per document", "Documents"))
+
+
+def _scripts(table: TokenTable) -> Chart:
+    kept = np.flatnonzero(table.base_ids != NO_ID).tolist()
+    groups = {
+        ("kept", "result"): count_by_script(table.result, kept),
+        ("added", "good") if table.base else ("", "result"): count_by_script(
+            table.result, table.added
+        ),
+        ("dropped", "base"): count_by_script(table.base or table.result, table.dropped),
+    }
+    first, *others = groups.values()
+    scripts = [script for script, _ in sum(others, first).most_common(_SCRIPT_BARS)][::-1]
+
+    def plot(axes: Axes) -> None:
+        left = np.zeros(len(scripts))
+        for (label, colour), counts in groups.items():
+            if counts:
+                widths = [counts[script] for script in scripts]
+                axes.barh(scripts, widths, left=left, color=COLOURS[colour], label=label)
+                left += widths
+        for row, script in enumerate(scripts):
+            parts = " + ".join(f"{counts[script]:,}" for counts in groups.values() if counts)
+            axes.annotate(f" {parts}", (left[row], row), va="center", fontsize=8)
+        axes.set_xlim(0, left.max() * 1.5)
+        axes.grid(False, axis="y")
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        label_compactly(axes.xaxis)
+
+    caption = "By each token's first letter. “Bytes” are parts of characters."
+    return Chart("Tokens by script", caption, draw(plot, "Tokens", "", left=0.2))

@@ -1,0 +1,94 @@
+"""One result's report."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from vocabsmith.counting.frequencies import Frequencies
+from vocabsmith.jsonfiles import Json
+from vocabsmith.report.charts import report_charts
+from vocabsmith.report.rendering import render, visible
+from vocabsmith.report.tables import TokenTable, commonest_first
+from vocabsmith.vocabulary.id_map import NO_ID
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+_LISTED_TOKENS, _LISTED_FILES, _TOKEN_CHARACTERS = 48, 20, 80
+_TABLE_BYTES = 3_500_000
+
+
+def write_report_page(
+    target: Path, report: Json, manifest: Json, table: TokenTable, assessment: Json, folder: str
+) -> None:
+    """`folder` is where the result will be, for the code that loads it."""
+    reasons = Counter(table.reasons[t] for t in table.result.tokens if t in table.reasons)
+    render(
+        "report.html",
+        target,
+        report=report,
+        metrics=report["metrics"],
+        manifest=manifest,
+        base=manifest["settings"].get("base"),
+        code=loading_code(folder, report["metrics"], bool(table.result.dropped_ids)),
+        charts=report_charts(table, assessment["lengths"]),
+        examples=assessment["examples"],
+        dropped=_listed(table.base, table.dropped, table.base_counts),
+        added=_listed(table.result, table.added, table.counts),
+        reasons=reasons.most_common(),
+        tokens=_searchable(table, list(reasons)),
+        listed_files=_LISTED_FILES,
+    )
+
+
+def loading_code(folder: str, metrics: Json, has_dropped_ids: bool) -> str:
+    def quoted(name: str) -> str:
+        return json.dumps(f"{folder}/{name}", ensure_ascii=False)
+
+    auto_class = metrics.get("weights", {}).get("auto_class")
+    lines = [f"from transformers import {f'{auto_class}, ' if auto_class else ''}AutoTokenizer", ""]
+    lines.append(f"tokenizer = AutoTokenizer.from_pretrained({quoted('tokenizer')})")
+    if auto_class:
+        lines.append(f"model = {auto_class}.from_pretrained({quoted('model')})")
+    elif has_dropped_ids:
+        lines.insert(0, "import json")
+        lines.append(f"suppress_tokens = json.load(open({quoted('tokenizer/dropped_ids.json')}))")
+    return "\n".join(lines)
+
+
+def _listed(
+    vocabulary: Vocabulary | None, ids: list[int], counts: Frequencies | None
+) -> list[tuple[str, int | None]]:
+    if vocabulary is None:
+        return []
+    return [
+        (_shown(vocabulary, token_id), None if counts is None else int(counts[token_id]))
+        for token_id in ids[:_LISTED_TOKENS]
+    ]
+
+
+def _searchable(table: TokenTable, reasons: list[str]) -> Json:
+    """Rows of [id, text, count, base id, reason]: all of them, or the commonest that fit."""
+    result, rows, room = table.result, [], _TABLE_BYTES
+    in_use = np.setdiff1d(np.arange(len(result)), result.dropped_ids)
+    for token_id in commonest_first(in_use, table.counts):
+        reason, base_id = table.reasons.get(result.tokens[token_id]), int(table.base_ids[token_id])
+        text = _shown(result, token_id)
+        row = [
+            token_id,
+            text,
+            None if table.counts is None else int(table.counts[token_id]),
+            None if base_id == NO_ID else base_id,
+            None if reason is None else reasons.index(reason),
+        ]
+        # In the page, each of these characters takes a six-byte escape.
+        room -= len(str(row).encode()) + 5 * sum(map(text.count, "<>&'\"\\"))
+        if room < 0:
+            break
+        rows.append(row)
+    return {"rows": sorted(rows), "reasons": reasons, "total": len(in_use)}
+
+
+def _shown(vocabulary: Vocabulary, token_id: int) -> str:
+    text = vocabulary.readable(vocabulary.tokens[token_id])
+    return visible(text[:_TOKEN_CHARACTERS]) + "…" * (len(text) > _TOKEN_CHARACTERS)
