@@ -1,6 +1,8 @@
 """The one exception that users are meant to see."""
 
 import difflib
+import errno
+import os
 from collections.abc import Iterable
 
 
@@ -13,3 +15,16 @@ def suggestion(wrong: str, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     nearest = difflib.get_close_matches(wrong.casefold(), by_folded, n=1, cutoff=0.6)
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def explain_os_error(error: OSError, folder: os.PathLike[str]) -> str:
+    """`folder` is where the work was being written, for errors that name no file."""
+    place = error.filename or os.fspath(folder)
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return (
+            f"There is no room left to write {place}: {os.strerror(error.errno)}. Free some space "
+            "(`vocabsmith clean` removes unused cache entries), then run again."
+        )
+    return (
+        f"{place}: {error.strerror or error}. Check the path and its permissions, then run again."
+    )

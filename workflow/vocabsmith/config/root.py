@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
@@ -23,7 +23,7 @@ class Config(Section):
     """Bodies of text, by name."""
     tokenizers: dict[str, Entry] = Field(min_length=1)
     """Tokenizers to make, by name. Each gets a folder of that name."""
-    results: Text = "results"
+    results: Annotated[Text, Field(pattern=r"^[^{}]+$")] = "results"
     """The folder for results and the cache."""
 
     @cached_property
@@ -37,6 +37,11 @@ class Config(Section):
                 yield from ((f"{name}-{value}", entry.at(value)) for value in entry.sweep)
             else:
                 yield name, entry
+
+    def as_written(self, name: str) -> Entry:
+        """The entry behind a result's name, with its sweep if it has one."""
+        entry = self.tokenizers.get(name)
+        return entry if entry and not entry.sweep else self.tokenizers[name.rpartition("-")[0]]
 
     def parent_of(self, name: str) -> str | None:
         """The entry that `name` has as its base, if its base is an entry."""

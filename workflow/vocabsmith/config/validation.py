@@ -1,5 +1,6 @@
 """Turn raw settings into a model, or into one message that a user can act on."""
 
+import re
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -25,7 +26,9 @@ def validate(section: type[SectionT], given: Any) -> SectionT:
             f"{place}: {_explain(detail)}" if place else _explain(detail)
             for place, detail in by_place.items()
         ]
-        raise VocabsmithError("\n".join(lines)) from None
+        # A misplaced URL is quoted back, and may hold a password.
+        message = re.sub(r"(https?://)[^\s'\"]+", r"\1…", "\n".join(lines))
+        raise VocabsmithError(message) from None
 
 
 def _place(detail: ErrorDetails, given: Any) -> str:

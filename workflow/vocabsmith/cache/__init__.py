@@ -1,0 +1,1 @@
+"""The store: outputs filed under the hash of what made them."""

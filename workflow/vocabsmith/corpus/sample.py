@@ -1,0 +1,41 @@
+"""A bounded sample that depends on the documents alone, not on their order or their files."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+DOCUMENT_CHARACTERS = 20_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    texts: list[str]
+    clipped: int
+    """How many of them are only the start of a longer document."""
+
+
+def draw_sample(batches: Iterable[pa.RecordBatch], most_bytes: int) -> Sample:
+    """The distinct documents with the smallest hashes: at least one, and up to `most_bytes`."""
+    chosen: pa.Table | None = None
+    # Once the sample is full, no document at or above the first hash left out can enter it.
+    ceiling: int | None = None
+    for batch in batches:
+        if ceiling is not None:
+            batch = batch.filter(pa.array(batch["hash"].to_numpy() < np.uint64(ceiling)))
+        if not len(batch):
+            continue
+        texts = pc.utf8_slice_codeunits(batch["text"], 0, DOCUMENT_CHARACTERS)
+        is_clipped = pc.less(pc.binary_length(texts), pc.binary_length(batch["text"]))
+        rows = pa.table({"text": texts, "hash": batch["hash"], "clipped": is_clipped})
+        rows = rows if chosen is None else pa.concat_tables([chosen, rows])
+        hashes, firsts = np.unique(rows["hash"].to_numpy(), return_index=True)
+        sizes = pc.binary_length(rows["text"]).to_numpy()[firsts].cumsum()
+        fitting = max(int(np.searchsorted(sizes, most_bytes, side="right")), 1)
+        ceiling = int(hashes[fitting]) if fitting < len(hashes) else ceiling
+        chosen = rows.take(pa.array(firsts[:fitting]))
+    if chosen is None:
+        return Sample([], 0)
+    return Sample(chosen["text"].to_pylist(), sum(chosen["clipped"].to_pylist()))

@@ -1,0 +1,114 @@
+"""A corpus on disk: Arrow files of documents, in a training part and a held-out part."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from vocabsmith.corpus.documents import Documents
+from vocabsmith.jsonfiles import Json
+
+Part: TypeAlias = Literal["train", "held_out"]
+PARTS: tuple[Part, ...] = ("train", "held_out")
+_SCHEMA = pa.schema([("text", pa.large_string()), ("hash", pa.uint64())])
+_FILE_BYTES = 8 << 20
+
+
+def write_shards(batches: Iterable[Documents], folder: Path, holdout: float) -> Json:
+    """Per part: its number of documents, and its files, each with its bytes of text."""
+    writers = {part: _PartWriter(folder, part) for part in PARTS}
+    for documents in batches:
+        hashes = _hashes(documents.texts)
+        is_held_out = hashes < np.uint64(min(int(holdout * 2**64), 2**64 - 1))
+        writers["train"].add(documents, hashes, ~is_held_out)
+        writers["held_out"].add(documents, hashes, is_held_out)
+    return {part: writer.close() for part, writer in writers.items()}
+
+
+def is_too_small(train_documents: int, held_out_documents: int, holdout: float) -> bool:
+    """Whether setting documents aside would cost a corpus more than it asked for. All of it is
+    then training text."""
+    return train_documents == 0 or (train_documents + held_out_documents) * holdout < 1
+
+
+def read_part(
+    listing: Json, open_file: Callable[[str], Path], share: tuple[int, int] = (0, 1)
+) -> Iterator[pa.RecordBatch]:
+    """The documents of a part; with `share` = (i, n), those that start in its i-th n-th."""
+    total = sum(listing["files"].values())
+    start, stop = (total * (share[0] + edge) // share[1] for edge in (0, 1))
+    position = 0
+    for name, size in listing["files"].items():
+        if position < stop and position + size > start:
+            reader = pa.ipc.open_file(pa.memory_map(str(open_file(name))))
+            offset = position
+            for batch in map(reader.get_batch, range(reader.num_record_batches)):
+                lengths = pc.binary_length(batch["text"]).to_numpy()
+                first, last = np.searchsorted(offset + lengths.cumsum() - lengths, [start, stop])
+                offset += int(lengths.sum())
+                if first < last:
+                    yield batch.slice(first, last - first)
+        position += size
+
+
+def _hashes(texts: pa.Array) -> NDArray[np.uint64]:
+    _, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset).tolist()
+    view = memoryview(data)
+    return np.array([xxh3_64_intdigest(view[a:b]) for a, b in pairwise(bounds)], np.uint64)
+
+
+class _PartWriter:
+    def __init__(self, folder: Path, part: Part) -> None:
+        self._folder, self._part = folder, part
+        self._pending: list[pa.RecordBatch] = []
+        self._pending_bytes = self._documents = 0
+        self._files: dict[str, int] = {}
+        self._id_counts: NDArray[np.int64] | None = None
+
+    def add(
+        self, documents: Documents, hashes: NDArray[np.uint64], mask: NDArray[np.bool_]
+    ) -> None:
+        if not mask.any():
+            return
+        batch = pa.record_batch([documents.texts, hashes], schema=_SCHEMA)
+        batch = batch if mask.all() else batch.filter(pa.array(mask))
+        self._pending.append(batch)
+        self._documents += len(batch)
+        self._pending_bytes += pc.sum(pc.binary_length(batch["text"])).as_py()
+        if documents.ids is not None:
+            self._count_ids(documents.ids.filter(pa.array(mask)).flatten().to_numpy())
+        if self._pending_bytes >= _FILE_BYTES:
+            self._flush()
+
+    def close(self) -> Json:
+        self._flush()
+        listing = {"documents": self._documents, "files": self._files}
+        if self._id_counts is None:
+            return listing
+        np.save(self._folder / f"{self._part}_ids.npy", self._id_counts)
+        return {**listing, "id_counts": f"{self._part}_ids.npy"}
+
+    def _count_ids(self, ids: NDArray[np.int32]) -> None:
+        earlier = np.zeros(0, np.int64) if self._id_counts is None else self._id_counts
+        self._id_counts = np.bincount(ids, minlength=len(earlier))
+        self._id_counts[: len(earlier)] += earlier
+
+    def _flush(self) -> None:
+        if not self._pending:
+            return
+        name = f"{self._part}-{len(self._files):05}.arrow"
+        # Thousands of small files must not become thousands of small batches.
+        is_fragmented = len(self._pending) > 16
+        batches = [pa.concat_batches(self._pending)] if is_fragmented else self._pending
+        with pa.ipc.new_file(str(self._folder / name), _SCHEMA) as writer:
+            for batch in batches:
+                writer.write_batch(batch)
+        self._files[name] = self._pending_bytes
+        self._pending, self._pending_bytes = [], 0

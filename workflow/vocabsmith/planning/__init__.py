@@ -1,0 +1,1 @@
+"""Settings to keyed jobs. This runs once, on the submitting host."""

@@ -1,0 +1,59 @@
+"""Errors that can be known before any job starts.
+
+Imports are local, because a rerun with nothing to do needs none of them.
+"""
+
+from importlib.util import find_spec
+
+from vocabsmith.cache.entry import Stored
+from vocabsmith.config.entry import Entry, Step
+from vocabsmith.config.train import Train
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
+from vocabsmith.model.config_ids import refuse_uncalibratable, refuse_unsupported
+from vocabsmith.vocabulary.front_end import FrontEnd
+
+
+def refuse_impossible_step(stored: Stored, step: Step, demands: Json) -> None:
+    from vocabsmith.stages.stored_vocabulary import vocabulary_in
+    from vocabsmith.steps.demands import Demands
+
+    if step.subset:
+        from vocabsmith.steps.subset.step import refuse_impossible
+
+        refuse_impossible(vocabulary_in(stored), step.subset, Demands(**demands))
+    elif step.reorder and step.reorder.pin:
+        from vocabsmith.steps.reorder import pins
+
+        pins(vocabulary_in(stored), step.reorder, Demands(**demands))
+    elif step.train:
+        from vocabsmith.steps.train.blank import blank_tokenizer
+
+        blank_tokenizer(step.train, vocabulary_in(stored))
+    elif step.extend:
+        from vocabsmith.steps.extend import early
+
+        early.refuse_impossible(vocabulary_in(stored), step.extend)
+
+
+def training_start(settings: Train) -> tuple[FrontEnd, bool]:
+    """The front end of a tokenizer trained from scratch, and whether it will have bytes."""
+    from vocabsmith.steps.train.blank import blank_tokenizer, training_front_end
+
+    blank = blank_tokenizer(settings, None)
+    has_bytes = blank.is_byte_level or bool(blank.model.get("byte_fallback"))
+    return training_front_end(settings, None), has_bytes
+
+
+def refuse_without_torch(entry: Entry) -> None:
+    if (wanted := entry.given("calibrate", "evaluate")) and find_spec("torch") is None:
+        raise VocabsmithError(
+            f'{wanted[0]} needs torch. Install it with: pip install ".[model]" in the vocabsmith '
+            "checkout, or with pip install torch."
+        )
+
+
+def refuse_impossible_model(entry: Entry, model_config: Json, label: str) -> None:
+    refuse_unsupported(model_config, label)
+    if entry.calibrate:
+        refuse_uncalibratable(model_config, label)

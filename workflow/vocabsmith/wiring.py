@@ -1,0 +1,123 @@
+"""What the Snakefile and the rules call.
+
+The submitting process plans. A spawned job parses the Snakefile again, and only reads.
+"""
+
+import re
+import shlex
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from snakemake.io import ancient
+
+from vocabsmith.cache.folders import PUBLISHED, STORE, Results, sealed_output, write_atomically
+from vocabsmith.cache.job import KEY_LENGTH, Job
+from vocabsmith.cache.publishing import drop_markers, mark_outdated, set_aside
+from vocabsmith.errors import VocabsmithError, explain_os_error
+from vocabsmith.jsonfiles import Json
+from vocabsmith.stages.messages import collected, start_collecting
+
+if TYPE_CHECKING:
+    from vocabsmith.planning.plan import Plan
+
+_KEY = f"{{key,[0-9a-f]{{{KEY_LENGTH}}}}}"
+
+
+class Wiring:
+    def __init__(self, workflow: Any, config: Json, demo_root: str | None = None) -> None:
+        """With the demo, relative paths start at `demo_root`, wherever the run is."""
+        self._results = Results(Path(str(config.get("results") or "results")))
+        self._job: Callable[[str], Job] = cache(self._results.read_job)
+        self._plan: Plan | None = None
+        target = self._results.state / "target"
+        if workflow.is_main_process:
+            self._plan = _plan_or_exit(config, workflow.overwrite_configfiles or [], demo_root)
+            self._job = self._plan.jobs.__getitem__
+            write_atomically(target, self._plan.conclusion.output)
+        self.target = str(self._results.root / target.read_text())
+        """The file that stands for the whole run."""
+        # -P keeps the working directory's own modules from shadowing libraries.
+        runner = [sys.executable, "-P", "-m", "vocabsmith.stages", str(self._results.root)]
+        self.run = shlex.join(runner)
+
+    def stored(self, stage: str) -> str:
+        return f"{self._results.root}/{sealed_output(stage, _KEY)}"
+
+    def stored_page(self, stage: str, name: str) -> str:
+        return f"{self._results.root}/{STORE}/{stage}/{_KEY}/{name}"
+
+    def published(self, folder: str = "") -> str:
+        return f"{self._results.root}/{folder}{PUBLISHED}{_KEY}"
+
+    def log(self, name: str) -> str:
+        return f"{self._results.logs}/{name}/{{key}}.log"
+
+    def inputs(self, wildcards: Any) -> list[Any]:
+        """A path is the hash of what made it, so file times say nothing."""
+        outputs = (output for role in self._job(wildcards.key).inputs.values() for output in role)
+        return [ancient(f"{self._results.root}/{output}") for output in dict.fromkeys(outputs)]
+
+    def threads(self, wildcards: Any) -> int:
+        return self._job(wildcards.key).threads
+
+    def memory(self, wildcards: Any, attempt: int) -> int:
+        return int(self._job(wildcards.key).memory_mb * 2 ** (attempt - 1))
+
+    def runtime(self, wildcards: Any, attempt: int) -> int:
+        return int(self._job(wildcards.key).minutes * 2 ** (attempt - 1))
+
+    def group(self, wildcards: Any) -> str | None:
+        return self._job(wildcards.key).group
+
+    def labels(self, wildcards: Any) -> dict[str, str]:
+        return {"result": self._job(wildcards.key).settings.get("name", "all")}
+
+    def started(self) -> None:
+        start_collecting(self._results)
+        drop_markers(self._results.root)
+        (self._results.root / "index.html").unlink(missing_ok=True)
+        for folder in self._unpublished():
+            mark_outdated(folder)
+
+    def ended(self, *, failed: bool = False) -> None:
+        for folder in self._unpublished() if failed else ():
+            # On a full disk, the note from the start of the run has to do.
+            with suppress(OSError):
+                set_aside(self._results, folder)
+        for message in (*(self._plan.notices if self._plan else ()), *collected(self._results)):
+            print(f"\n{message}", file=sys.stderr, flush=True)
+
+    def _unpublished(self) -> list[Path]:
+        jobs = self._plan.publications if self._plan else []
+        markers = (self._results.root / job.output for job in jobs)
+        return [marker.parent for marker in markers if not marker.exists()]
+
+
+def _plan_or_exit(config: Json, files: Sequence[Path], demo_root: str | None) -> "Plan":
+    from vocabsmith.config.files import read_config
+    from vocabsmith.config.root import Config
+    from vocabsmith.config.validation import validate
+    from vocabsmith.planning.plan import make_plan
+
+    root = Path(demo_root or ".")
+    try:
+        # Snakemake has read these already, but lets a repeated key pass.
+        for file in files:
+            if not re.search(rb"__use_yte__", Path(file).read_bytes()):
+                read_config(Path(file))
+        plan = make_plan(validate(Config, config), Path() if root.samefile(".") else root)
+        plan.write()
+    except (VocabsmithError, OSError) as error:
+        is_os_error = isinstance(error, OSError)
+        print(
+            f"\nError: {explain_os_error(error, Path.cwd()) if is_os_error else error}",  # type: ignore[arg-type]
+            file=sys.stderr,
+        )
+        raise SystemExit(1) from None
+    for notice in plan.notices:
+        print(notice, file=sys.stderr)
+    return plan
