@@ -1,0 +1,3 @@
+from vocabsmith.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,73 @@
+"""The `vocabsmith` command."""
+
+import argparse
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from vocabsmith.errors import VocabsmithError, explain_os_error
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        return _dispatch(arguments)
+    except VocabsmithError as error:
+        print(f"Error: {error}", file=sys.stderr)
+    except OSError as error:
+        print(f"Error: {explain_os_error(error, Path.cwd())}", file=sys.stderr)
+    return 1
+
+
+def _dispatch(arguments: list[str]) -> int:
+    # Each command imports only what it needs.
+    if arguments[:1] == ["run"] and not {"-h", "--help"} & set(arguments):
+        from vocabsmith.cli.run import run
+
+        return run(arguments[1:])
+    given = _parser().parse_args(arguments)
+    if given.command == "init":
+        from vocabsmith.cli.init import init
+
+        return init(given.folder)
+    if given.command == "inspect":
+        from vocabsmith.cli.inspect import inspect
+
+        return inspect(given.tokenizer, given.revision, given.text, as_json=given.json)
+    from vocabsmith.cli.clean import clean
+
+    return clean(given.configfile, dry_run=given.dry_run, confirmed=given.yes)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="vocabsmith", description="Fit a tokenizer to a corpus, and prove that it works."
+    )
+    parser.add_argument("--version", action="version", version=version("vocabsmith"))
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, purpose: str, details: str = "") -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=f"{purpose} {details}")
+
+    init = command("init", "Write the demo's config, examples and a SLURM profile.")
+    init.add_argument("folder", nargs="?", type=Path, default=Path(), help="default: here")
+    command(
+        "run",
+        "Run the workflow in this folder.",
+        "It takes Snakemake's options, such as --cores 2, --configfile mine.yaml, --dry-run and "
+        "--profile profiles/slurm. The default config is config/config.yaml, or else the demo.",
+    )
+    inspect = command(
+        "inspect",
+        "Say what a tokenizer is, and what is wrong with it.",
+        "The exit status is 1 if it has faults, and 0 if it has only warnings.",
+    )
+    inspect.add_argument("tokenizer", help="a Hub id, a folder or a tokenizer.json")
+    inspect.add_argument("--revision", default="main", help="a branch, tag or commit on the Hub")
+    inspect.add_argument("--text", help="show how this text is tokenized")
+    inspect.add_argument("--json", action="store_true", help="print JSON, for scripts")
+    clean = command("clean", "Remove the cache entries that a config does not use.")
+    clean.add_argument("--configfile", nargs="+", type=Path, default=[], help="as for run")
+    clean.add_argument("-n", "--dry-run", action="store_true", help="only show the space")
+    clean.add_argument("-y", "--yes", action="store_true", help="do not ask, even at a terminal")
+    return parser

@@ -1,0 +1,80 @@
+"""`vocabsmith clean`"""
+
+import shutil
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+from snakemake.utils import update_config
+from tqdm import tqdm
+
+from vocabsmith.cli.workflow_files import DEFAULT_CONFIG, workflow_folder
+from vocabsmith.config.files import read_config
+from vocabsmith.config.root import Config
+from vocabsmith.config.validation import validate
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
+from vocabsmith.planning.plan import Plan, make_plan
+
+
+def clean(files: list[Path], *, dry_run: bool, confirmed: bool) -> int:
+    if any(Path(".snakemake/locks").glob("*")):
+        raise VocabsmithError(
+            "A run is using this folder. Wait for it; or, if it was killed, run "
+            "`vocabsmith run --unlock` first."
+        )
+    root = Path() if files or DEFAULT_CONFIG.is_file() else workflow_folder()
+    files = files or [root / DEFAULT_CONFIG]
+    settings: Json = {}
+    for file in files:
+        update_config(settings, read_config(file))
+    plan = make_plan(validate(Config, settings), root)
+    unused = _unused(plan)
+    source = " and ".join(map(str, files))
+    if not unused:
+        print(f"Nothing to remove: {source} uses everything in {plan.results.store}.")
+        return 0
+    sizes = {kind: sum(map(_bytes, paths)) for kind, paths in unused.items()}
+    print(f"Cache entries that {source} does not use:")
+    for kind, paths in unused.items():
+        print(f"  {kind:<14}{len(paths):>7,}{_readable(sizes[kind]):>11}")
+    print(f"Removing them frees {_readable(sum(sizes.values()))}. Published results stay.")
+    asks = sys.stdin.isatty() and not confirmed
+    if dry_run or (asks and input("Remove them? [y/N] ").strip().lower() not in ("y", "yes")):
+        return 0
+    _remove(plan, [path for paths in unused.values() for path in paths])
+    print("Removed.")
+    return 0
+
+
+def _unused(plan: Plan) -> dict[str, list[Path]]:
+    unused = defaultdict(list)
+    for entry in sorted(plan.results.store.glob("*/*")):
+        if entry.name not in plan.jobs:
+            unused[entry.parent.name].append(entry)
+    for leftover in plan.results.scratch.glob("*"):
+        # A download that this config still wants can be resumed.
+        if leftover.name.removeprefix("download-") not in plan.jobs:
+            unused["unfinished"].append(leftover)
+    return unused
+
+
+def _remove(plan: Plan, paths: list[Path]) -> None:
+    for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            # Without its seal, a half-removed entry counts as unfinished.
+            (path / "seal.json").unlink(missing_ok=True)
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+    for file in (*plan.results.jobs.glob("*.json"), *plan.results.logs.rglob("*.log")):
+        if file.stem not in plan.jobs:
+            file.unlink()
+
+
+def _bytes(path: Path) -> int:
+    return sum(file.lstat().st_size for file in (path, *path.rglob("*")) if not file.is_dir())
+
+
+def _readable(size: int) -> str:
+    return str(tqdm.format_sizeof(size, "B"))
