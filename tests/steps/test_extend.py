@@ -111,8 +111,8 @@ def test_a_word_inside_other_words():
     assert outcome.facts["changed_words"] == [
         {"word": " general", "count": 2, "before": [*" general"], "after": [" gene", *"ral"]}
     ]
-    assert outcome.reasons["Ġgene"] == "given word"
-    assert outcome.reasons["gen"] == "builds a given word"
+    given = [token for token, reason in outcome.reasons.items() if reason == "given word"]
+    assert (given, len(outcome.reasons)) == (["gene", "Ġgene"], 4)
 
 
 def test_without_a_corpus_changes_come_from_the_vocabulary():

@@ -87,6 +87,7 @@ def test_what_csv_and_json_write_is_read_back(tmp_path_factory, entries):
         ("v.txt", "token\na\n", {}, "if it is a heading"),
         ("v.txt", "a\n b\n", {"split": "longest"}, "spaces around 1 entries were removed"),
         ("v.txt", "a\n\u200bb\n", {}, "invisible character"),
+        ("v.txt", "cafe\u0301\n", {}, "not in NFC"),
         ("v.csv", "event\nBar\n", {}, "'event', is its first entry"),
         ("v.csv", "token\n#NAME?\n", {}, "spreadsheet's error"),
         ("v.csv", "token,n\na,1\nTotal,1\n", {}, "row of totals"),

@@ -1,6 +1,8 @@
 """Given words as real model tokens."""
 
+from collections import Counter
 from dataclasses import replace
+from functools import reduce
 from itertools import pairwise
 
 from vocabsmith.errors import VocabsmithError
@@ -30,10 +32,12 @@ def _with_merge_chains(vocabulary: Vocabulary, forms: list[str]) -> Vocabulary:
     spelling = appended(vocabulary, letters)
     ranks = {merge: rank for rank, merge in enumerate(vocabulary.merges)}
     merges: list[tuple[str, str]] = []
-    for form, ids in zip(forms, WordEncoder(spelling).encode(forms), strict=True):
-        pieces = [spelling.tokens[token_id] for token_id in ids]
+    spelt = [[spelling.tokens[i] for i in ids] for ids in WordEncoder(spelling).encode(forms)]
+    uses = Counter(pair for pieces in spelt for pair in pairwise(pieces))
+    # Short words go first, so that longer ones can be built from them.
+    for pieces in sorted(spelt, key=len):
         while len(pieces := _merged(pieces, ranks, vocabulary)) > 1:
-            merge = _next_merge(pieces, vocabulary, form)
+            merge = _next_merge(pieces, vocabulary, uses)
             ranks[merge] = len(vocabulary.merges) + len(merges)
             merges.append(merge)
     return appended(spelling, (vocabulary.merged(*merge) for merge in merges), merges)
@@ -54,8 +58,11 @@ def _merged(
     return pieces
 
 
-def _next_merge(pieces: list[str], vocabulary: Vocabulary, form: str) -> tuple[str, str]:
-    """The longest pair, since it is the least likely to turn up in other words."""
+def _next_merge(
+    pieces: list[str], vocabulary: Vocabulary, uses: Counter[tuple[str, str]]
+) -> tuple[str, str]:
+    """The pair that most given words share, which saves intermediates. Among equals the longest,
+    which is the least likely to turn up in other words."""
     allowed = [
         pair
         for pair in pairwise(pieces)
@@ -63,8 +70,9 @@ def _next_merge(pieces: list[str], vocabulary: Vocabulary, form: str) -> tuple[s
         and not (vocabulary.model.get("byte_fallback") and token in FALLBACK_BYTES)
     ]
     if not allowed:
+        word = vocabulary.readable(reduce(vocabulary.merged, pieces))
         raise VocabsmithError(
-            f"extend: {vocabulary.readable(form)!r} could only be built through a special or "
+            f"extend: {word!r} could only be built through a special or "
             "byte token. Remove it from words."
         )
-    return max(allowed, key=lambda pair: len(pair[0]) + len(pair[1]))
+    return max(allowed, key=lambda pair: (uses[pair], len(pair[0]) + len(pair[1])))

@@ -1,6 +1,8 @@
 """A vocabulary file, however it was saved, to its distinct entries."""
 
 import re
+import unicodedata
+from collections.abc import Callable
 from pathlib import Path
 
 from vocabsmith.config.section import MAX_VOCABULARY_SIZE
@@ -47,7 +49,8 @@ def read_list(file: Path, settings: Vocab) -> Listing:
 
 def _suspicions(entries: list[Entry], file: Path) -> list[str]:
     """Entries that are valid, but are more often an accident of saving."""
-    kinds = {
+    kinds: dict[str, Callable[[str], object]] = {
+        "are not in NFC, so typed text will not match them": _is_decomposed,
         "hold an invisible character": _INVISIBLE.search,
         "look like a spreadsheet's error": _SPREADSHEET_ERROR.fullmatch,
     }
@@ -57,6 +60,10 @@ def _suspicions(entries: list[Entry], file: Path) -> list[str]:
         for kind, matches in kinds.items()
         if (found := [entry for entry in entries if len(entry.text) > 1 and matches(entry.text)])
     ]
+
+
+def _is_decomposed(text: str) -> bool:
+    return not unicodedata.is_normalized("NFC", text)
 
 
 def _refuse_unreadable(file: Path) -> None:
