@@ -93,7 +93,7 @@ def main():
         print("|---|---|---|---|---|")
         report("Base", source, base, sizes["base"])
         report("Mean rows", means, result, sizes["result"])
-        report("Calibrated", tuned, result, facts.get("parameters", sizes["result"]))
+        report("Calibrated", tuned, result, facts.get("parameters", sizes)["result"])
 
 
 if __name__ == "__main__":

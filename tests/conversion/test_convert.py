@@ -101,6 +101,7 @@ def test_left_padding_and_packed_positions(tmp_path):
         padding = 45 - len(texts[0] + texts[1])
         return {
             "input_ids": [[PAD] * padding + texts[0] + texts[1]],
+            "plain_position_ids": [list(range(45))],
             "attention_mask": [[0] * padding + [1] * (45 - padding)],
             "position_ids": [[1] * padding + [*range(len(texts[0])), *range(len(texts[1]))]],
         }
@@ -113,10 +114,11 @@ def test_targets_and_preference_pairs_are_texts_of_their_own(tmp_path):
     def columns(vocabulary):
         first, second, third = (ids_of(text, vocabulary) for text in TEXTS[:3])
         return {
-            "chosen_input_ids": [first],
-            "chosen_attention_mask": [[1] * len(first)],
+            "chosen.input_ids": [first],
+            "chosen.attention_mask": [[1] * len(first)],
             "rejected_input_ids": [third],
             "rejected_attention_mask": [[1] * len(third)],
+            "ids": [[270, 7]],
             "labels": [second + [-100] * (30 - len(second))],
         }
 

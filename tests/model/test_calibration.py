@@ -78,7 +78,7 @@ def test_calibration_wins_back_most_of_what_mean_rows_lose(trained, tmp_path):
     assert (facts["kept"], facts["untied"], facts["tokens"]) == (True, True, 1200)
     assert "tie_word_embeddings" in facts["notes"][-1]
     assert json.loads((tmp_path / "a/config.json").read_text())["tie_word_embeddings"] is False
-    assert facts["parameters"] == load_model(tmp_path / "a").num_parameters()
+    assert facts["parameters"]["result"] == load_model(tmp_path / "a").num_parameters()
     run(source, means, tmp_path / "b")
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
 

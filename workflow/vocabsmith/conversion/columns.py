@@ -16,13 +16,13 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.vocabulary.vocabulary import Vocabulary
 
 _IDS = re.compile(
-    r"(\w+_)?(input|token)_ids(_\w+)?|ids|tokens"
+    r"(.+[_.])?(input|token)_ids(_\w+)?"
     r"|(prompt|completion|response|chosen|rejected|source|target|output)_ids"
 )
-_LABELS = re.compile(r"(\w+_)?(labels?|targets?)(_\w+)?")
-_FOLLOWS_TEXT = re.compile(r"\w*(mask|token_type_ids|position_ids|word_ids)\w*")
+_LABELS = re.compile(r"(.+[_.])?(labels?|targets?)(_\w+)?")
+_FOLLOWS_TEXT = re.compile(r".*(mask|token_type_ids|position_ids|word_ids)\w*")
 _POSITIONS = re.compile(r"(start|end)_positions?|(prompt|prefix|seq)_?len(gth)?s?|cu_seq_?lens")
-_COUNTS = re.compile(r"\w*(len|length|tokens|token_count)")
+_COUNTS = re.compile(r".*(len|length|tokens|token_count)")
 _ROWS_JUDGED = 1000
 
 
@@ -64,6 +64,7 @@ def read_layout(split: Split, base: Vocabulary, label: str) -> Layout:
     columns, features = _first_rows(split, label)
     numbers = [n for n, c in columns.items() if is_list(c.type) and _has_integers(c.type)]
     inputs = [name for name in numbers if _IDS.fullmatch(name)]
+    inputs = inputs or [name for name in numbers if name in ("ids", "tokens")]
     if not inputs:
         raise VocabsmithError(
             f"{label} has no column of token ids; its columns are {', '.join(columns)}. "
@@ -100,12 +101,12 @@ def _first_rows(split: Split, label: str) -> tuple[dict[str, pa.Array], dict[str
         raise VocabsmithError(f"{label} has no data files. Save the dataset again, with its rows.")
     table = pa.Table.from_batches(batches)
     for column in table.schema:
-        if not is_list(column.type) or pa.types.is_nested(leaf_type(column.type)):
-            if "input_ids" in str(column.type) or (column.name == "input_ids" and table.num_rows):
-                raise VocabsmithError(
-                    f"In {label}, {column.name} is {column.type}. Token ids must be lists of "
-                    "integers in a column of their own; Dataset.flatten() unpacks a nested one."
-                )
+        is_plain = is_list(column.type) and not pa.types.is_nested(leaf_type(column.type))
+        if not is_plain and (column.name == "input_ids" or "input_ids" in str(column.type)):
+            raise VocabsmithError(
+                f"In {label}, {column.name} is {column.type}. Token ids must be lists of "
+                "integers in a column of their own; Dataset.flatten() unpacks a nested one."
+            )
     described = json.loads((table.schema.metadata or {}).get(b"huggingface", b"{}"))
     features = described.get("info", {}).get("features") or {}
     columns = {name: table[name].combine_chunks() for name in table.column_names}
@@ -120,8 +121,8 @@ def _owner(name: str, sequences: list[Sequence], columns: dict[str, pa.Array]) -
     """The sequence that is as long as this column in every row; of several, the best named."""
 
     def kinship(sequence: Sequence) -> tuple[int, int]:
-        words = set(sequence.ids.split("_")) - {"input", "ids"}
-        own = set(name.split("_")) | ({"labels"} if name.startswith("decoder_") else set())
+        words = set(re.split("[_.]", sequence.ids)) - {"input", "ids"}
+        own = set(re.split("[_.]", name)) | ({"labels"} if name.startswith("decoder_") else set())
         return len(words & own), -len(words - own)
 
     sizes = lengths(columns[name])

@@ -33,8 +33,7 @@ def label_kind(
         ends_a_text = {
             base.ids.get(base.config.get(role, "")) for role in ("eos_token", "sep_token")
         }
-        given = labels[labels >= 0]
-        is_text = highest >= low or (highest > 1 and int(given[-1]) in ends_a_text)
+        is_text = highest >= low or (highest > 1 and int(labels[labels >= 0][-1]) in ends_a_text)
         return Labels.TARGET if highest != 1 and (is_text or highest < 0) else Labels.CLASSES
     given = labels >= 0
     if (labels == ids)[given].all():

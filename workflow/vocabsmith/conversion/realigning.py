@@ -86,13 +86,10 @@ def _assembled(
             value = row[name][start]
             new[name] += ids if value is not None and value >= 0 else [value] * len(ids)
         for name in sequence.alongside:
-            value = row[name][start]
-            if not _is_positions(name) or _is_padding(row, sequence, start, pad_id, constant=name):
-                new[name] += [value] * len(ids)
-                continue
-            if new[name] and value == row[name][start - 1] + 1:
-                value = new[name][-1] + 1
-            new[name] += range(value, value + len(ids))
+            new[name] += [row[name][start]] * len(ids)
+    for name in filter(_is_positions, sequence.alongside):
+        padding = [_is_padding(row, sequence, start, pad_id) for start, _ in spans]
+        new[name] = _recounted(row[name], spans, [len(ids) for ids in parts], padding)
     mask = sequence.attention_mask
     for name, with_padding in sequence.counts.items():
         new[name] = len(new[sequence.ids]) if with_padding or not mask else sum(new[mask])
@@ -117,12 +114,24 @@ def _absorb_in_padding(
             parts[at] = parts[at][:1] * width
 
 
-def _is_padding(
-    row: Row, sequence: Sequence, at: int, pad_id: int | None, constant: str | None = None
-) -> bool:
-    """With `constant`, only padding over which that column does not count on."""
-    if constant and at and row[constant][at] == row[constant][at - 1] + 1:
-        return False
+def _recounted(
+    old: list[int], spans: list[tuple[int, int]], sizes: list[int], padding: list[bool]
+) -> list[int]:
+    """Positions that start again where the old ones did, and stand still where those did."""
+    new: list[int] = []
+    upcoming = 0
+    for (start, _), size, is_padding in zip(spans, sizes, padding, strict=True):
+        continues = start > 0 and old[start] == old[start - 1] + 1
+        upcoming = upcoming if continues else old[start]
+        if is_padding and not continues and old[start + 1 : start + 2] != [old[start] + 1]:
+            new += [upcoming] * size
+        else:
+            new += range(upcoming, upcoming + size)
+            upcoming += size
+    return new
+
+
+def _is_padding(row: Row, sequence: Sequence, at: int, pad_id: int | None) -> bool:
     token_id, mask = row[sequence.ids][at], sequence.attention_mask
     return not row[mask][at] if mask else bool(token_id < 0 or token_id == pad_id)
 

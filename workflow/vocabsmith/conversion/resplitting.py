@@ -11,7 +11,7 @@ from vocabsmith.vocabulary.vocabulary import Vocabulary
 
 
 def survivors_split_alike(base: Vocabulary, result: Vocabulary) -> bool:
-    """Whether the result only lacks tokens, so that text made of surviving ones splits as it did."""
+    """Whether the result only lacks tokens, so that a row of surviving ones splits alike."""
     known = base_ids(base, result) != NO_ID
     return (
         int(known.sum()) + len(result.dropped_ids) == len(result)
@@ -77,7 +77,7 @@ class Resplitter:
         while pending := [(at, ids, rest) for at, ids, rest in pending if ids]:
             texts = base_encoder.decode([ids for _, ids, _ in pending])
             echoes, encoded = base_encoder.encode(texts), result_encoder.encode(texts)
-            later = []
+            later: list[tuple[int, list[int], list[int]]] = []
             for (at, ids, rest), echo, new in zip(pending, echoes, encoded, strict=True):
                 if echo == ids or self._same_text(echo, ids):
                     done[at] += new

@@ -13,6 +13,7 @@ from vocabsmith.model.loading import load_model, require_torch
 from vocabsmith.model.pieces import new_token_pieces
 from vocabsmith.model.scoring import bits_per_byte, excerpts_of
 from vocabsmith.model.tuned_folder import write_tuned
+from vocabsmith.model.weights import model_sizes
 from vocabsmith.vocabulary.vocabulary import Vocabulary
 
 _JUDGED_EXCERPTS = 32
@@ -30,8 +31,8 @@ def calibrate(
 ) -> Json:
     """Write `model` to `target`, with its new rows tuned if that scores better on `held_out`.
 
-    `source` is the base model. If the rows are kept, the facts give the folder's new `parameters`
-    and `file_bytes`.
+    `source` is the base model. If the rows are kept, the facts give `parameters` and
+    `file_bytes` anew, as `write_model` does.
     """
     require_torch("calibrate")
     refuse_uncalibratable(read_json(source / CONFIG), "the base")
@@ -49,7 +50,7 @@ def calibrate(
         return unchanged("there is no held-out text to judge it on; give the corpus a holdout", {})
     if (tuned := tune_rows(source, base, result, pieces, train_texts, settings.tokens)) is None:
         return unchanged("there is no training text", {})
-    sizes = write_tuned(model, tuned, target)
+    write_tuned(model, tuned, target)
     before, after = (
         bits_per_byte(load_model(folder, like=source), result, excerpts)
         for folder in (model, target)
@@ -62,6 +63,7 @@ def calibrate(
     if not after < before:
         reason = f"the tuned rows scored {after:.3f} bits per byte held out, against {before:.3f}"
         return unchanged(reason, facts)
+    sizes = model_sizes(source, target)
     notes = [f"Calibration took held-out bits per byte from {before:.3f} to {after:.3f}."]
     if tuned.tokens < settings.tokens:
         notes.append(
@@ -71,6 +73,6 @@ def calibrate(
     if tuned.tied:
         notes.append(
             "The head no longer shares the embeddings' weights (tie_word_embeddings is false), "
-            f"so the model now has {sizes['parameters']:,} parameters."
+            f"so the model now has {sizes['parameters']['result']:,} parameters."
         )
     return {**facts, **sizes, "kept": True, "untied": tuned.tied, "notes": notes}

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from vocabsmith.jsonfiles import Json, write_json
+from vocabsmith.jsonfiles import write_json
 from vocabsmith.model.architecture import text_sections
 from vocabsmith.model.checkpoint import Checkpoint, Tensor
 from vocabsmith.model.configs import Configs
@@ -34,8 +34,8 @@ class TunedRows:
     """How many tokens of text they were tuned on."""
 
 
-def write_tuned(model: Path, tuned: TunedRows, target: Path) -> Json:
-    """Write `model` to `target` with these rows, untying its head. Returns the new sizes."""
+def write_tuned(model: Path, tuned: TunedRows, target: Path) -> None:
+    """Write `model` to `target` with these rows, untying its head."""
     label = str(model)
     checkpoint, configs = Checkpoint.open(model, label), Configs.read(model, label)
     tables = find_tables(checkpoint.tensors, configs.model, configs.rows(label), label)
@@ -64,7 +64,6 @@ def write_tuned(model: Path, tuned: TunedRows, target: Path) -> Json:
         for _, section in text_sections(configs.model):
             section["tie_word_embeddings"] = False
         write_json(target / CONFIG, configs.model)
-    return {"parameters": parameters, "file_bytes": checkpoint.file_bytes(target)}
 
 
 def _untied(tables: dict[str, Table], tuned: TunedRows) -> dict[str, Table]:

@@ -43,32 +43,37 @@ def write_model(
         _gathered(tables[tensor.name], origins, pieces) if tensor.name in tables else tensor
         for tensor in checkpoint.tensors
     ]
-    parameters = {
-        "base": count_parameters(checkpoint.tensors, tables, tied=configs.tied),
-        "result": count_parameters(tensors, tables, tied=configs.tied),
-    }
+    parameters = count_parameters(tensors, tables, tied=configs.tied)
     save_vocabulary(result, target)
     edited_configs.write(target)
-    copy_companions(source, target)
-    replace(checkpoint, tensors=tensors).write(target, parameters["result"])
+    _copy_companions(source, target)
+    replace(checkpoint, tensors=tensors).write(target, parameters)
     if unspelt := sum(not found for found in pieces.values()):
         notes.append(
             f"The base cannot spell {unspelt:,} of the new tokens; each starts as the mean of "
             "all rows."
         )
     return {
-        "parameters": parameters,
-        "file_bytes": {
-            "base": checkpoint.file_bytes(source),
-            "result": checkpoint.file_bytes(target),
-        },
+        **model_sizes(source, target),
         "new_rows": len(pieces),
         "auto_class": auto_class(configs.model),
         "notes": notes,
     }
 
 
-def copy_companions(source: Path, target: Path) -> None:
+def model_sizes(source: Path, model: Path) -> Json:
+    """The `parameters` and `file_bytes` of a base and of its edited copy."""
+    sizes: Json = {"parameters": {}, "file_bytes": {}}
+    for side, folder in (("base", source), ("result", model)):
+        label = str(folder)
+        checkpoint, configs = Checkpoint.open(folder, label), Configs.read(folder, label)
+        tables = find_tables(checkpoint.tensors, configs.model, configs.rows(label), label)
+        sizes["parameters"][side] = count_parameters(checkpoint.tensors, tables, tied=configs.tied)
+        sizes["file_bytes"][side] = checkpoint.file_bytes(folder)
+    return sizes
+
+
+def _copy_companions(source: Path, target: Path) -> None:
     for name in companion_names(names_in(source)):
         (target / name).parent.mkdir(exist_ok=True)
         shutil.copyfile(source / name, target / name)

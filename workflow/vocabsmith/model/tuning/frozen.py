@@ -59,11 +59,11 @@ class FrozenModel:
         return torch.tensor([[*r, *[filler] * (width - len(r))] for r in rows], device=self.device)
 
     def piece_means(self, table: torch.Tensor, part: slice) -> torch.Tensor:
-        """Per new token, the mean row of that part of its pieces, or of all if the part is empty."""
+        """Per new token, the mean row of that part of its pieces; of all, if it is empty."""
         return torch.stack([table[found[part] or found].float().mean(0) for found in self.pieces])
 
     def states(self, ids: torch.Tensor, new_rows: torch.Tensor, module: Any) -> torch.Tensor:
-        """What `module` receives for the result's `ids`. `new_rows` has a row per new token there."""
+        """What `module` receives for the result's `ids`, given a row for each new one in turn."""
 
         def insert(_module: Any, _inputs: Any, output: torch.Tensor) -> torch.Tensor:
             scaled = (new_rows * self._input_scale).to(output.dtype)

@@ -85,7 +85,6 @@ def _drawn(
     return list(frozen.new_ids.cpu()[slots[torch.randperm(tokens, generator=generator)]].tolist())
 
 
-@torch.no_grad()
 def _batches(frozen: FrozenModel, ids: list[int], layer: torch.nn.Module) -> list[_Batch]:
     most = max(1, frozen.length(1 << 20) // _WINDOW)
     spelling = dict(zip(frozen.new_ids.tolist(), frozen.pieces, strict=True))

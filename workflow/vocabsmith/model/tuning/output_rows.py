@@ -125,7 +125,6 @@ def _loss(head: _Head, rows: torch.Tensor, seen: _Observed, chosen: torch.Tensor
     return (torch.logaddexp(logits.logsumexp(1), old_mass) - targets).mean()
 
 
-@torch.no_grad()
 def _observe(
     frozen: FrozenModel, head: _Head, input_rows: torch.Tensor, text: list[list[int]]
 ) -> _Observed:

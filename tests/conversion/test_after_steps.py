@@ -1,0 +1,55 @@
+"""Whatever the steps did, converting a row gives what tokenizing its text again gives."""
+
+import datasets
+import pytest
+
+from real_tokenizers import real_vocabulary
+from vocabsmith.config.extend import Extend
+from vocabsmith.config.subset import Subset
+from vocabsmith.config.train import Train
+from vocabsmith.conversion.convert import convert_dataset
+from vocabsmith.counting.count import count_texts
+from vocabsmith.counting.frequencies import token_frequencies
+from vocabsmith.steps.extend.step import extend
+from vocabsmith.steps.subset.evidence import Evidence
+from vocabsmith.steps.subset.step import subset
+from vocabsmith.steps.train.step import train
+from vocabsmith.validation.dataset_checks import dataset_check
+from vocabsmith.vocabulary.encoder import Encoder
+
+CORPUS = ["O menino não sabia onde estava.", "The lighthouse keeper counted 1,024 ships."] * 3
+TEXTS = [*CORPUS[:2], "Unbelievably, the keeper's menino  sailed home!\n", "the"]
+
+
+def edited(base, step, settings):
+    words = count_texts(CORPUS, base.front_end)
+    if step == "extend":
+        return extend(base, Extend(**settings), words).vocabulary
+    if step == "train":
+        return train(Train(**settings), base, words).vocabulary
+    evidence = Evidence(words, token_frequencies(base, words))
+    return subset(base, Subset(**settings), evidence).vocabulary
+
+
+@pytest.mark.parametrize(
+    ("name", "step", "settings"),
+    [
+        ("gpt2", "subset", {"size": 600, "ids": "keep"}),
+        ("gpt2", "subset", {"size": 600, "segmentation": "shortest"}),
+        ("gpt2", "subset", {"size": 12, "dropped": "replace", "replacement": "the"}),
+        ("gpt2", "train", {"size": 290}),
+        ("bert", "extend", {"add": 4}),
+        ("t5", "subset", {"size": 600}),
+    ],
+)
+def test_converted_rows_are_the_results_own_encodings(tmp_path, name, step, settings):
+    base = real_vocabulary(name)
+    result = edited(base, step, settings)
+    source, target = tmp_path / "in", tmp_path / "out"
+    rows = Encoder.of(base).encode(TEXTS, template=True)
+    datasets.Dataset.from_dict({"input_ids": rows}).save_to_disk(source)
+    convert_dataset(source, base, result, target, same_split=False)
+    expected = Encoder.of(result).encode(TEXTS, template=True)
+    assert datasets.load_from_disk(target).to_dict() == {"input_ids": expected}
+    check = dataset_check(source, target, base, result)
+    assert check.passed, check.detail
