@@ -1,4 +1,4 @@
-"""vocabsmith: corpus → word counts → token frequencies → steps → checks → report."""
+# vocabsmith: corpus → word counts → token frequencies → steps → checks → report.
 
 from vocabsmith.wiring import Wiring
 

@@ -5,3 +5,5 @@ rerun-triggers: [mtime]
 drop-metadata: true
 # The jobs are alike, so an optimal schedule is not worth its solver's time.
 scheduler: greedy
+# A job's "reason" lists its inputs, which can be thousands of shards.
+quiet: [reason]

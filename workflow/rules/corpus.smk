@@ -1,4 +1,5 @@
-# Every other rule is this one with another output: the plan says what each job reads and needs.
+# Every other rule is one of the first two with another output.
+# The plan says what each job reads and needs.
 rule read_files:
     """Read files into Arrow shards, with a held-out part."""
     input:
@@ -13,19 +14,37 @@ rule read_files:
     resources:
         mem_mb=jobs.memory,
         runtime=jobs.runtime,
+    params:
+        title=jobs.title,
+    message:
+        "{params.title}"
     shell:
         "{jobs.run} {wildcards.key} --threads {threads} --log {log:q}"
 
 
-use rule read_files as download_file with:
+# Snakemake submits any rule that has a group, even a local one, so this one has none.
+rule download_file:
+    """Download a URL, on the submitting host."""
+    input:
+        jobs.inputs,
     output:
         jobs.stored("download"),
     log:
         jobs.log("download"),
     localrule: True
+    threads: jobs.threads
+    resources:
+        mem_mb=jobs.memory,
+        runtime=jobs.runtime,
+    params:
+        title=jobs.title,
+    message:
+        "{params.title}"
+    shell:
+        "{jobs.run} {wildcards.key} --threads {threads} --log {log:q}"
 
 
-use rule read_files as stream_dataset with:
+use rule download_file as stream_dataset with:
     output:
         jobs.stored("stream"),
     log:

@@ -1,4 +1,4 @@
-use rule read_files as download_model with:
+use rule download_file as download_model with:
     output:
         jobs.stored("fetch_model"),
     log:

@@ -24,7 +24,7 @@ use rule read_files as write_report with:
         jobs.log("report"),
 
 
-use rule read_files as write_index with:
+use rule download_file as write_index with:
     output:
         jobs.stored("index"),
         report(
@@ -37,7 +37,7 @@ use rule read_files as write_index with:
     localrule: True
 
 
-use rule read_files as publish_result with:
+use rule download_file as publish_result with:
     output:
         jobs.published("{name,[^/.][^/]*}/"),
     log:
@@ -45,7 +45,7 @@ use rule read_files as publish_result with:
     localrule: True
 
 
-use rule read_files as conclude with:
+use rule download_file as conclude with:
     output:
         jobs.published(),
     log:

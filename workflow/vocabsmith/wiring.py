@@ -6,7 +6,7 @@ The submitting process plans. A spawned job parses the Snakefile again, and only
 import re
 import shlex
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -17,6 +17,7 @@ from snakemake.io import ancient
 from vocabsmith.cache.folders import PUBLISHED, STORE, Results, sealed_output, write_atomically
 from vocabsmith.cache.job import KEY_LENGTH, Job
 from vocabsmith.cache.publishing import drop_markers, mark_outdated, set_aside
+from vocabsmith.corpus.downloads import redacted
 from vocabsmith.errors import VocabsmithError, explain_os_error
 from vocabsmith.jsonfiles import Json
 from vocabsmith.stages.messages import collected, start_collecting
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from vocabsmith.planning.plan import Plan
 
 _KEY = f"{{key,[0-9a-f]{{{KEY_LENGTH}}}}}"
+_URL = re.compile(r"""https?://[^\s"']+""", re.IGNORECASE)
 
 
 class Wiring:
@@ -33,9 +35,11 @@ class Wiring:
         self._results = Results(Path(str(config.get("results") or "results")))
         self._job: Callable[[str], Job] = cache(self._results.read_job)
         self._plan: Plan | None = None
+        self._workflow = workflow
         target = self._results.state / "target"
+        _hide_secrets_in_arguments()
         if workflow.is_main_process:
-            self._plan = _plan_or_exit(config, workflow.overwrite_configfiles or [], demo_root)
+            self._plan = _plan_or_exit(workflow, config, demo_root)
             self._job = self._plan.jobs.__getitem__
             write_atomically(target, self._plan.conclusion.output)
         self.target = str(self._results.root / target.read_text())
@@ -71,15 +75,22 @@ class Wiring:
         return int(self._job(wildcards.key).minutes * 2 ** (attempt - 1))
 
     def group(self, wildcards: Any) -> str | None:
-        return self._job(wildcards.key).group
+        """Snakemake checks groups at length, even where it will not use them."""
+        return None if self._workflow.local_exec else self._job(wildcards.key).group
+
+    def title(self, wildcards: Any, threads: int) -> str:
+        """Asking for `threads` tells Snakemake that a changed title is no reason to run again."""
+        return self._job(wildcards.key).title
 
     def labels(self, wildcards: Any) -> dict[str, str]:
         return {"result": self._job(wildcards.key).settings.get("name", "all")}
 
     def started(self) -> None:
         start_collecting(self._results)
-        drop_markers(self._results.root)
-        (self._results.root / "index.html").unlink(missing_ok=True)
+        # A run that only repeats some jobs (-R) does not conclude again.
+        if not Path(self.target).exists():
+            drop_markers(self._results.root)
+            (self._results.root / "index.html").unlink(missing_ok=True)
         for folder in self._unpublished():
             mark_outdated(folder)
 
@@ -88,7 +99,8 @@ class Wiring:
             # On a full disk, the note from the start of the run has to do.
             with suppress(OSError):
                 set_aside(self._results, folder)
-        for message in (*(self._plan.notices if self._plan else ()), *collected(self._results)):
+        notices, jobs = (self._plan.notices, self._plan.jobs) if self._plan else ([], {})
+        for message in (*notices, *collected(self._results, jobs)):
             print(f"\n{message}", file=sys.stderr, flush=True)
 
     def _unpublished(self) -> list[Path]:
@@ -97,7 +109,22 @@ class Wiring:
         return [marker.parent for marker in markers if not marker.exists()]
 
 
-def _plan_or_exit(config: Json, files: Sequence[Path], demo_root: str | None) -> "Plan":
+def _hide_secrets_in_arguments() -> None:
+    """Snakemake logs its command line, where --config may hold a URL with a password."""
+    sys.argv[:] = [_URL.sub(lambda url: redacted(url[0]), argument) for argument in sys.argv]
+
+
+def _refuse_prefix(workflow: Any, results: Path) -> None:
+    path = f"{results}/{STORE}/"
+    if workflow.modifier.modify_path(path) != path:
+        raise VocabsmithError(
+            "vocabsmith's jobs write to the folder named by its `results` setting, so a module's "
+            "`prefix` or `replace_prefix`, or a default storage provider, cannot move them. Remove "
+            "that, and set `results` in vocabsmith's config."
+        )
+
+
+def _plan_or_exit(workflow: Any, config: Json, demo_root: str | None) -> "Plan":
     from vocabsmith.config.files import read_config
     from vocabsmith.config.root import Config
     from vocabsmith.config.validation import validate
@@ -106,10 +133,13 @@ def _plan_or_exit(config: Json, files: Sequence[Path], demo_root: str | None) ->
     root = Path(demo_root or ".")
     try:
         # Snakemake has read these already, but lets a repeated key pass.
-        for file in files:
+        is_own = workflow.modifier.is_main_snakefile()
+        for file in (is_own and workflow.overwrite_configfiles) or ():
             if not re.search(rb"__use_yte__", Path(file).read_bytes()):
                 read_config(Path(file))
-        plan = make_plan(validate(Config, config), Path() if root.samefile(".") else root)
+        settings = validate(Config, config)
+        _refuse_prefix(workflow, Path(settings.results))
+        plan = make_plan(settings, Path() if root.samefile(".") else root)
         plan.write()
     except (VocabsmithError, OSError) as error:
         is_os_error = isinstance(error, OSError)

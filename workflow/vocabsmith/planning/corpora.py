@@ -122,8 +122,6 @@ class Text:
 
     def _counted(self, name: str, shards: list[Shard], part: str, front_end: Job) -> Job:
         graph = self.corpora.context.graph
-        # A count that waits for a step must not be packed with one that the step waits for.
-        is_early = graph.built(front_end) is not None and "base" not in shards[0].job.inputs
         plan = [(shard, share) for shard in shards for share in range(_shares(shard, part))]
         tables = [
             graph.add(
@@ -132,7 +130,6 @@ class Text:
                 {"part": part, "share": [share, _shares(shard, part)]},
                 {"shard": shard.job, "front_end": front_end},
                 gigabytes=shard.estimated_bytes / shard.shares / 1e9,
-                group=(shard.job.group or "count") if is_early else None,
             )
             for number, (shard, share) in enumerate(plan, start=1)
         ]
@@ -151,7 +148,7 @@ class Text:
             settings,
             {"counts": tables},
             gigabytes=0 if is_one_of_many else self.word_gigabytes,
-            context={"corpus": name, "is_one_of_many": is_one_of_many},
+            context={"corpus": name},
         )
 
 

@@ -12,19 +12,16 @@ from vocabsmith.cache.job import Job, digest
 from vocabsmith.cache.task import build_entry
 from vocabsmith.jsonfiles import Json
 from vocabsmith.planning.code_versions import code_version
-from vocabsmith.planning.resources import LOCAL_STAGES, NEEDS, Needs
+from vocabsmith.planning.groups import grouped
+from vocabsmith.planning.resources import NEEDS, Needs
 
 Inputs: TypeAlias = Mapping[str, Job | Sequence[Job] | None]
-# Jobs expected to take longer than this are worth a submission of their own.
-_SMALL_MINUTES = 12
-_SPREAD_STAGES = frozenset({"shard", "count"})
 
 
 class Graph:
     def __init__(self, results: Results) -> None:
         self.results = results
         self.jobs: dict[str, Job] = {}
-        self._waves: dict[str, int] = {}
         self._built: dict[str, Stored] = {}
 
     def add(
@@ -48,7 +45,7 @@ class Graph:
         key = digest([stage, code_version(stage), settings, keys])
         if key not in self.jobs:
             threads, memory_mb, minutes = NEEDS.get(stage, Needs()).scaled(gigabytes)
-            job = Job(
+            self.jobs[key] = Job(
                 stage=stage,
                 key=key,
                 title=title,
@@ -60,7 +57,6 @@ class Graph:
                 minutes=minutes,
                 **details,
             )
-            self.jobs[key] = self._grouped(job, [job for jobs in lists.values() for job in jobs])
         return self.jobs[key]
 
     def build_now(self, job: Job) -> Stored:
@@ -82,12 +78,6 @@ class Graph:
     def is_done(self, job: Job) -> bool:
         return (self.results.root / job.output).exists()
 
-    def _grouped(self, job: Job, inputs: list[Job]) -> Job:
-        """Small jobs are grouped by wave. Any other job ends a wave, so that no group ever has to
-        wait for a job that waits for the group."""
-        wave = max((self._waves[source.key] for source in inputs), default=0)
-        is_small = job.minutes <= _SMALL_MINUTES and job.stage not in _SPREAD_STAGES | LOCAL_STAGES
-        # The merges of a large corpus are many, and are worth spreading too.
-        is_small = is_small and job.group is None and not job.context.get("is_one_of_many")
-        self._waves[job.key] = wave if is_small else wave + 1
-        return replace(job, group=f"small{wave}") if is_small else job
+    def grouped_jobs(self) -> dict[str, Job]:
+        """Groups can be formed only when every job is known."""
+        return grouped(self.jobs, self._built)

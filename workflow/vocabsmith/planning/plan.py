@@ -67,4 +67,4 @@ def make_plan(config: Config, root: Path = Path()) -> Plan:
         inputs={"index": index, "reports": reports, "publications": publications},
         output=lambda key: f"{PUBLISHED}{key}",
     )
-    return Plan(context.results, graph.jobs, conclusion, context.remotes.notices)
+    return Plan(context.results, graph.grouped_jobs(), conclusion, context.remotes.notices)

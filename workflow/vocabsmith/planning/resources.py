@@ -29,9 +29,9 @@ _MODEL = Needs(3000, 5000, minutes=10, minutes_per_gb=10, threads=4)
 NEEDS = {
     "download": Needs(minutes=10, minutes_per_gb=10),
     "stream": Needs(2000, minutes=20, minutes_per_gb=20),
-    "shard": Needs(1500, minutes_per_gb=3),
+    "shard": Needs(1500, minutes=2, minutes_per_gb=3),
     "sample": Needs(minutes_per_gb=0.1),
-    "count": Needs(1500, 1000, minutes_per_gb=30),
+    "count": Needs(1500, 1000, minutes=2, minutes_per_gb=30),
     "convert": Needs(2000, minutes_per_gb=60, threads=2),
     "merge": Needs(1000, 200, minutes_per_gb=5),
     "frequencies": Needs(1500, 200, minutes_per_gb=30, threads=2),
@@ -47,6 +47,7 @@ NEEDS = {
     "calibrate": Needs(4000, 8000, minutes=30, minutes_per_gb=200, threads=8),
 }
 LOCAL_STAGES = frozenset({"download", "stream", "fetch_model", "index", "publish", "conclude"})
+TORCH_STAGES = frozenset({"calibrate", "evaluate", "check_model"})
 
 
 def distinct_word_gigabytes(text_gigabytes: float) -> float:

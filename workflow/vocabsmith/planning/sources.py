@@ -93,7 +93,6 @@ def plan_shards(context: Context, corpus: Sources, holdout: float, base: Job | N
             {"base": base, "downloads": [file.download for file in files if file.download]},
             gigabytes=size / 1e9,
             watched=watched([file.fingerprint for file in files if file.fingerprint]),
-            group="text" if stage == "shard" and shares == 1 and base is None else None,
         )
         return Shard(job, size, shares)
 
