@@ -12,7 +12,7 @@ class VocabsmithError(Exception):
 
 def suggestion(wrong: str, choices: Iterable[str]) -> str:
     """A sentence naming the choice nearest to `wrong`, after a space; empty if none is near."""
-    by_folded = {choice.casefold(): choice for choice in choices}
+    by_folded = {choice.casefold(): choice for choice in sorted(choices)}
     nearest = difflib.get_close_matches(wrong.casefold(), by_folded, n=1, cutoff=0.6)
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
 

@@ -63,7 +63,9 @@ class Corpus(Section):
     content: Content | None = None
     """What the column holds: text, chat `messages` or the base's `input_ids`. Found out for local
     files; for a URL or a Hub dataset, taken from the name in `column`."""
-    holdout: Annotated[float, Field(ge=0, lt=1)] | Text = Field(default=0.05, union_mode="left_to_right")
+    holdout: Annotated[float, Field(ge=0, lt=1)] | Text = Field(
+        default=0.05, union_mode="left_to_right"
+    )
     """The share of documents set aside for checks, chosen by a hash of the text; or the name of
     another corpus, which is used whole."""
     name: Text | None = None

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from vocabsmith.errors import suggestion
+from vocabsmith.limits import MAX_VOCABULARY_SIZE
 
 
 class Section(BaseModel):
@@ -52,7 +53,5 @@ Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 Count = Annotated[int, Field(gt=0), BeforeValidator(_refuse_boolean)]
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_refuse_boolean)]
 Share = Annotated[float, Field(gt=0, le=1), BeforeValidator(_refuse_boolean)]
-
-MAX_VOCABULARY_SIZE = 5_000_000
 Size = Annotated[int, Field(gt=0, le=MAX_VOCABULARY_SIZE), BeforeValidator(_refuse_boolean)]
 Sweep = Size | Annotated[list[Size], Field(min_length=1)]

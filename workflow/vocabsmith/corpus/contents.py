@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from vocabsmith import limits
 from vocabsmith.config.corpus import Content
 from vocabsmith.corpus.columns import content_of, listed
 from vocabsmith.corpus.documents import Documents
 from vocabsmith.corpus.rows import Cells, Origin
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.textfiles import limits
 
 if TYPE_CHECKING:
     from vocabsmith.vocabulary.vocabulary import Vocabulary

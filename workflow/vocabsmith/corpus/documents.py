@@ -9,10 +9,6 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from vocabsmith.config.corpus import Content
-
-__all__ = ["Content", "Documents", "ReadLog"]
-
 _NAMED_FILES = 3
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +11,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from vocabsmith.corpus.documents import Documents
 from vocabsmith.jsonfiles import Json
+
+if TYPE_CHECKING:
+    from vocabsmith.corpus.documents import Documents
 
 Part: TypeAlias = Literal["train", "held_out"]
 PARTS: tuple[Part, ...] = ("train", "held_out")
@@ -20,7 +22,7 @@ _SCHEMA = pa.schema([("text", pa.large_string()), ("hash", pa.uint64())])
 _FILE_BYTES = 8 << 20
 
 
-def write_shards(batches: Iterable[Documents], folder: Path, holdout: float) -> Json:
+def write_shards(batches: Iterable["Documents"], folder: Path, holdout: float) -> Json:
     """Per part: its number of documents, and its files, each with its bytes of text."""
     writers = {part: _PartWriter(folder, part) for part in PARTS}
     for documents in batches:
@@ -73,7 +75,7 @@ class _PartWriter:
         self._id_counts: NDArray[np.int64] | None = None
 
     def add(
-        self, documents: Documents, hashes: NDArray[np.uint64], mask: NDArray[np.bool_]
+        self, documents: "Documents", hashes: NDArray[np.uint64], mask: NDArray[np.bool_]
     ) -> None:
         if not mask.any():
             return

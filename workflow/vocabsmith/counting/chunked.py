@@ -1,17 +1,23 @@
 """Count words fast: cut the text where that is safe, and split each distinct chunk once."""
 
 import re
+from typing import TypeAlias
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from vocabsmith.counting.added_tokens import AddedTokenFinder, reaches_across_word_ends
 from vocabsmith.counting.cut_rules import CutRule
 from vocabsmith.counting.cutting import Cuts
+from vocabsmith.counting.familiar import FamiliarSplitter
 from vocabsmith.counting.plain import PlainCounter
 from vocabsmith.counting.tally import Tally
 from vocabsmith.vocabulary.encoder import WordSplitter
 from vocabsmith.vocabulary.front_end import FrontEnd
+
+_Counted: TypeAlias = tuple[pa.Array, NDArray[np.int64]]
 
 
 class ChunkedCounter(PlainCounter):
@@ -35,18 +41,30 @@ class ChunkedCounter(PlainCounter):
     def table(self) -> pa.Table:
         chunks, counts = self._chunks.totals()
         self._chunks = Tally()
-        is_ordinary = pc.invert(self._finder.may_match(chunks))
-        is_left = pa.repeat(True, len(chunks))
+        # Each way takes the chunks that it is sure of, and leaves the rest to a slower one.
+        (careful, careful_counts), (chunks, counts) = _parted(
+            chunks, counts, self._finder.may_match(chunks)
+        )
         for lead, mark, lowers in self._spellings:
-            pattern = f"^{lead}[{self._rule.word_characters}]+$"
-            is_word = pc.and_(is_ordinary, pc.match_substring_regex(chunks, pattern))
-            words = chunks.filter(is_word)
+            is_word = pc.match_substring_regex(chunks, f"^{lead}[{self._rule.word_characters}]+$")
+            (words, word_counts), (chunks, counts) = _parted(chunks, counts, is_word)
             words = pc.ascii_lower(words) if lowers else words
-            words = pc.binary_replace_slice(words, 0, len(lead), mark)
-            self._add_words(words, counts[is_word.to_numpy(zero_copy_only=False)])
-            is_left = pc.and_not(is_left, is_word)
-        self._split(chunks.filter(is_left), counts[is_left.to_numpy(zero_copy_only=False)])
+            self._add_words(pc.binary_replace_slice(words, 0, len(lead), mark), word_counts)
+        if self._rule.pattern:
+            splitter = FamiliarSplitter(self._rule.pattern)
+            familiar, (chunks, counts) = _parted(chunks, counts, splitter.can_split(chunks))
+            self._add_words(*splitter.split(*familiar))
+        self._split(chunks, counts)
+        self._split(careful, careful_counts)
         return super().table()
+
+
+def _parted(
+    chunks: pa.Array, counts: NDArray[np.int64], mask: pa.Array
+) -> tuple[_Counted, _Counted]:
+    """Those where `mask` is true, and the others."""
+    chosen = mask.to_numpy(zero_copy_only=False)
+    return (chunks.filter(mask), counts[chosen]), (chunks.filter(pc.invert(mask)), counts[~chosen])
 
 
 def _probe_spellings(front_end: FrontEnd, rule: CutRule) -> list[tuple[str, str, bool]]:

@@ -4,7 +4,7 @@ Each rule here is derived from the front end's definition. One that is not liste
 and is counted the plain way.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vocabsmith.counting.cutting import Cuts, pairs
 from vocabsmith.jsonfiles import Json
@@ -44,6 +44,9 @@ class CutRule:
     cuts: Cuts
     word_characters: str
     """A regex range. A run of these, after at most one space, is exactly one word."""
+    pattern: str | None = None
+    """For a byte-level front end that leaves familiar characters as they are: one regex that
+    finds its words."""
 
     @property
     def word_end_cuts(self) -> Cuts:
@@ -56,7 +59,8 @@ def cut_rule(front_end: FrontEnd) -> CutRule | None:
     splitters = parts(front_end.pre_tokenizer)
     kinds = {part["type"] for part in normalizers}
     if splitters and splitters[-1]["type"] == "ByteLevel":
-        return _byte_level_rule(splitters) if kinds <= _UNICODE_FORMS else None
+        rule = _byte_level_rule(splitters) if kinds <= _UNICODE_FORMS else None
+        return rule if rule is None or kinds <= {"NFC"} else replace(rule, pattern=None)
     names = part_types(front_end.pre_tokenizer)
     is_metaspace = bool(names) and names[-1] == "Metaspace" and splitters[-1]["split"]
     if not kinds <= _CHARACTER_WISE:
@@ -99,11 +103,12 @@ def _byte_level_rule(splitters: list[Json]) -> CutRule | None:
     if byte_level["add_prefix_space"]:
         return None
     if earlier == [_isolate(GPT2_PATTERN)]:
-        return CutRule("GPT-2 pattern", _GPT2, LETTERS)
+        return CutRule("GPT-2 pattern", _GPT2, LETTERS, GPT2_PATTERN)
     if earlier == [{"type": "Digits", "individual_digits": True}, _isolate(GPT2_PATTERN)]:
-        return CutRule("GPT-2 pattern, digits apart", _GPT2_DIGITS_APART, LETTERS)
+        pattern = GPT2_PATTERN.replace(r" ?\p{N}+", r"\p{N}").replace(r"(?!\S)", r"(?![^\s0-9])")
+        return CutRule("GPT-2 pattern, digits apart", _GPT2_DIGITS_APART, LETTERS, pattern)
     if earlier in ([_isolate(GPT4_PATTERN)], [_isolate(QWEN_PATTERN)]):
-        return CutRule("GPT-4 pattern", _GPT4, LETTERS)
+        return CutRule("GPT-4 pattern", _GPT4, LETTERS, earlier[0]["pattern"]["Regex"])
     return None
 
 

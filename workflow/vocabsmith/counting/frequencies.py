@@ -1,6 +1,5 @@
 """Token frequencies: the model, run once over each distinct word."""
 
-from collections.abc import Iterable
 from itertools import chain
 from typing import TypeAlias
 
@@ -17,25 +16,32 @@ from vocabsmith.vocabulary.vocabulary import Vocabulary
 Frequencies: TypeAlias = NDArray[np.int64]
 """How often each token occurs, by id."""
 
-_SLICE_ROWS = 1 << 19
+_SLICE_ROWS = 1 << 20
+# With fewer words, the library is done before numba has loaded.
+COMPILED_FROM_WORDS = 150_000
 
 
 def token_frequencies(vocabulary: Vocabulary, words: pa.Table) -> Frequencies:
-    slices = (words.slice(start, _SLICE_ROWS) for start in range(0, len(words), _SLICE_ROWS))
-    return streamed_frequencies(vocabulary, slices)
+    frequencies, compiled, library = np.zeros(len(vocabulary), np.int64), None, None
+    is_plain_bpe = vocabulary.family == "BPE" and not (vocabulary.prefix or vocabulary.suffix)
+    if is_plain_bpe and len(words) >= COMPILED_FROM_WORDS:
+        from vocabsmith.counting.merging import MergeCounter
 
-
-def streamed_frequencies(vocabulary: Vocabulary, slices: Iterable[pa.Table]) -> Frequencies:
-    encoder = WordEncoder(vocabulary)
-    frequencies = np.zeros(len(vocabulary), np.int64)
-    with progress_bar("Encoding distinct words", unit=" words") as bar:
-        for rows in slices:
+        compiled = MergeCounter(vocabulary)
+    with progress_bar("Encoding distinct words", total=len(words), unit=" words") as bar:
+        for start in range(0, len(words), _SLICE_ROWS):
+            rows = words.slice(start, _SLICE_ROWS)
             for token, count in added_counts(rows).items():
                 frequencies[vocabulary.ids[token]] += count
-            words = model_words(rows)
-            strings, counts = words["word"].combine_chunks(), words["count"].to_numpy()
+            rows = model_words(rows)
+            strings, counts = rows["word"].combine_chunks(), rows["count"].to_numpy()
+            if compiled:
+                is_left = compiled.add(strings, counts, frequencies)
+                strings, counts = strings.filter(pa.array(is_left)), counts[is_left]
+                bar.update(len(rows) - len(strings))
             for groups, weights in equal_count_groups(strings, counts):
-                ids = encoder.encode_groups(groups)
+                library = library or WordEncoder(vocabulary)
+                ids = library.encode_groups(groups)
                 flat = np.fromiter(chain.from_iterable(ids), np.int64)
                 np.add.at(frequencies, flat, np.repeat(weights, [len(row) for row in ids]))
                 bar.update(sum(map(len, groups)))

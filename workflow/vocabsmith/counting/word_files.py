@@ -36,7 +36,7 @@ def read_words(path: Path) -> pa.Table:
     return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
 
 
-def word_batches(path: Path) -> Iterator[pa.RecordBatch]:
+def _word_batches(path: Path) -> Iterator[pa.RecordBatch]:
     with pa.OSFile(str(path)) as file:
         reader = pa.ipc.open_file(file)
         yield from map(reader.get_batch, range(reader.num_record_batches))
@@ -46,7 +46,7 @@ def mix_weights(sources: Sequence[Path], shares: Sequence[float]) -> list[float]
     """What to multiply each source's counts by, so that their totals stand as `shares` do. The
     least weight is 1, so that no word is rounded away."""
     totals = [
-        sum(pc.sum(batch["count"]).as_py() or 0 for batch in word_batches(source))
+        sum(pc.sum(batch["count"]).as_py() or 0 for batch in _word_batches(source))
         for source in sources
     ]
     ratios = [share / max(total, 1) for share, total in zip(shares, totals, strict=True)]
@@ -58,7 +58,7 @@ def merge_words(
 ) -> None:
     with ExitStack() as stack:
         writer = stack.enter_context(pa.ipc.new_file(str(target), WORD_SCHEMA))
-        for bucket in zip(*map(word_batches, sources), strict=True):
+        for bucket in zip(*map(_word_batches, sources), strict=True):
             batches = bucket if weights is None else map(_scaled, bucket, weights)
             writer.write_batch(_summed(_single_batch(pa.Table.from_batches(list(batches)))))
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vocabsmith.learning.compiling import compiled
+from vocabsmith.compiling import compiled
 from vocabsmith.learning.sequences import GAP, Int32s, Int64s, Sequences
 
 _NONE = -1

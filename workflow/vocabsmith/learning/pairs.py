@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from vocabsmith.learning.compiling import compiled
+from vocabsmith.compiling import compiled
 from vocabsmith.learning.sequences import GAP, Int32s, Int64s, Sequences
 
 _NO_PAIR = 0

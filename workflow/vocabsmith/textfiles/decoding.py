@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+from vocabsmith import limits
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.textfiles import limits
 from vocabsmith.textfiles.guessing import (
     SAMPLE_BYTES,
     UNMISTAKABLE_UTF8,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from vocabsmith.textfiles import limits
+from vocabsmith import limits
 
 _MARK = "\ufeff".encode()
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from vocabsmith import limits
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.textfiles import limits
 from vocabsmith.textfiles.compression import decompressed
 from vocabsmith.textfiles.names import is_corpus_file, is_hidden
 

@@ -3,9 +3,9 @@
 from dataclasses import fields
 from pathlib import Path
 
-from vocabsmith.config.section import MAX_VOCABULARY_SIZE
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
+from vocabsmith.limits import MAX_VOCABULARY_SIZE
 from vocabsmith.vocabulary.encoder import canonical_pipeline
 from vocabsmith.vocabulary.faults import (
     Finding,

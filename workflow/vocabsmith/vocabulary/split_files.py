@@ -90,7 +90,9 @@ def _lines(path: Path) -> list[str]:
 
 
 def _conventional_specials(vocab: dict[str, int]) -> list[Json]:
-    names = [name for names in CONVENTIONAL_NAMES.values() for name in names if name in vocab]
+    # One per role: RoBERTa ends texts with </s>, and its <|endoftext|> is an ordinary token.
+    found = ([name for name in names if name in vocab] for names in CONVENTIONAL_NAMES.values())
+    names = [candidates[0] for candidates in found if candidates]
     return [
         {"id": vocab[name], **asdict(AddedToken(name, lstrip=name == "<mask>"))}
         for name in sorted(names, key=vocab.__getitem__)

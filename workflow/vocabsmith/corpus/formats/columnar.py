@@ -7,10 +7,10 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from vocabsmith import limits
 from vocabsmith.corpus.columns import choose_column, follow
 from vocabsmith.corpus.rows import Cells, Origin
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.textfiles import limits
 from vocabsmith.textfiles.unpacking import BLOCK_BYTES
 
 _SAMPLE_ROWS = 32

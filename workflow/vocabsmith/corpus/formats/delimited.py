@@ -4,11 +4,11 @@ import csv
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from vocabsmith import limits
 from vocabsmith.corpus.columns import choose_column, folded
 from vocabsmith.corpus.formats.table_layout import Layout, find_layout
 from vocabsmith.corpus.rows import Cells, Origin
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.textfiles import limits
 from vocabsmith.textfiles.lines import decoded, line_batches
 from vocabsmith.textfiles.unpacking import BLOCK_BYTES, HEAD_BYTES
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import orjson
 
+from vocabsmith import limits
 from vocabsmith.corpus.columns import choose_column, expected_names, folded, follow
 from vocabsmith.corpus.rows import Cells, Origin
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.textfiles import limits
 from vocabsmith.textfiles.lines import line_batches
 from vocabsmith.textfiles.unpacking import BLOCK_BYTES, HEAD_BYTES
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from vocabsmith import limits
 from vocabsmith.corpus.rows import Cells, Origin
-from vocabsmith.textfiles import limits
 from vocabsmith.textfiles.lines import decoded, line_batches
 
 _BLANK = " \t\f\v"

@@ -1,8 +1,8 @@
 """What `extend` can refuse before any counting. This runs while the workflow is planned."""
 
 from vocabsmith.config.extend import Extend
-from vocabsmith.config.section import MAX_VOCABULARY_SIZE
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.limits import MAX_VOCABULARY_SIZE
 from vocabsmith.vocabulary.encoder import WordSplitter
 from vocabsmith.vocabulary.spelling import FALLBACK_BYTES
 from vocabsmith.vocabulary.vocabulary import Vocabulary

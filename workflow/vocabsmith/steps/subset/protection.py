@@ -9,6 +9,7 @@ from vocabsmith.steps.demands import Demands, find_tokens
 from vocabsmith.steps.subset.characters import CharacterTokens, characters_of
 from vocabsmith.steps.subset.evidence import Evidence
 from vocabsmith.steps.subset.replacement import replacement_tokens, word_tokens
+from vocabsmith.steps.subset.shortest import byte_name_characters
 from vocabsmith.vocabulary.chat import fixed_chat_texts
 from vocabsmith.vocabulary.encoder import Encoder
 from vocabsmith.vocabulary.merge_tree import MergeTree
@@ -79,6 +80,8 @@ def _claims(
     yield "added token in use", occurring, False
     if not vocabulary.byte_alphabet and vocabulary.family != "WordLevel":
         yield from _character_claims(vocabulary, evidence)
+    if vocabulary.family == "Unigram" or settings.segmentation == "shortest":
+        yield "spells the name of a byte", in_order(byte_name_characters(vocabulary)), True
     if vocabulary.family == "Unigram" and settings.segmentation == "base":
         lowest = min(vocabulary.tokens, key=lambda token: vocabulary.scores.get(token, 0.0))
         yield "sets the cost of an unknown", [lowest], False

@@ -52,6 +52,11 @@ def word_tokens(vocabulary: Vocabulary, texts: list[str], setting: str) -> list[
 
 def as_word_list(vocabulary: Vocabulary, settings: Subset) -> Vocabulary:
     """The same tokens in a model that looks each word up whole."""
+    if vocabulary.suffix:
+        raise VocabsmithError(
+            "subset.dropped: replace cannot be saved for a vocabulary whose words end in "
+            f"{vocabulary.suffix!r}. Use dropped: split."
+        )
     model = {"type": "WordLevel", "unk_token": replacement_tokens(vocabulary, settings)[0]}
     return replace(_with_words(vocabulary), model=model, merges=(), scores={})
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.vocabulary.spelling import FALLBACK_BYTES
+from vocabsmith.vocabulary.spelling import FALLBACK_ALPHABET
 from vocabsmith.vocabulary.vocabulary import Vocabulary
 
 # Whole numbers add up exactly, so a tie breaks the same way wherever in a text it stands.
@@ -24,6 +24,16 @@ def refuse_unless_supported(vocabulary: Vocabulary) -> None:
             "subset.segmentation: shortest needs an unknown token for the characters that this "
             "vocabulary lacks, and the base has none. Use segmentation: base."
         )
+    if missing := [c for c in byte_name_characters(vocabulary) if c not in vocabulary.ids]:
+        raise VocabsmithError(
+            f"subset.segmentation: shortest needs a token for {missing[0]!r}, or it would take "
+            "text such as <0x41> for a byte. Use segmentation: base."
+        )
+
+
+def byte_name_characters(vocabulary: Vocabulary) -> str:
+    """Unigram matches a byte token's name in the text, unless spelling it out costs less."""
+    return "<>x0123456789ABCDEF" if vocabulary.byte_alphabet == FALLBACK_ALPHABET else ""
 
 
 def as_shortest_path(vocabulary: Vocabulary, frequencies: Frequencies | None) -> Vocabulary:
@@ -35,8 +45,8 @@ def as_shortest_path(vocabulary: Vocabulary, frequencies: Frequencies | None) ->
         token: -float(_TOKEN_COST + _RAREST_SURCHARGE - count.bit_length())
         for token, count in zip(vocabulary.tokens, counts, strict=True)
     }
-    # The text "<0x41>" must be spelt out, never taken for the byte token of that name.
-    unmatched = [*vocabulary.special_tokens, *FALLBACK_BYTES]
+    # These stand for something else than their names.
+    unmatched = [*vocabulary.special_tokens, *FALLBACK_ALPHABET]
     scores |= {token: -100.0 * _TOKEN_COST for token in unmatched if token in scores}
     model = {
         "type": "Unigram",

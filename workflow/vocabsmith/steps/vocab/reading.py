@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
-from vocabsmith.config.section import MAX_VOCABULARY_SIZE
 from vocabsmith.config.vocab import Vocab
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.limits import MAX_VOCABULARY_SIZE
 from vocabsmith.steps.vocab.entries import Entry, Listing
 from vocabsmith.steps.vocab.json_list import read_json_list
 from vocabsmith.steps.vocab.table import read_table

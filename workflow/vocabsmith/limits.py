@@ -2,6 +2,7 @@
 
 from vocabsmith.errors import VocabsmithError
 
+MAX_VOCABULARY_SIZE = 5_000_000
 MAX_DOCUMENT_BYTES = 256_000_000
 MAX_CELL_CHARACTERS = 64_000_000
 """In a CSV file. The parser takes four bytes for each."""

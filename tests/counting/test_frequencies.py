@@ -1,0 +1,104 @@
+"""Counts equal those from encoding every document with `tokenizers`."""
+
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from editing import ids_of
+from families import FAMILIES, FOREIGN, prose, small_tokenizer, trained
+from real_tokenizers import real_vocabulary
+from tiny_models import word_vocabulary
+from vocabsmith.counting import frequencies
+from vocabsmith.counting.count import count_texts, word_counter
+from vocabsmith.counting.word_files import merge_words, mix_weights, read_words, write_words
+from vocabsmith.counting.words import commonest_first, word_table
+from vocabsmith.validation.awkward import AWKWARD_TEXTS
+
+REAL = ("gpt2", "smollm2", "modernbert", "bert", "t5", "minilm")
+
+
+def assert_exact(vocabulary, texts, monkeypatch):
+    expected = np.bincount([*chain(*ids_of(vocabulary, texts))], minlength=len(vocabulary))
+    words = count_texts(texts, vocabulary.front_end)
+    for threshold in (0, len(words) + 1):
+        monkeypatch.setattr(frequencies, "COMPILED_FROM_WORDS", threshold)
+        assert frequencies.token_frequencies(vocabulary, words).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("name", [*FAMILIES, *REAL])
+def test_counts_equal_the_oracles(name, monkeypatch):
+    vocabulary = real_vocabulary(name) if name in REAL else small_tokenizer(name)
+    extra = ["a<s>b </s> c<|endoftext|> [MASK]", "ab" * 500, " zqzqz", "▁a ▁"]
+    assert_exact(vocabulary, [*prose()[50:120], *FOREIGN[:2], *AWKWARD_TEXTS, *extra], monkeypatch)
+
+
+@pytest.mark.parametrize("family", ["byte-level", "llama3", "llama2", "metaspace"])
+@settings(derandomize=True, deadline=None, database=None, max_examples=25)
+@given(
+    texts=st.lists(st.text("aab  1.\né語▁", min_size=1, max_size=30), min_size=2, max_size=20),
+    size=st.integers(10, 300),
+)
+def test_random_tokenizers(family, texts, size):
+    vocabulary = trained(family, texts[::2], size)
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        assert_exact(vocabulary, [*texts, "<s>".join(texts)], monkeypatch)
+
+
+@pytest.mark.parametrize("family", ["llama2", "metaspace"])
+def test_whole_documents_are_cut_where_no_token_spans(family):
+    front_end = small_tokenizer(family).front_end
+    assert word_counter(front_end).method == "fast (seams)"
+    assert "▁the" in count_texts(["of the cat"], front_end)["word"].to_pylist()
+
+
+def test_a_token_that_spans_a_space_removes_that_seam(monkeypatch):
+    base = small_tokenizer("llama2")
+    spanning = replace(
+        base, tokens=(*base.tokens, "▁of▁the"), merges=(*base.merges, ("▁of", "▁the"))
+    )
+    assert "a " in base.front_end.seams and "a " not in spanning.front_end.seams
+    assert_exact(spanning, ["one of the two"], monkeypatch)
+
+
+def test_stored_padding_and_dropout_are_not_counted():
+    padding = small_tokenizer("wordlevel").padding | {"strategy": {"Fixed": 9}, "pad_token": "<u>"}
+    vocabulary = replace(word_vocabulary("<u> up down left"), padding=padding)
+    words = count_texts(["up up down"], vocabulary.front_end)
+    assert frequencies.token_frequencies(vocabulary, words).tolist() == [0, 2, 1, 0]
+    base = small_tokenizer("byte-level")
+    words = count_texts(prose()[:5], base.front_end)
+    noisy = replace(base, model={**base.model, "dropout": 0.5})
+    assert np.array_equal(*(frequencies.token_frequencies(v, words) for v in (base, noisy)))
+
+
+def saved(tables, folder):
+    paths = [folder / f"{number}.arrow" for number in range(len(tables))]
+    for table, path in zip(tables, paths, strict=True):
+        write_words(table, path)
+    return paths
+
+
+def test_shards_merge_to_the_whole(tmp_path):
+    front_end, texts = small_tokenizer("byte-level").front_end, [*prose()[:30], "<s>", "<s>"]
+    tables = [count_texts(texts[i::5], front_end) for i in range(5)] + [word_table({})]
+    merge_words(saved(tables, tmp_path), tmp_path / "all.arrow")
+    merged = commonest_first(read_words(tmp_path / "all.arrow"))
+    assert merged.to_pydict() == commonest_first(count_texts(texts, front_end)).to_pydict()
+
+
+def test_counts_past_32_bits_stay_exact(tmp_path):
+    merge_words(saved([word_table({"of": 2**55 + 1})] * 2, tmp_path), tmp_path / "all.arrow")
+    assert read_words(tmp_path / "all.arrow")["count"].to_pylist() == [2**56 + 2]
+
+
+def test_a_mix_has_the_shares_asked_for_even_when_every_word_is_rare(tmp_path):
+    small, large = ({f"{mark}{i}": 1 for i in range(n)} for mark, n in (("s", 5000), ("l", 7000)))
+    paths = saved([word_table(small), word_table(large)], tmp_path)
+    merge_words(paths, tmp_path / "mix.arrow", mix_weights(paths, [1, 1]))
+    mix = read_words(tmp_path / "mix.arrow").to_pylist()
+    assert sum(row["count"] for row in mix if row["word"] in large) == 7000
+    assert sum(row["count"] for row in mix if row["word"] in small) == pytest.approx(7000, rel=0.02)

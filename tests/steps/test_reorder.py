@@ -1,0 +1,37 @@
+import pytest
+from tokenizers import Tokenizer, models
+
+from editing import reordered, tokens_of
+from tiny_models import as_vocabulary, word_vocabulary
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.steps.demands import Demands
+
+
+def test_the_commonest_comes_first_and_ties_go_by_old_id():
+    result = reordered(word_vocabulary("u a b c z"), ["c c c b b a"]).vocabulary
+    assert result.tokens == ("c", "b", "a", "u", "z")
+
+
+def test_scores_and_the_unknown_move_with_their_pieces():
+    pieces = [("<unk>", 0.0), ("p", -1.0), ("q", -2.0), ("pq", -2.5)]
+    base = as_vocabulary(Tokenizer(models.Unigram(pieces, 0)))
+    result = reordered(base, ["qqq"], pin={"pq": 1}).vocabulary
+    model = result.to_spec()["model"]
+    assert model["vocab"] == [("q", -2.0), ("pq", -2.5), ("<unk>", 0.0), ("p", -1.0)]
+    assert model["unk_id"] == 2
+    assert tokens_of(result, "pqz") == ["pq", "<unk>"]
+
+
+def test_a_token_that_the_model_depends_on_keeps_its_id():
+    outcome = reordered(word_vocabulary("u <pad> a b"), ["b b a"], demands=Demands({"<pad>": 1}))
+    assert outcome.vocabulary.tokens == ("b", "<pad>", "a", "u")
+    assert "<pad> keeps id 1" in outcome.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("pin", "message"),
+    [({"a": 4}, "only 4 tokens"), ({"a": 1}, "needs '<pad>' at id 1"), ({"zz": 0}, "not a token")],
+)
+def test_impossible_pins_are_explained(pin, message):
+    with pytest.raises(VocabsmithError, match=message):
+        reordered(word_vocabulary("u <pad> a b"), ["a"], pin=pin, demands=Demands({"<pad>": 1}))

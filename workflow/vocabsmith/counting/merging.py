@@ -1,0 +1,135 @@
+"""BPE over many distinct words, as compiled code that only counts.
+
+It applies the same rule as `tokenizers`: the leftmost of the best-ranked pairs merges first.
+Whatever needs more than that rule is left to the library.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from vocabsmith.compiling import compiled
+from vocabsmith.counting.cutting import string_buffers
+from vocabsmith.vocabulary.spelling import FALLBACK_ALPHABET
+from vocabsmith.vocabulary.vocabulary import Vocabulary
+
+# The search for the best pair is linear, so a long word would take quadratic time.
+_LONGEST_WORD_BYTES = 400
+_NO_MERGE = np.iinfo(np.int64).max
+_MIX = 0x2545F4914F6CDD1D
+
+
+class MergeCounter:
+    """For a BPE model without prefix or suffix marks."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        ids, merges = vocabulary.ids, vocabulary.merges
+        self._character_ids = np.full(0x110000, -1, np.int32)
+        for token in (token for token in ids if len(token) == 1):
+            self._character_ids[ord(token)] = ids[token]
+        falls_back = vocabulary.model.get("byte_fallback")
+        byte_ids = [ids.get(token, -1) if falls_back else -1 for token in FALLBACK_ALPHABET]
+        self._byte_ids = np.array(byte_ids, np.int32)
+        pairs = np.array([ids[left] << 32 | ids[right] for left, right in merges], np.int64)
+        made = np.array([ids[left + right] for left, right in merges], np.int64)
+        self._table = np.full((1 << (2 * len(merges) + 1).bit_length(), 2), -1, np.int64)
+        _fill_table(self._table, pairs, np.arange(len(merges)) << 32 | made)
+        looks_up_whole = vocabulary.model.get("ignore_merges")
+        self._whole = pa.array(vocabulary.tokens, pa.large_string()) if looks_up_whole else None
+
+    def add(
+        self, words: pa.Array, counts: NDArray[np.int64], frequencies: NDArray[np.int64]
+    ) -> NDArray[np.bool_]:
+        """Add the words' tokens to `frequencies`. Returns which words are still to be counted."""
+        is_left = np.ones(len(words), np.bool_)
+        if self._whole is not None:
+            whole_ids = pc.index_in(words, self._whole).fill_null(-1).to_numpy()
+            is_left = whole_ids < 0
+            np.add.at(frequencies, whole_ids[~is_left], counts[~is_left])
+        data, offsets = string_buffers(words)
+        # Copies are writable, so that one compiled version serves all callers.
+        arrays = (data.copy(), offsets, counts.copy(), is_left, frequencies)
+        _count(*arrays, self._character_ids, self._byte_ids, self._table)
+        return is_left
+
+
+@compiled
+def _slot(table: NDArray[np.int64], pair: int) -> int:
+    """Where `pair` is in the hash table, or where it would go."""
+    mask = len(table) - 1
+    slot = (pair * _MIX >> 32) & mask
+    while table[slot, 0] != pair and table[slot, 0] != -1:
+        slot = (slot + 1) & mask
+    return slot
+
+
+@compiled
+def _fill_table(
+    table: NDArray[np.int64], pairs: NDArray[np.int64], merges: NDArray[np.int64]
+) -> None:
+    for position in range(len(pairs)):
+        slot = _slot(table, pairs[position])
+        table[slot, 0], table[slot, 1] = pairs[position], merges[position]
+
+
+@compiled
+def _merge_of(table: NDArray[np.int64], left: int, right: int) -> int:
+    """The merge's rank in the high half, and the token that it makes in the low one."""
+    merge = table[_slot(table, left << 32 | right), 1]
+    return _NO_MERGE if merge < 0 else int(merge)
+
+
+@compiled
+def _count(
+    data: NDArray[np.uint8],
+    offsets: NDArray[np.int64],
+    counts: NDArray[np.int64],
+    is_left: NDArray[np.bool_],
+    frequencies: NDArray[np.int64],
+    character_ids: NDArray[np.int32],
+    byte_ids: NDArray[np.int32],
+    table: NDArray[np.int64],
+) -> None:
+    symbols = np.empty(_LONGEST_WORD_BYTES, np.int64)
+    merges = np.empty(_LONGEST_WORD_BYTES, np.int64)
+    for word in range(len(counts)):
+        at, end = offsets[word], offsets[word + 1]
+        if not is_left[word] or end - at > _LONGEST_WORD_BYTES:
+            continue
+        length, is_covered = 0, True
+        while at < end:
+            lead = np.int64(data[at])
+            width = 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
+            character = lead if width == 1 else lead & (0x7F >> width)
+            for following in range(at + 1, at + width):
+                character = character << 6 | (data[following] & 0x3F)
+            if character_ids[character] >= 0:
+                symbols[length] = character_ids[character]
+                length += 1
+            else:
+                for byte in range(at, at + width):
+                    symbols[length] = byte_ids[data[byte]]
+                    is_covered = is_covered and symbols[length] >= 0
+                    length += 1
+            at += width
+        if not is_covered:
+            continue
+        for left in range(length - 1):
+            merges[left] = _merge_of(table, symbols[left], symbols[left + 1])
+        while length > 1:
+            best = 0
+            for left in range(1, length - 1):
+                if merges[left] < merges[best]:
+                    best = left
+            if merges[best] == _NO_MERGE:
+                break
+            symbols[best] = merges[best] & 0xFFFFFFFF
+            length -= 1
+            for later in range(best + 1, length):
+                symbols[later], merges[later] = symbols[later + 1], merges[later + 1]
+            for left in range(max(best - 1, 0), min(best + 1, length - 1)):
+                merges[left] = _merge_of(table, symbols[left], symbols[left + 1])
+        for position in range(length):
+            frequencies[symbols[position]] += counts[word]
+        is_left[word] = False
