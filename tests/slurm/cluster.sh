@@ -45,7 +45,14 @@ EOF
 
 # The job-step plugin takes SLURM_CONF out of the environment.
 printf '#!/bin/sh\nSLURM_CONF=%s exec %s "$@"\n' "$SLURM_CONF" "$(command -v srun)" >"$folder/bin/srun"
-chmod +x "$folder/bin/srun"
+# Each status query that brings no news adds ten seconds to the plugin's pause, so wait for news.
+cat >"$folder/bin/squeue" <<EOF
+#!/bin/bash
+active() { $(command -v squeue) --noheader --format %i "\$@"; }
+while [[ \$* == *--name* && \$SECONDS -lt 40 && \$(active --name "\${@: -1}") ]]; do sleep 0.3; done
+exec $(command -v squeue) "\$@"
+EOF
+chmod +x "$folder"/bin/*
 export PATH=$folder/bin:$PATH
 
 slurmctld

@@ -16,10 +16,11 @@ rule read_files:
         runtime=jobs.runtime,
     params:
         title=jobs.title,
+        command=jobs.command,
     message:
         "{params.title}"
     shell:
-        "{jobs.run} {wildcards.key} --threads {threads} --log {log:q}"
+        "{params.command} --log {log:q}"
 
 
 # Snakemake submits any rule that has a group, even a local one, so this one has none.
@@ -38,10 +39,11 @@ rule download_file:
         runtime=jobs.runtime,
     params:
         title=jobs.title,
+        command=jobs.command,
     message:
         "{params.title}"
     shell:
-        "{jobs.run} {wildcards.key} --threads {threads} --log {log:q}"
+        "{params.command} --log {log:q}"
 
 
 use rule download_file as stream_dataset with:

@@ -3,6 +3,7 @@
 The submitting process plans. A spawned job parses the Snakefile again, and only reads.
 """
 
+import inspect
 import re
 import shlex
 import sys
@@ -11,8 +12,6 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-from snakemake.io import ancient
 
 from vocabsmith.cache.folders import PUBLISHED, STORE, Results, sealed_output, write_atomically
 from vocabsmith.cache.job import KEY_LENGTH, Job
@@ -35,7 +34,6 @@ class Wiring:
         self._results = Results(Path(str(config.get("results") or "results")))
         self._job: Callable[[str], Job] = cache(self._results.read_job)
         self._plan: Plan | None = None
-        self._workflow = workflow
         target = self._results.state / "target"
         _hide_secrets_in_arguments()
         if workflow.is_main_process:
@@ -44,9 +42,32 @@ class Wiring:
             write_atomically(target, self._plan.conclusion.output)
         self.target = str(self._results.root / target.read_text())
         """The file that stands for the whole run."""
+        self._wire_jobs(is_on_cluster=bool(workflow.nodes))
+
+    def _wire_jobs(self, *, is_on_cluster: bool) -> None:
+        """The functions that Snakemake calls for each job."""
+        root, job = str(self._results.root), self._job
         # -P keeps the working directory's own modules from shadowing libraries.
-        runner = [sys.executable, "-P", "-m", "vocabsmith.stages", str(self._results.root)]
-        self.run = shlex.join(runner)
+        runner = shlex.join([sys.executable, "-P", "-m", "vocabsmith.stages", root])
+
+        def inputs(wildcards: Any) -> list[str]:
+            outputs = (output for role in job(wildcards.key).inputs.values() for output in role)
+            return [f"{root}/{output}" for output in dict.fromkeys(outputs)]
+
+        def doubling(amount: Callable[[Job], int]) -> Callable[..., int]:
+            return lambda wildcards, attempt: amount(job(wildcards.key)) << (attempt - 1)
+
+        self.inputs = _signed(inputs)
+        self.threads = _signed(lambda wildcards: job(wildcards.key).threads)
+        self.memory = _signed(doubling(lambda job: job.memory_mb))
+        self.runtime = _signed(doubling(lambda job: job.minutes))
+        # A local dry run would take its time to check groups that are never used.
+        self.group = _signed(lambda wildcards: job(wildcards.key).group) if is_on_cluster else None
+        # Snakemake reruns nothing when a parameter that asks for `threads` changes.
+        self.title = _signed(lambda wildcards, threads: job(wildcards.key).title)
+        self.command = _signed(
+            lambda wildcards, threads: f"{runner} {wildcards.key} --threads {threads}"
+        )
 
     def stored(self, stage: str) -> str:
         return f"{self._results.root}/{sealed_output(stage, _KEY)}"
@@ -60,34 +81,12 @@ class Wiring:
     def log(self, name: str) -> str:
         return f"{self._results.logs}/{name}/{{key}}.log"
 
-    def inputs(self, wildcards: Any) -> list[Any]:
-        """A path is the hash of what made it, so file times say nothing."""
-        outputs = (output for role in self._job(wildcards.key).inputs.values() for output in role)
-        return [ancient(f"{self._results.root}/{output}") for output in dict.fromkeys(outputs)]
-
-    def threads(self, wildcards: Any) -> int:
-        return self._job(wildcards.key).threads
-
-    def memory(self, wildcards: Any, attempt: int) -> int:
-        return int(self._job(wildcards.key).memory_mb * 2 ** (attempt - 1))
-
-    def runtime(self, wildcards: Any, attempt: int) -> int:
-        return int(self._job(wildcards.key).minutes * 2 ** (attempt - 1))
-
-    def group(self, wildcards: Any) -> str | None:
-        """Snakemake checks groups at length, even where it will not use them."""
-        return None if self._workflow.local_exec else self._job(wildcards.key).group
-
-    def title(self, wildcards: Any, threads: int) -> str:
-        """Asking for `threads` tells Snakemake that a changed title is no reason to run again."""
-        return self._job(wildcards.key).title
-
     def labels(self, wildcards: Any) -> dict[str, str]:
         return {"result": self._job(wildcards.key).settings.get("name", "all")}
 
     def started(self) -> None:
         start_collecting(self._results)
-        # A run that only repeats some jobs (-R) does not conclude again.
+        # A run of someone else's rules, or up to one of ours, does not conclude again.
         if not Path(self.target).exists():
             drop_markers(self._results.root)
             (self._results.root / "index.html").unlink(missing_ok=True)
@@ -109,6 +108,12 @@ class Wiring:
         return [marker.parent for marker in markers if not marker.exists()]
 
 
+def _signed(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Snakemake works out a function's signature for every call, unless it is stored."""
+    function.__dict__["__signature__"] = inspect.signature(function)
+    return function
+
+
 def _hide_secrets_in_arguments() -> None:
     """Snakemake logs its command line, where --config may hold a URL with a password."""
     sys.argv[:] = [_URL.sub(lambda url: redacted(url[0]), argument) for argument in sys.argv]
@@ -128,6 +133,7 @@ def _plan_or_exit(workflow: Any, config: Json, demo_root: str | None) -> "Plan":
     from vocabsmith.config.files import read_config
     from vocabsmith.config.root import Config
     from vocabsmith.config.validation import validate
+    from vocabsmith.planning.file_times import put_times_in_order
     from vocabsmith.planning.plan import make_plan
 
     root = Path(demo_root or ".")
@@ -141,6 +147,7 @@ def _plan_or_exit(workflow: Any, config: Json, demo_root: str | None) -> "Plan":
         _refuse_prefix(workflow, Path(settings.results))
         plan = make_plan(settings, Path() if root.samefile(".") else root)
         plan.write()
+        put_times_in_order(plan)
     except (VocabsmithError, OSError) as error:
         is_os_error = isinstance(error, OSError)
         print(

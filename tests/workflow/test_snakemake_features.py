@@ -1,0 +1,153 @@
+"""What Snakemake's users expect of any workflow. The tests share one finished run."""
+
+import base64
+import json
+import os
+import re
+import shutil
+import sys
+import time
+import zipfile
+from urllib.parse import unquote
+
+import pytest
+
+from flaky_server import FlakyServer
+from runs import CHECKOUT, Project
+
+PASSWORD, TOKEN = "correct-horse", "battery-staple"
+RESULTS = "my results"
+HOST = """\
+module vocabsmith:
+    snakefile: {snakefile!r}
+    config: config["vocabsmith"]
+    {extra}
+
+rule measure:
+    input: lambda _: rules.vocabsmith_all.input
+    output: "size.txt"
+    params: tokenizer="my results/tiny/tokenizer/tokenizer.json"
+    shell: "wc -c < {{params.tokenizer:q}} > {{output}}"
+
+use rule * from vocabsmith as vocabsmith_*
+"""
+
+
+@pytest.fixture(scope="module")
+def config():
+    text = "".join(f"line {number} of a short text\n" for number in range(300))
+    with FlakyServer({"/text.txt": text.encode()}) as server:
+        url = f"http://me:{PASSWORD}@{server.address}/text.txt?token={TOKEN}"
+        yield {
+            "results": RESULTS,
+            "corpora": {"text": {"files": [url]}},
+            "tokenizers": {"tiny": {"corpus": "text", "steps": [{"train": {"size": 280}}]}},
+        }
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, config):
+    project = Project(tmp_path_factory.mktemp("finished"))
+    project.run(config)
+    return project
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    """A copy keeps file times, so its run is finished too."""
+    return Project(shutil.copytree(finished.folder, tmp_path / "a copy"))
+
+
+def planned(console):
+    """The rules in Snakemake's table of jobs."""
+    table = console.partition("Job stats:")[2].partition("\ntotal")[0]
+    return set(re.findall(r"^(\w+) +\d+$", table, re.MULTILINE))
+
+
+def assert_no_secret(project, *texts):
+    files = [path for path in project.folder.rglob("*") if path.is_file()]
+    assert any(".snakemake" in path.parts for path in files)
+    contents = {path: path.read_bytes() for path in files if path.name != "config.yaml"}
+    contents |= {number: text.encode() for number, text in enumerate(texts)}
+    secrets = re.compile(f"{PASSWORD}|{TOKEN}".encode())
+    assert not [where for where, content in contents.items() if secrets.search(content)]
+
+
+def run_host(project, settings, *options, extra="", succeeds=True):
+    project.write("Snakefile", HOST.format(snakefile=str(CHECKOUT / "Snakefile"), extra=extra))
+    project.write("config.yaml", json.dumps({"vocabsmith": settings, "their_own": 1}))
+    command = [sys.executable, "-m", "snakemake", "--configfile", "config.yaml", "--cores", "2"]
+    return project.execute([*command, *options], succeeds=succeeds)
+
+
+def test_a_rerun_has_nothing_to_do_and_logs_no_secret_from_the_command_line(project, config):
+    shutil.rmtree(project.folder / ".snakemake")
+    # File times say nothing, even in the worst order: inputs newest, and in the future.
+    files = [path for path in (project.folder / RESULTS / ".store").rglob("*") if path.is_file()]
+    for age, file in enumerate(sorted(files, key=lambda path: path.stat().st_mtime_ns)):
+        os.utime(file, (time.time() + 600 - 60 * age,) * 2)
+    console = project.run(config, "--config", f"corpora={json.dumps(config['corpora'])}")
+    assert "Nothing to be done" in console
+    assert "/text.txt" in console
+    assert_no_secret(project, console)
+
+
+def test_the_report_holds_every_page_and_no_secret(project, config):
+    console = project.run(config, "--report", "report.zip")
+    assert "Missing metadata" not in console
+    with zipfile.ZipFile(project.folder / "report.zip") as archive:
+        contents = [archive.read(name) for name in archive.namelist()]
+    for page in ("index.html", "tiny/report.html"):
+        assert (project.folder / RESULTS / page).read_bytes() in contents
+    texts = [content.decode(errors="replace") for content in contents]
+    embedded = re.findall(r"base64,([A-Za-z0-9+/]+=*)", unquote("\n".join(texts)))
+    texts += [base64.b64decode(f"{data}==").decode(errors="replace") for data in embedded]
+    assert_no_secret(project, console, *texts)
+
+
+def test_the_linter_asks_only_for_conda(project, config):
+    console = project.run(config, "--lint", succeeds=False)
+    complaints = set(re.findall(r"^ +\* (.*):$", console, re.MULTILINE))
+    assert complaints == {"Specify a conda environment or container for each rule."}
+
+
+def test_forcing_one_rule_still_makes_everything_after_it(project, config):
+    shutil.rmtree(project.folder / RESULTS / "tiny")
+    rules = planned(project.run(config, "--dry-run", "-R", "merge_counts"))
+    assert rules >= {"merge_counts", "train", "publish_result", "conclude"}
+    assert "count_words" not in rules
+
+
+def test_an_override_plans_only_what_it_changes_and_a_dry_run_leaves_results(project, config):
+    steps = "tokenizers={tiny: {steps: [{train: {size: 270}}]}}"
+    published = sorted((project.folder / RESULTS / "tiny").rglob("*"))
+    rules = planned(project.run(config, "--dry-run", "--config", steps))
+    assert "train" in rules and not rules & {"download_file", "read_files", "count_words"}
+    assert sorted((project.folder / RESULTS / "tiny").rglob("*")) == published
+
+
+def test_forceall_plans_everything(project, config):
+    rules = planned(project.run(config, "--dry-run", "--forceall"))
+    assert rules >= {"download_file", "count_words", "train", "publish_result", "conclude"}
+
+
+def test_unlock_removes_a_lock(project, config):
+    lock = project.write(".snakemake/locks/0.output.lock", "anything\n")
+    project.run(config, "--unlock")
+    assert not lock.exists()
+
+
+def test_another_workflow_uses_it_as_a_module(project, config):
+    shutil.rmtree(project.folder / RESULTS / "tiny")
+    console = run_host(project, config, "-R", "vocabsmith_write_index")
+    ours = {f"vocabsmith_{rule}" for rule in ("write_index", "publish_result", "conclude")}
+    assert planned(console) == {*ours, "measure"}
+    tokenizer = project.folder / RESULTS / "tiny/tokenizer/tokenizer.json"
+    assert int((project.folder / "size.txt").read_text()) == tokenizer.stat().st_size
+    assert "Nothing to be done" in run_host(project, config)
+    assert_no_secret(project, console)
+
+
+def test_a_module_prefix_is_refused(project, config):
+    console = run_host(project, config, extra='prefix: "elsewhere"', succeeds=False)
+    assert "`prefix`" in console and "set `results`" in console
