@@ -111,13 +111,6 @@ def test_the_linter_asks_only_for_conda(project, config):
     assert complaints == {"Specify a conda environment or container for each rule."}
 
 
-def test_forcing_one_rule_still_makes_everything_after_it(project, config):
-    shutil.rmtree(project.folder / RESULTS / "tiny")
-    rules = planned(project.run(config, "--dry-run", "-R", "merge_counts"))
-    assert rules >= {"merge_counts", "train", "publish_result", "conclude"}
-    assert "count_words" not in rules
-
-
 def test_an_override_plans_only_what_it_changes_and_a_dry_run_leaves_results(project, config):
     steps = "tokenizers={tiny: {steps: [{train: {size: 270}}]}}"
     published = sorted((project.folder / RESULTS / "tiny").rglob("*"))
@@ -139,6 +132,7 @@ def test_unlock_removes_a_lock(project, config):
 
 def test_another_workflow_uses_it_as_a_module(project, config):
     shutil.rmtree(project.folder / RESULTS / "tiny")
+    # What is missing further down must still be made when a finished job is forced.
     console = run_host(project, config, "-R", "vocabsmith_write_index")
     ours = {f"vocabsmith_{rule}" for rule in ("write_index", "publish_result", "conclude")}
     assert planned(console) == {*ours, "measure"}

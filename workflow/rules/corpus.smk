@@ -1,7 +1,6 @@
 # Every other rule is one of the first two with another output.
 # The plan says what each job reads and needs.
 rule read_files:
-    """Read files into Arrow shards, with a held-out part."""
     input:
         jobs.inputs,
     output:
@@ -25,7 +24,6 @@ rule read_files:
 
 # Snakemake submits any rule that has a group, even a local one, so this one has none.
 rule download_file:
-    """Download a URL, on the submitting host."""
     input:
         jobs.inputs,
     output:

@@ -3,6 +3,7 @@
 The submitting process plans. A spawned job parses the Snakefile again, and only reads.
 """
 
+import gc
 import inspect
 import re
 import shlex
@@ -37,6 +38,8 @@ class Wiring:
         target = self._results.state / "target"
         _hide_secrets_in_arguments()
         if workflow.is_main_process:
+            # A large DAG is millions of lasting objects; looking them over often wastes time.
+            gc.set_threshold(100_000)
             self._plan = _plan_or_exit(workflow, config, demo_root)
             self._job = self._plan.jobs.__getitem__
             write_atomically(target, self._plan.conclusion.output)
