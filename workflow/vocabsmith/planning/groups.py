@@ -12,6 +12,8 @@ from vocabsmith.planning.resources import LOCAL_STAGES, TORCH_STAGES
 
 # Jobs expected to take longer than this are worth a submission of their own.
 _SMALL_MINUTES = 12
+# Whenever one input of a group is finished, Snakemake looks at all of them again.
+_MOST_INPUTS = 100
 _TEXT_STAGES = frozenset({"download", "stream", "shard", "count", "merge"})
 _CLOSING_STAGES = frozenset({"index", "publish", "conclude"})
 _LEADING_STAGES = frozenset({"merge", "report"})
@@ -54,7 +56,9 @@ def _text_first(jobs: dict[str, Job], built: Collection[str]) -> list[Job]:
 
 def _is_small(job: Job) -> bool:
     """Jobs that run a model stay alone, so that they can be sent to another partition."""
-    return job.minutes <= _SMALL_MINUTES and job.stage not in LOCAL_STAGES | TORCH_STAGES
+    if job.stage in LOCAL_STAGES | TORCH_STAGES:
+        return False
+    return job.minutes <= _SMALL_MINUTES and sum(map(len, job.inputs.values())) <= _MOST_INPUTS
 
 
 def _may_join(job: Job, leader: Job, reading_groups: int) -> bool:
