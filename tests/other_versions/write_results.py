@@ -1,0 +1,65 @@
+"""Save one result of each kind, with the ids that it gives here."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+from editing import ids_of, reordered, subsetted
+from families import FAMILIES, prose, small_tokenizer
+from real_tokenizers import real_folder, real_vocabulary
+from vocabsmith.config.extend import Extend
+from vocabsmith.config.train import Train
+from vocabsmith.config.vocab import Vocab
+from vocabsmith.counting.count import count_texts
+from vocabsmith.steps.extend.step import extend
+from vocabsmith.steps.train.blank import training_front_end
+from vocabsmith.steps.train.step import train
+from vocabsmith.steps.vocab.step import vocab
+from vocabsmith.validation.awkward import AWKWARD_TEXTS
+from vocabsmith.validation.findings import version_warnings
+from vocabsmith.vocabulary.saving import save_vocabulary
+
+REAL = ("gpt2", "roberta", "smollm2", "modernbert", "bert", "t5", "minilm")
+TRAINING = prose()[:15]
+TEXTS = [*AWKWARD_TEXTS, *prose()[100:103], "the cat is nice", "ACGTAC AC GT", "<s>a</s> <mask>"]
+
+
+def results(folder):
+    for name in (*REAL, *FAMILIES):
+        base = real_vocabulary(name) if name in REAL else small_tokenizer(name)
+        smaller = subsetted(base, TRAINING, size=1500 if name in REAL else len(base) - 100)
+        yield name, reordered(smaller.vocabulary, TRAINING).vocabulary
+    for name in ("byte-level", "llama2", "unigram"):
+        base = small_tokenizer(name)
+        yield f"{name}-kept", subsetted(base, TRAINING, size=600, ids="keep").vocabulary
+        shortest = subsetted(base, TRAINING, size=600, segmentation="shortest")
+        yield f"{name}-shortest", shortest.vocabulary
+        replacing = {"dropped": "replace", "replacement": "the", "ids": "keep"}
+        yield f"{name}-replaced", subsetted(base, TRAINING, size=50, **replacing).vocabulary
+        words = count_texts(TRAINING, base.front_end)
+        yield f"{name}-extended", extend(base, Extend(add=20, words=["cat"]), words).vocabulary
+    for algorithm in ("bpe", "wordpiece", "unigram", "wordlevel"):
+        settings = Train(algorithm=algorithm, size=600)
+        words = count_texts(TRAINING, training_front_end(settings, None))
+        yield f"trained-{algorithm}", train(settings, None, words).vocabulary
+    lists = {"kmer": "ACG TAC", "characters": "A C G T", "wordpiece": "AC ##GT ##AC"}
+    for split in ("whitespace", "longest", "characters", "wordpiece", "kmer", "regex"):
+        (folder / "list.txt").write_text("\n".join(lists.get(split, "A AC GT").split()))
+        pattern = "AC|GT|A" if split == "regex" else None
+        yield (
+            f"listed-{split}",
+            vocab(Vocab(file="list.txt", split=split, pattern=pattern), folder).vocabulary,
+        )
+
+
+if __name__ == "__main__":
+    target = Path(sys.argv[1])
+    target.mkdir()
+    for name, vocabulary in results(target):
+        save_vocabulary(vocabulary, target / name)
+        if name in REAL:
+            shutil.copyfile(real_folder(name) / "config.json", target / name / "config.json")
+        expected = {"texts": TEXTS, "ids": ids_of(vocabulary, TEXTS, template=True)}
+        expected |= {"size": len(vocabulary), "warned": any(version_warnings(vocabulary))}
+        (target / name / "expected.json").write_text(json.dumps(expected))
