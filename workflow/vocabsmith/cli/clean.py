@@ -9,12 +9,12 @@ from snakemake.utils import update_config
 from tqdm import tqdm
 
 from vocabsmith.cli.workflow_files import DEFAULT_CONFIG, workflow_folder
-from vocabsmith.config.files import read_config
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.planning.plan import Plan, make_plan
+from vocabsmith.textfiles.config_files import read_config
 
 
 def clean(files: list[Path], *, dry_run: bool, confirmed: bool) -> int:

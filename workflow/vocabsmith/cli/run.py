@@ -9,7 +9,7 @@ from pathlib import Path
 from vocabsmith.cache.folders import write_atomically
 from vocabsmith.cache.job import digest
 from vocabsmith.cli.workflow_files import DEFAULT_CONFIG, workflow_folder
-from vocabsmith.config.files import read_config
+from vocabsmith.textfiles.config_files import read_config
 from vocabsmith.textfiles.decoding import read_text
 
 

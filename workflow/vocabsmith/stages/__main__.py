@@ -18,8 +18,7 @@ from vocabsmith.cache.task import build_entry
 from vocabsmith.errors import VocabsmithError, explain_os_error
 from vocabsmith.stages.messages import tell
 
-_NEED_PANDAS = {"stream", "convert"}
-_NEED_TORCH = {"calibrate", "evaluate", "check_model"}
+_USE_DATASETS_OR_TORCH = {"stream", "convert", "calibrate", "evaluate", "check_model"}
 
 
 def main() -> int:
@@ -67,9 +66,8 @@ def _limit_libraries(job: Job, threads: int) -> None:
     os.environ["TOKENIZERS_PARALLELISM"] = str(threads > 1).lower()
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     # Importing what a job never uses would take longer than many whole jobs.
-    if job.stage not in _NEED_TORCH:
+    if job.stage not in _USE_DATASETS_OR_TORCH:
         sys.modules["torch"] = None  # type: ignore[assignment]
-    if job.stage not in _NEED_PANDAS | _NEED_TORCH:
         _hide_pandas()
 
 

@@ -13,7 +13,7 @@ from vocabsmith.validation.list_checks import list_coverage
 
 FORMAT_VERSION = 1
 _LIBRARIES = ("vocabsmith", "tokenizers", "transformers", "datasets", "pyarrow", "numpy", "torch")
-_NOTE_ROLES = ("samples", "steps", "weights", "calibration", "evaluation", "datasets")
+_NOTE_ROLES = ("samples", "steps", "assessment", "weights", "calibration", "evaluation", "datasets")
 _CHECK_ROLES = ("assessment", "model_checks", "evaluation", "datasets")
 
 

@@ -8,6 +8,7 @@ from vocabsmith.config.entry import Checks
 from vocabsmith.config.subset import Subset
 from vocabsmith.jsonfiles import Json
 from vocabsmith.validation.examples import boundary_examples
+from vocabsmith.validation.findings import version_warnings
 from vocabsmith.validation.loss_checks import unknown_rates
 from vocabsmith.validation.metrics import compare
 from vocabsmith.validation.reloading import own_class_verdict
@@ -58,6 +59,7 @@ def assess(
     sides = {"base": base, "result": result}
     return found | {
         "metrics": metrics,
+        "notes": list(map(str, version_warnings(result.vocabulary))),
         "examples": boundary_examples(base, result, shown),
         "lengths": {name: list(map(len, side.ids(texts))) for name, side in sides.items() if side},
     }

@@ -25,7 +25,17 @@ def warnings_of(vocabulary: Vocabulary, encoder: WordEncoder) -> list[Finding]:
         *_unreachable_warning(vocabulary, encoder),
         *_coverage_warnings(vocabulary),
         *_stored_setting_warnings(vocabulary),
+        *version_warnings(vocabulary),
     ]
+
+
+def version_warnings(vocabulary: Vocabulary) -> Iterator[Finding]:
+    if "ByteLevel" in part_types(vocabulary.pre_tokenizer) and vocabulary.family != "BPE":
+        yield Finding(
+            "needs_tokenizers_0",
+            f"tokenizers 1.0 does not load a byte-level {vocabulary.family} model.",
+            "Load it with transformers, or with tokenizers<1.",
+        )
 
 
 def unreachable_tokens(vocabulary: Vocabulary, encoder: WordEncoder, among: list[str]) -> list[str]:

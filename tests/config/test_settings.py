@@ -1,0 +1,124 @@
+"""Config mistakes that the settings alone show."""
+
+import json
+
+import jsonschema
+import pytest
+import yaml
+
+from runs import CHECKOUT
+from vocabsmith.config.reference import SCHEMA_FILE, generated_files
+from vocabsmith.config.root import Config
+from vocabsmith.config.validation import validate
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.textfiles.config_files import read_config
+
+CORPORA = "corpora: {c: {files: [a.txt]}}\n"
+SHIPPED = [CHECKOUT / "config/config.yaml", *sorted(CHECKOUT.glob("config/examples/*.yaml"))]
+
+
+def message_for(text):
+    with pytest.raises(VocabsmithError) as caught:
+        validate(Config, yaml.safe_load(text))
+    return str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("{base: x, corpsu: c}", "tokenizers.t: 'corpsu' is not a setting. Did you mean 'corpus'?"),
+        ("{base: x, corpus: cc}", "no corpus named 'cc'. Did you mean 'c'?"),
+        ("{base: x, steps: [{subst: {size: 9}}]}", "steps[0]: 'subst' is not a setting. Did you"),
+        ("{base: x, corpus: c, steps: [{subset: {sise: 9}}]}", "Did you mean 'size'?"),
+        ("{base: x, corpus: c, steps: [{subset: {size: 0}}]}", "subset.size: this must be greater"),
+        ("{base: x, corpus: c, steps: [{subset: {size: [9, a]}}]}", "size[1]: this must be a"),
+        ("{base: x, corpus: c, steps: [{subset: {size: true}}]}", "not true or false"),
+        ("{base: x, corpus: c, steps: [{subset: {size: 9, ids: kep}}]}", "Did you mean 'keep'?"),
+        ("{base: x, corpus: c, steps: [{subset: {size: 9, keep: [no]}}]}", "Put it in quotes"),
+        ("{base: x, corpus: c, steps: [{subset: {size: 9, fraction: 0.5}}]}", "Keep one"),
+        ("{base: x, steps: [{subset: {scripts: [Latn1]}}]}", "not a Unicode script"),
+        ("{base: x, corpus: c, steps: [{subset: {size: 9}, reorder: {}}]}", "exactly one name"),
+        ("{base: x, steps: [reorder]}", "reorder needs counts"),
+        ("{corpus: c, steps: [reorder]}", "nothing to edit"),
+        ("{base: x, corpus: c, steps: [reorder, {train: {size: 9}}]}", "Put it first"),
+        ("{base: x, corpus: c, steps: [reorder, reorder]}", "undoes the first"),
+        ("{base: x, corpus: c, steps: [{subset: {size: 9, ids: keep}}, reorder]}", "no id moves"),
+        ("{base: x, steps: [{vocab: {file: v.txt}}]}", "Remove base"),
+        ("{corpus: c, steps: [{train: {size: [9, 9]}}]}", "same value twice"),
+        ("{corpus: c, steps: [{train: {size: [9]}}, {subset: {size: [5]}}]}", "only one step"),
+        ("{corpus: c, steps: [{train: {size: 9}}], weights: true}", "weights needs a base"),
+        ("{base: x, corpus: c, evaluate: true}", "Add weights: true"),
+        ("{base: x, corpus: c, weights: true, calibrate: {tokens: 9}}", "only train and extend"),
+        ("{base: t}", "circular: t → t"),
+        ("{base: x, convert: {../out: d}}", "cannot be the name of a folder"),
+    ],
+)
+def test_a_mistake_in_an_entry_gets_one_line(entry, message):
+    said = message_for(f"{CORPORA}tokenizers: {{t: {entry}}}")
+    assert message in said and "\n" not in said
+
+
+@pytest.mark.parametrize("name", ["../up", "/root", "a/b", ".store", "index.html", "", "a\\b"])
+def test_a_name_cannot_leave_the_results(name):
+    assert "cannot be the name" in message_for(f"tokenizers: {{{json.dumps(name)}: {{base: x}}}}")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("tokenizers: {a: {base: b}, b: {base: a}}", "circular: a → b → a"),
+        ("tokenizers: {a: {base: x}, A: {base: x}}", "would share a folder"),
+        ("tokenizers: {a: {base: x}, b: {base: a, weights: true}}", "has no model"),
+        ("tokenisers: {}", "Did you mean 'tokenizers'?"),
+        ("corpora: {}", "tokenizers is missing"),
+        ("corpora: {c: {files: a, holdout: c}}\ntokenizers: {t: {base: x}}", "cannot name itself"),
+        ("corpora: {c: {mix: {d: 1}}}\ntokenizers: {t: {base: x}}", "no corpus named 'd'"),
+        (
+            f"{CORPORA}tokenizers: {{s: {{corpus: c, steps: [{{train: {{size: [8, 9]}}}}]}}, "
+            "t: {base: s}}",
+            "such as 's-8'",
+        ),
+    ],
+)
+def test_mistakes_between_parts(text, message):
+    assert message in message_for(text)
+
+
+def test_a_misplaced_url_is_not_quoted_with_its_password():
+    assert "secret" not in message_for("corpora: {c: 'https://me:secret@example.org/a'}")
+
+
+def test_values_from_the_command_line_are_the_same_settings():
+    def config(size, weights):
+        entry = {"base": "x", "corpus": "c", "steps": [{"subset": {"size": size}}]}
+        entry |= {"weights": weights, "evaluate": weights}
+        return validate(Config, {"corpora": {"c": {"files": "a"}}, "tokenizers": {"t": entry}})
+
+    assert config("8000", "True") == config(8000, True)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_config_is_read_however_it_was_saved(tmp_path, encoding):
+    (tmp_path / "c.yaml").write_bytes("tokenizers:\r\n  café: {base: x}\r\n".encode(encoding))
+    assert read_config(tmp_path / "c.yaml") == {"tokenizers": {"café": {"base": "x"}}}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("a: 1\nb: 2\na: 3", "line 3: 'a' is also on line 1"), ("a:\n\tb: 1", "line 2.*spaces")],
+)
+def test_a_broken_config_file_names_its_line(tmp_path, text, message):
+    (tmp_path / "c.yaml").write_text(text)
+    with pytest.raises(VocabsmithError, match=message):
+        read_config(tmp_path / "c.yaml")
+
+
+def test_the_schema_and_the_reference_are_up_to_date():
+    for path, content in generated_files().items():
+        assert (CHECKOUT / path).read_text() == content, "Run python -m vocabsmith.config.reference"
+
+
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.name)
+def test_shipped_configs_meet_the_model_and_the_schema(path):
+    assert validate(Config, read_config(path)).entries
+    jsonschema.validate(read_config(path), json.loads((CHECKOUT / SCHEMA_FILE).read_text()))

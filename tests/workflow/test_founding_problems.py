@@ -1,0 +1,112 @@
+"""The README's and the examples' configs in one real run, and the manual's snippets after it."""
+
+import doctest
+import importlib.util
+import re
+import shlex
+import shutil
+from html import unescape
+
+import pandas as pd
+import pytest
+import yaml
+from transformers import AutoTokenizer
+
+from families import prose
+from manual import PAGES, blocks
+from runs import CHECKOUT, Project
+
+SENTENCE, GPT2_IDS = "Hello, my dog is cute", [15496, 11, 616, 3290, 318, 13779]
+HAS_TORCH = importlib.util.find_spec("torch") is not None
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("manual"))
+    shutil.copytree(CHECKOUT / "config", project.folder / "config")
+    project.write("my-text.txt", "\n".join(prose()))
+    examples = [p for p in project.folder.glob("config/examples/*.yaml") if p.stem != "tinystories"]
+    config = {"corpora": {}, "tokenizers": {}}
+    for text in (*blocks(PAGES[0], "yaml"), *(path.read_text() for path in sorted(examples))):
+        for section, entries in yaml.safe_load(text).items():
+            config[section] |= entries
+    only_the = {"fraction": 0.00002, "ids": "keep", "dropped": "replace", "replacement": "the"}
+    config["tokenizers"]["the"] = config["tokenizers"]["tenth"] | {"steps": [{"subset": only_the}]}
+    project.shown = project.run(config)
+    return project
+
+
+def loaded(project, name):
+    return AutoTokenizer.from_pretrained(project.results / name / "tokenizer")
+
+
+def test_a_fraction_of_the_vocabulary_with_the_model_unchanged(project):
+    base, text = AutoTokenizer.from_pretrained("openai-community/gpt2"), "the cat is nice"
+    the, cat, tenth = (loaded(project, name) for name in ("the", "the-cat", "tenth"))
+    assert the.decode(the.encode(text), skip_special_tokens=True) == "the the the the"
+    assert cat.encode(text) == [1169, 3797, 262, 262]
+    assert cat.encode("other") == [262]
+    assert len(the) == len(cat) == len(tenth) == 50257
+    assert tenth.encode(text) != base.encode(text) and base.decode(tenth.encode(text)) == text
+
+
+def test_ids_by_frequency(project):
+    base = AutoTokenizer.from_pretrained("openai-community/gpt2")
+    ranked, top = loaded(project, "ranked"), loaded(project, "top")
+    base_ids = {
+        n: pd.read_feather(project.results / n / "id_map.arrow").base_id for n in ("ranked", "top")
+    }
+    assert base_ids["ranked"][ranked.encode(SENTENCE)].tolist() == GPT2_IDS
+    assert sorted(base_ids["ranked"]) == list(range(50257))
+    assert ranked.get_vocab().keys() == base.get_vocab().keys()
+    assert len(top) == 10000
+    assert base.decode(base_ids["top"][top.encode(SENTENCE)].tolist()) == SENTENCE
+    for name in base_ids:
+        counts = pd.read_feather(project.results / name / "frequencies.arrow")["count"]
+        assert counts.dtype == "int64" and counts.is_monotonic_decreasing and counts[0] > 0
+
+
+@pytest.mark.parametrize("name", ["own", "tenth"])
+def test_the_report_shows_loading_code_that_works(project, name, monkeypatch):
+    page = (project.results / name / "report.html").read_text()
+    monkeypatch.chdir(project.folder)
+    exec(unescape(re.search("<pre>(.*?)</pre>", page, re.DOTALL)[1]), names := {})
+    tokenizer = names["tokenizer"]
+    assert len(tokenizer) == {"own": 8000, "tenth": 50257}[name]
+    assert tokenizer.decode(tokenizer.encode("The unhappiest cat")) == "The unhappiest cat"
+
+
+def test_a_hand_written_vocabulary(project):
+    entries, music = (CHECKOUT / "config/music.txt").read_text().split(), loaded(project, "music")
+    assert music.encode(" ".join(entries)) == list(range(len(entries)))
+    batch = music([" ".join(entries), "Bar"], truncation=True, max_length=8, padding=True)
+    assert batch["input_ids"] == [list(range(8)), [0] + [music.pad_token_id] * 7]
+
+
+def test_the_smiles_example_shows_what_its_list_misses(project):
+    uncovered = project.json("smiles")["metrics"]["list_coverage"]["uncovered"]
+    assert sorted(uncovered) == [["[Cl-]", 1], ["[Na+]", 1]]
+
+
+def test_the_run_ends_with_a_line_per_result(project):
+    line = r"^top +passed +50,257 → 10,000 tokens +[\d.]+ → [\d.]+ bytes per token +results/top/rep"
+    assert re.search(line, project.shown[-4000:], re.MULTILINE)
+    assert project.json("top")["metrics"]["own_class"]["identical"] is True
+    assert project.json("the")["metrics"]["own_class"]["identical"] is False
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "pycon")], ids=lambda p: p.name)
+def test_the_manuals_snippets(project, page, monkeypatch):
+    if page.name == "README.md" and not HAS_TORCH:
+        pytest.skip("generating text needs torch")
+    monkeypatch.chdir(project.folder)
+    source = "\n".join(blocks(page, "pycon"))
+    test = doctest.DocTestParser().get_doctest(source, {}, page.name, str(page), 0)
+    outcome = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
+    assert outcome.attempted and not outcome.failed
+
+
+def test_the_manuals_console_session(project):
+    (session,) = (block for page in PAGES for block in blocks(page, "console"))
+    command, _, expected = session.partition("\n")
+    assert project.vocabsmith(*shlex.split(command)[2:]).endswith(expected)

@@ -1,0 +1,136 @@
+"""What is planned, and which mistakes are caught before any job starts."""
+
+import gzip
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from families import small_tokenizer
+from vocabsmith.config.root import Config
+from vocabsmith.config.validation import validate
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.planning import preflight
+from vocabsmith.planning.plan import make_plan
+from vocabsmith.vocabulary.saving import save_vocabulary
+
+SUBSET = [{"subset": {"size": 400}}]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_vocabulary(small_tokenizer("byte-level"), Path("base"))
+    Path("a.txt").write_text("one document\n" * 100)
+    Path("rows.jsonl.gz").write_bytes(gzip.compress(json.dumps({"body": "a", "n": 1}).encode()))
+    Path("chat.jsonl").write_text('{"messages": [{"role": "user", "content": "Hello"}]}\n')
+    Path("empty.txt").touch()
+
+
+def planned(corpus=None, others=None, **entry):
+    entry = {"base": "base", "corpus": "c", "steps": SUBSET, **entry}
+    corpora = {"c": {"files": ["a.txt"], **(corpus or {})}}
+    return make_plan(
+        validate(Config, {"corpora": corpora, "tokenizers": {"t": entry, **(others or {})}})
+    )
+
+
+def keys(plan, *stages):
+    return {key for key, job in plan.jobs.items() if job.stage in stages}
+
+
+@pytest.mark.parametrize(
+    ("corpus", "entry", "message"),
+    [
+        ({"files": ["data/*.txt"]}, {}, r"corpora.c: No file matches data/\*.txt"),
+        ({"files": ["empty.txt"]}, {}, "corpora.c: the corpus has no text: empty.txt is empty"),
+        ({"files": ["rows.jsonl.gz"], "column": "text"}, {}, "corpora.c: .*body"),
+        ({}, {"base": "./nowhere"}, "tokenizers.t.base: there is no file or folder './nowhere'"),
+        ({}, {"steps": [{"subset": {"size": 9}}]}, r"steps\[0\]: .*Use size: 260"),
+        ({}, {"steps": [{"extend": {"words": ["COVID-19"]}}]}, "COVID"),
+        ({}, {"steps": [{"reorder": {"pin": {"a": 9999}}}]}, "only 700 tokens"),
+        ({}, {"weights": True}, "has no weights"),
+        ({}, {"convert": {"train": "nowhere"}}, "tokenizers.t.convert: .*nowhere"),
+        ({}, {"base": None, "steps": [{"train": {"size": 10}}]}, r"steps\[0\]: .*size"),
+        ({}, {"base": None, "steps": [{"vocab": {"file": "v.txt"}}]}, "v.txt cannot be read"),
+        ({"files": ["chat.jsonl"]}, {"base": None, "steps": [{"train": {"size": 300}}]}, "a base"),
+    ],
+)
+def test_mistakes_are_early(corpus, entry, message):
+    with pytest.raises(VocabsmithError, match=message):
+        planned(corpus, **entry)
+
+
+def test_evaluating_without_torch_gives_the_install_command(monkeypatch):
+    monkeypatch.setattr(preflight, "find_spec", lambda _: None)
+    with pytest.raises(VocabsmithError, match=r'evaluate needs torch.*pip install "\.\[model\]"'):
+        planned(weights=True, evaluate=True)
+
+
+def test_an_input_inside_a_result_is_refused():
+    save_vocabulary(small_tokenizer("byte-level"), Path("results/t/tokenizer"))
+    with pytest.raises(VocabsmithError, match="that this run rewrites"):
+        planned(base="results/t/tokenizer")
+
+
+def test_entries_with_one_front_end_share_one_count():
+    save_vocabulary(
+        small_tokenizer("byte-level").with_tokens(small_tokenizer("byte-level").tokens[:500]),
+        Path("other"),
+    )
+    others = {
+        "sweep": {"base": "base", "corpus": "c", "steps": [{"subset": {"size": [300, 350]}}]},
+        "smaller": {"base": "other", "corpus": "c", "steps": ["reorder"]},
+        "child": {"base": "t", "corpus": "c", "steps": [{"extend": {"add": 5}}]},
+    }
+    assert len(keys(planned(others=others), "count")) == 1
+
+
+def test_a_sweep_of_trainings_learns_once():
+    plan = planned(base=None, steps=[{"train": {"size": [300, 400, 500]}}])
+    assert [len(keys(plan, stage)) for stage in ("count", "learn", "train")] == [1, 1, 3]
+
+
+def test_dropping_an_added_token_counts_again():
+    Path("base/tokenizer_config.json").write_text('{"tokenizer_class": "PreTrainedTokenizerFast"}')
+    assert len(keys(planned(steps=[{"subset": {"drop_tokens": ["<unk>"]}}]), "count")) == 2
+
+
+def test_a_large_file_is_counted_in_shares_and_merged_in_a_tree():
+    plan = planned({"shard_mb": 0.00001})
+    assert len(keys(plan, "count")) == 130
+    assert max(len(plan.jobs[key].inputs["counts"]) for key in keys(plan, "merge")) == 32
+
+
+def test_adding_a_file_counts_only_that_file():
+    for name in "bcd":
+        Path(f"data/{name}.txt").parent.mkdir(exist_ok=True)
+        Path(f"data/{name}.txt").write_text(name)
+    before = planned({"files": ["data"]})
+    Path("data/a.txt").write_text("new")
+    after = planned({"files": ["data"]})
+    assert keys(before, "shard", "count") < keys(after, "shard", "count")
+    (new,) = keys(after, "shard") - keys(before, "shard")
+    assert [source["path"] for source in after.jobs[new].settings["sources"]] == ["data/a.txt"]
+    Path("data/a.txt").unlink()
+    assert planned({"files": ["data"]}).jobs.keys() == before.jobs.keys()
+
+
+def test_content_decides_and_times_do_not(monkeypatch):
+    monkeypatch.setattr("vocabsmith.planning.fingerprints._SETTLED_NANOSECONDS", 0)
+    before, status = planned(), Path("a.txt").stat()
+    os.utime("a.txt", (1, 1))
+    assert planned().jobs.keys() == before.jobs.keys()
+    Path("a.txt").write_text("two document\n" * 100)
+    os.utime("a.txt", (1, 1))
+    assert Path("a.txt").stat().st_size == status.st_size
+    assert not keys(planned(), "shard", "count") & keys(before, "shard", "count")
+
+
+def test_two_settings_that_swap_values_are_another_job():
+    first, second = (
+        planned(steps=[{"subset": {"size": a, "by": "random", "seed": b}}])
+        for a, b in ((300, 400), (400, 300))
+    )
+    assert keys(first, "subset") != keys(second, "subset")
