@@ -1,0 +1,84 @@
+"""How the whole run grows with the text, and what a second core gives.
+
+    python benchmarks/scale.py CORPUS... [--times 10]
+
+The text is synthetic: words drawn from CORPUS by their frequency, and some spliced from two words,
+so that the vocabulary keeps growing. It is written as one file, once at CORPUS's size and once
+`--times` as large.
+"""
+
+import argparse
+import json
+import tempfile
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from measuring import print_heading, print_row, run_workflow
+from vocabsmith.config.corpus import Corpus
+from vocabsmith.corpus.documents import ReadLog
+from vocabsmith.corpus.reading import read_documents
+
+SPLICED_SHARE, DOCUMENT_WORDS, BATCH_DOCUMENTS = 0.015, 300, 2000
+
+
+def real_words(files):
+    counts, size = Counter(), 0
+    for file in files:
+        for documents in read_documents(file, Corpus(files=[str(file)]), None, ReadLog()):
+            for text in documents.texts.to_pylist():
+                counts.update(text.split())
+                size += len(text.encode())
+    return counts, size
+
+
+def write_synthetic(counts, size, path):
+    random, words = np.random.default_rng(0), np.array(list(counts), object)
+    pool = np.repeat(np.arange(len(words), dtype=np.int32), list(counts.values()))
+    with path.open("w") as file:
+        while size > 0:
+            drawn = words[random.choice(pool, DOCUMENT_WORDS * BATCH_DOCUMENTS)]
+            spliced = np.flatnonzero(random.random(len(drawn)) < SPLICED_SHARE)
+            pairs = words[random.integers(len(words), size=(len(spliced), 2))]
+            drawn[spliced] = [first[:5] + second[-4:] for first, second in pairs]
+            for row in drawn.reshape(BATCH_DOCUMENTS, -1).tolist():
+                size -= len((text := " ".join(row)).encode())
+                file.write(json.dumps({"text": text}, ensure_ascii=False) + "\n")
+
+
+def run(path, folder, cores):
+    entry = {
+        "base": "openai-community/gpt2",
+        "corpus": "text",
+        "steps": [{"subset": {"size": 8000}}],
+    }
+    config = {"corpora": {"text": {"files": [str(path)]}}, "tokenizers": {"small": entry}}
+    cost = run_workflow(config, folder, cores)
+    tables = folder.glob("results/.store/merge/*/words.arrow")
+    words = max(len(pa.ipc.open_file(pa.memory_map(str(t))).read_all()) for t in tables)
+    size = f"{path.stat().st_size / 1e6:,.0f} MB, {words / 1e6:.1f}M distinct words"
+    return f"{size}, {cores} core{'s' * (cores > 1)}", cost
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", nargs="+", type=Path)
+    parser.add_argument("--times", type=int, default=10)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        small, large = Path(scratch, "small.jsonl"), Path(scratch, "large.jsonl")
+        # A child starts with its parent's peak memory, so the generator gets its own process.
+        with ProcessPoolExecutor(1) as pool:
+            counts, size = pool.submit(real_words, arguments.corpus).result()
+            for path, times in ((small, 1), (large, arguments.times)):
+                pool.submit(write_synthetic, counts, size * times, path).result()
+        print_heading("Ratio")
+        name, first = run(small, Path(scratch, "a"), 2)
+        print_row(name, first, "1")
+        name, two = run(large, Path(scratch, "b"), 2)
+        print_row(name, two, f"{two.cpu / first.cpu:.1f}× the CPU time")
+        name, one = run(large, Path(scratch, "c"), 1)
+        print_row(name, one, f"{one.wall / two.wall:.2f}× the wall time of two")

@@ -1,0 +1,70 @@
+"""How much longer held-out text gets under a subset, beside keeping the commonest tokens.
+
+    python benchmarks/subset_quality.py --train a.jsonl.gz --test b.jsonl.gz --base BASE...
+
+The rival keeps the same protected tokens and fills the size by count alone. Files can be in any
+corpus format. The test text is encoded whole, by `tokenizers`.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+from vocabsmith.config.corpus import Corpus
+from vocabsmith.config.subset import Subset
+from vocabsmith.corpus.documents import ReadLog
+from vocabsmith.corpus.reading import read_documents
+from vocabsmith.counting.count import count_texts
+from vocabsmith.counting.frequencies import token_frequencies
+from vocabsmith.locating import locate
+from vocabsmith.steps.subset.evidence import Evidence
+from vocabsmith.steps.subset.step import subset
+from vocabsmith.vocabulary.encoder import Encoder
+from vocabsmith.vocabulary.loading import load_vocabulary
+
+
+def texts_in(path):
+    batches = read_documents(path, Corpus(files=[str(path)]), None, ReadLog())
+    return [text for batch in batches for text in batch.texts.to_pylist()]
+
+
+def tokens_and_unknowns(vocabulary, texts):
+    rows, unknown = Encoder.of(vocabulary).encode(texts), vocabulary.ids.get(vocabulary.unknown)
+    return sum(map(len, rows)), sum(row.count(unknown) for row in rows)
+
+
+def commonest(base, evidence, size):
+    kept = set(subset(base, Subset(min_count=2**62), evidence).vocabulary.tokens)
+    others = sorted(
+        (t for t in base.tokens if t not in kept), key=lambda t: -evidence.frequencies[base.ids[t]]
+    )
+    kept.update(others[: size - len(kept)])
+    return base.with_tokens(token for token in base.tokens if token in kept)
+
+
+def compare(name, train, test, size):
+    base = load_vocabulary(locate(name))
+    words, held_out = (count_texts(texts, base.front_end) for texts in (train, test))
+    evidence = Evidence(words, token_frequencies(base, words), held_out)
+    tokens, unknowns = tokens_and_unknowns(base, test)
+    rival = tokens_and_unknowns(commonest(base, evidence, size), test)[0] / tokens
+    for segmentation in ("base", "shortest")[: 1 if base.prefix or base.suffix else 2]:
+        started = time.process_time()
+        result = subset(base, Subset(size=size, segmentation=segmentation), evidence).vocabulary
+        seconds = time.process_time() - started
+        ours, now_unknown = tokens_and_unknowns(result, test)
+        cells = f"{ours / tokens:.4f} | {rival:.4f} | {now_unknown - unknowns} | {seconds:.1f}"
+        print(f"| {Path(name).name} | {segmentation} | {cells} |", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--train", type=Path, required=True)
+    parser.add_argument("--test", type=Path, required=True)
+    parser.add_argument("--base", nargs="+", default=["openai-community/gpt2"])
+    parser.add_argument("--size", type=int, default=8000)
+    arguments = parser.parse_args()
+    print("| Base | Segmentation | Ratio | Commonest only | New unknowns | CPU s |")
+    print("|---|---|---|---|---|---|")
+    for name in arguments.base:
+        compare(name, texts_in(arguments.train), texts_in(arguments.test), arguments.size)
