@@ -60,7 +60,7 @@ def test_killed_in_each_stage_and_sharded_otherwise(clean, project):
             text=True,
             start_new_session=True,
         ) as run:
-            assert any(line.startswith(title) for line in run.stderr), title
+            assert any(f": {title}" in line for line in run.stderr), title
             time.sleep(0.02 if title == "Publishing" else 0.25)
             os.killpg(run.pid, signal.SIGKILL)
         shutil.rmtree(project.folder / ".snakemake/locks")

@@ -133,11 +133,11 @@ def _refuse_prefix(workflow: Any, results: Path) -> None:
 
 
 def _plan_or_exit(workflow: Any, config: Json, demo_root: str | None) -> "Plan":
-    from vocabsmith.config.files import read_config
     from vocabsmith.config.root import Config
     from vocabsmith.config.validation import validate
     from vocabsmith.planning.file_times import put_times_in_order
     from vocabsmith.planning.plan import make_plan
+    from vocabsmith.textfiles.config_files import read_config
 
     root = Path(demo_root or ".")
     try:

@@ -1,6 +1,7 @@
 """Run one planned job: python -m vocabsmith.stages RESULTS KEY --log FILE --threads N"""
 
 import argparse
+import gc
 import importlib
 import importlib.abc
 import os
@@ -31,7 +32,8 @@ def main() -> int:
     results = Results(arguments.results)
     job = results.read_job(arguments.key)
     _limit_libraries(job, arguments.threads)
-    print(job.title, file=sys.stderr, flush=True)
+    # A job makes millions of small objects and hardly any cycles.
+    gc.set_threshold(200_000)
     started, failure, log = time.monotonic(), None, f"{job.title}\n"
     try:
         _run(job, results)

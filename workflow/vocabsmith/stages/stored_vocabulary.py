@@ -6,7 +6,8 @@ from pathlib import Path
 from vocabsmith.cache.entry import Stored
 from vocabsmith.jsonfiles import Json
 from vocabsmith.steps.outcome import Outcome
-from vocabsmith.vocabulary.loading import load_vocabulary
+from vocabsmith.vocabulary.files import read_saved
+from vocabsmith.vocabulary.loading import vocabulary_of
 from vocabsmith.vocabulary.saving import save_vocabulary
 from vocabsmith.vocabulary.vocabulary import Vocabulary
 
@@ -27,7 +28,8 @@ def store_outcome(outcome: Outcome, folder: Path) -> Json:
 
 
 def vocabulary_in(stored: Stored) -> Vocabulary:
-    return load_vocabulary(stored.path("tokenizer"))
+    """Its faults were looked for when it came in, and are again by the checks."""
+    return vocabulary_of(read_saved(stored.path("tokenizer")))
 
 
 def reasons_in(stored: Stored) -> dict[str, str]:

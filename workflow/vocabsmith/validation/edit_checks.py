@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 from vocabsmith.config.subset import Subset
-from vocabsmith.counting.count import count_texts
-from vocabsmith.counting.words import model_words
 from vocabsmith.validation.check import Check
 from vocabsmith.validation.findings import standalone_tokens, unreachable_tokens
 from vocabsmith.validation.subject import Subject, check_texts
@@ -46,7 +44,7 @@ def kept_text_checks(before: Subject, after: Subject, settings: Subset) -> list[
 
 def surviving_words_check(before: Subject, after: Subject, texts: Sequence[str]) -> Check:
     name, survivors = "surviving_words", after.vocabulary.ids.keys() - {before.vocabulary.unknown}
-    words = _words(before, texts)
+    words = list(before.word_counts(texts))
     expected = {
         word: tokens
         for word, tokens in zip(words, before.word_tokens(words), strict=True)
@@ -74,7 +72,7 @@ def surviving_words_check(before: Subject, after: Subject, texts: Sequence[str])
 
 
 def replaced_words_check(after: Subject, texts: Sequence[str]) -> Check:
-    vocabulary, words = after.vocabulary, _words(after, texts)
+    vocabulary, words = after.vocabulary, list(after.word_counts(texts))
     wrong = [
         word
         for word, tokens in zip(words, after.word_tokens(words), strict=True)
@@ -120,8 +118,3 @@ def kept_ids_check(before: Subject, after: Subject, texts: Sequence[str]) -> Che
         "No surviving id moved, and no text gives a dropped id.",
         "give a dropped id.",
     )
-
-
-def _words(subject: Subject, texts: Sequence[str]) -> list[str]:
-    table = model_words(count_texts(texts, subject.vocabulary.front_end))
-    return sorted(table["word"].to_pylist())

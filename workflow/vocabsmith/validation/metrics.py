@@ -6,8 +6,6 @@ from itertools import chain
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vocabsmith.counting.count import count_texts
-from vocabsmith.counting.words import model_words
 from vocabsmith.jsonfiles import Json
 from vocabsmith.validation.subject import Subject
 
@@ -63,8 +61,8 @@ def measure(subject: Subject, texts: Sequence[str]) -> Json:
 
 
 def _same_split_share(base: Subject, result: Subject, texts: Sequence[str]) -> float | None:
-    table = model_words(count_texts(texts, base.vocabulary.front_end))
-    words, counts = table["word"].to_pylist(), table["count"].to_pylist()
+    counted = base.word_counts(texts)
+    words, counts = list(counted), list(counted.values())
     splits = zip(base.word_tokens(words), result.word_tokens(words), counts, strict=True)
     return _ratio(sum(count for old, new, count in splits if old == new), sum(counts))
 

@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from vocabsmith.config.entry import StepSettings
+from vocabsmith.counting.count import count_texts
+from vocabsmith.counting.words import commonest_first, model_words
 from vocabsmith.jsonfiles import Json
 from vocabsmith.validation.check import Check
 from vocabsmith.validation.shrinking import shortest_failure
@@ -22,6 +24,7 @@ class Subject:
         self.folder = folder
         self._ids: dict[str, list[int]] = {}
         self._decoded: dict[str, str] = {}
+        self._word_tokens: dict[str, list[str]] = {}
 
     @cached_property
     def saved(self) -> SavedTokenizer:
@@ -48,7 +51,14 @@ class Subject:
         return self._named(self.ids(texts))
 
     def word_tokens(self, words: Sequence[str]) -> list[list[str]]:
-        return self._named(self.word_encoder.encode(words))
+        new = [word for word in words if word not in self._word_tokens]
+        self._word_tokens.update(zip(new, self._named(self.word_encoder.encode(new)), strict=True))
+        return [self._word_tokens[word] for word in words]
+
+    def word_counts(self, texts: Sequence[str]) -> dict[str, int]:
+        """The words that the model is handed, in a fixed order."""
+        table = commonest_first(model_words(count_texts(texts, self.vocabulary.front_end)))
+        return dict(zip(table["word"].to_pylist(), table["count"].to_pylist(), strict=True))
 
     def round_trips(self, texts: Sequence[str]) -> list[bool]:
         new = [text for text in dict.fromkeys(texts) if text not in self._decoded]

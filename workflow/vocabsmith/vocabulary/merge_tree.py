@@ -12,9 +12,13 @@ class MergeTree:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
+        self._looks_up_whole = bool(vocabulary.model.get("ignore_merges"))
         self._ranks = {merge: rank for rank, merge in enumerate(vocabulary.merges)}
         self._listed = {vocabulary.merged(*merge): merge for merge in reversed(vocabulary.merges)}
         self._parts: dict[str, tuple[str, ...]] = {}
+        if len(self._listed) == len(vocabulary.merges) and not self._looks_up_whole:
+            # With one merge per token, there is nothing to find out.
+            self._parts.update(self._listed)
 
     def parts(self, token: str) -> tuple[str, ...]:
         """The two tokens that merge into `token`; none if no merge makes it."""
@@ -44,7 +48,7 @@ class MergeTree:
         if tuple(symbols) in ranks:
             return tuple(symbols)
         # Merges alone do not reach it. With ignore_merges it is looked up whole.
-        return () if self._vocabulary.model.get("ignore_merges") else self._listed[token]
+        return () if self._looks_up_whole else self._listed[token]
 
     def _characters(self, token: str) -> list[str]:
         prefix, suffix = self._vocabulary.prefix, self._vocabulary.suffix

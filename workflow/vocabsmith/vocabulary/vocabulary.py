@@ -75,7 +75,7 @@ class Vocabulary:
     def unknown(self) -> str | None:
         return self.model.get("unk_token")
 
-    @property
+    @cached_property
     def prefix(self) -> str:
         """The mark on a piece that continues a word, such as WordPiece's ##."""
         return self.model.get("continuing_subword_prefix") or ""
