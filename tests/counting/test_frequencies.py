@@ -64,6 +64,12 @@ def test_a_token_that_spans_a_space_removes_that_seam(monkeypatch):
     assert_exact(spanning, ["one of the two"], monkeypatch)
 
 
+@pytest.mark.parametrize("family", ["llama3", "llama2", "wordpiece"])
+def test_a_megabyte_word_and_a_long_run_of_spaces(family, monkeypatch):
+    texts = ["the " + "thing" * 200_000, " " * 200_000 + "end"]
+    assert_exact(small_tokenizer(family), texts, monkeypatch)
+
+
 def test_stored_padding_and_dropout_are_not_counted():
     padding = small_tokenizer("wordlevel").padding | {"strategy": {"Fixed": 9}, "pad_token": "<u>"}
     vocabulary = replace(word_vocabulary("<u> up down left"), padding=padding)
@@ -88,6 +94,14 @@ def test_shards_merge_to_the_whole(tmp_path):
     merge_words(saved(tables, tmp_path), tmp_path / "all.arrow")
     merged = commonest_first(read_words(tmp_path / "all.arrow"))
     assert merged.to_pydict() == commonest_first(count_texts(texts, front_end)).to_pydict()
+
+
+def test_totals_are_the_same_however_often_they_are_folded(monkeypatch):
+    front_end, texts = small_tokenizer("byte-level").front_end, [*prose()[:20], "a<s> the"]
+    expected = commonest_first(count_texts(texts, front_end)).to_pydict()
+    monkeypatch.setattr("vocabsmith.counting.tally._PENDING_BYTES", 0)
+    monkeypatch.setattr("vocabsmith.counting.count._BATCH_TEXTS", 1)
+    assert commonest_first(count_texts(texts, front_end)).to_pydict() == expected
 
 
 def test_counts_past_32_bits_stay_exact(tmp_path):

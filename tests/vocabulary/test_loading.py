@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from tokenizers import Tokenizer
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, BertTokenizer
 
 from editing import bpe, ids_of, reordered, subsetted
 from families import prose, small_tokenizer
@@ -30,6 +30,11 @@ def test_saving_keeps_the_files_ids_and_the_classs_defaults(name, tmp_path):
     assert ours(TEXTS)["input_ids"] == ids_of(real_vocabulary(name), TEXTS, template=True)
     for setting in ("special_tokens_map", "model_max_length", "model_input_names", "chat_template"):
         assert getattr(ours, setting) == getattr(theirs, setting), setting
+
+
+def test_berts_own_class_does_not_lower_a_cased_result(tmp_path):
+    save_vocabulary(small_tokenizer("wordpiece"), tmp_path)
+    assert BertTokenizer.from_pretrained(tmp_path).tokenize("The") == ["The"]
 
 
 def test_an_edited_t5_gains_no_sentinels_and_keeps_its_unknown(tmp_path):

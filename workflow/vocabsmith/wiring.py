@@ -152,11 +152,8 @@ def _plan_or_exit(workflow: Any, config: Json, demo_root: str | None) -> "Plan":
         plan.write()
         put_times_in_order(plan)
     except (VocabsmithError, OSError) as error:
-        is_os_error = isinstance(error, OSError)
-        print(
-            f"\nError: {explain_os_error(error, Path.cwd()) if is_os_error else error}",  # type: ignore[arg-type]
-            file=sys.stderr,
-        )
+        message = explain_os_error(error, Path.cwd()) if isinstance(error, OSError) else error
+        print(f"\nError: {message}", file=sys.stderr)
         raise SystemExit(1) from None
     for notice in plan.notices:
         print(notice, file=sys.stderr)

@@ -1,6 +1,7 @@
 """The `vocabsmith` command."""
 
 import argparse
+import io
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -10,6 +11,9 @@ from vocabsmith.errors import VocabsmithError, explain_os_error
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Tokens can be in any script, whatever the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return _dispatch(arguments)
     except VocabsmithError as error:

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.hub import PASSING_STATUSES, Unreachable
+from vocabsmith.progress import progress_bar
 
 if TYPE_CHECKING:
     from requests import Response
@@ -123,8 +124,6 @@ def _fetch(url: str, partial: Path, record: IO[str]) -> str:
 
 
 def _transfer(url: str, file: IO[bytes], record: IO[str]) -> None:
-    from vocabsmith.progress import progress_bar
-
     record.seek(0)
     known = record.read()
     # Asking again for the last byte keeps the range valid when the file is already whole.

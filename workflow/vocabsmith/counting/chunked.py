@@ -29,22 +29,23 @@ class ChunkedCounter(PlainCounter):
         is_blocked = reaches_across_word_ends(front_end, self._splitter)
         self._careful_cuts = Cuts() if is_blocked else rule.word_end_cuts
         self._spellings = _probe_spellings(front_end, rule)
-        self._chunks = Tally()
+        self._chunks, self._careful_chunks = Tally(), Tally()
 
     def add(self, texts: pa.Array) -> None:
         needs_care = self._finder.may_match(texts)
         if needs_care.true_count:
-            self._chunks.add(self._careful_cuts.apply(texts.filter(needs_care)))
+            self._careful_chunks.add(self._careful_cuts.apply(texts.filter(needs_care)))
             texts = texts.filter(pc.invert(needs_care))
         self._chunks.add(self._rule.cuts.apply(texts))
 
     def table(self) -> pa.Table:
+        chunks, counts = self._careful_chunks.totals()
+        careful, ordinary = _parted(chunks, counts, self._finder.may_match(chunks))
+        if len(chunks):
+            self._chunks.add(*ordinary)
         chunks, counts = self._chunks.totals()
-        self._chunks = Tally()
+        self._chunks, self._careful_chunks = Tally(), Tally()
         # Each way takes the chunks that it is sure of, and leaves the rest to a slower one.
-        (careful, careful_counts), (chunks, counts) = _parted(
-            chunks, counts, self._finder.may_match(chunks)
-        )
         for lead, mark, lowers in self._spellings:
             is_word = pc.match_substring_regex(chunks, f"^{lead}[{self._rule.word_characters}]+$")
             (words, word_counts), (chunks, counts) = _parted(chunks, counts, is_word)
@@ -55,7 +56,7 @@ class ChunkedCounter(PlainCounter):
             familiar, (chunks, counts) = _parted(chunks, counts, splitter.can_split(chunks))
             self._add_words(*splitter.split(*familiar))
         self._split(chunks, counts)
-        self._split(careful, careful_counts)
+        self._split(*careful)
         return super().table()
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.planning.memory import Memory
+from vocabsmith.progress import progress_bar
 
 # File times are coarse: a file this young could change again and keep its time.
 _SETTLED_NANOSECONDS = 2 * 10**9
@@ -49,8 +50,6 @@ def watched(found: Sequence[Fingerprint]) -> dict[str, list[int]]:
 
 
 def _read(names: list[str], total: int) -> dict[str, str]:
-    from vocabsmith.progress import progress_bar
-
     with progress_bar("Fingerprinting", total=total) as bar, ThreadPoolExecutor(4) as pool:
 
         def sha256(name: str) -> str:

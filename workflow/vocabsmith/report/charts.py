@@ -120,8 +120,8 @@ def _scripts(table: TokenTable) -> Chart:
                 left += widths
         for row, script in enumerate(scripts):
             parts = " + ".join(f"{counts[script]:,}" for counts in groups.values() if counts)
-            axes.annotate(f" {parts}", (left[row], row), va="center", fontsize=8)
-        axes.set_xlim(0, left.max() * 1.5)
+            axes.annotate(parts, (left[row], row), (4, -3), textcoords="offset points", fontsize=8)
+        axes.set_xlim(0, left.max() * 1.6)
         axes.grid(False, axis="y")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         label_compactly(axes.xaxis)

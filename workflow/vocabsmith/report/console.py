@@ -24,11 +24,13 @@ def summary(reports: list[Json], folder: Path) -> str:
 
 
 def _row(report: Json, folder: Path) -> list[str]:
+    unknown = report["metrics"].get("result", {}).get("unknown_rate") or 0
     return [
         report["name"],
         "passed" if report["passed"] else "FAILED",
         _change(report["metrics"], "size", "{:,}", "tokens"),
         _change(report["metrics"], "bytes_per_token", "{:.3f}", "bytes per token"),
+        f"{unknown:.1%} unknown or replaced" if unknown >= 0.0005 else "",
         str(folder / report["name"] / "report.html"),
     ]
 

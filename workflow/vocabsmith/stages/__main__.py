@@ -3,7 +3,6 @@
 import argparse
 import gc
 import importlib
-import importlib.abc
 import os
 import sys
 import time
@@ -11,7 +10,6 @@ import traceback
 from contextlib import suppress
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import ModuleType
 
 from vocabsmith.cache.folders import STORE, Results
 from vocabsmith.cache.job import Job
@@ -47,7 +45,8 @@ def main() -> int:
         log += traceback.format_exc()
         failure = f"This is a bug in vocabsmith: {error!r}. The traceback is in {arguments.log}."
     with suppress(OSError):
-        arguments.log.write_text(f"{log}{failure or f'Took {time.monotonic() - started:.1f} s.'}\n")
+        ending = failure or f"Took {time.monotonic() - started:.1f} s."
+        arguments.log.write_bytes(f"{log}{ending}\n".encode(errors="backslashreplace"))
     if failure:
         tell(
             results, job, failure if job.stage == "conclude" else f"{job.title} failed.\n{failure}"
@@ -76,12 +75,14 @@ def _limit_libraries(job: Job, threads: int) -> None:
 def _hide_pandas() -> None:
     """pyarrow imports pandas if it can, and takes only an ImportError for an answer."""
 
-    class Refusal(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    class Refusal:
         def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
-            return ModuleSpec(name, self) if name == "pandas" else None
+            return ModuleSpec(name, self) if name == "pandas" else None  # type: ignore[arg-type]
 
-        def exec_module(self, module: ModuleType) -> None:
-            raise ImportError(module.__name__)
+        def create_module(self, spec: ModuleSpec) -> None:
+            raise ImportError(spec.name)
+
+        exec_module = create_module
 
     sys.meta_path.insert(0, Refusal())
 

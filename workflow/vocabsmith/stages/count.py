@@ -37,6 +37,6 @@ def _count(task: Task, part: Part, name: str) -> str:
     with progress_bar("Counting", total=total) as bar:
         for batch in read_part(shard.facts[part], shard.path, share):
             counter.add(batch["text"])
-            bar.update(min(batch["text"].nbytes, total - bar.n))
+            bar.update(batch["text"].nbytes)
     write_words(counter.table(), task.output / name)
     return counter.method

@@ -21,7 +21,12 @@ def _transformers_config(vocabulary: Vocabulary) -> Json:
     # A named class would rebuild the pipeline from its own defaults, whatever the file says.
     config = {"clean_up_tokenization_spaces": False, **vocabulary.config}
     config["tokenizer_class"] = GENERIC_CLASS
-    # transformers 4 overwrites this pre-tokenizer setting from the config.
-    if "add_prefix_space" in (vocabulary.pre_tokenizer or {}):
-        config["add_prefix_space"] = (vocabulary.pre_tokenizer or {})["add_prefix_space"]
+    # transformers overwrites these parts of the file from the config, or from a class's defaults.
+    normalizer, pre_tokenizer = vocabulary.normalizer or {}, vocabulary.pre_tokenizer or {}
+    if "add_prefix_space" in pre_tokenizer:
+        config["add_prefix_space"] = pre_tokenizer["add_prefix_space"]
+    if normalizer.get("type") == "BertNormalizer":
+        config["do_lower_case"] = normalizer["lowercase"]
+        config["strip_accents"] = normalizer["strip_accents"]
+        config["tokenize_chinese_chars"] = normalizer["handle_chinese_chars"]
     return dict(sorted(config.items()))
