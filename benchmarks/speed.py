@@ -71,7 +71,9 @@ def compare_counting(files, base, folder):
 
 
 def compare_training(files, folder):
-    jobs = Jobs(files, {"steps": [{"train": {"size": 32000}}]}, folder)
+    # Real text has <pad> and <mask> in it, and only tokenizers' trainer would learn from those.
+    settings = {"size": 32000, "special_tokens": [], "roles": {"pad": "<|padding|>"}}
+    jobs = Jobs(files, {"steps": [{"train": settings}]}, folder)
     ours = jobs.run("count", "merge", "train")
     theirs, merges = jobs.peer("train_with_tokenizers", "train")
     spec = json.loads((jobs.folders("train")[0] / "tokenizer/tokenizer.json").read_text())

@@ -43,6 +43,10 @@ def message_for(text):
         ("{base: x, corpus: c, steps: [reorder, {train: {size: 9}}]}", "Put it first"),
         ("{base: x, corpus: c, steps: [reorder, reorder]}", "undoes the first"),
         ("{base: x, corpus: c, steps: [{subset: {size: 9, ids: keep}}, reorder]}", "no id moves"),
+        (
+            "{base: x, corpus: c, steps: [{reorder: {pin: {a: 9}}}, {subset: {size: 99}}]}",
+            "Pin in the last reorder",
+        ),
         ("{base: x, steps: [{vocab: {file: v.txt}}]}", "Remove base"),
         ("{corpus: c, steps: [{train: {size: [9, 9]}}]}", "same value twice"),
         ("{corpus: c, steps: [{train: {size: [9]}}, {subset: {size: [5]}}]}", "only one step"),

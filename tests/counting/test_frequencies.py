@@ -33,10 +33,12 @@ def assert_exact(vocabulary, texts, monkeypatch):
 def test_counts_equal_the_oracles(name, monkeypatch):
     vocabulary = real_vocabulary(name) if name in REAL else small_tokenizer(name)
     extra = ["a<s>b </s> c<|endoftext|> [MASK]", "ab" * 500, " zqzqz", "▁a ▁"]
+    # Runs of one character can be spelt in several orders that tie, or nearly.
+    extra += [character * length for character in "-=.0a" for length in range(2, 40)]
     assert_exact(vocabulary, [*prose()[50:120], *FOREIGN[:2], *AWKWARD_TEXTS, *extra], monkeypatch)
 
 
-@pytest.mark.parametrize("family", ["byte-level", "llama3", "llama2", "metaspace"])
+@pytest.mark.parametrize("family", ["byte-level", "llama3", "llama2", "metaspace", "unigram"])
 @settings(derandomize=True, deadline=None, database=None, max_examples=25)
 @given(
     texts=st.lists(st.text("aab  1.\né語▁", min_size=1, max_size=30), min_size=2, max_size=20),

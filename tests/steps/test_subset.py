@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from tokenizers import Tokenizer, models
 from tokenizers.processors import TemplateProcessing
@@ -8,10 +9,13 @@ from editing import bpe, evidence_of, ids_of, oracle, subsetted, tokens_of
 from families import FOREIGN, prose, small_tokenizer
 from real_tokenizers import real_vocabulary
 from tiny_models import as_vocabulary, word_vocabulary
+from vocabsmith.config.subset import Subset
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.steps.demands import Demands
 from vocabsmith.steps.subset import selection
+from vocabsmith.steps.subset.step import subset
 from vocabsmith.vocabulary.chat import render_chat
+from vocabsmith.vocabulary.front_end import AddedToken
 
 CAT = ("c a t ca cat", "c+a ca+t")
 
@@ -161,6 +165,24 @@ def test_a_sampled_recount_does_not_depend_on_the_order_of_the_text(monkeypatch)
     base, texts = small_tokenizer("unigram"), [*prose()[:40], *FOREIGN]
     first, second = (subsetted(base, t, size=300).vocabulary.tokens for t in (texts, texts[::-1]))
     assert first == second
+
+
+def test_a_letter_names_its_token_and_not_the_byte_that_it_also_spells():
+    result = subsetted(real_vocabulary("gpt2"), ["a"], size=260, keep_tokens=["é", "Ġa"]).vocabulary
+    assert {"Ã©", "Ġa"} <= result.ids.keys()
+
+
+def test_coverage_counts_whole_words_when_words_are_replaced():
+    base, options = small_tokenizer("byte-level"), {"dropped": "replace", "coverage": 0.5}
+    result = subsetted(base, [" the the of zzzzzzzzzzzz"], **options).vocabulary
+    assert set(result.tokens) - base.special_tokens == {"Ġthe"}
+
+
+def test_an_added_token_in_the_words_stays_even_if_stored_ids_lack_it():
+    base = word_vocabulary("u a b c")
+    base = replace(base, added=(AddedToken("c", special=False),))
+    evidence = replace(evidence_of(base, ["a b c"]), frequencies=np.array([0, 2, 1, 0]))
+    assert subset(base, Subset(size=3), evidence).vocabulary.tokens == ("u", "a", "c")
 
 
 def test_the_models_demands_are_met():

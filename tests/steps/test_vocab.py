@@ -160,4 +160,4 @@ def test_reorder_and_subset_follow(listed, given):
     assert Encoder.of(reordered).encode(["cc", "bb", "aa"]) == [[0], [1], [2]]
     evidence = Evidence(words, token_frequencies(vocabulary, words))
     smaller = subset(vocabulary, Subset(size=5), evidence).vocabulary
-    assert [tokens_of(smaller, text) for text in ("aa", "cc")] == [["[UNK]"], ["cc"]]
+    assert set(tokens_of(smaller, "aa")) == {"[UNK]"} and tokens_of(smaller, "cc") == ["cc"]

@@ -94,8 +94,11 @@ def test_a_damaged_result_is_published_again_and_the_users_files_stay(project):
     before = project.outputs("small")
     project.write("results/small/tokenizer/tokenizer.json", "{}")
     notes = project.write("results/small/my notes.txt", "mine")
-    project.run(config_with(400))
-    assert project.outputs("small") == before and notes.read_text() == "mine"
+    weights = project.write("results/small/model/model.safetensors", "my own model")
+    assert "now in results/small/edited-1/tokenizer" in project.run(config_with(400))
+    assert project.outputs("small") == before
+    assert (notes.read_text(), weights.read_text()) == ("mine", "my own model")
+    assert (project.results / "small/edited-1/tokenizer/tokenizer.json").read_text() == "{}"
 
 
 def test_remote_sources_are_fetched_once_recorded_and_then_not_needed(project):

@@ -97,6 +97,29 @@ def test_dropping_an_added_token_counts_again():
     assert len(keys(planned(steps=[{"subset": {"drop_tokens": ["<unk>"]}}]), "count")) == 2
 
 
+def test_stored_ids_stay_the_first_bases_down_the_line():
+    Path("ids.jsonl").write_text('{"input_ids": [300, 301]}\n')
+    child = {"child": {"base": "t", "corpus": "c", "steps": SUBSET}}
+    plan = planned({"files": ["ids.jsonl"]}, child, steps=["reorder"])
+    assert [len(keys(plan, stage)) for stage in ("shard", "id_counts")] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [{"vocab": {"file": "list.txt", "split": "longest"}}, {"subset": {"size": 6}}],
+        [
+            {"train": {"size": 400, "alphabet": "byte_fallback", "split": "none"}},
+            {"extend": {"words": ["4x4"]}},
+        ],
+    ],
+)
+def test_a_step_that_changes_where_words_end_counts_again(steps):
+    Path("list.txt").write_text("o\nn\non\none\n")
+    plan = planned(base=None, steps=steps)
+    assert [plan.jobs[key].settings["part"] for key in keys(plan, "count")].count("train") == 2
+
+
 def test_a_large_file_is_counted_in_shares_and_merged_in_a_tree():
     plan = planned({"shard_mb": 0.00001})
     assert len(keys(plan, "count")) == 130

@@ -37,7 +37,7 @@ class Stored:
         names = [name] if name in self._checksums else self._names_under(name)
         for unchecked in (name for name in names if name not in self._verified):
             file = self._root / unchecked
-            if not file.is_file() or _checksum(file) != self._checksums[unchecked]:
+            if not file.is_file() or checksum(file) != self._checksums[unchecked]:
                 raise self._damaged(file)
             self._verified.add(unchecked)
         if not names:
@@ -72,7 +72,7 @@ def building(results: Results, seal: Path) -> Iterator[Path]:
         draft.mkdir()
         yield draft
         files = sorted(path for path in draft.rglob("*") if path.is_file())
-        checksums = {path.relative_to(draft).as_posix(): _checksum(path) for path in files}
+        checksums = {path.relative_to(draft).as_posix(): checksum(path) for path in files}
         (draft / SEAL).write_text(json.dumps(_seal(checksums)))
         swap_in(draft, seal.parent, scratch)
     finally:
@@ -91,6 +91,6 @@ def _seal(checksums: dict[str, str]) -> Json:
     return {"files": checksums, "check": xxh3_64(json.dumps(checksums).encode()).hexdigest()}
 
 
-def _checksum(path: Path) -> str:
+def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, xxh3_64).hexdigest()

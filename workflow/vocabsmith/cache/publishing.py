@@ -1,4 +1,4 @@
-"""Put a result in its folder, all at once.
+"""Put a result in its folder, all at once, without losing anything that the user put there.
 
 The folder holds a marker named after the job that filled it. Snakemake watches only that, so it
 never deletes or touches a result.
@@ -7,69 +7,65 @@ never deletes or touches a result.
 import json
 import os
 import shutil
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
-from vocabsmith.cache.entry import swap_in
+from vocabsmith.cache.entry import checksum, swap_in
 from vocabsmith.cache.folders import PUBLISHED, Results
 from vocabsmith.cache.task import stamp
+from vocabsmith.jsonfiles import Json
 
 PREVIOUS, OUTDATED = "previous", "OUTDATED.txt"
-_RESULT_ITEMS = frozenset(
-    {"tokenizer", "model", "datasets", "report.html", "report.json", "manifest.json"}
-    | {"frequencies.arrow", "id_map.arrow", "reasons.arrow"}
-)
+_LISTING = ".files.json"
 _OUTDATED_TEXT = (
     "The latest run has not produced this result. What is here, or in previous/, comes from an "
     "earlier config or earlier inputs.\n"
 )
 
 
-def publish(results: Results, marker: Path, items: Mapping[str, Path], *, passed: bool) -> None:
-    """If the new result failed its checks, the last good one stays, under previous/."""
-    scratch = results.new_scratch()
-    try:
-        draft = _draft(marker.parent, scratch, keep_previous=not passed)
+def publish(
+    results: Results, marker: Path, items: Mapping[str, Path], *, passed: bool
+) -> list[Path]:
+    """If the new result failed its checks, the last good one stays, under previous/. Returns
+    where things went that the user had changed and that were in the way."""
+    with _redrafting(results, marker.parent) as draft:
+        wanted = {name.partition("/")[0] for name in items}
+        moved = _carry_over(marker.parent, draft, wanted, keep_previous=not passed)
         for name, source in items.items():
             _copy(source, draft / name, link=False)
-        files = [file for name in items for file in _files(draft / name)]
-        write_marker(draft / marker.name, files)
-        swap_in(draft, marker.parent, scratch)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        write_listing(draft, [file for name in items for file in _files(draft / name)])
+        (draft / marker.name).touch()
+    return moved
 
 
-def write_marker(marker: Path, files: list[Path]) -> None:
-    stamps = {file.relative_to(marker.parent).as_posix(): stamp(file) for file in files}
-    marker.write_text(json.dumps(stamps))
+def write_listing(folder: Path, files: list[Path]) -> None:
+    """Record what was published, so that it can be told from the user's own work."""
+    listing = {f.relative_to(folder).as_posix(): [stamp(f), checksum(f)] for f in files}
+    (folder / _LISTING).write_text(json.dumps(listing))
 
 
-def is_intact(marker: Path) -> bool:
+def is_intact(folder: Path) -> bool:
     """Whether every published file is still as it was written."""
-    with suppress(OSError, ValueError, AttributeError):
-        stamps = json.loads(marker.read_bytes())
-        return all(stamp(marker.parent / name) == stamps[name] for name in stamps)
-    return False
+    listing = _listing(folder)
+    return bool(listing) and all(
+        _is_as_published(folder / name, folder, listing) for name in listing
+    )
 
 
 def mark_outdated(folder: Path) -> None:
-    if (folder / "report.json").exists():
+    if _listing(folder):
         drop_markers(folder)
         (folder / OUTDATED).write_text(_OUTDATED_TEXT)
 
 
 def set_aside(results: Results, folder: Path) -> None:
     """Move an outdated result to previous/, where nothing loads it by mistake."""
-    if not (folder / "report.json").exists():
-        return
-    scratch = results.new_scratch()
-    try:
-        draft = _draft(folder, scratch, keep_previous=True)
-        (draft / OUTDATED).write_text(_OUTDATED_TEXT)
-        swap_in(draft, folder, scratch)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+    if _listing(folder):
+        with _redrafting(results, folder) as draft:
+            _carry_over(folder, draft, set(), keep_previous=True)
+            (draft / OUTDATED).write_text(_OUTDATED_TEXT)
 
 
 def drop_markers(folder: Path) -> None:
@@ -77,21 +73,54 @@ def drop_markers(folder: Path) -> None:
         marker.unlink()
 
 
-def _draft(folder: Path, scratch: Path, *, keep_previous: bool) -> Path:
-    """A new folder with what has to survive: the user's own files, and perhaps the last result."""
-    draft = scratch / "result"
-    draft.mkdir()
-    is_good = (folder / "tokenizer").is_dir()
-    for item in folder.iterdir() if folder.is_dir() else ():
-        if item.name in _RESULT_ITEMS:
-            if keep_previous and is_good:
-                _copy(item, draft / PREVIOUS / item.name, link=True)
-        elif item.name == PREVIOUS:
-            if keep_previous and not is_good:
-                _copy(item, draft / PREVIOUS, link=True)
-        elif item.name != OUTDATED and not item.name.startswith(PUBLISHED):
-            _copy(item, draft / item.name, link=True)
-    return draft
+@contextmanager
+def _redrafting(results: Results, folder: Path) -> Iterator[Path]:
+    scratch = results.new_scratch()
+    try:
+        (scratch / "result").mkdir()
+        yield scratch / "result"
+        swap_in(scratch / "result", folder, scratch)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _carry_over(folder: Path, draft: Path, wanted: set[str], *, keep_previous: bool) -> list[Path]:
+    """Give `draft` the user's own files, and perhaps the last good result. `wanted` are the names
+    that the new result will take."""
+    listing = _listing(folder)
+    published = {name.partition("/")[0] for name in listing}
+    edited = next(f"edited-{n}" for n in count(1) if not (folder / f"edited-{n}").exists())
+    is_good, moved = "tokenizer" in published, []
+    for item in sorted(folder.iterdir()) if folder.is_dir() else ():
+        name = item.name
+        if name in (OUTDATED, _LISTING) or name.startswith(PUBLISHED):
+            continue
+        if name == PREVIOUS:
+            place = name if keep_previous and not is_good else None
+        elif name not in published | wanted:
+            place = name
+        elif all(_is_as_published(file, folder, listing) for file in _files(item)):
+            place = f"{PREVIOUS}/{name}" if keep_previous and is_good else None
+        else:
+            place = f"{edited}/{name}"
+            moved.append(folder / place)
+        if place:
+            _copy(item, draft / place, link=True)
+    return moved
+
+
+def _listing(folder: Path) -> Json:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads((folder / _LISTING).read_bytes()))
+    return {}
+
+
+def _is_as_published(file: Path, folder: Path, listing: Json) -> bool:
+    with suppress(OSError, KeyError, ValueError, TypeError):
+        stamped, summed = listing[file.relative_to(folder).as_posix()]
+        # Copying a folder changes its times, and nothing else.
+        return bool(stamp(file) == stamped or checksum(file) == summed)
+    return False
 
 
 def _copy(source: Path, target: Path, *, link: bool) -> None:
@@ -104,17 +133,14 @@ def _copy(source: Path, target: Path, *, link: bool) -> None:
         for item in source.iterdir():
             _copy(item, target / item.name, link=link)
     elif link:
-        _link_or_copy(source, target)
+        try:
+            os.link(source, target)
+        except OSError:
+            shutil.copy2(source, target)
     else:
         shutil.copyfile(source, target)
 
 
-def _link_or_copy(source: Path, target: Path) -> None:
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copy2(source, target)
-
-
 def _files(item: Path) -> list[Path]:
-    return [item] if item.is_file() else sorted(path for path in item.rglob("*") if path.is_file())
+    found = [item, *item.rglob("*")] if item.is_dir() else [item]
+    return sorted(path for path in found if path.is_symlink() or not path.is_dir())

@@ -166,14 +166,19 @@ class Entry(Section):
         return self.model_copy(update={"steps": [step.at(value) for step in self.steps]})
 
 
+def _moves_ids(step: Step) -> bool:
+    return bool(step.reorder or (step.subset and step.subset.ids == "compact"))
+
+
 def _check_followers(step: Step, followers: list[Step]) -> None:
     if step.reorder and followers and followers[0].reorder:
         raise ValueError("a second reorder undoes the first. Keep one.")
+    if step.reorder and step.reorder.pin and any(map(_moves_ids, followers)):
+        raise ValueError("a later step would move the pinned ids again. Pin in the last reorder.")
     if step.subset is None:
         return
     for later in followers:
-        moves_ids = later.reorder or (later.subset and later.subset.ids == "compact")
-        if step.subset.ids == "keep" and moves_ids:
+        if step.subset.ids == "keep" and _moves_ids(later):
             raise ValueError(
                 f"ids: keep promises that no id moves, but the {later.kind} after it moves them. "
                 f"Use ids: compact, or remove the {later.kind}."

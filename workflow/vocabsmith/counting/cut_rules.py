@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from vocabsmith.counting.cutting import Cuts, pairs
 from vocabsmith.jsonfiles import Json
 from vocabsmith.vocabulary import seams
-from vocabsmith.vocabulary.components import part_types, parts
+from vocabsmith.vocabulary.components import isolating, part_types, parts
 from vocabsmith.vocabulary.front_end import FrontEnd
 from vocabsmith.vocabulary.patterns import GPT2_PATTERN, GPT4_PATTERN, QWEN_PATTERN
 
@@ -34,8 +34,9 @@ _GPT4 = Cuts(
     between=_WORD_ENDS | _CHANGE_OF_KIND | pairs("a0", "n") | pairs("n", _VISIBLE),
     before=pairs(" ", _ASCII),
 )
-_WHITESPACE = Cuts(between=pairs(_VISIBLE + " n", " n") | pairs("n", _ASCII))
-_BERT = Cuts(between=_WHITESPACE.between | pairs(".'", _ASCII) | pairs(_VISIBLE, ".'"))
+_SPACES = Cuts(between=_WORD_ENDS, before=pairs(" ", _VISIBLE))
+_WHITESPACE = Cuts(_WORD_ENDS | pairs(_VISIBLE, "n") | pairs("n", _ASCII), _SPACES.before)
+_BERT = Cuts(_WHITESPACE.between | pairs(".'", "a0") | pairs("a0o", ".'"), _SPACES.before)
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def cut_rule(front_end: FrontEnd) -> CutRule | None:
     ):
         return CutRule("whitespace", _WHITESPACE, PRINTABLE)
     if names == ["Metaspace"] and is_metaspace:
-        return CutRule("spaces", Cuts(pairs(_VISIBLE + " n", " ")), PRINTABLE)
+        return CutRule("spaces", _SPACES, PRINTABLE)
     return None
 
 
@@ -99,21 +100,17 @@ def _byte_level_rule(splitters: list[Json]) -> CutRule | None:
         if not earlier and byte_level["add_prefix_space"]:
             # Each chunk starts with a space already, so it gets no second one.
             return CutRule("word ends", Cuts(_WORD_ENDS), LETTERS)
-        earlier.append(_isolate(GPT2_PATTERN))
+        earlier.append(isolating(GPT2_PATTERN))
     if byte_level["add_prefix_space"]:
         return None
-    if earlier == [_isolate(GPT2_PATTERN)]:
+    if earlier == [isolating(GPT2_PATTERN)]:
         return CutRule("GPT-2 pattern", _GPT2, LETTERS, GPT2_PATTERN)
-    if earlier == [{"type": "Digits", "individual_digits": True}, _isolate(GPT2_PATTERN)]:
+    if earlier == [{"type": "Digits", "individual_digits": True}, isolating(GPT2_PATTERN)]:
         pattern = GPT2_PATTERN.replace(r" ?\p{N}+", r"\p{N}").replace(r"(?!\S)", r"(?![^\s0-9])")
         return CutRule("GPT-2 pattern, digits apart", _GPT2_DIGITS_APART, LETTERS, pattern)
-    if earlier in ([_isolate(GPT4_PATTERN)], [_isolate(QWEN_PATTERN)]):
+    if earlier in ([isolating(GPT4_PATTERN)], [isolating(QWEN_PATTERN)]):
         return CutRule("GPT-4 pattern", _GPT4, LETTERS, earlier[0]["pattern"]["Regex"])
     return None
-
-
-def _isolate(pattern: str) -> Json:
-    return {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
 
 
 def _only_tidies_spaces(normalizer: Json) -> bool:

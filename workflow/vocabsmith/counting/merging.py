@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from vocabsmith.compiling import compiled
 from vocabsmith.counting.cutting import string_buffers
+from vocabsmith.counting.hash_table import EMPTY, empty_table, slot_of
 from vocabsmith.vocabulary.spelling import FALLBACK_ALPHABET
 from vocabsmith.vocabulary.vocabulary import Vocabulary
 
 # The search for the best pair is linear, so a long word would take quadratic time.
 _LONGEST_WORD_BYTES = 400
 _NO_MERGE = np.iinfo(np.int64).max
-_MIX = 0x2545F4914F6CDD1D
 
 
 class MergeCounter:
@@ -33,7 +33,7 @@ class MergeCounter:
         self._byte_ids = np.array(byte_ids, np.int32)
         pairs = np.array([ids[left] << 32 | ids[right] for left, right in merges], np.int64)
         made = np.array([ids[left + right] for left, right in merges], np.int64)
-        self._table = np.full((1 << (2 * len(merges) + 1).bit_length(), 2), -1, np.int64)
+        self._table = empty_table(2 * len(merges))
         _fill_table(self._table, pairs, np.arange(len(merges)) << 32 | made)
         looks_up_whole = vocabulary.model.get("ignore_merges")
         self._whole = pa.array(vocabulary.tokens, pa.large_string()) if looks_up_whole else None
@@ -55,29 +55,19 @@ class MergeCounter:
 
 
 @compiled
-def _slot(table: NDArray[np.int64], pair: int) -> int:
-    """Where `pair` is in the hash table, or where it would go."""
-    mask = len(table) - 1
-    slot = (pair * _MIX >> 32) & mask
-    while table[slot, 0] != pair and table[slot, 0] != -1:
-        slot = (slot + 1) & mask
-    return slot
-
-
-@compiled
 def _fill_table(
     table: NDArray[np.int64], pairs: NDArray[np.int64], merges: NDArray[np.int64]
 ) -> None:
     for position in range(len(pairs)):
-        slot = _slot(table, pairs[position])
+        slot = slot_of(table, pairs[position])
         table[slot, 0], table[slot, 1] = pairs[position], merges[position]
 
 
 @compiled
 def _merge_of(table: NDArray[np.int64], left: int, right: int) -> int:
     """The merge's rank in the high half, and the token that it makes in the low one."""
-    merge = table[_slot(table, left << 32 | right), 1]
-    return _NO_MERGE if merge < 0 else int(merge)
+    merge = table[slot_of(table, left << 32 | right), 1]
+    return _NO_MERGE if merge == EMPTY else int(merge)
 
 
 @compiled

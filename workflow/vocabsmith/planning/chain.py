@@ -26,6 +26,7 @@ class State:
     first_front_end: FrontEnd
     """As it was at the start. Steps only ever take added tokens away from it."""
     has_bytes: bool
+    splits_by_entries: bool = False
     frequencies: Job | None = None
     """Set where they need not be worked out from the words."""
 
@@ -41,7 +42,8 @@ class Chain:
         """The state of a tokenizer that was read while planning."""
         stored = self.context.graph.build_now(job)
         front_end = json.loads(stored.path("front_end.json").read_bytes())
-        return self._state(job, front_end, stored.facts["has_bytes"])
+        state = self._state(job, front_end, stored.facts["has_bytes"])
+        return replace(state, splits_by_entries=stored.facts["splits_by_entries"])
 
     def words(self, state: State) -> Job | None:
         return self.text.words(state.front_end) if self.text else None
@@ -88,10 +90,13 @@ class Chain:
             if self.text and not state.has_bytes and step.subset.dropped == "split":
                 counts["held_out_words"] = self.text.held_out_words(state.front_end)
             job = self._add("subset", "Subsetting", settings, inputs | counts)
-            changes_words = _changes_words(step.subset, state.first_front_end)
+            changes_words = state.splits_by_entries or _changes_words(
+                step.subset, state.first_front_end
+            )
         else:
             job = self._add("extend", "Extending", settings, inputs | counts)
-            changes_words = bool(settings["step"].get("words") and state.first_front_end.seams)
+            # A given word can span a seam.
+            changes_words = "words" in settings["step"] and not state.first_front_end.splits_words
         front_end = job if changes_words else state.front_end
         return replace(state, vocabulary=job, front_end=front_end, frequencies=None)
 
@@ -111,7 +116,9 @@ class Chain:
 
     def _vocab(self, settings: Vocab) -> Job:
         context = self.context
-        paths = context.outside_results([context.root / Path(settings.file)], settings.file)
+        paths = context.outside_results(
+            [context.root / Path(settings.file).expanduser()], settings.file
+        )
         found = fingerprints(paths, context.memory)
         return context.graph.add(
             "vocab",

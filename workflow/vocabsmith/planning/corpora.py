@@ -50,7 +50,17 @@ class Text:
 
     corpora: Corpora
     name: str
-    base: Job | None
+    readers: dict[str, Job | None]
+    """By corpus: the tokenizer that turns its messages or ids into text."""
+
+    @classmethod
+    def of(
+        cls, corpora: Corpora, name: str | None, base: Job | None, earlier: dict[str, Job | None]
+    ) -> "Text | None":
+        if name is None:
+            return None
+        names = (corpus.name for corpus in cls(corpora, name, {}).sources())
+        return cls(corpora, name, {corpus: earlier.get(corpus) or base for corpus in names})
 
     @property
     def shares(self) -> dict[str, float]:
@@ -80,7 +90,8 @@ class Text:
 
     def stored_ids(self, vocabulary: Job) -> Job | None:
         """The base's frequencies, if the corpus is its ids already."""
-        if self.name not in self.shares or self.corpora.sources(self.name).content != "input_ids":
+        is_its_own = self.readers.get(self.name) is vocabulary
+        if not is_its_own or self.corpora.sources(self.name).content != "input_ids":
             return None
         inputs: Inputs = {"vocabulary": vocabulary, "shards": _jobs(self._training(self.name))}
         return self.corpora.context.graph.add(
@@ -112,12 +123,14 @@ class Text:
         return list({sources.name: sources for sources in parts + named}.values())
 
     def _training(self, name: str) -> list[Shard]:
-        return self.corpora.shards(name, self.base)
+        return self.corpora.shards(name, self.readers[name])
 
     def _named_holdout(self, name: str) -> list[Shard]:
         holdout = self.corpora.sources(name).settings.holdout
         return (
-            self.corpora.shards(holdout, self.base, whole=True) if isinstance(holdout, str) else []
+            self.corpora.shards(holdout, self.readers[holdout], whole=True)
+            if isinstance(holdout, str)
+            else []
         )
 
     def _counted(self, name: str, shards: list[Shard], part: str, front_end: Job) -> Job:

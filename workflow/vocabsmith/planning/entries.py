@@ -1,21 +1,18 @@
 """Plan one entry, from its base to its published folder."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from vocabsmith.cache.folders import PUBLISHED
 from vocabsmith.cache.job import Job
-from vocabsmith.config.corpus import is_url
 from vocabsmith.config.entry import Entry
-from vocabsmith.corpus.downloads import redacted
 from vocabsmith.jsonfiles import Json
 from vocabsmith.planning.bases import SourceModel, find_base
 from vocabsmith.planning.chain import Chain, State
 from vocabsmith.planning.context import Context, about
 from vocabsmith.planning.corpora import Corpora, Text
 from vocabsmith.planning.followers import plan_conversion, plan_model
+from vocabsmith.planning.manifest import planned_manifest
 from vocabsmith.planning.preflight import refuse_impossible_model, refuse_without_torch
-
-_NO_MODEL: Json = {"demands": {}, "source_class": None, "model_config": {}}
 
 
 @dataclass(frozen=True)
@@ -25,8 +22,10 @@ class Origin:
     state: State | None = None
     corpus: str | None = None
     record: Json | None = None
-    facts: Json | None = None
+    facts: Json = field(default_factory=dict)
     """Of the first base in the line."""
+    readers: dict[str, Job | None] = field(default_factory=dict)
+    """By corpus: the base that first read it. Stored ids stay that tokenizer's down the line."""
     model: SourceModel | None = None
     is_closed_list: bool = False
     report: Job | None = None
@@ -34,97 +33,110 @@ class Origin:
 
 
 def plan_entry(corpora: Corpora, name: str, parent: Origin | None) -> Origin:
-    context = corpora.context
-    entry, graph = context.config.entries[name], context.graph
+    context, entry = corpora.context, corpora.context.config.entries[name]
     refuse_without_torch(entry)
     with about(f"tokenizers.{name}.base"):
         origin = _inherited(parent, entry) if parent else _first_origin(context, name, entry)
-    facts, base = origin.facts or _NO_MODEL, origin.state.vocabulary if origin.state else None
-    text = Text(corpora, entry.corpus, base) if entry.corpus else None
-    chain = Chain(context, name, text, facts["demands"])
-    start = origin.state
-    if start and text and (stored_ids := text.stored_ids(start.vocabulary)):
-        start = replace(start, frequencies=stored_ids)
-    states = _plan_steps(chain, entry, start)
-    result = states[-1] if states else start
-    assert result is not None, "the config refuses an entry with neither a base nor steps"
-    is_closed_list = origin.is_closed_list or any(step.vocab for step in entry.steps)
-    samples = text.samples("held_out", int(entry.checks.sample_mb * 1e6)) if text else []
-    tokenizers = {"base": base, "result": result.vocabulary}
-    shared = {"corpora": list(text.shares) if text else [], "is_closed_list": is_closed_list}
-    edited = {"base": base, "steps": [state.vocabulary for state in states], "samples": samples}
-    steps = [{step.kind: step.settings.model_dump(exclude_defaults=True)} for step in entry.steps]
-    checking = {"steps": steps, "checks": entry.checks.model_dump()}
-    checking |= {"source_class": facts["source_class"]}
-    assessment = graph.add("check", f"Checking {name}", shared | checking, edited)
-    model: dict[str, Job] = {}
-    if entry.weights and origin.model:
-        refuse_impossible_model(entry, facts["model_config"], str(entry.base))
-        model = plan_model(context, name, entry, origin.model, tokenizers, text, samples)
-    with about(f"tokenizers.{name}.convert"):
-        datasets = [plan_conversion(context, entry, p, tokenizers) for p in entry.convert.values()]
-    sources = text.sources() if text else []
-    downloads = [file.download for corpus in sources for file in corpus.files if file.download]
-    manifest = {
-        "settings": _settings_record(context, entry, [corpus.name for corpus in sources]),
-        "inputs": {
-            "base": origin.record,
-            "corpora": {corpus.name: corpus.record for corpus in sources},
-            "vocabulary": _vocabulary_record(states),
-            "datasets": {
-                key: job.settings["sha256"]
-                for key, job in zip(entry.convert, datasets, strict=True)
-            },
-        },
-    }
-    report = graph.add(
-        "report",
-        f"Writing the report of {name}",
-        {
-            **shared,
-            "name": name,
-            "folder": (context.results.root / name).as_posix(),
-            "datasets": list(entry.convert),
+    return _EntryPlan(corpora, name, entry, origin).published()
+
+
+class _EntryPlan:
+    def __init__(self, corpora: Corpora, name: str, entry: Entry, origin: Origin) -> None:
+        self._context, self._name, self._entry, self._origin = corpora.context, name, entry, origin
+        self._start = origin.state
+        self._base = origin.state.vocabulary if origin.state else None
+        self._text = text = Text.of(corpora, entry.corpus, self._base, origin.readers)
+        if self._start and text and (stored_ids := text.stored_ids(self._start.vocabulary)):
+            self._start = replace(self._start, frequencies=stored_ids)
+        self._chain = Chain(corpora.context, name, text, origin.facts.get("demands", {}))
+        self._steps, self._result = self._plan_steps()
+        self._samples = text.samples("held_out", int(entry.checks.sample_mb * 1e6)) if text else []
+        self._is_closed_list = origin.is_closed_list or any(step.vocab for step in entry.steps)
+
+    def published(self) -> Origin:
+        origin, entry, result = self._origin, self._entry, self._result.vocabulary
+        tokenizers = {"base": self._base, "result": result}
+        model_jobs = self._plan_model(tokenizers)
+        model = model_jobs.pop("model", None)
+        with about(f"tokenizers.{self._name}.convert"):
+            datasets = {
+                key: plan_conversion(self._context, entry, path, tokenizers)
+                for key, path in entry.convert.items()
+            }
+        report = self._plan_report(model_jobs, datasets)
+        publication = self._context.graph.add(
+            "publish",
+            f"Publishing {self._name}",
+            {"datasets": list(datasets)},
+            {"report": report, "result": result, "model": model, "datasets": [*datasets.values()]},
+            output=lambda key: f"{self._name}/{PUBLISHED}{key}",
+        )
+        return replace(
+            origin,
+            state=self._result,
+            corpus=entry.corpus,
+            record={"entry": self._name, **report.settings["manifest"]},
+            readers=origin.readers | (self._text.readers if self._text else {}),
+            model=SourceModel(origin.model.gigabytes, model) if origin.model and model else None,
+            is_closed_list=self._is_closed_list,
+            report=report,
+            publication=publication,
+        )
+
+    def _plan_steps(self) -> tuple[list[Job], State]:
+        state, jobs = self._start, []
+        written = self._context.config.as_written(self._name)
+        for number, (step, swept) in enumerate(zip(self._entry.steps, written.steps, strict=True)):
+            with about(f"tokenizers.{self._name}.steps[{number}]"):
+                state = self._chain.after(state, step, swept.sweep)
+            jobs.append(state.vocabulary)
+        assert state is not None, "the config refuses an entry with neither a base nor steps"
+        return jobs, state
+
+    def _plan_model(self, tokenizers: dict[str, Job | None]) -> dict[str, Job]:
+        entry, source = self._entry, self._origin.model
+        if not (entry.weights and source):
+            return {}
+        refuse_impossible_model(entry, self._origin.facts["model_config"], str(entry.base))
+        return plan_model(
+            self._context, self._name, entry, source, tokenizers, self._text, self._samples
+        )
+
+    def _plan_report(self, model_jobs: dict[str, Job], datasets: dict[str, Job]) -> Job:
+        context, entry, text, chain = self._context, self._entry, self._text, self._chain
+        shared = {"corpora": [*text.shares] if text else [], "is_closed_list": self._is_closed_list}
+        edits: dict[str, Job | list[Job] | None]
+        edits = {"base": self._base, "steps": self._steps, "samples": self._samples}
+        checking = {
+            "steps": [{s.kind: s.settings.model_dump(exclude_defaults=True)} for s in entry.steps],
+            "checks": entry.checks.model_dump(),
+            "source_class": self._origin.facts.get("source_class"),
+        }
+        assessment = context.graph.add("check", f"Checking {self._name}", shared | checking, edits)
+        sources = text.sources() if text else []
+        downloads = [file.download for corpus in sources for file in corpus.files if file.download]
+        settings = {
+            "name": self._name,
+            "folder": (context.results.root / self._name).as_posix(),
+            "datasets": list(datasets),
             "urls": [job.key for job in downloads],
-            "manifest": manifest,
-        },
-        {
-            **edited,
-            **{role: job for role, job in model.items() if role != "model"},
-            "result": result.vocabulary,
+            "manifest": planned_manifest(
+                context.config, entry, self._origin.record, sources, self._steps, datasets
+            ),
+        }
+        edits |= model_jobs
+        edits |= {
+            "result": self._result.vocabulary,
             "assessment": assessment,
-            "words": chain.words(result),
-            "frequencies": chain.frequencies(result),
-            "base_frequencies": chain.frequencies(start) if start else None,
-            "datasets": datasets,
+            "words": chain.words(self._result),
+            "frequencies": chain.frequencies(self._result),
+            "base_frequencies": chain.frequencies(self._start) if self._start else None,
+            "datasets": list(datasets.values()),
             "downloads": downloads,
-            "parent": origin.report,
-        },
-    )
-    publication = graph.add(
-        "publish",
-        f"Publishing {name}",
-        {"datasets": list(entry.convert)},
-        {
-            "report": report,
-            "result": result.vocabulary,
-            "model": model.get("model"),
-            "datasets": datasets,
-        },
-        output=lambda key: f"{name}/{PUBLISHED}{key}",
-    )
-    return Origin(
-        state=result,
-        corpus=entry.corpus,
-        record={"entry": name, **manifest},
-        facts=facts,
-        model=SourceModel(origin.model.gigabytes, model["model"])
-        if origin.model and model
-        else None,
-        is_closed_list=is_closed_list,
-        report=report,
-        publication=publication,
-    )
+            "parent": self._origin.report,
+        }
+        title = f"Writing the report of {self._name}"
+        return context.graph.add("report", title, shared | settings, edits)
 
 
 def _first_origin(context: Context, name: str, entry: Entry) -> Origin:
@@ -142,31 +154,3 @@ def _inherited(parent: Origin, entry: Entry) -> Origin:
         return parent
     state = replace(parent.state, front_end=parent.state.vocabulary, frequencies=None)
     return replace(parent, state=state)
-
-
-def _plan_steps(chain: Chain, entry: Entry, state: State | None) -> list[State]:
-    written = chain.context.config.as_written(chain.name)
-    states = []
-    for number, (step, swept) in enumerate(zip(entry.steps, written.steps, strict=True)):
-        with about(f"tokenizers.{chain.name}.steps[{number}]"):
-            state = chain.after(state, step, swept.sweep)
-        states.append(state)
-    return states
-
-
-def _settings_record(context: Context, entry: Entry, names: list[str]) -> Json:
-    corpora = {}
-    for name in dict.fromkeys([entry.corpus, *names] if entry.corpus else []):
-        corpora[name] = context.config.corpora[name].model_dump(
-            exclude_defaults=True, exclude={"shard_mb"}
-        )
-        if files := corpora[name].get("files"):
-            corpora[name]["files"] = [redacted(item) if is_url(item) else item for item in files]
-    return {**entry.model_dump(exclude_none=True), "corpora": corpora}
-
-
-def _vocabulary_record(states: list[State]) -> Json | None:
-    job = states[0].vocabulary if states else None
-    if job is None or job.stage != "vocab":
-        return None
-    return {"path": job.settings["step"]["file"], "sha256": job.settings["sha256"]}

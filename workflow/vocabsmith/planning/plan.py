@@ -30,7 +30,7 @@ class Plan:
         markers = [self.results.root / job.output for job in self.publications]
         conclusion = self.results.root / self.conclusion.output
         for marker in (*markers, conclusion):
-            if not is_intact(marker):
+            if not is_intact(marker.parent):
                 marker.unlink(missing_ok=True)
                 conclusion.unlink(missing_ok=True)
 

@@ -2,7 +2,7 @@
 
 from vocabsmith.cache.folders import Results, write_atomically
 from vocabsmith.cache.job import Job
-from vocabsmith.cache.publishing import drop_markers, write_marker
+from vocabsmith.cache.publishing import drop_markers, write_listing
 from vocabsmith.cache.task import Task
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.report.console import summary
@@ -16,5 +16,6 @@ def run(job: Job, results: Results) -> None:
     reports = [stored.facts for stored in task.inputs("reports")]
     if not all(report["passed"] for report in reports):
         raise VocabsmithError(summary(reports, results.root))
-    tell(results, job, summary(reports, results.root))
-    write_marker(task.output, [index])
+    tell(results, job, summary(reports, results.root), lasting=True)
+    write_listing(results.root, [index])
+    task.output.touch()

@@ -4,6 +4,7 @@ from vocabsmith.cache.folders import Results
 from vocabsmith.cache.job import Job
 from vocabsmith.cache.publishing import publish
 from vocabsmith.cache.task import Task
+from vocabsmith.stages.messages import tell
 
 _ACCOUNTS = ("report.html", "report.json", "manifest.json")
 _TABLES = ("frequencies.arrow", "id_map.arrow", "reasons.arrow")
@@ -20,4 +21,11 @@ def run(job: Job, results: Results) -> None:
             items["model"] = model.path("model")
         for name, dataset in zip(job.settings["datasets"], task.inputs("datasets"), strict=True):
             items[f"datasets/{name}"] = dataset.path("dataset")
-    publish(results, task.output, items, passed=passed)
+    if moved := publish(results, task.output, items, passed=passed):
+        places = ", ".join(map(str, moved))
+        tell(
+            results,
+            job,
+            f"Files that vocabsmith did not write were in the way. They are now in {places}.",
+            lasting=True,
+        )

@@ -6,6 +6,7 @@ from pathlib import Path
 from vocabsmith.cache.entry import Stored
 from vocabsmith.jsonfiles import Json
 from vocabsmith.steps.outcome import Outcome
+from vocabsmith.steps.vocab.longest import splits_by_entries
 from vocabsmith.vocabulary.files import read_saved
 from vocabsmith.vocabulary.loading import vocabulary_of
 from vocabsmith.vocabulary.saving import save_vocabulary
@@ -23,7 +24,7 @@ def store_outcome(outcome: Outcome, folder: Path) -> Json:
         "notes": outcome.notes,
         "step": outcome.facts,
         "has_bytes": bool(vocabulary.byte_alphabet),
-        "family": vocabulary.family,
+        "splits_by_entries": splits_by_entries(vocabulary),
     }
 
 

@@ -40,11 +40,17 @@ def arrange(tokens: Sequence[str], pins: Mapping[str, int]) -> list[str]:
 
 def find_tokens(vocabulary: Vocabulary, names: Sequence[str], setting: str) -> list[str]:
     """The tokens that a setting names, as the vocabulary spells them or as they read."""
-    if all(name in vocabulary.ids for name in names):
+
+    def is_spelling(name: str) -> bool:
+        # In a byte-level vocabulary, "é" also spells a stray byte, which few people mean.
+        is_text = vocabulary.readable(name).encode() == vocabulary.token_bytes(name)
+        return name in vocabulary.ids and is_text
+
+    if all(map(is_spelling, names)):
         return list(names)
     by_text = {vocabulary.readable(token): token for token in vocabulary.tokens}
     for name in names:
         if name not in vocabulary.ids and name not in by_text:
             advice = suggestion(name, by_text) or " Remove it, or use keep for a longer text."
             raise VocabsmithError(f"{setting}: {name!r} is not a token of the vocabulary.{advice}")
-    return [name if name in vocabulary.ids else by_text[name] for name in names]
+    return [name if is_spelling(name) else by_text.get(name, name) for name in names]

@@ -34,11 +34,11 @@ def soundness_check(result: Subject, base: Subject | None) -> Check:
     return Check.success(name, size, "No holes, duplicates, broken merges or decoder mismatch.")
 
 
-def stored_ids_check(result: Subject, base: Subject | None) -> Check | None:
+def stored_ids_check(result: Subject, base: Subject | None, *, sets_unknown: bool) -> Check | None:
     """Every id and role in the files names the token that it named in the base."""
     now = _named_tokens(result)
     before = _named_tokens(base) if base else now
-    if result.vocabulary.family != (base or result).vocabulary.family:
+    if sets_unknown:
         # The replacement, or the unknown of a shortest-path model, is chosen on purpose.
         before = {place: token for place, token in before.items() if place != "the model's unknown"}
     if not before:

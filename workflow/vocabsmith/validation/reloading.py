@@ -105,7 +105,7 @@ def _disagreements(loaded: Any, encoder: Encoder) -> Callable[[Sequence[str]], l
         model.dropout = None
 
     def disagreements(texts: Sequence[str]) -> list[bool]:
-        theirs = loaded(list(texts), verbose=False, return_attention_mask=False)["input_ids"]
+        theirs = loaded(list(texts), verbose=False, split_special_tokens=False)["input_ids"]
         return [a != b for a, b in zip(theirs, encoder.encode(texts, template=True), strict=True)]
 
     return disagreements

@@ -45,7 +45,9 @@ def run_checks(candidate: Candidate, held_out: Sequence[str], settings: Checks) 
     texts = probe_texts(candidate, held_out)
     some = leading_texts(texts, _SPOT_CHECK_CHARACTERS)
     checks += _run(lambda: reload_check(result.folder, result.vocabulary, result.encoder, some))
-    checks += _run(partial(file_checks.stored_ids_check, result, base))
+    steps = [edit.settings for edit in candidate.edits if isinstance(edit.settings, Subset)]
+    sets_unknown = any(step.given("dropped", "segmentation") for step in steps)
+    checks += _run(partial(file_checks.stored_ids_check, result, base, sets_unknown=sets_unknown))
     for number, edit in enumerate(candidate.edits, start=1):
         pending = _edit_checks(candidate, edit, texts, held_out, settings)
         step = f"Step {number}, {type(edit.settings).__name__.lower()}: "
@@ -95,6 +97,9 @@ def _edit_checks(
     elif isinstance(settings, Subset):
         if is_lossless and after.vocabulary.byte_alphabet:
             yield partial(loss_checks.round_trip_check, before, after, texts)
+            # A base that lowers its text or drops spaces round-trips too little to tell.
+            if before.vocabulary.unknown:
+                yield partial(loss_checks.new_unknowns_check, before, edit, texts, 0)
         elif is_lossless:
             everyday = held_out or [text for text in texts if text.isascii()]
             limit = limits.max_new_unknown_rate

@@ -23,6 +23,15 @@ def part_types(component: Json | None) -> list[str]:
     return [part["type"] for part in parts(component)]
 
 
+def isolating(pattern: str) -> Json:
+    """A pre-tokenizer whose words are the matches, and the text between them."""
+    return {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
+
+
+def in_sequence(key: str, members: list[Json]) -> Json | None:
+    return {"type": "Sequence", key: members} if len(members) > 1 else next(iter(members), None)
+
+
 def stored_ids(post_processor: Json | None, padding: Json | None) -> list[tuple[str, str, int]]:
     """(where, token, id) for every id that the post-processor and the padding hold."""
     return [

@@ -87,6 +87,11 @@ class WordEncoder:
             found = self._tokenizer.encode_batch_fast(groups, is_pretokenized=True)
         return [encoding.ids for encoding in found]
 
+    def scores(self) -> list[float]:
+        """Unigram's scores as the library holds them. Its JSON parser can miss the last bit, and
+        that decides ties."""
+        return [score for _, score in json.loads(self._tokenizer.to_str())["model"]["vocab"]]
+
 
 class WordSplitter:
     """The real front end, before a model that hands each word back as it came."""

@@ -2,14 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import product
 
 from vocabsmith.config.subset import Subset
+from vocabsmith.counting.words import added_counts
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.steps.demands import Demands, find_tokens
 from vocabsmith.steps.subset.characters import CharacterTokens, characters_of
 from vocabsmith.steps.subset.evidence import Evidence
 from vocabsmith.steps.subset.replacement import replacement_tokens, word_tokens
 from vocabsmith.steps.subset.shortest import byte_name_characters
+from vocabsmith.steps.vocab.longest import splits_by_entries
 from vocabsmith.vocabulary.chat import fixed_chat_texts
 from vocabsmith.vocabulary.encoder import Encoder
 from vocabsmith.vocabulary.merge_tree import MergeTree
@@ -68,16 +71,21 @@ def _claims(
         yield "replacement", replacement_tokens(vocabulary, settings), True
         yield "keep", kept_tokens + word_tokens(vocabulary, settings.keep, "subset.keep"), True
         return
-    yield "byte", in_order([*vocabulary.byte_alphabet, vocabulary.front_end.space_mark or ""]), True
+    starts, ends = ("", vocabulary.prefix), ("", vocabulary.suffix)
+    forms = map("".join, product(starts, vocabulary.byte_alphabet, ends))
+    yield "byte", in_order([*forms, vocabulary.front_end.space_mark or ""]), True
     yield "keep", kept_tokens + _tokens_of(vocabulary, settings.keep), True
     yield "chat template", _tokens_of(vocabulary, fixed_chat_texts(vocabulary.config)), True
     # Dropping an added token changes the words around it.
+    matched = added_counts(evidence.words) if evidence else {}
     occurring = [
         token
         for token in in_order(vocabulary.added_tokens)
-        if evidence is None or evidence.frequencies[vocabulary.ids[token]]
+        if evidence is None or token in matched or evidence.frequencies[vocabulary.ids[token]]
     ]
     yield "added token in use", occurring, False
+    if splits_by_entries(vocabulary):
+        yield "character", [token for token in vocabulary.tokens if len(token) == 1], False
     if not vocabulary.byte_alphabet and vocabulary.family != "WordLevel":
         yield from _character_claims(vocabulary, evidence)
     if vocabulary.family == "Unigram" or settings.segmentation == "shortest":

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from vocabsmith.config.subset import Subset
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.vocabulary.components import parts
+from vocabsmith.vocabulary.components import in_sequence, parts
 from vocabsmith.vocabulary.encoder import Encoder, WordSplitter
 from vocabsmith.vocabulary.vocabulary import Vocabulary
 
@@ -76,5 +76,5 @@ def _with_words(vocabulary: Vocabulary) -> Vocabulary:
         "behavior": "MergedWithNext",
         "invert": False,
     }
-    sequence = {"type": "Sequence", "pretokenizers": [*parts(vocabulary.pre_tokenizer), split]}
+    sequence = in_sequence("pretokenizers", [*parts(vocabulary.pre_tokenizer), split])
     return replace(vocabulary, pre_tokenizer=sequence)

@@ -38,9 +38,9 @@ class Selection:
         ancestors = dict.fromkeys(self.tree.with_ancestors(chosen), INTERMEDIATE)
         return ancestors | chosen | dict(self.protected)
 
-    def covering(self, frequencies: Frequencies, share: float) -> dict[str, str]:
+    def covering(self, frequencies: Frequencies, occurrences: float) -> dict[str, str]:
         ids = self.vocabulary.ids
-        missing = share * int(frequencies.sum()) - sum(frequencies[ids[t]] for t in self.protected)
+        missing = occurrences - sum(frequencies[ids[t]] for t in self.protected)
         chosen = []
         for token in sorted(self.candidates, key=lambda token: -frequencies[ids[token]]):
             if missing <= 0 or not frequencies[ids[token]]:
@@ -55,10 +55,6 @@ class Selection:
 
         order = sorted(self.candidates, key=draw)
         return self._fill(order, size, dict.fromkeys(order, "random"))
-
-    def worthiest(self, size: int, worth: Mapping[str, int]) -> dict[str, str]:
-        order = sorted(self.candidates, key=lambda token: -worth.get(token, 0))
-        return self._fill(order, size, dict.fromkeys(worth, "frequent"))
 
     def most_useful(self, size: int, words: pa.Table, frequencies: Frequencies) -> dict[str, str]:
         """Shrink in rounds. Dropping a token hands its uses to others, so each round counts the

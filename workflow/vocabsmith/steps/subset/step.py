@@ -1,6 +1,6 @@
 """The subset step."""
 
-from dataclasses import replace
+import pyarrow.compute as pc
 
 from vocabsmith.config.subset import Subset
 from vocabsmith.counting.frequencies import token_frequencies
@@ -9,6 +9,7 @@ from vocabsmith.steps.demands import Demands, arrange
 from vocabsmith.steps.outcome import Outcome
 from vocabsmith.steps.subset.evidence import Evidence
 from vocabsmith.steps.subset.exclusion import banned_tokens, foreign_tokens
+from vocabsmith.steps.subset.placeholders import with_placeholders
 from vocabsmith.steps.subset.protection import (
     HELD_OUT_CHARACTER,
     protected_tokens,
@@ -18,8 +19,8 @@ from vocabsmith.steps.subset.replacement import as_word_list
 from vocabsmith.steps.subset.selection import Selection
 from vocabsmith.steps.subset.shortest import as_shortest_path, refuse_unless_supported
 from vocabsmith.steps.subset.worth import whole_word_counts
+from vocabsmith.steps.vocab.longest import split_anew, splits_by_entries
 from vocabsmith.vocabulary.merge_tree import MergeTree
-from vocabsmith.vocabulary.spelling import placeholder
 from vocabsmith.vocabulary.vocabulary import Vocabulary
 
 
@@ -34,10 +35,12 @@ def subset(
     size = _requested_size(vocabulary, settings, selection, is_floor_known=True)
     kept = _choose(selection, settings, size, evidence)
     survivors = [token for token in vocabulary.tokens if token in kept]
+    pins = demands.pins(vocabulary) if settings.ids == "compact" else {}
+    result = selection.vocabulary.with_tokens(arrange(survivors, pins))
+    if settings.dropped == "split" and splits_by_entries(vocabulary):
+        result = split_anew(result)
     if settings.ids == "keep":
-        result = _with_placeholders(selection.vocabulary, survivors)
-    else:
-        result = selection.vocabulary.with_tokens(arrange(survivors, demands.pins(vocabulary)))
+        result = with_placeholders(result, vocabulary.tokens)
     facts = {"held_out_characters": [t for t in survivors if kept[t] == HELD_OUT_CHARACTER]}
     return Outcome(result, _notes(settings, size, len(kept)), kept, facts)
 
@@ -96,26 +99,20 @@ def _choose(
     if evidence is None or not settings.needs_corpus:
         return selection.everything(selection.candidates, "not dropped")
     vocabulary, frequencies = selection.vocabulary, evidence.frequencies
-    if size is not None and settings.dropped == "replace":
-        return selection.worthiest(size, whole_word_counts(vocabulary, evidence.words))
+    total = int(frequencies.sum())
+    if settings.dropped == "replace":
+        # Only a whole word will ever give a token.
+        frequencies = whole_word_counts(vocabulary, evidence.words)
+        total = pc.sum(evidence.words["count"]).as_py() or 0
     if size is not None:
         if settings.segmentation == "shortest":
             frequencies = token_frequencies(vocabulary, evidence.words)
         return selection.most_useful(size, evidence.words, frequencies)
     if settings.coverage is not None:
-        return selection.covering(frequencies, settings.coverage)
+        return selection.covering(frequencies, settings.coverage * total)
     counted = zip(vocabulary.tokens, frequencies.tolist(), strict=True)
     least = settings.min_count or 1
     return selection.everything((token for token, n in counted if n >= least), "frequent")
-
-
-def _with_placeholders(vocabulary: Vocabulary, survivors: list[str]) -> Vocabulary:
-    smaller = vocabulary.with_tokens(survivors)
-    tokens = tuple(
-        token if token in smaller.ids else placeholder(token_id)
-        for token_id, token in enumerate(vocabulary.tokens)
-    )
-    return replace(smaller, tokens=tokens)
 
 
 def _notes(settings: Subset, size: int | None, reached: int) -> list[str]:

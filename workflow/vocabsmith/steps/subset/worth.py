@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -31,10 +32,13 @@ def token_worth(
     }
 
 
-def whole_word_counts(vocabulary: Vocabulary, words: pa.Table) -> dict[str, int]:
+def whole_word_counts(vocabulary: Vocabulary, words: pa.Table) -> Frequencies:
     """How often each token is a word by itself."""
     rows = words.filter(pc.is_in(words["word"], pa.array(vocabulary.tokens, pa.large_string())))
-    return dict(zip(rows["word"].to_pylist(), rows["count"].to_pylist(), strict=True))
+    counts = np.zeros(len(vocabulary), np.int64)
+    ids = [vocabulary.ids[word] for word in rows["word"].to_pylist()]
+    np.add.at(counts, np.array(ids, np.int64), rows["count"].to_numpy())
+    return counts
 
 
 def _merge_uses(counts: dict[str, int], tree: MergeTree) -> dict[str, int]:

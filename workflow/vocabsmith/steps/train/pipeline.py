@@ -3,6 +3,7 @@
 from vocabsmith.config.train import Train
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
+from vocabsmith.vocabulary.components import in_sequence, isolating
 from vocabsmith.vocabulary.encoder import canonical_pipeline
 from vocabsmith.vocabulary.patterns import GPT2_PATTERN, GPT4_PATTERN
 
@@ -29,15 +30,6 @@ def pipeline(settings: Train, algorithm: str, alphabet: str) -> Json:
         "pre_tokenizer": in_sequence("pretokenizers", cuts),
         "decoder": decoder,
     }
-
-
-def isolating(pattern: str) -> Json:
-    """A pre-tokenizer whose words are the matches, and the text between them."""
-    return {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
-
-
-def in_sequence(key: str, members: list[Json]) -> Json | None:
-    return {"type": "Sequence", key: members} if len(members) > 1 else next(iter(members), None)
 
 
 def refuse_bad_pattern(pattern: str, step: str) -> None:

@@ -19,7 +19,7 @@ _WORDPIECE_WORD_LIMIT = 100
 
 
 def vocab(settings: Vocab, root: Path = Path()) -> Outcome:
-    file = root / settings.file
+    file = root / Path(settings.file).expanduser()
     entries, notes, _ = read_list(file, settings)
     listed = [entry.text for entry in entries]
     specials, unknown = _specials(settings, listed)
