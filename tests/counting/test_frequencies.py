@@ -24,6 +24,8 @@ REAL = ("gpt2", "smollm2", "modernbert", "bert", "t5", "minilm")
 def assert_exact(vocabulary, texts, monkeypatch):
     expected = np.bincount([*chain(*ids_of(vocabulary, texts))], minlength=len(vocabulary))
     words = count_texts(texts, vocabulary.front_end)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    monkeypatch.setattr(frequencies, "_SLICE_ROWS", 1000)
     for threshold in (0, len(words) + 1):
         monkeypatch.setattr(frequencies, "COMPILED_FROM_WORDS", threshold)
         assert frequencies.token_frequencies(vocabulary, words).tolist() == expected.tolist()

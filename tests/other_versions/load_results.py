@@ -18,7 +18,7 @@ def with_tokenizers(folder, texts):
 
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
     rows = [list(tokenizer.encode(text, padding=None, truncation=None).ids) for text in texts]
-    return len(tokenizer.get_vocab()), rows
+    return len(set(tokenizer.get_vocab().values())), rows
 
 
 def differences(load, folder):

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from vocabsmith.counting.groups import equal_count_groups
+from vocabsmith.counting.threads import in_threads
 from vocabsmith.counting.words import added_counts, model_words
 from vocabsmith.progress import progress_bar
 from vocabsmith.vocabulary.encoder import WordEncoder
@@ -22,34 +23,41 @@ if TYPE_CHECKING:
 Frequencies: TypeAlias = NDArray[np.int64]
 """How often each token occurs, by id."""
 
-_SLICE_ROWS = 1 << 20
+_SLICE_ROWS = 1 << 17
 # With fewer words, the library is done before numba has loaded.
 COMPILED_FROM_WORDS = 150_000
 
 
 def token_frequencies(vocabulary: Vocabulary, words: pa.Table) -> Frequencies:
-    frequencies, library = (
-        np.zeros(len(vocabulary), np.int64),
-        cache(lambda: WordEncoder(vocabulary)),
-    )
+    library = cache(lambda: WordEncoder(vocabulary))
     compiled = _compiled_counter(vocabulary, library) if len(words) >= COMPILED_FROM_WORDS else None
+
+    def count_compiled(rows: pa.Table) -> tuple[Frequencies, pa.Table, int]:
+        """The frequencies found, the words that are left, and how many rows are done."""
+        found = np.zeros(len(vocabulary), np.int64)
+        for token, count in added_counts(rows).items():
+            found[vocabulary.ids[token]] += count
+        left = model_words(rows)
+        if compiled:
+            left = left.filter(pa.array(compiled.add(*_columns(left), found)))
+        return found, left, len(rows) - len(left)
+
+    frequencies = np.zeros(len(vocabulary), np.int64)
+    slices = (words.slice(start, _SLICE_ROWS) for start in range(0, len(words), _SLICE_ROWS))
     with progress_bar("Encoding distinct words", total=len(words), unit=" words") as bar:
-        for start in range(0, len(words), _SLICE_ROWS):
-            rows = words.slice(start, _SLICE_ROWS)
-            for token, count in added_counts(rows).items():
-                frequencies[vocabulary.ids[token]] += count
-            rows = model_words(rows)
-            strings, counts = rows["word"].combine_chunks(), rows["count"].to_numpy()
-            if compiled:
-                is_left = compiled.add(strings, counts, frequencies)
-                strings, counts = strings.filter(pa.array(is_left)), counts[is_left]
-                bar.update(len(rows) - len(strings))
-            for groups, weights in equal_count_groups(strings, counts):
+        for found, left, done in in_threads(count_compiled, slices):
+            frequencies += found
+            bar.update(done)
+            for groups, weights in equal_count_groups(*_columns(left)):
                 ids = library().encode_groups(groups)
                 flat = np.fromiter(chain.from_iterable(ids), np.int64)
                 np.add.at(frequencies, flat, np.repeat(weights, [len(row) for row in ids]))
                 bar.update(sum(map(len, groups)))
     return frequencies
+
+
+def _columns(rows: pa.Table) -> tuple[pa.Array, NDArray[np.int64]]:
+    return rows["word"].combine_chunks(), rows["count"].to_numpy()
 
 
 def _compiled_counter(

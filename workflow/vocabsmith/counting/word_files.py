@@ -1,10 +1,9 @@
 """Word tables on disk, and merging them.
 
-A file holds one record batch per hash bucket, so a merge holds only one bucket at a time.
+A file holds one record batch per hash bucket, so a merge holds only a few buckets at a time.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 
 from vocabsmith.counting.cutting import string_buffers
 from vocabsmith.counting.tally import Tally
+from vocabsmith.counting.threads import in_threads
 from vocabsmith.counting.words import WORD_SCHEMA
 
 BUCKETS = 64
@@ -56,11 +56,13 @@ def mix_weights(sources: Sequence[Path], shares: Sequence[float]) -> list[float]
 def merge_words(
     sources: Sequence[Path], target: Path, weights: Sequence[float] | None = None
 ) -> None:
-    with ExitStack() as stack:
-        writer = stack.enter_context(pa.ipc.new_file(str(target), WORD_SCHEMA))
-        for bucket in zip(*map(_word_batches, sources), strict=True):
-            batches = bucket if weights is None else map(_scaled, bucket, weights)
-            writer.write_batch(_summed(_single_batch(pa.Table.from_batches(list(batches)))))
+    def merged(bucket: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
+        batches = bucket if weights is None else map(_scaled, bucket, weights)
+        return _summed(_single_batch(pa.Table.from_batches(list(batches))))
+
+    with pa.ipc.new_file(str(target), WORD_SCHEMA) as writer:
+        for batch in in_threads(merged, zip(*map(_word_batches, sources), strict=True)):
+            writer.write_batch(batch)
 
 
 def _summed(batch: pa.RecordBatch) -> pa.RecordBatch:

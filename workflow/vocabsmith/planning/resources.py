@@ -33,7 +33,7 @@ NEEDS = {
     "sample": Needs(minutes_per_gb=0.1),
     "count": Needs(1500, 1000, minutes=2, minutes_per_gb=30),
     "convert": Needs(2000, minutes_per_gb=60, threads=2),
-    "merge": Needs(1000, 200, minutes_per_gb=5),
+    "merge": Needs(1000, 200, minutes_per_gb=5, threads=2),
     "frequencies": Needs(1500, 200, minutes_per_gb=30, threads=2),
     "subset": _EDIT,
     **dict.fromkeys(("learn", "train", "extend"), Needs(2500, 4000, 10, 20)),
