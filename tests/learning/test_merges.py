@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 from training import made_up_text, trained
+from vocabsmith import compiling
 from vocabsmith.counting.words import word_table
-from vocabsmith.learning import compiling, merges
+from vocabsmith.learning import merges
 from vocabsmith.learning.merges import Merge, best_additions, learn_merges
 from vocabsmith.learning.sequences import as_characters, character_counts
 from vocabsmith.vocabulary.vocabulary import Vocabulary
