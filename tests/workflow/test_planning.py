@@ -8,11 +8,14 @@ from pathlib import Path
 import pytest
 
 from families import small_tokenizer
+from vocabsmith.cache.entry import Stored
+from vocabsmith.cache.task import build_entry
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.planning import preflight
 from vocabsmith.planning.plan import make_plan
+from vocabsmith.stages import shard
 from vocabsmith.vocabulary.saving import save_vocabulary
 
 SUBSET = [{"subset": {"size": 400}}]
@@ -124,6 +127,17 @@ def test_a_large_file_is_counted_in_shares_and_merged_in_a_tree():
     plan = planned({"shard_mb": 0.00001})
     assert len(keys(plan, "count")) == 130
     assert max(len(plan.jobs[key].inputs["counts"]) for key in keys(plan, "merge")) == 32
+
+
+def test_a_large_file_is_read_in_stretches(monkeypatch):
+    monkeypatch.setattr("vocabsmith.planning.sources.STRETCH_BYTES", 300)
+    plan = planned({"shard_mb": 0.0003})
+    shards = [plan.jobs[key] for key in keys(plan, "shard")]
+    for job in shards:
+        build_entry(job, plan.results, shard.run)
+    parts = [Stored(plan.results.root / job.output).facts for job in shards]
+    assert len(parts) == 5
+    assert sum(facts[part]["documents"] for facts in parts for part in ("train", "held_out")) == 100
 
 
 def test_adding_a_file_counts_only_that_file():

@@ -60,10 +60,10 @@ def _file_cells(path: Path, label: str, settings: Corpus, log: ReadLog) -> Gener
     with closing(members(path, label)) as found:
         for member in found:
             if member.head:
-                yield from _member_cells(member, Origin(member.label, settings, log))
+                yield from member_cells(member, Origin(member.label, settings, log))
 
 
-def _member_cells(member: Member, origin: Origin) -> Iterator[Cells]:
+def member_cells(member: Member, origin: Origin) -> Iterator[Cells]:
     named = origin.settings.format or named_format(member.name)
     if binary := _binary_format(member.head, named):
         with member.seekable() as file:
@@ -84,7 +84,8 @@ def _member_cells(member: Member, origin: Origin) -> Iterator[Cells]:
         "tsv": lambda blocks, origin: delimited_cells(blocks, "\t", origin),
     }
     noted = False
-    for cells in readers[_text_format(head, named, origin)](chain([head], blocks), origin):
+    origin.format, origin.encoding = _text_format(head, named, origin), decoder.encoding
+    for cells in readers[origin.format](chain([head], blocks), origin):
         if decoder.guessed and not noted:
             origin.note(
                 f"not UTF-8, so read as {decoder.encoding}, a guess. `encoding` settles it."
@@ -106,7 +107,7 @@ def _binary_format(head: bytes, named: Format | None) -> Format | None:
 def _text_format(head: bytes, named: Format | None, origin: Origin) -> Format:
     """The format of a text file, where its first lines know better than its name."""
     settings = origin.settings
-    if settings.format and settings.format not in ("json", "jsonl"):
+    if settings.format and (origin.lines_before or settings.format not in ("json", "jsonl")):
         return settings.format
     start = head.lstrip()
     first, _, rest = start.partition(b"\n")

@@ -1,10 +1,10 @@
 """What every format's reader hands on: the cells of one column, and the rows that are faulty."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from vocabsmith.config.corpus import Corpus
+from vocabsmith.config.corpus import Corpus, Format
 from vocabsmith.corpus.documents import ReadLog
 from vocabsmith.errors import VocabsmithError
 
@@ -18,10 +18,15 @@ class Origin:
     log: ReadLog
     unit: str = "line"
     column: str | None = None
+    format: Format | None = None
+    encoding: str | None = None
+    lines_before: Callable[[], int] | None = None
+    """For a stretch of a file. They are counted only if a message needs them."""
     _noted: tuple[int, int] | None = None
     """The malformed row that the log names, if it is here, and that note's position."""
 
     def place(self, number: int) -> str:
+        number += self.lines_before() if self.lines_before else 0
         return f"{self.label}, {self.unit} {number}"
 
     def note(self, remark: str) -> None:

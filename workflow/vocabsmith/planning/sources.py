@@ -4,6 +4,7 @@ import math
 import os
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from vocabsmith.cache.job import Job, digest
@@ -27,6 +28,8 @@ from vocabsmith.textfiles.names import is_packed
 
 _BUILTIN_BYTES, _UNKNOWN_BYTES, _DOCUMENT_BYTES = 3 << 20, 256 << 20, 2000
 _PROBED_FILES = 100
+# Fixed, not taken from shard_mb: where a file is cut must not depend on how it is counted.
+STRETCH_BYTES = 128_000_000
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,11 @@ def plan_shards(context: Context, corpus: Sources, holdout: float, base: Job | N
         reading = settings.model_dump(include={"dataset", "name", "split", *ROW_SETTINGS})
         details = {"reading": reading, "commit": corpus.record["commit"]}
         return [shard("stream", details, corpus.estimated_bytes, [])]
-    by_identity = {digest(file.record): file for file in corpus.files}
+    by_identity = {
+        digest(piece.record): piece
+        for file in corpus.files
+        for piece in _stretches(context, settings, file)
+    }
     sizes = {identity: file.estimated_bytes for identity, file in by_identity.items()}
     # A limit counts from the first file on, so one job has to read them in order.
     bundles = [list(sizes)] if settings.limit else bundle(sizes, most_bytes, context.memory)
@@ -156,6 +163,30 @@ def _content(context: Context, settings: Corpus, files: list[Source]) -> Content
         if (path := file.fingerprint and file.fingerprint.path)
     ]
     return next((found for found in contents if found != "text"), declared_content(settings))
+
+
+def _stretches(context: Context, settings: Corpus, file: Source) -> list[Source]:
+    """A large file in stretches that separate jobs can read, where its format allows that."""
+    if not file.fingerprint or settings.limit or file.fingerprint.stamp[0] < 2 * STRETCH_BYTES:
+        return [file]
+    path, size = file.fingerprint.path, file.fingerprint.stamp[0]
+
+    def settle() -> Json | None:
+        from vocabsmith.corpus.stretches import settled_reading
+
+        return settled_reading(path, settings)
+
+    question = [code_version("shard"), reading_settings(settings), file.record]
+    if (reading := context.memory.recall("stretches", question, settle)) is None:
+        return [file]
+    return [
+        Source(
+            {**file.record, "reading": reading, "stretch": [start, stop]},
+            stop - start,
+            file.fingerprint,
+        )
+        for start, stop in pairwise([*range(0, size, STRETCH_BYTES), size])
+    ]
 
 
 def _probe(path: Path, settings: Corpus) -> Content:

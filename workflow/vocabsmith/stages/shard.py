@@ -8,6 +8,7 @@ from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.builtin import builtin_documents
 from vocabsmith.corpus.documents import Documents, ReadLog
 from vocabsmith.corpus.reading import read_documents
+from vocabsmith.corpus.stretches import read_stretch
 from vocabsmith.jsonfiles import Json
 from vocabsmith.stages.stored_shards import base_for_reading, store_documents
 
@@ -27,5 +28,9 @@ def _documents(task: Task, log: ReadLog) -> Iterator[Documents]:
             download = next(downloads)
             path = download.path(download.facts["name"])
             yield from read_documents(path, settings, base, log, source["url"])
+        elif "stretch" in source:
+            settled = settings.model_copy(update=source["reading"])
+            start, stop = source["stretch"]
+            yield from read_stretch(Path(source["path"]), start, stop, settled, base, log)
         else:
             yield from read_documents(Path(source["path"]), settings, base, log)
