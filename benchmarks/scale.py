@@ -63,6 +63,14 @@ def run(path, folder, cores):
     return f"{size}, {cores} core{'s' * (cores > 1)}", cost
 
 
+def sharded_seconds(folder):
+    """From the start of the first reading job to the end of the last counting job."""
+    logs = [log for stage in ("shard", "count") for log in folder.glob(f"results/.logs/{stage}/*")]
+    ends = [log.stat().st_mtime for log in logs]
+    taken = [float(log.read_text().split()[-2]) for log in logs]
+    return max(ends) - min(end - seconds for end, seconds in zip(ends, taken, strict=True))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", nargs="+", type=Path)
@@ -82,3 +90,5 @@ if __name__ == "__main__":
         print_row(name, two, f"{two.cpu / first.cpu:.1f}× the CPU time")
         name, one = run(large, Path(scratch, "c"), 1)
         print_row(name, one, f"{one.wall / two.wall:.2f}× the wall time of two")
+        two, one = (sharded_seconds(Path(scratch, name)) for name in "bc")
+        print(f"Reading and counting alone: {one:.1f} s on one core, {two:.1f} s on two.")

@@ -16,7 +16,7 @@ class Needs:
     minutes_per_gb: float = 0
     threads: int = 1
     large_threads: int = 1
-    """Below `_LARGE_GIGABYTES`, start-up takes most of the time, and jobs do better side by side."""
+    """With less input, start-up takes most of the time, and jobs do better side by side."""
 
     def scaled(self, gigabytes: float) -> tuple[int, int, int]:
         """Threads, megabytes and minutes."""
