@@ -3,14 +3,12 @@
     python benchmarks/calibration.py --model HuggingFaceTB/SmolLM2-135M-Instruct \
         --train pt.train.jsonl.gz --test pt.test.jsonl.gz --english en.test.jsonl.gz
 
-Files are JSON Lines with a `text` field, gzipped or not. Bits per byte are measured on excerpts of
+Files can be in any corpus format. Bits per byte are measured on excerpts of
 500 characters, spread evenly over each file. Calibration decides whether to keep its rows on text
 held out of `--train`, so `--test` is unseen.
 """
 
 import argparse
-import gzip
-import json
 import random
 import tempfile
 import time
@@ -18,6 +16,7 @@ from pathlib import Path
 
 from huggingface_hub import list_repo_files, snapshot_download
 
+from texts import read_texts
 from vocabsmith.config.extend import Extend
 from vocabsmith.config.model import Calibrate
 from vocabsmith.counting.count import count_texts
@@ -33,12 +32,6 @@ from vocabsmith.vocabulary.loading import load_vocabulary
 
 JUDGED_TEXTS = 32
 SAMPLED_TEXTS = 1500
-
-
-def read_texts(path):
-    opener = gzip.open if path.suffix == ".gz" else open
-    with opener(path, "rt", encoding="utf-8-sig") as file:
-        return [json.loads(line)["text"] for line in file if line.strip()]
 
 
 def model_folder(name):

@@ -18,21 +18,15 @@ import numpy as np
 import pyarrow as pa
 
 from measuring import print_heading, print_row, run_workflow
-from vocabsmith.config.corpus import Corpus
-from vocabsmith.corpus.documents import ReadLog
-from vocabsmith.corpus.reading import read_documents
+from texts import read_texts
 
 SPLICED_SHARE, DOCUMENT_WORDS, BATCH_DOCUMENTS = 0.015, 300, 2000
 
 
 def real_words(files):
-    counts, size = Counter(), 0
-    for file in files:
-        for documents in read_documents(file, Corpus(files=[str(file)]), None, ReadLog()):
-            for text in documents.texts.to_pylist():
-                counts.update(text.split())
-                size += len(text.encode())
-    return counts, size
+    texts = read_texts(*files)
+    counts = Counter(word for text in texts for word in text.split())
+    return counts, sum(len(text.encode()) for text in texts)
 
 
 def write_synthetic(counts, size, path):

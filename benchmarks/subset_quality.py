@@ -10,10 +10,8 @@ import argparse
 import time
 from pathlib import Path
 
-from vocabsmith.config.corpus import Corpus
+from texts import read_texts
 from vocabsmith.config.subset import Subset
-from vocabsmith.corpus.documents import ReadLog
-from vocabsmith.corpus.reading import read_documents
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.locating import locate
@@ -21,11 +19,6 @@ from vocabsmith.steps.subset.evidence import Evidence
 from vocabsmith.steps.subset.step import subset
 from vocabsmith.vocabulary.encoder import Encoder
 from vocabsmith.vocabulary.loading import load_vocabulary
-
-
-def texts_in(path):
-    batches = read_documents(path, Corpus(files=[str(path)]), None, ReadLog())
-    return [text for batch in batches for text in batch.texts.to_pylist()]
 
 
 def tokens_and_unknowns(vocabulary, texts):
@@ -67,4 +60,4 @@ if __name__ == "__main__":
     print("| Base | Segmentation | Ratio | Commonest only | New unknowns | CPU s |")
     print("|---|---|---|---|---|---|")
     for name in arguments.base:
-        compare(name, texts_in(arguments.train), texts_in(arguments.test), arguments.size)
+        compare(name, read_texts(arguments.train), read_texts(arguments.test), arguments.size)

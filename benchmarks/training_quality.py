@@ -2,12 +2,11 @@
 
     python benchmarks/training_quality.py --train a.jsonl.gz --test b.jsonl.gz --size 8000
 
-Both sides get the same text, pipeline, special tokens and size. Files are JSON Lines with a `text`
-field, gzipped or not. vocabsmith's time includes counting the words.
+Both sides get the same text, pipeline, special tokens and size. Files can be in any
+corpus format. vocabsmith's time includes counting the words.
 """
 
 import argparse
-import gzip
 import json
 import time
 from dataclasses import replace
@@ -15,6 +14,7 @@ from pathlib import Path
 
 from tokenizers import Tokenizer, trainers
 
+from texts import read_texts
 from vocabsmith.config.train import Train
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.words import word_table
@@ -30,16 +30,6 @@ SETUPS = {
     "unigram-characters": {"algorithm": "unigram", "alphabet": "characters"},
     "wordlevel": {"algorithm": "wordlevel"},
 }
-
-
-def read_texts(paths):
-    texts = []
-    for path in paths:
-        with (gzip.open if path.suffix == ".gz" else open)(
-            path, "rt", encoding="utf-8-sig"
-        ) as file:
-            texts += [json.loads(line)["text"] for line in file if line.strip()]
-    return texts
 
 
 def reference_spec(settings, texts):
@@ -95,7 +85,7 @@ def main():
     parser.add_argument("--size", type=int, default=8000)
     parser.add_argument("--setups", nargs="+", choices=SETUPS, default=list(SETUPS))
     arguments = parser.parse_args()
-    train_texts, test_texts = read_texts(arguments.train), read_texts(arguments.test)
+    train_texts, test_texts = read_texts(*arguments.train), read_texts(*arguments.test)
     print("| Setup | Bytes per token | Tokens, ours / theirs | Unknowns | CPU seconds | Merges |")
     print("|---|---|---|---|---|---|")
     for name in arguments.setups:

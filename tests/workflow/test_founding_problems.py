@@ -83,6 +83,15 @@ def test_a_hand_written_vocabulary(project):
     assert batch["input_ids"] == [list(range(8)), [0] + [music.pad_token_id] * 7]
 
 
+@pytest.mark.skipif(not HAS_TORCH, reason="needs torch")
+def test_a_masked_language_model_collator_takes_the_hand_written_vocabulary(project):
+    from transformers import DataCollatorForLanguageModeling
+
+    music = loaded(project, "music")
+    collator = DataCollatorForLanguageModeling(music, mlm_probability=1.0, seed=1)
+    assert collator([music("Bar C#4"), music("Bar")])["labels"].tolist() == [[0, 28], [0, -100]]
+
+
 def test_the_smiles_example_shows_what_its_list_misses(project):
     uncovered = project.json("smiles")["metrics"]["list_coverage"]["uncovered"]
     assert sorted(uncovered) == [["[Cl-]", 1], ["[Na+]", 1]]

@@ -13,7 +13,6 @@ from vocabsmith.cache.task import build_entry
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.planning import preflight
 from vocabsmith.planning.plan import make_plan
 from vocabsmith.stages import shard
 from vocabsmith.vocabulary.saving import save_vocabulary
@@ -66,7 +65,7 @@ def test_mistakes_are_early(corpus, entry, message):
 
 
 def test_evaluating_without_torch_gives_the_install_command(monkeypatch):
-    monkeypatch.setattr(preflight, "find_spec", lambda _: None)
+    monkeypatch.setattr("vocabsmith.model.loading.find_spec", lambda _: None)
     with pytest.raises(VocabsmithError, match=r'evaluate needs torch.*pip install "\.\[model\]"'):
         planned(weights=True, evaluate=True)
 

@@ -1,7 +1,8 @@
 """A bounded sample that depends on the documents alone, not on their order or their files."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,11 @@ class Sample:
     texts: list[str]
     clipped: int
     """How many of them are only the start of a longer document."""
+
+
+def taking_turns(samples: Iterable[Sequence[str]]) -> list[str]:
+    """Several corpora's texts in one list, of which any leading stretch has some of each."""
+    return [text for text in chain.from_iterable(zip_longest(*samples)) if text is not None]
 
 
 def draw_sample(batches: Iterable[pa.RecordBatch], most_bytes: int) -> Sample:

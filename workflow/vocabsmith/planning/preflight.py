@@ -3,14 +3,13 @@
 Imports are local, because a rerun with nothing to do needs none of them.
 """
 
-from importlib.util import find_spec
 
 from vocabsmith.cache.entry import Stored
 from vocabsmith.config.entry import Entry, Step
 from vocabsmith.config.train import Train
-from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.config_ids import refuse_uncalibratable, refuse_unsupported
+from vocabsmith.model.loading import require_torch
 from vocabsmith.vocabulary.front_end import FrontEnd
 
 
@@ -46,11 +45,8 @@ def training_start(settings: Train) -> tuple[FrontEnd, bool]:
 
 
 def refuse_without_torch(entry: Entry) -> None:
-    if (wanted := entry.given("calibrate", "evaluate")) and find_spec("torch") is None:
-        raise VocabsmithError(
-            f'{wanted[0]} needs torch. Install it with: pip install ".[model]" in the vocabsmith '
-            "checkout, or with pip install torch."
-        )
+    for setting in entry.given("calibrate", "evaluate"):
+        require_torch(setting)
 
 
 def refuse_impossible_model(entry: Entry, model_config: Json, label: str) -> None:

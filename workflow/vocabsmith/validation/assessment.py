@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from itertools import chain, zip_longest
 
 from vocabsmith.config.entry import Checks
 from vocabsmith.config.subset import Subset
+from vocabsmith.corpus.sample import taking_turns
 from vocabsmith.jsonfiles import Json
 from vocabsmith.validation.examples import boundary_examples
 from vocabsmith.validation.findings import version_warnings
@@ -25,8 +25,7 @@ def assess(
     source_class: str | None = None,
 ) -> Json:
     """`samples` holds the held-out texts of each corpus."""
-    # Taking turns gives each corpus its part in any leading stretch.
-    texts = [text for text in chain.from_iterable(zip_longest(*samples.values())) if text]
+    texts = taking_turns(samples.values())
     checks = run_checks(candidate, texts, settings)
     found: Json = {
         "checks": list(map(asdict, checks)),
