@@ -3,7 +3,6 @@
 Imports are local, because a rerun with nothing to do needs none of them.
 """
 
-
 from vocabsmith.cache.entry import Stored
 from vocabsmith.config.entry import Entry, Step
 from vocabsmith.config.train import Train
