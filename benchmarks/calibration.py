@@ -26,9 +26,9 @@ from vocabsmith.model.loading import load_model
 from vocabsmith.model.scoring import bits_per_byte, excerpts_of
 from vocabsmith.model.weights import write_model
 from vocabsmith.steps.extend.step import extend
-from vocabsmith.vocabulary.encoder import Encoder
-from vocabsmith.vocabulary.files import tokenizer_file_names
-from vocabsmith.vocabulary.loading import load_vocabulary
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.files import tokenizer_file_names
+from vocabsmith.tokenizer.loading import load_tokenizer
 
 JUDGED_TEXTS = 32
 SAMPLED_TEXTS = 1500
@@ -56,17 +56,17 @@ def arguments():
 def main():
     given = arguments()
     source = model_folder(given.model)
-    base = load_vocabulary(source)
+    base = load_tokenizer(source)
     train, test, english = map(read_texts, (given.train, given.test, given.english))
-    result = extend(base, Extend(add=given.add), count_texts(train, base.front_end)).vocabulary
+    result = extend(base, Extend(add=given.add), count_texts(train, base.front_end)).tokenizer
     random.Random(0).shuffle(train)
     judged, sample = train[:JUDGED_TEXTS], train[JUDGED_TEXTS:][:SAMPLED_TEXTS]
 
-    def report(name, folder, vocabulary, parameters):
-        tokens = sum(map(len, Encoder.of(vocabulary).encode(test)))
+    def report(name, folder, tokenizer, parameters):
+        tokens = sum(map(len, Encoder.of(tokenizer).encode(test)))
         model = load_model(folder, like=source)
         own, foreign = (
-            bits_per_byte(model, vocabulary, excerpts_of(texts, given.excerpts))
+            bits_per_byte(model, tokenizer, excerpts_of(texts, given.excerpts))
             for texts in (test, english)
         )
         density = sum(len(text.encode()) for text in test) / tokens

@@ -17,17 +17,17 @@ from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.locating import locate
 from vocabsmith.steps.subset.evidence import Evidence
 from vocabsmith.steps.subset.step import subset
-from vocabsmith.vocabulary.encoder import Encoder
-from vocabsmith.vocabulary.loading import load_vocabulary
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.loading import load_tokenizer
 
 
-def tokens_and_unknowns(vocabulary, texts):
-    rows, unknown = Encoder.of(vocabulary).encode(texts), vocabulary.ids.get(vocabulary.unknown)
+def tokens_and_unknowns(tokenizer, texts):
+    rows, unknown = Encoder.of(tokenizer).encode(texts), tokenizer.ids.get(tokenizer.unknown)
     return sum(map(len, rows)), sum(row.count(unknown) for row in rows)
 
 
 def commonest(base, evidence, size):
-    kept = set(subset(base, Subset(min_count=2**62), evidence).vocabulary.tokens)
+    kept = set(subset(base, Subset(min_count=2**62), evidence).tokenizer.tokens)
     others = sorted(
         (t for t in base.tokens if t not in kept), key=lambda t: -evidence.frequencies[base.ids[t]]
     )
@@ -36,14 +36,14 @@ def commonest(base, evidence, size):
 
 
 def compare(name, train, test, size):
-    base = load_vocabulary(locate(name))
+    base = load_tokenizer(locate(name))
     words, held_out = (count_texts(texts, base.front_end) for texts in (train, test))
     evidence = Evidence(words, token_frequencies(base, words), held_out)
     tokens, unknowns = tokens_and_unknowns(base, test)
     rival = tokens_and_unknowns(commonest(base, evidence, size), test)[0] / tokens
     for segmentation in ("base", "shortest")[: 1 if base.prefix or base.suffix else 2]:
         started = time.process_time()
-        result = subset(base, Subset(size=size, segmentation=segmentation), evidence).vocabulary
+        result = subset(base, Subset(size=size, segmentation=segmentation), evidence).tokenizer
         seconds = time.process_time() - started
         ours, now_unknown = tokens_and_unknowns(result, test)
         cells = f"{ours / tokens:.4f} | {rival:.4f} | {now_unknown - unknowns} | {seconds:.1f}"

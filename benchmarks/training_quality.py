@@ -20,7 +20,7 @@ from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.words import word_table
 from vocabsmith.steps.train.blank import blank_tokenizer, training_front_end
 from vocabsmith.steps.train.step import train
-from vocabsmith.vocabulary.encoder import Encoder
+from vocabsmith.tokenizer.encoder import Encoder
 
 SETUPS = {
     "bpe": {"algorithm": "bpe"},
@@ -63,7 +63,7 @@ def compare(name, size, train_texts, test_texts):
     train(settings, None, word_table({"warm": 1}))
     start = time.process_time()
     words = count_texts(train_texts, training_front_end(settings, None))
-    ours = train(settings, None, words).vocabulary
+    ours = train(settings, None, words).tokenizer
     middle = time.process_time()
     theirs = reference_spec(settings, train_texts)
     end = time.process_time()

@@ -4,7 +4,7 @@ import json
 
 from tokenizers import Tokenizer, models
 
-from tiny_models import as_vocabulary
+from tiny_models import as_tokenizer
 from vocabsmith.config.reorder import Reorder
 from vocabsmith.config.subset import Subset
 from vocabsmith.counting.count import count_texts
@@ -21,28 +21,28 @@ def oracle(vocabulary):
     return tokenizer
 
 
-def ids_of(vocabulary, texts, *, template=False):
-    return [e.ids for e in oracle(vocabulary).encode_batch(texts, add_special_tokens=template)]
+def ids_of(tokenizer, texts, *, template=False):
+    return [e.ids for e in oracle(tokenizer).encode_batch(texts, add_special_tokens=template)]
 
 
-def tokens_of(vocabulary, text, *, template=False):
-    return [vocabulary.tokens[i] for i in ids_of(vocabulary, [text], template=template)[0]]
+def tokens_of(tokenizer, text, *, template=False):
+    return [tokenizer.tokens[i] for i in ids_of(tokenizer, [text], template=template)[0]]
 
 
-def evidence_of(vocabulary, texts, held_out=None):
-    words = count_texts(texts, vocabulary.front_end)
-    held_out_words = count_texts(held_out, vocabulary.front_end) if held_out else None
-    return Evidence(words, token_frequencies(vocabulary, words), held_out_words)
+def evidence_of(tokenizer, texts, held_out=None):
+    words = count_texts(texts, tokenizer.front_end)
+    held_out_words = count_texts(held_out, tokenizer.front_end) if held_out else None
+    return Evidence(words, token_frequencies(tokenizer, words), held_out_words)
 
 
-def subsetted(vocabulary, texts=None, *, held_out=None, demands=None, **settings):
-    evidence = evidence_of(vocabulary, texts, held_out) if texts else None
-    return subset(vocabulary, Subset(**settings), evidence, demands)
+def subsetted(tokenizer, texts=None, *, held_out=None, constraints=None, **settings):
+    evidence = evidence_of(tokenizer, texts, held_out) if texts else None
+    return subset(tokenizer, Subset(**settings), evidence, constraints)
 
 
-def reordered(vocabulary, texts, *, demands=None, **settings):
-    counts = evidence_of(vocabulary, texts).frequencies.tolist()
-    return reorder(vocabulary, Reorder(**settings), counts, demands)
+def reordered(tokenizer, texts, *, constraints=None, **settings):
+    counts = evidence_of(tokenizer, texts).frequencies.tolist()
+    return reorder(tokenizer, Reorder(**settings), counts, constraints)
 
 
 def bpe(tokens, merges="", specials=()):
@@ -50,4 +50,4 @@ def bpe(tokens, merges="", specials=()):
     vocab = {token: i for i, token in enumerate(tokens.split())}
     tokenizer = Tokenizer(models.BPE(vocab, [tuple(m.split("+")) for m in merges.split()]))
     tokenizer.add_special_tokens(list(specials))
-    return as_vocabulary(tokenizer)
+    return as_tokenizer(tokenizer)

@@ -6,10 +6,10 @@ from functools import cache
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 from tokenizers.processors import TemplateProcessing
 
-from tiny_models import as_vocabulary
+from tiny_models import as_tokenizer
 from vocabsmith.corpus.builtin import builtin_documents
-from vocabsmith.vocabulary.patterns import GPT4_PATTERN, QWEN_PATTERN
-from vocabsmith.vocabulary.spelling import FALLBACK_ALPHABET
+from vocabsmith.tokenizer.patterns import GPT4_PATTERN, QWEN_PATTERN
+from vocabsmith.tokenizer.spelling import FALLBACK_ALPHABET
 
 FAMILIES = (
     *("byte-level", "llama3", "qwen", "llama2", "metaspace", "fallback-split"),
@@ -44,7 +44,7 @@ def trained(family, texts, size):
         _add_every_merge(spec["model"])
     if family in ("llama2", "metaspace", "fallback-split"):
         _add_byte_fallback(spec, family)
-    return as_vocabulary(Tokenizer.from_str(json.dumps(spec)))
+    return as_tokenizer(Tokenizer.from_str(json.dumps(spec)))
 
 
 def _untrained(family, options):

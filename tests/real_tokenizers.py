@@ -5,7 +5,7 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download
 
-from vocabsmith.vocabulary.loading import load_vocabulary
+from vocabsmith.tokenizer.loading import load_tokenizer
 
 REPOSITORIES = {
     "gpt2": "openai-community/gpt2",
@@ -32,5 +32,5 @@ def real_folder(name, *, weights=False):
 
 
 @cache
-def real_vocabulary(name):
-    return load_vocabulary(real_folder(name))
+def real_tokenizer(name):
+    return load_tokenizer(real_folder(name))

@@ -4,9 +4,9 @@ import json
 
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
-from vocabsmith.vocabulary.files import SavedTokenizer
-from vocabsmith.vocabulary.loading import vocabulary_of
-from vocabsmith.vocabulary.saving import save_vocabulary
+from vocabsmith.tokenizer.files import SavedTokenizer
+from vocabsmith.tokenizer.loading import tokenizer_of
+from vocabsmith.tokenizer.saving import save_tokenizer
 
 SMALL = {
     "hidden_size": 16,
@@ -32,11 +32,11 @@ SMALL = {
 }
 
 
-def as_vocabulary(tokenizer, **config):
-    return vocabulary_of(SavedTokenizer("tiny", json.loads(tokenizer.to_str()), config, {}))
+def as_tokenizer(tokenizer, **config):
+    return tokenizer_of(SavedTokenizer("tiny", json.loads(tokenizer.to_str()), config, {}))
 
 
-def word_vocabulary(words, specials=()):
+def word_tokenizer(words, specials=()):
     """One token per word, in this order. The first is the unknown token."""
     tokens = words.split()
     model = models.WordLevel({token: i for i, token in enumerate(tokens)}, unk_token=tokens[0])
@@ -45,10 +45,10 @@ def word_vocabulary(words, specials=()):
     tokenizer.add_special_tokens(
         [token for token in tokens if token[0] == "<" or token in specials]
     )
-    return as_vocabulary(tokenizer)
+    return as_tokenizer(tokenizer)
 
 
-def byte_vocabulary(texts=(), merges=0, *, template=False):
+def byte_tokenizer(texts=(), merges=0, *, template=False):
     """Byte-level BPE that begins `<s> <pad> </s>`; with `template`, those frame each text."""
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -64,7 +64,7 @@ def byte_vocabulary(texts=(), merges=0, *, template=False):
         tokenizer.post_processor = processors.TemplateProcessing(
             single="<s> $A </s>", special_tokens=[("<s>", 0), ("</s>", 2)]
         )
-    return as_vocabulary(tokenizer)
+    return as_tokenizer(tokenizer)
 
 
 def random_model(architecture, rows, **settings):
@@ -88,9 +88,9 @@ def random_model(architecture, rows, **settings):
     return model.eval()
 
 
-def save_model(model, vocabulary, folder, **options):
+def save_model(model, tokenizer, folder, **options):
     model.save_pretrained(folder, **options)
-    save_vocabulary(vocabulary, folder)
+    save_tokenizer(tokenizer, folder)
     return folder
 
 

@@ -7,7 +7,7 @@ from vocabsmith.config.train import Train
 from vocabsmith.counting.count import count_texts
 from vocabsmith.steps.train.blank import training_front_end
 from vocabsmith.steps.train.step import train
-from vocabsmith.vocabulary.encoder import Encoder
+from vocabsmith.tokenizer.encoder import Encoder
 
 SETUPS = {
     "bpe": {},
@@ -41,15 +41,15 @@ def trained(texts, base=None, **given):
     return train(settings, base, count_texts(texts, training_front_end(settings, base)))
 
 
-def tokens_of(vocabulary, text, *, template=False):
-    (ids,) = Encoder.of(vocabulary).encode([text], template=template)
-    return [vocabulary.tokens[token_id] for token_id in ids]
+def tokens_of(tokenizer, text, *, template=False):
+    (ids,) = Encoder.of(tokenizer).encode([text], template=template)
+    return [tokenizer.tokens[token_id] for token_id in ids]
 
 
-def round_trips(vocabulary, texts):
-    encoder = Encoder.of(vocabulary)
+def round_trips(tokenizer, texts):
+    encoder = Encoder.of(tokenizer)
     return encoder.decode(encoder.encode(texts), specials=False) == list(texts)
 
 
-def token_count(vocabulary, texts):
-    return sum(map(len, Encoder.of(vocabulary).encode(texts)))
+def token_count(tokenizer, texts):
+    return sum(map(len, Encoder.of(tokenizer).encode(texts)))

@@ -11,7 +11,7 @@ from vocabsmith.config.reference import SCHEMA_FILE, generated_files
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.textfiles.config_files import read_config
+from vocabsmith.reading.config_files import read_config
 
 CORPORA = "corpora: {c: {files: [a.txt]}}\n"
 SHIPPED = [CHECKOUT / "config/config.yaml", *sorted(CHECKOUT.glob("config/examples/*.yaml"))]

@@ -3,7 +3,8 @@
 import datasets
 import pytest
 
-from real_tokenizers import real_vocabulary
+from real_tokenizers import real_tokenizer
+from vocabsmith.checks.dataset_checks import dataset_check
 from vocabsmith.config.extend import Extend
 from vocabsmith.config.subset import Subset
 from vocabsmith.config.train import Train
@@ -14,8 +15,7 @@ from vocabsmith.steps.extend.step import extend
 from vocabsmith.steps.subset.evidence import Evidence
 from vocabsmith.steps.subset.step import subset
 from vocabsmith.steps.train.step import train
-from vocabsmith.validation.dataset_checks import dataset_check
-from vocabsmith.vocabulary.encoder import Encoder
+from vocabsmith.tokenizer.encoder import Encoder
 
 CORPUS = ["O menino não sabia onde estava.", "The lighthouse keeper counted 1,024 ships."] * 3
 TEXTS = [*CORPUS[:2], "Unbelievably, the keeper's menino  sailed home!\n", "the"]
@@ -24,11 +24,11 @@ TEXTS = [*CORPUS[:2], "Unbelievably, the keeper's menino  sailed home!\n", "the"
 def edited(base, step, settings):
     words = count_texts(CORPUS, base.front_end)
     if step == "extend":
-        return extend(base, Extend(**settings), words).vocabulary
+        return extend(base, Extend(**settings), words).tokenizer
     if step == "train":
-        return train(Train(**settings), base, words).vocabulary
+        return train(Train(**settings), base, words).tokenizer
     evidence = Evidence(words, token_frequencies(base, words))
-    return subset(base, Subset(**settings), evidence).vocabulary
+    return subset(base, Subset(**settings), evidence).tokenizer
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def edited(base, step, settings):
     ],
 )
 def test_converted_rows_are_the_results_own_encodings(tmp_path, name, step, settings):
-    base = real_vocabulary(name)
+    base = real_tokenizer(name)
     result = edited(base, step, settings)
     source, target = tmp_path / "in", tmp_path / "out"
     rows = Encoder.of(base).encode(TEXTS, template=True)

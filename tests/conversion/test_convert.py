@@ -5,22 +5,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from real_tokenizers import real_vocabulary
-from tiny_models import byte_vocabulary, word_vocabulary
+from real_tokenizers import real_tokenizer
+from tiny_models import byte_tokenizer, word_tokenizer
+from vocabsmith.checks.dataset_checks import dataset_check
 from vocabsmith.conversion.convert import convert_dataset
 from vocabsmith.conversion.sources import dataset_files
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.validation.dataset_checks import dataset_check
-from vocabsmith.vocabulary.encoder import Encoder
+from vocabsmith.tokenizer.encoder import Encoder
 
 TEXTS = ["the cat sat on the mat", "a café in München", "猫 sat, and the dog did not", "on"]
-LARGE, SMALL = byte_vocabulary(TEXTS, 60), byte_vocabulary(TEXTS, 8)
+LARGE, SMALL = byte_tokenizer(TEXTS, 60), byte_tokenizer(TEXTS, 8)
 REVERSED = LARGE.with_tokens(reversed(LARGE.tokens))
 START, PAD, END = 0, 1, 2
 
 
-def ids_of(text, vocabulary=LARGE):
-    return Encoder.of(vocabulary).encode([text])[0]
+def ids_of(text, tokenizer=LARGE):
+    return Encoder.of(tokenizer).encode([text])[0]
 
 
 def convert(folder, columns, base=LARGE, result=SMALL):
@@ -67,8 +67,8 @@ def test_parquet_files_named_after_splits_stay_apart(tmp_path):
     assert datasets.load_from_disk(tmp_path / "out").num_rows == {"test": 1, "train": 2}
 
 
-def supervised(vocabulary, width):
-    prompt, answer = [START, *ids_of("the cat", vocabulary)], [*ids_of(" sat on", vocabulary), END]
+def supervised(tokenizer, width):
+    prompt, answer = [START, *ids_of("the cat", tokenizer)], [*ids_of(" sat on", tokenizer), END]
     used = len(prompt + answer)
     padding = width - used
     return {
@@ -96,8 +96,8 @@ def test_a_row_that_outgrows_its_padding_is_not_cut(tmp_path):
 
 
 def test_left_padding_and_packed_positions(tmp_path):
-    def packed(vocabulary):
-        texts = [[*ids_of(text, vocabulary), END] for text in TEXTS[:2]]
+    def packed(tokenizer):
+        texts = [[*ids_of(text, tokenizer), END] for text in TEXTS[:2]]
         padding = 45 - len(texts[0] + texts[1])
         return {
             "input_ids": [[PAD] * padding + texts[0] + texts[1]],
@@ -111,8 +111,8 @@ def test_left_padding_and_packed_positions(tmp_path):
 
 
 def test_targets_and_preference_pairs_are_texts_of_their_own(tmp_path):
-    def columns(vocabulary):
-        first, second, third = (ids_of(text, vocabulary) for text in TEXTS[:3])
+    def columns(tokenizer):
+        first, second, third = (ids_of(text, tokenizer) for text in TEXTS[:3])
         return {
             "chosen.input_ids": [first],
             "chosen.attention_mask": [[1] * len(first)],
@@ -136,13 +136,13 @@ def test_only_rows_with_a_dropped_token_are_encoded_again(tmp_path):
 @settings(derandomize=True, deadline=None, database=None, max_examples=25)
 @given(st.lists(st.tuples(st.integers(0, len(LARGE) - 1), st.booleans()), min_size=1, max_size=30))
 def test_any_ids_keep_their_bytes_under_their_labels(tmp_path_factory, tokens):
-    def marked_bytes(columns, vocabulary):
+    def marked_bytes(columns, tokenizer):
         pairs = zip(columns["input_ids"][0], columns["labels"][0], strict=True)
         return [
             (byte, label == token_id)
             for token_id, label in pairs
             if token_id != PAD
-            for byte in vocabulary.token_bytes(vocabulary.tokens[token_id])
+            for byte in tokenizer.token_bytes(tokenizer.tokens[token_id])
         ]
 
     tokens = [*tokens, (END, True)]
@@ -161,7 +161,7 @@ def test_text_that_spells_a_special_token_stays_text(tmp_path):
 
 @pytest.mark.parametrize("name", ["gpt2", "bert", "t5"])
 def test_real_tokenizers_whole_rows_and_rows_cut_inside_a_word(tmp_path, name):
-    base = real_vocabulary(name)
+    base = real_tokenizer(name)
     result = base.with_tokens(
         token
         for i, token in enumerate(base.tokens)
@@ -215,7 +215,7 @@ def test_columns_that_cannot_follow_a_new_split_still_follow_a_reorder(tmp_path,
 
 
 def test_words_that_the_result_lacks_are_counted_not_failed(tmp_path):
-    base, result = word_vocabulary("<unk> a b c"), word_vocabulary("<unk> c a")
+    base, result = word_tokenizer("<unk> a b c"), word_tokenizer("<unk> c a")
     found, _ = convert(tmp_path, {"input_ids": [[1, 2, 3], [3]]}, base, result)
     assert found["input_ids"] == [[2, 0, 1], [1]]
     assert "1 more" in dataset_check(tmp_path / "in.parquet", tmp_path / "out", base, result).detail

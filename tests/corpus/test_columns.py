@@ -6,7 +6,7 @@ import pytest
 from tokenizers import Tokenizer
 
 from corpus_files import as_arrow, as_jsonl, as_parquet, as_table, batches_in, saved, texts_in
-from real_tokenizers import real_folder, real_vocabulary
+from real_tokenizers import real_folder, real_tokenizer
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.reading import probe
 from vocabsmith.errors import VocabsmithError
@@ -100,15 +100,15 @@ def rendered_chat():
 def test_messages_go_through_the_template(tmp_path, column, chat):
     for path in with_csv(tmp_path, column, [chat, [], chat]):
         assert probe(path, Corpus(files=["a"])) == "messages"
-        assert texts_in(path, base=real_vocabulary("smollm2")) == [rendered_chat()] * 2
+        assert texts_in(path, base=real_tokenizer("smollm2")) == [rendered_chat()] * 2
 
 
 def test_messages_that_cannot_be_rendered(tmp_path):
     path = saved(tmp_path, "a.jsonl", as_jsonl([{"messages": CHAT}, {"messages": [{"a": 1}]}]))
     for base, words in [
         (None, "Set `content: messages`"),
-        (real_vocabulary("gpt2"), "the base has no chat template"),
-        (real_vocabulary("smollm2"), "line 2 has a message without a role"),
+        (real_tokenizer("gpt2"), "the base has no chat template"),
+        (real_tokenizer("smollm2"), "line 2 has a message without a role"),
     ]:
         with pytest.raises(VocabsmithError, match=words):
             texts_in(path, base=base)
@@ -120,7 +120,7 @@ def test_ids_stand_as_they_are(tmp_path):
     rows = [[*map(tokenizer.token_to_id, "cat"), 50256], [], tokenizer.encode(" é").ids]
     for path in with_csv(tmp_path, "input_ids", rows):
         assert probe(path, Corpus(files=["a"])) == "input_ids"
-        (batch,) = batches_in(path, base=real_vocabulary("gpt2"))
+        (batch,) = batches_in(path, base=real_tokenizer("gpt2"))
         batch.ids.validate(full=True)
         assert batch.ids.to_pylist() == [rows[0], rows[2]]
         assert batch.texts.to_pylist() == ["cat<|endoftext|>", " é"]
@@ -133,9 +133,9 @@ def test_ids_stand_as_they_are(tmp_path):
 def test_ids_that_the_base_lacks(tmp_path, ids, words):
     path = saved(tmp_path, "a.jsonl", as_jsonl([{"input_ids": [1]}, {"input_ids": ids}]))
     with pytest.raises(VocabsmithError, match=f"line 2 .*{words}"):
-        texts_in(path, base=real_vocabulary("gpt2"))
+        texts_in(path, base=real_tokenizer("gpt2"))
 
 
 def test_content_picks_its_column(tmp_path):
     path = saved(tmp_path, "a.jsonl", as_jsonl([{"text": "no", "input_ids": [3797]}]))
-    assert texts_in(path, base=real_vocabulary("gpt2"), content="input_ids") == [" cat"]
+    assert texts_in(path, base=real_tokenizer("gpt2"), content="input_ids") == [" cat"]

@@ -8,7 +8,7 @@ from corpus_files import as_jsonl, saved, texts_in
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.documents import ReadLog
 from vocabsmith.corpus.formats.json_rows import json_cells, json_lines_cells
-from vocabsmith.corpus.rows import Origin
+from vocabsmith.corpus.rows import CorpusFile
 from vocabsmith.errors import VocabsmithError
 
 SHAPES = {
@@ -82,5 +82,5 @@ def test_both_readers_agree_with_json_wherever_blocks_end(rows, escaped, size):
     ]:
         data = content.encode()
         blocks = (data[start : start + size] for start in range(0, len(data), size))
-        batches = reader(blocks, Origin("a", Corpus(files=["a"]), ReadLog()))
+        batches = reader(blocks, CorpusFile("a", Corpus(files=["a"]), ReadLog()))
         assert [value for cells in batches for value in cells.values] == [r["text"] for r in rows]

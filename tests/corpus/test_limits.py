@@ -13,7 +13,7 @@ import pytest
 
 from corpus_files import as_parquet, saved, texts_in
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.textfiles.decoding import read_text
+from vocabsmith.reading.decoding import read_text
 
 MB = 10**6
 CAPPED_READER = """

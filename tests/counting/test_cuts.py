@@ -10,13 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from families import prose, small_tokenizer
-from real_tokenizers import real_vocabulary
-from vocabsmith.counting import familiar
+from real_tokenizers import real_tokenizer
+from vocabsmith.checks.awkward import AWKWARD_TEXTS
+from vocabsmith.counting import stable_characters
 from vocabsmith.counting.count import word_counter
 from vocabsmith.counting.plain import PlainCounter
 from vocabsmith.counting.words import commonest_first
-from vocabsmith.validation.awkward import AWKWARD_TEXTS
-from vocabsmith.vocabulary.front_end import AddedToken, FrontEnd
+from vocabsmith.tokenizer.front_end import AddedToken, FrontEnd
 
 BYTE_LEVEL = {
     "type": "ByteLevel",
@@ -30,13 +30,13 @@ STRIP_RIGHT = {"type": "Strip", "strip_left": False, "strip_right": True}
 
 
 def squeezing():
-    normalizers = [real_vocabulary("t5").normalizer, STRIP_RIGHT, SQUEEZE]
+    normalizers = [real_tokenizer("t5").normalizer, STRIP_RIGHT, SQUEEZE]
     return FrontEnd((), {"type": "Sequence", "normalizers": normalizers}, METASPACE)
 
 
 FRONT_ENDS = {
     **{
-        name: lambda name=name: real_vocabulary(name).front_end
+        name: lambda name=name: real_tokenizer(name).front_end
         for name in ("gpt2", "smollm2", "roberta", "modernbert", "bert", "t5")
     },
     **{
@@ -100,9 +100,11 @@ def test_any_added_token(texts, name, token):
 
 
 @pytest.mark.parametrize("name", ["gpt2", "smollm2", "qwen"])
-def test_every_familiar_character(name):
+def test_every_stable_character(name):
     everything = "".join(map(chr, range(0xD800)))
-    characters = regex.findall(f"[{familiar.LETTERS}{familiar.MARKS}]", everything)
+    characters = regex.findall(
+        f"[{stable_characters.LETTERS}{stable_characters.MARKS}]", everything
+    )
     runs = ("".join(characters[i : i + 40]) for i in range(0, len(characters), 40))
     contractions = (f"a'{c}1" for c in characters if c < "\u3000")
     assert_exact(FRONT_ENDS[name](), [*(f"a{run}." for run in runs), *contractions])

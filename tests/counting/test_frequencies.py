@@ -10,34 +10,34 @@ from hypothesis import strategies as st
 
 from editing import ids_of
 from families import FAMILIES, FOREIGN, prose, small_tokenizer, trained
-from real_tokenizers import real_vocabulary
-from tiny_models import word_vocabulary
+from real_tokenizers import real_tokenizer
+from tiny_models import word_tokenizer
+from vocabsmith.checks.awkward import AWKWARD_TEXTS
 from vocabsmith.counting import frequencies
 from vocabsmith.counting.count import count_texts, word_counter
 from vocabsmith.counting.word_files import merge_words, mix_weights, read_words, write_words
 from vocabsmith.counting.words import commonest_first, word_table
-from vocabsmith.validation.awkward import AWKWARD_TEXTS
 
 REAL = ("gpt2", "smollm2", "modernbert", "bert", "t5", "minilm")
 
 
-def assert_exact(vocabulary, texts, monkeypatch):
-    expected = np.bincount([*chain(*ids_of(vocabulary, texts))], minlength=len(vocabulary))
-    words = count_texts(texts, vocabulary.front_end)
+def assert_exact(tokenizer, texts, monkeypatch):
+    expected = np.bincount([*chain(*ids_of(tokenizer, texts))], minlength=len(tokenizer))
+    words = count_texts(texts, tokenizer.front_end)
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     monkeypatch.setattr(frequencies, "_SLICE_ROWS", 1000)
     for threshold in (0, len(words) + 1):
         monkeypatch.setattr(frequencies, "COMPILED_FROM_WORDS", threshold)
-        assert frequencies.token_frequencies(vocabulary, words).tolist() == expected.tolist()
+        assert frequencies.token_frequencies(tokenizer, words).tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize("name", [*FAMILIES, *REAL])
 def test_counts_equal_the_oracles(name, monkeypatch):
-    vocabulary = real_vocabulary(name) if name in REAL else small_tokenizer(name)
+    tokenizer = real_tokenizer(name) if name in REAL else small_tokenizer(name)
     extra = ["a<s>b </s> c<|endoftext|> [MASK]", "ab" * 500, " zqzqz", "▁a ▁"]
     # Runs of one character can be spelt in several orders that tie, or nearly.
     extra += [character * length for character in "-=.0a" for length in range(2, 40)]
-    assert_exact(vocabulary, [*prose()[50:120], *FOREIGN[:2], *AWKWARD_TEXTS, *extra], monkeypatch)
+    assert_exact(tokenizer, [*prose()[50:120], *FOREIGN[:2], *AWKWARD_TEXTS, *extra], monkeypatch)
 
 
 @pytest.mark.parametrize("family", ["byte-level", "llama3", "llama2", "metaspace", "unigram"])
@@ -47,9 +47,9 @@ def test_counts_equal_the_oracles(name, monkeypatch):
     size=st.integers(10, 300),
 )
 def test_random_tokenizers(family, texts, size):
-    vocabulary = trained(family, texts[::2], size)
+    tokenizer = trained(family, texts[::2], size)
     with pytest.MonkeyPatch.context() as monkeypatch:
-        assert_exact(vocabulary, [*texts, "<s>".join(texts)], monkeypatch)
+        assert_exact(tokenizer, [*texts, "<s>".join(texts)], monkeypatch)
 
 
 @pytest.mark.parametrize("family", ["llama2", "metaspace"])
@@ -76,9 +76,9 @@ def test_a_megabyte_word_and_a_long_run_of_spaces(family, monkeypatch):
 
 def test_stored_padding_and_dropout_are_not_counted():
     padding = small_tokenizer("wordlevel").padding | {"strategy": {"Fixed": 9}, "pad_token": "<u>"}
-    vocabulary = replace(word_vocabulary("<u> up down left"), padding=padding)
-    words = count_texts(["up up down"], vocabulary.front_end)
-    assert frequencies.token_frequencies(vocabulary, words).tolist() == [0, 2, 1, 0]
+    tokenizer = replace(word_tokenizer("<u> up down left"), padding=padding)
+    words = count_texts(["up up down"], tokenizer.front_end)
+    assert frequencies.token_frequencies(tokenizer, words).tolist() == [0, 2, 1, 0]
     base = small_tokenizer("byte-level")
     words = count_texts(prose()[:5], base.front_end)
     noisy = replace(base, model={**base.model, "dropout": 0.5})

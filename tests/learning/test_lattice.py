@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from vocabsmith.counting.words import word_table
 from vocabsmith.learning.lattice import Lattice
 from vocabsmith.learning.sequences import as_characters
-from vocabsmith.vocabulary.encoder import WordEncoder
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.encoder import WordEncoder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 def spelt_by_tokenizers(words, costs):
     scores = {piece: -float(cost) for piece, cost in costs.items()}
-    model = Vocabulary(tuple(costs), {"type": "Unigram"}, scores=scores)
+    model = Tokenizer(tuple(costs), {"type": "Unigram"}, scores=scores)
     return [[model.tokens[i] for i in ids] for ids in WordEncoder(model).encode(words)]
 
 
@@ -28,7 +28,7 @@ def test_cheapest_spellings_are_those_of_tokenizers(words, longer, seed):
     usable = np.array([True] * 3 + list(longer.values()))
     costs = np.random.default_rng(seed).integers(1, 10**9, len(pieces))
     in_use = {p: int(cost) for p, cost, use in zip(pieces, costs, usable, strict=True) if use}
-    plain = Vocabulary((), {"type": "Unigram"})
+    plain = Tokenizer((), {"type": "Unigram"})
     lattice = Lattice(as_characters(word_table(words), plain, "abc"), pieces)
 
     expected = Counter()

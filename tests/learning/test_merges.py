@@ -2,9 +2,10 @@ import json
 from itertools import islice
 
 import pytest
+import tokenizers
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+from tokenizers import models, pre_tokenizers, trainers
 
 from training import made_up_text, trained
 from vocabsmith import compiling
@@ -12,19 +13,19 @@ from vocabsmith.counting.words import word_table
 from vocabsmith.learning import merges
 from vocabsmith.learning.merges import Merge, best_additions, learn_merges
 from vocabsmith.learning.sequences import as_characters, character_counts
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
-PLAIN = Vocabulary((), {"type": "BPE"})
+PLAIN = Tokenizer((), {"type": "BPE"})
 
 
-def merges_of(counts, vocabulary=PLAIN, **limits):
+def merges_of(counts, tokenizer=PLAIN, **limits):
     table = word_table(counts)
-    sequences = as_characters(table, vocabulary, list(character_counts(table, vocabulary)))
-    return list(learn_merges(sequences, vocabulary, **limits))
+    sequences = as_characters(table, tokenizer, list(character_counts(table, tokenizer)))
+    return list(learn_merges(sequences, tokenizer, **limits))
 
 
 def reference_merges(texts, pre_tokenizer, **options):
-    tokenizer = Tokenizer(models.BPE())
+    tokenizer = tokenizers.Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizer
     tokenizer.train_from_iterator(texts, trainers.BpeTrainer(show_progress=False, **options))
     return [tuple(merge) for merge in json.loads(tokenizer.to_str())["model"]["merges"]]
@@ -35,7 +36,7 @@ def reference_merges(texts, pre_tokenizer, **options):
 def test_byte_level_merges_are_those_of_tokenizers(monkeypatch, shortlist, min_count):
     monkeypatch.setattr(merges, "_SHORTLIST", shortlist)
     texts = made_up_text(1)
-    ours = trained(texts, size=3000, special_tokens=["<pad>"], min_count=min_count).vocabulary
+    ours = trained(texts, size=3000, special_tokens=["<pad>"], min_count=min_count).tokenizer
     theirs = reference_merges(
         texts,
         pre_tokenizers.ByteLevel(add_prefix_space=False),
@@ -65,12 +66,12 @@ def test_limits():
 
 
 def test_no_merge_makes_a_token_that_exists():
-    vocabulary = Vocabulary(("ab",), {"type": "BPE"})
-    assert [merge[:2] for merge in merges_of({"abc": 1}, vocabulary)] == [("b", "c"), ("a", "bc")]
+    tokenizer = Tokenizer(("ab",), {"type": "BPE"})
+    assert [merge[:2] for merge in merges_of({"abc": 1}, tokenizer)] == [("b", "c"), ("a", "bc")]
 
 
 def test_the_start_of_a_word_never_reads_as_a_continuation():
-    marked = Vocabulary((), {"type": "WordPiece", "continuing_subword_prefix": "##"})
+    marked = Tokenizer((), {"type": "WordPiece", "continuing_subword_prefix": "##"})
     assert [merge[:2] for merge in merges_of({"##ab": 1}, marked)] == [
         ("###", "##a"),
         ("###a", "##b"),

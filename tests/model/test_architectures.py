@@ -5,18 +5,18 @@ import json
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from tiny_models import byte_vocabulary, edit_json, random_model, save_model
+from tiny_models import byte_tokenizer, edit_json, random_model, save_model
+from vocabsmith.checks.model_checks import logits_check, model_id_check
 from vocabsmith.model.config_ids import fixed_tokens
 from vocabsmith.model.loading import load_model
 from vocabsmith.model.weights import write_model
-from vocabsmith.steps.demands import arrange
-from vocabsmith.validation.model_checks import logits_check, model_id_check
-from vocabsmith.vocabulary.spelling import placeholder
+from vocabsmith.steps.constraints import arrange
+from vocabsmith.tokenizer.spelling import placeholder
 
 torch = pytest.importorskip("torch")
 
 TEXTS = ["the cat sat on the mat", "a café in München"]
-BASE = byte_vocabulary(TEXTS, 20, template=True)
+BASE = byte_tokenizer(TEXTS, 20, template=True)
 
 
 def edit(folder, model, **options):

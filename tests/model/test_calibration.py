@@ -4,7 +4,8 @@ import random
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from tiny_models import byte_vocabulary, random_model, save_model
+from tiny_models import byte_tokenizer, random_model, save_model
+from vocabsmith.checks.model_checks import logits_check, model_id_check
 from vocabsmith.config.model import Calibrate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model import loading
@@ -12,15 +13,14 @@ from vocabsmith.model.calibration import calibrate
 from vocabsmith.model.loading import load_model
 from vocabsmith.model.scoring import bits_per_byte
 from vocabsmith.model.weights import write_model
-from vocabsmith.validation.model_checks import logits_check, model_id_check
-from vocabsmith.vocabulary.encoder import Encoder
+from vocabsmith.tokenizer.encoder import Encoder
 
 torch = pytest.importorskip("torch")
 
 PHRASES = [" red fox runs", " big owl sleeps", " one cat eats", " wet dog barks"]
 TEXTS = ["".join(random.Random(seed).choices(PHRASES, k=4)) for seed in range(120)]
 TRAIN, HELD_OUT = TEXTS[:110], TEXTS[110:]
-BASE, RESULT = byte_vocabulary(TEXTS, 6), byte_vocabulary(TEXTS, 60)
+BASE, RESULT = byte_tokenizer(TEXTS, 6), byte_tokenizer(TEXTS, 60)
 
 
 @pytest.fixture(scope="module", autouse=True)

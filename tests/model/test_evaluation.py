@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import pytest
 
-from tiny_models import byte_vocabulary, random_model, save_model
+from tiny_models import byte_tokenizer, random_model, save_model
+from vocabsmith.checks.model_checks import evaluation_check
 from vocabsmith.config.model import Evaluate
 from vocabsmith.model.evaluation import evaluate
 from vocabsmith.model.scoring import bits_per_byte, excerpts_of
 from vocabsmith.model.weights import write_model
-from vocabsmith.validation.model_checks import evaluation_check
-from vocabsmith.vocabulary.encoder import Encoder
+from vocabsmith.tokenizer.encoder import Encoder
 
 torch = pytest.importorskip("torch")
 
 TEXTS = ["the cat sat on the mat", "a café in München"]
 TEMPLATE = "{% for message in messages %}<s>{{ message.content }}</s>{% endfor %}<s>"
-PLAIN = byte_vocabulary(TEXTS, 20)
+PLAIN = byte_tokenizer(TEXTS, 20)
 BASE = replace(PLAIN, config={**PLAIN.config, "chat_template": TEMPLATE})
 
 

@@ -3,12 +3,12 @@ import sys
 
 import pytest
 
-from tiny_models import word_vocabulary
+from tiny_models import word_tokenizer
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.config_ids import fixed_tokens, needed_tokens, refuse_unsupported
 from vocabsmith.model.files import model_file_names
 
-BASE = word_vocabulary("<unk> <pad> a b c")
+BASE = word_tokenizer("<unk> <pad> a b c")
 DUPLICATES = ["pytorch_model.bin", "onnx/model.onnx", "consolidated.safetensors", "README.md"]
 
 

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from real_tokenizers import real_folder, real_vocabulary
+from real_tokenizers import real_folder, real_tokenizer
+from vocabsmith.checks.model_checks import logits_check, model_id_check
 from vocabsmith.config.model import Evaluate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import read_json
@@ -12,10 +13,9 @@ from vocabsmith.model.config_ids import fixed_tokens, refuse_unsupported
 from vocabsmith.model.evaluation import evaluate
 from vocabsmith.model.loading import load_model
 from vocabsmith.model.weights import write_model
-from vocabsmith.steps.demands import arrange
-from vocabsmith.validation.model_checks import logits_check, model_id_check
-from vocabsmith.vocabulary.chat import render_chat
-from vocabsmith.vocabulary.encoder import Encoder
+from vocabsmith.steps.constraints import arrange
+from vocabsmith.tokenizer.chat import render_chat
+from vocabsmith.tokenizer.encoder import Encoder
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -28,7 +28,7 @@ def edited(tmp_path):
     """Reverses a model's tokens, keeping the first `size` and the special ones."""
 
     def edit(name, size):
-        source, base = real_folder(name, weights=True), real_vocabulary(name)
+        source, base = real_folder(name, weights=True), real_tokenizer(name)
         kept = [t for i, t in enumerate(base.tokens) if i < size or t in base.special_tokens]
         fixed = fixed_tokens(read_json(source / "config.json"), base)
         result = base.with_tokens(arrange(kept[::-1], fixed))
@@ -44,8 +44,8 @@ def edited(tmp_path):
     shutil.rmtree(tmp_path)
 
 
-def greedy(folder, vocabulary, prompt):
-    encoder = Encoder.of(vocabulary)
+def greedy(folder, tokenizer, prompt):
+    encoder = Encoder.of(tokenizer)
     ids = torch.tensor(encoder.encode([prompt], template=True))
     return encoder.decode(load_model(folder).generate(ids, max_new_tokens=16).tolist())[0]
 

@@ -9,16 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.numpy import load_file, save_file
 
-from tiny_models import byte_vocabulary, edit_json, word_vocabulary
+from tiny_models import byte_tokenizer, edit_json, word_tokenizer
+from vocabsmith.checks.model_checks import model_id_check
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.weights import write_model
-from vocabsmith.validation.model_checks import model_id_check
-from vocabsmith.vocabulary.saving import save_vocabulary
-from vocabsmith.vocabulary.spelling import placeholder
+from vocabsmith.tokenizer.saving import save_tokenizer
+from vocabsmith.tokenizer.spelling import placeholder
 
-SIX = word_vocabulary("<unk> a b c d e")
-TEN = word_vocabulary("<unk> a b c d e f g h i")
-LANGUAGES = word_vocabulary("<unk> a b c d e f g h i <de> <fr>")
+SIX = word_tokenizer("<unk> a b c d e")
+TEN = word_tokenizer("<unk> a b c d e f g h i")
+LANGUAGES = word_tokenizer("<unk> a b c d e f g h i <de> <fr>")
 EMBEDDINGS = "model.embed_tokens.weight"
 
 
@@ -55,8 +55,8 @@ def json_in(folder, name="config.json"):
     return json.loads((folder / name).read_text())
 
 
-def only(vocabulary, words):
-    return vocabulary.with_tokens(words.split())
+def only(tokenizer, words):
+    return tokenizer.with_tokens(words.split())
 
 
 @pytest.mark.parametrize("tied", [True, False])
@@ -96,7 +96,7 @@ def test_new_tokens_take_spare_rows_as_the_mean_of_their_pieces(tmp_path):
 
 def test_a_new_word_piece_is_spelt_with_pieces_that_continue_a_word(tmp_path):
     model = {"type": "WordPiece", "unk_token": "<unk>", "continuing_subword_prefix": "##"}
-    base = word_vocabulary("<unk> # a b ##a ##b")
+    base = word_tokenizer("<unk> # a b ##a ##b")
     base = replace(base, model={**model, "max_input_chars_per_word": 100})
     result = base.with_tokens([*base.tokens, "ab", "##ab", "##z"])
     target, facts = write(folder_of(tmp_path, 6), base, result)
@@ -105,7 +105,7 @@ def test_a_new_word_piece_is_spelt_with_pieces_that_continue_a_word(tmp_path):
 
 
 def test_a_retrained_vocabulary_starts_from_the_bases_pieces(tmp_path):
-    base, result = byte_vocabulary(["ééé"], 1), byte_vocabulary(["café"], 4)
+    base, result = byte_tokenizer(["ééé"], 1), byte_tokenizer(["café"], 4)
     target, _ = write(folder_of(tmp_path, len(base)), base, result)
     pieces = [base.ids[token] for token in ("c", "a", "f", "Ã©")]
     assert rows_in(target)[result.ids["cafÃ©"]] == np.mean(pieces)
@@ -238,17 +238,17 @@ def test_the_id_check_fails_on_a_stale_config(tmp_path, file, changes, message):
 
 def test_weights_are_written_without_torch(tmp_path):
     source = folder_of(tmp_path, 6)
-    save_vocabulary(SIX, source)
+    save_tokenizer(SIX, source)
     script = """
 import sys
 sys.modules["torch"] = None
 from pathlib import Path
 from vocabsmith.model.weights import write_model
-from vocabsmith.validation.model_checks import logits_check, model_id_check
-from vocabsmith.vocabulary.loading import load_vocabulary
+from vocabsmith.checks.model_checks import logits_check, model_id_check
+from vocabsmith.tokenizer.loading import load_tokenizer
 
 source, target = map(Path, sys.argv[1:])
-base = load_vocabulary(source)
+base = load_tokenizer(source)
 result = base.with_tokens(reversed(base.tokens))
 write_model(source, base, result, target, "the base")
 print(model_id_check(source, target, base, result).passed)

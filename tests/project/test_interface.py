@@ -9,9 +9,9 @@ from transformers import AutoTokenizer
 import vocabsmith
 from families import prose
 from runs import Project
-from tiny_models import byte_vocabulary, random_model, save_model
-from vocabsmith.validation import suite
-from vocabsmith.validation.check import Check
+from tiny_models import byte_tokenizer, random_model, save_model
+from vocabsmith.checks import suite
+from vocabsmith.checks.check import Check
 
 
 def test_a_chain_of_edits(tmp_path):
@@ -36,7 +36,7 @@ def test_a_list_and_a_corpus_file(tmp_path):
 
 def test_weights(tmp_path):
     pytest.importorskip("torch")
-    base = byte_vocabulary(prose()[:5], 50)
+    base = byte_tokenizer(prose()[:5], 50)
     save_model(random_model("GPT2LMHeadModel", len(base)), base, tmp_path / "base")
     draft = vocabsmith.load(tmp_path / "base").train(prose()[5:9], size=280)
     checks = {check.name: check.passed for check in draft.save(tmp_path / "out", weights=True)}

@@ -43,5 +43,5 @@ def test_libraries_that_change_stay_behind_one_door():
     def users(library):
         return {(part, p.name) for part, p in modules() if any(n[0] == library for n in imports(p))}
 
-    assert users("tokenizers") == {("vocabulary", "encoder.py")}
+    assert users("tokenizers") == {("tokenizer", "encoder.py")}
     assert {part for part, _ in users("snakemake")} <= {"wiring", "cli"}

@@ -10,8 +10,8 @@ from families import prose, small_tokenizer
 from runs import Project
 from vocabsmith.report.page import write_report_page
 from vocabsmith.report.tables import TokenTable
-from vocabsmith.vocabulary.front_end import AddedToken
-from vocabsmith.vocabulary.saving import save_vocabulary
+from vocabsmith.tokenizer.front_end import AddedToken
+from vocabsmith.tokenizer.saving import save_tokenizer
 
 sync_api = pytest.importorskip("playwright.sync_api")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -26,7 +26,7 @@ def project(tmp_path_factory):
     project, base = Project(tmp_path_factory.mktemp("pages")), small_tokenizer("byte-level")
     added = tuple(AddedToken(token, special=False) for token in MARKUP)
     base = replace(base, tokens=(*base.tokens, *MARKUP), added=base.added + added)
-    save_vocabulary(base, project.folder / "base")
+    save_tokenizer(base, project.folder / "base")
     texts = [f"{' '.join(MARKUP)} café {'x' * 90} {text}" for text in prose()[:50]]
     project.write("<b>.jsonl", as_jsonl([{"text": text} for text in texts]))
     entry = {"base": "base", "corpus": "<i>", "steps": [{"subset": {"size": [400, 500]}}]}

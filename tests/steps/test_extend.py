@@ -7,21 +7,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from real_tokenizers import real_vocabulary
+from real_tokenizers import real_tokenizer
 from training import SETUPS, made_up_text, round_trips, token_count, tokens_of, trained
+from vocabsmith.checks.extension_checks import extension_checks
 from vocabsmith.config.extend import Extend
 from vocabsmith.config.subset import Subset
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.steps.extend.early import refuse_impossible
 from vocabsmith.steps.extend.step import extend
+from vocabsmith.steps.extend.word_forms import refuse_impossible
 from vocabsmith.steps.subset.evidence import Evidence
 from vocabsmith.steps.subset.step import subset
-from vocabsmith.validation.extension_checks import extension_checks
-from vocabsmith.vocabulary.encoder import Encoder
-from vocabsmith.vocabulary.loading import load_vocabulary
-from vocabsmith.vocabulary.saving import save_vocabulary
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.loading import load_tokenizer
+from vocabsmith.tokenizer.saving import save_tokenizer
 
 TEXTS, HELD_OUT = made_up_text(1), made_up_text(2, 20)
 LAYOUTS = [*SETUPS, "ignore-merges", "suffix", "metaspace", "no-pre-tokenizer"]
@@ -30,13 +30,13 @@ LAYOUTS = [*SETUPS, "ignore-merges", "suffix", "metaspace", "no-pre-tokenizer"]
 @cache
 def small(layout):
     if layout in SETUPS:
-        return trained(TEXTS[:30], size=400, **SETUPS[layout]).vocabulary
+        return trained(TEXTS[:30], size=400, **SETUPS[layout]).tokenizer
     plain, fallback = small("bpe"), small("bpe-fallback")
     if layout == "ignore-merges":
         return replace(plain, model={**plain.model, "ignore_merges": True})
     if layout == "suffix":
         marked = replace(plain, model={**plain.model, "end_of_word_suffix": "</w>"})
-        return trained(TEXTS[:30], marked, size=650).vocabulary
+        return trained(TEXTS[:30], marked, size=650).tokenizer
     strip = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
     decoder = {"type": "Sequence", "decoders": [*fallback.decoder["decoders"], strip]}
     if layout == "metaspace":
@@ -58,15 +58,15 @@ def failures(before, after, chosen):
 def extended(base, texts=None, **given):
     chosen = Extend(**given)
     outcome = extend(base, chosen, count_texts(texts, base.front_end) if texts else None)
-    assert failures(base, outcome.vocabulary, chosen) == {}
-    assert len(outcome.vocabulary.ids) == len(outcome.vocabulary)
+    assert failures(base, outcome.tokenizer, chosen) == {}
+    assert len(outcome.tokenizer.ids) == len(outcome.tokenizer)
     return outcome
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_add_gives_exactly_that_many_useful_tokens(layout):
     base = small(layout)
-    result = extended(base, [*TEXTS, "Ωμέγα " * 99], add=300).vocabulary
+    result = extended(base, [*TEXTS, "Ωμέγα " * 99], add=300).tokenizer
     assert len(result) == len(base) + 300
     assert len(tokens_of(result, " Ωμέγα")) <= 2
     if layout != "wordlevel":
@@ -75,39 +75,39 @@ def test_add_gives_exactly_that_many_useful_tokens(layout):
 
 
 def test_extending_is_training_for_longer():
-    shorter, longer = (trained(TEXTS, size=size).vocabulary for size in (500, 900))
-    assert extended(shorter, TEXTS, add=400).vocabulary.to_spec() == longer.to_spec()
+    shorter, longer = (trained(TEXTS, size=size).tokenizer for size in (500, 900))
+    assert extended(shorter, TEXTS, add=400).tokenizer.to_spec() == longer.to_spec()
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @settings(derandomize=True, deadline=None, database=None, max_examples=15)
 @given(st.lists(st.text("atäzΩ", min_size=1, max_size=9), min_size=1, max_size=8))
 def test_any_words_become_tokens(layout, words):
-    result = extended(small(layout), words=words).vocabulary
+    result = extended(small(layout), words=words).tokenizer
     assert len(tokens_of(result, " ".join(words))) == len(words)
 
 
 @pytest.mark.parametrize("name", ["smollm2", "modernbert", "bert", "t5"])
 def test_real_tokenizers(name, tmp_path):
-    base = real_vocabulary(name)
-    result = extended(base, TEXTS, add=200, words=["Ülikõrge", "7"]).vocabulary
-    save_vocabulary(result, tmp_path)
-    assert load_vocabulary(tmp_path).tokens == result.tokens
+    base = real_tokenizer(name)
+    result = extended(base, TEXTS, add=200, words=["Ülikõrge", "7"]).tokenizer
+    save_tokenizer(result, tmp_path)
+    assert load_tokenizer(tmp_path).tokens == result.tokens
     assert tokens_of(result, "the cat", template=True) == tokens_of(base, "the cat", template=True)
 
 
 @pytest.mark.parametrize("layout", ["metaspace", "no-pre-tokenizer", "t5"])
 def test_words_keep_their_spaces(layout):
-    base = real_vocabulary(layout) if layout == "t5" else small(layout)
-    result = extended(base, words=["tere", "maailm"]).vocabulary
+    base = real_tokenizer(layout) if layout == "t5" else small(layout)
+    result = extended(base, words=["tere", "maailm"]).tokenizer
     assert tokens_of(result, "tere maailm") == ["▁tere", "▁maailm"]
     assert round_trips(result, ["tere maailm"])
 
 
 def test_a_word_inside_other_words():
-    base = trained(["a general"], size=260).vocabulary
+    base = trained(["a general"], size=260).tokenizer
     outcome = extended(base, ["a general", "a general", "cat"], words=["gene"])
-    assert round_trips(outcome.vocabulary, ["a general"])
+    assert round_trips(outcome.tokenizer, ["a general"])
     assert outcome.facts["changed_words"] == [
         {"word": " general", "count": 2, "before": [*" general"], "after": [" gene", *"ral"]}
     ]
@@ -116,16 +116,16 @@ def test_a_word_inside_other_words():
 
 
 def test_without_a_corpus_changes_come_from_the_vocabulary():
-    base = real_vocabulary("gpt2")
+    base = real_tokenizer("gpt2")
     outcome = extended(base, words=["gene", "cat"])
-    assert tokens_of(outcome.vocabulary, "a general") == ["a", "Ġgeneral"]
+    assert tokens_of(outcome.tokenizer, "a general") == ["a", "Ġgeneral"]
     assert "gene" in [row["word"] for row in outcome.facts["changed_words"]]
     assert outcome.notes == ["1 of the words had their tokens already: 'cat'."]
 
 
 def test_ignore_merges_needs_no_intermediates():
     base = small("ignore-merges")
-    assert extended(base, words=["zyzzyva"]).vocabulary.tokens[len(base) :] == (
+    assert extended(base, words=["zyzzyva"]).tokenizer.tokens[len(base) :] == (
         "Ġzyzzyva",
         "zyzzyva",
     )
@@ -133,12 +133,12 @@ def test_ignore_merges_needs_no_intermediates():
 
 def test_a_token_that_no_merge_reached_is_reached():
     base = replace(small("bpe"), tokens=(*small("bpe").tokens, "zq"))
-    assert tokens_of(extended(base, words=["zq"]).vocabulary, "zq") == ["zq"]
+    assert tokens_of(extended(base, words=["zq"]).tokenizer, "zq") == ["zq"]
 
 
 def test_a_byte_that_has_its_token_gets_no_second_one():
-    base = trained(["ab"], size=300, alphabet="byte_fallback").vocabulary
-    result = extended(base, ["\n\n\né"] * 5, add=9).vocabulary
+    base = trained(["ab"], size=300, alphabet="byte_fallback").tokenizer
+    result = extended(base, ["\n\n\né"] * 5, add=9).tokenizer
     assert tokens_of(result, "\né") == ["<0x0A>", "é"]
 
 
@@ -146,7 +146,7 @@ def test_fifty_thousand_words_are_model_tokens():
     draw = random.Random(0)
     words = ["".join(draw.choices("aeiklmnstu", k=7)) for _ in range(50_000)]
     base = small("bpe")
-    result = extended(base, words=words).vocabulary
+    result = extended(base, words=words).tokenizer
     assert result.added == base.added
     assert len(result) > len(base) + 2 * len(set(words))
 
@@ -158,12 +158,12 @@ def test_running_out_of_merges_is_explained():
 
 @pytest.mark.parametrize("ids", ["compact", "keep"])
 def test_after_a_subset(ids):
-    base = trained(TEXTS, size=900).vocabulary
+    base = trained(TEXTS, size=900).tokenizer
     texts = [text.upper() for text in TEXTS]
     words = count_texts(texts, base.front_end)
     evidence = Evidence(words, token_frequencies(base, words))
-    smaller = subset(base, Subset(size=400, ids=ids), evidence).vocabulary
-    swapped = extended(smaller, texts, add=500, words=["tattaa"]).vocabulary
+    smaller = subset(base, Subset(size=400, ids=ids), evidence).tokenizer
+    swapped = extended(smaller, texts, add=500, words=["tattaa"]).tokenizer
     assert token_count(swapped, texts) < 0.5 * token_count(base, texts)
     assert round_trips(swapped, HELD_OUT)
 
@@ -173,7 +173,7 @@ def test_row_order_changes_nothing(layout):
     words = count_texts(TEXTS, small(layout).front_end)
     backwards = words.take(list(reversed(range(len(words)))))
     first, second = (extend(small(layout), Extend(add=99), table) for table in (words, backwards))
-    assert json.dumps(first.vocabulary.to_spec()) == json.dumps(second.vocabulary.to_spec())
+    assert json.dumps(first.tokenizer.to_spec()) == json.dumps(second.tokenizer.to_spec())
     assert first.facts == second.facts
 
 
@@ -189,12 +189,12 @@ def test_row_order_changes_nothing(layout):
 )
 def test_impossible_words_are_refused_early(name, word, message):
     with pytest.raises(VocabsmithError, match=message):
-        refuse_impossible(real_vocabulary(name), Extend(words=["fine", word]))
+        refuse_impossible(real_tokenizer(name), Extend(words=["fine", word]))
 
 
 def test_each_check_can_fail():
     base, chosen = small("bpe"), Extend(words=["zyzzyva"])
-    good = extend(base, chosen, None).vocabulary
+    good = extend(base, chosen, None).tokenizer
     swapped = good.with_tokens([good.tokens[1], good.tokens[0], *good.tokens[2:]])
     assert failures(base, swapped, chosen).keys() == {"old_ids_stay"}
     stray = replace(good, tokens=(*good.tokens, "qqq"))

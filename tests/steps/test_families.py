@@ -6,16 +6,16 @@ from hypothesis import strategies as st
 
 from editing import oracle, reordered, subsetted
 from families import FAMILIES, prose, small_tokenizer, trained
-from real_tokenizers import real_vocabulary
-from vocabsmith.validation.awkward import AWKWARD_TEXTS
-from vocabsmith.vocabulary.faults import structural_faults
-from vocabsmith.vocabulary.id_map import base_ids
+from real_tokenizers import real_tokenizer
+from vocabsmith.checks.awkward import AWKWARD_TEXTS
+from vocabsmith.tokenizer.faults import structural_faults
+from vocabsmith.tokenizer.id_map import base_ids
 
 REAL = ("gpt2", "roberta", "smollm2", "modernbert", "bert", "t5", "xlm-roberta", "whisper")
 
 
-def named(vocabulary, rows):
-    return [[vocabulary.tokens[i] for i in row] for row in rows]
+def named(tokenizer, rows):
+    return [[tokenizer.tokens[i] for i in row] for row in rows]
 
 
 def assert_invariants(base, result, texts, *, same_split=True):
@@ -49,15 +49,15 @@ def assert_invariants(base, result, texts, *, same_split=True):
 
 @pytest.mark.parametrize("name", [*FAMILIES, *REAL])
 def test_subset_then_reorder(name):
-    base = real_vocabulary(name) if name in REAL else small_tokenizer(name)
+    base = real_tokenizer(name) if name in REAL else small_tokenizer(name)
     size, training = 2000 if name in REAL else len(base) - 200, prose()[:25]
     held_out = [*prose()[100:106], *AWKWARD_TEXTS]
     outcome = subsetted(base, training, size=size, keep=["The unhappiest cat"])
-    assert len(outcome.vocabulary) == size and outcome.reasons.keys() == set(
-        outcome.vocabulary.tokens
+    assert len(outcome.tokenizer) == size and outcome.reasons.keys() == set(
+        outcome.tokenizer.tokens
     )
-    result = reordered(outcome.vocabulary, training).vocabulary
-    assert set(result.tokens) == set(outcome.vocabulary.tokens)
+    result = reordered(outcome.tokenizer, training).tokenizer
+    assert set(result.tokens) == set(outcome.tokenizer.tokens)
     assert_invariants(base, result, held_out)
     if base.unknown and base.family != "WordLevel":
         unknowns = [
@@ -70,7 +70,7 @@ def test_subset_then_reorder(name):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_kept_ids(family):
     base = small_tokenizer(family)
-    result = subsetted(base, prose()[:25], size=len(base) - 200, ids="keep").vocabulary
+    result = subsetted(base, prose()[:25], size=len(base) - 200, ids="keep").tokenizer
     assert len(result) == len(base) and len(result.dropped_ids) == 200
     assert all(base_id in (-1, i) for i, base_id in enumerate(base_ids(base, result)))
     assert_invariants(base, result, [*prose()[100:106], *AWKWARD_TEXTS])
@@ -79,7 +79,7 @@ def test_kept_ids(family):
 @pytest.mark.parametrize("family", [f for f in FAMILIES if f not in ("wordpiece", "suffixed")])
 def test_shortest(family):
     base = small_tokenizer(family)
-    result = subsetted(base, prose()[:25], size=len(base) - 200, segmentation="shortest").vocabulary
+    result = subsetted(base, prose()[:25], size=len(base) - 200, segmentation="shortest").tokenizer
     assert len(result) == len(base) - 200
     assert_invariants(base, result, [*prose()[100:106], *AWKWARD_TEXTS], same_split=False)
 
@@ -88,7 +88,7 @@ def test_shortest(family):
 def test_replace(family):
     base = small_tokenizer(family)
     options = {"dropped": "replace", "replacement": "the", "keep": ["is"]}
-    tokenizer = oracle(subsetted(base, prose()[:5], size=1, **options).vocabulary)
+    tokenizer = oracle(subsetted(base, prose()[:5], size=1, **options).tokenizer)
     assert tokenizer.decode(tokenizer.encode("the cat is other").ids) == "the the is the"
 
 
@@ -103,9 +103,9 @@ def test_replace(family):
 def test_random_tokenizers(family, texts, share, by, ids):
     texts = ["a b c . ж", *texts]
     base = trained(family, texts, 300 if family in ("byte-level", "llama3", "qwen") else 50)
-    floor = len(subsetted(base, texts[::2], min_count=10**6).vocabulary)
+    floor = len(subsetted(base, texts[::2], min_count=10**6).tokenizer)
     size = floor + int(share * (len(base) - floor))
-    result = subsetted(base, texts[::2], size=size, by=by, ids=ids).vocabulary
+    result = subsetted(base, texts[::2], size=size, by=by, ids=ids).tokenizer
     assert len(result) - len(result.dropped_ids) == size
     assert_invariants(base, result, texts)
-    assert_invariants(base, reordered(base, texts).vocabulary, texts)
+    assert_invariants(base, reordered(base, texts).tokenizer, texts)

@@ -20,16 +20,16 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.learning import sample, unigram
 from vocabsmith.steps.train.blank import blank_tokenizer, training_front_end
 from vocabsmith.steps.train.step import learn, train
-from vocabsmith.vocabulary.encoder import Encoder
-from vocabsmith.vocabulary.loading import load_vocabulary
-from vocabsmith.vocabulary.saving import save_vocabulary
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.loading import load_tokenizer
+from vocabsmith.tokenizer.saving import save_tokenizer
 
 TEXTS, HELD_OUT = made_up_text(1), made_up_text(2, 50)
 AWKWARD = ["  two spaces", "\ttab\r\n\n", "end  ", "<0x41> 👩‍💻 Ω\x00", "The unhappiest cat", ""]
 
 
 def spec(outcome):
-    return json.dumps(outcome.vocabulary.to_spec())
+    return json.dumps(outcome.tokenizer.to_spec())
 
 
 def counted(setup, texts=TEXTS):
@@ -40,12 +40,12 @@ def counted(setup, texts=TEXTS):
 @pytest.mark.parametrize("setup", SETUPS)
 def test_result_has_the_size_and_survives_saving(setup, tmp_path):
     outcome = trained(TEXTS, size=600, **SETUPS[setup])
-    vocabulary = outcome.vocabulary
-    assert (len(vocabulary), len(vocabulary.ids), outcome.notes) == (600, 600, [])
-    assert vocabulary.config["pad_token"] in vocabulary.special_tokens
-    assert vocabulary.front_end == training_front_end(Train(size=600, **SETUPS[setup]), None)
-    save_vocabulary(vocabulary, tmp_path)
-    assert json.dumps(load_vocabulary(tmp_path).to_spec()) == spec(outcome)
+    tokenizer = outcome.tokenizer
+    assert (len(tokenizer), len(tokenizer.ids), outcome.notes) == (600, 600, [])
+    assert tokenizer.config["pad_token"] in tokenizer.special_tokens
+    assert tokenizer.front_end == training_front_end(Train(size=600, **SETUPS[setup]), None)
+    save_tokenizer(tokenizer, tmp_path)
+    assert json.dumps(load_tokenizer(tmp_path).to_spec()) == spec(outcome)
 
 
 @pytest.mark.parametrize("setup", SETUPS)
@@ -95,7 +95,7 @@ def test_planning_and_cutting_a_sweep_stay_light(tmp_path):
     script = (
         "import json, sys\n"
         "import vocabsmith.steps.train.blank, vocabsmith.steps.vocab.step\n"
-        "import vocabsmith.steps.extend.early\n"
+        "import vocabsmith.steps.extend.word_forms\n"
         "print({'numpy', 'pyarrow', 'numba'} & sys.modules.keys())\n"
         "from vocabsmith.steps.train.step import Train, train\n"
         "train(Train(size=600, algorithm='unigram'), None, None, json.load(open('learned')))\n"
@@ -109,7 +109,7 @@ def test_planning_and_cutting_a_sweep_stay_light(tmp_path):
     "setup", ["bpe-characters", "wordpiece", "unigram-characters", "wordlevel"]
 )
 def test_compression_matches_or_beats_the_trainer_of_tokenizers(setup):
-    ours = trained(TEXTS, size=800, **SETUPS[setup]).vocabulary
+    ours = trained(TEXTS, size=800, **SETUPS[setup]).tokenizer
     specials = [token.content for token in ours.added]
     options = {"vocab_size": 800, "special_tokens": specials, "show_progress": False}
     if ours.family == "Unigram":
@@ -128,39 +128,39 @@ def test_compression_matches_or_beats_the_trainer_of_tokenizers(setup):
     ids=str,
 )
 def test_spaces_and_unseen_characters_come_back(setup, cutting):
-    vocabulary = trained(TEXTS[:10], size=400, **SETUPS[setup], **cutting).vocabulary
-    assert round_trips(vocabulary, [*AWKWARD, *HELD_OUT[:5]])
+    tokenizer = trained(TEXTS[:10], size=400, **SETUPS[setup], **cutting).tokenizer
+    assert round_trips(tokenizer, [*AWKWARD, *HELD_OUT[:5]])
 
 
 @pytest.mark.parametrize("setup", ["bpe", "bpe-fallback", "unigram"])
 @settings(derandomize=True, deadline=None, database=None, max_examples=25)
 @given(st.lists(st.text(min_size=1) | st.sampled_from(AWKWARD[:4]), min_size=1), st.text())
 def test_any_corpus_gives_a_lossless_tokenizer(setup, corpus, text):
-    vocabulary = trained(corpus, size=300, **SETUPS[setup]).vocabulary
-    assert len(vocabulary.ids) == len(vocabulary) <= 300
-    assert round_trips(vocabulary, [*corpus, text, "<0x41>"])
+    tokenizer = trained(corpus, size=300, **SETUPS[setup]).tokenizer
+    assert len(tokenizer.ids) == len(tokenizer) <= 300
+    assert round_trips(tokenizer, [*corpus, text, "<0x41>"])
 
 
 def test_byte_fallback():
-    vocabulary = trained(["abab"], size=300, alphabet="byte_fallback").vocabulary
-    assert tokens_of(vocabulary, "aé") == ["a", "<0xC3>", "<0xA9>"]
-    assert round_trips(vocabulary, ["aé"])
+    tokenizer = trained(["abab"], size=300, alphabet="byte_fallback").tokenizer
+    assert tokens_of(tokenizer, "aé") == ["a", "<0xC3>", "<0xA9>"]
+    assert round_trips(tokenizer, ["aé"])
 
 
 @pytest.mark.parametrize("setup", ["bpe-fallback", "unigram"])
 def test_rare_characters_are_left_to_bytes(setup):
     rare = [chr(code) for code in range(0x4E00, 0x5200)]
-    vocabulary = trained([*["the cat 語"] * 50, *rare], size=300, **SETUPS[setup]).vocabulary
-    assert len(vocabulary) == 300
-    assert tokens_of(vocabulary, "the cat 語") == ["the", "▁cat", "▁語"]
-    assert round_trips(vocabulary, rare)
+    tokenizer = trained([*["the cat 語"] * 50, *rare], size=300, **SETUPS[setup]).tokenizer
+    assert len(tokenizer) == 300
+    assert tokens_of(tokenizer, "the cat 語") == ["the", "▁cat", "▁語"]
+    assert round_trips(tokenizer, rare)
 
 
 @pytest.mark.parametrize("setup", SETUPS)
 def test_a_size_that_cannot_be_reached_is_explained(setup):
     outcome = trained(["ab ba abba"], size=500, **SETUPS[setup])
     (note,) = outcome.notes
-    assert f"has {len(outcome.vocabulary)} tokens, not 500" in note
+    assert f"has {len(outcome.tokenizer)} tokens, not 500" in note
     assert "Use more text" in note
 
 
@@ -174,7 +174,7 @@ def test_a_size_below_the_alphabet_is_refused(algorithm):
     letters = ["abcdefghijklmnopqrstuvwxyz"]
     with pytest.raises(VocabsmithError, match=r"least size is 31: 5 special .* 26 tokens for"):
         trained(letters, size=10, algorithm=algorithm, alphabet="characters")
-    least = trained(letters, size=31, algorithm=algorithm, alphabet="characters").vocabulary
+    least = trained(letters, size=31, algorithm=algorithm, alphabet="characters").tokenizer
     assert tokens_of(least, letters[0]) == list(letters[0])
 
 
@@ -190,9 +190,9 @@ def test_proteins_are_sampled_and_chunked_with_a_note(setup, monkeypatch):
     draw = random.Random(0)
     proteins = ["".join(draw.choices("ACDEFGHIKLMNPQRSTVWY", k=5000)) for _ in range(40)] + ["X"]
     outcome = trained(proteins, size=500, **SETUPS[setup])
-    assert len(outcome.vocabulary) == 500
+    assert len(outcome.tokenizer) == 500
     assert ["in chunks" in outcome.notes[0], "sample" in outcome.notes[1]] == [True, True]
-    assert round_trips(outcome.vocabulary, proteins)
+    assert round_trips(outcome.tokenizer, proteins)
 
 
 def test_wordpiece_says_when_words_are_too_long_for_it():
@@ -202,7 +202,7 @@ def test_wordpiece_says_when_words_are_too_long_for_it():
         "1 words are that long"
         in trained(["AC" * 200, "AC"], size=9, **SETUPS["wordpiece"]).notes[0]
     )
-    cut = trained(["AC" * 200], size=20, algorithm="wordpiece", pattern=r"\S{1,100}").vocabulary
+    cut = trained(["AC" * 200], size=20, algorithm="wordpiece", pattern=r"\S{1,100}").tokenizer
     assert "[UNK]" not in tokens_of(cut, "AC" * 200)
 
 
@@ -212,8 +212,8 @@ def test_wordpiece_says_when_words_are_too_long_for_it():
 def test_min_count_and_longest_token(setup):
     texts = ["abc abc abc defghij defghij defghij ad q"]
     outcome = trained(texts, size=200, min_count=3, max_token_length=4, **SETUPS[setup])
-    vocabulary = outcome.vocabulary
-    learnt = {t.removeprefix("##") for t in vocabulary.tokens if t not in vocabulary.added_tokens}
+    tokenizer = outcome.tokenizer
+    learnt = {t.removeprefix("##") for t in tokenizer.tokens if t not in tokenizer.added_tokens}
     assert "abc" in learnt
     assert not learnt & {"q", "ad", "▁ad"}
     assert max(map(len, learnt)) <= 4
@@ -222,39 +222,39 @@ def test_min_count_and_longest_token(setup):
 
 def test_normalising_and_digits():
     given = {"lowercase": True, "normalize": "nfkc", "split_digits": True}
-    vocabulary = trained(["Ｆin FIN 2024 2024"], size=300, **given).vocabulary
-    assert tokens_of(vocabulary, "ﬁN2024") == ["fin", "2", "0", "2", "4"]
+    tokenizer = trained(["Ｆin FIN 2024 2024"], size=300, **given).tokenizer
+    assert tokens_of(tokenizer, "ﬁN2024") == ["fin", "2", "0", "2", "4"]
 
 
 def test_special_tokens_roles_and_template():
-    vocabulary = trained(
+    tokenizer = trained(
         ["a<|end of turn|>a"],
         size=300,
         special_tokens=["<tool>", "<s>"],
         roles={"eos": "<|end of turn|>", "pad": "<|end of turn|>"},
         template="bos_eos",
-    ).vocabulary
-    assert vocabulary.tokens[:4] == ("<tool>", "<s>", "<|end of turn|>", "!")
-    assert vocabulary.config["additional_special_tokens"] == ["<tool>"]
-    assert tokens_of(vocabulary, "<tool>a", template=True) == [
+    ).tokenizer
+    assert tokenizer.tokens[:4] == ("<tool>", "<s>", "<|end of turn|>", "!")
+    assert tokenizer.config["additional_special_tokens"] == ["<tool>"]
+    assert tokens_of(tokenizer, "<tool>a", template=True) == [
         "<s>",
         "<tool>",
         "a",
         "<|end of turn|>",
     ]
-    assert vocabulary.merges == ()
+    assert tokenizer.merges == ()
 
 
 def test_wordpiece_defaults_to_berts_layout():
-    vocabulary = trained(["unhappy, happy"], size=100, algorithm="wordpiece").vocabulary
-    assert tokens_of(vocabulary, "happy,", template=True) == ["[CLS]", "happy", ",", "[SEP]"]
-    assert round_trips(replace(vocabulary, post_processor=None), ["happyny pan"])
+    tokenizer = trained(["unhappy, happy"], size=100, algorithm="wordpiece").tokenizer
+    assert tokens_of(tokenizer, "happy,", template=True) == ["[CLS]", "happy", ",", "[SEP]"]
+    assert round_trips(replace(tokenizer, post_processor=None), ["happyny pan"])
 
 
 def test_text_that_normalises_to_a_special_token_does_not_learn_it():
-    vocabulary = trained(["<PAD>"] * 9, size=100, lowercase=True, alphabet="characters").vocabulary
-    assert len(vocabulary.ids) == len(vocabulary)
-    assert "<pad>" not in tokens_of(vocabulary, "<PAD>")
+    tokenizer = trained(["<PAD>"] * 9, size=100, lowercase=True, alphabet="characters").tokenizer
+    assert len(tokenizer.ids) == len(tokenizer)
+    assert "<pad>" not in tokens_of(tokenizer, "<PAD>")
 
 
 @pytest.mark.parametrize(

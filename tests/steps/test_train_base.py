@@ -2,23 +2,23 @@ from dataclasses import replace
 
 import pytest
 
-from real_tokenizers import real_vocabulary
+from real_tokenizers import real_tokenizer
 from training import made_up_text, round_trips, token_count, tokens_of, trained
 from vocabsmith.config.train import Train
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.steps.train.blank import blank_tokenizer
-from vocabsmith.vocabulary.loading import load_vocabulary
-from vocabsmith.vocabulary.saving import save_vocabulary
+from vocabsmith.tokenizer.loading import load_tokenizer
+from vocabsmith.tokenizer.saving import save_tokenizer
 
 TEXTS, HELD_OUT = made_up_text(1), made_up_text(2, 20)
 
 
 @pytest.mark.parametrize("name", ["smollm2", "roberta", "modernbert", "bert", "t5"])
 def test_retraining_keeps_the_pipeline_and_leaves_no_stale_id(name, tmp_path):
-    base = real_vocabulary(name)
-    save_vocabulary(trained(TEXTS, base, size=1500).vocabulary, tmp_path)
+    base = real_tokenizer(name)
+    save_tokenizer(trained(TEXTS, base, size=1500).tokenizer, tmp_path)
     # Loading refuses a stale id.
-    result = load_vocabulary(tmp_path)
+    result = load_tokenizer(tmp_path)
     assert len(result) == 1500
     assert (result.front_end, result.kind) == (base.front_end, base.kind)
     assert base.config.items() <= result.config.items()
@@ -29,7 +29,7 @@ def test_retraining_keeps_the_pipeline_and_leaves_no_stale_id(name, tmp_path):
 
 
 def test_special_tokens_stay_at_their_end_of_the_vocabulary():
-    result = trained(TEXTS, real_vocabulary("roberta"), size=500).vocabulary
+    result = trained(TEXTS, real_tokenizer("roberta"), size=500).tokenizer
     assert (result.tokens[:4], result.tokens[-1]) == (("<s>", "<pad>", "</s>", "<unk>"), "<mask>")
 
 
@@ -38,7 +38,7 @@ def test_a_base_without_a_pre_tokenizer():
         {"type": "Prepend", "prepend": "▁"},
         {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
     ]
-    start = trained(TEXTS[:20], size=500, alphabet="byte_fallback").vocabulary
+    start = trained(TEXTS[:20], size=500, alphabet="byte_fallback").tokenizer
     strip = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
     base = replace(
         start,
@@ -46,7 +46,7 @@ def test_a_base_without_a_pre_tokenizer():
         pre_tokenizer=None,
         decoder={"type": "Sequence", "decoders": [*start.decoder["decoders"], strip]},
     )
-    result = trained(TEXTS, base, size=1000).vocabulary
+    result = trained(TEXTS, base, size=1000).tokenizer
     assert len(result) == 1000
     assert set(base.front_end.seams) <= set(result.front_end.seams)
     assert round_trips(result, [*HELD_OUT, " Ω  x"])
@@ -54,9 +54,9 @@ def test_a_base_without_a_pre_tokenizer():
 
 
 def test_a_base_that_marks_the_ends_of_words():
-    start = trained(["a"], size=300).vocabulary
+    start = trained(["a"], size=300).tokenizer
     base = replace(start, model={**start.model, "end_of_word_suffix": "</w>"})
-    result = trained(["low lower low"], base, size=600).vocabulary
+    result = trained(["low lower low"], base, size=600).tokenizer
     assert tokens_of(result, "low lower?") == ["low</w>", "Ġlower</w>", "?</w>"]
 
 
@@ -71,4 +71,4 @@ def test_a_base_that_marks_the_ends_of_words():
 )
 def test_settings_that_a_base_rules_out(given, message):
     with pytest.raises(VocabsmithError, match=message):
-        blank_tokenizer(Train(**{"size": 1000, **given}), real_vocabulary("smollm2"))
+        blank_tokenizer(Train(**{"size": 1000, **given}), real_tokenizer("smollm2"))

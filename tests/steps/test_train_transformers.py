@@ -10,28 +10,28 @@ import pytest
 from training import SETUPS, made_up_text, trained
 from vocabsmith.config.vocab import Vocab
 from vocabsmith.steps.vocab.step import vocab
-from vocabsmith.vocabulary.encoder import Encoder
-from vocabsmith.vocabulary.saving import save_vocabulary
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.saving import save_tokenizer
 
 EVENTS = ["NOTE_ON_60", "C#4", "dur=0.25", "Bar"]
 SCORES = ["Bar NOTE_ON_60 dur=0.25 C#4 " * 3, "Bar C#4"]
 
 
-def auto_tokenizer(vocabulary, folder):
+def auto_tokenizer(tokenizer, folder):
     from transformers import AutoTokenizer
 
-    save_vocabulary(vocabulary, folder)
+    save_tokenizer(tokenizer, folder)
     return AutoTokenizer.from_pretrained(folder)
 
 
 def hand_written(folder, entries=EVENTS, **given):
     (folder / "list.json").write_text(json.dumps(entries))
-    return vocab(Vocab(file="list.json", **given), folder).vocabulary
+    return vocab(Vocab(file="list.json", **given), folder).tokenizer
 
 
 def test_a_trained_tokenizer_loads_in_a_new_process(tmp_path):
-    vocabulary = trained(made_up_text(1), size=700).vocabulary
-    save_vocabulary(vocabulary, tmp_path)
+    tokenizer = trained(made_up_text(1), size=700).tokenizer
+    save_tokenizer(tokenizer, tmp_path)
     script = (
         "import json; from tokenizers import Tokenizer\n"
         "tokenizer = Tokenizer.from_file('tokenizer.json')\n"
@@ -39,13 +39,13 @@ def test_a_trained_tokenizer_loads_in_a_new_process(tmp_path):
         "print(json.dumps([tokenizer.get_vocab(), ids, tokenizer.decode(ids)]))"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
-    (ids,) = Encoder.of(vocabulary).encode(["The unhappiest cat"])
-    assert json.loads(printed) == [vocabulary.ids, ids, "The unhappiest cat"]
+    (ids,) = Encoder.of(tokenizer).encode(["The unhappiest cat"])
+    assert json.loads(printed) == [tokenizer.ids, ids, "The unhappiest cat"]
 
 
 @pytest.mark.parametrize("setup", SETUPS)
 def test_auto_tokenizer_agrees_with_a_trained_tokenizer(setup, tmp_path):
-    vocabulary = trained(made_up_text(1, 30), size=400, template="bos", **SETUPS[setup]).vocabulary
+    vocabulary = trained(made_up_text(1, 30), size=400, template="bos", **SETUPS[setup]).tokenizer
     tokenizer, encoder = auto_tokenizer(vocabulary, tmp_path), Encoder.of(vocabulary)
     texts = [*made_up_text(2, 3), " The unhappiest cat ."]
     rows = encoder.encode(texts, template=True)
@@ -56,7 +56,7 @@ def test_auto_tokenizer_agrees_with_a_trained_tokenizer(setup, tmp_path):
 
 def test_a_hand_written_list_truncates_and_pads(tmp_path):
     (tmp_path / "vocab.txt").write_text("\n".join(EVENTS))
-    tokenizer = auto_tokenizer(vocab(Vocab(file="vocab.txt"), tmp_path).vocabulary, tmp_path / "t")
+    tokenizer = auto_tokenizer(vocab(Vocab(file="vocab.txt"), tmp_path).tokenizer, tmp_path / "t")
     assert tokenizer(EVENTS)["input_ids"] == [[0], [1], [2], [3]]
     batch = tokenizer(SCORES, truncation=True, max_length=8, padding=True)
     assert batch["input_ids"] == [[3, 0, 2, 1] * 2, [3, 1] + [tokenizer.pad_token_id] * 6]
@@ -87,7 +87,7 @@ def test_a_tiny_model_takes_a_trainer_step(source, tmp_path):
     import transformers
 
     if source == "trained":
-        vocabulary, lines = trained(made_up_text(1, 30), size=400).vocabulary, made_up_text(2, 2)
+        vocabulary, lines = trained(made_up_text(1, 30), size=400).tokenizer, made_up_text(2, 2)
     else:
         vocabulary, lines = hand_written(tmp_path), SCORES
     tokenizer = auto_tokenizer(vocabulary, tmp_path / "tokenizer")

@@ -8,15 +8,15 @@ from transformers import AutoTokenizer
 
 import vocabsmith
 from families import prose, small_tokenizer
-from tiny_models import as_vocabulary, word_vocabulary
-from vocabsmith.vocabulary.saving import save_vocabulary
-from vocabsmith.vocabulary.spelling import BYTE_LEVEL_ALPHABET
+from tiny_models import as_tokenizer, word_tokenizer
+from vocabsmith.tokenizer.saving import save_tokenizer
+from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET
 
 
 @pytest.fixture
 def draft_of(tmp_path):
-    def draft_of(vocabulary):
-        save_vocabulary(vocabulary, tmp_path / "base")
+    def draft_of(tokenizer):
+        save_tokenizer(tokenizer, tmp_path / "base")
         return vocabsmith.load(tmp_path / "base")
 
     return draft_of
@@ -49,14 +49,14 @@ def test_a_list_splits_at_the_longest_entry_that_is_left(tmp_path, saved, ids):
 
 
 def test_a_word_list_takes_a_replacement(draft_of, saved):
-    draft = draft_of(word_vocabulary("<unk> the up down"))
+    draft = draft_of(word_tokenizer("<unk> the up down"))
     result = saved(draft.subset(["up"], size=3, dropped="replace", replacement="the"))
     assert result.tokenize("up down") == ["up", "the"]
 
 
 def test_no_placeholder_matches_even_without_a_pre_tokenizer(draft_of, saved):
     pieces = [("<unk>", 0.0), ("p", -1.0), ("q", -2.0), ("pq", -2.5)]
-    draft = draft_of(as_vocabulary(Tokenizer(models.Unigram(pieces, 0))))
+    draft = draft_of(as_tokenizer(Tokenizer(models.Unigram(pieces, 0))))
     result = saved(draft.subset(drop_tokens=["pq"], ids="keep"))
     assert result.encode("pq") == [1, 2] and 3 not in result.encode("<dropped 3>")
 

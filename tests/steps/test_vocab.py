@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from real_tokenizers import real_folder, real_vocabulary
+from real_tokenizers import real_folder, real_tokenizer
 from training import round_trips, tokens_of
+from vocabsmith.checks.list_checks import list_checks, list_coverage
 from vocabsmith.config.reorder import Reorder
 from vocabsmith.config.subset import Subset
 from vocabsmith.config.vocab import Vocab
@@ -17,10 +18,9 @@ from vocabsmith.steps.reorder import reorder
 from vocabsmith.steps.subset.evidence import Evidence
 from vocabsmith.steps.subset.step import subset
 from vocabsmith.steps.vocab.step import vocab
-from vocabsmith.validation.list_checks import list_checks, list_coverage
-from vocabsmith.vocabulary.encoder import Encoder
-from vocabsmith.vocabulary.loading import load_vocabulary
-from vocabsmith.vocabulary.saving import save_vocabulary
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.loading import load_tokenizer
+from vocabsmith.tokenizer.saving import save_tokenizer
 
 SMILES = r"\[[^\]]+\]|Br|Cl|."
 
@@ -37,8 +37,8 @@ def listed(tmp_path_factory):
 
 
 def verdicts(outcome, saved=None):
-    encoder = Encoder.of(saved or outcome.vocabulary)
-    return {c.name: c.passed for c in list_checks(outcome.vocabulary, outcome.facts, encoder)}
+    encoder = Encoder.of(saved or outcome.tokenizer)
+    return {c.name: c.passed for c in list_checks(outcome.tokenizer, outcome.facts, encoder)}
 
 
 @pytest.mark.parametrize(
@@ -62,9 +62,9 @@ def verdicts(outcome, saved=None):
 )
 def test_splits(listed, tmp_path, entries, given, text, tokens):
     outcome = listed(entries.split(), **given)
-    save_vocabulary(outcome.vocabulary, tmp_path)
-    saved = load_vocabulary(tmp_path)
-    assert saved.to_spec() == outcome.vocabulary.to_spec()
+    save_tokenizer(outcome.tokenizer, tmp_path)
+    saved = load_tokenizer(tmp_path)
+    assert saved.to_spec() == outcome.tokenizer.to_spec()
     assert tokens_of(saved, text, template=True) == tokens.split()
     assert verdicts(outcome, saved) == {"entries_encode": True, "entries_decode": True}
 
@@ -81,12 +81,12 @@ def greedy(entries, text):
 def test_longest_is_a_greedy_match(listed, data, letters):
     entries = data.draw(st.lists(st.text(letters, min_size=1, max_size=5), min_size=1, unique=True))
     text = "".join(data.draw(st.lists(st.sampled_from([*entries, *letters]))))
-    assert tokens_of(listed(entries, split="longest").vocabulary, text) == [*greedy(entries, text)]
+    assert tokens_of(listed(entries, split="longest").tokenizer, text) == [*greedy(entries, text)]
 
 
 def test_longest_with_a_deep_chain_of_prefixes(listed):
-    vocabulary = listed(["a" * n for n in range(1, 200)], split="longest").vocabulary
-    assert tokens_of(vocabulary, "a" * 260) == ["a" * 199, "a" * 61]
+    tokenizer = listed(["a" * n for n in range(1, 200)], split="longest").tokenizer
+    assert tokens_of(tokenizer, "a" * 260) == ["a" * 199, "a" * 61]
 
 
 def test_overlapping_kmers_are_refused_with_the_way_round():
@@ -95,16 +95,16 @@ def test_overlapping_kmers_are_refused_with_the_way_round():
 
 
 def test_listed_special_tokens_keep_their_place_and_get_their_role(listed):
-    vocabulary = listed(["<PAD>", "a", "<unk>", "</s>"], special_tokens=["<bar>"]).vocabulary
-    assert vocabulary.tokens == ("<PAD>", "a", "<unk>", "</s>", "<bar>", "<mask>")
-    roles = [vocabulary.config[f"{role}_token"] for role in ("pad", "unk", "eos", "mask")]
+    tokenizer = listed(["<PAD>", "a", "<unk>", "</s>"], special_tokens=["<bar>"]).tokenizer
+    assert tokenizer.tokens == ("<PAD>", "a", "<unk>", "</s>", "<bar>", "<mask>")
+    roles = [tokenizer.config[f"{role}_token"] for role in ("pad", "unk", "eos", "mask")]
     assert roles == ["<PAD>", "<unk>", "</s>", "<mask>"]
 
 
 def test_a_plain_unknown_token_is_not_special(listed):
-    vocabulary = listed(["the", "cat"], unknown="the").vocabulary
-    assert "unk_token" not in vocabulary.config
-    assert round_trips(vocabulary, ["the cat"])
+    tokenizer = listed(["the", "cat"], unknown="the").tokenizer
+    assert "unk_token" not in tokenizer.config
+    assert round_trips(tokenizer, ["the cat"])
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_dead_ends_are_notes(listed, entries, split, example):
 
 def test_berts_own_list():
     outcome = vocab(Vocab(file="vocab.txt", split="wordpiece"), real_folder("bert"))
-    assert outcome.vocabulary.tokens == real_vocabulary("bert").tokens
+    assert outcome.tokenizer.tokens == real_tokenizer("bert").tokens
     assert verdicts(outcome) == {"entries_encode": True, "entries_decode": True}
 
 
@@ -130,22 +130,22 @@ def test_an_entry_that_needs_a_neighbour_passes(listed):
 
 def test_an_entry_that_the_pattern_cuts_fails(listed):
     outcome = listed(["C", "l", "Cl"], split="regex", pattern="C|Cl|.")
-    check, _ = list_checks(outcome.vocabulary, outcome.facts, Encoder.of(outcome.vocabulary))
+    check, _ = list_checks(outcome.tokenizer, outcome.facts, Encoder.of(outcome.tokenizer))
     assert (check.passed, check.example) == (False, "Cl")
 
 
 def test_checks_fail_on_a_damaged_file(listed):
     outcome = listed(["un", "##do"], split="wordpiece")
-    vocabulary = outcome.vocabulary
-    assert verdicts(outcome, replace(vocabulary, decoder=None))["entries_decode"] is False
-    reversed_ids = vocabulary.with_tokens(reversed(vocabulary.tokens))
+    tokenizer = outcome.tokenizer
+    assert verdicts(outcome, replace(tokenizer, decoder=None))["entries_decode"] is False
+    reversed_ids = tokenizer.with_tokens(reversed(tokenizer.tokens))
     assert verdicts(outcome, reversed_ids)["entries_encode"] is False
 
 
 def test_coverage(listed):
-    vocabulary = listed(["Bar", "C4", "D4", "<pad>"]).vocabulary
-    words = count_texts(["Bar E4 F4 F4 C4 <unk>"], vocabulary.front_end)
-    assert list_coverage(vocabulary, words) == {
+    tokenizer = listed(["Bar", "C4", "D4", "<pad>"]).tokenizer
+    words = count_texts(["Bar E4 F4 F4 C4 <unk>"], tokenizer.front_end)
+    assert list_coverage(tokenizer, words) == {
         "uncovered": [["F4", 2], ["E4", 1]],
         "unused": ["D4"],
         "unused_count": 1,
@@ -154,10 +154,10 @@ def test_coverage(listed):
 
 @pytest.mark.parametrize("given", [{}, {"split": "longest"}, {"split": "kmer"}], ids=str)
 def test_reorder_and_subset_follow(listed, given):
-    vocabulary = listed(["aa", "bb", "cc"], **given).vocabulary
-    words = count_texts(["cc", "cc", "bb"], vocabulary.front_end)
-    reordered = reorder(vocabulary, Reorder(), [0, 1, 2, 0, 0, 0]).vocabulary
+    tokenizer = listed(["aa", "bb", "cc"], **given).tokenizer
+    words = count_texts(["cc", "cc", "bb"], tokenizer.front_end)
+    reordered = reorder(tokenizer, Reorder(), [0, 1, 2, 0, 0, 0]).tokenizer
     assert Encoder.of(reordered).encode(["cc", "bb", "aa"]) == [[0], [1], [2]]
-    evidence = Evidence(words, token_frequencies(vocabulary, words))
-    smaller = subset(vocabulary, Subset(size=5), evidence).vocabulary
+    evidence = Evidence(words, token_frequencies(tokenizer, words))
+    smaller = subset(tokenizer, Subset(size=5), evidence).tokenizer
     assert set(tokens_of(smaller, "aa")) == {"[UNK]"} and tokens_of(smaller, "cc") == ["cc"]

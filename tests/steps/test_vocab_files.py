@@ -44,7 +44,7 @@ def read(folder, name, content, **given):
     ],
 )
 def test_however_it_was_saved(name, content, tmp_path):
-    tokens = read(tmp_path, name, content).vocabulary.tokens
+    tokens = read(tmp_path, name, content).tokenizer.tokens
     assert tokens == (*ENTRIES, "[UNK]", "[PAD]", "[MASK]")
 
 

@@ -11,7 +11,7 @@ from flaky_server import FlakyServer
 from runs import CHECKOUT, Project
 from stand_in_hub import StandInHub, files_in
 from tiny_models import edit_json
-from vocabsmith.vocabulary.saving import save_vocabulary
+from vocabsmith.tokenizer.saving import save_tokenizer
 
 NOTHING = "Nothing to be done"
 
@@ -34,7 +34,7 @@ def documents(texts):
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("caching"))
-    save_vocabulary(small_tokenizer("byte-level"), project.folder / "base")
+    save_tokenizer(small_tokenizer("byte-level"), project.folder / "base")
     project.write("text.jsonl", documents(prose()[:60]))
     project.write("list.txt", "up\ndown\n")
     project.run(config_with(400))
@@ -84,7 +84,7 @@ def test_edited_inputs_are_noticed_even_with_older_times(project):
 def test_a_change_to_a_stages_code_is_noticed(project, tmp_path):
     package = shutil.copytree(CHECKOUT / "workflow/vocabsmith", tmp_path / "code/vocabsmith")
     project.environment["PYTHONPATH"] = str(package.parent)
-    with (package / "steps/subset/worth.py").open("a") as module:
+    with (package / "steps/subset/savings.py").open("a") as module:
         module.write("# edited\n")
     assert "subset" in (rules := pending(project))
     assert not rules & {"read_files", "count_words", "merge_counts"}

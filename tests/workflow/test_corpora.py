@@ -12,8 +12,8 @@ from corpus_files import as_jsonl, as_parquet
 from editing import ids_of
 from families import prose, small_tokenizer
 from runs import Project
-from vocabsmith.vocabulary.loading import load_vocabulary
-from vocabsmith.vocabulary.saving import save_vocabulary
+from vocabsmith.tokenizer.loading import load_tokenizer
+from vocabsmith.tokenizer.saving import save_tokenizer
 
 BASE = small_tokenizer("llama2")
 TEXTS = [*prose()[:40], "one <s> inside"]
@@ -47,7 +47,7 @@ CONFIG = {
 def project(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("corpora"))
     base = replace(BASE, config={**BASE.config, "chat_template": TEMPLATE})
-    save_vocabulary(base, project.folder / "base")
+    save_tokenizer(base, project.folder / "base")
     project.write("text.jsonl", as_jsonl([{"text": text} for text in TEXTS]) + "{broken\n")
     project.write("chat.jsonl", as_jsonl([{"messages": [{"role": "user", "content": "Hello"}]}]))
     project.write("ids.parquet", as_parquet({"input_ids": STORED}))
@@ -59,11 +59,11 @@ def project(tmp_path_factory):
 
 
 def result_of(project, name):
-    return load_vocabulary(project.results / name / "tokenizer")
+    return load_tokenizer(project.results / name / "tokenizer")
 
 
-def counts_of(rows, vocabulary):
-    return np.bincount([*chain(*rows)], minlength=len(vocabulary)).tolist()
+def counts_of(rows, tokenizer):
+    return np.bincount([*chain(*rows)], minlength=len(tokenizer)).tolist()
 
 
 def test_frequencies_are_those_of_the_result_on_the_training_text(project):

@@ -18,7 +18,7 @@ from runs import Project
 from vocabsmith.cache import publishing
 from vocabsmith.cache.entry import DamagedEntry, Stored, building
 from vocabsmith.cache.folders import Results
-from vocabsmith.vocabulary.saving import save_vocabulary
+from vocabsmith.tokenizer.saving import save_tokenizer
 
 
 def config_with(size=400, **corpus):
@@ -37,7 +37,7 @@ def inputs_of(project):
 @pytest.fixture(scope="module")
 def clean(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("faults"))
-    save_vocabulary(small_tokenizer("byte-level"), project.folder / "base")
+    save_tokenizer(small_tokenizer("byte-level"), project.folder / "base")
     for part in range(2):
         project.write(f"data/{part}.jsonl", as_jsonl([{"text": t} for t in prose()[part:80:2]]))
     project.run(config_with(), cores=1)
@@ -102,7 +102,7 @@ def test_after_a_full_disk_the_old_result_is_whole_and_cannot_be_mistaken(clean,
 def test_a_failed_check_is_reported_and_not_published(clean, project):
     # A subset of this base keeps no piece that spells "ж": it has the letter only inside a word.
     base = small_tokenizer("wordpiece")
-    save_vocabulary(replace(base, tokens=(*base.tokens, "жж")), project.folder / "lossy")
+    save_tokenizer(replace(base, tokens=(*base.tokens, "жж")), project.folder / "lossy")
     project.write("held out.txt", "the жж\n")
     config = config_with(holdout="other")
     config["corpora"]["other"] = {"files": ["held out.txt"]}

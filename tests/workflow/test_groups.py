@@ -13,7 +13,7 @@ from vocabsmith.config.validation import validate
 from vocabsmith.planning.plan import make_plan
 from vocabsmith.planning.resources import LOCAL_STAGES
 from vocabsmith.stages.messages import collected, tell
-from vocabsmith.vocabulary.saving import save_vocabulary
+from vocabsmith.tokenizer.saving import save_tokenizer
 
 SIZES = list(range(300, 500, 10))
 CORPORA = {
@@ -40,7 +40,7 @@ TOKENIZERS = {
 def plan(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("groups"))
-        save_vocabulary(small_tokenizer("byte-level"), Path("base"))
+        save_tokenizer(small_tokenizer("byte-level"), Path("base"))
         Path("many").mkdir()
         for number in range(70):
             Path(f"many/{number}.txt").write_text(f"document {number}\n" * 70)

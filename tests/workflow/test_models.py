@@ -5,7 +5,7 @@ import pytest
 from corpus_files import as_jsonl
 from families import prose
 from runs import Project
-from tiny_models import byte_vocabulary, random_model, save_model
+from tiny_models import byte_tokenizer, random_model, save_model
 
 pytest.importorskip("torch")
 
@@ -13,7 +13,7 @@ pytest.importorskip("torch")
 def test_a_model_follows_its_tokenizer_through_two_entries(tmp_path):
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    project, base = Project(tmp_path), byte_vocabulary(prose()[:20], 100)
+    project, base = Project(tmp_path), byte_tokenizer(prose()[:20], 100)
     save_model(random_model("LlamaForCausalLM", len(base)), base, tmp_path / "base")
     project.write("text.jsonl", as_jsonl([{"text": text} for text in prose()[:60]]))
     common = {"corpus": "text", "weights": True}

@@ -15,7 +15,7 @@ from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.planning.plan import make_plan
 from vocabsmith.stages import shard
-from vocabsmith.vocabulary.saving import save_vocabulary
+from vocabsmith.tokenizer.saving import save_tokenizer
 
 SUBSET = [{"subset": {"size": 400}}]
 
@@ -23,7 +23,7 @@ SUBSET = [{"subset": {"size": 400}}]
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    save_vocabulary(small_tokenizer("byte-level"), Path("base"))
+    save_tokenizer(small_tokenizer("byte-level"), Path("base"))
     Path("a.txt").write_text("one document\n" * 100)
     Path("rows.jsonl.gz").write_bytes(gzip.compress(json.dumps({"body": "a", "n": 1}).encode()))
     Path("chat.jsonl").write_text('{"messages": [{"role": "user", "content": "Hello"}]}\n')
@@ -71,13 +71,13 @@ def test_evaluating_without_torch_gives_the_install_command(monkeypatch):
 
 
 def test_an_input_inside_a_result_is_refused():
-    save_vocabulary(small_tokenizer("byte-level"), Path("results/t/tokenizer"))
+    save_tokenizer(small_tokenizer("byte-level"), Path("results/t/tokenizer"))
     with pytest.raises(VocabsmithError, match="that this run rewrites"):
         planned(base="results/t/tokenizer")
 
 
 def test_entries_with_one_front_end_share_one_count():
-    save_vocabulary(
+    save_tokenizer(
         small_tokenizer("byte-level").with_tokens(small_tokenizer("byte-level").tokens[:500]),
         Path("other"),
     )

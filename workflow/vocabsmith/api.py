@@ -11,6 +11,11 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
+from vocabsmith.checks.check import Check
+from vocabsmith.checks.inspection import Inspection, inspect_folder
+from vocabsmith.checks.model_folder import model_folder_checks
+from vocabsmith.checks.subject import Edit, Subject
+from vocabsmith.checks.suite import Candidate, run_checks
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.config.entry import Checks, Entry, StepSettings
 from vocabsmith.config.extend import Extend
@@ -26,9 +31,9 @@ from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.locating import locate
-from vocabsmith.model.demands import read_demands
+from vocabsmith.model.constraints import read_constraints
 from vocabsmith.model.weights import write_model
-from vocabsmith.steps.demands import Demands
+from vocabsmith.steps.constraints import Constraints
 from vocabsmith.steps.extend.step import extend as extend_step
 from vocabsmith.steps.outcome import Outcome
 from vocabsmith.steps.reorder import reorder as reorder_step
@@ -37,17 +42,12 @@ from vocabsmith.steps.subset.step import subset as subset_step
 from vocabsmith.steps.train.blank import training_front_end
 from vocabsmith.steps.train.step import train as train_step
 from vocabsmith.steps.vocab.step import vocab as vocab_step
-from vocabsmith.validation.check import Check
-from vocabsmith.validation.inspection import Inspection, inspect_folder
-from vocabsmith.validation.model_folder import model_folder_checks
-from vocabsmith.validation.subject import Edit, Subject
-from vocabsmith.validation.suite import Candidate, run_checks
-from vocabsmith.vocabulary.files import tokenizer_files
-from vocabsmith.vocabulary.front_end import FrontEnd
-from vocabsmith.vocabulary.id_map import NO_ID, base_ids
-from vocabsmith.vocabulary.loading import load_vocabulary
-from vocabsmith.vocabulary.saving import save_vocabulary
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.files import tokenizer_files
+from vocabsmith.tokenizer.front_end import FrontEnd
+from vocabsmith.tokenizer.id_map import NO_ID, base_ids
+from vocabsmith.tokenizer.loading import load_tokenizer
+from vocabsmith.tokenizer.saving import save_tokenizer
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 Texts: TypeAlias = Iterable[str] | Path
 """Documents, or the path of a corpus file, folder or glob."""
@@ -57,8 +57,8 @@ Texts: TypeAlias = Iterable[str] | Path
 class _Base:
     name: str | Path
     revision: str
-    vocabulary: Vocabulary
-    demands: Demands
+    tokenizer: Tokenizer
+    constraints: Constraints
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,10 +69,10 @@ class Draft:
     _edits: tuple[tuple[StepSettings, Outcome], ...] = ()
 
     def __len__(self) -> int:
-        return len(self._vocabulary)
+        return len(self._tokenizer)
 
     def __repr__(self) -> str:
-        return f"<Draft: {self._vocabulary.kind}, {len(self):,} tokens>"
+        return f"<Draft: {self._tokenizer.kind}, {len(self):,} tokens>"
 
     @property
     def notes(self) -> list[str]:
@@ -84,32 +84,32 @@ class Draft:
         """For each id, that token's id in the base; None for a new token."""
         if self._base is None:
             return [None] * len(self)
-        ids = base_ids(self._base.vocabulary, self._vocabulary).tolist()
+        ids = base_ids(self._base.tokenizer, self._tokenizer).tolist()
         return [None if base_id == NO_ID else base_id for base_id in ids]
 
     def subset(self, texts: Texts | None = None, /, **settings: Any) -> "Draft":
         step, evidence = self._step(Subset, settings, texts), None
         if texts is not None:
             words = self._words(texts)
-            evidence = Evidence(words, token_frequencies(self._vocabulary, words))
-        return self._after(step, subset_step(self._vocabulary, step, evidence, self._demands))
+            evidence = Evidence(words, token_frequencies(self._tokenizer, words))
+        return self._after(step, subset_step(self._tokenizer, step, evidence, self._constraints))
 
     def reorder(self, texts: Texts, /, **settings: Any) -> "Draft":
         step = self._step(Reorder, settings, texts)
-        counts = token_frequencies(self._vocabulary, self._words(texts)).tolist()
-        return self._after(step, reorder_step(self._vocabulary, step, counts, self._demands))
+        counts = token_frequencies(self._tokenizer, self._words(texts)).tolist()
+        return self._after(step, reorder_step(self._tokenizer, step, counts, self._constraints))
 
     def extend(self, texts: Texts | None = None, /, **settings: Any) -> "Draft":
         step = self._step(Extend, settings, texts)
         words = None if texts is None else self._words(texts)
-        return self._after(step, extend_step(self._vocabulary, step, words))
+        return self._after(step, extend_step(self._tokenizer, step, words))
 
     def train(self, texts: Texts, /, **settings: Any) -> "Draft":
         """A new vocabulary, with the base's pipeline and special tokens."""
         step = self._step(Train, settings, texts)
-        base = self._base.vocabulary if self._base else None
+        base = self._base.tokenizer if self._base else None
         words = self._words(texts, training_front_end(step, base))
-        return self._after(step, self._demands.met_by(train_step(step, base, words)))
+        return self._after(step, self._constraints.met_by(train_step(step, base, words)))
 
     def save(
         self, folder: str | Path, *, held_out: Texts = (), weights: bool = False
@@ -130,15 +130,15 @@ class Draft:
         return checks
 
     @property
-    def _vocabulary(self) -> Vocabulary:
+    def _tokenizer(self) -> Tokenizer:
         if self._edits:
-            return self._edits[-1][1].vocabulary
+            return self._edits[-1][1].tokenizer
         assert self._base is not None, "a draft has a base or an edit"
-        return self._base.vocabulary
+        return self._base.tokenizer
 
     @property
-    def _demands(self) -> Demands:
-        return self._base.demands if self._base else Demands()
+    def _constraints(self) -> Constraints:
+        return self._base.constraints if self._base else Constraints()
 
     def _step(self, kind: type[Any], settings: dict[str, Any], texts: Texts | None) -> Any:
         """The step's settings, if they make sense after the edits so far."""
@@ -156,7 +156,7 @@ class Draft:
         return replace(self, _edits=(*self._edits, (step, outcome)))
 
     def _words(self, texts: Texts, front_end: FrontEnd | None = None) -> pa.Table:
-        words = count_texts(self._documents(texts), front_end or self._vocabulary.front_end)
+        words = count_texts(self._documents(texts), front_end or self._tokenizer.front_end)
         if not len(words):
             raise VocabsmithError(
                 "The texts have no words. If they come from a generator, it may be used up: "
@@ -171,7 +171,7 @@ class Draft:
             yield from texts
             return
         settings, log = Corpus(files=[str(texts)]), ReadLog()
-        base = self._base.vocabulary if self._base else None
+        base = self._base.tokenizer if self._base else None
         for file in find_sources(str(texts), Path(), settings):
             for documents in read_documents(file, settings, base, log):
                 yield from documents.texts.to_pylist()
@@ -181,14 +181,14 @@ class Draft:
     def _check(self, texts: Sequence[str]) -> list[Check]:
         with tempfile.TemporaryDirectory() as scratch:
 
-            def saved(vocabulary: Vocabulary) -> Subject:
-                save_vocabulary(vocabulary, folder := Path(scratch, uuid.uuid4().hex))
+            def saved(tokenizer: Tokenizer) -> Subject:
+                save_tokenizer(tokenizer, folder := Path(scratch, uuid.uuid4().hex))
                 return Subject(folder)
 
-            latest = base = saved(self._base.vocabulary) if self._base else None
+            latest = base = saved(self._base.tokenizer) if self._base else None
             edits = []
             for step, outcome in self._edits:
-                before, latest = latest, saved(outcome.vocabulary)
+                before, latest = latest, saved(outcome.tokenizer)
                 edits.append(Edit(step, before, latest, outcome.facts))
             assert latest is not None
             is_closed_list = any(isinstance(edit.settings, Vocab) for edit in edits)
@@ -196,25 +196,25 @@ class Draft:
 
     def _write(self, folder: Path, texts: list[str], *, weights: bool) -> list[Check]:
         if not weights:
-            save_vocabulary(self._vocabulary, folder)
+            save_tokenizer(self._tokenizer, folder)
             return []
         if self._base is None:
             raise VocabsmithError("weights=True needs a base. Start from vocabsmith.load.")
         path = locate(self._base.name, self._base.revision, weights=True)
-        source, base = path if path.is_dir() else path.parent, self._base.vocabulary
+        source, base = path if path.is_dir() else path.parent, self._base.tokenizer
         folder.mkdir(parents=True)
-        write_model(source, base, self._vocabulary, folder, str(self._base.name))
-        return model_folder_checks(source, folder, base, self._vocabulary, texts)
+        write_model(source, base, self._tokenizer, folder, str(self._base.name))
+        return model_folder_checks(source, folder, base, self._tokenizer, texts)
 
 
 def load(base: str | Path, *, revision: str = "main") -> Draft:
     """Start from a Hub id, a folder or a tokenizer.json."""
     path = locate(base, revision)
-    vocabulary = load_vocabulary(path, str(base))
-    demands = Demands(**read_demands(tokenizer_files(path, str(base)), vocabulary))
+    tokenizer = load_tokenizer(path, str(base))
+    constraints = Constraints(**read_constraints(tokenizer_files(path, str(base)), tokenizer))
     # A Hub snapshot's folder is named after its commit, which the weights must share.
     pinned = revision if Path(base).expanduser().exists() else path.name
-    return Draft(_Base(base, pinned, vocabulary, demands))
+    return Draft(_Base(base, pinned, tokenizer, constraints))
 
 
 def train(texts: Texts, /, **settings: Any) -> Draft:

@@ -6,7 +6,7 @@ from pathlib import Path
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.hub import Repository, Unreachable, fetch_files, resolve
 from vocabsmith.model.files import model_file_names
-from vocabsmith.vocabulary.files import tokenizer_file_names
+from vocabsmith.tokenizer.files import tokenizer_file_names
 
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 

@@ -137,7 +137,7 @@ def _plan_or_exit(workflow: Any, config: Json, demo_root: str | None) -> "Plan":
     from vocabsmith.config.validation import validate
     from vocabsmith.planning.file_times import put_times_in_order
     from vocabsmith.planning.plan import make_plan
-    from vocabsmith.textfiles.config_files import read_config
+    from vocabsmith.reading.config_files import read_config
 
     root = Path(demo_root or ".")
     try:

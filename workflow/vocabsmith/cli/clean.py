@@ -14,7 +14,7 @@ from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.planning.plan import Plan, make_plan
-from vocabsmith.textfiles.config_files import read_config
+from vocabsmith.reading.config_files import read_config
 
 
 def clean(files: list[Path], *, dry_run: bool, confirmed: bool) -> int:

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from vocabsmith.checks.inspection import Inspection, inspect_folder
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.locating import locate
-from vocabsmith.validation.inspection import Inspection, inspect_folder
 
 
 def inspect(name: str, revision: str, text: str | None, *, as_json: bool) -> int:

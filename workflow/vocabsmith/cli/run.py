@@ -9,8 +9,8 @@ from pathlib import Path
 from vocabsmith.cache.folders import write_atomically
 from vocabsmith.cache.job import digest
 from vocabsmith.cli.workflow_files import DEFAULT_CONFIG, workflow_folder
-from vocabsmith.textfiles.config_files import read_config
-from vocabsmith.textfiles.decoding import read_text
+from vocabsmith.reading.config_files import read_config
+from vocabsmith.reading.decoding import read_text
 
 
 def run(arguments: list[str]) -> int:

@@ -13,7 +13,7 @@ from vocabsmith.conversion.labels import Labels, label_kind
 from vocabsmith.conversion.lists import integers, is_flat_list, is_list, leaf_type, leaves, lengths
 from vocabsmith.conversion.sources import Split
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _IDS = re.compile(
     r"(.+[_.])?(input|token)_ids(_\w+)?"
@@ -50,7 +50,7 @@ class Sequence:
 
 
 @dataclass
-class Layout:
+class TokenColumns:
     sequences: list[Sequence]
     notes: list[str]
 
@@ -59,7 +59,7 @@ class Layout:
         return [name for each in self.sequences for name in (each.ids, *each.copies)]
 
 
-def read_layout(split: Split, base: Vocabulary, label: str) -> Layout:
+def token_columns(split: Split, base: Tokenizer, label: str) -> TokenColumns:
     """Judged by the columns' names and by the first rows."""
     columns, features = _first_rows(split, label)
     numbers = [n for n, c in columns.items() if is_list(c.type) and _has_integers(c.type)]
@@ -71,7 +71,7 @@ def read_layout(split: Split, base: Vocabulary, label: str) -> Layout:
             "Name that column input_ids, and store it as lists of integers."
         )
     sequences = [Sequence(name) for name in inputs]
-    layout, placed = Layout(sequences, []), set(inputs)
+    layout, placed = TokenColumns(sequences, []), set(inputs)
     for name in numbers:
         if name not in placed and _LABELS.fullmatch(name) and not _FOLLOWS_TEXT.fullmatch(name):
             owner = _owner(name, [each for each in sequences if each.ids in inputs], columns)
@@ -133,10 +133,10 @@ def _owner(name: str, sequences: list[Sequence], columns: dict[str, pa.Array]) -
 def _place_labels(
     name: str,
     owner: Sequence | None,
-    layout: Layout,
+    layout: TokenColumns,
     columns: dict[str, pa.Array],
     declared_classes: bool,
-    base: Vocabulary,
+    base: Tokenizer,
     label: str,
 ) -> None:
     values = integers(leaves(columns[name]))
@@ -160,7 +160,9 @@ def _place_labels(
             own.obstacles[name] = owner.obstacles[name] = f"is {owner.ids}, shifted or masked"
 
 
-def _place_other(name: str, column: pa.Array, layout: Layout, columns: dict[str, pa.Array]) -> None:
+def _place_other(
+    name: str, column: pa.Array, layout: TokenColumns, columns: dict[str, pa.Array]
+) -> None:
     if is_list(column.type) and (owner := _owner(name, layout.sequences, columns)):
         if not is_flat_list(column.type) or _varies_by_token(name, column):
             owner.obstacles[name] = "has a value of its own for each token"
@@ -186,7 +188,7 @@ def _varies_by_token(name: str, column: pa.Array) -> bool:
     return name.endswith("tags") or changes > sum(map(len, rows)) / 2
 
 
-def _place_count(name: str, layout: Layout, columns: dict[str, pa.Array]) -> bool:
+def _place_count(name: str, layout: TokenColumns, columns: dict[str, pa.Array]) -> bool:
     values = integers(columns[name])
     for each in layout.sequences:
         masks = [n for n in columns if "attention_mask" in n and is_flat_list(columns[n].type)]

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from vocabsmith.conversion.batches import read_batches, write_split
-from vocabsmith.conversion.columns import Layout, Sequence, read_layout
+from vocabsmith.conversion.columns import Sequence, TokenColumns, token_columns
 from vocabsmith.conversion.lists import (
     integers,
     leaf_type,
@@ -24,12 +24,12 @@ from vocabsmith.conversion.sources import SPLITS_FILE, Split, dataset_splits
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, write_json
 from vocabsmith.progress import progress_bar
-from vocabsmith.vocabulary.id_map import NO_ID, result_ids
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.id_map import NO_ID, result_ids
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 def convert_dataset(
-    source: Path, base: Vocabulary, result: Vocabulary, target: Path, *, same_split: bool
+    source: Path, base: Tokenizer, result: Tokenizer, target: Path, *, same_split: bool
 ) -> Json:
     """Write what `datasets.load_from_disk` opens. `same_split` says that only ids moved."""
     splits = dataset_splits(source)
@@ -37,7 +37,7 @@ def convert_dataset(
     rows, notes = 0, []
     for split in splits:
         label = split_label(source, split)
-        layout = read_layout(split, base, label)
+        layout = token_columns(split, base, label)
         rows += write_split(converter.batches(split, layout, label), split, target / split.name)
         notes += layout.notes
     if splits[0].name:
@@ -57,7 +57,7 @@ def split_label(source: Path, split: Split) -> str:
 
 
 class _Converter:
-    def __init__(self, base: Vocabulary, result: Vocabulary, *, same_split: bool) -> None:
+    def __init__(self, base: Tokenizer, result: Tokenizer, *, same_split: bool) -> None:
         self._size, self._new_ids = len(result), result_ids(base, result)
         self._unused = np.zeros(len(base), bool)
         self._unused[base.dropped_ids] = True
@@ -69,13 +69,13 @@ class _Converter:
             self._pad_id = None  # Without a mask, such a token may well end a text.
         self.reencoded_rows = self.resized_rows = self.longest = 0
 
-    def batches(self, split: Split, layout: Layout, label: str) -> Iterator[pa.RecordBatch]:
+    def batches(self, split: Split, layout: TokenColumns, label: str) -> Iterator[pa.RecordBatch]:
         with progress_bar(f"Converting {label}", unit="row") as bar:
             for batch in read_batches(split):
                 yield self._converted(batch, layout, label)
                 bar.update(len(batch))
 
-    def _converted(self, batch: pa.RecordBatch, layout: Layout, label: str) -> pa.RecordBatch:
+    def _converted(self, batch: pa.RecordBatch, layout: TokenColumns, label: str) -> pa.RecordBatch:
         schema = self._schema(batch.schema, layout)
         columns = dict(zip(batch.schema.names, batch.columns, strict=True))
         reencoded, resized = np.zeros((2, len(batch)), bool)
@@ -96,7 +96,7 @@ class _Converter:
         arrays = [columns[field.name].cast(field.type) for field in schema]
         return pa.RecordBatch.from_arrays(arrays, schema=schema)
 
-    def _schema(self, schema: pa.Schema, layout: Layout) -> pa.Schema:
+    def _schema(self, schema: pa.Schema, layout: TokenColumns) -> pa.Schema:
         """The old one, with room for the new ids and for rows that change length."""
         for name in (name for sequence in layout.sequences for name in sequence.per_token):
             field = schema.field(name)

@@ -5,7 +5,7 @@ from enum import Enum, auto
 import numpy as np
 from numpy.typing import NDArray
 
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 # Classes are numbered from zero, whereas a few sentences of text have ids all over a vocabulary.
 _FEW_CLASSES = 200
@@ -23,9 +23,7 @@ class Labels(Enum):
     UNCLEAR = auto()
 
 
-def label_kind(
-    labels: NDArray[np.int64], ids: NDArray[np.int64] | None, base: Vocabulary
-) -> Labels:
+def label_kind(labels: NDArray[np.int64], ids: NDArray[np.int64] | None, base: Tokenizer) -> Labels:
     """`ids` are the input ids at the same positions, if the two columns are equally long."""
     highest = labels.max(initial=-1)
     low, high = sorted((_FEW_CLASSES, len(base) * _SMALL_SHARE))

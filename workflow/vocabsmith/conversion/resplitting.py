@@ -5,12 +5,12 @@ from functools import cached_property
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.pieces import new_token_pieces
-from vocabsmith.vocabulary.encoder import Encoder
-from vocabsmith.vocabulary.id_map import NO_ID, base_ids, result_ids
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.id_map import NO_ID, base_ids, result_ids
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
-def survivors_split_alike(base: Vocabulary, result: Vocabulary) -> bool:
+def survivors_split_alike(base: Tokenizer, result: Tokenizer) -> bool:
     """Whether the result only lacks tokens, so that a row of surviving ones splits alike."""
     known = base_ids(base, result) != NO_ID
     return (
@@ -34,7 +34,7 @@ class Resplitter:
     are spelt one by one, which keeps the text.
     """
 
-    def __init__(self, base: Vocabulary, result: Vocabulary) -> None:
+    def __init__(self, base: Tokenizer, result: Tokenizer) -> None:
         self._base, self._result = base, result
         self._new_ids: list[int] = result_ids(base, result).tolist()
         self.special_ids = frozenset(base.ids[token] for token in base.special_tokens)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from vocabsmith.config.corpus import Content, Corpus
-from vocabsmith.corpus.rows import Origin
+from vocabsmith.corpus.rows import CorpusFile
 from vocabsmith.corpus.sources import CONTENT_BY_NAME, declared_content
 from vocabsmith.errors import VocabsmithError, suggestion
 
@@ -36,7 +36,7 @@ def expected_names(settings: Corpus) -> list[tuple[str, ...]]:
 
 
 def choose_column(
-    names: Sequence[str], sample: Callable[[str], list[Any]], origin: Origin
+    names: Sequence[str], sample: Callable[[str], list[Any]], origin: CorpusFile
 ) -> list[str]:
     """The column's name, then the keys that lead into it. `sample` gives a column's first cells."""
     path = _named(names, origin) or [_only_candidate(names, sample, origin)]
@@ -44,7 +44,7 @@ def choose_column(
     return path
 
 
-def _named(names: Sequence[str], origin: Origin) -> list[str] | None:
+def _named(names: Sequence[str], origin: CorpusFile) -> list[str] | None:
     wanted = origin.settings.column
     if wanted and names.count(wanted) == 1:
         return [wanted]
@@ -71,7 +71,7 @@ def _named(names: Sequence[str], origin: Origin) -> list[str] | None:
 
 
 def _only_candidate(
-    names: Sequence[str], sample: Callable[[str], list[Any]], origin: Origin
+    names: Sequence[str], sample: Callable[[str], list[Any]], origin: CorpusFile
 ) -> str:
     candidates = [
         name
@@ -100,7 +100,7 @@ def _may_hold(values: list[Any], wanted: Content | None) -> bool:
     )
 
 
-def content_of(values: Iterable[Any], origin: Origin) -> Content | None:
+def content_of(values: Iterable[Any], origin: CorpusFile) -> Content | None:
     """What a column holds, by its first cell that shows it; None if none does."""
     for value in values:
         if shape := _shape(value):
@@ -116,7 +116,7 @@ def _is_spelt_out(value: Any) -> bool:
     return isinstance(value, str) and bool(re.match(r"\s*\[\s*[{\d]|\d+[ ,]+\d[\d ,]*$", value))
 
 
-def fallback_content(origin: Origin) -> Content:
+def fallback_content(origin: CorpusFile) -> Content:
     """What a column is taken to hold when none of its cells shows it."""
     named = CONTENT_BY_NAME.get(folded(origin.column or ""))
     return origin.settings.content or named or declared_content(origin.settings)

@@ -10,11 +10,11 @@ from vocabsmith import limits
 from vocabsmith.config.corpus import Content
 from vocabsmith.corpus.columns import content_of, listed
 from vocabsmith.corpus.documents import Documents
-from vocabsmith.corpus.rows import Cells, Origin
+from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
 
 if TYPE_CHECKING:
-    from vocabsmith.vocabulary.vocabulary import Vocabulary
+    from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
 
@@ -23,7 +23,7 @@ class _Fault(Exception):
     """What is wrong with a cell and, optionally, how to put it right."""
 
 
-def documents_of(batches: Iterable[Cells], base: "Vocabulary | None") -> Iterator[Documents]:
+def documents_of(batches: Iterable[Cells], base: "Tokenizer | None") -> Iterator[Documents]:
     """The first cell that is not empty decides what all of them must hold."""
     reader = _TextCells()
     content = None
@@ -43,7 +43,7 @@ def _check_sizes(documents: Documents, cells: Cells) -> None:
         raise limits.too_long(cells.origin.place(cells.numbers[longest]))
 
 
-def _reader_for(content: Content, base: "Vocabulary | None", origin: Origin) -> "_TextCells":
+def _reader_for(content: Content, base: "Tokenizer | None", origin: CorpusFile) -> "_TextCells":
     if content == "text":
         return _TextCells()
     if base is None:
@@ -105,8 +105,8 @@ def _shown(value: Any) -> str:
 
 
 class _MessageCells(_TextCells):
-    def __init__(self, base: "Vocabulary", origin: Origin) -> None:
-        from vocabsmith.vocabulary.chat import chat_templates
+    def __init__(self, base: "Tokenizer", origin: CorpusFile) -> None:
+        from vocabsmith.tokenizer.chat import chat_templates
 
         if not chat_templates(base.config):
             raise VocabsmithError(
@@ -119,7 +119,7 @@ class _MessageCells(_TextCells):
         return Documents.of(self._one_by_one(cells))
 
     def _documents_in(self, value: Any) -> list[Any]:
-        from vocabsmith.vocabulary.chat import render_chat
+        from vocabsmith.tokenizer.chat import render_chat
 
         if isinstance(value, str):
             with suppress(ValueError, RecursionError):
@@ -149,8 +149,8 @@ def _message(item: Any) -> dict[str, Any]:
 
 
 class _IdCells(_TextCells):
-    def __init__(self, base: "Vocabulary") -> None:
-        from vocabsmith.vocabulary.encoder import Encoder
+    def __init__(self, base: "Tokenizer") -> None:
+        from vocabsmith.tokenizer.encoder import Encoder
 
         self._encoder = Encoder.of(base)
         self._size = len(base)

@@ -11,18 +11,18 @@ from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.contents import documents_of
 from vocabsmith.corpus.documents import Documents, ReadLog
 from vocabsmith.corpus.formats.columnar import parquet_cells, table_cells
-from vocabsmith.corpus.rows import Cells, Origin
+from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.hub import explained
 
 if TYPE_CHECKING:
-    from vocabsmith.vocabulary.vocabulary import Vocabulary
+    from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _BATCH_ROWS = 1000
 
 
 def hub_documents(
-    settings: Corpus, commit: str, base: "Vocabulary | None", log: ReadLog
+    settings: Corpus, commit: str, base: "Tokenizer | None", log: ReadLog
 ) -> Iterator[Documents]:
     """The documents of `settings.split` at `commit`. No more is fetched than is asked for."""
     with closing(_cells(settings, commit, log)) as cells:
@@ -39,10 +39,10 @@ def _cells(settings: Corpus, commit: str, log: ReadLog) -> Generator[Cells]:
         for address in addresses:
             label = f"{address.partition(f'@{commit}/')[2]} in the dataset {repo_id}"
             with _HubFile(address, lambda: _failures_explained(repo_id, commit)) as file:
-                yield from parquet_cells(cast("IO[bytes]", file), Origin(label, settings, log))
+                yield from parquet_cells(cast("IO[bytes]", file), CorpusFile(label, settings, log))
         if not addresses:
             with closing(_tables(builder, settings, commit)) as tables:
-                yield from table_cells(tables, Origin(f"The dataset {repo_id}", settings, log))
+                yield from table_cells(tables, CorpusFile(f"The dataset {repo_id}", settings, log))
 
 
 def _parquet_addresses(builder: Any, split: str) -> list[str]:

@@ -16,22 +16,22 @@ from vocabsmith.corpus.formats.columnar import arrow_cells, parquet_cells
 from vocabsmith.corpus.formats.delimited import delimited_cells
 from vocabsmith.corpus.formats.json_rows import json_cells, json_lines_cells
 from vocabsmith.corpus.formats.plain import text_cells
-from vocabsmith.corpus.rows import Cells, Origin
+from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.textfiles.decoding import Decoder
-from vocabsmith.textfiles.lines import with_line_feeds
-from vocabsmith.textfiles.names import named_format
-from vocabsmith.textfiles.unpacking import BLOCK_BYTES, Member, members
+from vocabsmith.reading.decoding import Decoder
+from vocabsmith.reading.lines import with_line_feeds
+from vocabsmith.reading.names import named_format
+from vocabsmith.reading.unpacking import BLOCK_BYTES, Member, members
 
 if TYPE_CHECKING:
-    from vocabsmith.vocabulary.vocabulary import Vocabulary
+    from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _SNIFF_BYTES = 1 << 15
 
 
 def probe(path: Path, settings: Corpus) -> Content:
     """What a file holds. Reads only its start, and raises the errors that this shows."""
-    origin = Origin(str(path), settings, ReadLog())
+    origin = CorpusFile(str(path), settings, ReadLog())
     with closing(_file_cells(path, origin.label, settings, origin.log)) as batches:
         for cells in batches:
             origin = cells.origin
@@ -43,7 +43,7 @@ def probe(path: Path, settings: Corpus) -> Content:
 
 
 def read_documents(
-    path: Path, settings: Corpus, base: "Vocabulary | None", log: ReadLog, label: str | None = None
+    path: Path, settings: Corpus, base: "Tokenizer | None", log: ReadLog, label: str | None = None
 ) -> Iterator[Documents]:
     """A file's documents in order, whatever `limit` says. `label` names it in messages."""
     label = label or str(path)
@@ -60,10 +60,10 @@ def _file_cells(path: Path, label: str, settings: Corpus, log: ReadLog) -> Gener
     with closing(members(path, label)) as found:
         for member in found:
             if member.head:
-                yield from member_cells(member, Origin(member.label, settings, log))
+                yield from member_cells(member, CorpusFile(member.label, settings, log))
 
 
-def member_cells(member: Member, origin: Origin) -> Iterator[Cells]:
+def member_cells(member: Member, origin: CorpusFile) -> Iterator[Cells]:
     named = origin.settings.format or named_format(member.name)
     if binary := _binary_format(member.head, named):
         with member.seekable() as file:
@@ -76,7 +76,7 @@ def member_cells(member: Member, origin: Origin) -> Iterator[Cells]:
         head += block
         if len(head) >= (_SNIFF_BYTES if b"\n" in head else BLOCK_BYTES):
             break
-    readers: dict[Format, Callable[[Iterator[bytes], Origin], Iterator[Cells]]] = {
+    readers: dict[Format, Callable[[Iterator[bytes], CorpusFile], Iterator[Cells]]] = {
         "text": text_cells,
         "jsonl": json_lines_cells,
         "json": json_cells,
@@ -104,7 +104,7 @@ def _binary_format(head: bytes, named: Format | None) -> Format | None:
     return named if named in ("parquet", "arrow") else None
 
 
-def _text_format(head: bytes, named: Format | None, origin: Origin) -> Format:
+def _text_format(head: bytes, named: Format | None, origin: CorpusFile) -> Format:
     """The format of a text file, where its first lines know better than its name."""
     settings = origin.settings
     if settings.format and (origin.lines_before or settings.format not in ("json", "jsonl")):

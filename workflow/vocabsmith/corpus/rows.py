@@ -10,7 +10,7 @@ from vocabsmith.errors import VocabsmithError
 
 
 @dataclass
-class Origin:
+class CorpusFile:
     """One file or dataset that is being read."""
 
     label: str
@@ -54,7 +54,7 @@ class Origin:
 class Cells:
     """A batch of one column's values, as JSON would hold them. None is an empty cell."""
 
-    origin: Origin
+    origin: CorpusFile
     values: list[Any]
     numbers: Sequence[int]
     """Each value's line or row."""

@@ -12,7 +12,7 @@ DOCUMENT_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True)
-class Sample:
+class TextSample:
     texts: list[str]
     clipped: int
     """How many of them are only the start of a longer document."""
@@ -23,7 +23,7 @@ def taking_turns(samples: Iterable[Sequence[str]]) -> list[str]:
     return [text for text in chain.from_iterable(zip_longest(*samples)) if text is not None]
 
 
-def draw_sample(batches: Iterable[pa.RecordBatch], most_bytes: int) -> Sample:
+def draw_sample(batches: Iterable[pa.RecordBatch], most_bytes: int) -> TextSample:
     """The distinct documents with the smallest hashes: at least one, and up to `most_bytes`."""
     chosen: pa.Table | None = None
     # Once the sample is full, no document at or above the first hash left out can enter it.
@@ -43,5 +43,5 @@ def draw_sample(batches: Iterable[pa.RecordBatch], most_bytes: int) -> Sample:
         ceiling = int(hashes[fitting]) if fitting < len(hashes) else ceiling
         chosen = rows.take(pa.array(firsts[:fitting]))
     if chosen is None:
-        return Sample([], 0)
-    return Sample(chosen["text"].to_pylist(), sum(chosen["clipped"].to_pylist()))
+        return TextSample([], 0)
+    return TextSample(chosen["text"].to_pylist(), sum(chosen["clipped"].to_pylist()))

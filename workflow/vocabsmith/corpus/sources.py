@@ -9,7 +9,7 @@ from pathlib import Path
 from vocabsmith.config.corpus import FILE_SETTINGS, ROW_SETTINGS, Content, Corpus, is_url
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.jsonfiles import Json, read_json
-from vocabsmith.textfiles.names import (
+from vocabsmith.reading.names import (
     describes_corpus,
     is_corpus_file,
     is_hidden,

@@ -15,17 +15,17 @@ from vocabsmith.corpus.columns import content_of
 from vocabsmith.corpus.contents import documents_of
 from vocabsmith.corpus.documents import Documents, ReadLog
 from vocabsmith.corpus.reading import member_cells
-from vocabsmith.corpus.rows import Origin
+from vocabsmith.corpus.rows import CorpusFile
 from vocabsmith.jsonfiles import Json
-from vocabsmith.textfiles.unpacking import BLOCK_BYTES, Member, members
+from vocabsmith.reading.unpacking import BLOCK_BYTES, Member, members
 
 if TYPE_CHECKING:
-    from vocabsmith.vocabulary.vocabulary import Vocabulary
+    from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 def settled_reading(path: Path, settings: Corpus) -> Json | None:
     """Settings that make every stretch read as the file's start does; None if it cannot be cut."""
-    origin = Origin(str(path), settings, ReadLog())
+    origin = CorpusFile(str(path), settings, ReadLog())
     with closing(members(path, origin.label)) as found:
         member = next(found, None)
         if member is None or member.file is None or not member.head:
@@ -45,7 +45,7 @@ def settled_reading(path: Path, settings: Corpus) -> Json | None:
 
 
 def read_stretch(
-    path: Path, start: int, stop: int, settings: Corpus, base: "Vocabulary | None", log: ReadLog
+    path: Path, start: int, stop: int, settings: Corpus, base: "Tokenizer | None", log: ReadLog
 ) -> Iterator[Documents]:
     with path.open("rb") as file:
         start, stop = _line_start(file, start), _line_start(file, stop)
@@ -58,7 +58,7 @@ def read_stretch(
         # After a blank line, no text can be taken for the signature of a kind of file.
         lead, blocks = b"\n" if start else b"", _blocks(file, start, stop)
         member = Member(path.name, str(path), lead + next(blocks, b""), blocks)
-        origin = Origin(member.label, settings, log, lines_before=lines_before)
+        origin = CorpusFile(member.label, settings, log, lines_before=lines_before)
         if start < stop:
             yield from documents_of(member_cells(member, origin), base)
 

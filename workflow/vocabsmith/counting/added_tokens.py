@@ -5,8 +5,8 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vocabsmith.vocabulary.encoder import WordSplitter
-from vocabsmith.vocabulary.front_end import FrontEnd
+from vocabsmith.tokenizer.encoder import WordSplitter
+from vocabsmith.tokenizer.front_end import FrontEnd
 
 # Longer patterns overflow RE2. A shorter prefix of each token finds more texts, never fewer.
 _PATTERN_CHARACTERS = 20_000

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from vocabsmith.compiling import compiled
 from vocabsmith.counting.cutting import string_buffers
 from vocabsmith.counting.hash_table import EMPTY, empty_table, slot_of
-from vocabsmith.vocabulary.encoder import WordEncoder
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.encoder import WordEncoder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _LONGEST_WORD_BYTES = 10_000
 
@@ -20,8 +20,8 @@ _LONGEST_WORD_BYTES = 10_000
 class PathCounter:
     """The pieces form a trie: a row of the table is a node, keyed by its parent and its byte."""
 
-    def __init__(self, vocabulary: Vocabulary, library: WordEncoder) -> None:
-        data, offsets = string_buffers(pa.array(vocabulary.tokens, pa.large_string()))
+    def __init__(self, tokenizer: Tokenizer, library: WordEncoder) -> None:
+        data, offsets = string_buffers(pa.array(tokenizer.tokens, pa.large_string()))
         self._trie = empty_table(len(data))
         _fill_trie(self._trie, data.copy(), offsets)
         self._scores = np.array(library.scores(), np.float64)

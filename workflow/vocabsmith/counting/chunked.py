@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from vocabsmith.counting.added_tokens import AddedTokenFinder, reaches_across_word_ends
 from vocabsmith.counting.cut_rules import CutRule
 from vocabsmith.counting.cutting import Cuts
-from vocabsmith.counting.familiar import FamiliarSplitter
 from vocabsmith.counting.plain import PlainCounter
+from vocabsmith.counting.stable_characters import StableSplitter
 from vocabsmith.counting.tally import Tally
-from vocabsmith.vocabulary.encoder import WordSplitter
-from vocabsmith.vocabulary.front_end import FrontEnd
+from vocabsmith.tokenizer.encoder import WordSplitter
+from vocabsmith.tokenizer.front_end import FrontEnd
 
 _Counted: TypeAlias = tuple[pa.Array, NDArray[np.int64]]
 
@@ -52,9 +52,9 @@ class ChunkedCounter(PlainCounter):
             words = pc.ascii_lower(words) if lowers else words
             self._add_words(pc.binary_replace_slice(words, 0, len(lead), mark), word_counts)
         if self._rule.pattern:
-            splitter = FamiliarSplitter(self._rule.pattern)
-            familiar, (chunks, counts) = _parted(chunks, counts, splitter.can_split(chunks))
-            self._add_words(*splitter.split(*familiar))
+            splitter = StableSplitter(self._rule.pattern)
+            stable, (chunks, counts) = _parted(chunks, counts, splitter.can_split(chunks))
+            self._add_words(*splitter.split(*stable))
         self._split(chunks, counts)
         self._split(*careful)
         return super().table()

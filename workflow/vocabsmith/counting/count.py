@@ -9,8 +9,8 @@ from vocabsmith.counting.chunked import ChunkedCounter
 from vocabsmith.counting.cut_rules import CutRule, cut_rule
 from vocabsmith.counting.plain import PlainCounter
 from vocabsmith.counting.seamed import SeamCounter
-from vocabsmith.vocabulary.encoder import WordSplitter
-from vocabsmith.vocabulary.front_end import FrontEnd
+from vocabsmith.tokenizer.encoder import WordSplitter
+from vocabsmith.tokenizer.front_end import FrontEnd
 
 _PROBE = "It's  a\nb\r\nc\td \n\n 12 x9, (é) «ж» 語.\n"
 _BATCH_TEXTS = 2048

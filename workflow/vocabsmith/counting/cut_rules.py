@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 from vocabsmith.counting.cutting import Cuts, pairs
 from vocabsmith.jsonfiles import Json
-from vocabsmith.vocabulary import seams
-from vocabsmith.vocabulary.components import isolating, part_types, parts
-from vocabsmith.vocabulary.front_end import FrontEnd
-from vocabsmith.vocabulary.patterns import GPT2_PATTERN, GPT4_PATTERN, QWEN_PATTERN
+from vocabsmith.tokenizer import seams
+from vocabsmith.tokenizer.components import isolating, part_types, parts
+from vocabsmith.tokenizer.front_end import FrontEnd
+from vocabsmith.tokenizer.patterns import GPT2_PATTERN, GPT4_PATTERN, QWEN_PATTERN
 
 LETTERS, PRINTABLE = "A-Za-z", "!-~"
 _ASCII, _VISIBLE = "a0.'", "a0.'o"
@@ -46,7 +46,7 @@ class CutRule:
     word_characters: str
     """A regex range. A run of these, after at most one space, is exactly one word."""
     pattern: str | None = None
-    """For a byte-level front end that leaves familiar characters as they are: one regex that
+    """For a byte-level front end that leaves stable characters as they are: one regex that
     finds its words."""
 
     @property

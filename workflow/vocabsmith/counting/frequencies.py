@@ -13,8 +13,8 @@ from vocabsmith.counting.groups import equal_count_groups
 from vocabsmith.counting.threads import in_threads
 from vocabsmith.counting.words import added_counts, model_words
 from vocabsmith.progress import progress_bar
-from vocabsmith.vocabulary.encoder import WordEncoder
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.encoder import WordEncoder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from vocabsmith.counting.best_paths import PathCounter
@@ -28,21 +28,21 @@ _SLICE_ROWS = 1 << 17
 COMPILED_FROM_WORDS = 150_000
 
 
-def token_frequencies(vocabulary: Vocabulary, words: pa.Table) -> Frequencies:
-    library = cache(lambda: WordEncoder(vocabulary))
-    compiled = _compiled_counter(vocabulary, library) if len(words) >= COMPILED_FROM_WORDS else None
+def token_frequencies(tokenizer: Tokenizer, words: pa.Table) -> Frequencies:
+    library = cache(lambda: WordEncoder(tokenizer))
+    compiled = _compiled_counter(tokenizer, library) if len(words) >= COMPILED_FROM_WORDS else None
 
     def count_compiled(rows: pa.Table) -> tuple[Frequencies, pa.Table, int]:
         """The frequencies found, the words that are left, and how many rows are done."""
-        found = np.zeros(len(vocabulary), np.int64)
+        found = np.zeros(len(tokenizer), np.int64)
         for token, count in added_counts(rows).items():
-            found[vocabulary.ids[token]] += count
+            found[tokenizer.ids[token]] += count
         left = model_words(rows)
         if compiled:
             left = left.filter(pa.array(compiled.add(*_columns(left), found)))
         return found, left, len(rows) - len(left)
 
-    frequencies = np.zeros(len(vocabulary), np.int64)
+    frequencies = np.zeros(len(tokenizer), np.int64)
     slices = (words.slice(start, _SLICE_ROWS) for start in range(0, len(words), _SLICE_ROWS))
     with progress_bar("Encoding distinct words", total=len(words), unit=" words") as bar:
         for found, left, done in in_threads(count_compiled, slices):
@@ -61,14 +61,14 @@ def _columns(rows: pa.Table) -> tuple[pa.Array, NDArray[np.int64]]:
 
 
 def _compiled_counter(
-    vocabulary: Vocabulary, library: Callable[[], WordEncoder]
+    tokenizer: Tokenizer, library: Callable[[], WordEncoder]
 ) -> "MergeCounter | PathCounter | None":
-    if vocabulary.family == "BPE" and not (vocabulary.prefix or vocabulary.suffix):
+    if tokenizer.family == "BPE" and not (tokenizer.prefix or tokenizer.suffix):
         from vocabsmith.counting.merging import MergeCounter
 
-        return MergeCounter(vocabulary)
-    if vocabulary.family == "Unigram":
+        return MergeCounter(tokenizer)
+    if tokenizer.family == "Unigram":
         from vocabsmith.counting.best_paths import PathCounter
 
-        return PathCounter(vocabulary, library())
+        return PathCounter(tokenizer, library())
     return None

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from vocabsmith.compiling import compiled
 from vocabsmith.counting.cutting import string_buffers
 from vocabsmith.counting.hash_table import EMPTY, empty_table, slot_of
-from vocabsmith.vocabulary.spelling import FALLBACK_ALPHABET
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.spelling import FALLBACK_ALPHABET
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 # The search for the best pair is linear, so a long word would take quadratic time.
 _LONGEST_WORD_BYTES = 400
@@ -23,20 +23,20 @@ _NO_MERGE = np.iinfo(np.int64).max
 class MergeCounter:
     """For a BPE model without prefix or suffix marks."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        ids, merges = vocabulary.ids, vocabulary.merges
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        ids, merges = tokenizer.ids, tokenizer.merges
         self._character_ids = np.full(0x110000, -1, np.int32)
         for token in (token for token in ids if len(token) == 1):
             self._character_ids[ord(token)] = ids[token]
-        falls_back = vocabulary.model.get("byte_fallback")
+        falls_back = tokenizer.model.get("byte_fallback")
         byte_ids = [ids.get(token, -1) if falls_back else -1 for token in FALLBACK_ALPHABET]
         self._byte_ids = np.array(byte_ids, np.int32)
         pairs = np.array([ids[left] << 32 | ids[right] for left, right in merges], np.int64)
         made = np.array([ids[left + right] for left, right in merges], np.int64)
         self._table = empty_table(2 * len(merges))
         _fill_table(self._table, pairs, np.arange(len(merges)) << 32 | made)
-        looks_up_whole = vocabulary.model.get("ignore_merges")
-        self._whole = pa.array(vocabulary.tokens, pa.large_string()) if looks_up_whole else None
+        looks_up_whole = tokenizer.model.get("ignore_merges")
+        self._whole = pa.array(tokenizer.tokens, pa.large_string()) if looks_up_whole else None
 
     def add(
         self, words: pa.Array, counts: NDArray[np.int64], frequencies: NDArray[np.int64]

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from vocabsmith.counting.groups import equal_count_groups
 from vocabsmith.counting.tally import Tally
 from vocabsmith.counting.words import WORD_SCHEMA, word_table
-from vocabsmith.vocabulary.encoder import WordSplitter
-from vocabsmith.vocabulary.front_end import FrontEnd
+from vocabsmith.tokenizer.encoder import WordSplitter
+from vocabsmith.tokenizer.front_end import FrontEnd
 
 
 class PlainCounter:

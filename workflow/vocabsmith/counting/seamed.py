@@ -10,8 +10,8 @@ from vocabsmith.counting.cut_rules import seam_cuts
 from vocabsmith.counting.cutting import string_buffers
 from vocabsmith.counting.plain import PlainCounter
 from vocabsmith.counting.tally import Tally
-from vocabsmith.vocabulary.components import parts
-from vocabsmith.vocabulary.front_end import FrontEnd
+from vocabsmith.tokenizer.components import parts
+from vocabsmith.tokenizer.front_end import FrontEnd
 
 
 class SeamCounter(PlainCounter):

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from vocabsmith.learning.pairs import Pairs
 from vocabsmith.learning.sequences import Sequences
 from vocabsmith.progress import progress_bar
-from vocabsmith.vocabulary.spelling import FALLBACK_BYTES, is_placeholder
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.spelling import FALLBACK_BYTES, is_placeholder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _SHORTLIST = 20_000
 _Entry = tuple[int, int, int, int]
@@ -27,17 +27,17 @@ class Merge(NamedTuple):
 
 
 def learn_merges(
-    sequences: Sequences, vocabulary: Vocabulary, *, min_count: int = 1, longest: int | None = None
+    sequences: Sequences, tokenizer: Tokenizer, *, min_count: int = 1, longest: int | None = None
 ) -> Iterator[Merge]:
     """Merges in the order of `tokenizers`' trainer, for as long as they are asked for. Each makes
-    one token that `vocabulary` lacks."""
+    one token that `tokenizer` lacks."""
     pairs, names = Pairs(sequences), list(sequences.names)
-    taken = {*vocabulary.tokens, *names}
-    if vocabulary.model.get("byte_fallback"):
+    taken = {*tokenizer.tokens, *names}
+    if tokenizer.model.get("byte_fallback"):
         taken |= FALLBACK_BYTES.keys()
-    prefix, suffix = vocabulary.prefix, vocabulary.suffix
+    prefix, suffix = tokenizer.prefix, tokenizer.suffix
     for negated_count, left, right, pair in _commonest_pairs(pairs, min_count):
-        token = vocabulary.merged(names[left], names[right])
+        token = tokenizer.merged(names[left], names[right])
         too_long = longest and len(token.removeprefix(prefix).removesuffix(suffix)) > longest
         # The start of the word "##x" would read as a piece that continues a word.
         mimics_prefix = token.startswith(prefix) and not names[left].startswith(prefix)

@@ -23,13 +23,13 @@ _THRESHOLDS = np.unique(np.ceil(2 ** (np.arange(62 * 8) / 8)))
 
 
 @dataclass(frozen=True)
-class Sample:
+class WordSample:
     words: pa.Table
     """Model words only. Chunks of long words may repeat."""
     notes: list[str]
 
 
-def sample_words(table: pa.Table) -> Sample:
+def sample_words(table: pa.Table) -> WordSample:
     """Every word if they fit. Otherwise a threshold sample: a word seen at least T times stays,
     and a rarer one stays with probability count / T and then counts T times. That leaves the
     expected count of every substring as it was."""
@@ -42,7 +42,7 @@ def sample_words(table: pa.Table) -> Sample:
         )
     total = sum(int(_costs(batch).sum()) for batch in batches(table))
     if total <= MAX_CHARACTERS:
-        return Sample(pa.Table.from_batches(batches(table), WORD_SCHEMA), notes)
+        return WordSample(pa.Table.from_batches(batches(table), WORD_SCHEMA), notes)
     threshold = _threshold(table)
     kept = []
     for batch in batches(table):
@@ -54,7 +54,7 @@ def sample_words(table: pa.Table) -> Sample:
         f"{MAX_CHARACTERS:,} to bound its memory. It learnt from every word seen at least "
         f"{threshold:,} times and from a weighted sample of the rest."
     )
-    return Sample(pa.Table.from_batches(kept, WORD_SCHEMA), notes)
+    return WordSample(pa.Table.from_batches(kept, WORD_SCHEMA), notes)
 
 
 def batches(table: pa.Table) -> Iterator[pa.RecordBatch]:

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from vocabsmith.learning.sample import batches
-from vocabsmith.vocabulary.encoder import WordEncoder
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.encoder import WordEncoder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 Int32s = NDArray[np.int32]
 Int64s = NDArray[np.int64]
@@ -35,38 +35,38 @@ class Sequences:
     """At each position, the count of its word."""
 
 
-def character_counts(table: pa.Table, vocabulary: Vocabulary) -> dict[str, int]:
+def character_counts(table: pa.Table, tokenizer: Tokenizer) -> dict[str, int]:
     """Each character as the model spells it where it stands (`a`, `##a`, `a</w>`), in a fixed
     order, with its count."""
     totals: Counter[int] = Counter()
     for batch in batches(table):
-        codes, lengths, counts = _codes(batch, vocabulary)
+        codes, lengths, counts = _codes(batch, tokenizer)
         found = np.flatnonzero(present := np.bincount(codes))
         sums = np.zeros(len(present), np.int64)
         np.add.at(sums, codes, np.repeat(counts, lengths))
         totals.update(dict(zip(found.tolist(), sums[found].tolist(), strict=True)))
-    return {_spelt(code, vocabulary): totals[code] for code in sorted(totals)}
+    return {_spelt(code, tokenizer): totals[code] for code in sorted(totals)}
 
 
-def as_characters(table: pa.Table, vocabulary: Vocabulary, alphabet: Sequence[str]) -> Sequences:
+def as_characters(table: pa.Table, tokenizer: Tokenizer, alphabet: Sequence[str]) -> Sequences:
     """Words letter by letter. A character outside `alphabet` is a gap."""
     symbol_of = {name: symbol for symbol, name in enumerate(alphabet)}
 
     def spell(batch: pa.RecordBatch) -> _Part:
-        codes, lengths, counts = _codes(batch, vocabulary)
+        codes, lengths, counts = _codes(batch, tokenizer)
         found = np.flatnonzero(present := np.bincount(codes))
         symbols = np.empty(len(present), np.int32)
-        symbols[found] = [symbol_of.get(_spelt(code, vocabulary), GAP) for code in found.tolist()]
+        symbols[found] = [symbol_of.get(_spelt(code, tokenizer), GAP) for code in found.tolist()]
         return symbols[codes], lengths, counts
 
     return _joined(alphabet, map(spell, batches(table)))
 
 
-def as_tokens(table: pa.Table, vocabulary: Vocabulary, unusable: Iterable[str]) -> Sequences:
+def as_tokens(table: pa.Table, tokenizer: Tokenizer, unusable: Iterable[str]) -> Sequences:
     """Words as the vocabulary's model encodes them. An `unusable` token is a gap."""
-    encoder = WordEncoder(vocabulary)
-    symbols = np.arange(len(vocabulary), dtype=np.int32)
-    symbols[[vocabulary.ids[token] for token in unusable if token in vocabulary.ids]] = GAP
+    encoder = WordEncoder(tokenizer)
+    symbols = np.arange(len(tokenizer), dtype=np.int32)
+    symbols[[tokenizer.ids[token] for token in unusable if token in tokenizer.ids]] = GAP
 
     def spell(batch: pa.RecordBatch) -> _Part:
         rows = encoder.encode(batch["word"].to_pylist())
@@ -78,25 +78,25 @@ def as_tokens(table: pa.Table, vocabulary: Vocabulary, unusable: Iterable[str]) 
         for batch in batches(table)
         for start in range(0, len(batch), _ENCODED_AT_ONCE)
     )
-    return _joined(vocabulary.tokens, map(spell, small_batches))
+    return _joined(tokenizer.tokens, map(spell, small_batches))
 
 
-def _codes(batch: pa.RecordBatch, vocabulary: Vocabulary) -> _Part:
+def _codes(batch: pa.RecordBatch, tokenizer: Tokenizer) -> _Part:
     text = "".join(batch["word"].to_pylist())
     codes = np.frombuffer(text.encode("utf-32-le"), np.int32).copy()
     lengths = np.asarray(pc.utf8_length(batch["word"]).to_numpy(), np.int64)
     ends = np.cumsum(lengths)
-    if vocabulary.prefix:
+    if tokenizer.prefix:
         codes += _CONTINUES
         codes[ends - lengths] -= _CONTINUES
-    if vocabulary.suffix:
+    if tokenizer.suffix:
         codes[ends - 1] += _ENDS
     return codes, lengths, batch["count"].to_numpy()
 
 
-def _spelt(code: int, vocabulary: Vocabulary) -> str:
-    prefix = vocabulary.prefix if code & _CONTINUES else ""
-    suffix = vocabulary.suffix if code & _ENDS else ""
+def _spelt(code: int, tokenizer: Tokenizer) -> str:
+    prefix = tokenizer.prefix if code & _CONTINUES else ""
+    suffix = tokenizer.suffix if code & _ENDS else ""
     return prefix + chr(code % _CONTINUES) + suffix
 
 

@@ -14,15 +14,15 @@ from vocabsmith.model.pieces import new_token_pieces
 from vocabsmith.model.scoring import bits_per_byte, excerpts_of
 from vocabsmith.model.tuned_folder import write_tuned
 from vocabsmith.model.weights import model_sizes
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _JUDGED_EXCERPTS = 32
 
 
 def calibrate(
     model: Path,
-    base: Vocabulary,
-    result: Vocabulary,
+    base: Tokenizer,
+    result: Tokenizer,
     settings: Calibrate,
     train_texts: Iterable[str],
     held_out: list[str],

@@ -14,7 +14,7 @@ from vocabsmith.model.architecture import (
 from vocabsmith.model.id_fields import id_fields
 
 if TYPE_CHECKING:
-    from vocabsmith.vocabulary.vocabulary import Vocabulary
+    from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 # Model types whose position embeddings depend on the padding id, by that id's default.
 _POSITIONS_FROM_PADDING = {
@@ -42,7 +42,7 @@ _SIZE_KEYS = ("vocab_size", "decoder_vocab_size", "vocab_size_per_layer_input")
 _ID_ARITHMETIC_KEYS = ("vocabulary_map", "ngram_vocab_size_base", "image_token_offset")
 
 
-def fixed_tokens(model_config: Json, base: "Vocabulary") -> dict[str, int]:
+def fixed_tokens(model_config: Json, base: "Tokenizer") -> dict[str, int]:
     """Tokens whose id this model depends on, each with that id."""
     fixed = {}
     for _, section in text_sections(model_config):
@@ -53,7 +53,7 @@ def fixed_tokens(model_config: Json, base: "Vocabulary") -> dict[str, int]:
     return fixed
 
 
-def needed_tokens(model_config: Json, generation_config: Json, base: "Vocabulary") -> set[str]:
+def needed_tokens(model_config: Json, generation_config: Json, base: "Tokenizer") -> set[str]:
     """Tokens that the configs rely on. Those that they only suppress or bias are not among them."""
     named = {
         base.tokens[token_id]

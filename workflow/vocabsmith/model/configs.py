@@ -11,8 +11,8 @@ from vocabsmith.model.architecture import generates, text_sections
 from vocabsmith.model.config_ids import fixed_tokens, size_fields
 from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
 from vocabsmith.model.id_fields import IdField, id_fields, is_id_key
-from vocabsmith.vocabulary.id_map import NO_ID, result_ids
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.id_map import NO_ID, result_ids
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Configs:
 
 
 def renumbered(
-    configs: Configs, base: Vocabulary, result: Vocabulary, rows: int, label: str
+    configs: Configs, base: Tokenizer, result: Tokenizer, rows: int, label: str
 ) -> tuple[Configs, list[str]]:
     """The configs for a model of `rows` rows over `result`, and notes on what else changed."""
     _require_fixed_ids(configs.model, base, result, label)
@@ -101,7 +101,7 @@ def renumbered(
     return edited, notes
 
 
-def _require_fixed_ids(config: Json, base: Vocabulary, result: Vocabulary, label: str) -> None:
+def _require_fixed_ids(config: Json, base: Tokenizer, result: Tokenizer, label: str) -> None:
     for token, token_id in fixed_tokens(config, base).items():
         if result.ids.get(token) != token_id:
             raise VocabsmithError(

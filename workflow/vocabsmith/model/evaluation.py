@@ -10,9 +10,9 @@ from vocabsmith.model.architecture import generates
 from vocabsmith.model.files import CONFIG
 from vocabsmith.model.loading import context_length, load_model, require_torch
 from vocabsmith.model.scoring import bits_per_byte, excerpts_of, start_id
-from vocabsmith.vocabulary.chat import chat_templates, render_chat
-from vocabsmith.vocabulary.encoder import Encoder
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.chat import chat_templates, render_chat
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _ENGLISH_TOPICS = ("objects", "truth", "naming", "exceptions", "debugger", "import", "class", "try")
 _QUESTION = "What is the capital of France? Answer in one sentence."
@@ -24,8 +24,8 @@ _NEW_TOKENS = 32
 def evaluate(
     source: Path,
     model: Path,
-    base: Vocabulary,
-    result: Vocabulary,
+    base: Tokenizer,
+    result: Tokenizer,
     settings: Evaluate,
     held_out: list[str],
 ) -> Json:
@@ -53,12 +53,12 @@ def evaluate(
             )
             del samples[name]
     generations = [{"prompt": prompt, "chat": chat} for prompt, chat in _prompts(base, excerpts)]
-    for side, folder, vocabulary in (("base", source, base), ("result", model, result)):
+    for side, folder, tokenizer in (("base", source, base), ("result", model, result)):
         loaded = load_model(folder, like=source)
         for name, texts in samples.items():
-            facts.setdefault(name, {})[side] = bits_per_byte(loaded, vocabulary, texts)
+            facts.setdefault(name, {})[side] = bits_per_byte(loaded, tokenizer, texts)
         for entry in generations:
-            entry[side] = _generated(loaded, vocabulary, str(entry["prompt"]), bool(entry["chat"]))
+            entry[side] = _generated(loaded, tokenizer, str(entry["prompt"]), bool(entry["chat"]))
         del loaded
     return {**facts, "generations": generations}
 
@@ -71,12 +71,12 @@ def english_excerpts() -> list[str]:
     return excerpts_of(prose, len(prose))
 
 
-def _decoded(vocabulary: Vocabulary, texts: list[str]) -> list[str]:
-    encoder = Encoder.of(vocabulary)
+def _decoded(tokenizer: Tokenizer, texts: list[str]) -> list[str]:
+    encoder = Encoder.of(tokenizer)
     return encoder.decode(encoder.encode(texts))
 
 
-def _prompts(base: Vocabulary, excerpts: list[str]) -> list[tuple[str, bool]]:
+def _prompts(base: Tokenizer, excerpts: list[str]) -> list[tuple[str, bool]]:
     """Each prompt, and whether it goes through the chat template."""
     # Ending between words keeps a prompt from splitting a token that only one side has.
     openings = [text.strip()[:_PROMPT_CHARACTERS].rsplit(None, 1)[0] for text in excerpts]
@@ -84,20 +84,18 @@ def _prompts(base: Vocabulary, excerpts: list[str]) -> list[tuple[str, bool]]:
     return [*prompts, (_QUESTION, True)] if chat_templates(base.config) else prompts
 
 
-def _generated(model: Any, vocabulary: Vocabulary, prompt: str, chat: bool) -> str:
+def _generated(model: Any, tokenizer: Tokenizer, prompt: str, chat: bool) -> str:
     import torch
 
-    encoder = Encoder.of(vocabulary)
+    encoder = Encoder.of(tokenizer)
     if chat:
         try:
-            text = render_chat(
-                vocabulary.config, [{"role": "user", "content": prompt}], prompt=True
-            )
+            text = render_chat(tokenizer.config, [{"role": "user", "content": prompt}], prompt=True)
         except VocabsmithError as error:
             return f"({error})"
         ids = encoder.encode([text])[0]
     else:
-        ids = [start_id(vocabulary), *encoder.encode([prompt])[0]]
+        ids = [start_id(tokenizer), *encoder.encode([prompt])[0]]
     room = context_length(model, 1024)
     new_tokens = min(_NEW_TOKENS, room // 2)
     ids = ids[new_tokens - room :]
@@ -114,7 +112,7 @@ def _generated(model: Any, vocabulary: Vocabulary, prompt: str, chat: bool) -> s
     return whole[len(given) :]
 
 
-def _pooled(model: Any, vocabulary: Vocabulary, texts: list[str], folder: Path) -> Any:
+def _pooled(model: Any, tokenizer: Tokenizer, texts: list[str], folder: Path) -> Any:
     """A unit vector per text: the mean state, unless sentence-transformers pools otherwise."""
     import torch
 
@@ -127,8 +125,8 @@ def _pooled(model: Any, vocabulary: Vocabulary, texts: list[str], folder: Path) 
     body = model.get_encoder() if model.config.is_encoder_decoder else model.base_model
     length, vectors = context_length(model, 512), []
     with torch.no_grad():
-        for ids in Encoder.of(vocabulary).encode(texts, template=True):
-            kept = [*ids[:-1][: length - 1], *ids[-1:]] or [start_id(vocabulary)]
+        for ids in Encoder.of(tokenizer).encode(texts, template=True):
+            kept = [*ids[:-1][: length - 1], *ids[-1:]] or [start_id(tokenizer)]
             states = body(input_ids=torch.tensor([kept], device=model.device))[0][0].double()
             vectors.append(states.mean(0) if position is None else states[position])
     return torch.nn.functional.normalize(torch.stack(vectors)).cpu()

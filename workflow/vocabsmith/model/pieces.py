@@ -1,12 +1,12 @@
 """How the base spells each token that only the result has."""
 
-from vocabsmith.vocabulary.encoder import Encoder, WordEncoder
-from vocabsmith.vocabulary.id_map import NO_ID, base_ids
-from vocabsmith.vocabulary.spelling import FALLBACK_BYTES
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.encoder import Encoder, WordEncoder
+from vocabsmith.tokenizer.id_map import NO_ID, base_ids
+from vocabsmith.tokenizer.spelling import FALLBACK_BYTES
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
-def new_token_pieces(base: Vocabulary, result: Vocabulary) -> dict[int, list[int]]:
+def new_token_pieces(base: Tokenizer, result: Tokenizer) -> dict[int, list[int]]:
     """Base ids for each new id, in id order. A token that the base cannot spell has none."""
     dropped = set(result.dropped_ids)
     origins = base_ids(base, result).tolist()
@@ -31,13 +31,13 @@ def new_token_pieces(base: Vocabulary, result: Vocabulary) -> dict[int, list[int
     return dict(sorted(pieces.items()))
 
 
-def _is_word_part(token: str, base: Vocabulary) -> bool:
+def _is_word_part(token: str, base: Tokenizer) -> bool:
     """Whether the token's marks say that it is not a whole word, which is all an encoder takes."""
     continues = bool(base.prefix) and token.startswith(base.prefix) and token != base.prefix
     return continues or not token.endswith(base.suffix)
 
 
-def _longest_pieces(token: str, base: Vocabulary) -> list[int]:
+def _longest_pieces(token: str, base: Tokenizer) -> list[int]:
     """Longest match first, as WordPiece does, passing over characters that the base lacks."""
     mark = base.prefix if token.startswith(base.prefix) else ""
     rest, found = token[len(mark) :], []

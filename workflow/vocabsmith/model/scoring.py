@@ -6,8 +6,8 @@ from typing import Any
 
 from vocabsmith.model.loading import context_length
 from vocabsmith.progress import progress_bar
-from vocabsmith.vocabulary.encoder import Encoder
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 EXCERPT_CHARACTERS = 500
 _LONGEST_WINDOW = 1024
@@ -27,12 +27,12 @@ def excerpts_of(texts: Sequence[str], count: int) -> list[str]:
     return [found[position * len(found) // count] for position in range(count)]
 
 
-def start_id(vocabulary: Vocabulary) -> int:
+def start_id(tokenizer: Tokenizer) -> int:
     """The token that goes before a text, so that its first token can be predicted too."""
     for role in ("bos_token", "cls_token", "eos_token"):
-        if vocabulary.config.get(role) in vocabulary.ids:
-            return vocabulary.ids[vocabulary.config[role]]
-    return next((ids[-1] for ids in Encoder.of(vocabulary).encode(["\n", "."]) if ids), 0)
+        if tokenizer.config.get(role) in tokenizer.ids:
+            return tokenizer.ids[tokenizer.config[role]]
+    return next((ids[-1] for ids in Encoder.of(tokenizer).encode(["\n", "."]) if ids), 0)
 
 
 def windows(ids: Sequence[int], start: int, length: int) -> list[list[int]]:
@@ -40,20 +40,20 @@ def windows(ids: Sequence[int], start: int, length: int) -> list[list[int]]:
     return [[start, *ids[at : at + length - 1]] for at in range(0, len(ids), length - 1)]
 
 
-def bits_per_byte(model: Any, vocabulary: Vocabulary, texts: Sequence[str]) -> float:
+def bits_per_byte(model: Any, tokenizer: Tokenizer, texts: Sequence[str]) -> float:
     """Dropped ids take no probability, since generation suppresses them."""
     import torch
 
-    start, length = start_id(vocabulary), context_length(model, _LONGEST_WINDOW)
+    start, length = start_id(tokenizer), context_length(model, _LONGEST_WINDOW)
     rows = [
-        row for ids in Encoder.of(vocabulary).encode(texts) for row in windows(ids, start, length)
+        row for ids in Encoder.of(tokenizer).encode(texts) for row in windows(ids, start, length)
     ]
     nats = 0.0
     with torch.no_grad(), progress_bar("Scoring", total=len(rows), unit="text") as bar:
         for row in rows:
             ids = torch.tensor(row, device=model.device)
             logits = model(input_ids=ids[None], use_cache=False).logits[0, :-1].float()
-            logits[:, vocabulary.dropped_ids] = -math.inf
+            logits[:, tokenizer.dropped_ids] = -math.inf
             nats += torch.nn.functional.cross_entropy(logits, ids[1:], reduction="sum").item()
             bar.update()
     return nats / math.log(2) / sum(len(text.encode()) for text in texts)

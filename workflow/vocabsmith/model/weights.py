@@ -17,16 +17,14 @@ from vocabsmith.model.configs import Configs, renumbered
 from vocabsmith.model.files import CONFIG, companion_names, names_in
 from vocabsmith.model.pieces import new_token_pieces
 from vocabsmith.model.tables import Table, count_parameters, find_tables
-from vocabsmith.vocabulary.id_map import NO_ID, base_ids
-from vocabsmith.vocabulary.saving import save_vocabulary
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.id_map import NO_ID, base_ids
+from vocabsmith.tokenizer.saving import save_tokenizer
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _ROWS_PER_BLOCK = 1024
 
 
-def write_model(
-    source: Path, base: Vocabulary, result: Vocabulary, target: Path, label: str
-) -> Json:
+def write_model(source: Path, base: Tokenizer, result: Tokenizer, target: Path, label: str) -> Json:
     """Write the model at `source` and the tokenizer `result` to `target`, and say what changed."""
     checkpoint = Checkpoint.open(source, label)
     refuse_unsupported(read_json(source / CONFIG), label)
@@ -44,7 +42,7 @@ def write_model(
         for tensor in checkpoint.tensors
     ]
     parameters = count_parameters(tensors, tables, tied=configs.tied)
-    save_vocabulary(result, target)
+    save_tokenizer(result, target)
     edited_configs.write(target)
     _copy_companions(source, target)
     replace(checkpoint, tensors=tensors).write(target, parameters)
@@ -79,7 +77,7 @@ def _copy_companions(source: Path, target: Path) -> None:
         shutil.copyfile(source / name, target / name)
 
 
-def _require_rows(base: Vocabulary, result: Vocabulary, rows: int, label: str) -> None:
+def _require_rows(base: Tokenizer, result: Tokenizer, rows: int, label: str) -> None:
     """A token without a row is a fault, unless it is a special one that the result drops."""
     for token in base.tokens[rows:]:
         if token in result.ids or token not in base.special_tokens:
@@ -90,7 +88,7 @@ def _require_rows(base: Vocabulary, result: Vocabulary, rows: int, label: str) -
             )
 
 
-def _origins(base: Vocabulary, result: Vocabulary, rows: int, base_rows: int) -> NDArray[np.int64]:
+def _origins(base: Tokenizer, result: Tokenizer, rows: int, base_rows: int) -> NDArray[np.int64]:
     """The base row that each row starts as. Spare rows and dropped ids stay where they were."""
     origins = np.minimum(np.arange(rows, dtype=np.int64), base_rows - 1)
     known = base_ids(base, result)

@@ -11,7 +11,7 @@ from vocabsmith.locating import may_be_hub_id
 from vocabsmith.model.files import model_file_names, names_in
 from vocabsmith.planning.context import Context
 from vocabsmith.planning.fingerprints import Fingerprint, fingerprints, watched
-from vocabsmith.vocabulary.files import tokenizer_file_names, tokenizer_files
+from vocabsmith.tokenizer.files import tokenizer_file_names, tokenizer_files
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,14 @@ from vocabsmith.planning.context import Context
 from vocabsmith.planning.corpora import Text
 from vocabsmith.planning.fingerprints import fingerprints, watched
 from vocabsmith.planning.preflight import refuse_impossible_step, training_start
-from vocabsmith.vocabulary.front_end import FrontEnd
+from vocabsmith.tokenizer.front_end import FrontEnd
 
 
 @dataclass(frozen=True)
 class State:
     """A tokenizer somewhere along a chain."""
 
-    vocabulary: Job
+    tokenizer: Job
     front_end: Job
     """The job whose front end gives the word counts that hold for this tokenizer."""
     first_front_end: FrontEnd
@@ -36,7 +36,7 @@ class Chain:
     context: Context
     name: str
     text: Text | None
-    demands: Json
+    constraints: Json
 
     def start(self, job: Job) -> State:
         """The state of a tokenizer that was read while planning."""
@@ -51,7 +51,7 @@ class Chain:
     def frequencies(self, state: State) -> Job | None:
         if state.frequencies or self.text is None:
             return state.frequencies
-        inputs = {"vocabulary": state.vocabulary, "words": self.words(state)}
+        inputs = {"vocabulary": state.tokenizer, "words": self.words(state)}
         return self._add("frequencies", "Counting tokens for", {}, inputs)
 
     def after(self, state: State | None, step: Step, sweep: list[int]) -> State:
@@ -59,7 +59,7 @@ class Chain:
         if step.vocab:
             return self.start(self._vocab(step.vocab))
         settings = {"step": step.settings.model_dump(exclude_defaults=True)}
-        settings |= {} if step.extend else {"demands": self.demands}
+        settings |= {} if step.extend else {"constraints": self.constraints}
         if step.train:
             result = self._train(state, step, settings, sweep)
         else:
@@ -68,14 +68,14 @@ class Chain:
         graph = self.context.graph
         if (
             state
-            and (stored := graph.built(state.vocabulary))
-            and not graph.is_done(result.vocabulary)
+            and (stored := graph.built(state.tokenizer))
+            and not graph.is_done(result.tokenizer)
         ):
-            refuse_impossible_step(stored, step, self.demands)
+            refuse_impossible_step(stored, step, self.constraints)
         return result
 
     def _edit(self, state: State, step: Step, settings: Json) -> State:
-        inputs = {"vocabulary": state.vocabulary}
+        inputs = {"vocabulary": state.tokenizer}
         if step.reorder:
             job = self._add(
                 "reorder",
@@ -83,7 +83,7 @@ class Chain:
                 settings,
                 {**inputs, "frequencies": self.frequencies(state)},
             )
-            return replace(state, vocabulary=job, frequencies=job)
+            return replace(state, tokenizer=job, frequencies=job)
         counts = {"words": self.words(state)}
         if step.subset:
             counts["frequencies"] = self.frequencies(state)
@@ -98,11 +98,11 @@ class Chain:
             # A given word can span a seam.
             changes_words = "words" in settings["step"] and not state.first_front_end.splits_words
         front_end = job if changes_words else state.front_end
-        return replace(state, vocabulary=job, front_end=front_end, frequencies=None)
+        return replace(state, tokenizer=job, front_end=front_end, frequencies=None)
 
     def _train(self, state: State | None, step: Step, settings: Json, sweep: list[int]) -> State:
         assert step.train is not None and self.text is not None
-        base = state.vocabulary if state else None
+        base = state.tokenizer if state else None
         if state is None:
             front_end, has_bytes = training_start(step.train)
             state = self._state(None, front_end.to_json(), has_bytes)
@@ -112,7 +112,7 @@ class Chain:
             learning = {"step": shared, "sizes": sorted(sweep)}
             inputs["learned"] = self._add("learn", "Learning the sweep of", learning, inputs)
         job = self._add("train", "Training", settings, inputs)
-        return replace(state, vocabulary=job, frequencies=None)
+        return replace(state, tokenizer=job, frequencies=None)
 
     def _vocab(self, settings: Vocab) -> Job:
         context = self.context
@@ -128,10 +128,10 @@ class Chain:
             watched=watched(found),
         )
 
-    def _state(self, vocabulary: Job | None, front_end: Json, has_bytes: bool) -> State:
+    def _state(self, tokenizer: Job | None, front_end: Json, has_bytes: bool) -> State:
         job = self.context.graph.add("front_end", "Filing a front end", front_end)
         self.context.graph.build_now(job)
-        return State(vocabulary or job, job, FrontEnd.from_json(front_end), has_bytes)
+        return State(tokenizer or job, job, FrontEnd.from_json(front_end), has_bytes)
 
     def _add(self, stage: str, doing: str, settings: Json, inputs: dict[str, Job | None]) -> Job:
         gigabytes = self.text.word_gigabytes if self.text else 0

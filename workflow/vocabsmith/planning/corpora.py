@@ -88,12 +88,12 @@ class Text:
         ]
         return tables[0] if len(tables) == 1 else self._merged(self.name, tables, {})
 
-    def stored_ids(self, vocabulary: Job) -> Job | None:
+    def stored_ids(self, tokenizer: Job) -> Job | None:
         """The base's frequencies, if the corpus is its ids already."""
-        is_its_own = self.readers.get(self.name) is vocabulary
+        is_its_own = self.readers.get(self.name) is tokenizer
         if not is_its_own or self.corpora.sources(self.name).content != "input_ids":
             return None
-        inputs: Inputs = {"vocabulary": vocabulary, "shards": _jobs(self._training(self.name))}
+        inputs: Inputs = {"vocabulary": tokenizer, "shards": _jobs(self._training(self.name))}
         return self.corpora.context.graph.add(
             "id_counts", f"Counting ids in {self.name}", {}, inputs
         )

@@ -44,17 +44,17 @@ class _EntryPlan:
     def __init__(self, corpora: Corpora, name: str, entry: Entry, origin: Origin) -> None:
         self._context, self._name, self._entry, self._origin = corpora.context, name, entry, origin
         self._start = origin.state
-        self._base = origin.state.vocabulary if origin.state else None
+        self._base = origin.state.tokenizer if origin.state else None
         self._text = text = Text.of(corpora, entry.corpus, self._base, origin.readers)
-        if self._start and text and (stored_ids := text.stored_ids(self._start.vocabulary)):
+        if self._start and text and (stored_ids := text.stored_ids(self._start.tokenizer)):
             self._start = replace(self._start, frequencies=stored_ids)
-        self._chain = Chain(corpora.context, name, text, origin.facts.get("demands", {}))
+        self._chain = Chain(corpora.context, name, text, origin.facts.get("constraints", {}))
         self._steps, self._result = self._plan_steps()
         self._samples = text.samples("held_out", int(entry.checks.sample_mb * 1e6)) if text else []
         self._is_closed_list = origin.is_closed_list or any(step.vocab for step in entry.steps)
 
     def published(self) -> Origin:
-        origin, entry, result = self._origin, self._entry, self._result.vocabulary
+        origin, entry, result = self._origin, self._entry, self._result.tokenizer
         tokenizers = {"base": self._base, "result": result}
         model_jobs = self._plan_model(tokenizers)
         model = model_jobs.pop("model", None)
@@ -89,7 +89,7 @@ class _EntryPlan:
         for number, (step, swept) in enumerate(zip(self._entry.steps, written.steps, strict=True)):
             with about(f"tokenizers.{self._name}.steps[{number}]"):
                 state = self._chain.after(state, step, swept.sweep)
-            jobs.append(state.vocabulary)
+            jobs.append(state.tokenizer)
         assert state is not None, "the config refuses an entry with neither a base nor steps"
         return jobs, state
 
@@ -126,7 +126,7 @@ class _EntryPlan:
         }
         edits |= model_jobs
         edits |= {
-            "result": self._result.vocabulary,
+            "result": self._result.tokenizer,
             "assessment": assessment,
             "words": chain.words(self._result),
             "frequencies": chain.frequencies(self._result),
@@ -152,5 +152,5 @@ def _inherited(parent: Origin, entry: Entry) -> Origin:
     """The parent's counts hold only for the parent's corpus."""
     if parent.state is None or parent.corpus == entry.corpus:
         return parent
-    state = replace(parent.state, front_end=parent.state.vocabulary, frequencies=None)
+    state = replace(parent.state, front_end=parent.state.tokenizer, frequencies=None)
     return replace(parent, state=state)

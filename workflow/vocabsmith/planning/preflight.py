@@ -9,29 +9,29 @@ from vocabsmith.config.train import Train
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.config_ids import refuse_uncalibratable, refuse_unsupported
 from vocabsmith.model.loading import require_torch
-from vocabsmith.vocabulary.front_end import FrontEnd
+from vocabsmith.tokenizer.front_end import FrontEnd
 
 
-def refuse_impossible_step(stored: Stored, step: Step, demands: Json) -> None:
+def refuse_impossible_step(stored: Stored, step: Step, constraints: Json) -> None:
     from vocabsmith.stages.stored_vocabulary import vocabulary_in
-    from vocabsmith.steps.demands import Demands
+    from vocabsmith.steps.constraints import Constraints
 
     if step.subset:
         from vocabsmith.steps.subset.step import refuse_impossible
 
-        refuse_impossible(vocabulary_in(stored), step.subset, Demands(**demands))
+        refuse_impossible(vocabulary_in(stored), step.subset, Constraints(**constraints))
     elif step.reorder and step.reorder.pin:
         from vocabsmith.steps.reorder import pins
 
-        pins(vocabulary_in(stored), step.reorder, Demands(**demands))
+        pins(vocabulary_in(stored), step.reorder, Constraints(**constraints))
     elif step.train:
         from vocabsmith.steps.train.blank import blank_tokenizer
 
         blank_tokenizer(step.train, vocabulary_in(stored))
     elif step.extend:
-        from vocabsmith.steps.extend import early
+        from vocabsmith.steps.extend import word_forms
 
-        early.refuse_impossible(vocabulary_in(stored), step.extend)
+        word_forms.refuse_impossible(vocabulary_in(stored), step.extend)
 
 
 def training_start(settings: Train) -> tuple[FrontEnd, bool]:

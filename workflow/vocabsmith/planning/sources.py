@@ -23,8 +23,8 @@ from vocabsmith.planning.bundles import bundle
 from vocabsmith.planning.code_versions import code_version
 from vocabsmith.planning.context import Context
 from vocabsmith.planning.fingerprints import Fingerprint, fingerprints, watched
+from vocabsmith.reading.names import is_packed
 from vocabsmith.stages.download import url_variable
-from vocabsmith.textfiles.names import is_packed
 
 _BUILTIN_BYTES, _UNKNOWN_BYTES, _DOCUMENT_BYTES = 3 << 20, 256 << 20, 2000
 _PROBED_FILES = 100

@@ -13,7 +13,7 @@ from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.report.drawing import COLOURS, draw, label_compactly
 from vocabsmith.report.scripts import count_by_script
 from vocabsmith.report.tables import TokenTable
-from vocabsmith.vocabulary.id_map import NO_ID
+from vocabsmith.tokenizer.id_map import NO_ID
 
 _POINTS, _SCRIPT_BARS = 300, 9
 

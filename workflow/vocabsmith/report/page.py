@@ -11,8 +11,8 @@ from vocabsmith.jsonfiles import Json
 from vocabsmith.report.charts import report_charts
 from vocabsmith.report.rendering import render, visible
 from vocabsmith.report.tables import TokenTable, commonest_first
-from vocabsmith.vocabulary.id_map import NO_ID
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.id_map import NO_ID
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _LISTED_TOKENS, _LISTED_FILES, _TOKEN_CHARACTERS = 48, 20, 80
 _TABLE_BYTES = 3_500_000
@@ -57,12 +57,12 @@ def loading_code(folder: str, metrics: Json, has_dropped_ids: bool) -> str:
 
 
 def _listed(
-    vocabulary: Vocabulary | None, ids: list[int], counts: Frequencies | None
+    tokenizer: Tokenizer | None, ids: list[int], counts: Frequencies | None
 ) -> list[tuple[str, int | None]]:
-    if vocabulary is None:
+    if tokenizer is None:
         return []
     return [
-        (_shown(vocabulary, token_id), None if counts is None else int(counts[token_id]))
+        (_shown(tokenizer, token_id), None if counts is None else int(counts[token_id]))
         for token_id in ids[:_LISTED_TOKENS]
     ]
 
@@ -89,6 +89,6 @@ def _searchable(table: TokenTable, reasons: list[str]) -> Json:
     return {"rows": sorted(rows), "reasons": reasons, "total": len(in_use)}
 
 
-def _shown(vocabulary: Vocabulary, token_id: int) -> str:
-    text = vocabulary.readable(vocabulary.tokens[token_id])
+def _shown(tokenizer: Tokenizer, token_id: int) -> str:
+    text = tokenizer.readable(tokenizer.tokens[token_id])
     return visible(text[:_TOKEN_CHARACTERS]) + "…" * (len(text) > _TOKEN_CHARACTERS)

@@ -6,7 +6,7 @@ from functools import cache
 
 import regex
 
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _SCRIPTS = (
     *("Latin", "Cyrillic", "Greek", "Han", "Hiragana", "Katakana", "Hangul", "Arabic", "Hebrew"),
@@ -17,14 +17,14 @@ _LETTER = regex.compile(r"[\p{L}--\p{Script=Common}]", regex.VERSION1)
 _NAMED = regex.compile("|".join(rf"(?P<{name}>\p{{Script={name}}})" for name in _SCRIPTS))
 
 
-def count_by_script(vocabulary: Vocabulary, ids: Iterable[int]) -> Counter[str]:
-    return Counter(_script_of(vocabulary, vocabulary.tokens[token_id]) for token_id in ids)
+def count_by_script(tokenizer: Tokenizer, ids: Iterable[int]) -> Counter[str]:
+    return Counter(_script_of(tokenizer, tokenizer.tokens[token_id]) for token_id in ids)
 
 
-def _script_of(vocabulary: Vocabulary, token: str) -> str:
-    if token in vocabulary.special_tokens:
+def _script_of(tokenizer: Tokenizer, token: str) -> str:
+    if token in tokenizer.special_tokens:
         return "Special"
-    text = vocabulary.token_bytes(token).decode(errors="replace")
+    text = tokenizer.token_bytes(token).decode(errors="replace")
     if letter := _LETTER.search(text):
         return _script_of_letter(letter[0])
     return "Bytes" if "\ufffd" in text else "No letters"

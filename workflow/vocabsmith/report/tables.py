@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.jsonfiles import Json
-from vocabsmith.vocabulary.id_map import NO_ID, base_ids
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.id_map import NO_ID, base_ids
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
 class TokenTable:
-    result: Vocabulary
-    base: Vocabulary | None = None
+    result: Tokenizer
+    base: Tokenizer | None = None
     counts: Frequencies | None = None
     """None without a corpus."""
     base_counts: Frequencies | None = None

@@ -6,11 +6,11 @@ from pathlib import Path
 from vocabsmith.cache.task import Task
 from vocabsmith.hub import fetch_files
 from vocabsmith.jsonfiles import Json, read_json
-from vocabsmith.model.demands import read_demands
+from vocabsmith.model.constraints import read_constraints
 from vocabsmith.model.files import CONFIG
 from vocabsmith.stages.stored_vocabulary import store_outcome
 from vocabsmith.steps.outcome import Outcome
-from vocabsmith.vocabulary.loading import load_vocabulary
+from vocabsmith.tokenizer.loading import load_tokenizer
 
 
 def run(task: Task) -> Json:
@@ -21,11 +21,11 @@ def run(task: Task) -> Json:
     else:
         path = Path(context["path"])
         files = {name: Path(file) for name, file in context["files"].items()}
-    vocabulary = load_vocabulary(path, context["label"])
+    tokenizer = load_tokenizer(path, context["label"])
     return {
-        **store_outcome(Outcome(vocabulary), task.output),
+        **store_outcome(Outcome(tokenizer), task.output),
         "sha256": {name: hashlib.sha256(f.read_bytes()).hexdigest() for name, f in files.items()},
-        "source_class": vocabulary.source_class,
+        "source_class": tokenizer.source_class,
         "model_config": read_json(files[CONFIG]) if CONFIG in files else {},
-        "demands": read_demands(files, vocabulary),
+        "constraints": read_constraints(files, tokenizer),
     }

@@ -1,12 +1,12 @@
 """Check and measure a tokenizer. A failed check is a result here; it fails the run later."""
 
 from vocabsmith.cache.task import Task
+from vocabsmith.checks.assessment import assess
+from vocabsmith.checks.subject import Edit, Subject
+from vocabsmith.checks.suite import Candidate
 from vocabsmith.config.entry import Checks, Step
 from vocabsmith.jsonfiles import Json
 from vocabsmith.stages.stored_samples import texts_in
-from vocabsmith.validation.assessment import assess
-from vocabsmith.validation.subject import Edit, Subject
-from vocabsmith.validation.suite import Candidate
 
 
 def run(task: Task) -> Json:

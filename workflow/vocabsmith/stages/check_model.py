@@ -3,10 +3,10 @@
 from dataclasses import asdict
 
 from vocabsmith.cache.task import Task
+from vocabsmith.checks.model_folder import model_folder_checks
 from vocabsmith.jsonfiles import Json
 from vocabsmith.stages.stored_models import MODEL, base_and_result, source_model
 from vocabsmith.stages.stored_samples import texts_in
-from vocabsmith.validation.model_folder import model_folder_checks
 
 
 def run(task: Task) -> Json:

@@ -4,10 +4,10 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from vocabsmith.cache.task import Task
+from vocabsmith.checks.dataset_checks import dataset_check
 from vocabsmith.conversion.convert import convert_dataset
 from vocabsmith.jsonfiles import Json
 from vocabsmith.stages.stored_models import base_and_result
-from vocabsmith.validation.dataset_checks import dataset_check
 
 
 def run(task: Task) -> Json:

@@ -10,7 +10,7 @@ from vocabsmith.jsonfiles import Json
 from vocabsmith.progress import progress_bar
 from vocabsmith.stages.stored_counts import SET_ASIDE, WORDS
 from vocabsmith.stages.stored_shards import are_too_small
-from vocabsmith.vocabulary.front_end import FrontEnd
+from vocabsmith.tokenizer.front_end import FrontEnd
 
 
 def run(task: Task) -> Json:

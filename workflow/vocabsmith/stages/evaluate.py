@@ -3,12 +3,12 @@
 from dataclasses import asdict
 
 from vocabsmith.cache.task import Task
+from vocabsmith.checks.model_checks import evaluation_check
 from vocabsmith.config.model import Evaluate
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.evaluation import evaluate
 from vocabsmith.stages.stored_models import MODEL, base_and_result, source_model
 from vocabsmith.stages.stored_samples import texts_in
-from vocabsmith.validation.model_checks import evaluation_check
 
 
 def run(task: Task) -> Json:

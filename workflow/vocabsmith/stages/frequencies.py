@@ -8,6 +8,6 @@ from vocabsmith.stages.stored_vocabulary import vocabulary_in
 
 
 def run(task: Task) -> Json:
-    vocabulary, words = vocabulary_in(task.input("vocabulary")), words_in(task.input("words"))
-    store_frequencies(token_frequencies(vocabulary, words), task.output)
+    tokenizer, words = vocabulary_in(task.input("vocabulary")), words_in(task.input("words"))
+    store_frequencies(token_frequencies(tokenizer, words), task.output)
     return {}

@@ -5,18 +5,18 @@ from vocabsmith.config.reorder import Reorder
 from vocabsmith.jsonfiles import Json
 from vocabsmith.stages.stored_counts import frequencies_in, store_frequencies
 from vocabsmith.stages.stored_vocabulary import store_outcome, vocabulary_in
-from vocabsmith.steps.demands import Demands
+from vocabsmith.steps.constraints import Constraints
 from vocabsmith.steps.reorder import reorder
 
 
 def run(task: Task) -> Json:
-    vocabulary = vocabulary_in(task.input("vocabulary"))
+    tokenizer = vocabulary_in(task.input("vocabulary"))
     frequencies = frequencies_in(task.input("frequencies"))
     settings = Reorder.model_validate(task.settings["step"])
     outcome = reorder(
-        vocabulary, settings, frequencies.tolist(), Demands(**task.settings["demands"])
+        tokenizer, settings, frequencies.tolist(), Constraints(**task.settings["constraints"])
     )
     store_frequencies(
-        frequencies[[vocabulary.ids[t] for t in outcome.vocabulary.tokens]], task.output
+        frequencies[[tokenizer.ids[t] for t in outcome.tokenizer.tokens]], task.output
     )
     return store_outcome(outcome, task.output)

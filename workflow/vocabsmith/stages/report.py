@@ -4,12 +4,12 @@ from importlib.metadata import PackageNotFoundError, version
 
 from vocabsmith.cache.entry import Stored
 from vocabsmith.cache.task import Task
+from vocabsmith.checks.list_checks import list_coverage
 from vocabsmith.jsonfiles import Json, write_json
 from vocabsmith.report.page import write_report_page
 from vocabsmith.report.tables import TokenTable
 from vocabsmith.stages.stored_counts import frequencies_in, words_in
 from vocabsmith.stages.stored_vocabulary import reasons_in, vocabulary_in
-from vocabsmith.validation.list_checks import list_coverage
 
 FORMAT_VERSION = 1
 _LIBRARIES = ("vocabsmith", "tokenizers", "transformers", "datasets", "pyarrow", "numpy", "torch")

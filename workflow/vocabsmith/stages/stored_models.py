@@ -4,7 +4,7 @@ from pathlib import Path
 
 from vocabsmith.cache.task import Task
 from vocabsmith.stages.stored_vocabulary import vocabulary_in
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 MODEL = "model"
 
@@ -15,5 +15,5 @@ def source_model(task: Task) -> Path:
     return stored.path(MODEL) if stored else Path(task.job.context["source"])
 
 
-def base_and_result(task: Task) -> tuple[Vocabulary, Vocabulary]:
+def base_and_result(task: Task) -> tuple[Tokenizer, Tokenizer]:
     return vocabulary_in(task.input("base")), vocabulary_in(task.input("result"))

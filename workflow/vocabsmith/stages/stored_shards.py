@@ -11,7 +11,7 @@ from vocabsmith.jsonfiles import Json
 from vocabsmith.progress import progress_bar
 
 if TYPE_CHECKING:
-    from vocabsmith.vocabulary.vocabulary import Vocabulary
+    from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 def store_documents(task: Task, batches: Iterable[Documents], log: ReadLog) -> Json:
@@ -20,13 +20,13 @@ def store_documents(task: Task, batches: Iterable[Documents], log: ReadLog) -> J
     return {**parts, "holdout": holdout, "notes": log.notes, "skipped_rows": log.skipped_rows}
 
 
-def base_for_reading(task: Task) -> "Vocabulary | None":
+def base_for_reading(task: Task) -> "Tokenizer | None":
     """Chat messages and token ids become text only through the base."""
     if (base := task.optional_input("base")) is None:
         return None
-    from vocabsmith.vocabulary.loading import load_vocabulary
+    from vocabsmith.tokenizer.loading import load_tokenizer
 
-    return load_vocabulary(base.path("tokenizer"))
+    return load_tokenizer(base.path("tokenizer"))
 
 
 def are_too_small(shards: list[Stored]) -> bool:

@@ -5,7 +5,7 @@ from vocabsmith.config.subset import Subset
 from vocabsmith.jsonfiles import Json
 from vocabsmith.stages.stored_counts import frequencies_in, words_in
 from vocabsmith.stages.stored_vocabulary import store_outcome, vocabulary_in
-from vocabsmith.steps.demands import Demands
+from vocabsmith.steps.constraints import Constraints
 from vocabsmith.steps.subset.evidence import Evidence
 from vocabsmith.steps.subset.step import subset
 
@@ -20,6 +20,6 @@ def run(task: Task) -> Json:
         vocabulary_in(task.input("vocabulary")),
         Subset.model_validate(task.settings["step"]),
         evidence,
-        Demands(**task.settings["demands"]),
+        Constraints(**task.settings["constraints"]),
     )
     return store_outcome(outcome, task.output)

@@ -7,7 +7,7 @@ from vocabsmith.config.train import Train
 from vocabsmith.jsonfiles import Json
 from vocabsmith.stages.stored_counts import words_in
 from vocabsmith.stages.stored_vocabulary import store_outcome, vocabulary_in
-from vocabsmith.steps.demands import Demands
+from vocabsmith.steps.constraints import Constraints
 from vocabsmith.steps.train.step import train
 
 
@@ -19,4 +19,4 @@ def run(task: Task) -> Json:
         words_in(task.input("words")),
         json.loads(learned.path("learned.json").read_bytes()) if learned else None,
     )
-    return store_outcome(Demands(**task.settings["demands"]).met_by(outcome), task.output)
+    return store_outcome(Constraints(**task.settings["constraints"]).met_by(outcome), task.output)

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 
 from vocabsmith.jsonfiles import Json
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
 class Outcome:
-    vocabulary: Vocabulary
+    tokenizer: Tokenizer
     notes: list[str] = field(default_factory=list)
     """Sentences for the console and the report: whatever did not go exactly as asked."""
     reasons: dict[str, str] = field(default_factory=dict)

@@ -4,34 +4,34 @@ from collections.abc import Sequence
 
 from vocabsmith.config.reorder import Reorder
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.steps.demands import Demands, arrange, find_tokens
+from vocabsmith.steps.constraints import Constraints, arrange, find_tokens
 from vocabsmith.steps.outcome import Outcome
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 def reorder(
-    vocabulary: Vocabulary,
+    tokenizer: Tokenizer,
     settings: Reorder,
     frequencies: Sequence[int],
-    demands: Demands | None = None,
+    constraints: Constraints | None = None,
 ) -> Outcome:
-    demands = demands or Demands()
-    order = sorted(range(len(vocabulary)), key=lambda token_id: -frequencies[token_id])
-    tokens = arrange([vocabulary.tokens[i] for i in order], pins(vocabulary, settings, demands))
+    constraints = constraints or Constraints()
+    order = sorted(range(len(tokenizer)), key=lambda token_id: -frequencies[token_id])
+    tokens = arrange([tokenizer.tokens[i] for i in order], pins(tokenizer, settings, constraints))
     notes = [
         f"{token} keeps id {token_id}, which the model depends on."
-        for token, token_id in demands.pins(vocabulary).items()
+        for token, token_id in constraints.pins(tokenizer).items()
     ]
-    return Outcome(vocabulary.with_tokens(tokens), notes)
+    return Outcome(tokenizer.with_tokens(tokens), notes)
 
 
-def pins(vocabulary: Vocabulary, settings: Reorder, demands: Demands) -> dict[str, int]:
+def pins(tokenizer: Tokenizer, settings: Reorder, constraints: Constraints) -> dict[str, int]:
     """The user's pins, with the model's."""
-    tokens = find_tokens(vocabulary, list(settings.pin), "reorder.pin")
+    tokens = find_tokens(tokenizer, list(settings.pin), "reorder.pin")
     pinned = dict(zip(tokens, settings.pin.values(), strict=True))
     if len(pinned) < len(tokens):
         raise VocabsmithError("reorder.pin: one token is pinned under two spellings. Remove one.")
-    fixed = demands.pins(vocabulary)
+    fixed = constraints.pins(tokenizer)
     for token, token_id in fixed.items():
         for other, wanted in pinned.items():
             if (other == token) != (wanted == token_id):
@@ -39,5 +39,5 @@ def pins(vocabulary: Vocabulary, settings: Reorder, demands: Demands) -> dict[st
                     f"reorder.pin: {other!r} cannot have id {wanted}, because the model needs "
                     f"{token!r} at id {token_id}. Remove that pin."
                 )
-    arrange(vocabulary.tokens, pinned)
+    arrange(tokenizer.tokens, pinned)
     return pinned | fixed

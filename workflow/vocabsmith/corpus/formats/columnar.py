@@ -9,15 +9,15 @@ import pyarrow as pa
 
 from vocabsmith import limits
 from vocabsmith.corpus.columns import choose_column, follow
-from vocabsmith.corpus.rows import Cells, Origin
+from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.textfiles.unpacking import BLOCK_BYTES
+from vocabsmith.reading.unpacking import BLOCK_BYTES
 
 _SAMPLE_ROWS = 32
 _MOST_ROWS = 1024
 
 
-def parquet_cells(file: IO[bytes], origin: Origin) -> Iterator[Cells]:
+def parquet_cells(file: IO[bytes], origin: CorpusFile) -> Iterator[Cells]:
     import pyarrow.parquet as pq
 
     with _damage_explained(origin, "Parquet"):
@@ -40,7 +40,7 @@ def parquet_cells(file: IO[bytes], origin: Origin) -> Iterator[Cells]:
         yield from _cells(_watched(batches(path[0], rows), file, origin), path, origin)
 
 
-def arrow_cells(file: IO[bytes], origin: Origin) -> Iterator[Cells]:
+def arrow_cells(file: IO[bytes], origin: CorpusFile) -> Iterator[Cells]:
     with _damage_explained(origin, "Arrow"):
         is_stream = file.read(6) != b"ARROW1"
         file.seek(0)
@@ -52,7 +52,7 @@ def arrow_cells(file: IO[bytes], origin: Origin) -> Iterator[Cells]:
         yield from table_cells(_watched(batches, file, origin), origin)
 
 
-def table_cells(tables: Iterable[Any], origin: Origin) -> Iterator[Cells]:
+def table_cells(tables: Iterable[Any], origin: CorpusFile) -> Iterator[Cells]:
     """The cells of Arrow tables or record batches that follow one another."""
     tables = (table for table in tables if table.num_rows)
     first = next(tables, None)
@@ -68,7 +68,7 @@ def table_cells(tables: Iterable[Any], origin: Origin) -> Iterator[Cells]:
     yield from _cells(columns(), path, origin)
 
 
-def _cells(columns: Iterable[Any], path: list[str], origin: Origin) -> Iterator[Cells]:
+def _cells(columns: Iterable[Any], path: list[str], origin: CorpusFile) -> Iterator[Cells]:
     origin.unit = "row"
     values: list[Any] = []
     first, size = 1, 0
@@ -111,7 +111,7 @@ def _values(column: Any) -> list[Any]:
     return values
 
 
-def _inner(values: list[Any], path: list[str], origin: Origin) -> list[Any]:
+def _inner(values: list[Any], path: list[str], origin: CorpusFile) -> list[Any]:
     if len(path) == 1:
         return values
     try:
@@ -135,7 +135,7 @@ def _size(file: IO[bytes]) -> int:
     return size
 
 
-def _watched(batches: Iterable[Any], file: IO[bytes], origin: Origin) -> Iterator[Any]:
+def _watched(batches: Iterable[Any], file: IO[bytes], origin: CorpusFile) -> Iterator[Any]:
     packed, unpacked = _size(file), 0
     for batch in batches:
         unpacked += batch.get_total_buffer_size()
@@ -144,7 +144,7 @@ def _watched(batches: Iterable[Any], file: IO[bytes], origin: Origin) -> Iterato
 
 
 @contextmanager
-def _damage_explained(origin: Origin, kind: str) -> Iterator[None]:
+def _damage_explained(origin: CorpusFile, kind: str) -> Iterator[None]:
     try:
         yield
     except MemoryError:

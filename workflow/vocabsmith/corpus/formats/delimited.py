@@ -6,11 +6,11 @@ from itertools import chain, islice
 
 from vocabsmith import limits
 from vocabsmith.corpus.columns import choose_column, folded
-from vocabsmith.corpus.formats.table_layout import Layout, find_layout
-from vocabsmith.corpus.rows import Cells, Origin
+from vocabsmith.corpus.formats.table_layout import Dialect, find_layout
+from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.textfiles.lines import decoded, line_batches
-from vocabsmith.textfiles.unpacking import BLOCK_BYTES, HEAD_BYTES
+from vocabsmith.reading.lines import decoded, line_batches
+from vocabsmith.reading.unpacking import BLOCK_BYTES, HEAD_BYTES
 
 _SAMPLE_LINES = 1100
 _SAMPLE_ROWS = 100
@@ -18,7 +18,7 @@ _SAMPLE_CHARACTERS = 1 << 20
 _QUOTING_FIX = "Correct it, set `quotes: false` if quotation marks are part of the text"
 
 
-def delimited_cells(blocks: Iterator[bytes], usual: str, origin: Origin) -> Iterator[Cells]:
+def delimited_cells(blocks: Iterator[bytes], usual: str, origin: CorpusFile) -> Iterator[Cells]:
     csv.field_size_limit(limits.MAX_CELL_CHARACTERS)
     lines = (
         f"{line}\n" for _, batch in line_batches(blocks, origin.label) for line in decoded(batch)
@@ -73,7 +73,7 @@ def _some(rows: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str
             return
 
 
-def _position(names: list[str], sample: list[list[str]], origin: Origin) -> int:
+def _position(names: list[str], sample: list[list[str]], origin: CorpusFile) -> int:
     wanted = origin.settings.column or ""
     if wanted not in names and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         origin.column = names[int(wanted) - 1]
@@ -92,7 +92,9 @@ def _position(names: list[str], sample: list[list[str]], origin: Origin) -> int:
     return positions[name]
 
 
-def _rows(lines: Iterator[str], layout: Layout, origin: Origin) -> Iterator[tuple[int, list[str]]]:
+def _rows(
+    lines: Iterator[str], layout: Dialect, origin: CorpusFile
+) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not blank, each with its first line."""
     reader = layout.reader(lines)
     while True:

@@ -12,10 +12,10 @@ import orjson
 
 from vocabsmith import limits
 from vocabsmith.corpus.columns import choose_column, expected_names, folded, follow
-from vocabsmith.corpus.rows import Cells, Origin
+from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.textfiles.lines import line_batches
-from vocabsmith.textfiles.unpacking import BLOCK_BYTES, HEAD_BYTES
+from vocabsmith.reading.lines import line_batches
+from vocabsmith.reading.unpacking import BLOCK_BYTES, HEAD_BYTES
 
 _Rows = tuple[list[Any], Sequence[int]]
 _SAMPLE_ROWS = 100
@@ -24,15 +24,15 @@ _LENIENT = json.JSONDecoder(strict=False)
 _NOT_SPACE = re.compile(r"[^ \t\r\n\ufeff]")
 
 
-def json_lines_cells(blocks: Iterator[bytes], origin: Origin) -> Iterator[Cells]:
+def json_lines_cells(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[Cells]:
     return _cells(_line_rows(blocks, origin), origin)
 
 
-def json_cells(blocks: Iterator[bytes], origin: Origin) -> Iterator[Cells]:
+def json_cells(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[Cells]:
     return _cells(_streamed_rows(blocks, origin), origin)
 
 
-def _line_rows(blocks: Iterator[bytes], origin: Origin) -> Iterator[_Rows]:
+def _line_rows(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[_Rows]:
     for first, lines in line_batches(blocks, origin.label):
         numbers = range(first, first + len(lines))
         try:
@@ -42,7 +42,7 @@ def _line_rows(blocks: Iterator[bytes], origin: Origin) -> Iterator[_Rows]:
         yield rows, numbers
 
 
-def _row(line: bytes, number: int, origin: Origin) -> Any:
+def _row(line: bytes, number: int, origin: CorpusFile) -> Any:
     if not line:
         return None
     try:
@@ -69,7 +69,7 @@ def _reason(error: ValueError) -> str:
 class _Scanner:
     """JSON values, one at a time, from text that need not fit in memory."""
 
-    def __init__(self, blocks: Iterator[bytes], origin: Origin) -> None:
+    def __init__(self, blocks: Iterator[bytes], origin: CorpusFile) -> None:
         self._blocks = codecs.iterdecode(blocks, "utf-8", "surrogateescape")
         self._origin = origin
         self._text = ""
@@ -137,7 +137,7 @@ class _Scanner:
         return size > 0
 
 
-def _streamed_rows(blocks: Iterator[bytes], origin: Origin) -> Iterator[_Rows]:
+def _streamed_rows(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[_Rows]:
     scanner = _Scanner(blocks, origin)
     rows, numbers, batch_end = [], [], HEAD_BYTES
     for number, row in _values(scanner, origin):
@@ -149,7 +149,7 @@ def _streamed_rows(blocks: Iterator[bytes], origin: Origin) -> Iterator[_Rows]:
     yield rows, numbers
 
 
-def _values(scanner: _Scanner, origin: Origin) -> Iterator[tuple[int, Any]]:
+def _values(scanner: _Scanner, origin: CorpusFile) -> Iterator[tuple[int, Any]]:
     first = True
     while scanner.peek():
         if scanner.take("["):
@@ -172,7 +172,7 @@ def _values(scanner: _Scanner, origin: Origin) -> Iterator[tuple[int, Any]]:
         first = False
 
 
-def _unwrapped(whole: Any, origin: Origin) -> list[Any] | None:
+def _unwrapped(whole: Any, origin: CorpusFile) -> list[Any] | None:
     """The rows in a file that is one object: {"data": [...]}, or a table as pandas saves it."""
     if not isinstance(whole, dict) or not whole:
         return None
@@ -189,7 +189,7 @@ def _unwrapped(whole: Any, origin: Origin) -> list[Any] | None:
     return tables[0] if len(tables) == 1 and "role" not in tables[0][0] else None
 
 
-def _cells(batches: Iterator[_Rows], origin: Origin) -> Iterator[Cells]:
+def _cells(batches: Iterator[_Rows], origin: CorpusFile) -> Iterator[Cells]:
     path = None
     for rows, numbers in batches:
         if path is None:
@@ -204,7 +204,7 @@ def _cells(batches: Iterator[_Rows], origin: Origin) -> Iterator[Cells]:
         yield Cells(origin, values, numbers)
 
 
-def _path(rows: list[Any], origin: Origin) -> list[str] | None:
+def _path(rows: list[Any], origin: CorpusFile) -> list[str] | None:
     """The keys that lead to the documents: none for bare values. None if no row shows them."""
     sample = [row for row in rows if row][:_SAMPLE_ROWS]
     objects = [row for row in sample if isinstance(row, dict)]
@@ -219,7 +219,7 @@ def _path(rows: list[Any], origin: Origin) -> list[str] | None:
     return choose_column(names, lambda name: [row.get(name) for row in objects], origin)
 
 
-def _cell(row: Any, number: int, path: list[str], origin: Origin) -> Any:
+def _cell(row: Any, number: int, path: list[str], origin: CorpusFile) -> Any:
     if row is None or row == {}:
         return None
     try:

@@ -3,24 +3,24 @@
 from collections.abc import Iterator
 
 from vocabsmith import limits
-from vocabsmith.corpus.rows import Cells, Origin
-from vocabsmith.textfiles.lines import decoded, line_batches
+from vocabsmith.corpus.rows import Cells, CorpusFile
+from vocabsmith.reading.lines import decoded, line_batches
 
 _BLANK = " \t\f\v"
 
 
-def text_cells(blocks: Iterator[bytes], origin: Origin) -> Iterator[Cells]:
+def text_cells(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[Cells]:
     readers = {"line": _lines, "paragraph": _paragraphs, "file": _whole_file}
     return readers[origin.settings.document](blocks, origin)
 
 
-def _lines(blocks: Iterator[bytes], origin: Origin) -> Iterator[Cells]:
+def _lines(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[Cells]:
     for first, lines in line_batches(blocks, origin.label):
         texts = [line if line.strip(_BLANK) else None for line in decoded(lines)]
         yield Cells(origin, texts, range(first, first + len(texts)))
 
 
-def _paragraphs(blocks: Iterator[bytes], origin: Origin) -> Iterator[Cells]:
+def _paragraphs(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[Cells]:
     # Text of the open paragraph from earlier batches is kept joined: lines cost far more memory.
     parts: list[str] = []
     start = size = 0
@@ -46,7 +46,7 @@ def _paragraphs(blocks: Iterator[bytes], origin: Origin) -> Iterator[Cells]:
     yield Cells(origin, ["\n".join(parts)], [start])
 
 
-def _whole_file(blocks: Iterator[bytes], origin: Origin) -> Iterator[Cells]:
+def _whole_file(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[Cells]:
     data = bytearray()
     for block in blocks:
         data += block

@@ -10,7 +10,7 @@ from itertools import chain
 from typing import Any
 
 from vocabsmith.corpus.columns import expected_names, folded, listed
-from vocabsmith.corpus.rows import Origin
+from vocabsmith.corpus.rows import CorpusFile
 from vocabsmith.errors import VocabsmithError
 
 # Stands in for the delimiter of a table with one column, whose cells may hold any real one.
@@ -21,7 +21,7 @@ _Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
-class Layout:
+class Dialect:
     delimiter: str
     quotes: bool = True
     spaced: bool = False
@@ -39,7 +39,7 @@ class Layout:
         )
 
 
-def find_layout(lines: list[str], usual: str, origin: Origin) -> Layout:
+def find_layout(lines: list[str], usual: str, origin: CorpusFile) -> Dialect:
     """The layout that a file's first lines show. `usual` is its extension's delimiter."""
     settings = origin.settings
     declared = re.fullmatch(r'"?sep=([^"\n])"?[,;\t]*\n', lines[0], re.IGNORECASE)
@@ -48,7 +48,7 @@ def find_layout(lines: list[str], usual: str, origin: Origin) -> Layout:
     if start > len(lines):
         raise VocabsmithError(f"{origin.label} ends before line {start}. Check `header`.")
     layouts = [
-        Layout(delimiter, _is_quoted(lines, delimiter, origin), first_line=start)
+        Dialect(delimiter, _is_quoted(lines, delimiter, origin), first_line=start)
         for delimiter in ([given] if given else dict.fromkeys(usual + ",;\t|"))
     ]
     tables = {layout: _rows(lines, layout) for layout in layouts}
@@ -70,7 +70,7 @@ def find_layout(lines: list[str], usual: str, origin: Origin) -> Layout:
     return replace(layout, delimiter=delimiter, spaced=spaced, first_line=line)
 
 
-def _rows(lines: list[str], layout: Layout) -> list[_Row]:
+def _rows(lines: list[str], layout: Dialect) -> list[_Row]:
     """The rows that are not blank, each with its first line."""
     reader = layout.reader(lines[layout.first_line - 1 :], strict=False)
     rows, line = [], layout.first_line
@@ -86,7 +86,7 @@ def _filled(cells: list[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
-def _is_quoted(lines: list[str], delimiter: str, origin: Origin) -> bool:
+def _is_quoted(lines: list[str], delimiter: str, origin: CorpusFile) -> bool:
     """Spreadsheets and pandas quote the cells of a TSV file; most other programs do not."""
     if origin.settings.quotes is not None:
         return origin.settings.quotes
@@ -106,7 +106,7 @@ def _is_quoted(lines: list[str], delimiter: str, origin: Origin) -> bool:
     return bool(cells) and max(tabs.values()) < 0.9 * tabs.total()
 
 
-def _named_headers(tables: dict[Layout, list[_Row]], origin: Origin) -> dict[Layout, _Row]:
+def _named_headers(tables: dict[Dialect, list[_Row]], origin: CorpusFile) -> dict[Dialect, _Row]:
     """Per layout, the first row that names the wanted column."""
     wanted = set(chain(*expected_names(origin.settings)))
     if (origin.settings.column or "").isdigit():
@@ -176,7 +176,7 @@ def _regularity(rows: list[_Row]) -> float:
     return share if width > 1 else 0
 
 
-def _unnamed_header(rows: list[_Row], origin: Origin) -> _Row:
+def _unnamed_header(rows: list[_Row], origin: CorpusFile) -> _Row:
     """The first row of a table in which no known name marks the header."""
     settings = origin.settings
     if settings.header is not None:

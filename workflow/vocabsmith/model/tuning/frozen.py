@@ -8,8 +8,8 @@ import torch
 
 from vocabsmith.model.loading import context_length
 from vocabsmith.model.scoring import start_id
-from vocabsmith.vocabulary.id_map import NO_ID, base_ids
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.id_map import NO_ID, base_ids
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 OLD = -1
 
@@ -22,7 +22,7 @@ class FrozenModel:
     """New tokens are numbered by slot: their position in `pieces`."""
 
     def __init__(
-        self, model: Any, base: Vocabulary, result: Vocabulary, pieces: dict[int, list[int]]
+        self, model: Any, base: Tokenizer, result: Tokenizer, pieces: dict[int, list[int]]
     ) -> None:
         self.model, self.device = model, model.device
         self.embedding, self.head = model.get_input_embeddings(), model.get_output_embeddings()

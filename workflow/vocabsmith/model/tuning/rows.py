@@ -13,8 +13,8 @@ from vocabsmith.model.tuned_folder import TunedRows
 from vocabsmith.model.tuning.frozen import FrozenModel
 from vocabsmith.model.tuning.input_rows import fit_input_rows
 from vocabsmith.model.tuning.output_rows import fit_output_rows
-from vocabsmith.vocabulary.encoder import Encoder
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _WINDOW = 128
 _TEXTS_PER_BATCH = 256
@@ -22,8 +22,8 @@ _TEXTS_PER_BATCH = 256
 
 def tune_rows(
     source: Path,
-    base: Vocabulary,
-    result: Vocabulary,
+    base: Tokenizer,
+    result: Tokenizer,
     pieces: dict[int, list[int]],
     texts: Iterable[str],
     tokens: int,
@@ -52,7 +52,7 @@ def tune_rows(
 
 
 def _read(
-    result: Vocabulary, texts: Iterable[str], tokens: int
+    result: Tokenizer, texts: Iterable[str], tokens: int
 ) -> tuple[torch.Tensor, list[list[int]]]:
     """How often each id occurs in all of `texts`, and their first `tokens` ids, by text."""
     encoder, remaining = Encoder.of(result), iter(texts)

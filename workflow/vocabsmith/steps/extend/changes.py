@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from vocabsmith.jsonfiles import Json
 from vocabsmith.learning.sample import commonest_words
-from vocabsmith.vocabulary.encoder import WordEncoder
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.encoder import WordEncoder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _SHOWN = 30
 _MOST_TRIED = 200_000
@@ -16,7 +16,7 @@ _LONGEST_WORD = 100
 _ENCODED_AT_ONCE = 2_000
 
 
-def changed_words(before: Vocabulary, after: Vocabulary, words: pa.Table | None) -> list[Json]:
+def changed_words(before: Tokenizer, after: Tokenizer, words: pa.Table | None) -> list[Json]:
     """The commonest ones. Without a corpus, the candidates are the old tokens that read as words,
     each with a count of 0."""
     if words is None:
@@ -27,19 +27,19 @@ def changed_words(before: Vocabulary, after: Vocabulary, words: pa.Table | None)
     return list(islice(_changes(before, after, counts), _SHOWN))
 
 
-def _word_like(vocabulary: Vocabulary) -> Iterator[str]:
+def _word_like(tokenizer: Tokenizer) -> Iterator[str]:
     """Each token's letters, also without its leading space: the form that follows a quote or
     starts a line, which often has no token of its own."""
-    for token in islice(vocabulary.tokens, _MOST_TRIED // 2):
-        word = token.removesuffix(vocabulary.suffix)
-        text = vocabulary.readable(word)
-        if token not in vocabulary.added_tokens and text.removeprefix(" ").isalpha():
+    for token in islice(tokenizer.tokens, _MOST_TRIED // 2):
+        word = token.removesuffix(tokenizer.suffix)
+        text = tokenizer.readable(word)
+        if token not in tokenizer.added_tokens and text.removeprefix(" ").isalpha():
             yield word
             if text.startswith(" "):
                 yield word[1:]
 
 
-def _changes(before: Vocabulary, after: Vocabulary, counts: dict[str, int]) -> Iterator[Json]:
+def _changes(before: Tokenizer, after: Tokenizer, counts: dict[str, int]) -> Iterator[Json]:
     old_model, new_model, words = WordEncoder(before), WordEncoder(after), list(counts)
     for start in range(0, len(words), _ENCODED_AT_ONCE):
         batch = words[start : start + _ENCODED_AT_ONCE]

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from vocabsmith.counting.cutting import string_buffers
 from vocabsmith.counting.words import model_words
-from vocabsmith.vocabulary.encoder import WordSplitter
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.encoder import WordSplitter
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 EVERYDAY_CHARACTERS = "".join(map(chr, range(256))) + "‐‑‒–—―‘’‚“”„†‡•…‰′″‹›€™−"
 
@@ -22,9 +22,9 @@ def characters_of(words: pa.Table) -> set[str]:
 
 
 class CharacterTokens:
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
-        self._splitter = WordSplitter.without_added_tokens(vocabulary.front_end)
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
+        self._splitter = WordSplitter.without_added_tokens(tokenizer.front_end)
 
     def everyday(self) -> list[str]:
         words = self._splitter.split_groups([[f"a {c}" for c in EVERYDAY_CHARACTERS]])[0][0]
@@ -32,11 +32,11 @@ class CharacterTokens:
 
     def spelling(self, characters: Iterable[str]) -> list[str]:
         """The tokens that spell these normalised characters, wherever in a word they can be."""
-        prefix, suffix = self._vocabulary.prefix, self._vocabulary.suffix
+        prefix, suffix = self._tokenizer.prefix, self._tokenizer.suffix
         forms = []
         for character in sorted(set(characters)):
             # BERT makes a word of each mark and ideograph, so those never continue one.
             continues = prefix and self._splitter.words(f"a{character}")[-1:] != [character]
             for start in ("", prefix) if continues else ("",):
                 forms += [start + character, start + character + suffix]
-        return [form for form in dict.fromkeys(forms) if form in self._vocabulary.ids]
+        return [form for form in dict.fromkeys(forms) if form in self._tokenizer.ids]

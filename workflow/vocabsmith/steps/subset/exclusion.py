@@ -3,22 +3,22 @@
 import regex
 
 from vocabsmith.config.subset import Subset
-from vocabsmith.steps.demands import find_tokens
-from vocabsmith.vocabulary.merge_tree import MergeTree
-from vocabsmith.vocabulary.spelling import is_placeholder
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.steps.constraints import find_tokens
+from vocabsmith.tokenizer.merge_tree import MergeTree
+from vocabsmith.tokenizer.spelling import is_placeholder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
-def banned_tokens(vocabulary: Vocabulary, settings: Subset, tree: MergeTree) -> set[str]:
+def banned_tokens(tokenizer: Tokenizer, settings: Subset, tree: MergeTree) -> set[str]:
     """`drop_tokens` and all that is built from them, and ids that are out of use already."""
-    banned = set(find_tokens(vocabulary, settings.drop_tokens, "subset.drop_tokens"))
-    for token in sorted(vocabulary.tokens, key=len) if banned else ():
+    banned = set(find_tokens(tokenizer, settings.drop_tokens, "subset.drop_tokens"))
+    for token in sorted(tokenizer.tokens, key=len) if banned else ():
         if not banned.isdisjoint(tree.parts(token)):
             banned.add(token)
-    return banned | set(filter(is_placeholder, vocabulary.tokens))
+    return banned | set(filter(is_placeholder, tokenizer.tokens))
 
 
-def foreign_tokens(vocabulary: Vocabulary, scripts: list[str], tree: MergeTree) -> set[str]:
+def foreign_tokens(tokenizer: Tokenizer, scripts: list[str], tree: MergeTree) -> set[str]:
     """Tokens with a character of another script. Digits, punctuation and emoji belong to all."""
     if not scripts:
         return set()
@@ -27,8 +27,8 @@ def foreign_tokens(vocabulary: Vocabulary, scripts: list[str], tree: MergeTree) 
     native = regex.compile("[" + "".join(rf"\p{{scx={script}}}" for script in scripts) + "]")
     fragments: dict[str, bool] = {}
     wanted: list[str] = []
-    for token in vocabulary.tokens:
-        data = vocabulary.token_bytes(token)
+    for token in tokenizer.tokens:
+        data = tokenizer.token_bytes(token)
         text = data.decode(errors="ignore")
         if len(text.encode()) < len(data) > 1:
             fragments[token] = bool(native.search(text)) and not foreign.search(text)
@@ -36,13 +36,13 @@ def foreign_tokens(vocabulary: Vocabulary, scripts: list[str], tree: MergeTree) 
             wanted.append(token)
     # Part of a character has no script. It stays if it helps to spell the wanted ones.
     wanted += [token for token, has_native_text in fragments.items() if has_native_text]
-    wanted += _native_fragments(vocabulary, list(fragments), native)
-    return set(vocabulary.tokens) - set(tree.with_ancestors(wanted))
+    wanted += _native_fragments(tokenizer, list(fragments), native)
+    return set(tokenizer.tokens) - set(tree.with_ancestors(wanted))
 
 
 def _native_fragments(
-    vocabulary: Vocabulary, fragments: list[str], native: "regex.Pattern[str]"
+    tokenizer: Tokenizer, fragments: list[str], native: "regex.Pattern[str]"
 ) -> list[str]:
     characters = native.findall("".join(map(chr, range(0x80, 0xD800))))
     starts = {encoded[:n] for encoded in map(str.encode, characters) for n in (1, 2)}
-    return [t for t in fragments if vocabulary.token_bytes(t).removeprefix(b" ") in starts]
+    return [t for t in fragments if tokenizer.token_bytes(t).removeprefix(b" ") in starts]

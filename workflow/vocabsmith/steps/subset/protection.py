@@ -7,37 +7,37 @@ from itertools import product
 from vocabsmith.config.subset import Subset
 from vocabsmith.counting.words import added_counts
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.steps.demands import Demands, find_tokens
+from vocabsmith.steps.constraints import Constraints, find_tokens
 from vocabsmith.steps.subset.characters import CharacterTokens, characters_of
 from vocabsmith.steps.subset.evidence import Evidence
 from vocabsmith.steps.subset.replacement import replacement_tokens, word_tokens
 from vocabsmith.steps.subset.shortest import byte_name_characters
 from vocabsmith.steps.vocab.longest import splits_by_entries
-from vocabsmith.vocabulary.chat import fixed_chat_texts
-from vocabsmith.vocabulary.encoder import Encoder
-from vocabsmith.vocabulary.merge_tree import MergeTree
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.chat import fixed_chat_texts
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.merge_tree import MergeTree
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 INTERMEDIATE = "builds a kept token"
 HELD_OUT_CHARACTER = "held-out character"
 
 
 def protected_tokens(
-    vocabulary: Vocabulary,
+    tokenizer: Tokenizer,
     settings: Subset,
     evidence: Evidence | None,
-    demands: Demands,
+    constraints: Constraints,
     tree: MergeTree,
     banned: set[str],
 ) -> dict[str, str]:
     reasons: dict[str, str] = {}
-    for reason, tokens, is_required in _claims(vocabulary, settings, evidence, demands):
+    for reason, tokens, is_required in _claims(tokenizer, settings, evidence, constraints):
         for token in tokens:
             if token not in banned:
                 reasons.setdefault(token, reason)
             elif is_required:
                 raise VocabsmithError(
-                    f"subset.drop_tokens would remove {vocabulary.readable(token)!r}, which has "
+                    f"subset.drop_tokens would remove {tokenizer.readable(token)!r}, which has "
                     f"to stay ({reason}). Take it, or the token that it is built from, out of "
                     "drop_tokens."
                 )
@@ -56,49 +56,49 @@ def refuse_below_floor(size: int, protected: dict[str, str], setting: str) -> No
 
 
 def _claims(
-    vocabulary: Vocabulary, settings: Subset, evidence: Evidence | None, demands: Demands
+    tokenizer: Tokenizer, settings: Subset, evidence: Evidence | None, constraints: Constraints
 ) -> Iterator[tuple[str, Iterable[str], bool]]:
     """(reason, tokens, whether it is an error to name one of them in drop_tokens)."""
 
     def in_order(tokens: Iterable[str]) -> list[str]:
-        return sorted(vocabulary.ids.keys() & set(tokens), key=vocabulary.ids.__getitem__)
+        return sorted(tokenizer.ids.keys() & set(tokens), key=tokenizer.ids.__getitem__)
 
-    yield "special token", in_order(vocabulary.referenced_tokens), True
-    yield "special token", in_order(vocabulary.special_tokens), False
-    yield "named by the model", in_order([*demands.needed, *demands.fixed]), True
-    kept_tokens = find_tokens(vocabulary, settings.keep_tokens, "subset.keep_tokens")
+    yield "special token", in_order(tokenizer.referenced_tokens), True
+    yield "special token", in_order(tokenizer.special_tokens), False
+    yield "named by the model", in_order([*constraints.needed, *constraints.fixed]), True
+    kept_tokens = find_tokens(tokenizer, settings.keep_tokens, "subset.keep_tokens")
     if settings.dropped == "replace":
-        yield "replacement", replacement_tokens(vocabulary, settings), True
-        yield "keep", kept_tokens + word_tokens(vocabulary, settings.keep, "subset.keep"), True
+        yield "replacement", replacement_tokens(tokenizer, settings), True
+        yield "keep", kept_tokens + word_tokens(tokenizer, settings.keep, "subset.keep"), True
         return
-    starts, ends = ("", vocabulary.prefix), ("", vocabulary.suffix)
-    forms = map("".join, product(starts, vocabulary.byte_alphabet, ends))
-    yield "byte", in_order([*forms, vocabulary.front_end.space_mark or ""]), True
-    yield "keep", kept_tokens + _tokens_of(vocabulary, settings.keep), True
-    yield "chat template", _tokens_of(vocabulary, fixed_chat_texts(vocabulary.config)), True
+    starts, ends = ("", tokenizer.prefix), ("", tokenizer.suffix)
+    forms = map("".join, product(starts, tokenizer.byte_alphabet, ends))
+    yield "byte", in_order([*forms, tokenizer.front_end.space_mark or ""]), True
+    yield "keep", kept_tokens + _tokens_of(tokenizer, settings.keep), True
+    yield "chat template", _tokens_of(tokenizer, fixed_chat_texts(tokenizer.config)), True
     # Dropping an added token changes the words around it.
     matched = added_counts(evidence.words) if evidence else {}
     occurring = [
         token
-        for token in in_order(vocabulary.added_tokens)
-        if evidence is None or token in matched or evidence.frequencies[vocabulary.ids[token]]
+        for token in in_order(tokenizer.added_tokens)
+        if evidence is None or token in matched or evidence.frequencies[tokenizer.ids[token]]
     ]
     yield "added token in use", occurring, False
-    if splits_by_entries(vocabulary):
-        yield "character", [token for token in vocabulary.tokens if len(token) == 1], False
-    if not vocabulary.byte_alphabet and vocabulary.family != "WordLevel":
-        yield from _character_claims(vocabulary, evidence)
-    if vocabulary.family == "Unigram" or settings.segmentation == "shortest":
-        yield "spells the name of a byte", in_order(byte_name_characters(vocabulary)), True
-    if vocabulary.family == "Unigram" and settings.segmentation == "base":
-        lowest = min(vocabulary.tokens, key=lambda token: vocabulary.scores.get(token, 0.0))
+    if splits_by_entries(tokenizer):
+        yield "character", [token for token in tokenizer.tokens if len(token) == 1], False
+    if not tokenizer.byte_alphabet and tokenizer.family != "WordLevel":
+        yield from _character_claims(tokenizer, evidence)
+    if tokenizer.family == "Unigram" or settings.segmentation == "shortest":
+        yield "spells the name of a byte", in_order(byte_name_characters(tokenizer)), True
+    if tokenizer.family == "Unigram" and settings.segmentation == "base":
+        lowest = min(tokenizer.tokens, key=lambda token: tokenizer.scores.get(token, 0.0))
         yield "sets the cost of an unknown", [lowest], False
 
 
 def _character_claims(
-    vocabulary: Vocabulary, evidence: Evidence | None
+    tokenizer: Tokenizer, evidence: Evidence | None
 ) -> Iterator[tuple[str, Iterable[str], bool]]:
-    characters = CharacterTokens(vocabulary)
+    characters = CharacterTokens(tokenizer)
     yield "character", characters.everyday(), False
     if evidence is not None:
         yield "character", characters.spelling(characters_of(evidence.words)), False
@@ -107,6 +107,6 @@ def _character_claims(
             yield HELD_OUT_CHARACTER, characters.spelling(held_out), False
 
 
-def _tokens_of(vocabulary: Vocabulary, texts: list[str]) -> list[str]:
-    rows = Encoder.of(vocabulary).encode(texts) if texts else []
-    return [vocabulary.tokens[token_id] for row in rows for token_id in row]
+def _tokens_of(tokenizer: Tokenizer, texts: list[str]) -> list[str]:
+    rows = Encoder.of(tokenizer).encode(texts) if texts else []
+    return [tokenizer.tokens[token_id] for row in rows for token_id in row]

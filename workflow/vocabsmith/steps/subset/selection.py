@@ -11,9 +11,9 @@ import pyarrow as pa
 from vocabsmith.counting.frequencies import Frequencies, token_frequencies
 from vocabsmith.counting.words import commonest_first, model_words
 from vocabsmith.steps.subset.protection import INTERMEDIATE
-from vocabsmith.steps.subset.worth import token_worth
-from vocabsmith.vocabulary.merge_tree import MergeTree
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.steps.subset.savings import token_savings
+from vocabsmith.tokenizer.merge_tree import MergeTree
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _RECOUNTED_WORDS = 150_000
 # The sizes at which the text is counted again, in multiples of the room beside protected tokens.
@@ -25,7 +25,7 @@ _BPE_ROUNDS = (1.3, 1.1, 1.03)
 class Selection:
     """Each method returns the tokens that stay, each with its reason."""
 
-    vocabulary: Vocabulary
+    tokenizer: Tokenizer
     """With the model that the result will have."""
     tree: MergeTree
     protected: Mapping[str, str]
@@ -39,7 +39,7 @@ class Selection:
         return ancestors | chosen | dict(self.protected)
 
     def covering(self, frequencies: Frequencies, occurrences: float) -> dict[str, str]:
-        ids = self.vocabulary.ids
+        ids = self.tokenizer.ids
         missing = occurrences - sum(frequencies[ids[t]] for t in self.protected)
         chosen = []
         for token in sorted(self.candidates, key=lambda token: -frequencies[ids[token]]):
@@ -59,24 +59,24 @@ class Selection:
     def most_useful(self, size: int, words: pa.Table, frequencies: Frequencies) -> dict[str, str]:
         """Shrink in rounds. Dropping a token hands its uses to others, so each round counts the
         text again with the tokens that are left."""
-        worth = token_worth(self.vocabulary, frequencies, self.tree)
-        order = sorted(self.candidates, key=lambda token: -worth.get(token, 0))
-        reasons = dict.fromkeys(worth, INTERMEDIATE) | _emitted(self.vocabulary, frequencies)
-        for round_size in self._round_sizes(size, len(worth), len(words)):
+        savings = token_savings(self.tokenizer, frequencies, self.tree)
+        order = sorted(self.candidates, key=lambda token: -savings.get(token, 0))
+        reasons = dict.fromkeys(savings, INTERMEDIATE) | _emitted(self.tokenizer, frequencies)
+        for round_size in self._round_sizes(size, len(savings), len(words)):
             words = _bounded(words)
             kept = self._fill(order, round_size, {})
-            smaller = self.vocabulary.with_tokens(t for t in self.vocabulary.tokens if t in kept)
+            smaller = self.tokenizer.with_tokens(t for t in self.tokenizer.tokens if t in kept)
             recounted = token_frequencies(smaller, words)
-            worth = token_worth(smaller, recounted, self.tree)
-            order.sort(key=lambda token: -worth.get(token, 0))
+            savings = token_savings(smaller, recounted, self.tree)
+            order.sort(key=lambda token: -savings.get(token, 0))
             reasons |= _emitted(smaller, recounted)
         return self._fill(order, size, reasons)
 
     def _round_sizes(self, size: int, used: int, distinct_words: int) -> Iterator[int]:
         factors: tuple[float, ...] = _ROUNDS
-        if self.vocabulary.family == "WordLevel":
+        if self.tokenizer.family == "WordLevel":
             factors = ()
-        elif self.vocabulary.family == "BPE":
+        elif self.tokenizer.family == "BPE":
             # A dropped merge mostly just falls apart. What a recount adds is less than the noise
             # of counting a sample.
             factors = _BPE_ROUNDS if distinct_words <= _RECOUNTED_WORDS else ()
@@ -99,8 +99,8 @@ class Selection:
         return kept
 
 
-def _emitted(vocabulary: Vocabulary, frequencies: Frequencies) -> dict[str, str]:
-    return {vocabulary.tokens[i]: "frequent" for i in np.flatnonzero(frequencies).tolist()}
+def _emitted(tokenizer: Tokenizer, frequencies: Frequencies) -> dict[str, str]:
+    return {tokenizer.tokens[i]: "frequent" for i in np.flatnonzero(frequencies).tolist()}
 
 
 def _bounded(words: pa.Table) -> pa.Table:

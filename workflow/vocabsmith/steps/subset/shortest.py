@@ -4,66 +4,66 @@ from dataclasses import replace
 
 from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.vocabulary.spelling import FALLBACK_ALPHABET
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.spelling import FALLBACK_ALPHABET
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 # Whole numbers add up exactly, so a tie breaks the same way wherever in a text it stands.
 _TOKEN_COST = 1_000_000
 _RAREST_SURCHARGE = 64
 
 
-def refuse_unless_supported(vocabulary: Vocabulary) -> None:
-    if vocabulary.prefix or vocabulary.suffix:
+def refuse_unless_supported(tokenizer: Tokenizer) -> None:
+    if tokenizer.prefix or tokenizer.suffix:
         raise VocabsmithError(
-            f"subset.segmentation: shortest cannot be saved for this {vocabulary.family} "
-            f"vocabulary, whose pieces are marked with {vocabulary.prefix or vocabulary.suffix!r}. "
+            f"subset.segmentation: shortest cannot be saved for this {tokenizer.family} "
+            f"vocabulary, whose pieces are marked with {tokenizer.prefix or tokenizer.suffix!r}. "
             "Use segmentation: base."
         )
-    if vocabulary.family != "WordLevel" and _lacks_unknown(vocabulary):
+    if tokenizer.family != "WordLevel" and _lacks_unknown(tokenizer):
         raise VocabsmithError(
             "subset.segmentation: shortest needs an unknown token for the characters that this "
             "vocabulary lacks, and the base has none. Use segmentation: base."
         )
-    if missing := [c for c in byte_name_characters(vocabulary) if c not in vocabulary.ids]:
+    if missing := [c for c in byte_name_characters(tokenizer) if c not in tokenizer.ids]:
         raise VocabsmithError(
             f"subset.segmentation: shortest needs a token for {missing[0]!r}, or it would take "
             "text such as <0x41> for a byte. Use segmentation: base."
         )
 
 
-def byte_name_characters(vocabulary: Vocabulary) -> str:
+def byte_name_characters(tokenizer: Tokenizer) -> str:
     """Unigram matches a byte token's name in the text, unless spelling it out costs less."""
-    return "<>x0123456789ABCDEF" if vocabulary.byte_alphabet == FALLBACK_ALPHABET else ""
+    return "<>x0123456789ABCDEF" if tokenizer.byte_alphabet == FALLBACK_ALPHABET else ""
 
 
-def as_shortest_path(vocabulary: Vocabulary, frequencies: Frequencies | None) -> Vocabulary:
+def as_shortest_path(tokenizer: Tokenizer, frequencies: Frequencies | None) -> Tokenizer:
     """Among equally short spellings, the one with the commoner tokens wins."""
-    if vocabulary.family == "WordLevel":
-        return vocabulary
-    counts = [0] * len(vocabulary) if frequencies is None else frequencies.tolist()
+    if tokenizer.family == "WordLevel":
+        return tokenizer
+    counts = [0] * len(tokenizer) if frequencies is None else frequencies.tolist()
     scores = {
         token: -float(_TOKEN_COST + _RAREST_SURCHARGE - count.bit_length())
-        for token, count in zip(vocabulary.tokens, counts, strict=True)
+        for token, count in zip(tokenizer.tokens, counts, strict=True)
     }
     # These stand for something else than their names.
-    unmatched = [*vocabulary.special_tokens, *FALLBACK_ALPHABET]
+    unmatched = [*tokenizer.special_tokens, *FALLBACK_ALPHABET]
     scores |= {token: -100.0 * _TOKEN_COST for token in unmatched if token in scores}
     model = {
         "type": "Unigram",
-        "unk_token": _unknown(vocabulary),
-        "byte_fallback": bool(vocabulary.model.get("byte_fallback")),
+        "unk_token": _unknown(tokenizer),
+        "byte_fallback": bool(tokenizer.model.get("byte_fallback")),
     }
-    return replace(vocabulary, model=model, merges=(), scores=scores)
+    return replace(tokenizer, model=model, merges=(), scores=scores)
 
 
-def _spells_everything(vocabulary: Vocabulary) -> bool:
-    return vocabulary.is_byte_level and all(t in vocabulary.ids for t in vocabulary.byte_alphabet)
+def _spells_everything(tokenizer: Tokenizer) -> bool:
+    return tokenizer.is_byte_level and all(t in tokenizer.ids for t in tokenizer.byte_alphabet)
 
 
-def _unknown(vocabulary: Vocabulary) -> str | None:
-    declared = vocabulary.unknown or vocabulary.config.get("unk_token")
-    return vocabulary.unknown if _spells_everything(vocabulary) else declared
+def _unknown(tokenizer: Tokenizer) -> str | None:
+    declared = tokenizer.unknown or tokenizer.config.get("unk_token")
+    return tokenizer.unknown if _spells_everything(tokenizer) else declared
 
 
-def _lacks_unknown(vocabulary: Vocabulary) -> bool:
-    return _unknown(vocabulary) is None and not _spells_everything(vocabulary)
+def _lacks_unknown(tokenizer: Tokenizer) -> bool:
+    return _unknown(tokenizer) is None and not _spells_everything(tokenizer)

@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 from vocabsmith.config.subset import Subset
 from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.steps.demands import Demands, arrange
+from vocabsmith.steps.constraints import Constraints, arrange
 from vocabsmith.steps.outcome import Outcome
 from vocabsmith.steps.subset.evidence import Evidence
 from vocabsmith.steps.subset.exclusion import banned_tokens, foreign_tokens
@@ -16,65 +16,65 @@ from vocabsmith.steps.subset.protection import (
     refuse_below_floor,
 )
 from vocabsmith.steps.subset.replacement import as_word_list
+from vocabsmith.steps.subset.savings import whole_word_counts
 from vocabsmith.steps.subset.selection import Selection
 from vocabsmith.steps.subset.shortest import as_shortest_path, refuse_unless_supported
-from vocabsmith.steps.subset.worth import whole_word_counts
 from vocabsmith.steps.vocab.longest import split_anew, splits_by_entries
-from vocabsmith.vocabulary.merge_tree import MergeTree
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.merge_tree import MergeTree
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 def subset(
-    vocabulary: Vocabulary,
+    tokenizer: Tokenizer,
     settings: Subset,
     evidence: Evidence | None,
-    demands: Demands | None = None,
+    constraints: Constraints | None = None,
 ) -> Outcome:
-    demands = demands or Demands()
-    selection = _prepare(vocabulary, settings, evidence, demands)
-    size = _requested_size(vocabulary, settings, selection, is_floor_known=True)
+    constraints = constraints or Constraints()
+    selection = _prepare(tokenizer, settings, evidence, constraints)
+    size = _requested_size(tokenizer, settings, selection, is_floor_known=True)
     kept = _choose(selection, settings, size, evidence)
-    survivors = [token for token in vocabulary.tokens if token in kept]
-    pins = demands.pins(vocabulary) if settings.ids == "compact" else {}
-    result = selection.vocabulary.with_tokens(arrange(survivors, pins))
-    if settings.dropped == "split" and splits_by_entries(vocabulary):
+    survivors = [token for token in tokenizer.tokens if token in kept]
+    pins = constraints.pins(tokenizer) if settings.ids == "compact" else {}
+    result = selection.tokenizer.with_tokens(arrange(survivors, pins))
+    if settings.dropped == "split" and splits_by_entries(tokenizer):
         result = split_anew(result)
     if settings.ids == "keep":
-        result = with_placeholders(result, vocabulary.tokens)
+        result = with_placeholders(result, tokenizer.tokens)
     facts = {"held_out_characters": [t for t in survivors if kept[t] == HELD_OUT_CHARACTER]}
     return Outcome(result, _notes(settings, size, len(kept)), kept, facts)
 
 
-def refuse_impossible(vocabulary: Vocabulary, settings: Subset, demands: Demands) -> None:
+def refuse_impossible(tokenizer: Tokenizer, settings: Subset, constraints: Constraints) -> None:
     """Raise the errors that need no counts."""
-    selection = _prepare(vocabulary, settings, None, demands)
+    selection = _prepare(tokenizer, settings, None, constraints)
     # Counts can protect characters, and release added tokens that never occur.
     is_floor_known = (
-        bool(vocabulary.byte_alphabet) and vocabulary.added_tokens == vocabulary.special_tokens
+        bool(tokenizer.byte_alphabet) and tokenizer.added_tokens == tokenizer.special_tokens
     )
-    _requested_size(vocabulary, settings, selection, is_floor_known=is_floor_known)
+    _requested_size(tokenizer, settings, selection, is_floor_known=is_floor_known)
 
 
 def _prepare(
-    vocabulary: Vocabulary, settings: Subset, evidence: Evidence | None, demands: Demands
+    tokenizer: Tokenizer, settings: Subset, evidence: Evidence | None, constraints: Constraints
 ) -> Selection:
-    target = vocabulary
+    target = tokenizer
     if settings.dropped == "replace":
-        target = as_word_list(vocabulary, settings)
+        target = as_word_list(tokenizer, settings)
     elif settings.segmentation == "shortest":
-        refuse_unless_supported(vocabulary)
-        target = as_shortest_path(vocabulary, evidence.frequencies if evidence else None)
+        refuse_unless_supported(tokenizer)
+        target = as_shortest_path(tokenizer, evidence.frequencies if evidence else None)
     tree = MergeTree(target)
-    banned = banned_tokens(vocabulary, settings, tree)
-    protected = protected_tokens(vocabulary, settings, evidence, demands, tree, banned)
-    settled = banned | foreign_tokens(vocabulary, settings.scripts, tree) | protected.keys()
-    return Selection(target, tree, protected, [t for t in vocabulary.tokens if t not in settled])
+    banned = banned_tokens(tokenizer, settings, tree)
+    protected = protected_tokens(tokenizer, settings, evidence, constraints, tree, banned)
+    settled = banned | foreign_tokens(tokenizer, settings.scripts, tree) | protected.keys()
+    return Selection(target, tree, protected, [t for t in tokenizer.tokens if t not in settled])
 
 
 def _requested_size(
-    vocabulary: Vocabulary, settings: Subset, selection: Selection, *, is_floor_known: bool
+    tokenizer: Tokenizer, settings: Subset, selection: Selection, *, is_floor_known: bool
 ) -> int | None:
-    available = len(vocabulary) - len(vocabulary.dropped_ids)
+    available = len(tokenizer) - len(tokenizer.dropped_ids)
     if isinstance(settings.size, int):
         size, setting = settings.size, "size"
     elif settings.fraction is not None:
@@ -98,19 +98,19 @@ def _choose(
         return selection.at_random(size, settings.seed)
     if evidence is None or not settings.needs_corpus:
         return selection.everything(selection.candidates, "not dropped")
-    vocabulary, frequencies = selection.vocabulary, evidence.frequencies
+    tokenizer, frequencies = selection.tokenizer, evidence.frequencies
     total = int(frequencies.sum())
     if settings.dropped == "replace":
         # Only a whole word will ever give a token.
-        frequencies = whole_word_counts(vocabulary, evidence.words)
+        frequencies = whole_word_counts(tokenizer, evidence.words)
         total = pc.sum(evidence.words["count"]).as_py() or 0
     if size is not None:
         if settings.segmentation == "shortest":
-            frequencies = token_frequencies(vocabulary, evidence.words)
+            frequencies = token_frequencies(tokenizer, evidence.words)
         return selection.most_useful(size, evidence.words, frequencies)
     if settings.coverage is not None:
         return selection.covering(frequencies, settings.coverage * total)
-    counted = zip(vocabulary.tokens, frequencies.tolist(), strict=True)
+    counted = zip(tokenizer.tokens, frequencies.tolist(), strict=True)
     least = settings.min_count or 1
     return selection.everything((token for token, n in counted if n >= least), "frequent")
 

@@ -8,15 +8,15 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.steps.train.pipeline import pipeline
 from vocabsmith.steps.train.specials import choose_specials
-from vocabsmith.vocabulary.encoder import canonical_pipeline
-from vocabsmith.vocabulary.front_end import AddedToken, FrontEnd
-from vocabsmith.vocabulary.spelling import BYTE_LEVEL_ALPHABET, FALLBACK_ALPHABET
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.encoder import canonical_pipeline
+from vocabsmith.tokenizer.front_end import AddedToken, FrontEnd
+from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET, FALLBACK_ALPHABET
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _DEFAULT_ALPHABETS = {"bpe": "bytes", "unigram": "byte_fallback"}
 
 
-def blank_tokenizer(settings: Train, base: Vocabulary | None) -> Vocabulary:
+def blank_tokenizer(settings: Train, base: Tokenizer | None) -> Tokenizer:
     """The pipeline, the special tokens and the part of the alphabet that no corpus changes."""
     blank = _blank(settings, base)
     sizes = settings.size if isinstance(settings.size, list) else [settings.size]
@@ -24,13 +24,13 @@ def blank_tokenizer(settings: Train, base: Vocabulary | None) -> Vocabulary:
     return blank
 
 
-def training_front_end(settings: Train, base: Vocabulary | None) -> FrontEnd:
+def training_front_end(settings: Train, base: Tokenizer | None) -> FrontEnd:
     """The front end whose words `train` learns from."""
     # A blank tokenizer has no merges yet, which would make every position a seam.
     return replace(_blank(settings, None).front_end, seams=()) if base is None else base.front_end
 
 
-def refuse_small_size(size: int, blank: Vocabulary, characters: int = 0) -> None:
+def refuse_small_size(size: int, blank: Tokenizer, characters: int = 0) -> None:
     """`characters` is how many more tokens the corpus's alphabet needs."""
     if size >= len(blank) + characters:
         return
@@ -54,7 +54,7 @@ def refuse_small_size(size: int, blank: Vocabulary, characters: int = 0) -> None
     )
 
 
-def closing_tokens(base: Vocabulary | None) -> list[str]:
+def closing_tokens(base: Tokenizer | None) -> list[str]:
     """The special and added tokens that end a base's vocabulary. They stay at the end, in order,
     because models such as Whisper and T5 count on that."""
     if base is None:
@@ -62,7 +62,7 @@ def closing_tokens(base: Vocabulary | None) -> list[str]:
     return list(takewhile(_reserved(base).__contains__, reversed(base.tokens)))[::-1]
 
 
-def _blank(settings: Train, base: Vocabulary | None) -> Vocabulary:
+def _blank(settings: Train, base: Tokenizer | None) -> Tokenizer:
     if base is None:
         empty = _from_settings(settings)
         has_fallback = bool(empty.model.get("byte_fallback"))
@@ -76,11 +76,11 @@ def _blank(settings: Train, base: Vocabulary | None) -> Vocabulary:
     return replace(empty, tokens=tuple(tokens), scores={})
 
 
-def _reserved(vocabulary: Vocabulary) -> frozenset[str]:
-    return vocabulary.added_tokens | vocabulary.referenced_tokens
+def _reserved(tokenizer: Tokenizer) -> frozenset[str]:
+    return tokenizer.added_tokens | tokenizer.referenced_tokens
 
 
-def _fixed_alphabet(empty: Vocabulary, has_fallback: bool) -> list[str]:
+def _fixed_alphabet(empty: Tokenizer, has_fallback: bool) -> list[str]:
     if empty.family == "WordLevel":
         return []
     if empty.is_byte_level:
@@ -99,7 +99,7 @@ def _fixed_alphabet(empty: Vocabulary, has_fallback: bool) -> list[str]:
     return [*FALLBACK_ALPHABET, *sorted(characters)]
 
 
-def _refuse_pipeline_settings(settings: Train, base: Vocabulary) -> None:
+def _refuse_pipeline_settings(settings: Train, base: Tokenizer) -> None:
     if settings.algorithm not in (None, base.family.lower()):
         raise VocabsmithError(
             f"train: the base is {base.family}, and training with a base keeps its algorithm. "
@@ -112,7 +112,7 @@ def _refuse_pipeline_settings(settings: Train, base: Vocabulary) -> None:
         )
 
 
-def _from_settings(settings: Train) -> Vocabulary:
+def _from_settings(settings: Train) -> Tokenizer:
     algorithm = settings.algorithm or "bpe"
     alphabet = settings.alphabet or _DEFAULT_ALPHABETS.get(algorithm, "characters")
     is_bert_like = algorithm == "wordpiece"
@@ -127,7 +127,7 @@ def _from_settings(settings: Train) -> Vocabulary:
         style="[" if is_bert_like else "<",
     )
     parts = {**pipeline(settings, algorithm, alphabet), "post_processor": specials.post_processor}
-    blank = Vocabulary(
+    blank = Tokenizer(
         tokens=specials.tokens,
         model=_model(algorithm, specials.roles.get("unk"), alphabet == "byte_fallback"),
         added=tuple(AddedToken(token) for token in specials.tokens),
@@ -138,7 +138,7 @@ def _from_settings(settings: Train) -> Vocabulary:
     return blank
 
 
-def _refuse_clashing_specials(blank: Vocabulary, alphabet: str) -> None:
+def _refuse_clashing_specials(blank: Tokenizer, alphabet: str) -> None:
     """A special token would share its id with the byte that is spelt the same way."""
     fixed = set(_fixed_alphabet(blank, alphabet == "byte_fallback"))
     for token in blank.tokens:

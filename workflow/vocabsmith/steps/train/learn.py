@@ -14,12 +14,12 @@ from vocabsmith.learning.sample import batches, commonest_words, sample_words
 from vocabsmith.learning.sequences import Sequences, as_characters, character_counts
 from vocabsmith.learning.unigram import candidates_for, learn_unigram
 from vocabsmith.steps.train.blank import refuse_small_size
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _LONGEST_UNIGRAM_PIECE = 16
 
 
-def learn_tokens(settings: Train, blank: Vocabulary, words: pa.Table, sizes: list[int]) -> Json:
+def learn_tokens(settings: Train, blank: Tokenizer, words: pa.Table, sizes: list[int]) -> Json:
     """`alphabet`: the characters that every size needs. `additions`: further tokens, best first,
     each whole or as its two parts. For Unigram, `scores` by size instead. And `notes`."""
     if next(batches(words), None) is None:
@@ -46,7 +46,7 @@ def learn_tokens(settings: Train, blank: Vocabulary, words: pa.Table, sizes: lis
     return learned | {"additions": best_additions(merges, optional, room)}
 
 
-def _commonest(settings: Train, blank: Vocabulary, words: pa.Table, size: int) -> Json:
+def _commonest(settings: Train, blank: Tokenizer, words: pa.Table, size: int) -> Json:
     rows = commonest_words(words, size, settings.max_token_length)
     additions = [
         [word]
@@ -56,7 +56,7 @@ def _commonest(settings: Train, blank: Vocabulary, words: pa.Table, size: int) -
     return {"alphabet": [], "additions": additions, "notes": []}
 
 
-def _characters(settings: Train, blank: Vocabulary, words: pa.Table) -> dict[str, int]:
+def _characters(settings: Train, blank: Tokenizer, words: pa.Table) -> dict[str, int]:
     """From the whole table, so that sampling leaves no character of the corpus unknown."""
     if blank.is_byte_level:
         marked = blank.prefix or blank.suffix
@@ -75,7 +75,7 @@ def _characters(settings: Train, blank: Vocabulary, words: pa.Table) -> dict[str
     }
 
 
-def _within_word_limit(words: pa.Table, blank: Vocabulary) -> tuple[pa.Table, list[str]]:
+def _within_word_limit(words: pa.Table, blank: Tokenizer) -> tuple[pa.Table, list[str]]:
     limit = blank.model.get("max_input_chars_per_word")
     if limit is None:
         return words, []
@@ -90,7 +90,7 @@ def _within_word_limit(words: pa.Table, blank: Vocabulary) -> tuple[pa.Table, li
 
 
 def _unigram(
-    settings: Train, blank: Vocabulary, sequences: Sequences, alphabet: list[str], sizes: list[int]
+    settings: Train, blank: Tokenizer, sequences: Sequences, alphabet: list[str], sizes: list[int]
 ) -> Json:
     in_blank = [name for name in sequences.names if name in blank.ids]
     rooms = {size: size - len(blank) + len(in_blank) for size in sizes}

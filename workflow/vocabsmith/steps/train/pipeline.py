@@ -3,9 +3,9 @@
 from vocabsmith.config.train import Train
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
-from vocabsmith.vocabulary.components import in_sequence, isolating
-from vocabsmith.vocabulary.encoder import canonical_pipeline
-from vocabsmith.vocabulary.patterns import GPT2_PATTERN, GPT4_PATTERN
+from vocabsmith.tokenizer.components import in_sequence, isolating
+from vocabsmith.tokenizer.encoder import canonical_pipeline
+from vocabsmith.tokenizer.patterns import GPT2_PATTERN, GPT4_PATTERN
 
 SPACE_MARK = "▁"
 WORDPIECE_DECODER = {"type": "WordPiece", "prefix": "##", "cleanup": False}

@@ -6,7 +6,7 @@ from typing import get_args
 
 from vocabsmith.config.train import Role, Template
 from vocabsmith.jsonfiles import Json
-from vocabsmith.vocabulary.roles import CONVENTIONAL_NAMES, EXTRA_SPECIALS
+from vocabsmith.tokenizer.roles import CONVENTIONAL_NAMES, EXTRA_SPECIALS
 
 _OTHER_NAMES = {"sos": "bos", "start": "bos", "end": "eos", "unknown": "unk", "padding": "pad"}
 # For one text, then for a pair. $A and $B are the texts; :1 marks the second segment.

@@ -9,11 +9,11 @@ from vocabsmith.jsonfiles import Json
 from vocabsmith.learning.sample import MAX_WHOLE_WORD_BYTES
 from vocabsmith.steps.outcome import Outcome
 from vocabsmith.steps.train.blank import blank_tokenizer, closing_tokens, refuse_small_size
-from vocabsmith.vocabulary.spelling import FALLBACK_ALPHABET, FALLBACK_BYTES
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.spelling import FALLBACK_ALPHABET, FALLBACK_BYTES
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
-def learn(settings: Train, base: Vocabulary | None, words: pa.Table, sizes: list[int]) -> Json:
+def learn(settings: Train, base: Tokenizer | None, words: pa.Table, sizes: list[int]) -> Json:
     """What `train` needs to make any of `sizes`. `settings.size` plays no part."""
     from vocabsmith.steps.train.learn import learn_tokens
 
@@ -22,7 +22,7 @@ def learn(settings: Train, base: Vocabulary | None, words: pa.Table, sizes: list
 
 
 def train(
-    settings: Train, base: Vocabulary | None, words: pa.Table, learned: Json | None = None
+    settings: Train, base: Tokenizer | None, words: pa.Table, learned: Json | None = None
 ) -> Outcome:
     size = settings.size
     if isinstance(size, list):
@@ -48,9 +48,7 @@ def train(
     return Outcome(trained, notes, reasons, {"size_asked": size, "size_reached": len(trained)})
 
 
-def _with_additions(
-    blank: Vocabulary, alphabet: list[str], additions: list[list[str]]
-) -> Vocabulary:
+def _with_additions(blank: Tokenizer, alphabet: list[str], additions: list[list[str]]) -> Tokenizer:
     whole = [parts[0] for parts in additions if len(parts) == 1]
     merges = tuple((parts[0], parts[1]) for parts in additions if len(parts) == 2)
     merged = (blank.merged(left, right) for left, right in merges)
@@ -58,7 +56,7 @@ def _with_additions(
     return replace(blank, tokens=tokens, merges=merges if blank.family == "BPE" else ())
 
 
-def _with_scores(blank: Vocabulary, learnt: dict[str, float]) -> Vocabulary:
+def _with_scores(blank: Tokenizer, learnt: dict[str, float]) -> Tokenizer:
     lowest = min(learnt.values(), default=-1.0)
     scores = {token: 0.0 if token in blank.added_tokens else lowest for token in blank.tokens}
     if blank.byte_alphabet == FALLBACK_ALPHABET:
@@ -68,7 +66,7 @@ def _with_scores(blank: Vocabulary, learnt: dict[str, float]) -> Vocabulary:
     return replace(blank, tokens=tuple(scores), scores=scores)
 
 
-def _why_short(settings: Train, blank: Vocabulary) -> str:
+def _why_short(settings: Train, blank: Tokenizer) -> str:
     if limits := settings.given("min_count", "max_token_length"):
         named = " and ".join(f"{name}: {getattr(settings, name)}" for name in limits)
         return f"the corpus has no further token within {named}. Relax that, or use more text."
@@ -82,7 +80,7 @@ def _why_short(settings: Train, blank: Vocabulary) -> str:
     return "every word of the corpus is already one token. Use more text, or a smaller size."
 
 
-def _reason(token: str, trained: Vocabulary) -> str:
+def _reason(token: str, trained: Tokenizer) -> str:
     if token in trained.added_tokens:
         return "special" if token in trained.special_tokens else "added token"
     letters = token.removeprefix(trained.prefix).removesuffix(trained.suffix)

@@ -4,23 +4,23 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from vocabsmith.vocabulary.encoder import Encoder
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _MOST_TRIED = 20_000
 _TRIED_FOR_EACH_OVERLAP = 5
 _SHOWN = 3
 
 
-def dead_end_notes(vocabulary: Vocabulary, entries: Sequence[str]) -> list[str]:
-    pairs = list(islice(_risky_pairs(entries, vocabulary.prefix), _MOST_TRIED))
-    texts = [vocabulary.merged(first, second) for first, second in pairs]
-    unknown = vocabulary.ids[str(vocabulary.unknown)]
-    rows = Encoder.of(vocabulary).encode(texts) if texts else []
+def dead_end_notes(tokenizer: Tokenizer, entries: Sequence[str]) -> list[str]:
+    pairs = list(islice(_risky_pairs(entries, tokenizer.prefix), _MOST_TRIED))
+    texts = [tokenizer.merged(first, second) for first, second in pairs]
+    unknown = tokenizer.ids[str(tokenizer.unknown)]
+    rows = Encoder.of(tokenizer).encode(texts) if texts else []
     stuck = {
         text: pair
         for text, pair, ids in zip(texts, pairs, rows, strict=True)
-        if unknown in ids and vocabulary.unknown not in pair
+        if unknown in ids and tokenizer.unknown not in pair
     }
     if not stuck:
         return []
@@ -28,7 +28,7 @@ def dead_end_notes(vocabulary: Vocabulary, entries: Sequence[str]) -> list[str]:
     return [
         "Taking the longest entry first is a dead end for some texts that the list could spell, "
         f"such as {examples}. They get the unknown token. To avoid that, list every single "
-        f"character{', also with ##' if vocabulary.prefix else ''}."
+        f"character{', also with ##' if tokenizer.prefix else ''}."
     ]
 
 

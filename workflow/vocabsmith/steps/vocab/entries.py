@@ -6,13 +6,13 @@ from typing import NamedTuple
 from vocabsmith.errors import VocabsmithError
 
 
-class Entry(NamedTuple):
+class ListedToken(NamedTuple):
     text: str
     line: int
 
 
 class Listing(NamedTuple):
-    entries: list[Entry]
+    entries: list[ListedToken]
     """In id order."""
     notes: list[str]
     """Each choice that the reader made where the file left one open."""
@@ -20,9 +20,9 @@ class Listing(NamedTuple):
     """Whether the format quotes its text, so that spaces around an entry are meant."""
 
 
-def in_id_order(numbered: list[tuple[str, Entry]], file: Path) -> list[Entry]:
+def in_id_order(numbered: list[tuple[str, ListedToken]], file: Path) -> list[ListedToken]:
     """Entries by the ids that the file gives them, which must run from 0 without a gap."""
-    by_id: dict[int, Entry] = {}
+    by_id: dict[int, ListedToken] = {}
     for stated, entry in numbered:
         token_id = whole_number(stated)
         if token_id is None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.steps.vocab.entries import Entry, Listing, in_id_order, whole_number
+from vocabsmith.steps.vocab.entries import ListedToken, Listing, in_id_order, whole_number
 from vocabsmith.steps.vocab.table import ID_HEADINGS, TOKEN_HEADINGS
 
 _SCALAR_OR_LINE_END = re.compile(r'"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*|\r\n|\r|\n')
@@ -35,7 +35,7 @@ def read_json_list(text: str, file: Path, column: str | int | None) -> Listing:
     if content and all(isinstance(item, _Object) for item in content):
         return Listing(_from_records(content, file, column), [], exact=True)
     for position, item in enumerate(content, 1):
-        if not isinstance(item, Entry):
+        if not isinstance(item, ListedToken):
             raise VocabsmithError(f"{file}: item {position} of the list is not text. {_SHAPES}")
     return Listing(content, [], exact=True)
 
@@ -70,22 +70,22 @@ def _scalar_lines(text: str) -> Iterator[int]:
 
 
 def _located(value: Any, lines: Iterator[int], file: Path, depth: int = 0) -> Any:
-    """`value` with every string and number made an `Entry`."""
+    """`value` with every string and number made an `ListedToken`."""
     if depth > 20:
         raise VocabsmithError(f"{file} is nested too deeply to be a list. {_SHAPES}")
     if isinstance(value, _Object):
         return _Object(
-            (Entry(key, next(lines)), _located(member, lines, file, depth + 1))
+            (ListedToken(key, next(lines)), _located(member, lines, file, depth + 1))
             for key, member in value
         )
     if isinstance(value, list):
         return [_located(item, lines, file, depth + 1) for item in value]
-    return Entry(value, next(lines)) if isinstance(value, str) else value
+    return ListedToken(value, next(lines)) if isinstance(value, str) else value
 
 
-def _from_ids(members: _Object, file: Path) -> list[Entry]:
+def _from_ids(members: _Object, file: Path) -> list[ListedToken]:
     for key, value in members:
-        if not isinstance(value, Entry):
+        if not isinstance(value, ListedToken):
             raise VocabsmithError(f"{file}, line {key.line}: {key.text!r} has no id. {_SHAPES}")
     keys_are_ids = all(whole_number(key.text) is not None for key, _ in members)
     if keys_are_ids and any(whole_number(value.text) is None for _, value in members):
@@ -93,7 +93,9 @@ def _from_ids(members: _Object, file: Path) -> list[Entry]:
     return in_id_order([(value.text, key) for key, value in members], file)
 
 
-def _from_records(records: list[_Object], file: Path, column: str | int | None) -> list[Entry]:
+def _from_records(
+    records: list[_Object], file: Path, column: str | int | None
+) -> list[ListedToken]:
     rows = [{key.text.casefold(): value for key, value in record} for record in records]
     wanted = [str(column).casefold()] if column else TOKEN_HEADINGS
     token_key = next((name for name in wanted if name in rows[0]), None)
@@ -105,7 +107,7 @@ def _from_records(records: list[_Object], file: Path, column: str | int | None) 
     id_key = next((name for name in ID_HEADINGS if name in rows[0] and name != token_key), None)
     for position, row in enumerate(rows, 1):
         for key in filter(None, (token_key, id_key)):
-            if not isinstance(row.get(key), Entry):
+            if not isinstance(row.get(key), ListedToken):
                 raise VocabsmithError(f"{file}: item {position} has no {key}. Give it one.")
     if id_key is None:
         return [row[token_key] for row in rows]

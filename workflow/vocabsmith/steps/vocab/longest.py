@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import groupby, takewhile
 
 from vocabsmith.jsonfiles import Json
-from vocabsmith.vocabulary.components import isolating, part_types
-from vocabsmith.vocabulary.spelling import is_placeholder
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.components import isolating, part_types
+from vocabsmith.tokenizer.spelling import is_placeholder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 ANY = r"[\s\S]"
 _DEEPEST_GROUP = 40
@@ -19,21 +19,21 @@ def at_longest_entry(entries: Iterable[str]) -> Json:
     return isolating(f"{_longest_of(longer)}|{ANY}" if longer else ANY)
 
 
-def splits_by_entries(vocabulary: Vocabulary) -> bool:
+def splits_by_entries(tokenizer: Tokenizer) -> bool:
     """Whether the pre-tokenizer spells out entries, and so has to change when they do."""
     return (
-        vocabulary.family == "WordLevel"
-        and part_types(vocabulary.pre_tokenizer) == ["Split"]
-        and vocabulary.pre_tokenizer != isolating(ANY)
-        and vocabulary.pre_tokenizer == split_anew(vocabulary).pre_tokenizer
+        tokenizer.family == "WordLevel"
+        and part_types(tokenizer.pre_tokenizer) == ["Split"]
+        and tokenizer.pre_tokenizer != isolating(ANY)
+        and tokenizer.pre_tokenizer == split_anew(tokenizer).pre_tokenizer
     )
 
 
-def split_anew(vocabulary: Vocabulary) -> Vocabulary:
+def split_anew(tokenizer: Tokenizer) -> Tokenizer:
     entries = (
-        t for t in vocabulary.tokens if not (t in vocabulary.special_tokens or is_placeholder(t))
+        t for t in tokenizer.tokens if not (t in tokenizer.special_tokens or is_placeholder(t))
     )
-    return replace(vocabulary, pre_tokenizer=at_longest_entry(entries))
+    return replace(tokenizer, pre_tokenizer=at_longest_entry(entries))
 
 
 def _longest_of(texts: list[str], depth: int = 0) -> str:

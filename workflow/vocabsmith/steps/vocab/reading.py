@@ -8,10 +8,10 @@ from pathlib import Path
 from vocabsmith.config.vocab import Vocab
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.limits import MAX_VOCABULARY_SIZE
-from vocabsmith.steps.vocab.entries import Entry, Listing
+from vocabsmith.reading.decoding import read_text
+from vocabsmith.steps.vocab.entries import ListedToken, Listing
 from vocabsmith.steps.vocab.json_list import read_json_list
 from vocabsmith.steps.vocab.table import read_table
-from vocabsmith.textfiles.decoding import read_text
 
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 _STARTS_LIKE_JSON = re.compile(r'\s*[\[{]\s*"[^\r\n]*"\s*[,:]')
@@ -36,7 +36,7 @@ def read_list(file: Path, settings: Vocab) -> Listing:
         )
     entries = listing.entries
     if not listing.exact:
-        entries = [Entry(text.strip(WHITESPACE) or text, line) for text, line in entries]
+        entries = [ListedToken(text.strip(WHITESPACE) or text, line) for text, line in entries]
         trimmed = [old for old, new in zip(listing.entries, entries, strict=True) if old != new]
         if trimmed and settings.split not in SPLITS_AT_WHITESPACE:
             notes.append(
@@ -47,7 +47,7 @@ def read_list(file: Path, settings: Vocab) -> Listing:
     return Listing(entries, notes + _suspicions(entries, file))
 
 
-def _suspicions(entries: list[Entry], file: Path) -> list[str]:
+def _suspicions(entries: list[ListedToken], file: Path) -> list[str]:
     """Entries that are valid, but are more often an accident of saving."""
     kinds: dict[str, Callable[[str], object]] = {
         "are not in NFC, so typed text will not match them": _is_decomposed,
@@ -93,7 +93,9 @@ def _listing(text: str, file: Path, settings: Vocab) -> Listing:
 
 def _read_lines(text: str, file: Path, settings: Vocab) -> Listing:
     # Not splitlines(): it also cuts at characters that can be tokens.
-    lines = [Entry(line, number) for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1)]
+    lines = [
+        ListedToken(line, number) for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1)
+    ]
     space_can_occur = settings.split not in SPLITS_AT_WHITESPACE
     entries = [
         entry
@@ -122,7 +124,7 @@ def _read_lines(text: str, file: Path, settings: Vocab) -> Listing:
     return Listing(entries, notes)
 
 
-def _refuse_bad_entries(entries: list[Entry], file: Path) -> None:
+def _refuse_bad_entries(entries: list[ListedToken], file: Path) -> None:
     if not 0 < len(entries) <= MAX_VOCABULARY_SIZE:
         raise VocabsmithError(
             f"{file} lists {len(entries):,} tokens; it must list from 1 to "

@@ -8,12 +8,12 @@ from vocabsmith.jsonfiles import Json
 from vocabsmith.steps.outcome import Outcome
 from vocabsmith.steps.train.specials import Specials, choose_specials, is_bracketed, usual_role
 from vocabsmith.steps.vocab.dead_ends import dead_end_notes
-from vocabsmith.steps.vocab.entries import Entry
+from vocabsmith.steps.vocab.entries import ListedToken
 from vocabsmith.steps.vocab.reading import SPLITS_AT_WHITESPACE, WHITESPACE, read_list
 from vocabsmith.steps.vocab.splits import kmer_length, splitting
-from vocabsmith.vocabulary.encoder import canonical_pipeline
-from vocabsmith.vocabulary.front_end import AddedToken
-from vocabsmith.vocabulary.vocabulary import Vocabulary
+from vocabsmith.tokenizer.encoder import canonical_pipeline
+from vocabsmith.tokenizer.front_end import AddedToken
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _WORDPIECE_WORD_LIMIT = 100
 
@@ -31,7 +31,7 @@ def vocab(settings: Vocab, root: Path = Path()) -> Outcome:
     _refuse_impossible_entries(ordinary, added, settings, file)
     tokens = tuple(dict.fromkeys([*listed, unknown, *specials.tokens]))
     parts = {**splitting(settings, texts), "post_processor": specials.post_processor}
-    vocabulary = Vocabulary(
+    tokenizer = Tokenizer(
         tokens=tokens,
         model=_model(settings, unknown, texts),
         added=tuple(added),
@@ -39,9 +39,9 @@ def vocab(settings: Vocab, root: Path = Path()) -> Outcome:
         **canonical_pipeline(parts),
     )
     if settings.split in ("longest", "wordpiece"):
-        notes += dead_end_notes(vocabulary, texts)
+        notes += dead_end_notes(tokenizer, texts)
     reasons = dict.fromkeys(tokens, "special") | dict.fromkeys(listed, "listed")
-    return Outcome(vocabulary, notes, reasons, {"split": settings.split, "entries": listed})
+    return Outcome(tokenizer, notes, reasons, {"split": settings.split, "entries": listed})
 
 
 def _specials(settings: Vocab, listed: list[str]) -> tuple[Specials, str]:
@@ -88,7 +88,7 @@ def _model(settings: Vocab, unknown: str, texts: list[str]) -> Json:
 
 
 def _refuse_impossible_entries(
-    entries: list[Entry], added: list[AddedToken], settings: Vocab, file: Path
+    entries: list[ListedToken], added: list[AddedToken], settings: Vocab, file: Path
 ) -> None:
     k = kmer_length(settings, [entry.text for entry in entries])
     cutting = [token.content for token in added if not token.single_word]

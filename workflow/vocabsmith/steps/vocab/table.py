@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vocabsmith.errors import VocabsmithError, suggestion
-from vocabsmith.steps.vocab.entries import Entry, Listing, in_id_order
+from vocabsmith.steps.vocab.entries import ListedToken, Listing, in_id_order
 
 TOKEN_HEADINGS = (
     *("token", "tokens", "vocab", "vocabulary", "piece", "entry", "word", "words", "symbol"),
@@ -171,7 +171,7 @@ def _is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell.strip()) is not None
 
 
-def _column(rows: list[_Row], position: int, file: Path, width: int) -> list[Entry]:
+def _column(rows: list[_Row], position: int, file: Path, width: int) -> list[ListedToken]:
     for row in rows:
         if any(cell.strip() for cell in row.cells[width:]):
             raise VocabsmithError(
@@ -189,4 +189,4 @@ def _column(rows: list[_Row], position: int, file: Path, width: int) -> list[Ent
                 f"{file}, line {row.line}: a double quote opens a token that runs over several "
                 'lines. Write the token " as """", or use a JSON list.'
             )
-    return [Entry(row.cell(position), row.line) for row in rows]
+    return [ListedToken(row.cell(position), row.line) for row in rows]

@@ -1,0 +1,173 @@
+"""Each check passes on a good edit, and fails on a tokenizer broken in the way that it watches."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from editing import reordered, subsetted
+from families import FOREIGN, prose, small_tokenizer
+from tiny_models import edit_json
+from vocabsmith.checks.assessment import assess
+from vocabsmith.checks.check import Check
+from vocabsmith.checks.metrics import renyi_efficiency
+from vocabsmith.checks.subject import Edit, Subject
+from vocabsmith.checks.suite import Candidate, run_checks
+from vocabsmith.config.entry import Checks
+from vocabsmith.config.reorder import Reorder
+from vocabsmith.config.subset import Subset
+from vocabsmith.config.train import Train
+from vocabsmith.counting import count, cut_rules
+from vocabsmith.counting.cutting import Cuts
+from vocabsmith.tokenizer.saving import save_tokenizer
+
+TEMPLATE = "{% for m in messages %}{{ m.role }} returns the value: {{ m.content }}{% endfor %}"
+SUBSET = {"size": 500, "keep": ["of the function"]}
+REPLACE = {"size": 50, "dropped": "replace", "replacement": "the"}
+
+
+def candidate_of(folder, base, settings, result, facts=None):
+    for name, tokenizer in (("base", base), ("result", result)):
+        if tokenizer:
+            save_tokenizer(tokenizer, folder / name)
+    before, after = Subject(folder / "base") if base else None, Subject(folder / "result")
+    return Candidate(after, before, [Edit(settings, before, after, facts or {})])
+
+
+@pytest.fixture
+def verdicts(tmp_path):
+    def verdicts(family, settings, damage=None, damage_files=None):
+        base = small_tokenizer(family)
+        base = replace(base, config={**base.config, "chat_template": TEMPLATE})
+        edit = (
+            subsetted(base, prose()[:20], **settings) if settings else reordered(base, prose()[:20])
+        )
+        result = damage(edit.tokenizer) if damage else edit.tokenizer
+        step = Subset(**settings) if settings else Reorder()
+        candidate = candidate_of(tmp_path, base, step, result)
+        if damage_files:
+            damage_files(tmp_path / "result")
+        return {check.name: check for check in run_checks(candidate, prose()[:8], Checks())}
+
+    return verdicts
+
+
+def without(*tokens):
+    return lambda tokenizer: tokenizer.with_tokens(t for t in tokenizer.tokens if t not in tokens)
+
+
+def without_merges(tokenizer):
+    return replace(tokenizer, merges=tokenizer.merges[:30])
+
+
+def swapped(tokenizer):
+    return tokenizer.with_tokens(tokenizer.tokens[::-1])
+
+
+def with_a_live_placeholder(tokenizer):
+    dropped = tokenizer.tokens[tokenizer.dropped_ids[0]]
+    return replace(tokenizer, model={**tokenizer.model, "unk_token": dropped})
+
+
+def with_other_roles(tokenizer):
+    return replace(tokenizer, config={**tokenizer.config, "eos_token": "<pad>"})
+
+
+def splitting_words(tokenizer):
+    model = small_tokenizer("wordpiece").model
+    return replace(tokenizer, model={**model, "continuing_subword_prefix": ""})
+
+
+@pytest.mark.parametrize(
+    ("name", "family", "settings", "damage"),
+    [
+        ("no_faults", "byte-level", SUBSET, lambda v: replace(v, decoder=None)),
+        ("stored_ids", "byte-level", {}, with_other_roles),
+        ("stored_ids", "byte-level", {}, lambda v: replace(v, post_processor=None)),
+        ("round_trip", "byte-level", SUBSET, without("Ã")),
+        ("round_trip", "llama2", {"size": 600}, without("<0xF0>")),
+        ("new_unknowns", "wordpiece", SUBSET, without("##e", "##s")),
+        ("same_tokens", "byte-level", {}, without_merges),
+        ("surviving_words", "byte-level", SUBSET, without_merges),
+        ("reachable", "byte-level", SUBSET, without_merges),
+        ("kept_texts", "byte-level", SUBSET, without("Ġthe")),
+        ("kept_texts", "byte-level", {**SUBSET, "segmentation": "shortest"}, without("Ġthe")),
+        ("chat_template", "byte-level", SUBSET, without("Ġvalue")),
+        ("kept_ids", "byte-level", {**SUBSET, "ids": "keep"}, swapped),
+        ("kept_ids", "wordlevel", {"size": 50, "ids": "keep"}, with_a_live_placeholder),
+        ("replaced_words", "byte-level", REPLACE, splitting_words),
+    ],
+)
+def test_a_check_can_fail(verdicts, name, family, settings, damage):
+    good = verdicts(family, settings)
+    assert name in good and all(check.passed and check.samples for check in good.values())
+    assert verdicts(family, settings, damage)[name].passed is False
+
+
+def test_a_failure_comes_with_the_shortest_text(verdicts):
+    assert len(verdicts("byte-level", SUBSET, without("Ã"))["round_trip"].example) == 1
+
+
+def test_a_named_class_that_rebuilds_the_pipeline_is_noticed(verdicts):
+    def name_a_class(folder):
+        edit_json(folder / "tokenizer_config.json", tokenizer_class="GPT2Tokenizer")
+
+    assert verdicts("llama3", {}, None, name_a_class)["auto_tokenizer_reload"].passed is False
+
+
+def test_a_config_that_brings_a_token_back_is_noticed(verdicts):
+    def name_a_lost_token(folder):
+        edit_json(folder / "tokenizer_config.json", additional_special_tokens=["<gone>"])
+
+    assert verdicts("byte-level", {}, None, name_a_lost_token)["stored_ids"].passed is False
+
+
+def test_a_stale_template_id_is_noticed(verdicts):
+    def leave_the_old_id(folder):
+        spec = json.loads((folder / "tokenizer.json").read_text())
+        spec["post_processor"]["special_tokens"]["</s>"]["ids"] = [2]
+        (folder / "tokenizer.json").write_text(json.dumps(spec))
+
+    check = verdicts("byte-level", {}, None, leave_the_old_id)["no_faults"]
+    assert check.passed is False and "'</s>' has id 2" in check.detail
+
+
+def test_wrong_counts_are_noticed(verdicts, monkeypatch):
+    monkeypatch.setattr(cut_rules, "_GPT2", Cuts(cut_rules._GPT2.between | {"aa"}))
+    assert count.word_counter(small_tokenizer("byte-level").front_end).method == "plain"
+    monkeypatch.setattr(count, "_holds", lambda *_: True)
+    assert verdicts("byte-level", {})["reproducible"].passed is False
+
+
+def test_a_file_that_changes_when_saved_again_is_noticed(verdicts):
+    check = verdicts("byte-level", {}, None, lambda folder: edit_json(folder / "tokenizer.json"))
+    assert check["reproducible"].passed is False
+
+
+def test_a_trained_tokenizer_that_lacks_a_byte_fails(tmp_path):
+    lossy = without("ð")(small_tokenizer("byte-level"))
+    checks = run_checks(candidate_of(tmp_path, None, Train(size=700), lossy), [], Checks())
+    assert [check.name for check in checks if check.passed is False] == ["round_trip"]
+
+
+def test_nothing_passes_on_no_samples():
+    assert Check.success("empty", 0, "All is well.").passed is None
+
+
+def test_renyi_efficiency():
+    assert renyi_efficiency([3, 2, 1, 1]) == pytest.approx(0.8265064834)
+    assert renyi_efficiency([5]) is None
+
+
+def test_figures_and_the_rate_without_held_out_characters(tmp_path):
+    base, held_out = small_tokenizer("wordpiece"), [FOREIGN[0], "the value"]
+    outcome = subsetted(base, prose()[:20], held_out=held_out, size=450)
+    candidate = candidate_of(tmp_path, base, Subset(size=450), outcome.tokenizer, outcome.facts)
+    metrics = assess(candidate, {"text": held_out}, Checks(), "GPT2Tokenizer")["metrics"]
+    tokens = sum(map(len, candidate.result.ids(held_out)))
+    assert metrics["result"]["bytes_per_token"] == len("".join(held_out).encode()) / tokens
+    assert metrics["result"]["tokens_per_word"] == tokens / 9
+    assert metrics["tokens_ratio"] > 1 > metrics["words_split_as_before"] > 0
+    assert metrics["new_unknowns"]["rate"] == 0
+    assert metrics["new_unknowns"]["rate_with_training_characters_only"] > 0.2
+    assert metrics["own_class"]["identical"] is False

@@ -1,0 +1,108 @@
+"""The check that a converted dataset still says what it said."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from vocabsmith.checks.check import Check
+from vocabsmith.conversion.batches import read_batches
+from vocabsmith.conversion.columns import Sequence, token_columns
+from vocabsmith.conversion.convert import split_label
+from vocabsmith.conversion.sources import Split, dataset_splits
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+_NAME = "dataset_text"
+_ROWS_PER_SPLIT = 200
+
+
+def dataset_check(source: Path, target: Path, base: Tokenizer, result: Tokenizer) -> Check:
+    """Rows spread over each split decode to the same text, with their columns still aligned."""
+    before, after = _Reader(base), _Reader(result)
+    samples = lossy = 0
+    try:
+        written = {split.name: split for split in dataset_splits(target)}
+        for split in dataset_splits(source):
+            label = split_label(source, split)
+            count = sum(map(len, read_batches(split)))
+            twin = written.get(split.name)
+            if twin is None or sum(map(len, read_batches(twin))) != count:
+                return Check.failure(
+                    _NAME, samples, f"Not all {count:,} rows of {label} are there."
+                )
+            sequences = token_columns(split, base, label).sequences
+            names = [name for sequence in sequences for name in sequence.per_token]
+            step = count // _ROWS_PER_SPLIT + 1
+            pairs = zip(_rows(split, names, step), _rows(twin, names, step), strict=True)
+            for position, (old, new) in enumerate(pairs):
+                verdicts = [_compare(old, new, each, before, after) for each in sequences]
+                if problem := next(filter(None, verdicts), None):
+                    detail = f"In row {position * step:,} of {label}, {problem}."
+                    example = before.text(before.ids(old, sequences[0], sequences[0].ids))[:200]
+                    return Check.failure(_NAME, samples + 1, detail, example)
+                samples += None not in verdicts
+                lossy += None in verdicts
+    except VocabsmithError as error:
+        return Check.failure(_NAME, samples, str(error))
+    detail = f"{samples:,} rows decode to the same text."
+    if lossy:
+        detail += f" {lossy:,} more have words that the result replaces or does not know."
+    return Check.success(_NAME, samples + lossy, detail)
+
+
+class _Reader:
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self.tokenizer, self.encoder = tokenizer, Encoder.of(tokenizer)
+        self.unknown = tokenizer.ids.get(tokenizer.unknown or "")
+        self._pad_id = tokenizer.ids.get(tokenizer.config.get("pad_token", ""))
+
+    def ids(self, row: dict[str, Any], sequence: Sequence, name: str) -> list[int]:
+        """A column's ids without padding, whose amount may change."""
+        ids, mask = _flat(row[name]), sequence.attention_mask
+        attended = _flat(row[mask]) if mask else [token_id != self._pad_id for token_id in ids]
+        return [i for i, on in zip(ids, attended, strict=False) if on and i is not None and i >= 0]
+
+    def text(self, ids: list[int]) -> str:
+        return self.encoder.decode([ids])[0]
+
+    def spelling(self, ids: list[int]) -> bytes:
+        """Unlike text, this shows the halves of a character that the row's edge cuts."""
+        return b"".join(self.tokenizer.token_bytes(self.tokenizer.tokens[i]) for i in ids)
+
+
+def _compare(
+    old: dict[str, Any], new: dict[str, Any], sequence: Sequence, before: _Reader, after: _Reader
+) -> str | None:
+    """What is wrong; empty if nothing is; None if the result cannot hold the text."""
+    size = len(new[sequence.ids] or ())
+    for name in sequence.per_token:
+        if len(old[name] or ()) == len(old[sequence.ids] or ()) and len(new[name] or ()) != size:
+            return f"{name} is not as long as {sequence.ids}"
+    for name in (sequence.ids, *sequence.copies):
+        old_ids, new_ids = before.ids(old, sequence, name), after.ids(new, sequence, name)
+        if max(new_ids, default=0) >= len(after.tokenizer):
+            return f"{name} has an id that the result lacks"
+        if before.tokenizer.byte_alphabet and before.spelling(old_ids) == after.spelling(new_ids):
+            continue
+        if before.text(old_ids) == after.text(new_ids):
+            continue
+        fresh = after.encoder.encode([before.text(old_ids)])[0]
+        if after.unknown not in new_ids or after.unknown not in fresh:
+            return f"{name} decodes to other text"
+        return None
+    return ""
+
+
+def _rows(split: Split, names: list[str], step: int) -> Iterator[dict[str, Any]]:
+    passed = 0
+    for batch in read_batches(split):
+        for position in range(-passed % step, len(batch), step):
+            yield batch.select(names).slice(position, 1).to_pylist()[0]
+        passed += len(batch)
+
+
+def _flat(values: list[Any] | None) -> list[Any]:
+    if values and isinstance(values[0], list):
+        return [leaf for member in values for leaf in _flat(member)]
+    return values or []

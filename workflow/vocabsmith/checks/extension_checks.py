@@ -1,0 +1,86 @@
+"""Checks of what the `extend` step promises."""
+
+from itertools import islice
+
+from vocabsmith.checks.check import Check
+from vocabsmith.config.extend import Extend
+from vocabsmith.steps.extend.word_forms import LEAD_IN
+from vocabsmith.tokenizer.encoder import Encoder, WordEncoder, WordSplitter
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+_NEIGHBOURS_TRIED = 40
+
+
+def extension_checks(
+    before: Tokenizer, after: Tokenizer, settings: Extend, encoder: Encoder
+) -> list[Check]:
+    """`encoder` is that of `after`."""
+    checks = [_old_ids_stay(before, after), _new_tokens_reachable(before, after)]
+    return [*checks, _words_are_whole(after, settings.words, encoder)] if settings.words else checks
+
+
+def _old_ids_stay(before: Tokenizer, after: Tokenizer) -> Check:
+    name = "old_ids_stay"
+    moved = [token for token, old_id in before.ids.items() if after.ids.get(token) != old_id]
+    if not moved:
+        return Check.success(name, len(before), "Every old token has its old id.")
+    token = moved[0]
+    now = f"has id {after.ids[token]}" if token in after.ids else "is gone"
+    detail = f"{len(moved):,} tokens lost their id: {token!r} had {before.ids[token]} and {now}."
+    return Check.failure(name, len(before), detail, before.readable(token))
+
+
+def _new_tokens_reachable(before: Tokenizer, after: Tokenizer) -> Check:
+    name = "new_tokens_reachable"
+    new = lost = [token for token in after.tokens if token not in before.ids]
+    model, prefix, suffix = WordEncoder(after), after.prefix, after.suffix
+    # A piece from inside a word needs a letter before or after it, one that it does not join.
+    letters = (token for token in reversed(after.tokens) if len(token) == 1)
+    neighbours = list(islice(letters, _NEIGHBOURS_TRIED)) if prefix or suffix else []
+    for neighbour in neighbours or [""]:
+        words = [_word_around(token, neighbour, prefix, suffix) for token in lost]
+        rows = model.encode(words)
+        lost = [t for t, ids in zip(lost, rows, strict=True) if after.ids[t] not in ids]
+    if not lost:
+        return Check.success(name, len(new), "The model produces every new token.")
+    example = after.readable(min(lost, key=len))
+    detail = f"The model never produces {len(lost):,} of the new tokens, such as {example!r}."
+    return Check.failure(name, len(new), detail, example)
+
+
+def _word_around(token: str, neighbour: str, prefix: str, suffix: str) -> str:
+    head = neighbour if prefix and token.startswith(prefix) else ""
+    tail = neighbour if suffix and not token.endswith(suffix) else ""
+    return head + (token.removeprefix(prefix) if head else token).removesuffix(suffix) + tail
+
+
+def _words_are_whole(after: Tokenizer, words: list[str], encoder: Encoder) -> Check:
+    name = "words_are_tokens"
+    words = [word.strip() for word in words]
+    lead_in, *inside = encoder.encode([LEAD_IN, *(f"{LEAD_IN} {word}" for word in words)])
+    texts = [*words, *(f" {word}" for word in words)]
+    rows = [*encoder.encode(words), *(ids[len(lead_in) :] for ids in inside)]
+    spaces_apart = _keeps_space_apart(after, words)
+    wrong = {}
+    for text, ids in zip(texts, rows, strict=True):
+        tokens = [after.tokens[token_id] for token_id in ids]
+        if text.strip() in spaces_apart and tokens[1:] and after.readable(tokens[0]) == " ":
+            del tokens[0]
+        if len(tokens) != 1 or (tokens[0] == after.unknown and text.strip() != after.unknown):
+            wrong[text] = [after.readable(token) for token in tokens]
+    if not wrong:
+        detail = "Each given word is one token, with and without a space before it."
+        return Check.success(name, len(texts), detail)
+    text = min(wrong, key=len)
+    detail = f"{len(wrong):,} forms of the words are not one token: {text!r} is {wrong[text]}."
+    return Check.failure(name, len(texts), detail, text)
+
+
+def _keeps_space_apart(tokenizer: Tokenizer, words: list[str]) -> set[str]:
+    """Words that the front end cuts from the space before them: numbers and added tokens."""
+    splits = WordSplitter(tokenizer.front_end).split_groups([[f"{LEAD_IN} {w}"] for w in words])
+    return {
+        word
+        for word, (pieces, matched) in zip(words, splits, strict=True)
+        if matched or " " in map(tokenizer.readable, pieces)
+    }

@@ -1,0 +1,100 @@
+"""Checks on what the saved files say."""
+
+import tempfile
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from vocabsmith.checks.check import Check
+from vocabsmith.checks.findings import usage_faults
+from vocabsmith.checks.subject import Subject
+from vocabsmith.counting.count import count_texts
+from vocabsmith.counting.frequencies import token_frequencies
+from vocabsmith.counting.word_files import merge_words, read_words, write_words
+from vocabsmith.tokenizer.components import stored_ids
+from vocabsmith.tokenizer.loading import faults_of
+from vocabsmith.tokenizer.roles import EXTRA_SPECIALS, role_tokens
+from vocabsmith.tokenizer.saving import save_tokenizer
+
+_SHARDS = 3
+
+
+def soundness_check(result: Subject, base: Subject | None) -> Check:
+    """No fault that `vocabsmith inspect` would report, short of those that the base came with."""
+    name = "no_faults"
+    size = len(result.saved.spec["model"]["vocab"])
+    if not (faults := faults_of(result.saved)):
+        faults = usage_faults(result.saved, result.tokenizer, None)
+        inherited = usage_faults(base.saved, base.tokenizer, None) if base and faults else []
+        faults = [fault for fault in faults if fault not in inherited]
+    if faults:
+        return Check.failure(name, size, " ".join(fault.problem for fault in faults))
+    return Check.success(name, size, "No holes, duplicates, broken merges or decoder mismatch.")
+
+
+def stored_ids_check(result: Subject, base: Subject | None, *, sets_unknown: bool) -> Check | None:
+    """Every id and role in the files names the token that it named in the base."""
+    now = _named_tokens(result)
+    before = _named_tokens(base) if base else now
+    if sets_unknown:
+        # The replacement, or the unknown of a shortest-path model, is chosen on purpose.
+        before = {place: token for place, token in before.items() if place != "the model's unknown"}
+    if not before:
+        return None
+    listed = result.saved.config.get(EXTRA_SPECIALS, [])
+    in_file = {token["content"] for token in result.saved.spec["added_tokens"]}
+    for token in (*role_tokens(result.saved.config).values(), *listed):
+        if token not in in_file:
+            detail = f"tokenizer_config.json names {token!r}, which tokenizer.json lacks."
+            return Check.failure("stored_ids", len(before), detail, token)
+    for place, token in before.items():
+        if now.get(place) != token:
+            detail = f"{place} named {token!r}, and now names {now.get(place)!r}."
+            return Check.failure("stored_ids", len(before), detail[0].upper() + detail[1:], token)
+    claim = "Each id and role in the post-processor, padding and config names the right token."
+    return Check.success("stored_ids", len(before), claim)
+
+
+def reproducibility_check(result: Subject, texts: Sequence[str]) -> Check:
+    name, tokenizer = "reproducible", result.tokenizer
+    expected = np.bincount(
+        np.fromiter(chain.from_iterable(result.ids(texts)), np.int64), minlength=len(tokenizer)
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        shards = [folder / f"{number}.arrow" for number in range(_SHARDS)]
+        for number, shard in enumerate(shards):
+            write_words(count_texts(texts[number::_SHARDS], tokenizer.front_end), shard)
+        merge_words(shards, folder / "merged.arrow")
+        counted = token_frequencies(tokenizer, read_words(folder / "merged.arrow"))
+        save_tokenizer(tokenizer, folder)
+        resaved = (folder / "tokenizer.json").read_bytes()
+    if len(wrong := np.flatnonzero(counted != expected)):
+        token = tokenizer.readable(tokenizer.tokens[wrong[0]])
+        detail = (
+            f"Counted in shards, {token!r} occurs {counted[wrong[0]]:,} times; encoded whole, "
+            f"{expected[wrong[0]]:,} times."
+        )
+        return Check.failure(name, len(texts), detail, token)
+    if resaved != (result.folder / "tokenizer.json").read_bytes():
+        return Check.failure(name, len(texts), "Loading and saving changes tokenizer.json.")
+    claim = (
+        f"Counts merged from {_SHARDS} shards equal those from encoding each text, and saving "
+        "again gives the same bytes."
+    )
+    return Check.success(name, len(texts), claim)
+
+
+def _named_tokens(subject: Subject) -> dict[str, str | None]:
+    """By place: the token that the id or name stored there leads to."""
+    spec, tokenizer = subject.saved.spec, subject.tokenizer
+    by_id = dict(enumerate(tokenizer.tokens))
+    named: dict[str, str | None] = {
+        f"the id that {where} has for {token!r}": by_id.get(token_id)
+        for where, token, token_id in stored_ids(spec.get("post_processor"), spec.get("padding"))
+    }
+    if tokenizer.unknown is not None:
+        named["the model's unknown"] = tokenizer.unknown
+    return named | {f"the {role}": token for role, token in role_tokens(tokenizer.config).items()}

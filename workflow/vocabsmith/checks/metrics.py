@@ -1,0 +1,71 @@
+"""What an edit cost, measured on held-out text."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vocabsmith.checks.subject import Subject
+from vocabsmith.jsonfiles import Json
+
+RENYI_ALPHA = 2.5
+PERCENTILES = (50, 90, 99, 100)
+
+
+def renyi_efficiency(counts: ArrayLike) -> float | None:
+    """Rényi entropy over its maximum, among the tokens that occur; None for fewer than two."""
+    used = np.asarray(counts, np.float64)
+    used = used[used > 0]
+    if len(used) < 2:
+        return None
+    entropy = np.log(((used / used.sum()) ** RENYI_ALPHA).sum()) / (1 - RENYI_ALPHA)
+    return float(entropy / np.log(len(used)))
+
+
+def compare(base: Subject | None, result: Subject, texts: Sequence[str]) -> Json:
+    figures: Json = {
+        "base": measure(base, texts) if base else None,
+        "result": measure(result, texts),
+    }
+    if base and texts and figures["base"]["tokens"]:
+        figures["tokens_ratio"] = figures["result"]["tokens"] / figures["base"]["tokens"]
+        figures["words_split_as_before"] = _same_split_share(base, result, texts)
+    return figures
+
+
+def measure(subject: Subject, texts: Sequence[str]) -> Json:
+    tokenizer = subject.tokenizer
+    size = len(tokenizer) - len(tokenizer.dropped_ids)
+    figures: Json = {"kind": tokenizer.kind, "size": size, "length": len(tokenizer)}
+    if not texts:
+        return figures
+    rows = subject.ids(texts)
+    lengths = [len(row) for row in rows]
+    counts = np.bincount(np.fromiter(chain.from_iterable(rows), np.int64))
+    tokens, unknowns = sum(lengths), sum(subject.unknowns(texts))
+    percentiles = np.percentile(lengths, PERCENTILES, method="inverted_cdf")
+    return figures | {
+        "tokens": tokens,
+        "bytes_per_token": _ratio(sum(len(text.encode()) for text in texts), tokens),
+        "tokens_per_word": _ratio(tokens, sum(len(text.split()) for text in texts)),
+        "unknowns": unknowns,
+        "unknown_rate": _ratio(unknowns, tokens),
+        "round_trip_share": sum(subject.round_trips(texts)) / len(texts),
+        "vocabulary_use": np.count_nonzero(counts) / size,
+        "length_percentiles": {
+            f"p{p}": int(value) for p, value in zip(PERCENTILES, percentiles, strict=True)
+        },
+        "renyi_efficiency": renyi_efficiency(counts),
+    }
+
+
+def _same_split_share(base: Subject, result: Subject, texts: Sequence[str]) -> float | None:
+    counted = base.word_counts(texts)
+    words, counts = list(counted), list(counted.values())
+    splits = zip(base.word_tokens(words), result.word_tokens(words), counts, strict=True)
+    return _ratio(sum(count for old, new, count in splits if old == new), sum(counts))
+
+
+def _ratio(part: int, whole: int) -> float | None:
+    return part / whole if whole else None

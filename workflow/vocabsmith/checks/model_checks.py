@@ -1,0 +1,216 @@
+"""Checks that a written model still is its base, apart from the vocabulary."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vocabsmith.checks.check import Check
+from vocabsmith.config.model import Evaluate
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
+from vocabsmith.model.checkpoint import Checkpoint
+from vocabsmith.model.configs import Configs
+from vocabsmith.model.id_fields import IdField
+from vocabsmith.model.loading import INSTALL_TORCH, context_length, has_torch, load_model
+from vocabsmith.model.tables import find_tables
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.id_map import NO_ID, base_ids
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+_TEXTS = 6
+_SEQUENCE_LENGTH = 48
+# Shares of the largest logit. Rounding differs only because the head has another shape.
+_TOLERANCE = {"torch.float32": 2e-5, "torch.float64": 2e-5}
+_HALF_PRECISION_TOLERANCE = 2e-2
+
+
+def model_id_check(source: Path, model: Path, base: Tokenizer, result: Tokenizer) -> Check:
+    """Every id in the configs names the token that it named before, and every token has a row."""
+    name = "model_ids"
+    try:
+        before, after = Configs.read(source, "the base"), Configs.read(model, "the result")
+        rows = after.rows("the result")
+        find_tables(Checkpoint.open(model, "the result").tensors, after.model, rows, "the result")
+    except VocabsmithError as error:
+        return Check.failure(name, 1, str(error))
+    if rows < len(result):
+        return Check.failure(name, 1, f"The model has {rows:,} rows for {len(result):,} tokens.")
+    written = {(file, field.name): field for file, field in after.fields()}
+    dropped = {result.tokens[token_id] for token_id in result.dropped_ids}
+    samples = 1
+    for file, field in before.fields():
+        expected = _named(field, base)
+        if field.optional or field.name in before.implied:
+            expected = [entry for entry in expected if all(token in result.ids for token in entry)]
+        found = _named(written[file, field.name], result) if (file, field.name) in written else []
+        if field.optional:
+            expected, found = (
+                sorted(entry for entry in entries if dropped.isdisjoint(entry))
+                for entries in (expected, found)
+            )
+        samples += sum(map(len, expected))
+        if found != expected:
+            detail = (
+                f"{field.name} in {file} named {_shown(expected)} and now names {_shown(found)}."
+            )
+            return Check.failure(name, samples, detail)
+    for (file, key), field in written.items():
+        if (stray := max((i for entry in field.entries for i in entry), default=0)) >= rows:
+            known = {(f, old.name): old.value for f, old in before.fields()}
+            if known.get((file, key)) != field.value or stray < before.rows("the base"):
+                return Check.failure(
+                    name, samples, f"{key} in {file} is {stray}, past the last row."
+                )
+    detail = f"Every id in the configs names its old token; {rows:,} rows cover the tokenizer."
+    return Check.success(name, samples, detail)
+
+
+def _named(field: IdField, tokenizer: Tokenizer) -> list[list[str]]:
+    """The tokens of each entry. One with an id past the vocabulary names nothing."""
+    return [
+        [tokenizer.tokens[token_id] for token_id in entry]
+        for entry in field.entries
+        if entry and max(entry) < len(tokenizer)
+    ]
+
+
+def _shown(entries: list[list[str]]) -> str:
+    return ", ".join(repr(token) for entry in entries[:5] for token in entry) or "no token"
+
+
+@dataclass(frozen=True)
+class _Response:
+    """What one model makes of the surviving ids."""
+
+    outputs: list[Any]
+    embeddings: Any
+    missing_weights: list[str]
+    tolerance: float
+
+
+def logits_check(
+    source: Path, model: Path, base: Tokenizer, result: Tokenizer, texts: list[str]
+) -> Check:
+    """Sequences of surviving ids give the base's logits for surviving tokens.
+
+    A model without a head over tokens is compared on what it does put out.
+    """
+    name = "logits"
+    if not has_torch():
+        return Check.not_run(name, f"torch is not installed. {INSTALL_TORCH}")
+    origins = base_ids(base, result)
+    surviving = np.flatnonzero(origins != NO_ID)
+    if not len(surviving):
+        return Check.not_run(name, "no token of the base survives.")
+    sequences = _sequences(result, origins, texts)
+    try:
+        before = _respond(source, source, [origins[ids] for ids in sequences], origins[surviving])
+    except VocabsmithError as error:
+        return Check.not_run(name, f"the base does not run here. {error}")
+    try:
+        after = _respond(model, source, sequences, surviving)
+    except VocabsmithError as error:
+        return Check.failure(name, len(sequences), str(error))
+    if lost := sorted(set(after.missing_weights) - set(before.missing_weights)):
+        return Check.failure(name, len(sequences), f"The model's files lack {lost[0]}.")
+    if len(changed := (before.embeddings != after.embeddings).any(1).nonzero()):
+        token = result.readable(result.tokens[surviving[changed[0].item()]])
+        detail = f"The embeddings of {len(changed):,} surviving tokens changed, such as {token!r}."
+        return Check.failure(name, len(sequences), detail, token)
+    worst = 0.0
+    for ids, expected, found in zip(sequences, before.outputs, after.outputs, strict=True):
+        gap = (expected - found).abs().max().item()
+        if not gap <= before.tolerance * expected.abs().max().item():
+            example = Encoder.of(result).decode([ids.tolist()])[0]
+            detail = f"The outputs for surviving tokens differ from the base's by up to {gap:.3g}."
+            return Check.failure(name, len(sequences), detail, example)
+        worst = max(worst, gap)
+    detail = (
+        f"The outputs for {len(surviving):,} surviving tokens are within {worst:.2g} of the base's."
+    )
+    return Check.success(name, len(sequences), detail)
+
+
+def _sequences(
+    result: Tokenizer, origins: NDArray[np.int64], texts: list[str]
+) -> list[NDArray[np.int64]]:
+    """Texts without their new tokens, and one sequence that ranges over the whole vocabulary."""
+    ordinary = [
+        token_id
+        for token_id, token in enumerate(result.tokens)
+        if origins[token_id] != NO_ID and token not in result.special_tokens
+    ]
+    chosen = [text[:1000] for text in texts if text.strip()][:_TEXTS]
+    encoder = Encoder.of(result)
+    frame = encoder.encode([""], template=True)[0]
+    spread = ordinary[:: len(ordinary) // _SEQUENCE_LENGTH + 1]
+    rows = [*encoder.encode(chosen, template=True), [*frame[:-1], *spread, *frame[-1:]]]
+    kept = [[token_id for token_id in row if origins[token_id] != NO_ID] for row in rows]
+    return [np.array(row, np.int64) for row in kept if row]
+
+
+def _respond(
+    folder: Path, like: Path, sequences: list[NDArray[np.int64]], columns: NDArray[np.int64]
+) -> _Response:
+    import torch
+
+    # Weights that the files lack are drawn at random.
+    with torch.random.fork_rng(), torch.no_grad():
+        torch.manual_seed(0)
+        model = load_model(folder, like=like)
+        length, outputs = context_length(model, _SEQUENCE_LENGTH), []
+        try:
+            for ids in sequences:
+                # Some heads look for the token that ends the text.
+                output = _output(model, [*ids[:-1][: length - 1].tolist(), int(ids[-1])])
+                has_head = model.get_output_embeddings() is not None and output.ndim == 3
+                over_tokens = has_head and output.shape[-1] > columns.max()
+                outputs.append((output[..., columns] if over_tokens else output).float().cpu())
+            embeddings = model.get_input_embeddings().weight[columns].cpu()
+        except (IndexError, RuntimeError, TypeError, ValueError) as error:
+            raise VocabsmithError(f"{type(model).__name__} fails on token ids: {error}") from None
+    tolerance = _TOLERANCE.get(str(model.dtype), _HALF_PRECISION_TOLERANCE)
+    return _Response(outputs, embeddings, model.missing_weights, tolerance)
+
+
+def _output(model: Any, ids: list[int]) -> Any:
+    import torch
+
+    inputs = {"input_ids": ids}
+    if model.config.is_encoder_decoder and hasattr(model.base_model, "decoder"):
+        start = getattr(model.config, "decoder_start_token_id", None)
+        inputs["decoder_input_ids"] = ids if start is None else [start, *ids[:-1]]
+    return model(**{key: torch.tensor([row], device=model.device) for key, row in inputs.items()})[
+        0
+    ]
+
+
+def evaluation_check(facts: Json, settings: Evaluate) -> Check | None:
+    """The model lost no more than `max_loss`. None if that is not set."""
+    name, limit = "model_quality", settings.max_loss
+    if limit is None:
+        return None
+    if not facts["excerpts"]:
+        return Check.not_run(name, "there is no held-out text.")
+    if "similarity" in facts:
+        loss = 1 - facts["similarity"]["mean"]
+        found = f"Pooled outputs have a mean similarity of {1 - loss:.4f} to the base's"
+    elif "bits_per_byte" in facts:
+        before, after = facts["bits_per_byte"]["base"], facts["bits_per_byte"]["result"]
+        loss = after / before - 1
+        found = f"Bits per byte went from {before:.3f} to {after:.3f} ({loss:+.1%})"
+    else:
+        detail = (
+            "The result loses text, so its bits per byte cannot be held to max_loss. Remove it."
+        )
+        return Check.failure(name, facts["excerpts"], detail)
+    if not loss <= limit:
+        detail = (
+            f"{found}, beyond max_loss: {limit:g}. Keep more of the base's tokens, calibrate new "
+            "rows, or raise the limit."
+        )
+        return Check.failure(name, facts["excerpts"], detail)
+    return Check.success(name, facts["excerpts"], f"{found}, within max_loss: {limit:g}.")

@@ -1,0 +1,111 @@
+"""Load a saved folder through transformers, and compare it with its own tokenizer.json."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from vocabsmith.checks.check import Check
+from vocabsmith.checks.subject import check_texts
+from vocabsmith.jsonfiles import Json
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.roles import role_tokens
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+_OWN_CLASS_CHARACTERS = 100_000
+
+
+def reload_check(
+    folder: Path,
+    tokenizer: Tokenizer,
+    encoder: Encoder,
+    texts: Sequence[str],
+    name: str = "auto_tokenizer_reload",
+) -> Check:
+    try:
+        loaded = _load(folder, "AutoTokenizer")
+    except Exception as error:
+        return Check.failure(name, len(texts), f"AutoTokenizer does not load it: {error}")
+    if difference := _vocabulary_difference(loaded, tokenizer):
+        return Check.failure(name, len(texts), f"AutoTokenizer {difference}")
+    return check_texts(
+        name,
+        texts,
+        _disagreements(loaded, encoder),
+        "AutoTokenizer gives the same vocabulary and ids as tokenizer.json.",
+        f"get other ids from AutoTokenizer, as {type(loaded).__name__}, than from tokenizer.json.",
+    )
+
+
+def own_class_verdict(
+    class_name: str, folder: Path, tokenizer: Tokenizer, encoder: Encoder, texts: Sequence[str]
+) -> Json:
+    """Whether the base's own class loads the result identically. It need not: the saved config
+    names the generic class."""
+
+    def verdict(identical: bool, detail: str) -> Json:
+        return {"name": class_name, "identical": identical, "detail": f"{class_name} {detail}"}
+
+    try:
+        loaded = _load(folder, class_name)
+        if difference := _vocabulary_difference(loaded, tokenizer):
+            return verdict(False, difference)
+        sample = leading_texts(texts, _OWN_CLASS_CHARACTERS)
+        differing = sum(_disagreements(loaded, encoder)(sample))
+    except Exception as error:
+        return verdict(False, f"cannot load it ({type(error).__name__}).")
+    if differing:
+        return verdict(False, f"gives other ids on {differing:,} of {len(sample):,} texts.")
+    return verdict(True, f"also loads it, with the same ids on {len(sample):,} texts.")
+
+
+def leading_texts(texts: Sequence[str], characters: int) -> list[str]:
+    taken = []
+    for text in texts:
+        if characters <= 0:
+            break
+        taken.append(text)
+        characters -= len(text)
+    return taken
+
+
+def _load(folder: Path, class_name: str) -> Any:
+    import transformers
+
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        return getattr(transformers, class_name).from_pretrained(
+            str(folder), local_files_only=True, trust_remote_code=False
+        )
+    except BaseException as error:
+        if type(error).__name__ == "PanicException":
+            raise RuntimeError(str(error)) from None
+        raise
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+
+
+def _vocabulary_difference(loaded: Any, tokenizer: Tokenizer) -> str | None:
+    found = loaded.get_vocab()
+    if found != tokenizer.ids:
+        token = min(token for token, _ in found.items() ^ tokenizer.ids.items())
+        return (
+            f"has {len(found):,} tokens and gives {token!r} id {found.get(token)}; the file has "
+            f"{len(tokenizer):,}, and id {tokenizer.ids.get(token)}."
+        )
+    for role, token in role_tokens(tokenizer.config).items():
+        if str(getattr(loaded, role, token)) != token:
+            return f"has {getattr(loaded, role)!r} as {role}, not {token!r}."
+    return None
+
+
+def _disagreements(loaded: Any, encoder: Encoder) -> Callable[[Sequence[str]], list[bool]]:
+    model = getattr(getattr(loaded, "backend_tokenizer", None), "model", None)
+    if model is not None and getattr(model, "dropout", None):
+        model.dropout = None
+
+    def disagreements(texts: Sequence[str]) -> list[bool]:
+        theirs = loaded(list(texts), verbose=False, split_special_tokens=False)["input_ids"]
+        return [a != b for a, b in zip(theirs, encoder.encode(texts, template=True), strict=True)]
+
+    return disagreements

@@ -1,0 +1,99 @@
+"""A saved tokenizer under test, with what it makes of each text remembered."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from vocabsmith.checks.check import Check
+from vocabsmith.checks.shrinking import shortest_failure
+from vocabsmith.config.entry import StepSettings
+from vocabsmith.counting.count import count_texts
+from vocabsmith.counting.words import commonest_first, model_words
+from vocabsmith.jsonfiles import Json
+from vocabsmith.tokenizer.encoder import Encoder, WordEncoder
+from vocabsmith.tokenizer.files import SavedTokenizer, read_saved
+from vocabsmith.tokenizer.loading import tokenizer_of
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+
+class Subject:
+    """Everything here comes from the files in `folder`, never from the step that wrote them."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._ids: dict[str, list[int]] = {}
+        self._decoded: dict[str, str] = {}
+        self._word_tokens: dict[str, list[str]] = {}
+
+    @cached_property
+    def saved(self) -> SavedTokenizer:
+        return read_saved(self.folder)
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return tokenizer_of(self.saved)
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder.from_file(self.folder / "tokenizer.json")
+
+    @cached_property
+    def word_encoder(self) -> WordEncoder:
+        return self.encoder.model_alone()
+
+    def ids(self, texts: Sequence[str]) -> list[list[int]]:
+        new = [text for text in dict.fromkeys(texts) if text not in self._ids]
+        self._ids.update(zip(new, self.encoder.encode(new), strict=True))
+        return [self._ids[text] for text in texts]
+
+    def tokens(self, texts: Sequence[str]) -> list[list[str]]:
+        return self._named(self.ids(texts))
+
+    def word_tokens(self, words: Sequence[str]) -> list[list[str]]:
+        new = [word for word in words if word not in self._word_tokens]
+        self._word_tokens.update(zip(new, self._named(self.word_encoder.encode(new)), strict=True))
+        return [self._word_tokens[word] for word in words]
+
+    def word_counts(self, texts: Sequence[str]) -> dict[str, int]:
+        """The words that the model is handed, in a fixed order."""
+        table = commonest_first(model_words(count_texts(texts, self.tokenizer.front_end)))
+        return dict(zip(table["word"].to_pylist(), table["count"].to_pylist(), strict=True))
+
+    def round_trips(self, texts: Sequence[str]) -> list[bool]:
+        new = [text for text in dict.fromkeys(texts) if text not in self._decoded]
+        self._decoded.update(zip(new, self.encoder.decode(self.ids(new)), strict=True))
+        return [self._decoded[text] == text for text in texts]
+
+    def unknowns(self, texts: Sequence[str]) -> list[int]:
+        """Per text, how often the model's unknown token comes out."""
+        unknown = self.tokenizer.ids.get(self.tokenizer.unknown or "", -1)
+        return [row.count(unknown) for row in self.ids(texts)]
+
+    def _named(self, rows: list[list[int]]) -> list[list[str]]:
+        name = self.tokenizer.tokens.__getitem__
+        return [list(map(name, row)) for row in rows]
+
+
+@dataclass(frozen=True)
+class Edit:
+    settings: StepSettings
+    before: Subject | None
+    after: Subject
+    facts: Json = field(default_factory=dict)
+
+
+def check_texts(
+    name: str,
+    texts: Sequence[str],
+    failures: Callable[[Sequence[str]], list[bool]],
+    claim: str,
+    problem: str,
+) -> Check:
+    """`failures` says of each text whether it breaks the claim."""
+    failing = [text for text, fails in zip(texts, failures(texts), strict=True) if fails]
+    if not failing:
+        return Check.success(name, len(texts), claim)
+    example = shortest_failure(failing, lambda text: failures([text])[0])
+    detail = f"{len(failing):,} of {len(texts):,} texts {problem}"
+    return Check.failure(name, len(texts), detail, example)

@@ -1,0 +1,94 @@
+"""Chat templates: rendering a conversation, and the fixed text that every prompt contains."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
+from vocabsmith.tokenizer.roles import role_tokens
+
+_SAMPLE_ROLES = (
+    ("user",),
+    ("system", "user"),
+    ("user", "assistant", "user"),
+    ("user", "assistant", "tool"),
+)
+_SAMPLE_TOOL = {
+    "type": "function",
+    "function": {"name": "a", "description": "a", "parameters": {"type": "object"}},
+}
+
+
+def chat_templates(config: Json) -> dict[str, str]:
+    stored = config.get("chat_template")
+    if isinstance(stored, list):
+        return {entry["name"]: entry["template"] for entry in stored}
+    return {"default": stored} if stored else {}
+
+
+def render_chat(config: Json, messages: Sequence[Json], *, prompt: bool = False) -> str:
+    """What `apply_chat_template` gives; with `prompt`, up to where the assistant speaks."""
+    templates = chat_templates(config)
+    if not templates:
+        raise VocabsmithError(
+            "the base has no chat template to render messages with. "
+            "Use a base that has one, or a column of plain text."
+        )
+    template = templates.get("default") or next(iter(templates.values()))
+    return _render(template, config, messages, prompt, None)
+
+
+def fixed_chat_texts(config: Json) -> list[str]:
+    """Prompts around one-letter messages, and the literal text of branches that those miss."""
+    texts: list[str] = []
+    for template in chat_templates(config).values():
+        for roles in _SAMPLE_ROLES:
+            messages = [{"role": role, "content": "a"} for role in roles]
+            for tools in (None, [_SAMPLE_TOOL]):
+                # Templates refuse the conversations that they do not support.
+                with suppress(VocabsmithError):
+                    texts.append(_render(template, config, messages, True, tools))
+        texts += _literals(template)
+    return list(dict.fromkeys(texts))
+
+
+def _render(
+    template: str, config: Json, messages: Sequence[Json], prompt: bool, tools: list[Json] | None
+) -> str:
+    from transformers.utils.chat_template_utils import render_jinja_template
+
+    try:
+        rendered, _ = render_jinja_template(
+            conversations=[list(messages)],
+            tools=tools,
+            chat_template=template,
+            add_generation_prompt=prompt,
+            strftime_now=_fixed_date,
+            **role_tokens(config),
+        )
+    except Exception as error:
+        raise VocabsmithError(f"the chat template refused the messages: {error}") from None
+    return str(rendered[0])
+
+
+def _fixed_date(layout: str) -> str:
+    """Stands in for today's date, which would make results differ from day to day."""
+    from datetime import datetime
+
+    return datetime(2025, 1, 1).strftime(layout)
+
+
+def _literals(template: str) -> list[str]:
+    import ast
+
+    import jinja2
+
+    literals = []
+    with suppress(jinja2.TemplateSyntaxError):
+        for _, kind, source in jinja2.Environment().lex(template):
+            if kind == "data":
+                literals.append(source.strip())
+            elif kind == "string":
+                with suppress(SyntaxError, ValueError):
+                    literals.append(ast.literal_eval(source.replace("\n", "\\n")))
+    return [text for text in literals if text]

@@ -1,0 +1,163 @@
+"""Every call into `tokenizers`' encoding API, which version 1.0 changes."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Self
+
+import tokenizers
+
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
+from vocabsmith.tokenizer.front_end import FrontEnd
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+_PIPELINE = ("normalizer", "pre_tokenizer", "post_processor", "decoder", "padding", "truncation")
+# No text holds this, so an echo model never matches it.
+_NEVER_SEEN = "\U0010fffe\U000f0b1e\U0010ffff\U000f51d3"
+
+
+class Encoder:
+    """A tokenizer that encodes whole texts, the same way each time: stored padding, truncation
+    and dropout are off."""
+
+    def __init__(self, backend: tokenizers.Tokenizer) -> None:
+        backend.no_padding()
+        backend.no_truncation()
+        if getattr(backend.model, "dropout", None):
+            backend.model.dropout = None
+        self._backend = backend
+
+    @classmethod
+    def of(cls, tokenizer: Tokenizer) -> Self:
+        return cls.from_spec(tokenizer.to_spec())
+
+    @classmethod
+    def from_spec(cls, spec: Json) -> Self:
+        return cls(_build(spec, "The tokenizer"))
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        with _library_errors(f"{path} does not load"):
+            return cls(tokenizers.Tokenizer.from_file(str(path)))
+
+    def encode(self, texts: Sequence[str], *, template: bool = False) -> list[list[int]]:
+        """Ids per text; with `template`, the post-processor's tokens are included."""
+        with _library_errors("The tokenizer cannot encode this text"):
+            found = self._backend.encode_batch_fast(list(texts), add_special_tokens=template)
+        return [encoding.ids for encoding in found]
+
+    def encode_with_offsets(
+        self, texts: Sequence[str], *, template: bool = False
+    ) -> list[tuple[list[int], list[tuple[int, int]]]]:
+        """Ids per text, and the characters that each one covers."""
+        with _library_errors("The tokenizer cannot encode this text"):
+            found = self._backend.encode_batch(list(texts), add_special_tokens=template)
+        return [(encoding.ids, encoding.offsets) for encoding in found]
+
+    def decode(self, rows: Sequence[Sequence[int]], *, specials: bool = True) -> list[str]:
+        with _library_errors("The tokenizer cannot decode these ids"):
+            return list(self._backend.decode_batch(rows, skip_special_tokens=not specials))
+
+    def model_alone(self) -> "WordEncoder":
+        return WordEncoder(tokenizers.Tokenizer(self._backend.model))
+
+
+class WordEncoder:
+    """A tokenizer's model alone. It takes words as the front end hands them over."""
+
+    def __init__(self, source: Tokenizer | tokenizers.Tokenizer) -> None:
+        if not isinstance(source, Tokenizer):
+            self._backend = source
+            return
+        model = source.model_spec()
+        if model.get("dropout"):
+            model["dropout"] = None
+        self._backend = _build({"model": model}, "The tokenizer")
+
+    def encode(self, words: Sequence[str]) -> list[list[int]]:
+        """Ids per word."""
+        return self.encode_groups([[word] for word in words])
+
+    def encode_groups(self, groups: Sequence[Sequence[str]]) -> list[list[int]]:
+        """Each group's ids, end to end. Far cheaper per word than `encode`."""
+        with _library_errors("The tokenizer cannot encode this text"):
+            found = self._backend.encode_batch_fast(groups, is_pretokenized=True)
+        return [encoding.ids for encoding in found]
+
+    def scores(self) -> list[float]:
+        """Unigram's scores as the library holds them. Its JSON parser can miss the last bit, and
+        that decides ties."""
+        return [score for _, score in json.loads(self._backend.to_str())["model"]["vocab"]]
+
+
+class WordSplitter:
+    """The real front end, before a model that hands each word back as it came."""
+
+    def __init__(self, front_end: FrontEnd) -> None:
+        self._added = [token.content for token in front_end.added]
+        # Unigram fuses unknown characters into one token that keeps their text.
+        echo = {"type": "Unigram", "unk_id": 0, "vocab": [[_NEVER_SEEN, 0.0]]}
+        spec = {
+            "added_tokens": [
+                {"id": position + 1, **asdict(token)}
+                for position, token in enumerate(front_end.added)
+            ],
+            "normalizer": front_end.normalizer,
+            "pre_tokenizer": front_end.pre_tokenizer,
+            "model": echo,
+        }
+        self._backend = _build(spec, "The tokenizer")
+
+    @classmethod
+    def without_added_tokens(cls, front_end: FrontEnd) -> Self:
+        return cls(replace(front_end, added=()))
+
+    def words(self, text: str) -> list[str]:
+        """The words that the model gets, in order; matched added tokens are left out."""
+        return self.split_groups([[text]])[0][0]
+
+    def split_groups(self, groups: Sequence[Sequence[str]]) -> list[tuple[list[str], list[str]]]:
+        """Per group of separate texts: its words, and the added tokens that matched."""
+        with _library_errors("The tokenizer cannot split this text"):
+            encodings = self._backend.encode_batch(groups, is_pretokenized=True)
+        found: list[tuple[list[str], list[str]]] = []
+        for encoding in encodings:
+            words, ids = encoding.tokens, encoding.ids
+            if any(ids):
+                words = [word for word, token_id in zip(words, ids, strict=True) if not token_id]
+            found.append((words, [self._added[token_id - 1] for token_id in filter(None, ids)]))
+        return found
+
+    def normalize(self, text: str) -> str:
+        normalizer = self._backend.normalizer
+        return text if normalizer is None else str(normalizer.normalize_str(text))
+
+
+def canonical_pipeline(spec: Json, label: str = "The tokenizer") -> Json:
+    """The parts of `spec` around its model, in today's spelling and with defaults filled in."""
+    model = {"type": "WordLevel", "vocab": {}, "unk_token": ""}
+    pipeline = {name: spec.get(name) for name in _PIPELINE}
+    canonical = json.loads(_build({**pipeline, "model": model}, label).to_str())
+    return {name: canonical[name] for name in _PIPELINE}
+
+
+def _build(spec: Json, label: str) -> tokenizers.Tokenizer:
+    with _library_errors(f"{label} does not load"):
+        return tokenizers.Tokenizer.from_str(json.dumps(spec))
+
+
+@contextmanager
+def _library_errors(what: str) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        # The library raises plain Exception, and a Rust panic is not even that.
+        if type(error) is not Exception and type(error).__name__ != "PanicException":
+            raise
+        raise VocabsmithError(
+            f"{what}: tokenizers says {str(error)!r}. `vocabsmith inspect` lists a tokenizer's "
+            "faults, each with its fix."
+        ) from None

@@ -1,0 +1,108 @@
+"""The files of a saved tokenizer, read as they are."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json, read_json
+from vocabsmith.reading.decoding import read_text
+from vocabsmith.tokenizer.split_files import spec_from_merges, spec_from_wordpiece_list
+
+_TEMPLATE_FOLDER = "additional_chat_templates"
+_SETTINGS_FILES = (
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "chat_template.jinja",
+    "chat_template.json",
+    "config.json",
+    "generation_config.json",
+)
+_LAYOUTS = (("tokenizer.json",), ("vocab.json", "merges.txt"), ("vocab.txt",))
+
+
+@dataclass(frozen=True)
+class SavedTokenizer:
+    label: str
+    """What messages call it."""
+    spec: Json
+    """tokenizer.json, or its equivalent built from older files."""
+    config: Json
+    """tokenizer_config.json, with the side files that transformers merges into it."""
+    model_config: Json
+    """The neighbouring config.json; empty if there is none."""
+
+
+def tokenizer_file_names(available: list[str], label: str) -> list[str]:
+    """Those of a folder's or repository's files that make up its tokenizer."""
+    layout = next((names for names in _LAYOUTS if set(names) <= set(available)), None)
+    if layout is None:
+        advice = "Point to a folder with tokenizer.json, vocab.json and merges.txt, or vocab.txt."
+        if any(name.endswith((".model", ".spm", ".tiktoken")) for name in available):
+            advice = (
+                "It has only a SentencePiece or tiktoken file. Convert that first: "
+                "AutoTokenizer.from_pretrained(...).save_pretrained(FOLDER)."
+            )
+        raise VocabsmithError(f"{label} has no tokenizer that vocabsmith can read. {advice}")
+    templates = sorted(name for name in available if name.startswith(f"{_TEMPLATE_FOLDER}/"))
+    return [*layout, *(name for name in _SETTINGS_FILES if name in available), *templates]
+
+
+def tokenizer_files(path: Path, label: str) -> dict[str, Path]:
+    """The files of the tokenizer at `path`, a folder or its main file, by their standard names."""
+    if not path.exists():
+        raise VocabsmithError(f"{label} does not exist. Check the path.")
+    layout = next((names for names in _LAYOUTS if path.name in names), ())
+    if path.is_file() and not layout:
+        return {"vocab.txt" if path.suffix.lower() == ".txt" else "tokenizer.json": path}
+    folder = path if path.is_dir() else path.parent
+    found = [*folder.iterdir(), *folder.glob(f"{_TEMPLATE_FOLDER}/*.jinja")]
+    names = [file.relative_to(folder).as_posix() for file in found]
+    if path.is_file():
+        rivals = {name for other in _LAYOUTS if other != layout for name in other}
+        names = [name for name in names if name not in rivals]
+    return {name: folder / name for name in tokenizer_file_names(names, label)}
+
+
+def read_saved(path: Path, label: str | None = None) -> SavedTokenizer:
+    label = label or str(path)
+    files = tokenizer_files(path, label)
+    config = _read_config(files)
+    model_config = read_json(files["config.json"]) if "config.json" in files else {}
+    if "tokenizer.json" in files:
+        spec = read_json(files["tokenizer.json"])
+        if not isinstance(spec.get("model"), dict) or "vocab" not in spec["model"]:
+            raise VocabsmithError(
+                f"{label} is not a tokenizer.json: it has no model with a vocab. "
+                "For a plain list of tokens, use the vocab step."
+            )
+    elif "merges.txt" in files:
+        spec = spec_from_merges(files["vocab.json"], files["merges.txt"], config)
+    else:
+        spec = spec_from_wordpiece_list(files["vocab.txt"], config)
+    return SavedTokenizer(label, spec, config, model_config)
+
+
+def _read_config(files: dict[str, Path]) -> Json:
+    def optional(name: str) -> Json:
+        return read_json(files[name]) if name in files else {}
+
+    config = optional("tokenizer_config.json")
+    # transformers reads the older side files only where this newer key is absent.
+    if "added_tokens_decoder" not in config:
+        config |= optional("special_tokens_map.json")
+        config["added_tokens_decoder"] = {
+            str(token_id): {"content": content}
+            for content, token_id in optional("added_tokens.json").items()
+        }
+    config = optional("chat_template.json") | config
+    templates = {
+        "default" if name == "chat_template.jinja" else path.stem: read_text(path).text
+        for name, path in files.items()
+        if name.endswith(".jinja")
+    }
+    if list(templates) == ["default"]:
+        config["chat_template"] = templates["default"]
+    elif templates:
+        config["chat_template"] = [{"name": n, "template": t} for n, t in templates.items()]
+    return config
