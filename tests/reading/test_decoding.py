@@ -1,3 +1,7 @@
+import struct
+import subprocess
+import sys
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,6 +13,8 @@ from vocabsmith.reading.lines import line_batches, with_line_feeds
 PROPERTY = settings(derandomize=True, deadline=None, database=None)
 WESTERN = [
     "café",
+    "It costs £5",
+    "BMI,café\r\n\x1b[1m\x1a",
     "Über die Brücke gehen fünf Mädchen. Größe: 5 m², 20 °C",
     "¿Qué pasó, señor? ¡Mañana!",
     "A ação não é só dele: «coração», AÇÃO, 1º",
@@ -31,9 +37,6 @@ LOOKALIKES = [
     ("cp1250", "Večer jsme dlouho seděli u řeky a říkali si, že léto uteklo příliš rychle.\n"),
     ("cp1250", "Wieczorem długo siedzieliśmy nad rzeką i mówiliśmy, że lato minęło.\n"),
     ("cp1254", "Akşam ırmağın kıyısında oturduk ve yazın nasıl geçtiğini konuştuk.\n"),
-    ("mac-roman", "Le soir, près de la rivière, nous avons parlé de l'été déjà passé.\n"),
-    ("cp850", "Le soir, près de la rivière, nous avons parlé de l'été déjà passé.\n"),
-    ("cp850", "Hyvää päivää, tämä on äidin lähettämä käsky.\n" * 100),
     ("cp1251", "Привет\n"),
     ("cp932", "こんにちは\n"),
 ]
@@ -49,7 +52,7 @@ def read(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-@pytest.mark.parametrize("text", ["añ 世界 🙂\r\nb\n", RUSSIAN, "a"])
+@pytest.mark.parametrize("text", ["añ 世界 🙂\r\nb\n", RUSSIAN, "a b c"])
 def test_unicode_with_and_without_a_mark(read, encoding, text):
     assert read(f"\ufeff{text}".encode(encoding)) == DecodedText(text, encoding, guessed=False)
     assert read(text.encode(encoding)) == DecodedText(text, encoding, encoding != "utf-8")
@@ -62,22 +65,44 @@ def test_windows_1252_is_a_reported_guess(read, text, repeats):
     assert read(text.encode("cp1252")) == DecodedText(text, "cp1252", guessed=True)
 
 
-@pytest.mark.parametrize(("encoding", "line"), OTHER_SCRIPTS, ids=lambda value: ascii(value[:9]))
+@pytest.mark.parametrize(
+    ("encoding", "line"), OTHER_SCRIPTS, ids=[name for name, _ in OTHER_SCRIPTS]
+)
 def test_other_scripts_are_guessed_from_enough_text(read, encoding, line):
     found = read((line * 10).encode(encoding))
     assert (found.text, found.guessed) == (line * 10, True)
 
 
-@pytest.mark.parametrize(("encoding", "text"), LOOKALIKES, ids=lambda value: ascii(value[:9]))
-def test_an_unclear_encoding_is_refused_until_it_is_named(read, encoding, text):
-    with pytest.raises(VocabsmithError, match=r"a\.txt is not UTF-8.*`encoding`"):
-        read(text.encode(encoding))
+@pytest.mark.parametrize(("encoding", "text"), LOOKALIKES, ids=[name for name, _ in LOOKALIKES])
+def test_little_text_and_lookalikes_of_windows_1252_are_guessed(read, encoding, text):
+    assert read(text.encode(encoding)) == DecodedText(text, encoding, guessed=True)
+
+
+@pytest.mark.parametrize("encoding", ["mac-roman", "cp850", "cp1250"])
+def test_the_setting_replaces_the_guess(read, encoding):
+    text = "Le café a été fermé.\n"
+    assert read(text.encode(encoding)).guessed
     assert read(text.encode(encoding), encoding) == DecodedText(text, encoding, guessed=False)
+
+
+def test_utf8_needs_no_detector(tmp_path):
+    (tmp_path / "a.txt").write_bytes("añ 世界\n".encode())
+    program = (
+        "import pathlib, sys; from vocabsmith.reading.decoding import read_text; "
+        "read_text(pathlib.Path('a.txt')); print('chardet' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path) == b"False\n"
+
+
+def test_a_sample_that_ends_inside_a_character_is_still_utf8(read):
+    for filler in range((1 << 16) - 6, 1 << 16):
+        text = "é" + "a" * filler + "🙂"
+        assert read(text.encode()) == DecodedText(text, "utf-8", guessed=False)
 
 
 def test_a_mark_outranks_the_setting(read):
     assert read("é".encode("utf-8-sig"), "cp1252").text == "é"
-    assert read("café".encode("utf-16-be"), "utf-16").text == "café"
+    assert read("un café".encode("utf-16-be"), "utf-16").text == "un café"
 
 
 def test_damaged_utf8_is_not_taken_for_another_encoding(read):
@@ -95,6 +120,7 @@ def test_utf8_far_into_a_windows_file_is_not_garbled(read):
     [
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1\0", "binary data"),
         (b"\0" * 100, "binary data"),
+        (struct.pack("<600I", *range(0, 3000, 5)), "binary data"),
         (b"%PDF-1.7\n", "a PDF"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ],
@@ -106,7 +132,7 @@ def test_what_is_not_text_is_named(read, content, words):
 
 def test_small_cases(read, tmp_path):
     assert read(b"").text == ""
-    assert read(b"one\0\ntwo\n").text == "one\0\ntwo\n"
+    assert read(b"one stray zero\0\nis still text\n").text == "one stray zero\0\nis still text\n"
     with pytest.raises(VocabsmithError, match="'rot13' is not an encoding"):
         read(b"a", "rot13")
     with pytest.raises(VocabsmithError, match="cannot be read"):

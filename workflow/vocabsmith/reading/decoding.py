@@ -9,21 +9,20 @@ from pathlib import Path
 
 from vocabsmith import limits
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.reading.guessing import (
-    SAMPLE_BYTES,
-    UNMISTAKABLE_UTF8,
-    guess_encoding,
-    is_binary,
-    wide_encoding,
-)
 
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
+_SAMPLE_BYTES = 1 << 16
+_WIDE = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+# Each further candidate is one more way to misread Windows-1252, so rare ones are left out.
+_CODE_PAGES = (
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("cp866", "koi8-r", "cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"),
+)
+# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
+_BYTE_ORDER_MARKS = {"\ufeff".encode(name): name for name in ("utf-8", *reversed(_WIDE))}
+_UNMISTAKABLE_UTF8 = re.compile(
+    rb"[a-z][\xc3-\xc5][\x80-\xbf]|\xe2\x80[\x90-\xa6]"
+    rb"|(?:[\xce-\xd9][\x80-\xbf]){2}|(?:[\xe0-\xed][\x80-\xbf]{2}){2}"
+)
 _NOT_TEXT = {
     b"%PDF-": "a PDF file. Extract its text first",
     b"{\\rtf1": "rich text. Save it as plain text",
@@ -48,10 +47,9 @@ class DecodedText:
 def read_text(path: Path, encoding: str | None = None) -> DecodedText:
     """A small file's whole text, without its byte-order mark and with line ends as they are."""
     try:
-        with path.open("rb") as file:
-            if path.stat().st_size > limits.MAX_DOCUMENT_BYTES:
-                raise limits.too_long(str(path), "Check that it is the right file.")
-            data = file.read()
+        if path.stat().st_size > limits.MAX_DOCUMENT_BYTES:
+            raise limits.too_long(str(path), "Check that it is the right file.")
+        data = path.read_bytes()
     except OSError as error:
         raise VocabsmithError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     decoder = Decoder(str(path), encoding)
@@ -88,22 +86,17 @@ class Decoder:
             if head.startswith(signature):
                 raise VocabsmithError(f"{self._label} is {what}.")
         mark = next((mark for mark in _BYTE_ORDER_MARKS if head.startswith(mark)), b"")
+        blocks = chain([head[len(mark) :]], blocks)
         if mark:
             self.encoding = _BYTE_ORDER_MARKS[mark]
-        elif self._given:
-            if self.encoding in ("utf-16", "utf-32"):
-                order = wide_encoding(head) or "-le"
-                self.encoding += order[-3:]
-        elif wide := wide_encoding(head):
-            self.encoding, self.guessed = wide, True
-        elif is_binary(head[:SAMPLE_BYTES]):
-            raise VocabsmithError(
-                f"{self._label} holds binary data, not text. Check that it is the right file; "
-                "if it is text, name its `encoding`."
-            )
-        else:
-            return self._guess_when_needed(chain([head], blocks))
-        return self._recode(chain([head[len(mark) :]], blocks))
+        elif self.encoding in ("utf-16", "utf-32"):
+            self.encoding += "-be" if str(_detected(head[:4096])).endswith("-be") else "-le"
+        elif not self._given:
+            # Zero bytes show UTF-16, UTF-32 or binary data, unless they are only strays.
+            if b"\0" not in head[:4096] or (found := self._guess(head[:4096])) not in _WIDE:
+                return self._guess_when_needed(blocks)
+            self.encoding, self.guessed = found, True
+        return self._recode(blocks)
 
     def _guess_when_needed(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
         # ASCII reads the same in every encoding that is left, so the guess can wait.
@@ -111,47 +104,55 @@ class Decoder:
             if block.isascii():
                 yield block
                 continue
-            first = re.search(rb"[\x80-\xff]", block)
-            start = max(0, first.start() - 40) if first else 0
-            while len(block) - start < SAMPLE_BYTES and (more := next(blocks, None)) is not None:
+            start = max(0, len(block) - len(block.lstrip(bytes(range(128)))) - 40)
+            while len(block) - start < _SAMPLE_BYTES and (more := next(blocks, None)) is not None:
                 block += more
-            if not _is_utf8(sample := _sample(block, start)):
-                self.encoding = guess_encoding(sample, self._label)
-                self.guessed = self.encoding != "utf-8"
-            rest: Iterator[bytes] = chain([block], blocks)
-            yield from self._recode(self._unmixed(rest) if self.encoding == "cp1252" else rest)
+            if not _is_mostly_utf8(sample := block[start : start + _SAMPLE_BYTES]):
+                # To chardet, control bytes or a start such as "BM" would mean binary data.
+                sample = b"\n" + re.sub(rb"[\0-\x08\x0e-\x1f]", b"", sample)
+                self.encoding, self.guessed = self._guess(sample), True
+            yield from self._recode(chain([block], blocks))
 
-    def _unmixed(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
-        """Any bytes pass for Windows-1252, so UTF-8 among them would be garbled in silence."""
-        for block in blocks:
-            if found := UNMISTAKABLE_UTF8.search(block):
-                raise VocabsmithError(
-                    f"{self._label} mixes UTF-8, as in {found[0].decode(errors='replace')!r}, with "
-                    "another encoding. Save it as UTF-8 throughout, or name one in `encoding`."
-                )
-            yield block
+    def _guess(self, sample: bytes) -> str:
+        found = _detected(sample)
+        # An array of small numbers, such as token ids, can pass for UTF-16 or UTF-32.
+        is_array = found in _WIDE and min(sample.decode(found, "ignore"), default="") < "\t"
+        if found and not is_array:
+            return found
+        raise VocabsmithError(
+            f"{self._label} holds binary data, not text. Check that it is the right file; "
+            "if it is text, name its `encoding`."
+        )
 
     def _recode(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
         if self.encoding == "utf-8":
             yield from blocks
             return
+        # Any bytes pass for Windows-1252, so UTF-8 among them would be garbled in silence.
+        may_be_mixed = self.guessed and self.encoding == "cp1252"
         decoder = codecs.getincrementaldecoder(self.encoding)(_KEEP_INVALID)
         for block in blocks:
+            if may_be_mixed and (found := _UNMISTAKABLE_UTF8.search(block)):
+                raise VocabsmithError(
+                    f"{self._label} mixes UTF-8, as in {found[0].decode(errors='replace')!r}, with "
+                    "another encoding. Save it as UTF-8 throughout, or name one in `encoding`."
+                )
             yield decoder.decode(block).encode(errors="surrogatepass")
         yield decoder.decode(b"", final=True).encode(errors="surrogatepass")
 
 
-def _sample(block: bytes, start: int) -> bytes:
-    sample = block[start : start + SAMPLE_BYTES]
-    if len(sample) < SAMPLE_BYTES:
-        return sample
-    # No encoding has a byte below "0" inside a character, so a cut after one splits none.
-    return sample.rstrip(bytes(range(ord("0"), 256))) or sample
+def _is_mostly_utf8(sample: bytes) -> bool:
+    """chardet rules UTF-8 out at one invalid byte, though that spoils only one row."""
+    text, used = codecs.utf_8_decode(sample, "ignore", len(sample) < _SAMPLE_BYTES)
+    return len(text) - len(text.encode("ascii", "ignore")) >= used - len(text.encode())
 
 
-def _is_utf8(sample: bytes) -> bool:
-    try:
-        sample.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
+def _detected(sample: bytes) -> str | None:
+    import chardet
+
+    found = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=_WIDE + _CODE_PAGES, compat_names=False
+    )
+    # A few accents fit many code pages about as well. Then the commonest is the best bet.
+    best = max(found, key=lambda one: one["confidence"] + 0.02 * (one["encoding"] == "cp1252"))
+    return best["encoding"]
