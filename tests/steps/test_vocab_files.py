@@ -38,6 +38,7 @@ def read(folder, name, content, **given):
         ("v.csv", 'id;token;note\r\n1;007;"a;b"\r\n0;C#4;\r\n;;\r\n2;NA;x\r\n3;café;y\r\n'),
         ("v.csv", "sep=;\nevent;share\nC#4;0,4\n007;0,3\nNA;0,2\ncafé;0,1\n"),
         ("v.csv", "My events,\n,\ntoken,count\nC#4,9\n007,8\nNA,7\ncafé,6\n"),
+        ("v.csv", "My events\nAll four\n\ntoken;n\nC#4;9\n007;8\nNA;7\ncafé;6\n"),
         ("v.csv", ",token\n0,C#4\n1,007\n2,NA\n3,café\n"),
         ("v.csv", "token,note\nC#4\n007\nNA\ncafé,rare\n"),
         ("v.tsv", "count\ttoken\n9\tC#4\n8\t007\n7\tNA\n6\tcafé\n".encode("utf-16")),
@@ -53,6 +54,10 @@ def test_however_it_was_saved(name, content, tmp_path):
     [
         ("v.csv", 'token\n,\na|b\n"\nc;d\n', {}, [",", "a|b", '"', "c;d"]),
         ("v.csv", 'token,n\n",",1\n"""",2\n', {}, [",", '"']),
+        ("v.csv", "a\ntext\nb\n", {}, ["a", "text", "b"]),
+        ("v.csv", "word,0.5\nb,0.5\n", {}, ["word", "b"]),
+        ("v.csv", "a;b\n \n", {"split": "longest"}, ["a;b", " "]),
+        ("v.csv", "Vocabulary\n\nword,n\na,1\n", {"column": "word"}, ["a"]),
         ("v.tsv", '"\t5\na\t4\n', {}, ['"', "a"]),
         ("v.csv", "en,fi\ncat,kissa\n", {"column": "FI"}, ["kissa"]),
         ("v.txt", "cat\tkissa\ndog\tkoira\n", {"column": "2"}, ["kissa", "koira"]),

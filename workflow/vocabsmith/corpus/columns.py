@@ -8,16 +8,13 @@ from vocabsmith.config.corpus import Content, Corpus
 from vocabsmith.corpus.rows import CorpusFile
 from vocabsmith.corpus.sources import CONTENT_BY_NAME, declared_content
 from vocabsmith.errors import VocabsmithError, suggestion
+from vocabsmith.reading.tables import folded
 
 _OTHER_TEXT_NAMES = ("content", "contents", "body", "document", "sentence", "story", "article")
 _METADATA = re.compile(
     r"(.*[_ .-])?(id|idx|index|key|uuid|url|label|lang|language|date|time|timestamp|source|split"
     r"|path|category|role)|unnamed: \d+|__.*__|"
 )
-
-
-def folded(name: str) -> str:
-    return name.strip("\ufeff").strip().casefold()
 
 
 def expected_names(settings: Corpus) -> list[tuple[str, ...]]:
@@ -36,25 +33,25 @@ def expected_names(settings: Corpus) -> list[tuple[str, ...]]:
 
 
 def choose_column(
-    names: Sequence[str], sample: Callable[[str], list[Any]], origin: CorpusFile
+    names: Sequence[str], sample: Callable[[str], list[Any]], file: CorpusFile
 ) -> list[str]:
     """The column's name, then the keys that lead into it. `sample` gives a column's first cells."""
-    path = _named(names, origin) or [_only_candidate(names, sample, origin)]
-    origin.column = path[-1]
+    path = _named(names, file) or [_only_candidate(names, sample, file)]
+    file.column = path[-1]
     return path
 
 
-def _named(names: Sequence[str], origin: CorpusFile) -> list[str] | None:
-    wanted = origin.settings.column
+def _named(names: Sequence[str], file: CorpusFile) -> list[str] | None:
+    wanted = file.settings.column
     if wanted and names.count(wanted) == 1:
         return [wanted]
-    for tier in expected_names(origin.settings):
+    for tier in expected_names(file.settings):
         found = [name for name in names if folded(name) in tier]
         if len(found) > 1 and not wanted and found.count("text") == 1:
             return ["text"]
         if len(found) > 1:
             raise VocabsmithError(
-                f"{origin.label} has several columns that could be meant: {listed(found)}. "
+                f"{file.label} has several columns that could be meant: {listed(found)}. "
                 "Set `column` to the exact name of one or, in a CSV file, to its position."
             )
         if found:
@@ -65,27 +62,25 @@ def _named(names: Sequence[str], origin: CorpusFile) -> list[str] | None:
     if inner and (found := [name for name in names if folded(name) == folded(outer)]):
         return [found[0], *inner]
     raise VocabsmithError(
-        f"{origin.label} has no column {wanted!r}.{suggestion(wanted, names)} "
+        f"{file.label} has no column {wanted!r}.{suggestion(wanted, names)} "
         f"Set `column` to one of: {listed(names)}."
     )
 
 
 def _only_candidate(
-    names: Sequence[str], sample: Callable[[str], list[Any]], origin: CorpusFile
+    names: Sequence[str], sample: Callable[[str], list[Any]], file: CorpusFile
 ) -> str:
     candidates = [
         name
         for name in names
-        if not _METADATA.fullmatch(folded(name))
-        and _may_hold(sample(name), origin.settings.content)
+        if not _METADATA.fullmatch(folded(name)) and _may_hold(sample(name), file.settings.content)
     ]
     if len(candidates) != 1:
         raise VocabsmithError(
-            f"{origin.label} has no one obvious text column. "
-            f"Set `column` to one of: {listed(names)}."
+            f"{file.label} has no one obvious text column. Set `column` to one of: {listed(names)}."
         )
     if len(names) > 1:
-        origin.note(f"read the column {candidates[0]!r}, the only likely one.")
+        file.note(f"read the column {candidates[0]!r}, the only likely one.")
     return candidates[0]
 
 
@@ -100,13 +95,13 @@ def _may_hold(values: list[Any], wanted: Content | None) -> bool:
     )
 
 
-def content_of(values: Iterable[Any], origin: CorpusFile) -> Content | None:
+def content_of(values: Iterable[Any], file: CorpusFile) -> Content | None:
     """What a column holds, by its first cell that shows it; None if none does."""
     for value in values:
         if shape := _shape(value):
-            if origin.settings.content:
-                return origin.settings.content
-            named = CONTENT_BY_NAME.get(folded(origin.column or ""))
+            if file.settings.content:
+                return file.settings.content
+            named = CONTENT_BY_NAME.get(folded(file.column or ""))
             return named if named and _is_spelt_out(value) else shape
     return None
 
@@ -116,10 +111,10 @@ def _is_spelt_out(value: Any) -> bool:
     return isinstance(value, str) and bool(re.match(r"\s*\[\s*[{\d]|\d+[ ,]+\d[\d ,]*$", value))
 
 
-def fallback_content(origin: CorpusFile) -> Content:
+def fallback_content(file: CorpusFile) -> Content:
     """What a column is taken to hold when none of its cells shows it."""
-    named = CONTENT_BY_NAME.get(folded(origin.column or ""))
-    return origin.settings.content or named or declared_content(origin.settings)
+    named = CONTENT_BY_NAME.get(folded(file.column or ""))
+    return file.settings.content or named or declared_content(file.settings)
 
 
 def _shape(value: Any) -> Content | None:

@@ -28,8 +28,8 @@ def documents_of(batches: Iterable[Cells], base: "Tokenizer | None") -> Iterator
     reader = _TextCells()
     content = None
     for cells in batches:
-        if content is None and (content := content_of(cells.values, cells.origin)):
-            reader = _reader_for(content, base, cells.origin)
+        if content is None and (content := content_of(cells.values, cells.file)):
+            reader = _reader_for(content, base, cells.file)
         documents = reader.read(cells)
         if len(documents):
             if documents.texts.nbytes > limits.MAX_DOCUMENT_BYTES:
@@ -40,19 +40,19 @@ def documents_of(batches: Iterable[Cells], base: "Tokenizer | None") -> Iterator
 def _check_sizes(documents: Documents, cells: Cells) -> None:
     if any(text.as_buffer().size > limits.MAX_DOCUMENT_BYTES for text in documents.texts):
         longest = max(range(len(cells.values)), key=lambda row: len(str(cells.values[row])))
-        raise limits.too_long(cells.origin.place(cells.numbers[longest]))
+        raise limits.too_long(cells.file.place(cells.numbers[longest]))
 
 
-def _reader_for(content: Content, base: "Tokenizer | None", origin: CorpusFile) -> "_TextCells":
+def _reader_for(content: Content, base: "Tokenizer | None", file: CorpusFile) -> "_TextCells":
     if content == "text":
         return _TextCells()
     if base is None:
         raise VocabsmithError(
-            f"{origin.label} holds {content}, which only a base tokenizer can turn into text. "
+            f"{file.label} holds {content}, which only a base tokenizer can turn into text. "
             f"Set `content: {content}` on the corpus and use it with a `base`, "
             "or set `column` to one of plain text."
         )
-    return _MessageCells(base, origin) if content == "messages" else _IdCells(base)
+    return _MessageCells(base, file) if content == "messages" else _IdCells(base)
 
 
 class _TextCells:
@@ -71,7 +71,7 @@ class _TextCells:
             try:
                 found += self._documents_in(value)
             except _Fault as fault:
-                cells.origin.malformed(number, *fault.args)
+                cells.file.malformed(number, *fault.args)
         return found
 
     def _documents_in(self, value: Any) -> list[Any]:
@@ -105,12 +105,12 @@ def _shown(value: Any) -> str:
 
 
 class _MessageCells(_TextCells):
-    def __init__(self, base: "Tokenizer", origin: CorpusFile) -> None:
+    def __init__(self, base: "Tokenizer", file: CorpusFile) -> None:
         from vocabsmith.tokenizer.chat import chat_templates
 
         if not chat_templates(base.config):
             raise VocabsmithError(
-                f"{origin.label} holds chat messages, but the base has no chat template to render "
+                f"{file.label} holds chat messages, but the base has no chat template to render "
                 "them with. Use a base that has one, or set `column` to one of plain text."
             )
         self._config = base.config

@@ -31,15 +31,15 @@ _SNIFF_BYTES = 1 << 15
 
 def probe(path: Path, settings: Corpus) -> Content:
     """What a file holds. Reads only its start, and raises the errors that this shows."""
-    origin = CorpusFile(str(path), settings, ReadLog())
-    with closing(_file_cells(path, origin.label, settings, origin.log)) as batches:
+    file = CorpusFile(str(path), settings, ReadLog())
+    with closing(_file_cells(path, file.label, settings, file.log)) as batches:
         for cells in batches:
-            origin = cells.origin
-            if content := content_of(cells.values, origin):
+            file = cells.file
+            if content := content_of(cells.values, file):
                 return content
             # Cells that show no content are empty, or of a kind that no corpus holds.
             list(documents_of([cells], None))
-    return fallback_content(origin)
+    return fallback_content(file)
 
 
 def read_documents(
@@ -63,13 +63,13 @@ def _file_cells(path: Path, label: str, settings: Corpus, log: ReadLog) -> Gener
                 yield from member_cells(member, CorpusFile(member.label, settings, log))
 
 
-def member_cells(member: Member, origin: CorpusFile) -> Iterator[Cells]:
-    named = origin.settings.format or named_format(member.name)
+def member_cells(member: Member, file: CorpusFile) -> Iterator[Cells]:
+    named = file.settings.format or named_format(member.name)
     if binary := _binary_format(member.head, named):
-        with member.seekable() as file:
-            yield from (parquet_cells if binary == "parquet" else arrow_cells)(file, origin)
+        with member.seekable() as stream:
+            yield from (parquet_cells if binary == "parquet" else arrow_cells)(stream, file)
         return
-    decoder = Decoder(origin.label, origin.settings.encoding)
+    decoder = Decoder(file.label, file.settings.encoding)
     blocks = with_line_feeds(decoder.to_utf8(member.blocks()))
     head = b""
     for block in blocks:
@@ -80,16 +80,14 @@ def member_cells(member: Member, origin: CorpusFile) -> Iterator[Cells]:
         "text": text_cells,
         "jsonl": json_lines_cells,
         "json": json_cells,
-        "csv": lambda blocks, origin: delimited_cells(blocks, ",", origin),
-        "tsv": lambda blocks, origin: delimited_cells(blocks, "\t", origin),
+        "csv": lambda blocks, file: delimited_cells(blocks, ",", file),
+        "tsv": lambda blocks, file: delimited_cells(blocks, "\t", file),
     }
     noted = False
-    origin.format, origin.encoding = _text_format(head, named, origin), decoder.encoding
-    for cells in readers[origin.format](chain([head], blocks), origin):
+    file.format, file.encoding = _text_format(head, named, file), decoder.encoding
+    for cells in readers[file.format](chain([head], blocks), file):
         if decoder.guessed and not noted:
-            origin.note(
-                f"not UTF-8, so read as {decoder.encoding}, a guess. `encoding` settles it."
-            )
+            file.note(f"not UTF-8, so read as {decoder.encoding}, a guess. `encoding` settles it.")
             noted = True
         yield cells
 
@@ -104,21 +102,19 @@ def _binary_format(head: bytes, named: Format | None) -> Format | None:
     return named if named in ("parquet", "arrow") else None
 
 
-def _text_format(head: bytes, named: Format | None, origin: CorpusFile) -> Format:
+def _text_format(head: bytes, named: Format | None, file: CorpusFile) -> Format:
     """The format of a text file, where its first lines know better than its name."""
-    settings = origin.settings
-    if settings.format and (origin.lines_before or settings.format not in ("json", "jsonl")):
+    settings = file.settings
+    if settings.format and (file.lines_before or settings.format not in ("json", "jsonl")):
         return settings.format
     start = head.lstrip()
     first, _, rest = start.partition(b"\n")
     if named != "text" and named and re.match(rb"<(!doctype html|html)", first, re.IGNORECASE):
         raise VocabsmithError(
-            f"{origin.label} is a web page, not a {named} file. Download the raw file itself."
+            f"{file.label} is a web page, not a {named} file. Download the raw file itself."
         )
     if named != "text" and named and first.startswith(b"```"):
-        raise VocabsmithError(
-            f"{origin.label} was copied with its code fence. Remove the ``` lines."
-        )
+        raise VocabsmithError(f"{file.label} was copied with its code fence. Remove the ``` lines.")
     if named in ("json", "jsonl"):
         if rest.strip() and _json_kind(first):
             return "jsonl"
@@ -135,7 +131,7 @@ def _text_format(head: bytes, named: Format | None, origin: CorpusFile) -> Forma
         return "json"
     if settings.document == "line" and looks_like_json:
         raise VocabsmithError(
-            f"{origin.label} is named as plain text but looks like JSON Lines. "
+            f"{file.label} is named as plain text but looks like JSON Lines. "
             "Set `format: jsonl`, or `format: text` to read it as it stands."
         )
     if settings.delimiter or (settings.column and _names_column(first, settings.column)):

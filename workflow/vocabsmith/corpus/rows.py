@@ -54,7 +54,7 @@ class CorpusFile:
 class Cells:
     """A batch of one column's values, as JSON would hold them. None is an empty cell."""
 
-    origin: CorpusFile
+    file: CorpusFile
     values: list[Any]
     numbers: Sequence[int]
     """Each value's line or row."""

@@ -25,19 +25,19 @@ if TYPE_CHECKING:
 
 def settled_reading(path: Path, settings: Corpus) -> Json | None:
     """Settings that make every stretch read as the file's start does; None if it cannot be cut."""
-    origin = CorpusFile(str(path), settings, ReadLog())
-    with closing(members(path, origin.label)) as found:
+    file = CorpusFile(str(path), settings, ReadLog())
+    with closing(members(path, file.label)) as found:
         member = next(found, None)
         if member is None or member.file is None or not member.head:
             return None
-        cells = next(member_cells(member, origin), None)
-    by_line = origin.format == "jsonl" or (origin.format, settings.document) == ("text", "line")
-    content = content_of(cells.values, origin) if cells else None
-    if not (by_line and content and origin.encoding == "utf-8"):
+        cells = next(member_cells(member, file), None)
+    by_line = file.format == "jsonl" or (file.format, settings.document) == ("text", "line")
+    content = content_of(cells.values, file) if cells else None
+    if not (by_line and content and file.encoding == "utf-8"):
         return None
     return {
-        "format": origin.format,
-        "column": settings.column or origin.column,
+        "format": file.format,
+        "column": settings.column or file.column,
         "content": content,
         # Plain ASCII shows nothing yet, so each stretch is left to look for itself.
         "encoding": settings.encoding if member.head.isascii() else "utf-8",
@@ -47,8 +47,8 @@ def settled_reading(path: Path, settings: Corpus) -> Json | None:
 def read_stretch(
     path: Path, start: int, stop: int, settings: Corpus, base: "Tokenizer | None", log: ReadLog
 ) -> Iterator[Documents]:
-    with path.open("rb") as file:
-        start, stop = _line_start(file, start), _line_start(file, stop)
+    with path.open("rb") as stream:
+        start, stop = _line_start(stream, start), _line_start(stream, stop)
 
         @cache
         def lines_before() -> int:
@@ -56,24 +56,24 @@ def read_stretch(
                 return sum(block.count(b"\n") for block in _blocks(again, 0, start)) - len(lead)
 
         # After a blank line, no text can be taken for the signature of a kind of file.
-        lead, blocks = b"\n" if start else b"", _blocks(file, start, stop)
+        lead, blocks = b"\n" if start else b"", _blocks(stream, start, stop)
         member = Member(path.name, str(path), lead + next(blocks, b""), blocks)
-        origin = CorpusFile(member.label, settings, log, lines_before=lines_before)
+        file = CorpusFile(member.label, settings, log, lines_before=lines_before)
         if start < stop:
-            yield from documents_of(member_cells(member, origin), base)
+            yield from documents_of(member_cells(member, file), base)
 
 
-def _line_start(file: IO[bytes], position: int) -> int:
+def _line_start(stream: IO[bytes], position: int) -> int:
     """Where the first line starts that does so at or after `position`; or the file's end."""
     if position == 0:
         return 0
-    file.seek(position - 1)
-    while (piece := file.readline(BLOCK_BYTES)) and not piece.endswith(b"\n"):
+    stream.seek(position - 1)
+    while (piece := stream.readline(BLOCK_BYTES)) and not piece.endswith(b"\n"):
         pass
-    return file.tell()
+    return stream.tell()
 
 
-def _blocks(file: IO[bytes], start: int, stop: int) -> Iterator[bytes]:
-    file.seek(start)
-    while block := file.read(min(BLOCK_BYTES, stop - file.tell())):
+def _blocks(stream: IO[bytes], start: int, stop: int) -> Iterator[bytes]:
+    stream.seek(start)
+    while block := stream.read(min(BLOCK_BYTES, stop - stream.tell())):
         yield block

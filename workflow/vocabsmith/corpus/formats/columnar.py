@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import IO, Any
 
 import pyarrow as pa
@@ -17,59 +18,53 @@ _SAMPLE_ROWS = 32
 _MOST_ROWS = 1024
 
 
-def parquet_cells(file: IO[bytes], origin: CorpusFile) -> Iterator[Cells]:
+def parquet_cells(stream: IO[bytes], file: CorpusFile) -> Iterator[Cells]:
     import pyarrow.parquet as pq
 
-    with _damage_explained(origin, "Parquet"):
-        parquet = pq.ParquetFile(file, buffer_size=BLOCK_BYTES, pre_buffer=False)
+    with _damage_explained(file, "Parquet"):
+        parquet = pq.ParquetFile(stream, buffer_size=BLOCK_BYTES, pre_buffer=False)
         if not parquet.metadata.num_rows:
             return
         groups = range(parquet.num_row_groups)
         unpacked = sum(parquet.metadata.row_group(group).total_byte_size for group in groups)
-        limits.check_expansion(origin.label, _size(file), unpacked)
+        limits.check_expansion(file.label, _size(stream), unpacked)
 
         def batches(name: str, rows: int) -> Iterator[pa.Array]:
             for batch in parquet.iter_batches(rows, columns=[name], use_threads=False):
                 yield _plain(batch.column(name))
 
         names = parquet.schema_arrow.names
-        path = choose_column(names, lambda name: _sample(next(batches(name, _SAMPLE_ROWS))), origin)
+        path = choose_column(names, lambda name: _sample(next(batches(name, _SAMPLE_ROWS))), file)
         # Repeated values are stored once, so the stored size alone can be far too low.
         row_bytes = max(unpacked // parquet.metadata.num_rows, next(batches(path[0], 1)).nbytes, 1)
         rows = max(1, min(BLOCK_BYTES // row_bytes, _MOST_ROWS))
-        yield from _cells(_watched(batches(path[0], rows), file, origin), path, origin)
+        yield from _cells(_watched(batches(path[0], rows), stream, file), path, file)
 
 
-def arrow_cells(file: IO[bytes], origin: CorpusFile) -> Iterator[Cells]:
-    with _damage_explained(origin, "Arrow"):
-        is_stream = file.read(6) != b"ARROW1"
-        file.seek(0)
+def arrow_cells(stream: IO[bytes], file: CorpusFile) -> Iterator[Cells]:
+    with _damage_explained(file, "Arrow"):
+        is_stream = stream.read(6) != b"ARROW1"
+        stream.seek(0)
         if is_stream:
-            batches = pa.ipc.open_stream(file)
+            batches = pa.ipc.open_stream(stream)
         else:
-            reader = pa.ipc.open_file(file)
+            reader = pa.ipc.open_file(stream)
             batches = map(reader.get_batch, range(reader.num_record_batches))
-        yield from table_cells(_watched(batches, file, origin), origin)
+        yield from table_cells(_watched(batches, stream, file), file)
 
 
-def table_cells(tables: Iterable[Any], origin: CorpusFile) -> Iterator[Cells]:
+def table_cells(tables: Iterable[Any], file: CorpusFile) -> Iterator[Cells]:
     """The cells of Arrow tables or record batches that follow one another."""
     tables = (table for table in tables if table.num_rows)
     first = next(tables, None)
     if first is None:
         return
-    path = choose_column(first.schema.names, lambda name: _sample(first.column(name)), origin)
-
-    def columns() -> Iterator[Any]:
-        yield first.column(path[0])
-        for table in tables:
-            yield table.column(path[0])
-
-    yield from _cells(columns(), path, origin)
+    path = choose_column(first.schema.names, lambda name: _sample(first.column(name)), file)
+    yield from _cells((table.column(path[0]) for table in chain([first], tables)), path, file)
 
 
-def _cells(columns: Iterable[Any], path: list[str], origin: CorpusFile) -> Iterator[Cells]:
-    origin.unit = "row"
+def _cells(columns: Iterable[Any], path: list[str], file: CorpusFile) -> Iterator[Cells]:
+    file.unit = "row"
     values: list[Any] = []
     first, size = 1, 0
     for column in map(_validated, columns):
@@ -78,13 +73,13 @@ def _cells(columns: Iterable[Any], path: list[str], origin: CorpusFile) -> Itera
         for start in range(0, len(column), step):
             part = column.slice(start, step)
             if len(part) == 1 and part.nbytes > limits.MAX_DOCUMENT_BYTES + 64:
-                raise limits.too_long(origin.place(first + len(values)))
-            values += _inner(_values(part), path, origin)
+                raise limits.too_long(file.place(first + len(values)))
+            values += _inner(_values(part), path, file)
             size += part.nbytes
             if size >= BLOCK_BYTES // 2 or first == 1:
-                yield Cells(origin, values, range(first, first + len(values)))
+                yield Cells(file, values, range(first, first + len(values)))
                 first, values, size = first + len(values), [], 0
-    yield Cells(origin, values, range(first, first + len(values)))
+    yield Cells(file, values, range(first, first + len(values)))
 
 
 def _validated(column: Any) -> Any:
@@ -111,14 +106,14 @@ def _values(column: Any) -> list[Any]:
     return values
 
 
-def _inner(values: list[Any], path: list[str], origin: CorpusFile) -> list[Any]:
+def _inner(values: list[Any], path: list[str], file: CorpusFile) -> list[Any]:
     if len(path) == 1:
         return values
     try:
         return [follow(value, path[1:]) for value in values]
     except KeyError as error:
         raise VocabsmithError(
-            f"{origin.label} has no column {'.'.join(path)!r}. "
+            f"{file.label} has no column {'.'.join(path)!r}. "
             f"Check `column`; the keys there are {error.args[0]}."
         ) from None
 
@@ -128,33 +123,33 @@ def _plain(column: pa.Array) -> pa.Array:
     return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
 
 
-def _size(file: IO[bytes]) -> int:
-    position = file.tell()
-    size = file.seek(0, os.SEEK_END)
-    file.seek(position)
+def _size(stream: IO[bytes]) -> int:
+    position = stream.tell()
+    size = stream.seek(0, os.SEEK_END)
+    stream.seek(position)
     return size
 
 
-def _watched(batches: Iterable[Any], file: IO[bytes], origin: CorpusFile) -> Iterator[Any]:
-    packed, unpacked = _size(file), 0
+def _watched(batches: Iterable[Any], stream: IO[bytes], file: CorpusFile) -> Iterator[Any]:
+    packed, unpacked = _size(stream), 0
     for batch in batches:
         unpacked += batch.get_total_buffer_size()
-        limits.check_expansion(origin.label, packed, unpacked)
+        limits.check_expansion(file.label, packed, unpacked)
         yield batch
 
 
 @contextmanager
-def _damage_explained(origin: CorpusFile, kind: str) -> Iterator[None]:
+def _damage_explained(file: CorpusFile, kind: str) -> Iterator[None]:
     try:
         yield
     except MemoryError:
         raise VocabsmithError(
-            f"{origin.label} has a part that does not fit in memory. It is damaged, or was saved "
+            f"{file.label} has a part that does not fit in memory. It is damaged, or was saved "
             "in one piece: copy it again, or save it in smaller batches."
         ) from None
     except (pa.ArrowException, OSError, ValueError, OverflowError, StopIteration) as error:
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise VocabsmithError(
-            f"{origin.label} is damaged, cut short or not a {kind} file ({reason}). "
+            f"{file.label} is damaged, cut short or not a {kind} file ({reason}). "
             "Copy or download it again."
         ) from None

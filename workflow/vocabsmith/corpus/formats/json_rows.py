@@ -11,10 +11,11 @@ from typing import Any
 import orjson
 
 from vocabsmith import limits
-from vocabsmith.corpus.columns import choose_column, expected_names, folded, follow
+from vocabsmith.corpus.columns import choose_column, expected_names, follow
 from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.reading.lines import line_batches
+from vocabsmith.reading.tables import folded
 from vocabsmith.reading.unpacking import BLOCK_BYTES, HEAD_BYTES
 
 _Rows = tuple[list[Any], Sequence[int]]
@@ -24,39 +25,39 @@ _LENIENT = json.JSONDecoder(strict=False)
 _NOT_SPACE = re.compile(r"[^ \t\r\n\ufeff]")
 
 
-def json_lines_cells(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[Cells]:
-    return _cells(_line_rows(blocks, origin), origin)
+def json_lines_cells(blocks: Iterator[bytes], file: CorpusFile) -> Iterator[Cells]:
+    return _cells(_line_rows(blocks, file), file)
 
 
-def json_cells(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[Cells]:
-    return _cells(_streamed_rows(blocks, origin), origin)
+def json_cells(blocks: Iterator[bytes], file: CorpusFile) -> Iterator[Cells]:
+    return _cells(_streamed_rows(blocks, file), file)
 
 
-def _line_rows(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[_Rows]:
-    for first, lines in line_batches(blocks, origin.label):
+def _line_rows(blocks: Iterator[bytes], file: CorpusFile) -> Iterator[_Rows]:
+    for first, lines in line_batches(blocks, file.label):
         numbers = range(first, first + len(lines))
         try:
             rows = list(map(orjson.loads, lines))
         except orjson.JSONDecodeError:
-            rows = [_row(line, number, origin) for number, line in enumerate(lines, first)]
+            rows = [_row(line, number, file) for number, line in enumerate(lines, first)]
         yield rows, numbers
 
 
-def _row(line: bytes, number: int, origin: CorpusFile) -> Any:
+def _row(line: bytes, number: int, file: CorpusFile) -> Any:
     if not line:
         return None
     try:
         return orjson.loads(line)
     except orjson.JSONDecodeError as error:
         if "depth" in error.msg or "recursion" in error.msg:
-            raise limits.too_deep(origin.place(number)) from None
+            raise limits.too_deep(file.place(number)) from None
     text = line.decode(errors="surrogateescape").lstrip("\ufeff")
     try:
         return _LENIENT.decode(text) if text.strip() else None
     except RecursionError:
-        raise limits.too_deep(origin.place(number)) from None
+        raise limits.too_deep(file.place(number)) from None
     except ValueError as error:
-        origin.malformed(number, f"is not valid JSON ({_reason(error)})")
+        file.malformed(number, f"is not valid JSON ({_reason(error)})")
     return None
 
 
@@ -69,9 +70,9 @@ def _reason(error: ValueError) -> str:
 class _Scanner:
     """JSON values, one at a time, from text that need not fit in memory."""
 
-    def __init__(self, blocks: Iterator[bytes], origin: CorpusFile) -> None:
+    def __init__(self, blocks: Iterator[bytes], file: CorpusFile) -> None:
         self._blocks = codecs.iterdecode(blocks, "utf-8", "surrogateescape")
-        self._origin = origin
+        self._file = file
         self._text = ""
         self._at = 0
         self.line = 1
@@ -100,7 +101,7 @@ class _Scanner:
                     self._move_to(end)
                     return value
             except RecursionError:
-                raise limits.too_deep(self._origin.place(self.line)) from None
+                raise limits.too_deep(self._file.place(self.line)) from None
             except json.JSONDecodeError as error:
                 cut = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 16
                 if not (cut and self._extend()):
@@ -111,7 +112,7 @@ class _Scanner:
 
     def invalid(self, reason: str) -> VocabsmithError:
         return VocabsmithError(
-            f"{self._origin.place(self.line)} is not valid JSON ({reason}). Correct it or, if "
+            f"{self._file.place(self.line)} is not valid JSON ({reason}). Correct it or, if "
             "the file is cut short, copy it again."
         )
 
@@ -124,7 +125,7 @@ class _Scanner:
         """Double the unread text, so that parsing a long value again and again stays linear."""
         unread = len(self._text) - self._at
         if unread > limits.MAX_DOCUMENT_BYTES:
-            place = f"The JSON value at {self._origin.place(self.line)}"
+            place = f"The JSON value at {self._file.place(self.line)}"
             raise limits.too_long(place, "Save the file as JSON Lines, one document a line.")
         more, size = [], 0
         for text in self._blocks:
@@ -137,10 +138,10 @@ class _Scanner:
         return size > 0
 
 
-def _streamed_rows(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[_Rows]:
-    scanner = _Scanner(blocks, origin)
+def _streamed_rows(blocks: Iterator[bytes], file: CorpusFile) -> Iterator[_Rows]:
+    scanner = _Scanner(blocks, file)
     rows, numbers, batch_end = [], [], HEAD_BYTES
-    for number, row in _values(scanner, origin):
+    for number, row in _values(scanner, file):
         rows.append(row)
         numbers.append(number)
         if scanner.consumed > batch_end and len(rows) > 1:
@@ -149,7 +150,7 @@ def _streamed_rows(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[_Row
     yield rows, numbers
 
 
-def _values(scanner: _Scanner, origin: CorpusFile) -> Iterator[tuple[int, Any]]:
+def _values(scanner: _Scanner, file: CorpusFile) -> Iterator[tuple[int, Any]]:
     first = True
     while scanner.peek():
         if scanner.take("["):
@@ -159,11 +160,11 @@ def _values(scanner: _Scanner, origin: CorpusFile) -> Iterator[tuple[int, Any]]:
                     raise scanner.invalid("Expecting ',' or ']'")
         else:
             line, value = scanner.line, scanner.value()
-            wrapped = _unwrapped(value, origin) if first and not scanner.peek() else None
+            wrapped = _unwrapped(value, file) if first and not scanner.peek() else None
             if wrapped is None:
                 yield line, value
             else:
-                origin.unit = "row"
+                file.unit = "row"
                 row_size = scanner.consumed // (len(wrapped) or 1)
                 for number, row in enumerate(wrapped, 1):
                     # Keeps batches to their usual size, though all is read already.
@@ -172,7 +173,7 @@ def _values(scanner: _Scanner, origin: CorpusFile) -> Iterator[tuple[int, Any]]:
         first = False
 
 
-def _unwrapped(whole: Any, origin: CorpusFile) -> list[Any] | None:
+def _unwrapped(whole: Any, file: CorpusFile) -> list[Any] | None:
     """The rows in a file that is one object: {"data": [...]}, or a table as pandas saves it."""
     if not isinstance(whole, dict) or not whole:
         return None
@@ -180,8 +181,8 @@ def _unwrapped(whole: Any, origin: CorpusFile) -> list[Any] | None:
         keys = list(next(iter(whole.values())))
         if all(key.isdigit() for key in keys) and all(list(c) == keys for c in whole.values()):
             return [{name: column[key] for name, column in whole.items()} for key in keys]
-    wanted = {*chain(*expected_names(origin.settings))}
-    wanted.add(folded((origin.settings.column or "text").partition(".")[0]))
+    wanted = {*chain(*expected_names(file.settings))}
+    wanted.add(folded((file.settings.column or "text").partition(".")[0]))
     if wanted & set(map(folded, whole)):
         return None
     lists = [value for value in whole.values() if isinstance(value, list)]
@@ -189,37 +190,37 @@ def _unwrapped(whole: Any, origin: CorpusFile) -> list[Any] | None:
     return tables[0] if len(tables) == 1 and "role" not in tables[0][0] else None
 
 
-def _cells(batches: Iterator[_Rows], origin: CorpusFile) -> Iterator[Cells]:
+def _cells(batches: Iterator[_Rows], file: CorpusFile) -> Iterator[Cells]:
     path = None
     for rows, numbers in batches:
         if path is None:
-            path = _path(rows, origin)
+            path = _path(rows, file)
         values = None
         if path is not None and len(path) == 1:
             with suppress(KeyError, TypeError):
                 key = path[0]
                 values = [row[key] for row in rows]
         if values is None:
-            values = [_cell(*pair, path or [], origin) for pair in zip(rows, numbers, strict=True)]
-        yield Cells(origin, values, numbers)
+            values = [_cell(*pair, path or [], file) for pair in zip(rows, numbers, strict=True)]
+        yield Cells(file, values, numbers)
 
 
-def _path(rows: list[Any], origin: CorpusFile) -> list[str] | None:
+def _path(rows: list[Any], file: CorpusFile) -> list[str] | None:
     """The keys that lead to the documents: none for bare values. None if no row shows them."""
     sample = [row for row in rows if row][:_SAMPLE_ROWS]
     objects = [row for row in sample if isinstance(row, dict)]
     if not objects:
-        if sample and origin.settings.column:
+        if sample and file.settings.column:
             raise VocabsmithError(
-                f"{origin.label} holds bare values, not objects, so it has no column "
-                f"{origin.settings.column!r}. Remove `column`."
+                f"{file.label} holds bare values, not objects, so it has no column "
+                f"{file.settings.column!r}. Remove `column`."
             )
         return [] if sample else None
     names = list(dict.fromkeys(chain.from_iterable(objects)))
-    return choose_column(names, lambda name: [row.get(name) for row in objects], origin)
+    return choose_column(names, lambda name: [row.get(name) for row in objects], file)
 
 
-def _cell(row: Any, number: int, path: list[str], origin: CorpusFile) -> Any:
+def _cell(row: Any, number: int, path: list[str], file: CorpusFile) -> Any:
     if row is None or row == {}:
         return None
     try:
@@ -227,7 +228,7 @@ def _cell(row: Any, number: int, path: list[str], origin: CorpusFile) -> Any:
     except KeyError as error:
         if isinstance(row, dict):
             fault = f"has no {'.'.join(path)!r}; its keys are {error.args[0]}"
-            origin.malformed(number, fault, "Check `column`")
+            file.malformed(number, fault, "Check `column`")
         else:
-            origin.malformed(number, "is not a JSON object, as other rows are")
+            file.malformed(number, "is not a JSON object, as other rows are")
     return None

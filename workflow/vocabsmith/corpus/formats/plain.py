@@ -9,22 +9,22 @@ from vocabsmith.reading.lines import decoded, line_batches
 _BLANK = " \t\f\v"
 
 
-def text_cells(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[Cells]:
+def text_cells(blocks: Iterator[bytes], file: CorpusFile) -> Iterator[Cells]:
     readers = {"line": _lines, "paragraph": _paragraphs, "file": _whole_file}
-    return readers[origin.settings.document](blocks, origin)
+    return readers[file.settings.document](blocks, file)
 
 
-def _lines(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[Cells]:
-    for first, lines in line_batches(blocks, origin.label):
+def _lines(blocks: Iterator[bytes], file: CorpusFile) -> Iterator[Cells]:
+    for first, lines in line_batches(blocks, file.label):
         texts = [line if line.strip(_BLANK) else None for line in decoded(lines)]
-        yield Cells(origin, texts, range(first, first + len(texts)))
+        yield Cells(file, texts, range(first, first + len(texts)))
 
 
-def _paragraphs(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[Cells]:
+def _paragraphs(blocks: Iterator[bytes], file: CorpusFile) -> Iterator[Cells]:
     # Text of the open paragraph from earlier batches is kept joined: lines cost far more memory.
     parts: list[str] = []
     start = size = 0
-    for first, lines in line_batches(blocks, origin.label):
+    for first, lines in line_batches(blocks, file.label):
         texts, numbers, joined = [], [], len(parts)
         for number, line in enumerate(decoded(lines), first):
             if line.strip(_BLANK):
@@ -39,18 +39,16 @@ def _paragraphs(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[Cells]:
             parts[joined:] = ["\n".join(parts[joined:])]
             size += len(parts[-1])
         if size > limits.MAX_DOCUMENT_BYTES:
-            raise limits.too_long(
-                f"The paragraph at {origin.place(start)}", "Use `document: line`."
-            )
-        yield Cells(origin, texts, numbers)
-    yield Cells(origin, ["\n".join(parts)], [start])
+            raise limits.too_long(f"The paragraph at {file.place(start)}", "Use `document: line`.")
+        yield Cells(file, texts, numbers)
+    yield Cells(file, ["\n".join(parts)], [start])
 
 
-def _whole_file(blocks: Iterator[bytes], origin: CorpusFile) -> Iterator[Cells]:
+def _whole_file(blocks: Iterator[bytes], file: CorpusFile) -> Iterator[Cells]:
     data = bytearray()
     for block in blocks:
         data += block
         if len(data) > limits.MAX_DOCUMENT_BYTES:
-            raise limits.too_long(origin.label, "Use `document: line` or `document: paragraph`.")
+            raise limits.too_long(file.label, "Use `document: line` or `document: paragraph`.")
     if not data.isspace():
-        yield Cells(origin, [data.decode(errors="surrogateescape")], [1])
+        yield Cells(file, [data.decode(errors="surrogateescape")], [1])

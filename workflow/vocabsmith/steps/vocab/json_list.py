@@ -70,7 +70,7 @@ def _scalar_lines(text: str) -> Iterator[int]:
 
 
 def _located(value: Any, lines: Iterator[int], file: Path, depth: int = 0) -> Any:
-    """`value` with every string and number made an `ListedToken`."""
+    """`value` with every string and number made a `ListedToken`."""
     if depth > 20:
         raise VocabsmithError(f"{file} is nested too deeply to be a list. {_SHAPES}")
     if isinstance(value, _Object):
