@@ -92,19 +92,20 @@ def ranged(request, content):
 
 
 class FlakyServer(LoopbackServer):
-    def __init__(self, files, faults=(), *, ranges=True, etags=True):
+    def __init__(self, files, faults=(), *, ranges=True, etags=True, retry_after=1):
         super().__init__()
         self.files = dict(files)
         self.faults = list(faults)
         self.ranges = ranges
         self.etags = etags
+        self.retry_after = retry_after
 
     def answer(self, handler, request):
         fault = self.faults.pop(0) if self.faults else None
         if fault == "hang":
             self.closing.wait()
         elif isinstance(fault, int):
-            send(handler, fault, headers={"Retry-After": 1} if fault == 429 else {})
+            send(handler, fault, headers={"Retry-After": self.retry_after} if fault == 429 else {})
         elif request.path not in self.files:
             send(handler, 404)
         else:

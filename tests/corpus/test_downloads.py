@@ -1,7 +1,9 @@
 import base64
 import hashlib
 import random
+import time
 import traceback
+from email.utils import formatdate
 from types import SimpleNamespace
 from urllib.parse import quote
 
@@ -24,7 +26,7 @@ SECRET = "s3cr3t"
 @pytest.fixture(autouse=True)
 def pauses(monkeypatch):
     taken = []
-    monkeypatch.setattr(downloads, "time", SimpleNamespace(sleep=taken.append))
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=taken.append))
     return taken
 
 
@@ -59,11 +61,18 @@ def test_a_fault_is_survived(fetch, impatient, fault, server_kind):
     assert len(server.requests) >= 2
 
 
-def test_pauses_grow_and_heed_the_server(fetch, pauses, monkeypatch):
-    monkeypatch.setattr(downloads, "PAUSES_SECONDS", (0.1, 0.2, 0.4))
-    with FlakyServer(FILES, [500, 429, 503]) as server:
+@pytest.mark.parametrize(("asked", "pause"), [(30, 30), (1, 2), (9999, 120), ("soon", 2)])
+def test_pauses_grow_and_heed_the_server(fetch, pauses, asked, pause):
+    with FlakyServer(FILES, [500, 429, 503, "truncate", 500], retry_after=asked) as server:
         fetch(server.url("/a.txt"))
-    assert pauses == [0.1, 1, 0.4]
+    assert pauses == [1, pause, 4, 1, 2]
+
+
+def test_the_server_may_name_a_date(fetch, pauses):
+    date = formatdate(time.time() + 100, usegmt=True)
+    with FlakyServer(FILES, [429], retry_after=date) as server:
+        fetch(server.url("/a.txt"))
+    assert pauses == [pytest.approx(80, abs=20)]
 
 
 def test_a_download_that_keeps_advancing_is_not_given_up(fetch):

@@ -3,7 +3,6 @@
 import hashlib
 import re
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -20,8 +19,8 @@ if TYPE_CHECKING:
 
 CHECK_TIMEOUT_SECONDS = 10.0
 TIMEOUT_SECONDS = 30.0
-PAUSES_SECONDS = (1.0, 2.0, 4.0, 8.0, 16.0)
-"""Between tries. A try that gets further than any before it starts the list again."""
+TRIES = 6
+"""In a row. A try that gets further than any before it starts the count again."""
 _LONGEST_PAUSE_SECONDS = 120
 
 
@@ -104,23 +103,34 @@ def _version_record(partial: Path) -> Iterator[IO[str]]:
 
 
 def _fetch(url: str, partial: Path, record: IO[str]) -> str:
-    failures = furthest = 0
-    while True:
-        try:
-            with partial.open("ab") as file:
+    from tenacity import RetryCallState, Retrying, retry_if_exception_type
+
+    sizes: list[int] = []
+
+    def setbacks() -> int:
+        return len(sizes) - 1 - sizes.index(max(sizes))
+
+    def pause(state: RetryCallState) -> float:
+        fault = state.outcome and state.outcome.exception()
+        return max(2.0 ** setbacks(), getattr(fault, "pause", 0))
+
+    try:
+        for attempt in Retrying(
+            retry=retry_if_exception_type(_PassingFault),
+            after=lambda _: sizes.append(partial.stat().st_size),
+            stop=lambda _: setbacks() + 1 == TRIES,
+            wait=pause,
+            reraise=True,
+        ):
+            with attempt, partial.open("ab") as file:
                 _transfer(url, file, record)
-            with partial.open("rb") as whole:
-                return hashlib.file_digest(whole, "sha256").hexdigest()
-        except _PassingFault as fault:
-            if (size := partial.stat().st_size) > furthest:
-                failures, furthest = 0, size
-            if failures == len(PAUSES_SECONDS):
-                raise Unreachable(
-                    f"{redacted(url)} could not be downloaded in {failures + 1} tries: {fault}. "
-                    "Check the network, then run again; the download resumes if it can."
-                ) from None
-            time.sleep(max(PAUSES_SECONDS[failures], fault.pause))
-            failures += 1
+    except _PassingFault as fault:
+        raise Unreachable(
+            f"{redacted(url)} could not be downloaded in {TRIES} tries: {fault}. "
+            "Check the network, then run again; the download resumes if it can."
+        ) from None
+    with partial.open("rb") as whole:
+        return hashlib.file_digest(whole, "sha256").hexdigest()
 
 
 def _transfer(url: str, file: IO[bytes], record: IO[str]) -> None:
@@ -211,10 +221,12 @@ def _failure(url: str, error: Exception) -> Exception:
 
 
 def _refusal(url: str, response: "Response") -> Exception:
-    status = response.status_code
+    from urllib3 import Retry, exceptions
+
+    status, pause = response.status_code, 0.0
     if status in PASSING_STATUSES:
-        asked = response.headers.get("Retry-After", "")
-        pause = min(int(asked), _LONGEST_PAUSE_SECONDS) if asked.isdecimal() else 0
+        with suppress(exceptions.InvalidHeader):
+            pause = min(Retry().get_retry_after(response.raw) or 0, _LONGEST_PAUSE_SECONDS)
         return _PassingFault(f"the server answered {status}", pause)
     if status in (401, 403):
         return VocabsmithError(
