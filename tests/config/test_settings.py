@@ -62,6 +62,27 @@ def test_a_mistake_in_an_entry_gets_one_line(entry, message):
     assert message in said and "\n" not in said
 
 
+def test_every_unknown_setting_is_named_with_its_suggestion():
+    assert message_for("tokenizers: {t: {bsae: x, corpsu: c, wieghts: true}}").splitlines() == [
+        "tokenizers.t: 'bsae' is not a setting. Did you mean 'base'?",
+        "tokenizers.t: 'corpsu' is not a setting. Did you mean 'corpus'?",
+        "tokenizers.t: 'wieghts' is not a setting. Did you mean 'weights'?",
+    ]
+
+
+def test_an_unknown_setting_hides_none_below_it():
+    said = message_for("tokenizers: {t: {5: x, steps: [{train: {sise: 9}}], checks: {mb: 1}}}")
+    assert sorted(line.partition(" is not a setting")[0] for line in said.splitlines()) == [
+        "tokenizers.t.checks: 'mb'",
+        "tokenizers.t.steps[0].train: 'sise'",
+        "tokenizers.t: '5'",
+    ]
+
+
+def test_a_misspelt_setting_is_not_also_reported_as_missing():
+    assert "missing" not in message_for("tokenisers: {}")
+
+
 @pytest.mark.parametrize("name", ["../up", "/root", "a/b", ".store", "index.html", "", "a\\b"])
 def test_a_name_cannot_leave_the_results(name):
     assert "cannot be the name" in message_for(f"tokenizers: {{{json.dumps(name)}: {{base: x}}}}")
@@ -109,12 +130,24 @@ def test_a_config_is_read_however_it_was_saved(tmp_path, encoding):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("a: 1\nb: 2\na: 3", "line 3: 'a' is also on line 1"), ("a:\n\tb: 1", "line 2.*spaces")],
+    [
+        ("a: 1\nb: 2\na: 3", "line 3: 'a' is also on line 1; keep one.$"),
+        ("b: 1\na:\n  a: 2\n'a': 3", "line 4: 'a' is also on line 2"),
+        ("a: 1\nb: {a: 2, a: 3}", "line 2: 'a' is also on line 2"),
+        ("x: &x {a: 1}\ny:\n  <<: *x\n  b: 1\n  b: 2", "line 5: 'b' is also on line 4"),
+        ("a:\n\tb: 1", "line 2.*spaces"),
+    ],
 )
 def test_a_broken_config_file_names_its_line(tmp_path, text, message):
     (tmp_path / "c.yaml").write_text(text)
     with pytest.raises(VocabsmithError, match=message):
         read_config(tmp_path / "c.yaml")
+
+
+def test_values_are_those_that_snakemake_reads(tmp_path):
+    text = "a: &a {v: [N, y, no, 1e3, 010]}\nb: &b {w: 1}\nc: {<<: [*a, *b], w: 2}"
+    (tmp_path / "c.yaml").write_text(text)
+    assert read_config(tmp_path / "c.yaml")["c"] == {"v": ["N", "y", False, "1e3", 8], "w": 2}
 
 
 def test_the_schema_and_the_reference_are_up_to_date():

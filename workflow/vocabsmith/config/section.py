@@ -19,14 +19,16 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
-        if isinstance(given, dict):
-            for key in given:
-                if key not in cls.model_fields:
-                    advice = suggestion(str(key), cls.model_fields)
-                    choices = f" The settings here are: {', '.join(cls.model_fields)}."
-                    raise ValueError(f"{key!r} is not a setting.{advice or choices}")
-        return given
+    def _advise_on_unknown_keys(cls, given: Any) -> Any:
+        """pydantic refuses each unknown key and quotes its value, so advice takes that place."""
+        if not isinstance(given, dict):
+            return given
+        known = cls.model_fields
+        choices = f" The settings here are: {', '.join(known)}."
+        return {
+            str(key): value if key in known else suggestion(str(key), known) or choices
+            for key, value in given.items()
+        }
 
     def given(self, *names: str) -> list[str]:
         """Those of `names` whose value is not the default."""

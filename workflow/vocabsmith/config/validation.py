@@ -16,36 +16,39 @@ def validate(section: type[SectionT], given: Any) -> SectionT:
     try:
         return section.model_validate(given)
     except ValidationError as error:
-        # Each member of a union reports the same value; the one that got furthest says most.
-        by_place: dict[str, ErrorDetails] = {}
-        for detail in sorted(error.errors(), key=lambda detail: detail["type"].endswith("_type")):
-            place = _place(detail, given)
-            if not any(other.startswith((f"{place}[", f"{place}.")) for other in by_place):
-                by_place.setdefault(place, detail)
-        lines = [
-            f"{place}: {_explain(detail)}" if place else _explain(detail)
-            for place, detail in by_place.items()
-        ]
+        lines: dict[str, str] = {}
+        # Only the deepest fault at a place is told: of a union's members, the one that got
+        # furthest says most, and a setting that is missing is often there but misspelt.
+        for detail in sorted(error.errors(), key=_rank):
+            place, path = _place(detail, given)
+            if not any(other.startswith((f"{path}[", f"{path}.")) for other in lines):
+                lines.setdefault(path, f"{place}: {_explain(detail)}".removeprefix(": "))
         # A misplaced URL is quoted back, and may hold a password.
-        message = re.sub(r"(https?://)[^\s'\"]+", r"\1…", "\n".join(lines))
+        message = re.sub(r"(https?://)[^\s'\"]+", r"\1…", "\n".join(lines.values()))
         raise VocabsmithError(message) from None
 
 
-def _place(detail: ErrorDetails, given: Any) -> str:
-    """The error's path through what the user wrote, without pydantic's names for union members."""
-    place = ""
-    for part in detail["loc"]:
+def _rank(detail: ErrorDetails) -> tuple[bool, bool]:
+    return detail["type"] != "extra_forbidden", detail["type"].endswith("_type")
+
+
+def _place(detail: ErrorDetails, given: Any) -> tuple[str, str]:
+    """The place to name, and the error's whole path, without pydantic's names for union members."""
+    path, unknown = "", detail["loc"][-1:] if detail["type"] == "extra_forbidden" else ()
+    for part in detail["loc"][: -1 if unknown else None]:
         if isinstance(given, dict) and part in given:
-            place, given = f"{place}.{part}", given[part]
+            path, given = f"{path}.{part}", given[part]
         elif isinstance(given, list) and isinstance(part, int):
-            place, given = f"{place}[{part}]", given[part]
-    return place.removeprefix(".")
+            path, given = f"{path}[{part}]", given[part]
+    return path.removeprefix("."), f"{path}.{unknown[0]}" if unknown else path
 
 
 def _explain(detail: ErrorDetails) -> str:
     kind, value = detail["type"], detail["input"]
     if kind == "value_error":
         return detail["msg"].removeprefix("Value error, ")
+    if kind == "extra_forbidden":
+        return f"{detail['loc'][-1]!r} is not a setting.{value}"
     if kind == "missing":
         return f"{detail['loc'][-1]} is missing. Add it."
     if kind == "string_type" and not isinstance(value, dict | list):

@@ -1,45 +1,52 @@
 """A config file, however it was saved."""
 
-from collections.abc import Hashable
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.reading.decoding import read_text
 
 
-class _StrictLoader(yaml.SafeLoader):
-    """YAML libraries let the later of two equal keys win in silence, which loses an entry."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen: dict[str, int] = {}
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
-                if key.value in seen:
-                    problem = f"{key.value!r} is also on line {seen[key.value]}; keep one"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                seen[key.value] = key.start_mark.line + 1
-        return super().construct_mapping(node, deep)
-
-
 def read_config(path: Path) -> Json:
+    """PyYAML gives the values, as in Snakemake: to ruamel.yaml, `unknown: N` would say false."""
+    import yaml
+
     if not path.is_file():
         raise VocabsmithError(f"There is no config file {path}. Check the path.")
     text = read_text(path).text
+    # JSON is YAML, except that it may be indented with tabs.
+    text = text.replace("\t", " ") if text.lstrip().startswith("{") else text
     try:
-        # JSON is YAML, except that it may be indented with tabs.
-        is_json = text.lstrip().startswith("{")
-        content = yaml.load(text.replace("\t", " ") if is_json else text, _StrictLoader)
+        content = yaml.safe_load(text)
+        _refuse_repeated_keys(text, path)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         advice = "Indent with spaces, and put text that has : # * [ or { in quotes."
-        hint = "" if "keep one" in str(error.problem) else f" {advice}"
-        raise VocabsmithError(f"{path}{line}: {error.problem}.{hint}") from None
+        raise VocabsmithError(f"{path}{line}: {error.problem}. {advice}") from None
     except (yaml.YAMLError, RecursionError, ValueError):
         raise VocabsmithError(f"{path} is not YAML. Is it the right file?") from None
     if not isinstance(content, dict):
         raise VocabsmithError(f"{path} has no settings. It needs at least `tokenizers:`.")
     return content
+
+
+def _refuse_repeated_keys(text: str, path: Path) -> None:
+    """PyYAML lets the later of two equal keys win in silence, which loses an entry."""
+    from ruamel.yaml import YAML, constructor, error
+
+    loader = YAML(typ="base", pure=True)
+    loader.version = (1, 1)
+    try:
+        loader.load(text)
+    except constructor.DuplicateKeyError as fault:
+        # Its message lacks the earlier line, and quotes values, which may be URLs with secrets.
+        key, again = fault.problem.split('"')[1], fault.problem_mark
+        marks = [e.start_mark for e in loader.parse(text) if getattr(e, "value", None) == key]
+        above = [m.line for m in marks if m.column == again.column and m.line < again.line]
+        first = max([fault.context_mark.line, *above])
+        if key != "<<":
+            raise VocabsmithError(
+                f"{path}, line {again.line + 1}: {key!r} is also on line {first + 1}; keep one."
+            ) from None
+    except error.YAMLError:
+        return  # The syntax is PyYAML's to judge.
