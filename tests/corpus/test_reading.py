@@ -238,7 +238,6 @@ def test_content_decides_where_the_name_does_not(tmp_path):
         ("a.arrow", FORMS["a.arrow"][:-30], "cut short"),
         ("a.txt", "é é\nü\n".encode() + b"caf\xe9\n", "a.txt, line 3 has an invalid byte"),
     ],
-    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_file_that_is_something_else(tmp_path, name, content, words):
     with pytest.raises(VocabsmithError, match=words):

@@ -51,7 +51,7 @@ def test_a_later_stretch_keeps_the_column_and_names_the_files_line(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "options"),
     [
-        ("a.txt.gz", gzip.compress(b"a\nb\n"), {}),
+        ("a.txt.gz", gzip.compress(b"a\nb\n", mtime=0), {}),
         ("a.txt", "a\nb\n".encode("utf-16"), {}),
         ("a.txt", b"a\n\nb\n", {"document": "paragraph"}),
         ("a.csv", b"text\na\n", {}),

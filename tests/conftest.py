@@ -1,0 +1,28 @@
+"""Test ids that are the same in every process, as pytest-xdist requires."""
+
+import re
+
+import pytest
+
+# An object's address, a set's members in their hash order, and the repr of bytes.
+_UNSTABLE = re.compile(r" at 0x[0-9a-f]+|\{'[^':]*', '|\bb'")
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Bytes can hold the time, as gzip's do, and so can a large number."""
+    if isinstance(val, bytes) or (isinstance(val, int | float) and val > 1e9):
+        return argname
+    return None
+
+
+def pytest_generate_tests(metafunc):
+    for mark in metafunc.definition.iter_markers("parametrize"):
+        if any(isinstance(given, set | frozenset) for given in (*mark.args, *mark.kwargs.values())):
+            pytest.fail("A set has no fixed order. Sort the parameters.", pytrace=False)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        has_own_ids = any("ids" in mark.kwargs for mark in item.iter_markers("parametrize"))
+        if has_own_ids and _UNSTABLE.search(item.name):
+            raise pytest.UsageError(f"{item.nodeid}: this id can vary. Give the case a name.")
