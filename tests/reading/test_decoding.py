@@ -14,6 +14,7 @@ PROPERTY = settings(derandomize=True, deadline=None, database=None)
 WESTERN = [
     "café",
     "It costs £5",
+    "  \xa0\xa0 \xa0\xa0 indented",
     "BMI,café\r\n\x1b[1m\x1a",
     "Über die Brücke gehen fünf Mädchen. Größe: 5 m², 20 °C",
     "¿Qué pasó, señor? ¡Mañana!",
@@ -132,7 +133,8 @@ def test_what_is_not_text_is_named(read, content, words):
 
 def test_small_cases(read, tmp_path):
     assert read(b"").text == ""
-    assert read(b"one stray zero\0\nis still text\n").text == "one stray zero\0\nis still text\n"
+    for text in ("one\0\ntwo\n", "id,token\n0,café\0\n1,Bar\n"):
+        assert read(text.encode()).text == text
     with pytest.raises(VocabsmithError, match="'rot13' is not an encoding"):
         read(b"a", "rot13")
     with pytest.raises(VocabsmithError, match="cannot be read"):

@@ -92,8 +92,8 @@ class Decoder:
         elif self.encoding in ("utf-16", "utf-32"):
             self.encoding += "-be" if str(_detected(head[:4096])).endswith("-be") else "-le"
         elif not self._given:
-            # Zero bytes show UTF-16, UTF-32 or binary data, unless they are only strays.
-            if b"\0" not in head[:4096] or (found := self._guess(head[:4096])) not in _WIDE:
+            # Zero bytes show UTF-16, UTF-32 or binary data, but one or two are strays.
+            if head[:4096].count(0) <= 2 or (found := self._guess(head[:4096])) not in _WIDE:
                 return self._guess_when_needed(blocks)
             self.encoding, self.guessed = found, True
         return self._recode(blocks)
@@ -108,8 +108,9 @@ class Decoder:
             while len(block) - start < _SAMPLE_BYTES and (more := next(blocks, None)) is not None:
                 block += more
             if not _is_mostly_utf8(sample := block[start : start + _SAMPLE_BYTES]):
-                # To chardet, control bytes or a start such as "BM" would mean binary data.
-                sample = b"\n" + re.sub(rb"[\0-\x08\x0e-\x1f]", b"", sample)
+                # To chardet, control bytes or a start such as "BM" would mean binary data, and
+                # an indent of no-break spaces Cyrillic.
+                sample = re.sub(rb"[\0-\x08\x0e-\x1f]|\s\xa0[\s\xa0]+", b" ", b"\n" + sample)
                 self.encoding, self.guessed = self._guess(sample), True
             yield from self._recode(chain([block], blocks))
 
