@@ -1,6 +1,16 @@
-# vocabsmith: corpus → word counts → token frequencies → steps → checks → report.
+# vocabsmith: corpus → word counts → token frequencies → steps → checks → results/NAME/
+#
+# The rules state the data flow. `plan` only maps the config to jobs: each job has a key, the hash
+# of what makes it, and `plan.upstream` gives the paths of the jobs that it reads.
 
-from vocabsmith.wiring import Wiring
+try:
+    from vocabsmith.pipeline.wiring import Wiring
+except ModuleNotFoundError as missing:
+    raise SystemExit(
+        f"Error: this workflow needs the vocabsmith package in the Python that runs Snakemake "
+        f"({missing}). Install it:\n"
+        f'  "{sys.executable}" -m pip install "{workflow.current_basedir}"'
+    ) from None
 
 # A config of the user's own replaces the demo; `configfile:` alone would merge the two.
 is_demo = not workflow.overwrite_configfiles and "tokenizers" not in config
@@ -10,28 +20,30 @@ if is_demo:
     configfile: f"{workflow.current_basedir}/config/config.yaml"
 
 
-jobs = Wiring(workflow, config, str(workflow.current_basedir) if is_demo else None)
+plan = Wiring(workflow, config, str(workflow.current_basedir) if is_demo else None)
 
 
 rule all:
+    """Make every result and the index. The input exists only if all have passed their checks."""
     input:
-        jobs.target,
+        concluded=plan.target,
 
 
 include: "workflow/rules/corpus.smk"
 include: "workflow/rules/counting.smk"
 include: "workflow/rules/steps.smk"
-include: "workflow/rules/model.smk"
-include: "workflow/rules/results.smk"
+include: "workflow/rules/outputs.smk"
+include: "workflow/rules/reports.smk"
+include: "workflow/rules/publishing.smk"
 
 
 onstart:
-    jobs.started()
+    plan.started()
 
 
 onsuccess:
-    jobs.ended()
+    plan.ended()
 
 
 onerror:
-    jobs.ended(failed=True)
+    plan.ended(failed=True)

@@ -17,15 +17,15 @@ from pathlib import Path
 from huggingface_hub import list_repo_files, snapshot_download
 
 from texts import read_texts
+from vocabsmith.config.entry import Calibrate
 from vocabsmith.config.extend import Extend
-from vocabsmith.config.model import Calibrate
 from vocabsmith.counting.count import count_texts
 from vocabsmith.model.calibration import calibrate
 from vocabsmith.model.files import model_file_names
 from vocabsmith.model.loading import load_model
 from vocabsmith.model.scoring import bits_per_byte, excerpts_of
 from vocabsmith.model.weights import write_model
-from vocabsmith.steps.extend.step import extend
+from vocabsmith.steps.extend.edit import extend
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.files import tokenizer_file_names
 from vocabsmith.tokenizer.loading import load_tokenizer

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from vocabsmith.cli.workflow_files import workflow_folder
+from vocabsmith.cli.run import workflow_folder
 
 ONE_THREAD = {"TOKENIZERS_PARALLELISM": "false", "RAYON_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 

@@ -51,7 +51,7 @@ def run(path, folder, cores):
     }
     config = {"corpora": {"text": {"files": [str(path)]}}, "tokenizers": {"small": entry}}
     cost = run_workflow(config, folder, cores)
-    tables = folder.glob("results/.store/merge/*/words.arrow")
+    tables = folder.glob("results/.store/merge_counts/*/words/words.arrow")
     words = max(len(pa.ipc.open_file(pa.memory_map(str(t))).read_all()) for t in tables)
     size = f"{path.stat().st_size / 1e6:,.0f} MB, {words / 1e6:.1f}M distinct words"
     return f"{size}, {cores} core{'s' * (cores > 1)}", cost
@@ -59,7 +59,11 @@ def run(path, folder, cores):
 
 def sharded_seconds(folder):
     """From the start of the first reading job to the end of the last counting job."""
-    logs = [log for stage in ("shard", "count") for log in folder.glob(f"results/.logs/{stage}/*")]
+    logs = [
+        log
+        for rule in ("read_files", "count_words")
+        for log in folder.glob(f"results/.logs/{rule}/*")
+    ]
     ends = [log.stat().st_mtime for log in logs]
     taken = [float(log.read_text().split()[-2]) for log in logs]
     return max(ends) - min(end - seconds for end, seconds in zip(ends, taken, strict=True))

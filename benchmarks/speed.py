@@ -16,11 +16,20 @@ from pathlib import Path
 import numpy as np
 
 from measuring import ONE_THREAD, Cost, measure, print_heading, print_row, run_workflow
+from vocabsmith.cache.store import write_atomically
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
-from vocabsmith.planning.plan import make_plan
+from vocabsmith.jsonfiles import serialized
+from vocabsmith.pipeline.plan import make_plan
 
 GPT2 = "openai-community/gpt2"
+OUTPUTS = {
+    "read_files": {"shard": "shard"},
+    "count_words": {"words": "words"},
+    "merge_counts": {"words": "words"},
+    "count_tokens": {"frequencies": "frequencies.npy"},
+    "train": {"edited": "tokenizer", "front_end": "front_end.json", "outcome": "outcome.json"},
+}
 
 
 class Jobs:
@@ -30,26 +39,35 @@ class Jobs:
         corpora = {"text": {"files": files, "holdout": 0}}
         settings = {"corpora": corpora, "tokenizers": {"t": {"corpus": "text", **entry}}}
         self.plan = make_plan(validate(Config, {**settings, "results": str(folder / "results")}))
-        self.plan.write()
         self.folder = folder
-        self.run("shard")
+        self.run("read_files")
 
-    def folders(self, stage):
-        jobs = (job for job in self.plan.jobs.values() if job.stage == stage)
-        return [(self.plan.results.root / job.output).parent for job in jobs]
+    def jobs(self, rule):
+        return [job for job in self.plan.jobs.values() if job.rule == rule]
 
-    def run(self, *stages):
-        runner = [sys.executable, "-m", "vocabsmith.stages", self.plan.results.root]
-        keys = [folder.name for stage in stages for folder in self.folders(stage)]
-        costs = (
-            measure([*runner, key, "--log", "job.log"], self.folder, ONE_THREAD) for key in keys
-        )
-        return sum(costs, Cost())
+    def folders(self, rule):
+        return [self.plan.results.root / job.folder for job in self.jobs(rule)]
 
-    def peer(self, work, stage):
-        """Its cost and its result, for the tokenizer that `stage` made."""
-        shards = [file for folder in self.folders("shard") for file in folder.glob("train-*")]
-        tokenizer = self.folders(stage)[0] / "tokenizer/tokenizer.json"
+    def run(self, *rules):
+        jobs = [job for rule in rules for job in self.jobs(rule)]
+        return sum((measure(self.command(job), self.folder, ONE_THREAD) for job in jobs), Cost())
+
+    def command(self, job):
+        results = self.plan.results
+        write_atomically(results.job_file(job.key), serialized(job))
+        files = {"base": [], "downloads": []} if job.rule == "read_files" else {}
+        files |= job.inputs | {name: [job / file] for name, file in OUTPUTS[job.rule].items()}
+        command = [sys.executable, "-m", "vocabsmith.pipeline.jobs", results.root, job.key]
+        for name, paths in {"log": ["job.log"], **files}.items():
+            command += [f"--{name}", *(results.root / path for path in paths)]
+        return command
+
+    def peer(self, work, rule):
+        """Its cost and its result, for the tokenizer that `rule` made."""
+        shards = [
+            file for folder in self.folders("read_files") for file in folder.glob("*/train-*")
+        ]
+        tokenizer = self.folders(rule)[0] / "tokenizer/tokenizer.json"
         command = [sys.executable, Path(__file__).with_name("peers.py").resolve(), work, tokenizer]
         cost = measure([*command, "peer.json", *sorted(shards)], self.folder, ONE_THREAD)
         return cost, json.loads((self.folder / "peer.json").read_text())
@@ -57,13 +75,13 @@ class Jobs:
 
 def compare_counting(files, base, folder):
     jobs, name = Jobs(files, {"base": base}, folder), Path(base).name
-    ours = jobs.run("count", "merge", "frequencies")
-    plain, expected = jobs.peer("count_plainly", "base")
-    is_exact = np.load(jobs.folders("frequencies")[0] / "frequencies.npy").tolist() == expected
+    ours = jobs.run("count_words", "merge_counts", "count_tokens")
+    plain, expected = jobs.peer("count_plainly", "read_base")
+    is_exact = np.load(jobs.folders("count_tokens")[0] / "frequencies.npy").tolist() == expected
     print_row(f"Counting, {name}: plain", plain, "1")
     print_row("vocabsmith", ours, f"{plain.cpu / ours.cpu:.1f}×, {agreement(is_exact)}")
     if base == GPT2 and find_spec("gigatoken"):
-        cost, counts = jobs.peer("count_with_gigatoken", "base")
+        cost, counts = jobs.peer("count_with_gigatoken", "read_base")
         print_row(
             "gigatoken", cost, f"{plain.cpu / cost.cpu:.1f}×, {agreement(counts == expected)}"
         )
@@ -74,7 +92,7 @@ def compare_training(files, folder):
     # Real text has <pad> and <mask> in it, and only tokenizers' trainer would learn from those.
     settings = {"size": 32000, "special_tokens": [], "roles": {"pad": "<|padding|>"}}
     jobs = Jobs(files, {"steps": [{"train": settings}]}, folder)
-    ours = jobs.run("count", "merge", "train")
+    ours = jobs.run("count_words", "merge_counts", "train")
     theirs, merges = jobs.peer("train_with_tokenizers", "train")
     spec = json.loads((jobs.folders("train")[0] / "tokenizer/tokenizer.json").read_text())
     print_row("Training a 32,000-token BPE: tokenizers", theirs, "1")

@@ -15,8 +15,8 @@ from vocabsmith.config.subset import Subset
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.locating import locate
-from vocabsmith.steps.subset.evidence import Evidence
-from vocabsmith.steps.subset.step import subset
+from vocabsmith.steps.subset.edit import subset
+from vocabsmith.steps.subset.protection import Evidence
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.loading import load_tokenizer
 

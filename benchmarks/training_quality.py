@@ -19,7 +19,7 @@ from vocabsmith.config.train import Train
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.words import word_table
 from vocabsmith.steps.train.blank import blank_tokenizer, training_front_end
-from vocabsmith.steps.train.step import train
+from vocabsmith.steps.train.edit import train
 from vocabsmith.tokenizer.encoder import Encoder
 
 SETUPS = {

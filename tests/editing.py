@@ -7,11 +7,8 @@ from tokenizers import Tokenizer, models
 from tiny_models import as_tokenizer
 from vocabsmith.config.reorder import Reorder
 from vocabsmith.config.subset import Subset
-from vocabsmith.counting.count import count_texts
-from vocabsmith.counting.frequencies import token_frequencies
-from vocabsmith.steps.reorder import reorder
-from vocabsmith.steps.subset.evidence import Evidence
-from vocabsmith.steps.subset.step import subset
+from vocabsmith.steps.in_memory import MemoryChain, MemoryCorpus
+from vocabsmith.steps.step import step_for
 
 
 def oracle(vocabulary):
@@ -29,20 +26,19 @@ def tokens_of(tokenizer, text, *, template=False):
     return [tokenizer.tokens[i] for i in ids_of(tokenizer, [text], template=template)[0]]
 
 
-def evidence_of(tokenizer, texts, held_out=None):
-    words = count_texts(texts, tokenizer.front_end)
-    held_out_words = count_texts(held_out, tokenizer.front_end) if held_out else None
-    return Evidence(words, token_frequencies(tokenizer, words), held_out_words)
+def applied(settings, tokenizer, texts=None, held_out=None, constraints=None):
+    """A step's outcome, from the chain that the workflow and the Python interface run."""
+    chain = MemoryChain(MemoryCorpus(texts, None) if texts else None, held_out or ())
+    start = chain.start(tokenizer) if tokenizer else None
+    return chain.after(start, step_for(settings, constraints)).outcome
 
 
 def subsetted(tokenizer, texts=None, *, held_out=None, constraints=None, **settings):
-    evidence = evidence_of(tokenizer, texts, held_out) if texts else None
-    return subset(tokenizer, Subset(**settings), evidence, constraints)
+    return applied(Subset(**settings), tokenizer, texts, held_out, constraints)
 
 
 def reordered(tokenizer, texts, *, constraints=None, **settings):
-    counts = evidence_of(tokenizer, texts).frequencies.tolist()
-    return reorder(tokenizer, Reorder(**settings), counts, constraints)
+    return applied(Reorder(**settings), tokenizer, texts, None, constraints)
 
 
 def bpe(tokens, merges="", specials=()):

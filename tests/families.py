@@ -8,7 +8,7 @@ from tokenizers.processors import TemplateProcessing
 
 from tiny_models import as_tokenizer
 from vocabsmith.corpus.builtin import builtin_documents
-from vocabsmith.tokenizer.patterns import GPT4_PATTERN, QWEN_PATTERN
+from vocabsmith.tokenizer.components import GPT4_PATTERN, QWEN_PATTERN
 from vocabsmith.tokenizer.spelling import FALLBACK_ALPHABET
 
 FAMILIES = (

@@ -73,5 +73,9 @@ class Project:
         files = (path for path in (self.results / ".store").rglob("*") if path.is_file())
         return {path: (path.stat().st_ino, path.stat().st_mtime_ns) for path in files}
 
-    def entries(self, stage):
-        return set((self.results / ".store" / stage).glob("*/seal.json"))
+    def finished(self, rule):
+        return set((self.results / ".store" / rule).glob("*/checksums.json"))
+
+    def log(self):
+        """Snakemake's own, of the latest run."""
+        return max(self.folder.glob(".snakemake/log/*")).read_text()

@@ -4,9 +4,8 @@ import json
 
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
-from vocabsmith.tokenizer.files import SavedTokenizer
+from vocabsmith.tokenizer.files import SavedTokenizer, save_tokenizer
 from vocabsmith.tokenizer.loading import tokenizer_of
-from vocabsmith.tokenizer.saving import save_tokenizer
 
 SMALL = {
     "hidden_size": 16,

@@ -3,10 +3,8 @@
 import random
 from functools import cache
 
+from editing import applied
 from vocabsmith.config.train import Train
-from vocabsmith.counting.count import count_texts
-from vocabsmith.steps.train.blank import training_front_end
-from vocabsmith.steps.train.step import train
 from vocabsmith.tokenizer.encoder import Encoder
 
 SETUPS = {
@@ -37,13 +35,7 @@ def made_up_text(seed, documents=200):
 
 
 def trained(texts, base=None, **given):
-    settings = Train(**given)
-    return train(settings, base, count_texts(texts, training_front_end(settings, base)))
-
-
-def tokens_of(tokenizer, text, *, template=False):
-    (ids,) = Encoder.of(tokenizer).encode([text], template=template)
-    return [tokenizer.tokens[token_id] for token_id in ids]
+    return applied(Train(**given), base, texts)
 
 
 def round_trips(tokenizer, texts):

@@ -5,33 +5,32 @@ from dataclasses import replace
 
 import pytest
 
-from editing import reordered, subsetted
+from editing import bpe, reordered, subsetted
 from families import FOREIGN, prose, small_tokenizer
 from tiny_models import edit_json
-from vocabsmith.checks.assessment import assess
 from vocabsmith.checks.check import Check
 from vocabsmith.checks.metrics import renyi_efficiency
-from vocabsmith.checks.subject import Edit, Subject
-from vocabsmith.checks.suite import Candidate, run_checks
 from vocabsmith.config.entry import Checks
 from vocabsmith.config.reorder import Reorder
 from vocabsmith.config.subset import Subset
 from vocabsmith.config.train import Train
 from vocabsmith.counting import count, cut_rules
 from vocabsmith.counting.cutting import Cuts
-from vocabsmith.tokenizer.saving import save_tokenizer
+from vocabsmith.steps.assessment import Candidate
+from vocabsmith.steps.step import step_for
+from vocabsmith.tokenizer.files import save_tokenizer
 
 TEMPLATE = "{% for m in messages %}{{ m.role }} returns the value: {{ m.content }}{% endfor %}"
 SUBSET = {"size": 500, "keep": ["of the function"]}
 REPLACE = {"size": 50, "dropped": "replace", "replacement": "the"}
 
 
-def candidate_of(folder, base, settings, result, facts=None):
+def candidate_of(folder, base, settings, result, reasons=None):
     for name, tokenizer in (("base", base), ("result", result)):
         if tokenizer:
             save_tokenizer(tokenizer, folder / name)
-    before, after = Subject(folder / "base") if base else None, Subject(folder / "result")
-    return Candidate(after, before, [Edit(settings, before, after, facts or {})])
+    edit = (step_for(settings), folder / "result", reasons or {})
+    return Candidate(folder / "base" if base else None, [edit])
 
 
 @pytest.fixture
@@ -47,7 +46,7 @@ def verdicts(tmp_path):
         candidate = candidate_of(tmp_path, base, step, result)
         if damage_files:
             damage_files(tmp_path / "result")
-        return {check.name: check for check in run_checks(candidate, prose()[:8], Checks())}
+        return {check.name: check for check in candidate.checks(prose()[:8], Checks())}
 
     return verdicts
 
@@ -146,7 +145,7 @@ def test_a_file_that_changes_when_saved_again_is_noticed(verdicts):
 
 def test_a_trained_tokenizer_that_lacks_a_byte_fails(tmp_path):
     lossy = without("ð")(small_tokenizer("byte-level"))
-    checks = run_checks(candidate_of(tmp_path, None, Train(size=700), lossy), [], Checks())
+    checks = candidate_of(tmp_path, None, Train(size=700), lossy).checks([], Checks())
     assert [check.name for check in checks if check.passed is False] == ["round_trip"]
 
 
@@ -162,8 +161,8 @@ def test_renyi_efficiency():
 def test_figures_and_the_rate_without_held_out_characters(tmp_path):
     base, held_out = small_tokenizer("wordpiece"), [FOREIGN[0], "the value"]
     outcome = subsetted(base, prose()[:20], held_out=held_out, size=450)
-    candidate = candidate_of(tmp_path, base, Subset(size=450), outcome.tokenizer, outcome.facts)
-    metrics = assess(candidate, {"text": held_out}, Checks(), "GPT2Tokenizer")["metrics"]
+    candidate = candidate_of(tmp_path, base, Subset(size=450), outcome.tokenizer, outcome.reasons)
+    metrics = candidate.assess({"text": held_out}, Checks(), "GPT2Tokenizer")[0].metrics
     tokens = sum(map(len, candidate.result.ids(held_out)))
     assert metrics["result"]["bytes_per_token"] == len("".join(held_out).encode()) / tokens
     assert metrics["result"]["tokens_per_word"] == tokens / 9
@@ -171,3 +170,11 @@ def test_figures_and_the_rate_without_held_out_characters(tmp_path):
     assert metrics["new_unknowns"]["rate"] == 0
     assert metrics["new_unknowns"]["rate_with_training_characters_only"] > 0.2
     assert metrics["own_class"]["identical"] is False
+
+
+def test_characters_that_a_bpe_deletes_count_as_new_unknowns(tmp_path):
+    base = bpe("a b c")
+    candidate = candidate_of(tmp_path, base, Subset(size=2), without("c")(base))
+    part, _ = candidate.assess({"text": ["abcc"]}, Checks())
+    assert part.metrics["new_unknowns"]["rate"] == 0.5
+    assert "new_unknowns" in [check.name for check in part.checks if check.passed is False]

@@ -7,7 +7,7 @@ from families import small_tokenizer
 from real_tokenizers import real_folder
 from runs import Project
 from tiny_models import edit_json
-from vocabsmith.tokenizer.saving import save_tokenizer
+from vocabsmith.tokenizer.files import save_tokenizer
 
 TRUNCATION = {"max_length": 8, "strategy": "LongestFirst", "stride": 0, "direction": "Right"}
 

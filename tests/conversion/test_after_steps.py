@@ -11,10 +11,10 @@ from vocabsmith.config.train import Train
 from vocabsmith.conversion.convert import convert_dataset
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import token_frequencies
-from vocabsmith.steps.extend.step import extend
-from vocabsmith.steps.subset.evidence import Evidence
-from vocabsmith.steps.subset.step import subset
-from vocabsmith.steps.train.step import train
+from vocabsmith.steps.extend.edit import extend
+from vocabsmith.steps.subset.edit import subset
+from vocabsmith.steps.subset.protection import Evidence
+from vocabsmith.steps.train.edit import train
 from vocabsmith.tokenizer.encoder import Encoder
 
 CORPUS = ["O menino não sabia onde estava.", "The lighthouse keeper counted 1,024 ships."] * 3

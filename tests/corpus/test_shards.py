@@ -1,17 +1,18 @@
 import pytest
 
-from vocabsmith.corpus.documents import Documents
+from vocabsmith.cache.store import Results, digest
+from vocabsmith.corpus.documents import Documents, ReadLog
 from vocabsmith.corpus.sample import DOCUMENT_CHARACTERS, draw_sample
-from vocabsmith.corpus.shards import read_part, write_shards
+from vocabsmith.corpus.shards import Shard, write_shard
 
 TEXTS = [f"document {number} " + "é" * (number % 50) for number in range(4000)]
 
 
 def sharded(folder, texts, holdout, batch=300):
-    folder.mkdir()
     batches = (Documents.of(texts[i : i + batch]) for i in range(0, len(texts), batch))
-    listing = write_shards(batches, folder, holdout)
-    return lambda part, share=(0, 1): list(read_part(listing[part], folder.joinpath, share))
+    with Results(folder).building(stored := folder / digest(0)) as draft:
+        write_shard(batches, draft / "shard", holdout, None, ReadLog())
+    return lambda part, share=(0, 1): list(Shard(stored / "shard").read(part, share))
 
 
 def texts_of(batches):

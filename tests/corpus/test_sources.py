@@ -6,16 +6,15 @@ import pytest
 from pydantic import ValidationError
 
 from corpus_files import saved, texts_in
-from vocabsmith.config.corpus import Corpus
+from vocabsmith.config.corpus import Corpus, is_url
 from vocabsmith.corpus.builtin import builtin_documents, builtin_files
 from vocabsmith.corpus.sources import (
     declared_content,
     find_sources,
-    format_hint,
-    is_url,
     reading_settings,
 )
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.reading.names import named_format
 
 TREE = """
     data/a.txt data/a1.txt data/a[1].txt data/B.TXT data/sub/c.jsonl.gz data/README.md
@@ -110,8 +109,8 @@ def test_what_goes_into_a_cache_key():
     assert plain == reading_settings(Corpus(files=["b"], limit=5, holdout=0.5, shard_mb=1))
     elsewhere = "files dataset builtin mix holdout name split revision limit sha256 shard_mb"
     assert set(plain) == set(Corpus.model_fields) - set(elsewhere.split())
-    hints = [format_hint(Path(name)) for name in ("a.CSV.gz", "b.csv", "a.tsv", "a.en")]
-    assert hints == ["csv", "csv", "tsv", ""]
+    hints = [named_format(name) for name in ("a.CSV.gz", "b.csv", "a.tsv", "a.en")]
+    assert hints == ["csv", "csv", "tsv", None]
 
 
 def test_remote_sources():

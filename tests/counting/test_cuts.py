@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from families import prose, small_tokenizer
 from real_tokenizers import real_tokenizer
-from vocabsmith.checks.awkward import AWKWARD_TEXTS
+from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.counting import stable_characters
 from vocabsmith.counting.count import word_counter
 from vocabsmith.counting.plain import PlainCounter

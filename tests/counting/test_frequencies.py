@@ -12,7 +12,7 @@ from editing import ids_of
 from families import FAMILIES, FOREIGN, prose, small_tokenizer, trained
 from real_tokenizers import real_tokenizer
 from tiny_models import word_tokenizer
-from vocabsmith.checks.awkward import AWKWARD_TEXTS
+from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.counting import frequencies
 from vocabsmith.counting.count import count_texts, word_counter
 from vocabsmith.counting.word_files import merge_words, mix_weights, read_words, write_words

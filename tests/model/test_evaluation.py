@@ -6,7 +6,7 @@ import pytest
 
 from tiny_models import byte_tokenizer, random_model, save_model
 from vocabsmith.checks.model_checks import evaluation_check
-from vocabsmith.config.model import Evaluate
+from vocabsmith.config.entry import Evaluate
 from vocabsmith.model.evaluation import evaluate
 from vocabsmith.model.scoring import bits_per_byte, excerpts_of
 from vocabsmith.model.weights import write_model

@@ -6,7 +6,7 @@ import pytest
 
 from real_tokenizers import real_folder, real_tokenizer
 from vocabsmith.checks.model_checks import logits_check, model_id_check
-from vocabsmith.config.model import Evaluate
+from vocabsmith.config.entry import Evaluate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import read_json
 from vocabsmith.model.config_ids import fixed_tokens, refuse_unsupported
@@ -16,6 +16,8 @@ from vocabsmith.model.weights import write_model
 from vocabsmith.steps.constraints import arrange
 from vocabsmith.tokenizer.chat import render_chat
 from vocabsmith.tokenizer.encoder import Encoder
+
+pytestmark = pytest.mark.slow
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")

@@ -13,7 +13,7 @@ from tiny_models import byte_tokenizer, edit_json, word_tokenizer
 from vocabsmith.checks.model_checks import model_id_check
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.weights import write_model
-from vocabsmith.tokenizer.saving import save_tokenizer
+from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.spelling import placeholder
 
 SIX = word_tokenizer("<unk> a b c d e")

@@ -8,17 +8,17 @@ from pathlib import Path
 from editing import ids_of, reordered, subsetted
 from families import FAMILIES, prose, small_tokenizer
 from real_tokenizers import real_folder, real_tokenizer
-from vocabsmith.checks.awkward import AWKWARD_TEXTS
+from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.checks.findings import version_warnings
 from vocabsmith.config.extend import Extend
 from vocabsmith.config.train import Train
 from vocabsmith.config.vocab import Vocab
 from vocabsmith.counting.count import count_texts
-from vocabsmith.steps.extend.step import extend
+from vocabsmith.steps.extend.edit import extend
 from vocabsmith.steps.train.blank import training_front_end
-from vocabsmith.steps.train.step import train
-from vocabsmith.steps.vocab.step import vocab
-from vocabsmith.tokenizer.saving import save_tokenizer
+from vocabsmith.steps.train.edit import train
+from vocabsmith.steps.vocab.edit import vocab
+from vocabsmith.tokenizer.files import save_tokenizer
 
 REAL = ("gpt2", "roberta", "smollm2", "modernbert", "bert", "t5", "minilm")
 TRAINING = prose()[:15]

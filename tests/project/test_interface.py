@@ -1,6 +1,7 @@
 """The Python names, and the commands that need no run."""
 
 import json
+import pickle
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,8 @@ import vocabsmith
 from families import prose
 from runs import Project
 from tiny_models import byte_tokenizer, random_model, save_model
-from vocabsmith.checks import suite
 from vocabsmith.checks.check import Check
+from vocabsmith.steps import assessment
 
 
 def test_a_chain_of_edits(tmp_path):
@@ -64,7 +65,9 @@ def test_mistakes(call, message):
 
 
 def test_nothing_is_saved_if_a_check_fails(tmp_path, monkeypatch):
-    monkeypatch.setattr(suite, "reload_check", lambda *_: Check.failure("reload", 1, "Broken."))
+    monkeypatch.setattr(
+        assessment, "reload_check", lambda *_: Check.failure("reload", 1, "Broken.")
+    )
     with pytest.raises(vocabsmith.VocabsmithError, match="reload: Broken"):
         vocabsmith.train(prose()[:3], size=300).save(tmp_path / "out")
     assert not list(tmp_path.iterdir())
@@ -92,3 +95,8 @@ def test_clean_waits_for_a_running_workflow(tmp_path):
     project = Project(tmp_path)
     project.write(".snakemake/locks/0.output.lock", "")
     assert "A run is using this folder" in project.vocabsmith("clean", succeeds=False)
+
+
+def test_a_draft_from_a_generator_can_be_pickled():
+    draft = vocabsmith.train((text for text in prose()[:3]), size=300)
+    assert len(pickle.loads(pickle.dumps(draft))) == 300

@@ -44,4 +44,4 @@ def test_libraries_that_change_stay_behind_one_door():
         return {(part, p.name) for part, p in modules() if any(n[0] == library for n in imports(p))}
 
     assert users("tokenizers") == {("tokenizer", "encoder.py")}
-    assert {part for part, _ in users("snakemake")} <= {"wiring", "cli"}
+    assert {part for part, _ in users("snakemake")} <= {"workarounds", "cli"}

@@ -1,12 +1,16 @@
 """The manual agrees with the product. test_founding_problems.py runs its snippets."""
 
+import json
 import re
+import shutil
+import sys
+from textwrap import dedent, indent
 
 import pytest
 import yaml
 
 from manual import PAGES, blocks
-from runs import CHECKOUT
+from runs import CHECKOUT, Project
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 
@@ -41,3 +45,36 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_architecture_pages_step_can_be_added_as_it_says(tmp_path):
+    page, project = CHECKOUT / "docs/architecture.md", Project(tmp_path)
+    settings, listing, step = map(
+        dedent, re.findall(r"```python\n(.*?) *```", page.read_text(), re.S)
+    )
+    shutil.copytree(CHECKOUT / "workflow", tmp_path / "workflow")
+    shutil.copy(CHECKOUT / "Snakefile", tmp_path)
+    package = tmp_path / "workflow/vocabsmith"
+    imports = "from vocabsmith.config.step import StepSettings\n"
+    (package / "config/shuffle.py").write_text(imports + settings)
+    imports, entry = "from vocabsmith.config.shuffle import Shuffle\n", package / "config/entry.py"
+    place = "    subset: Subset | None"
+    entry.write_text(imports + entry.read_text().replace(place, indent(listing, "    ") + place))
+    imports += (
+        "import random\n"
+        "from vocabsmith.checks.edit_checks import same_tokens_check\n"
+        "from vocabsmith.steps.constraints import arrange\n"
+        "from vocabsmith.steps.step import Outcome, Step\n"
+    )
+    (package / "steps/shuffle.py").write_text(imports + step)
+    rules = tmp_path / "workflow/rules/steps.smk"
+    rule = "rule extend:" + rules.read_text().partition("rule extend:")[2]
+    rules.write_text(rules.read_text() + rule.replace("extend", "shuffle"))
+    project.write("list.txt", "\n".join("abcdefg"))
+    steps = [{"vocab": {"file": "list.txt"}}, "shuffle"]
+    project.write("config.json", json.dumps({"tokenizers": {"mixed": {"steps": steps}}}))
+    project.environment["PYTHONPATH"] = str(package.parent)
+    project.execute([sys.executable, "-m", "snakemake", "-c2", "--configfile", "config.json"])
+    tokens = project.table("mixed", "frequencies")["token"]
+    assert tokens[:7] != list("abcdefg") and set(tokens) > set("abcdefg")
+    assert "same_tokens" in [check["name"] for check in project.json("mixed")["checks"]]

@@ -1,10 +1,10 @@
-from vocabsmith import progress
+from vocabsmith.progress import progress_bar
 
 
-def test_only_long_work_shows_progress(capsys, monkeypatch):
-    with progress.progress_bar("Counting", total=100) as bar:
+def test_only_long_work_shows_progress(capsys):
+    with progress_bar("Counting", total=100) as bar:
         bar.update(20)
         assert capsys.readouterr().err == ""
-        monkeypatch.setattr(progress.time, "monotonic", lambda: float("inf"))
+        bar.start_t, bar.last_print_t = bar.start_t - 60, bar.last_print_t - 60
         bar.update(20)
         assert "Counting:  40%" in capsys.readouterr().err

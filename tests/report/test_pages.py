@@ -8,10 +8,12 @@ import pytest
 from corpus_files import as_jsonl
 from families import prose, small_tokenizer
 from runs import Project
+from vocabsmith.checks.examples import Illustrations
 from vocabsmith.report.page import write_report_page
+from vocabsmith.report.summary import Report
 from vocabsmith.report.tables import TokenTable
+from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.front_end import AddedToken
-from vocabsmith.tokenizer.saving import save_tokenizer
 
 sync_api = pytest.importorskip("playwright.sync_api")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -110,7 +112,7 @@ def test_a_phone_in_dark_mode(visit, name):
 def test_a_huge_vocabulary_stays_under_five_megabytes(project, tmp_path):
     name, words = "my small-400", small_tokenizer("wordlevel")
     table = TokenTable(replace(words, tokens=tuple(f"<語'{number}>" for number in range(150_000))))
-    report, manifest = project.json(name), project.json(name, "manifest.json")
+    report, manifest = Report(**project.json(name)), project.json(name, "manifest.json")
     page = tmp_path / "report.html"
-    write_report_page(page, report, manifest, table, {"lengths": {}, "examples": []}, name)
+    write_report_page(page, report, manifest, table, Illustrations(), name)
     assert page.stat().st_size < 5_000_000 and "commonest of 150,000 tokens" in page.read_text()

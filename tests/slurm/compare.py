@@ -80,17 +80,17 @@ def run_with_a_bad_file(project):
     return run_on_cluster(project, settings, succeeds=False)
 
 
-def check_groups(console):
+def check_groups(console, log):
     submitted = submissions(console)
     assert [job.state for job in submitted] == ["COMPLETED"] * 2, "expected counting, then steps"
     assert not any(rule in job.rules for job in submitted for rule in LOCAL_RULES)
     assert "profiles/default" in console, "the default profile did not apply"
-    jobs = int(re.search(r"^total +(\d+)$", console, re.MULTILINE)[1]) - len((*LOCAL_RULES, "all"))
+    jobs = int(re.search(r"^total +(\d+)$", log, re.MULTILINE)[1]) - len((*LOCAL_RULES, "all"))
     print(f"{jobs} jobs went in {len(submitted)} submissions.")
 
 
 def check_equal(cluster, local):
-    assert (len(cluster.entries("shard")), len(local.entries("shard"))) == (3, 1)
+    assert (len(cluster.finished("read_files")), len(local.finished("read_files"))) == (3, 1)
     made, expected = cluster.outputs("small"), local.outputs("small")
     differing = [name for name in made | expected if made.get(name) != expected.get(name)]
     assert not differing, f"these differ from the local run's: {differing}"
@@ -117,7 +117,7 @@ def main():
         cluster_run = pool.submit(run_on_cluster, cluster, config(url, shard_mb=0.03))
         failing_run = pool.submit(run_with_a_bad_file, failing)
         local.run(config(url, shard_mb=64))
-        check_groups(cluster_run.result())
+        check_groups(cluster_run.result(), cluster.log())
         check_equal(cluster, local)
         check_retries(failing_run.result())
 

@@ -7,21 +7,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from editing import applied, tokens_of
 from real_tokenizers import real_tokenizer
-from training import SETUPS, made_up_text, round_trips, token_count, tokens_of, trained
-from vocabsmith.checks.extension_checks import extension_checks
+from training import SETUPS, made_up_text, round_trips, token_count, trained
 from vocabsmith.config.extend import Extend
 from vocabsmith.config.subset import Subset
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.steps.extend.step import extend
+from vocabsmith.steps.extend.checks import extension_checks
+from vocabsmith.steps.extend.edit import extend
 from vocabsmith.steps.extend.word_forms import refuse_impossible
-from vocabsmith.steps.subset.evidence import Evidence
-from vocabsmith.steps.subset.step import subset
+from vocabsmith.steps.subset.edit import subset
+from vocabsmith.steps.subset.protection import Evidence
 from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import load_tokenizer
-from vocabsmith.tokenizer.saving import save_tokenizer
 
 TEXTS, HELD_OUT = made_up_text(1), made_up_text(2, 20)
 LAYOUTS = [*SETUPS, "ignore-merges", "suffix", "metaspace", "no-pre-tokenizer"]
@@ -57,7 +58,7 @@ def failures(before, after, chosen):
 
 def extended(base, texts=None, **given):
     chosen = Extend(**given)
-    outcome = extend(base, chosen, count_texts(texts, base.front_end) if texts else None)
+    outcome = applied(chosen, base, texts)
     assert failures(base, outcome.tokenizer, chosen) == {}
     assert len(outcome.tokenizer.ids) == len(outcome.tokenizer)
     return outcome
@@ -108,7 +109,7 @@ def test_a_word_inside_other_words():
     base = trained(["a general"], size=260).tokenizer
     outcome = extended(base, ["a general", "a general", "cat"], words=["gene"])
     assert round_trips(outcome.tokenizer, ["a general"])
-    assert outcome.facts["changed_words"] == [
+    assert outcome.metrics["changed_words"] == [
         {"word": " general", "count": 2, "before": [*" general"], "after": [" gene", *"ral"]}
     ]
     given = [token for token, reason in outcome.reasons.items() if reason == "given word"]
@@ -119,7 +120,7 @@ def test_without_a_corpus_changes_come_from_the_vocabulary():
     base = real_tokenizer("gpt2")
     outcome = extended(base, words=["gene", "cat"])
     assert tokens_of(outcome.tokenizer, "a general") == ["a", "Ġgeneral"]
-    assert "gene" in [row["word"] for row in outcome.facts["changed_words"]]
+    assert "gene" in [row["word"] for row in outcome.metrics["changed_words"]]
     assert outcome.notes == ["1 of the words had their tokens already: 'cat'."]
 
 
@@ -142,6 +143,7 @@ def test_a_byte_that_has_its_token_gets_no_second_one():
     assert tokens_of(result, "\né") == ["<0x0A>", "é"]
 
 
+@pytest.mark.slow
 def test_fifty_thousand_words_are_model_tokens():
     draw = random.Random(0)
     words = ["".join(draw.choices("aeiklmnstu", k=7)) for _ in range(50_000)]
@@ -174,7 +176,7 @@ def test_row_order_changes_nothing(layout):
     backwards = words.take(list(reversed(range(len(words)))))
     first, second = (extend(small(layout), Extend(add=99), table) for table in (words, backwards))
     assert json.dumps(first.tokenizer.to_spec()) == json.dumps(second.tokenizer.to_spec())
-    assert first.facts == second.facts
+    assert first.metrics == second.metrics
 
 
 @pytest.mark.parametrize(

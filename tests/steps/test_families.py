@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from editing import oracle, reordered, subsetted
 from families import FAMILIES, prose, small_tokenizer, trained
 from real_tokenizers import real_tokenizer
-from vocabsmith.checks.awkward import AWKWARD_TEXTS
+from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.tokenizer.faults import structural_faults
 from vocabsmith.tokenizer.id_map import base_ids
+
+pytestmark = pytest.mark.slow
 
 REAL = ("gpt2", "roberta", "smollm2", "modernbert", "bert", "t5", "xlm-roberta", "whisper")
 

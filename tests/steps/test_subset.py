@@ -5,15 +5,18 @@ import pytest
 from tokenizers import Tokenizer, models
 from tokenizers.processors import TemplateProcessing
 
-from editing import bpe, evidence_of, ids_of, oracle, subsetted, tokens_of
+from editing import bpe, ids_of, oracle, subsetted, tokens_of
 from families import FOREIGN, prose, small_tokenizer
 from real_tokenizers import real_tokenizer
 from tiny_models import as_tokenizer, word_tokenizer
 from vocabsmith.config.subset import Subset
+from vocabsmith.counting.count import count_texts
+from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.steps.constraints import Constraints
 from vocabsmith.steps.subset import selection
-from vocabsmith.steps.subset.step import subset
+from vocabsmith.steps.subset.edit import subset
+from vocabsmith.steps.subset.protection import Evidence
 from vocabsmith.tokenizer.chat import render_chat
 from vocabsmith.tokenizer.front_end import AddedToken
 
@@ -152,7 +155,7 @@ def test_shortest_gives_fewer_tokens_and_spells_out_byte_names():
 
 def test_a_subset_beats_the_commonest_tokens():
     base, texts = small_tokenizer("byte-level"), prose()[:60]
-    counts = evidence_of(base, texts).frequencies
+    counts = token_frequencies(base, count_texts(texts, base.front_end))
     commonest = sorted(base.tokens[260:], key=lambda token: -counts[base.ids[token]])[:140]
     naive = base.with_tokens([*base.tokens[:260], *commonest])
     ours = subsetted(base, texts, size=400).tokenizer
@@ -180,7 +183,7 @@ def test_coverage_counts_whole_words_when_words_are_replaced():
 def test_an_added_token_in_the_words_stays_even_if_stored_ids_lack_it():
     base = word_tokenizer("u a b c")
     base = replace(base, added=(AddedToken("c", special=False),))
-    evidence = replace(evidence_of(base, ["a b c"]), frequencies=np.array([0, 2, 1, 0]))
+    evidence = Evidence(count_texts(["a b c"], base.front_end), np.array([0, 2, 1, 0]))
     assert subset(base, Subset(size=3), evidence).tokenizer.tokens == ("u", "a", "c")
 
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import msgspec
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
@@ -12,17 +13,19 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from tokenizers import Tokenizer, trainers
 
-from training import SETUPS, made_up_text, round_trips, token_count, tokens_of, trained
+from editing import tokens_of
+from training import SETUPS, made_up_text, round_trips, token_count, trained
 from vocabsmith.config.train import Train
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.words import word_table
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import serialized
 from vocabsmith.learning import sample, unigram
-from vocabsmith.steps.train.blank import blank_tokenizer, training_front_end
-from vocabsmith.steps.train.step import learn, train
+from vocabsmith.steps.train.blank import Learned, blank_tokenizer, training_front_end
+from vocabsmith.steps.train.edit import learn, train
 from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import load_tokenizer
-from vocabsmith.tokenizer.saving import save_tokenizer
 
 TEXTS, HELD_OUT = made_up_text(1), made_up_text(2, 50)
 AWKWARD = ["  two spaces", "\ttab\r\n\n", "end  ", "<0x41> 👩‍💻 Ω\x00", "The unhappiest cat", ""]
@@ -61,7 +64,9 @@ def test_a_size_is_the_same_alone_or_in_a_sweep(setup, monkeypatch):
     # The sweep's Unigram sizes then start from different numbers of candidates.
     monkeypatch.setattr(unigram, "_CANDIDATES", 1024)
     chosen, words = counted(setup)
-    learned = json.loads(json.dumps(learn(chosen, None, words, [900, 290, 400])))
+    learned = msgspec.json.decode(
+        serialized(learn(chosen, None, words, [900, 290, 400])), type=Learned
+    )
     for size in (290, 400, 900):
         one = chosen.model_copy(update={"size": size})
         assert spec(train(one, None, words, learned)) == spec(train(one, None, words))
@@ -76,7 +81,7 @@ def test_the_hash_seed_changes_nothing():
     script = (
         "from training import *\n"
         "for setup in SETUPS.values():\n"
-        "    print(ascii(trained(made_up_text(1, 20), size=400, **setup).vocabulary.to_spec()))"
+        "    print(ascii(trained(made_up_text(1, 20), size=400, **setup).tokenizer.to_spec()))"
     )
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     first, second = (
@@ -91,14 +96,16 @@ def test_the_hash_seed_changes_nothing():
 
 def test_planning_and_cutting_a_sweep_stay_light(tmp_path):
     chosen, words = counted("unigram")
-    (tmp_path / "learned").write_text(json.dumps(learn(chosen, None, words, [600])))
+    (tmp_path / "learned").write_text(serialized(learn(chosen, None, words, [600])))
     script = (
-        "import json, sys\n"
-        "import vocabsmith.steps.train.blank, vocabsmith.steps.vocab.step\n"
+        "import pathlib, sys\n"
+        "import vocabsmith.pipeline.run, vocabsmith.steps.vocab.edit, vocabsmith.steps.reorder\n"
+        "import vocabsmith.steps.train, vocabsmith.steps.subset\n"
         "import vocabsmith.steps.extend.word_forms\n"
         "print({'numpy', 'pyarrow', 'numba'} & sys.modules.keys())\n"
-        "from vocabsmith.steps.train.step import Train, train\n"
-        "train(Train(size=600, algorithm='unigram'), None, None, json.load(open('learned')))\n"
+        "from vocabsmith.steps.train.edit import Learned, Train, train\n"
+        "learned = vocabsmith.jsonfiles.read_record(pathlib.Path('learned'), Learned)\n"
+        "train(Train(size=600, algorithm='unigram'), None, None, learned)\n"
         "print('numba' in sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)

@@ -2,13 +2,14 @@ from dataclasses import replace
 
 import pytest
 
+from editing import tokens_of
 from real_tokenizers import real_tokenizer
-from training import made_up_text, round_trips, token_count, tokens_of, trained
+from training import made_up_text, round_trips, token_count, trained
 from vocabsmith.config.train import Train
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.steps.train.blank import blank_tokenizer
+from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import load_tokenizer
-from vocabsmith.tokenizer.saving import save_tokenizer
 
 TEXTS, HELD_OUT = made_up_text(1), made_up_text(2, 20)
 

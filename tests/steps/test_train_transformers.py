@@ -9,9 +9,9 @@ import pytest
 
 from training import SETUPS, made_up_text, trained
 from vocabsmith.config.vocab import Vocab
-from vocabsmith.steps.vocab.step import vocab
+from vocabsmith.steps.vocab.edit import vocab
 from vocabsmith.tokenizer.encoder import Encoder
-from vocabsmith.tokenizer.saving import save_tokenizer
+from vocabsmith.tokenizer.files import save_tokenizer
 
 EVENTS = ["NOTE_ON_60", "C#4", "dur=0.25", "Bar"]
 SCORES = ["Bar NOTE_ON_60 dur=0.25 C#4 " * 3, "Bar C#4"]

@@ -6,21 +6,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from editing import reordered, subsetted, tokens_of
 from real_tokenizers import real_folder, real_tokenizer
-from training import round_trips, tokens_of
-from vocabsmith.checks.list_checks import list_checks, list_coverage
-from vocabsmith.config.reorder import Reorder
-from vocabsmith.config.subset import Subset
+from training import round_trips
 from vocabsmith.config.vocab import Vocab
 from vocabsmith.counting.count import count_texts
-from vocabsmith.counting.frequencies import token_frequencies
-from vocabsmith.steps.reorder import reorder
-from vocabsmith.steps.subset.evidence import Evidence
-from vocabsmith.steps.subset.step import subset
-from vocabsmith.steps.vocab.step import vocab
+from vocabsmith.steps.vocab.checks import list_checks, list_coverage
+from vocabsmith.steps.vocab.edit import vocab
 from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import load_tokenizer
-from vocabsmith.tokenizer.saving import save_tokenizer
 
 SMILES = r"\[[^\]]+\]|Br|Cl|."
 
@@ -36,9 +31,10 @@ def listed(tmp_path_factory):
     return build
 
 
-def verdicts(outcome, saved=None):
+def verdicts(outcome, saved=None, split="whitespace"):
     encoder = Encoder.of(saved or outcome.tokenizer)
-    return {c.name: c.passed for c in list_checks(outcome.tokenizer, outcome.facts, encoder)}
+    checks = list_checks(outcome.tokenizer, outcome.reasons, split, encoder)
+    return {check.name: check.passed for check in checks}
 
 
 @pytest.mark.parametrize(
@@ -125,12 +121,14 @@ def test_berts_own_list():
 
 def test_an_entry_that_needs_a_neighbour_passes(listed):
     outcome = listed(["x", "12"], split="regex", pattern=r"(?<=x)\d+|.")
-    assert verdicts(outcome)["entries_encode"] is True
+    assert verdicts(outcome, split="regex")["entries_encode"] is True
 
 
 def test_an_entry_that_the_pattern_cuts_fails(listed):
     outcome = listed(["C", "l", "Cl"], split="regex", pattern="C|Cl|.")
-    check, _ = list_checks(outcome.tokenizer, outcome.facts, Encoder.of(outcome.tokenizer))
+    check, _ = list_checks(
+        outcome.tokenizer, outcome.reasons, "regex", Encoder.of(outcome.tokenizer)
+    )
     assert (check.passed, check.example) == (False, "Cl")
 
 
@@ -155,9 +153,8 @@ def test_coverage(listed):
 @pytest.mark.parametrize("given", [{}, {"split": "longest"}, {"split": "kmer"}], ids=str)
 def test_reorder_and_subset_follow(listed, given):
     tokenizer = listed(["aa", "bb", "cc"], **given).tokenizer
-    words = count_texts(["cc", "cc", "bb"], tokenizer.front_end)
-    reordered = reorder(tokenizer, Reorder(), [0, 1, 2, 0, 0, 0]).tokenizer
-    assert Encoder.of(reordered).encode(["cc", "bb", "aa"]) == [[0], [1], [2]]
-    evidence = Evidence(words, token_frequencies(tokenizer, words))
-    smaller = subset(tokenizer, Subset(size=5), evidence).tokenizer
+    texts = ["cc", "cc", "bb"]
+    ranked = reordered(tokenizer, texts).tokenizer
+    assert Encoder.of(ranked).encode(["cc", "bb", "aa"]) == [[0], [1], [2]]
+    smaller = subsetted(tokenizer, texts, size=5).tokenizer
     assert set(tokens_of(smaller, "aa")) == {"[UNK]"} and tokens_of(smaller, "cc") == ["cc"]

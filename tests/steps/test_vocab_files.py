@@ -7,9 +7,13 @@ from hypothesis import strategies as st
 
 from vocabsmith.config.vocab import Vocab
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.steps.vocab.step import vocab
+from vocabsmith.steps.vocab.edit import vocab
 
 ENTRIES = ["C#4", "007", "NA", "café"]
+
+
+def listed(outcome):
+    return [token for token, reason in outcome.reasons.items() if reason == "listed"]
 
 
 def read(folder, name, content, **given):
@@ -57,7 +61,6 @@ def test_however_it_was_saved(name, content, tmp_path):
         ("v.csv", "a\ntext\nb\n", {}, ["a", "text", "b"]),
         ("v.csv", "word,0.5\nb,0.5\n", {}, ["word", "b"]),
         ("v.csv", "a;b\n \n", {"split": "longest"}, ["a;b", " "]),
-        ("v.csv", "Vocabulary\n\nword,n\na,1\n", {"column": "word"}, ["a"]),
         ("v.tsv", '"\t5\na\t4\n', {}, ['"', "a"]),
         ("v.csv", "en,fi\ncat,kissa\n", {"column": "FI"}, ["kissa"]),
         ("v.txt", "cat\tkissa\ndog\tkoira\n", {"column": "2"}, ["kissa", "koira"]),
@@ -69,20 +72,20 @@ def test_however_it_was_saved(name, content, tmp_path):
     ],
 )
 def test_awkward_entries(name, content, given, entries, tmp_path):
-    assert read(tmp_path, name, content, **given).facts["entries"] == entries
+    assert listed(read(tmp_path, name, content, **given)) == entries
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=60)
 @given(st.lists(st.text("ab,;|\"'0.é", min_size=1, max_size=4), min_size=1, unique=True))
 def test_what_csv_and_json_write_is_read_back(tmp_path_factory, entries):
     folder = tmp_path_factory.mktemp("lists")
-    assert read(folder, "v.json", json.dumps(entries)).facts["entries"] == entries
+    assert listed(read(folder, "v.json", json.dumps(entries))) == entries
     for delimiter in ",;\t":
         for width in (1, 2):
             with (folder / "v.csv").open("w", newline="", encoding="utf-8") as file:
                 rows = [["token", "count"], *([entry, 1] for entry in entries)]
                 csv.writer(file, delimiter=delimiter).writerows(row[:width] for row in rows)
-            assert vocab(Vocab(file="v.csv"), folder).facts["entries"] == entries
+            assert listed(vocab(Vocab(file="v.csv"), folder)) == entries
 
 
 @pytest.mark.parametrize(

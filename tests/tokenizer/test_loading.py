@@ -8,10 +8,10 @@ from transformers import AutoTokenizer, BertTokenizer
 from editing import bpe, ids_of, reordered, subsetted
 from families import prose, small_tokenizer
 from real_tokenizers import real_folder, real_tokenizer
-from vocabsmith.checks.awkward import AWKWARD_TEXTS
+from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import load_tokenizer
-from vocabsmith.tokenizer.saving import save_tokenizer
 
 TEXTS = [*AWKWARD_TEXTS, "a <mask> [MASK] <|endoftext|> b"]
 

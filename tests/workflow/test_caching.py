@@ -11,7 +11,7 @@ from flaky_server import FlakyServer
 from runs import CHECKOUT, Project
 from stand_in_hub import StandInHub, files_in
 from tiny_models import edit_json
-from vocabsmith.tokenizer.saving import save_tokenizer
+from vocabsmith.tokenizer.files import save_tokenizer
 
 NOTHING = "Nothing to be done"
 
@@ -55,10 +55,13 @@ def pending(project, config=None):
 
 def test_a_then_b_then_a(project):
     assert NOTHING in project.run(config_with(400))
-    first, read = project.outputs("small"), project.entries("shard") | project.entries("count")
+    first, read = (
+        project.outputs("small"),
+        project.finished("read_files") | project.finished("count_words"),
+    )
     project.run(config_with(500))
     assert project.json("small")["metrics"]["result"]["size"] == 500
-    assert project.entries("shard") | project.entries("count") == read
+    assert project.finished("read_files") | project.finished("count_words") == read
     stored = project.store()
     project.run(config_with(400))
     assert project.store() == stored and project.outputs("small") == first
@@ -67,7 +70,7 @@ def test_a_then_b_then_a(project):
     assert project.store() == stored
     shown = project.vocabsmith("clean", "--configfile", "config.yaml")
     assert shown.index("frees") < shown.index("Removed")
-    assert len(project.entries("subset")) == 1 and project.store().items() < stored.items()
+    assert len(project.finished("subset")) == 1 and project.store().items() < stored.items()
     shutil.rmtree(project.folder / ".snakemake")
     assert NOTHING in project.run(config_with(400))
 
@@ -84,8 +87,12 @@ def test_edited_inputs_are_noticed_even_with_older_times(project):
 def test_a_change_to_a_stages_code_is_noticed(project, tmp_path):
     package = shutil.copytree(CHECKOUT / "workflow/vocabsmith", tmp_path / "code/vocabsmith")
     project.environment["PYTHONPATH"] = str(package.parent)
+    for module in package.rglob("*.py"):
+        text = module.read_text().replace('"""', '"""Reworded. ', 1)
+        module.write_text(f"# A comment.\n\n{text}\n# Another.\n")
+    assert not pending(project)
     with (package / "steps/subset/savings.py").open("a") as module:
-        module.write("# edited\n")
+        module.write("EDITED = True\n")
     assert "subset" in (rules := pending(project))
     assert not rules & {"read_files", "count_words", "merge_counts"}
 
@@ -99,6 +106,16 @@ def test_a_damaged_result_is_published_again_and_the_users_files_stay(project):
     assert project.outputs("small") == before
     assert (notes.read_text(), weights.read_text()) == ("mine", "my own model")
     assert (project.results / "small/edited-1/tokenizer/tokenizer.json").read_text() == "{}"
+
+
+def test_a_linked_result_is_updated_and_the_users_index_is_kept(project, tmp_path):
+    elsewhere = (project.results / "small").rename(tmp_path / "elsewhere")
+    (project.results / "small").symlink_to(elsewhere)
+    shutil.rmtree(elsewhere / "tokenizer")
+    project.write("results/index.html", "mine")
+    assert "now in results/edited-1/index.html" in project.run(config_with(400))
+    assert (project.results / "small").is_symlink() and (elsewhere / "tokenizer").is_dir()
+    assert (project.results / "edited-1/index.html").read_text() == "mine"
 
 
 def test_remote_sources_are_fetched_once_recorded_and_then_not_needed(project):

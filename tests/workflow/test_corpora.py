@@ -12,8 +12,10 @@ from corpus_files import as_jsonl, as_parquet
 from editing import ids_of
 from families import prose, small_tokenizer
 from runs import Project
+from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import load_tokenizer
-from vocabsmith.tokenizer.saving import save_tokenizer
+
+pytestmark = pytest.mark.slow
 
 BASE = small_tokenizer("llama2")
 TEXTS = [*prose()[:40], "one <s> inside"]

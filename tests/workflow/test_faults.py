@@ -15,10 +15,11 @@ import pytest
 from corpus_files import as_jsonl
 from families import prose, small_tokenizer
 from runs import Project
-from vocabsmith.cache import publishing
-from vocabsmith.cache.entry import DamagedEntry, Stored, building
-from vocabsmith.cache.folders import Results
-from vocabsmith.tokenizer.saving import save_tokenizer
+from vocabsmith.cache.store import DamagedFile, Results, digest, verified
+from vocabsmith.pipeline.publishing import Published
+from vocabsmith.tokenizer.files import save_tokenizer
+
+pytestmark = pytest.mark.slow
 
 
 def config_with(size=400, **corpus):
@@ -54,7 +55,7 @@ def test_killed_in_each_stage_and_sharded_otherwise(clean, project):
     before, config = inputs_of(project), config_with(shard_mb=0.05)
     for title in ("Reading text", "Counting words", "Subsetting", "Checking", "Publishing"):
         with subprocess.Popen(
-            project.command(config),
+            project.command(config, "--printshellcmds"),
             cwd=project.folder,
             stderr=subprocess.PIPE,
             text=True,
@@ -65,17 +66,17 @@ def test_killed_in_each_stage_and_sharded_otherwise(clean, project):
             os.killpg(run.pid, signal.SIGKILL)
         shutil.rmtree(project.folder / ".snakemake/locks")
     project.run(config)
-    assert len(project.entries("count")) > 2
+    assert len(project.finished("count_words")) > 2
     assert project.outputs("small") == clean.outputs("small") and inputs_of(project) == before
 
 
 def test_a_damaged_file_is_named_and_then_rebuilt(clean, project):
-    (words,) = project.results.glob(".store/merge/*/words.arrow")
+    (words,) = project.results.glob(".store/merge_counts/*/words/words.arrow")
     content = bytearray(words.read_bytes())
     content[len(content) // 2] ^= 1
     words.write_bytes(content)
-    for stage in ("subset", "reorder", "report"):
-        shutil.rmtree(project.results / ".store" / stage)
+    for rule in ("subset", "reorder", "write_report"):
+        shutil.rmtree(project.results / ".store" / rule)
     shutil.rmtree(project.results / "small")
     shown = project.run(config_with(), succeeds=False)
     assert str(words.relative_to(project.folder)) in shown and "run the same command again" in shown
@@ -92,11 +93,20 @@ def test_after_a_full_disk_the_old_result_is_whole_and_cannot_be_mistaken(clean,
     assert {path.name for path in project.results.glob("small/*")} == {"OUTDATED.txt", "previous"}
     assert project.outputs("small/previous") == clean.outputs("small")
     assert not (project.results / "index.html").exists()
+    notes = project.write("results/small/previous/notes.txt", "mine")
     project.run(config_with())
     assert project.outputs("small") == clean.outputs("small")
-    assert not {"OUTDATED.txt", "previous"} & {
-        path.name for path in project.results.glob("small/*")
-    }
+    assert not (project.results / "small/OUTDATED.txt").exists()
+    assert list(notes.parent.iterdir()) == [notes]
+
+
+def test_a_failing_job_says_why_and_where_an_edited_tokenizer_went(project):
+    project.write("results/small/tokenizer/tokenizer.json", "edited")
+    project.write("data/late.jsonl", '{"text": "fine"}\n' * 200_000 + "not JSON\n")
+    shown = project.run(config_with(), succeeds=False)
+    assert "late.jsonl, line 200001" in shown and "now in results/small/edited-1/tokenizer" in shown
+    assert (project.results / "small/edited-1/tokenizer/tokenizer.json").read_text() == "edited"
+    assert "CalledProcessError" not in shown and len(shown.splitlines()) < 20
 
 
 def test_a_failed_check_is_reported_and_not_published(clean, project):
@@ -119,19 +129,18 @@ def test_a_failed_check_is_reported_and_not_published(clean, project):
     assert project.outputs("small/previous") == clean.outputs("small")
 
 
-@pytest.mark.parametrize("victim", ["a", "inner/b", "seal.json"])
+@pytest.mark.parametrize("victim", ["a", "inner/b", "checksums.json"])
 @pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_text("{}")])
-def test_any_harm_to_an_entry_is_found(tmp_path, victim, harm):
-    seal = tmp_path / "entry/seal.json"
-    with building(Results(tmp_path), seal) as folder:
+def test_any_harm_to_a_stored_folder_is_found(tmp_path, victim, harm):
+    with Results(tmp_path).building(stored := tmp_path / digest(0)) as folder:
         (folder / "inner").mkdir()
         for name in ("a", "inner/b"):
             (folder / name).write_text(name)
-    assert Stored(seal).path("inner/b").read_text() == "inner/b"
-    harm(seal.parent / victim)
-    with pytest.raises(DamagedEntry, match=victim):
-        Stored(seal).path()
-    assert not seal.exists()
+    assert verified(stored / "inner/b").read_text() == "inner/b"
+    harm(stored / victim)
+    with pytest.raises(DamagedFile, match=victim):
+        verified(stored)
+    assert not stored.exists()
 
 
 def test_publishing_that_fails_half_way_leaves_the_old_result(clean, project, monkeypatch):
@@ -141,6 +150,13 @@ def test_publishing_that_fails_half_way_leaves_the_old_result(clean, project, mo
     monkeypatch.setattr(shutil, "copyfile", no_room)
     items = {"tokenizer": project.folder / "base"}
     with pytest.raises(OSError, match="No space"):
-        marker = project.results / "small/.published-new"
-        publishing.publish(Results(project.results), marker, items, passed=True)
+        Published(project.results / "small").publish(items)
     assert project.outputs("small") == clean.outputs("small")
+
+
+def test_a_killed_job_gets_one_line(project):
+    # Python runs this at the start of every process.
+    kill = "import os, sys\nif '--illustrations' in sys.orig_argv: os.kill(os.getpid(), 9)"
+    project.environment["PYTHONPATH"] = str(project.write("hooks/sitecustomize.py", kill).parent)
+    shown = project.run(config_with(), "-R", "check_tokenizer", succeeds=False)
+    assert "Checking small was interrupted or killed" in shown and "--illustrations" not in shown

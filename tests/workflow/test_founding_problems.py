@@ -14,7 +14,10 @@ from transformers import AutoTokenizer
 
 from families import prose
 from manual import PAGES, blocks
+from real_tokenizers import REPOSITORIES, REVISIONS, real_folder
 from runs import CHECKOUT, Project
+
+pytestmark = pytest.mark.slow
 
 SENTENCE, GPT2_IDS = "Hello, my dog is cute", [15496, 11, 616, 3290, 318, 13779]
 HAS_TORCH = importlib.util.find_spec("torch") is not None
@@ -32,6 +35,10 @@ def project(tmp_path_factory):
             config[section] |= entries
     only_the = {"fraction": 0.00002, "ids": "keep", "dropped": "replace", "replacement": "the"}
     config["tokenizers"]["the"] = config["tokenizers"]["tenth"] | {"steps": [{"subset": only_the}]}
+    real_folder("gpt2", weights=True)
+    for entry in config["tokenizers"].values():
+        if entry.get("base") == REPOSITORIES["gpt2"]:
+            entry["revision"] = REVISIONS["gpt2"]
     project.shown = project.run(config)
     return project
 
@@ -41,7 +48,7 @@ def loaded(project, name):
 
 
 def test_a_fraction_of_the_vocabulary_with_the_model_unchanged(project):
-    base, text = AutoTokenizer.from_pretrained("openai-community/gpt2"), "the cat is nice"
+    base, text = AutoTokenizer.from_pretrained(real_folder("gpt2")), "the cat is nice"
     the, cat, tenth = (loaded(project, name) for name in ("the", "the-cat", "tenth"))
     assert the.decode(the.encode(text), skip_special_tokens=True) == "the the the the"
     assert cat.encode(text) == [1169, 3797, 262, 262]
@@ -51,7 +58,7 @@ def test_a_fraction_of_the_vocabulary_with_the_model_unchanged(project):
 
 
 def test_ids_by_frequency(project):
-    base = AutoTokenizer.from_pretrained("openai-community/gpt2")
+    base = AutoTokenizer.from_pretrained(real_folder("gpt2"))
     ranked, top = loaded(project, "ranked"), loaded(project, "top")
     base_ids = {
         n: pd.read_feather(project.results / n / "id_map.arrow").base_id for n in ("ranked", "top")

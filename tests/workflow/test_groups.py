@@ -7,13 +7,11 @@ from pathlib import Path
 import pytest
 
 from families import small_tokenizer
-from vocabsmith.cache.folders import write_atomically
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
-from vocabsmith.planning.plan import make_plan
-from vocabsmith.planning.resources import LOCAL_STAGES
-from vocabsmith.stages.messages import collected, tell
-from vocabsmith.tokenizer.saving import save_tokenizer
+from vocabsmith.pipeline.messages import Messages
+from vocabsmith.pipeline.plan import make_plan
+from vocabsmith.tokenizer.files import save_tokenizer
 
 SIZES = list(range(300, 500, 10))
 CORPORA = {
@@ -49,11 +47,11 @@ def plan(tmp_path_factory):
 
 
 def test_groups_have_no_cycle(plan):
-    submission = {job.output: job.group or job.key for job in plan.jobs.values()}
+    submission = {job.key: job.group or job.key for job in plan.jobs.values()}
     waits = defaultdict(set)
     for job in plan.jobs.values():
-        sources = {submission[output] for role in job.inputs.values() for output in role}
-        waits[submission[job.output]] |= sources - {submission[job.output]}
+        sources = {submission[key] for key in job.upstream_keys}
+        waits[submission[job.key]] |= sources - {submission[job.key]}
     assert len(list(TopologicalSorter(waits).static_order())) == len(set(submission.values()))
 
 
@@ -61,22 +59,21 @@ def test_a_group_is_one_entry_or_one_merge(plan):
     groups = defaultdict(Counter)
     for job in plan.jobs.values():
         if job.group:
-            groups[job.group][job.stage] += 1
-    assert {"shard": 32, "count": 32, "merge": 1} in groups.values()
-    assert {"subset": 1, "frequencies": 1, "reorder": 1, "check": 1, "report": 1} in groups.values()
-    for name, stages in groups.items():
-        assert stages["merge"] + stages["report"] <= 1
-        assert stages.total() <= (65 if name.startswith("text") else 10)
-        assert not LOCAL_STAGES & set(stages)
-
-
-def test_every_job_asks_for_resources(plan):
-    assert all(min(job.threads, job.memory_mb, job.minutes) > 0 for job in plan.jobs.values())
+            groups[job.group][job.rule] += 1
+    assert {"read_files": 32, "count_words": 32, "merge_counts": 1} in groups.values()
+    steps = ("subset", "count_tokens", "reorder", "check_tokenizer", "write_report")
+    assert dict.fromkeys(steps, 1) in groups.values()
+    for name, rules in groups.items():
+        assert rules["merge_counts"] + rules["write_report"] <= 1
+        assert rules.total() <= (65 if name.startswith("text") else 10)
+    assert not any(job.group for job in plan.jobs.values() if job.is_local or job.is_heavy)
 
 
 def test_a_failure_that_a_retry_made_good_is_not_shown(plan):
-    retried, failed = [job for job in plan.jobs.values() if job.stage == "count"][:2]
-    tell(plan.results, retried, "Out of memory.")
-    tell(plan.results, failed, "Bad input.")
-    write_atomically(plan.results.root / retried.output, "{}")
-    assert collected(plan.results, plan.jobs) == ["Bad input."]
+    retried, failed = [job for job in plan.jobs.values() if job.rule == "count_words"][:2]
+    messages = Messages(plan.results)
+    messages.leave(retried.key, "Out of memory.", is_failure=True)
+    messages.leave(failed.key, "Bad input.", is_failure=True)
+    with plan.results.building(plan.results.root / retried.folder) as draft:
+        (draft / "words").mkdir()
+    assert messages.collected(plan.jobs) == ["Bad input."]

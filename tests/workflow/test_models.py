@@ -7,6 +7,7 @@ from families import prose
 from runs import Project
 from tiny_models import byte_tokenizer, random_model, save_model
 
+pytestmark = pytest.mark.slow
 pytest.importorskip("torch")
 
 

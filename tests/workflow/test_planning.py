@@ -8,14 +8,12 @@ from pathlib import Path
 import pytest
 
 from families import small_tokenizer
-from vocabsmith.cache.entry import Stored
-from vocabsmith.cache.task import build_entry
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
+from vocabsmith.corpus.shards import PARTS, Shard, write_shard
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.planning.plan import make_plan
-from vocabsmith.stages import shard
-from vocabsmith.tokenizer.saving import save_tokenizer
+from vocabsmith.pipeline.plan import make_plan
+from vocabsmith.tokenizer.files import save_tokenizer
 
 SUBSET = [{"subset": {"size": 400}}]
 
@@ -38,8 +36,16 @@ def planned(corpus=None, others=None, **entry):
     )
 
 
-def keys(plan, *stages):
-    return {key for key, job in plan.jobs.items() if job.stage in stages}
+def keys(plan, *rules):
+    return {key for key, job in plan.jobs.items() if job.rule in rules}
+
+
+def read_shards(plan):
+    shards = []
+    for job in map(plan.jobs.get, keys(plan, "read_files")):
+        shards.append(Shard(plan.results.root / (job / "shard")))
+        job.run(plan.results, {"downloads": [], "base": [], "shard": [shards[-1].folder]})
+    return shards
 
 
 @pytest.mark.parametrize(
@@ -86,24 +92,24 @@ def test_entries_with_one_front_end_share_one_count():
         "smaller": {"base": "other", "corpus": "c", "steps": ["reorder"]},
         "child": {"base": "t", "corpus": "c", "steps": [{"extend": {"add": 5}}]},
     }
-    assert len(keys(planned(others=others), "count")) == 1
+    assert len(keys(planned(others=others), "count_words")) == 1
 
 
 def test_a_sweep_of_trainings_learns_once():
     plan = planned(base=None, steps=[{"train": {"size": [300, 400, 500]}}])
-    assert [len(keys(plan, stage)) for stage in ("count", "learn", "train")] == [1, 1, 3]
+    assert [len(keys(plan, rule)) for rule in ("count_words", "learn_sweep", "train")] == [1, 1, 3]
 
 
 def test_dropping_an_added_token_counts_again():
     Path("base/tokenizer_config.json").write_text('{"tokenizer_class": "PreTrainedTokenizerFast"}')
-    assert len(keys(planned(steps=[{"subset": {"drop_tokens": ["<unk>"]}}]), "count")) == 2
+    assert len(keys(planned(steps=[{"subset": {"drop_tokens": ["<unk>"]}}]), "count_words")) == 2
 
 
 def test_stored_ids_stay_the_first_bases_down_the_line():
     Path("ids.jsonl").write_text('{"input_ids": [300, 301]}\n')
     child = {"child": {"base": "t", "corpus": "c", "steps": SUBSET}}
     plan = planned({"files": ["ids.jsonl"]}, child, steps=["reorder"])
-    assert [len(keys(plan, stage)) for stage in ("shard", "id_counts")] == [1, 1]
+    assert [len(keys(plan, rule)) for rule in ("read_files", "count_stored_ids")] == [1, 1]
 
 
 @pytest.mark.parametrize(
@@ -119,24 +125,54 @@ def test_stored_ids_stay_the_first_bases_down_the_line():
 def test_a_step_that_changes_where_words_end_counts_again(steps):
     Path("list.txt").write_text("o\nn\non\none\n")
     plan = planned(base=None, steps=steps)
-    assert [plan.jobs[key].settings["part"] for key in keys(plan, "count")].count("train") == 2
+    assert [plan.jobs[key].settings["part"] for key in keys(plan, "count_words")].count(
+        "train"
+    ) == 2
 
 
 def test_a_large_file_is_counted_in_shares_and_merged_in_a_tree():
     plan = planned({"shard_mb": 0.00001})
-    assert len(keys(plan, "count")) == 130
-    assert max(len(plan.jobs[key].inputs["counts"]) for key in keys(plan, "merge")) == 32
+    assert len(keys(plan, "count_words")) == 130
+    assert max(len(plan.jobs[key].inputs["parts"]) for key in keys(plan, "merge_counts")) == 32
 
 
 def test_a_large_file_is_read_in_stretches(monkeypatch):
-    monkeypatch.setattr("vocabsmith.planning.sources.STRETCH_BYTES", 300)
+    monkeypatch.setattr("vocabsmith.pipeline.sources.STRETCH_BYTES", 300)
     plan = planned({"shard_mb": 0.0003})
-    shards = [plan.jobs[key] for key in keys(plan, "shard")]
-    for job in shards:
-        build_entry(job, plan.results, shard.run)
-    parts = [Stored(plan.results.root / job.output).facts for job in shards]
-    assert len(parts) == 5
-    assert sum(facts[part]["documents"] for facts in parts for part in ("train", "held_out")) == 100
+    shards = read_shards(plan)
+    assert len(shards) == 5 and sum(shard.documents(*PARTS) for shard in shards) == 100
+
+
+@pytest.mark.parametrize("settled", [0, 10**12])
+def test_a_corpus_that_is_swapped_after_planning_is_noticed(monkeypatch, settled):
+    monkeypatch.setattr("vocabsmith.keys.memory._SETTLED_NANOSECONDS", settled)
+    plan, status = planned(), Path("a.txt").stat()
+    Path("b.txt").write_text("two document\n" * 100)
+    os.utime("b.txt", ns=(status.st_atime_ns, status.st_mtime_ns))
+    Path("a.txt").rename("first.txt")
+    Path("b.txt").rename("a.txt")
+    with pytest.raises(VocabsmithError, match=r"a\.txt changed after the run began"):
+        read_shards(plan)
+    assert not list(plan.results.store.glob("read_files/*"))
+    Path("first.txt").replace("a.txt")
+    assert read_shards(plan)[0].documents(*PARTS) == 100
+
+
+def test_a_corpus_that_changes_while_it_is_read_is_noticed(monkeypatch):
+    def write_and_meddle(*arguments):
+        write_shard(*arguments)
+        Path("a.txt").write_text("other text")
+
+    monkeypatch.setattr("vocabsmith.pipeline.jobs.reading.write_shard", write_and_meddle)
+    with pytest.raises(VocabsmithError, match="changed while it was being read"):
+        read_shards(planned())
+
+
+def test_a_file_where_a_result_belongs_is_left_alone():
+    Path("results").mkdir()
+    Path("results/t").write_text("mine")
+    with pytest.raises(VocabsmithError, match="results/t is a file"):
+        planned()
 
 
 def test_adding_a_file_counts_only_that_file():
@@ -146,22 +182,24 @@ def test_adding_a_file_counts_only_that_file():
     before = planned({"files": ["data"]})
     Path("data/a.txt").write_text("new")
     after = planned({"files": ["data"]})
-    assert keys(before, "shard", "count") < keys(after, "shard", "count")
-    (new,) = keys(after, "shard") - keys(before, "shard")
-    assert [source["path"] for source in after.jobs[new].settings["sources"]] == ["data/a.txt"]
+    assert keys(before, "read_files", "count_words") < keys(after, "read_files", "count_words")
+    (new,) = keys(after, "read_files") - keys(before, "read_files")
+    assert [piece.name for piece in after.jobs[new].settings["pieces"]] == ["data/a.txt"]
     Path("data/a.txt").unlink()
     assert planned({"files": ["data"]}).jobs.keys() == before.jobs.keys()
 
 
 def test_content_decides_and_times_do_not(monkeypatch):
-    monkeypatch.setattr("vocabsmith.planning.fingerprints._SETTLED_NANOSECONDS", 0)
+    monkeypatch.setattr("vocabsmith.keys.memory._SETTLED_NANOSECONDS", 0)
     before, status = planned(), Path("a.txt").stat()
     os.utime("a.txt", (1, 1))
     assert planned().jobs.keys() == before.jobs.keys()
     Path("a.txt").write_text("two document\n" * 100)
     os.utime("a.txt", (1, 1))
     assert Path("a.txt").stat().st_size == status.st_size
-    assert not keys(planned(), "shard", "count") & keys(before, "shard", "count")
+    assert not keys(planned(), "read_files", "count_words") & keys(
+        before, "read_files", "count_words"
+    )
 
 
 def test_two_settings_that_swap_values_are_another_job():

@@ -3,17 +3,21 @@
 import base64
 import json
 import os
+import pty
 import re
 import shutil
+import subprocess
 import sys
 import time
 import zipfile
+from contextlib import suppress
 from urllib.parse import unquote
 
 import pytest
 
 from flaky_server import FlakyServer
 from runs import CHECKOUT, Project
+from vocabsmith.cache.store import Results
 
 PASSWORD, TOKEN = "correct-horse", "battery-staple"
 RESULTS = "my results"
@@ -48,7 +52,7 @@ def config():
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory, config):
     project = Project(tmp_path_factory.mktemp("finished"))
-    project.run(config)
+    project.shown = project.run(config)
     return project
 
 
@@ -88,7 +92,7 @@ def test_a_rerun_has_nothing_to_do_and_logs_no_secret_from_the_command_line(proj
         os.utime(file, (time.time() + 600 - 60 * age,) * 2)
     console = project.run(config, "--config", f"corpora={json.dumps(config['corpora'])}")
     assert "Nothing to be done" in console
-    assert "/text.txt" in console
+    assert "/text.txt" in project.log()
     assert_no_secret(project, console)
 
 
@@ -109,6 +113,52 @@ def test_the_linter_asks_only_for_conda(project, config):
     console = project.run(config, "--lint", succeeds=False)
     complaints = set(re.findall(r"^ +\* (.*):$", console, re.MULTILINE))
     assert complaints == {"Specify a conda environment or container for each rule."}
+
+
+@pytest.mark.parametrize("option", ["--lint", "--list-rules"])
+def test_listing_the_rules_reads_no_corpus_and_writes_no_results(tmp_path, config, option):
+    unreadable = {**config, "corpora": {"text": {"files": ["nowhere.txt"]}}}
+    console = Project(tmp_path).run(unreadable, option, succeeds=option != "--lint")
+    assert "subset" in console and "nowhere" not in console
+    assert not (tmp_path / RESULTS).exists()
+
+
+def test_without_the_package_the_snakefile_says_how_to_install_it(tmp_path, config):
+    project = Project(tmp_path)
+    # An empty package of that name hides the installed one from `python -m`.
+    project.write("vocabsmith/__init__.py", "")
+    assert f'-m pip install "{CHECKOUT}"' in project.run(config, succeeds=False)
+
+
+def test_a_run_prints_little_and_its_log_has_everything(finished, project, config):
+    assert len(finished.shown.splitlines()) < 15 and "tiny  passed" in finished.shown
+    assert "Training tiny" in finished.log() and "Training" not in finished.shown
+    assert "Job stats" in project.run(config, "--verbose", "-R", "conclude")
+
+
+def test_a_terminal_shows_what_is_running(project, config):
+    reader, terminal = pty.openpty()
+    command, shown = project.command(config, "-R", "write_report"), b""
+    environment = {**project.environment, "TERM": "xterm", "COLUMNS": "100"}
+    with subprocess.Popen(command, cwd=project.folder, stderr=terminal, env=environment) as run:
+        os.close(terminal)
+        with suppress(OSError):
+            while block := os.read(reader, 4096):
+                shown += block
+    assert (
+        run.returncode == 0 and b"Writing the report of tiny" in shown and b"Job stats" not in shown
+    )
+    assert shown.rindex(b"jobs done") < shown.index(b"tiny  passed")
+
+
+def test_a_second_run_on_the_same_results_is_told_of_the_lock(project, config, tmp_path):
+    other = Project(tmp_path / "other")
+    shared = {**config, "results": str(project.folder / RESULTS)}
+    Results(project.folder / RESULTS).lock("other work")
+    assert "Another run has locked" in other.run(shared, succeeds=False)
+    assert "write_report" in other.run(shared, "--dry-run")
+    # Finished results can be used meanwhile.
+    assert "Nothing to be done" in project.run(config)
 
 
 def test_an_override_plans_only_what_it_changes_and_a_dry_run_leaves_results(project, config):

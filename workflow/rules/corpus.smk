@@ -1,59 +1,91 @@
-# Every other rule is one of the first two with another output.
-# The plan says what each job reads and needs.
-rule read_files:
-    input:
-        jobs.inputs,
-    output:
-        jobs.stored("shard"),
-    log:
-        jobs.log("shard"),
-    group:
-        jobs.group
-    threads: jobs.threads
-    resources:
-        mem_mb=jobs.memory,
-        runtime=jobs.runtime,
-    params:
-        title=jobs.title,
-        command=jobs.command,
-    message:
-        "{params.title}"
-    shell:
-        "{params.command} --log {log:q}"
+# Sources to shards. The user's own files are read where they lie. Their content is in the job's
+# key, so they are not inputs: times must not matter, and a corpus can have a million files.
+# A list that may be too long for a command line is passed as a file, with `@<(printf ...)`.
 
 
-# Snakemake submits any rule that has a group, even a local one, so this one has none.
 rule download_file:
-    input:
-        jobs.inputs,
+    """Download one URL of a corpus."""
     output:
-        jobs.stored("download"),
+        folder=directory(plan.stored("download_file", "folder")),
+        sha256=plan.stored("download_file", "sha256.txt"),
     log:
-        jobs.log("download"),
+        plan.log("download_file"),
     localrule: True
-    threads: jobs.threads
     resources:
-        mem_mb=jobs.memory,
-        runtime=jobs.runtime,
+        mem_mb=plan.scaled(1000),
+        runtime=plan.scaled(10, per_gb=10),
     params:
-        title=jobs.title,
-        command=jobs.command,
+        job=plan.job,
     message:
-        "{params.title}"
+        "{params.job.title}"
     shell:
-        "{params.command} --log {log:q}"
+        "{params.job.command} --log {log:q} --folder {output.folder:q}"
+        " --sha256 {output.sha256:q}"
 
 
-use rule download_file as stream_dataset with:
+rule read_files:
+    """Read files into a shard. Only chat messages and token ids need the base."""
+    input:
+        downloads=plan.upstream("downloads"),
+        base=plan.upstream("base"),
     output:
-        jobs.stored("stream"),
+        shard=directory(plan.stored("read_files", "shard")),
     log:
-        jobs.log("stream"),
+        plan.log("read_files"),
+    group:
+        plan.group
+    resources:
+        mem_mb=plan.scaled(1500),
+        runtime=plan.scaled(2, per_gb=3),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --downloads @<(printf '%s\\n' {input.downloads:q})"
+        " --base {input.base:q} --shard {output.shard:q}"
+
+
+rule stream_dataset:
+    """Stream a Hub dataset into a shard."""
+    input:
+        base=plan.upstream("base"),
+    output:
+        shard=directory(plan.stored("stream_dataset", "shard")),
+    log:
+        plan.log("stream_dataset"),
     localrule: True
+    resources:
+        mem_mb=plan.scaled(2000),
+        runtime=plan.scaled(20, per_gb=20),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --base {input.base:q} --shard {output.shard:q}"
 
 
-use rule read_files as draw_sample with:
+rule draw_sample:
+    """Draw the text that checks, figures or calibration use."""
+    input:
+        shards=plan.upstream("shards"),
+        holdout=plan.upstream("holdout"),
     output:
-        jobs.stored("sample"),
+        sample=plan.stored("draw_sample", "sample.json"),
+        report_part=plan.stored("draw_sample", "report_part.json"),
     log:
-        jobs.log("sample"),
+        plan.log("draw_sample"),
+    group:
+        plan.group
+    resources:
+        mem_mb=plan.scaled(1000),
+        runtime=plan.scaled(5, per_gb=0.1),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --shards @<(printf '%s\\n' {input.shards:q})"
+        " --holdout @<(printf '%s\\n' {input.holdout:q}) --sample {output.sample:q}"
+        " --report-part {output.report_part:q}"

@@ -1,26 +1,93 @@
-use rule read_files as count_words with:
+# Shards to word counts to token frequencies.
+
+
+rule count_words:
+    """Count the words in one share of a shard, as a front end cuts them."""
+    input:
+        shard=plan.upstream("shard"),
+        front_end=plan.upstream("front_end"),
     output:
-        jobs.stored("count"),
+        words=directory(plan.stored("count_words", "words")),
     log:
-        jobs.log("count"),
+        plan.log("count_words"),
+    group:
+        plan.group
+    resources:
+        mem_mb=plan.scaled(1500, per_gb=1000),
+        runtime=plan.scaled(2, per_gb=30),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --shard {input.shard:q} --front-end {input.front_end:q}"
+        " --words {output.words:q}"
 
 
-use rule read_files as merge_counts with:
+rule merge_counts:
+    """Add up word counts: of up to 32 shards, of a corpus, or of the corpora in a mix."""
+    input:
+        parts=plan.upstream("parts"),
     output:
-        jobs.stored("merge"),
+        words=directory(plan.stored("merge_counts", "words")),
     log:
-        jobs.log("merge"),
+        plan.log("merge_counts"),
+    group:
+        plan.group
+    threads: plan.threads(1, large=8)
+    resources:
+        mem_mb=plan.scaled(1000, per_gb=200),
+        runtime=plan.scaled(5, per_gb=5),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --parts {input.parts:q} --words {output.words:q}"
 
 
-use rule read_files as count_tokens with:
+rule count_tokens:
+    """Encode each distinct word once, which gives the frequency of every token."""
+    input:
+        tokenizer=plan.upstream("tokenizer"),
+        words=plan.upstream("words"),
     output:
-        jobs.stored("frequencies"),
+        frequencies=plan.stored("count_tokens", "frequencies.npy"),
     log:
-        jobs.log("frequencies"),
+        plan.log("count_tokens"),
+    group:
+        plan.group
+    threads: plan.threads(1, large=8)
+    resources:
+        mem_mb=plan.scaled(1500, per_gb=200),
+        runtime=plan.scaled(5, per_gb=30),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --tokenizer {input.tokenizer:q} --words {input.words:q}"
+        " --frequencies {output.frequencies:q}"
 
 
-use rule read_files as count_stored_ids with:
+rule count_stored_ids:
+    """Count a corpus that is the tokenizer's ids already, as it stands."""
+    input:
+        tokenizer=plan.upstream("tokenizer"),
+        shards=plan.upstream("shards"),
     output:
-        jobs.stored("id_counts"),
+        frequencies=plan.stored("count_stored_ids", "frequencies.npy"),
     log:
-        jobs.log("id_counts"),
+        plan.log("count_stored_ids"),
+    group:
+        plan.group
+    resources:
+        mem_mb=plan.scaled(1000),
+        runtime=plan.scaled(5),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --tokenizer {input.tokenizer:q}"
+        " --shards @<(printf '%s\\n' {input.shards:q}) --frequencies {output.frequencies:q}"

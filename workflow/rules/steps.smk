@@ -1,33 +1,134 @@
-use rule read_files as learn_sweep with:
+# The edits. A step's `tokenizer` is the `edited` one of the step before it, or the base.
+# Bases and `vocab` lists have no rule: they are read while planning, to refuse a bad one at once.
+
+
+rule learn_sweep:
+    """Do the costly part of training once, for all the sizes of a sweep."""
+    input:
+        tokenizer=plan.upstream("tokenizer"),
+        words=plan.upstream("words"),
     output:
-        jobs.stored("learn"),
+        learned=plan.stored("learn_sweep", "learned.json"),
     log:
-        jobs.log("learn"),
+        plan.log("learn_sweep"),
+    group:
+        plan.group
+    resources:
+        mem_mb=plan.scaled(2500, per_gb=4000),
+        runtime=plan.scaled(10, per_gb=20),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --tokenizer {input.tokenizer:q} --words {input.words:q}"
+        " --learned {output.learned:q}"
 
 
-use rule read_files as train with:
+rule train:
+    """Learn a new vocabulary, from scratch or with a base's pipeline."""
+    input:
+        tokenizer=plan.upstream("tokenizer"),
+        words=plan.upstream("words"),
+        learned=plan.upstream("learned"),
     output:
-        jobs.stored("train"),
+        edited=directory(plan.stored("train", "tokenizer")),
+        front_end=plan.stored("train", "front_end.json"),
+        outcome=plan.stored("train", "outcome.json"),
     log:
-        jobs.log("train"),
+        plan.log("train"),
+    group:
+        plan.group
+    resources:
+        mem_mb=plan.scaled(2500, per_gb=4000),
+        runtime=plan.scaled(10, per_gb=20),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --tokenizer {input.tokenizer:q} --words {input.words:q}"
+        " --learned {input.learned:q} --edited {output.edited:q} --front-end {output.front_end:q}"
+        " --outcome {output.outcome:q}"
 
 
-use rule read_files as subset with:
+rule subset:
+    """Keep the tokens that the corpus needs."""
+    input:
+        tokenizer=plan.upstream("tokenizer"),
+        words=plan.upstream("words"),
+        frequencies=plan.upstream("frequencies"),
+        held_out_words=plan.upstream("held_out_words"),
     output:
-        jobs.stored("subset"),
+        edited=directory(plan.stored("subset", "tokenizer")),
+        front_end=plan.stored("subset", "front_end.json"),
+        outcome=plan.stored("subset", "outcome.json"),
     log:
-        jobs.log("subset"),
+        plan.log("subset"),
+    group:
+        plan.group
+    threads: plan.threads(1, large=8)
+    resources:
+        mem_mb=plan.scaled(2000, per_gb=6000),
+        runtime=plan.scaled(5, per_gb=20),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --tokenizer {input.tokenizer:q} --words {input.words:q}"
+        " --frequencies {input.frequencies:q} --held-out-words {input.held_out_words:q}"
+        " --edited {output.edited:q} --front-end {output.front_end:q} --outcome {output.outcome:q}"
 
 
-use rule read_files as reorder with:
+rule reorder:
+    """Give the commonest tokens the smallest ids."""
+    input:
+        tokenizer=plan.upstream("tokenizer"),
+        frequencies=plan.upstream("frequencies"),
     output:
-        jobs.stored("reorder"),
+        edited=directory(plan.stored("reorder", "tokenizer")),
+        front_end=plan.stored("reorder", "front_end.json"),
+        outcome=plan.stored("reorder", "outcome.json"),
+        edited_frequencies=plan.stored("reorder", "frequencies.npy"),
     log:
-        jobs.log("reorder"),
+        plan.log("reorder"),
+    group:
+        plan.group
+    resources:
+        mem_mb=plan.scaled(1500),
+        runtime=plan.scaled(5),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --tokenizer {input.tokenizer:q}"
+        " --frequencies {input.frequencies:q} --edited {output.edited:q}"
+        " --front-end {output.front_end:q} --outcome {output.outcome:q}"
+        " --edited-frequencies {output.edited_frequencies:q}"
 
 
-use rule read_files as extend with:
+rule extend:
+    """Add tokens after the old ones."""
+    input:
+        tokenizer=plan.upstream("tokenizer"),
+        words=plan.upstream("words"),
     output:
-        jobs.stored("extend"),
+        edited=directory(plan.stored("extend", "tokenizer")),
+        front_end=plan.stored("extend", "front_end.json"),
+        outcome=plan.stored("extend", "outcome.json"),
     log:
-        jobs.log("extend"),
+        plan.log("extend"),
+    group:
+        plan.group
+    resources:
+        mem_mb=plan.scaled(2500, per_gb=4000),
+        runtime=plan.scaled(10, per_gb=20),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --tokenizer {input.tokenizer:q} --words {input.words:q}"
+        " --edited {output.edited:q} --front-end {output.front_end:q} --outcome {output.outcome:q}"

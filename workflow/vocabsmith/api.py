@@ -1,56 +1,37 @@
-"""The same edits as the workflow, in one process and without a cache."""
+"""The workflow's chain of steps and its checks, in one process and without a cache."""
 
 import shutil
 import tempfile
 import uuid
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
-
-import pyarrow as pa
+from typing import Any
 
 from vocabsmith.checks.check import Check
 from vocabsmith.checks.inspection import Inspection, inspect_folder
-from vocabsmith.checks.model_folder import model_folder_checks
-from vocabsmith.checks.subject import Edit, Subject
-from vocabsmith.checks.suite import Candidate, run_checks
-from vocabsmith.config.corpus import Corpus
-from vocabsmith.config.entry import Checks, Entry, StepSettings
+from vocabsmith.checks.model_checks import model_folder_checks
+from vocabsmith.config.entry import Checks, Entry, StepItem
 from vocabsmith.config.extend import Extend
 from vocabsmith.config.reorder import Reorder
+from vocabsmith.config.step import StepSettings
 from vocabsmith.config.subset import Subset
 from vocabsmith.config.train import Train
 from vocabsmith.config.validation import validate
 from vocabsmith.config.vocab import Vocab
-from vocabsmith.corpus.documents import ReadLog
-from vocabsmith.corpus.reading import read_documents
-from vocabsmith.corpus.sources import find_sources
-from vocabsmith.counting.count import count_texts
-from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.locating import locate
-from vocabsmith.model.constraints import read_constraints
 from vocabsmith.model.weights import write_model
-from vocabsmith.steps.constraints import Constraints
-from vocabsmith.steps.extend.step import extend as extend_step
-from vocabsmith.steps.outcome import Outcome
-from vocabsmith.steps.reorder import reorder as reorder_step
-from vocabsmith.steps.subset.evidence import Evidence
-from vocabsmith.steps.subset.step import subset as subset_step
-from vocabsmith.steps.train.blank import training_front_end
-from vocabsmith.steps.train.step import train as train_step
-from vocabsmith.steps.vocab.step import vocab as vocab_step
-from vocabsmith.tokenizer.files import tokenizer_files
-from vocabsmith.tokenizer.front_end import FrontEnd
+from vocabsmith.steps.assessment import Candidate
+from vocabsmith.steps.chain import Link
+from vocabsmith.steps.constraints import Constraints, read_constraints
+from vocabsmith.steps.in_memory import MemoryChain, MemoryCorpus, Texts
+from vocabsmith.steps.step import Outcome, Step, step_for
+from vocabsmith.tokenizer.files import save_tokenizer, tokenizer_files
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids
 from vocabsmith.tokenizer.loading import load_tokenizer
-from vocabsmith.tokenizer.saving import save_tokenizer
 from vocabsmith.tokenizer.tokenizer import Tokenizer
-
-Texts: TypeAlias = Iterable[str] | Path
-"""Documents, or the path of a corpus file, folder or glob."""
 
 
 @dataclass(frozen=True)
@@ -61,12 +42,24 @@ class _Base:
     constraints: Constraints
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
+class _Edit:
+    step: Step[Any]
+    corpus: MemoryCorpus | None
+    link: Link[Any]
+
+    @property
+    def outcome(self) -> Outcome:
+        assert isinstance(self.link.outcome, Outcome)
+        return self.link.outcome
+
+
+@dataclass(frozen=True, repr=False, eq=False)
 class Draft:
     """A tokenizer being edited. Each edit takes its step's settings and returns a new draft."""
 
     _base: _Base | None
-    _edits: tuple[tuple[StepSettings, Outcome], ...] = ()
+    _edits: list[_Edit] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self._tokenizer)
@@ -77,7 +70,7 @@ class Draft:
     @property
     def notes(self) -> list[str]:
         """Whatever did not go exactly as asked."""
-        return [note for _, outcome in self._edits for note in outcome.notes]
+        return [note for edit in self._edits for note in edit.outcome.notes]
 
     @property
     def id_map(self) -> list[int | None]:
@@ -88,28 +81,17 @@ class Draft:
         return [None if base_id == NO_ID else base_id for base_id in ids]
 
     def subset(self, texts: Texts | None = None, /, **settings: Any) -> "Draft":
-        step, evidence = self._step(Subset, settings, texts), None
-        if texts is not None:
-            words = self._words(texts)
-            evidence = Evidence(words, token_frequencies(self._tokenizer, words))
-        return self._after(step, subset_step(self._tokenizer, step, evidence, self._constraints))
+        return self._after(validate(Subset, settings), texts)
 
     def reorder(self, texts: Texts, /, **settings: Any) -> "Draft":
-        step = self._step(Reorder, settings, texts)
-        counts = token_frequencies(self._tokenizer, self._words(texts)).tolist()
-        return self._after(step, reorder_step(self._tokenizer, step, counts, self._constraints))
+        return self._after(validate(Reorder, settings), texts)
 
     def extend(self, texts: Texts | None = None, /, **settings: Any) -> "Draft":
-        step = self._step(Extend, settings, texts)
-        words = None if texts is None else self._words(texts)
-        return self._after(step, extend_step(self._tokenizer, step, words))
+        return self._after(validate(Extend, settings), texts)
 
     def train(self, texts: Texts, /, **settings: Any) -> "Draft":
         """A new vocabulary, with the base's pipeline and special tokens."""
-        step = self._step(Train, settings, texts)
-        base = self._base.tokenizer if self._base else None
-        words = self._words(texts, training_front_end(step, base))
-        return self._after(step, self._constraints.met_by(train_step(step, base, words)))
+        return self._after(validate(Train, settings), texts)
 
     def save(
         self, folder: str | Path, *, held_out: Texts = (), weights: bool = False
@@ -118,81 +100,84 @@ class Draft:
         target = Path(folder).expanduser().absolute()
         if target.exists() and (target.is_file() or any(target.iterdir())):
             raise VocabsmithError(f"{folder} exists already. Remove it, or choose another name.")
-        texts, draft = list(self._documents(held_out)), target.with_name(f".{uuid.uuid4().hex}")
+        texts = list(
+            MemoryCorpus(held_out, self._base.tokenizer if self._base else None).documents()
+        )
+        final, draft = self._protecting(texts), target.with_name(f".{uuid.uuid4().hex}")
         try:
-            checks = self._check(texts) + self._write(draft, texts, weights=weights)
+            checks = final._check(texts) + final._write(draft, texts, weights=weights)
             if failed := [check for check in checks if check.passed is False]:
                 details = " ".join(f"{check.name}: {check.detail}" for check in failed)
                 raise VocabsmithError(f"Nothing was saved, because a check failed. {details}")
             draft.replace(target)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+        if final._tokenizer.tokens != self._tokenizer.tokens:
+            self._edits[:] = final._edits
+            warnings.warn(
+                "The subset now keeps characters that only held_out has, so ids have moved. "
+                "The draft has followed: read its id_map again.",
+                stacklevel=2,
+            )
         return checks
 
     @property
     def _tokenizer(self) -> Tokenizer:
         if self._edits:
-            return self._edits[-1][1].tokenizer
+            return self._edits[-1].outcome.tokenizer
         assert self._base is not None, "a draft has a base or an edit"
         return self._base.tokenizer
 
-    @property
-    def _constraints(self) -> Constraints:
-        return self._base.constraints if self._base else Constraints()
-
-    def _step(self, kind: type[Any], settings: dict[str, Any], texts: Texts | None) -> Any:
-        """The step's settings, if they make sense after the edits so far."""
-        step = validate(kind, settings)
-        if isinstance(getattr(step, "size", None) or getattr(step, "add", None), list):
+    def _after(self, settings: StepSettings, texts: Texts | None) -> "Draft":
+        if settings.sweep:
             raise VocabsmithError("A sweep needs the workflow. Here, give one size per call.")
-        chain = [*(earlier for earlier, _ in self._edits), step]
-        entry = {"steps": [{type(link).__name__.lower(): link} for link in chain]}
-        origin = {"base": "base" if self._base else None, "corpus": "texts"}
-        if validate(Entry, entry | origin).steps[-1].needs_corpus and texts is None:
-            raise VocabsmithError(f"{kind.__name__.lower()} needs counts. Pass it texts.")
-        return step
+        steps = [StepItem.of(one) for one in (*(e.step.settings for e in self._edits), settings)]
+        validate(Entry, {"base": self._base and "base", "corpus": "texts", "steps": steps})
+        if settings.needs_corpus and texts is None:
+            raise VocabsmithError(f"{settings.kind} needs counts. Pass it texts.")
+        corpus = (
+            None
+            if texts is None
+            else MemoryCorpus(texts, self._base.tokenizer if self._base else None)
+        )
+        if corpus and self._edits and corpus.is_same_as(self._edits[-1].corpus):
+            corpus = self._edits[-1].corpus
+        return self._with(
+            step_for(settings, self._base.constraints if self._base else None), corpus
+        )
 
-    def _after(self, step: StepSettings, outcome: Outcome) -> "Draft":
-        return replace(self, _edits=(*self._edits, (step, outcome)))
+    def _with(
+        self, step: Step[Any], corpus: MemoryCorpus | None, held_out: Sequence[str] = ()
+    ) -> "Draft":
+        chain = MemoryChain(corpus, held_out)
+        if not self._edits:
+            link = chain.start(self._base.tokenizer) if self._base else None
+        else:
+            last = self._edits[-1]
+            link = last.link if last.corpus is corpus else last.link.for_another_corpus()
+        return Draft(self._base, [*self._edits, _Edit(step, corpus, chain.after(link, step))])
 
-    def _words(self, texts: Texts, front_end: FrontEnd | None = None) -> pa.Table:
-        words = count_texts(self._documents(texts), front_end or self._tokenizer.front_end)
-        if not len(words):
-            raise VocabsmithError(
-                "The texts have no words. If they come from a generator, it may be used up: "
-                "pass a list."
-            )
-        return words
-
-    def _documents(self, texts: Texts) -> Iterator[str]:
-        if isinstance(texts, str):
-            raise VocabsmithError("Pass a list of texts, or a pathlib.Path; not one string.")
-        if not isinstance(texts, Path):
-            yield from texts
-            return
-        settings, log = Corpus(files=[str(texts)]), ReadLog()
-        base = self._base.tokenizer if self._base else None
-        for file in find_sources(str(texts), Path(), settings):
-            for documents in read_documents(file, settings, base, log):
-                yield from documents.texts.to_pylist()
-        for note in log.notes:
-            warnings.warn(note, stacklevel=2)
+    def _protecting(self, held_out: list[str]) -> "Draft":
+        """The same edits, run again from the first that takes the held-out text into account."""
+        for first, edit in enumerate(self._edits if held_out else ()):
+            if edit.corpus and "held_out_words" in edit.step.needs(edit.link.traits):
+                draft = Draft(self._base, self._edits[:first])
+                for later in self._edits[first:]:
+                    draft = draft._with(later.step, later.corpus, held_out)
+                return draft
+        return self
 
     def _check(self, texts: Sequence[str]) -> list[Check]:
         with tempfile.TemporaryDirectory() as scratch:
 
-            def saved(tokenizer: Tokenizer) -> Subject:
+            def saved(tokenizer: Tokenizer) -> Path:
                 save_tokenizer(tokenizer, folder := Path(scratch, uuid.uuid4().hex))
-                return Subject(folder)
+                return folder
 
-            latest = base = saved(self._base.tokenizer) if self._base else None
-            edits = []
-            for step, outcome in self._edits:
-                before, latest = latest, saved(outcome.tokenizer)
-                edits.append(Edit(step, before, latest, outcome.facts))
-            assert latest is not None
-            is_closed_list = any(isinstance(edit.settings, Vocab) for edit in edits)
-            return run_checks(Candidate(latest, base, edits, is_closed_list), texts, Checks())
+            steps = [(e.step, saved(e.outcome.tokenizer), e.outcome.reasons) for e in self._edits]
+            is_closed = any(edit.link.is_closed for edit in self._edits)
+            base = saved(self._base.tokenizer) if self._base else None
+            return Candidate(base, steps, is_closed=is_closed).checks(texts, Checks())
 
     def _write(self, folder: Path, texts: list[str], *, weights: bool) -> list[Check]:
         if not weights:
@@ -202,7 +187,6 @@ class Draft:
             raise VocabsmithError("weights=True needs a base. Start from vocabsmith.load.")
         path = locate(self._base.name, self._base.revision, weights=True)
         source, base = path if path.is_dir() else path.parent, self._base.tokenizer
-        folder.mkdir(parents=True)
         write_model(source, base, self._tokenizer, folder, str(self._base.name))
         return model_folder_checks(source, folder, base, self._tokenizer, texts)
 
@@ -211,7 +195,7 @@ def load(base: str | Path, *, revision: str = "main") -> Draft:
     """Start from a Hub id, a folder or a tokenizer.json."""
     path = locate(base, revision)
     tokenizer = load_tokenizer(path, str(base))
-    constraints = Constraints(**read_constraints(tokenizer_files(path, str(base)), tokenizer))
+    constraints = read_constraints(tokenizer_files(path, str(base)), tokenizer)
     # A Hub snapshot's folder is named after its commit, which the weights must share.
     pinned = revision if Path(base).expanduser().exists() else path.name
     return Draft(_Base(base, pinned, tokenizer, constraints))
@@ -224,8 +208,7 @@ def train(texts: Texts, /, **settings: Any) -> Draft:
 
 def vocab(file: str | Path, /, **settings: Any) -> Draft:
     """Start from a hand-written list."""
-    step = validate(Vocab, {"file": str(file), **settings})
-    return Draft(None, ((step, vocab_step(step)),))
+    return Draft(None)._after(validate(Vocab, {"file": str(file), **settings}), None)
 
 
 def inspect(

@@ -1,12 +1,16 @@
-"""Machine code for the few loops that numpy cannot express."""
+"""Machine code for the few loops that numpy cannot express, and a hash table for them."""
 
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar, cast
 
 import numba
+import numpy as np
+from numpy.typing import NDArray
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+EMPTY = -1
+_MIX = 0x2545F4914F6CDD1D
 
 
 def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -17,3 +21,18 @@ def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
         # Neither place is writable, so each process compiles for itself.
         kernel = numba.njit(nogil=True)(function)
     return cast(Callable[Arguments, Result], kernel)
+
+
+def empty_table(most_keys: int) -> NDArray[np.int64]:
+    """From whole numbers to whole numbers. Its rows are (key, value)."""
+    return np.full((1 << (most_keys * 3 // 2 + 1).bit_length(), 2), EMPTY, np.int64)
+
+
+@compiled
+def slot_of(table: NDArray[np.int64], key: int) -> int:
+    """The row that has `key`, or the empty one where it would go."""
+    mask = len(table) - 1
+    slot = (key * _MIX >> 32) & mask
+    while table[slot, 0] != key and table[slot, 0] != EMPTY:
+        slot = (slot + 1) & mask
+    return slot

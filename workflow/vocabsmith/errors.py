@@ -3,7 +3,8 @@
 import difflib
 import errno
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class VocabsmithError(Exception):
@@ -23,8 +24,19 @@ def explain_os_error(error: OSError, folder: os.PathLike[str]) -> str:
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return (
             f"There is no room left to write {place}: {os.strerror(error.errno)}. Free some space "
-            "(`vocabsmith clean` removes unused cache entries), then run again."
+            "(`vocabsmith clean` empties the unused part of the cache), then run again."
         )
     return (
         f"{place}: {error.strerror or error}. Check the path and its permissions, then run again."
     )
+
+
+@contextmanager
+def about(setting: str) -> Iterator[None]:
+    """Say which part of the config an error comes from."""
+    try:
+        yield
+    except VocabsmithError as error:
+        if str(error).startswith(("corpora.", "tokenizers.")):
+            raise
+        raise VocabsmithError(f"{setting}: {error}") from None

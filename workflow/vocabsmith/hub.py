@@ -1,12 +1,14 @@
 """The Hugging Face Hub: revisions resolved to commits, files fetched, failures explained."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.progress import patient_bar
 
 TIMEOUT_SECONDS = 10.0
 PASSING_STATUSES = frozenset({408, 425, 429, *range(500, 600)})
@@ -67,20 +69,8 @@ def fetch_files(repo_id: str, commit: str, names: list[str]) -> Path:
                     "Check that it is the right repository."
                 )
             for name in missing:
-                hf_hub_download(repo_id, name, revision=commit, tqdm_class=_patient_bar())
+                hf_hub_download(repo_id, name, revision=commit, tqdm_class=patient_bar())
     return folder
-
-
-def _patient_bar() -> Any:
-    """A progress bar that shows only once a download has taken a while."""
-    from tqdm import tqdm
-
-    class PatientBar(tqdm):  # type: ignore[type-arg]
-        def __init__(self, *arguments: Any, **options: Any) -> None:
-            options.update(delay=3, mininterval=2)
-            super().__init__(*arguments, **options)
-
-    return PatientBar
 
 
 @contextmanager
@@ -139,3 +129,11 @@ def _explanation(error: BaseException, what: str, revision: str) -> VocabsmithEr
             "Check the network, any proxy and HF_ENDPOINT, then run again."
         )
     return None
+
+
+def download_model(repository: str, commit: str, names: list[str], model: Path) -> None:
+    folder = fetch_files(repository, commit, names)
+    for name in names:
+        (model / name).parent.mkdir(parents=True, exist_ok=True)
+        # A link would let damage to either copy reach the other, and the rebuilt one too.
+        shutil.copyfile(folder / name, model / name)

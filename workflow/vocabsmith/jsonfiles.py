@@ -1,12 +1,17 @@
-"""JSON files, read with clear errors and written the same way every time."""
+"""JSON files: the user's, read with clear errors, and the typed records that jobs exchange."""
 
 import json
+from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
+
+import msgspec
 
 from vocabsmith.errors import VocabsmithError
 
 Json: TypeAlias = dict[str, Any]
+"""The content of a file whose format is not ours to type, such as tokenizer.json."""
+Record = TypeVar("Record")
 
 
 def read_json(path: Path) -> Json:
@@ -26,3 +31,24 @@ def read_json(path: Path) -> Json:
 
 def write_json(path: Path, content: Any) -> None:
     path.write_bytes(json.dumps(content, ensure_ascii=False, indent=2).encode() + b"\n")
+
+
+def serialized(record: Any, *, sort_keys: bool = False) -> str:
+    """JSON for plain values, dataclasses, paths and sections of the config."""
+
+    def plain(value: Any) -> Any:
+        if is_dataclass(value):
+            return {field.name: getattr(value, field.name) for field in fields(value)}
+        return str(value) if isinstance(value, Path) else value.model_dump(exclude_defaults=True)
+
+    return json.dumps(record, default=plain, sort_keys=sort_keys)
+
+
+def write_record(path: Path, record: Any) -> None:
+    path.write_text(serialized(record))
+
+
+def read_record(path: Path, kind: type[Record]) -> Record:
+    # msgspec's own parser refuses NaN, and the lone surrogates that a file's name can hold.
+    content = json.loads(path.read_bytes())
+    return msgspec.convert(content, kind, dec_hook=lambda custom, value: custom(value))

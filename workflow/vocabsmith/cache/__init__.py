@@ -1,1 +1,1 @@
-"""The store: outputs filed under the hash of what made them."""
+"""Jobs, and the store in which each one's files lie under the hash of what made them."""

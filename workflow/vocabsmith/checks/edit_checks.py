@@ -1,13 +1,13 @@
-"""Checks that `subset` and `reorder` changed only what they promise to."""
+"""Checks that several steps share: texts keep their tokens, or at least their characters."""
 
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 
-from vocabsmith.checks.check import Check
+from vocabsmith.checks.check import Check, check_texts
 from vocabsmith.checks.findings import standalone_tokens, unreachable_tokens
-from vocabsmith.checks.subject import Subject, check_texts
-from vocabsmith.config.subset import Subset
-from vocabsmith.tokenizer.chat import fixed_chat_texts
-from vocabsmith.tokenizer.spelling import is_placeholder
+from vocabsmith.checks.subject import Subject
+from vocabsmith.tokenizer.files import save_tokenizer
 
 
 def same_tokens_check(
@@ -19,71 +19,6 @@ def same_tokens_check(
     return check_texts(
         name, texts, failures, "Each text gives the same tokens as before.", "give other tokens."
     )
-
-
-def kept_text_checks(before: Subject, after: Subject, settings: Subset) -> list[Check]:
-    """The texts in `keep`, and the fixed parts of chat prompts."""
-    if settings.dropped == "replace":
-        return []
-    groups = {
-        "kept_texts": settings.keep,
-        "chat_template": fixed_chat_texts(before.tokenizer.config),
-    }
-
-    def lost(some: Sequence[str]) -> list[bool]:
-        return [not after.tokenizer.ids.keys() >= set(tokens) for tokens in before.tokens(some)]
-
-    return [
-        same_tokens_check(before, after, texts, name)
-        if settings.segmentation == "base"
-        else check_texts(name, texts, lost, "Each text's tokens stay.", "lost a token.")
-        for name, texts in groups.items()
-        if texts
-    ]
-
-
-def surviving_words_check(before: Subject, after: Subject, texts: Sequence[str]) -> Check:
-    name, survivors = "surviving_words", after.tokenizer.ids.keys() - {before.tokenizer.unknown}
-    words = list(before.word_counts(texts))
-    expected = {
-        word: tokens
-        for word, tokens in zip(words, before.word_tokens(words), strict=True)
-        if survivors.issuperset(tokens)
-    }
-    found = after.word_tokens(list(expected))
-    changed = [
-        word for word, tokens in zip(expected, found, strict=True) if tokens != expected[word]
-    ]
-    if changed:
-        detail = f"{len(changed):,} words split differently, though all their tokens survive."
-        example = before.tokenizer.readable(min(changed, key=len))
-        return Check.failure(name, len(expected), detail, example)
-    # Whole texts also go through the front end.
-    intact = [
-        t
-        for t, tokens in zip(texts, before.tokens(texts), strict=True)
-        if survivors.issuperset(tokens)
-    ]
-    if (whole := same_tokens_check(before, after, intact, name)).passed is False:
-        return whole
-    return Check.success(
-        name, len(expected), "Each word whose tokens all survive splits as before."
-    )
-
-
-def replaced_words_check(after: Subject, texts: Sequence[str]) -> Check:
-    tokenizer, words = after.tokenizer, list(after.word_counts(texts))
-    wrong = [
-        word
-        for word, tokens in zip(words, after.word_tokens(words), strict=True)
-        if tokens != [word if word in tokenizer.ids else tokenizer.unknown]
-    ]
-    if wrong:
-        detail = f"{len(wrong):,} words give neither their own token nor the replacement."
-        example = tokenizer.readable(min(wrong, key=len))
-        return Check.failure("replaced_words", len(words), detail, example)
-    claim = "Each word gives its own token, or the replacement."
-    return Check.success("replaced_words", len(words), claim)
 
 
 def reachability_check(before: Subject, after: Subject) -> Check:
@@ -99,22 +34,29 @@ def reachability_check(before: Subject, after: Subject) -> Check:
     return Check.success("reachable", samples, claim)
 
 
-def kept_ids_check(before: Subject, after: Subject, texts: Sequence[str]) -> Check:
-    name, old, new = "kept_ids", before.tokenizer, after.tokenizer
-    if len(old) != len(new):
-        detail = f"The length went from {len(old):,} to {len(new):,}."
-        return Check.failure(name, len(old), detail)
-    for was, now in zip(old.tokens, new.tokens, strict=True):
-        if now != was and not is_placeholder(now):
-            detail = f"Id {old.ids[was]:,} was {was!r}, and is now {now!r}."
-            return Check.failure(name, len(old), detail, old.readable(was))
-    dropped = set(new.dropped_ids)
-    spellings = [old.readable(old.tokens[i]) for i in new.dropped_ids]
-    placeholders = [new.tokens[i] for i in new.dropped_ids[:100]]
+def round_trip_check(before: Subject, after: Subject, texts: Sequence[str]) -> Check:
+    def failures(some: Sequence[str]) -> list[bool]:
+        pairs = zip(some, after.round_trips(some), strict=True)
+        return [not is_whole and before.round_trips([text])[0] for text, is_whole in pairs]
+
+    eligible = [
+        text for text, ok in zip(texts, before.round_trips(texts), strict=True) if ok and text
+    ]
     return check_texts(
-        name,
-        [*texts, *spellings, *placeholders],
-        lambda some: [not dropped.isdisjoint(row) for row in after.ids(some)],
-        "No surviving id moved, and no text gives a dropped id.",
-        "give a dropped id.",
+        "round_trip",
+        eligible,
+        failures,
+        "Each text that could be encoded and decoded to itself still can.",
+        "no longer decode to themselves.",
     )
+
+
+def trained_round_trip_check(result: Subject, texts: Sequence[str]) -> Check:
+    """With no base, the reference is the same pipeline spelling everything in bytes."""
+    tokenizer = result.tokenizer
+    wanted = {*tokenizer.byte_alphabet, *tokenizer.added_tokens, tokenizer.front_end.space_mark}
+    wanted |= tokenizer.referenced_tokens
+    with tempfile.TemporaryDirectory() as scratch:
+        tokens = [*(t for t in tokenizer.tokens if t in wanted), *tokenizer.byte_alphabet]
+        save_tokenizer(tokenizer.with_tokens(dict.fromkeys(tokens)), Path(scratch))
+        return round_trip_check(Subject(Path(scratch)), result, texts)

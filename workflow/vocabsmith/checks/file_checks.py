@@ -14,9 +14,9 @@ from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.counting.word_files import merge_words, read_words, write_words
 from vocabsmith.tokenizer.components import stored_ids
+from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import faults_of
 from vocabsmith.tokenizer.roles import EXTRA_SPECIALS, role_tokens
-from vocabsmith.tokenizer.saving import save_tokenizer
 
 _SHARDS = 3
 

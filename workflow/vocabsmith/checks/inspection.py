@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vocabsmith.checks.awkward import AWKWARD_TEXTS
+from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.checks.findings import usage_faults, warnings_of
 from vocabsmith.checks.reloading import reload_check
 from vocabsmith.errors import VocabsmithError

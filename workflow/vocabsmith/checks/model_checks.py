@@ -1,5 +1,6 @@
 """Checks that a written model still is its base, apart from the vocabulary."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vocabsmith.checks.check import Check
-from vocabsmith.config.model import Evaluate
+from vocabsmith.checks.check import AWKWARD_TEXTS, Check
+from vocabsmith.checks.reloading import leading_texts, reload_check
+from vocabsmith.config.entry import Evaluate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.checkpoint import Checkpoint
@@ -20,11 +22,24 @@ from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
+_RELOADED_CHARACTERS = 100_000
 _TEXTS = 6
 _SEQUENCE_LENGTH = 48
 # Shares of the largest logit. Rounding differs only because the head has another shape.
 _TOLERANCE = {"torch.float32": 2e-5, "torch.float64": 2e-5}
 _HALF_PRECISION_TOLERANCE = 2e-2
+
+
+def model_folder_checks(
+    source: Path, model: Path, base: Tokenizer, result: Tokenizer, held_out: Sequence[str]
+) -> list[Check]:
+    texts = [*leading_texts(held_out, _RELOADED_CHARACTERS), *AWKWARD_TEXTS]
+    encoder = Encoder.from_file(model / "tokenizer.json")
+    return [
+        reload_check(model, result, encoder, texts, "reload_beside_model"),
+        model_id_check(source, model, base, result),
+        logits_check(source, model, base, result, texts),
+    ]
 
 
 def model_id_check(source: Path, model: Path, base: Tokenizer, result: Tokenizer) -> Check:

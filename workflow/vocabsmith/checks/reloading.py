@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from vocabsmith.checks.check import Check
-from vocabsmith.checks.subject import check_texts
+from vocabsmith.checks.check import Check, check_texts
 from vocabsmith.jsonfiles import Json
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.roles import role_tokens

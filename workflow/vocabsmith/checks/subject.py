@@ -1,16 +1,14 @@
 """A saved tokenizer under test, with what it makes of each text remembered."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from vocabsmith.checks.check import Check
-from vocabsmith.checks.shrinking import shortest_failure
-from vocabsmith.config.entry import StepSettings
+from vocabsmith.config.entry import Checks
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.words import commonest_first, model_words
-from vocabsmith.jsonfiles import Json
+from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.encoder import Encoder, WordEncoder
 from vocabsmith.tokenizer.files import SavedTokenizer, read_saved
 from vocabsmith.tokenizer.loading import tokenizer_of
@@ -47,6 +45,13 @@ class Subject:
         self._ids.update(zip(new, self.encoder.encode(new), strict=True))
         return [self._ids[text] for text in texts]
 
+    def can_encode(self, text: str) -> bool:
+        try:
+            self.ids([text])
+        except VocabsmithError:
+            return False
+        return True
+
     def tokens(self, texts: Sequence[str]) -> list[list[str]]:
         return self._named(self.ids(texts))
 
@@ -77,23 +82,26 @@ class Subject:
 
 @dataclass(frozen=True)
 class Edit:
-    settings: StepSettings
-    before: Subject | None
+    """One step's saved files, before and after."""
+
+    source: Subject | None
+    """None for a first step without a base."""
     after: Subject
-    facts: Json = field(default_factory=dict)
+    reasons: dict[str, str]
+    is_closed: bool
+    """Whether the tokenizer descends from a list, whose unknowns the user asked for."""
+
+    @property
+    def before(self) -> Subject:
+        assert self.source is not None, "the config refuses a step with nothing to edit"
+        return self.source
 
 
-def check_texts(
-    name: str,
-    texts: Sequence[str],
-    failures: Callable[[Sequence[str]], list[bool]],
-    claim: str,
-    problem: str,
-) -> Check:
-    """`failures` says of each text whether it breaks the claim."""
-    failing = [text for text, fails in zip(texts, failures(texts), strict=True) if fails]
-    if not failing:
-        return Check.success(name, len(texts), claim)
-    example = shortest_failure(failing, lambda text: failures([text])[0])
-    detail = f"{len(failing):,} of {len(texts):,} texts {problem}"
-    return Check.failure(name, len(texts), detail, example)
+@dataclass(frozen=True)
+class Probes:
+    """The texts that checks encode."""
+
+    texts: list[str]
+    """Awkward strings, then the held-out text."""
+    held_out: Sequence[str]
+    limits: Checks

@@ -31,7 +31,7 @@ def _dispatch(arguments: list[str]) -> int:
         return run(arguments[1:])
     given = _parser().parse_args(arguments)
     if given.command == "init":
-        from vocabsmith.cli.init import init
+        from vocabsmith.cli.run import init
 
         return init(given.folder)
     if given.command == "inspect":
@@ -70,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
     inspect.add_argument("--revision", default="main", help="a branch, tag or commit on the Hub")
     inspect.add_argument("--text", help="show how this text is tokenized")
     inspect.add_argument("--json", action="store_true", help="print JSON, for scripts")
-    clean = command("clean", "Remove the cache entries that a config does not use.")
+    clean = command("clean", "Remove the cached jobs that a config does not use.")
     clean.add_argument("--configfile", nargs="+", type=Path, default=[], help="as for run")
     clean.add_argument("-n", "--dry-run", action="store_true", help="only show the space")
     clean.add_argument("-y", "--yes", action="store_true", help="do not ask, even at a terminal")

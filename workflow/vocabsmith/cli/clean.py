@@ -1,19 +1,23 @@
 """`vocabsmith clean`"""
 
+import re
 import shutil
 import sys
+import uuid
 from collections import defaultdict
 from pathlib import Path
 
 from snakemake.utils import update_config
+from tabulate import tabulate
 from tqdm import tqdm
 
-from vocabsmith.cli.workflow_files import DEFAULT_CONFIG, workflow_folder
+from vocabsmith.cache.store import KEY
+from vocabsmith.cli.run import DEFAULT_CONFIG, workflow_folder
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
-from vocabsmith.planning.plan import Plan, make_plan
+from vocabsmith.pipeline.plan import Plan, make_plan
 from vocabsmith.reading.config_files import read_config
 
 
@@ -29,15 +33,17 @@ def clean(files: list[Path], *, dry_run: bool, confirmed: bool) -> int:
     for file in files:
         update_config(settings, read_config(file))
     plan = make_plan(validate(Config, settings), root)
+    if not dry_run:
+        plan.results.lock()
     unused = _unused(plan)
     source = " and ".join(map(str, files))
     if not unused:
         print(f"Nothing to remove: {source} uses everything in {plan.results.store}.")
         return 0
     sizes = {kind: sum(map(_bytes, paths)) for kind, paths in unused.items()}
-    print(f"Cache entries that {source} does not use:")
-    for kind, paths in unused.items():
-        print(f"  {kind:<14}{len(paths):>7,}{_readable(sizes[kind]):>11}")
+    print(f"Cached jobs that {source} does not use:")
+    rows = [(kind, len(paths), _readable(sizes[kind])) for kind, paths in unused.items()]
+    print(tabulate(rows, tablefmt="plain", intfmt=",", colalign=("left", "right", "right")))
     print(f"Removing them frees {_readable(sum(sizes.values()))}. Published results stay.")
     asks = sys.stdin.isatty() and not confirmed
     if dry_run or (asks and input("Remove them? [y/N] ").strip().lower() not in ("y", "yes")):
@@ -49,26 +55,27 @@ def clean(files: list[Path], *, dry_run: bool, confirmed: bool) -> int:
 
 def _unused(plan: Plan) -> dict[str, list[Path]]:
     unused = defaultdict(list)
-    for entry in sorted(plan.results.store.glob("*/*")):
-        if entry.name not in plan.jobs:
-            unused[entry.parent.name].append(entry)
+    for folder in sorted(plan.results.store.glob("*/*")):
+        if folder.name not in plan.jobs:
+            unused[folder.parent.name].append(folder)
+    # A download that this config still wants can be resumed.
+    resumable = {job.context.get("partial") for job in plan.jobs.values()}
     for leftover in plan.results.scratch.glob("*"):
-        # A download that this config still wants can be resumed.
-        if leftover.name.removeprefix("download-") not in plan.jobs:
+        if leftover / "partial" not in resumable:
             unused["unfinished"].append(leftover)
     return unused
 
 
 def _remove(plan: Plan, paths: list[Path]) -> None:
+    plan.results.scratch.mkdir(exist_ok=True)
     for path in paths:
         if path.is_dir() and not path.is_symlink():
-            # Without its seal, a half-removed entry counts as unfinished.
-            (path / "seal.json").unlink(missing_ok=True)
-            shutil.rmtree(path)
+            # Half a job's folder must never be left where a run would find it.
+            shutil.rmtree(path.rename(plan.results.scratch / uuid.uuid4().hex))
         else:
             path.unlink()
-    for file in (*plan.results.jobs.glob("*.json"), *plan.results.logs.rglob("*.log")):
-        if file.stem not in plan.jobs:
+    for file in (*plan.results.state.glob("*/*"), *plan.results.logs.rglob("*.log")):
+        if re.fullmatch(KEY, file.stem) and file.stem not in plan.jobs:
             file.unlink()
 
 

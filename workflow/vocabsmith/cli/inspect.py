@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from collections.abc import Iterator
 from dataclasses import asdict
 
@@ -10,11 +9,11 @@ from vocabsmith.checks.inspection import Inspection, inspect_folder
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.locating import locate
+from vocabsmith.workarounds import hide_torch_and_pandas
 
 
 def inspect(name: str, revision: str, text: str | None, *, as_json: bool) -> int:
-    # transformers would spend seconds importing torch, which no tokenizer needs.
-    sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
+    hide_torch_and_pandas()
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     try:
         found = inspect_folder(locate(name, revision), name, text)

@@ -1,16 +1,23 @@
-"""`vocabsmith run`: Snakemake, on this workflow, in the current folder."""
+"""`vocabsmith init` and `vocabsmith run`: this workflow, in the current folder."""
 
 import argparse
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
-from vocabsmith.cache.folders import write_atomically
-from vocabsmith.cache.job import digest
-from vocabsmith.cli.workflow_files import DEFAULT_CONFIG, workflow_folder
+from vocabsmith.cache.store import digest, write_atomically
 from vocabsmith.reading.config_files import read_config
 from vocabsmith.reading.decoding import read_text
+
+DEFAULT_CONFIG = Path("config/config.yaml")
+
+
+def workflow_folder() -> Path:
+    """The checkout; or, in an installed wheel, its copy of the same files."""
+    package = Path(__file__).parents[1]
+    return package / "bundled" if (package / "bundled").is_dir() else package.parents[1]
 
 
 def run(arguments: list[str]) -> int:
@@ -36,3 +43,18 @@ def _readable_by_snakemake(path: Path) -> Path:
     copy = Path(".snakemake", "configs", f"{digest(text)}.json")
     write_atomically(copy, text)
     return copy
+
+
+def init(folder: Path) -> int:
+    source = workflow_folder()
+    files = [file for name in ("config", "profiles/slurm") for file in (source / name).rglob("*")]
+    for file in sorted(filter(Path.is_file, files)):
+        target = folder / file.relative_to(source)
+        if target.exists():
+            print(f"kept   {target} (it exists already)")
+        else:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, target)
+            print(f"wrote  {target}")
+    print(f"\nEdit {folder / DEFAULT_CONFIG}, or run it as it is: vocabsmith run --cores 2")
+    return 0

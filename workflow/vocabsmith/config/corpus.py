@@ -11,6 +11,7 @@ FILE_SETTINGS = ("format", "encoding", "delimiter", "quotes", "header", "documen
 ROW_SETTINGS = ("column", "content", "skip_malformed")
 
 Content = Literal["text", "messages", "input_ids"]
+Part = Literal["train", "held_out"]
 Format = Literal["text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"]
 
 

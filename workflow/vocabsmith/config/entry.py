@@ -1,21 +1,19 @@
-"""Settings of one tokenizer: its base, its chain of steps and what follows from them."""
+"""Settings of one tokenizer: its base, its chain of steps and its outputs."""
 
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from vocabsmith.config.extend import Extend
-from vocabsmith.config.model import Calibrate, Evaluate
 from vocabsmith.config.reorder import Reorder
-from vocabsmith.config.section import Positive, Section, Text
+from vocabsmith.config.section import Count, Positive, Section, Text
+from vocabsmith.config.step import StepSettings
 from vocabsmith.config.subset import Subset
 from vocabsmith.config.train import Train
 from vocabsmith.config.vocab import Vocab
 
-StepSettings: TypeAlias = Subset | Reorder | Train | Vocab | Extend
 
-
-class Step(Section):
+class StepItem(Section):
     """One edit. Each item of `steps` has exactly one of these keys."""
 
     subset: Subset | None = None
@@ -45,36 +43,29 @@ class Step(Section):
         return self
 
     @property
-    def kind(self) -> str:
-        return self.given(*type(self).model_fields)[0]
-
-    @property
     def settings(self) -> StepSettings:
-        settings: StepSettings = getattr(self, self.kind)
-        return settings
+        return next(settings for _, settings in self if isinstance(settings, StepSettings))
 
-    @property
-    def needs_corpus(self) -> bool:
-        if self.subset:
-            return self.subset.needs_corpus
-        return self.extend.add is not None if self.extend else self.vocab is None
+    @classmethod
+    def of(cls, settings: StepSettings) -> Self:
+        return cls.model_validate({settings.kind: settings})
 
-    @property
-    def sweep(self) -> list[int]:
-        """The values of the step's sweep; empty if it is not one."""
-        values = getattr(self.settings, self._swept_setting, None)
-        return values if isinstance(values, list) else []
 
-    def at(self, value: int) -> "Step":
-        """This step at one value of its sweep."""
-        if not self.sweep:
-            return self
-        settings = self.settings.model_copy(update={self._swept_setting: value})
-        return self.model_copy(update={self.kind: settings})
+class Calibrate(Section):
+    """Tune the new rows on the corpus, with the rest of the model frozen."""
 
-    @property
-    def _swept_setting(self) -> str:
-        return "add" if self.extend else "size"
+    tokens: Count
+    """How many tokens of training text to tune on. Time and memory grow in step with it."""
+
+
+class Evaluate(Section):
+    """Measure the model before and after, on held-out text."""
+
+    excerpts: Count = 32
+    """How many held-out excerpts to measure on, of up to 500 characters each."""
+    max_loss: Positive | None = None
+    """Fail the run if the model loses more than this share: 0.05 allows 5% more bits per byte
+    from a causal model, or a mean similarity of 0.95 from an encoder. No limit by default."""
 
 
 class Checks(Section):
@@ -96,7 +87,7 @@ class Entry(Section):
     """With a base on the Hub: a branch, tag or commit. It is resolved to a commit and recorded."""
     corpus: Text | None = None
     """The name of a corpus."""
-    steps: list[Step] = []
+    steps: list[StepItem] = []
     """Edits, applied in order. With none, the base is only counted and reported on."""
     weights: bool = False
     """Also write the base's model, with rows that match."""
@@ -120,22 +111,22 @@ class Entry(Section):
 
     @model_validator(mode="after")
     def _check_chain(self) -> Self:
-        kinds = [step.kind for step in self.steps]
-        if self.base is None and kinds[:1] not in (["train"], ["vocab"]):
+        steps = self.chain
+        if self.base is None and not (steps and steps[0].makes_vocabulary):
             raise ValueError("there is nothing to edit. Give a base, or start with train or vocab.")
-        if self.base is not None and "vocab" in kinds:
+        if self.base is not None and any(isinstance(step, Vocab) for step in steps):
             raise ValueError("vocab makes a tokenizer from its file alone. Remove base.")
-        for kind in ("train", "vocab"):
-            if kind in kinds[1:]:
+        for step in steps[1:]:
+            if step.makes_vocabulary:
                 raise ValueError(
-                    f"{kind} makes a new vocabulary, which would discard the steps before it. "
-                    "Put it first."
+                    f"{step.kind} makes a new vocabulary, which would discard the steps before "
+                    "it. Put it first."
                 )
-        for position, step in enumerate(self.steps):
-            _check_followers(step, self.steps[position + 1 :])
+        for position, step in enumerate(steps):
+            step.check_later_steps(steps[position + 1 :])
             if step.needs_corpus and self.corpus is None:
                 raise ValueError(f"{step.kind} needs counts. Give the entry a corpus.")
-        sweeps = [step.sweep for step in self.steps if step.sweep]
+        sweeps = [step.sweep for step in steps if step.sweep]
         if len(sweeps) > 1:
             raise ValueError("only one step of an entry can be a sweep. Use several entries.")
         if sweeps and len(set(sweeps[0])) < len(sweeps[0]):
@@ -143,7 +134,7 @@ class Entry(Section):
         return self
 
     @model_validator(mode="after")
-    def _check_followups(self) -> Self:
+    def _check_outputs(self) -> Self:
         if self.base is None and (stray := self.given("weights", "convert", "revision")):
             raise ValueError(f"{stray[0]} needs a base. Give one, or remove {stray[0]}.")
         for name in self.given("calibrate", "evaluate"):
@@ -151,41 +142,20 @@ class Entry(Section):
                 raise ValueError(f"{name} works on the model. Add weights: true.")
             if self.corpus is None:
                 raise ValueError(f"{name} needs text. Give the entry a corpus.")
-        if self.calibrate and not any(step.train or step.extend for step in self.steps):
+        if self.calibrate and not any(step.adds_tokens for step in self.chain):
             raise ValueError(
                 "calibrate tunes new rows, and only train and extend make any. Remove calibrate."
             )
         return self
 
     @property
+    def chain(self) -> list[StepSettings]:
+        return [item.settings for item in self.steps]
+
+    @property
     def sweep(self) -> list[int]:
-        return next((step.sweep for step in self.steps if step.sweep), [])
+        return next((step.sweep for step in self.chain if step.sweep), [])
 
     def at(self, value: int) -> "Entry":
         """This entry at one value of its sweep."""
-        return self.model_copy(update={"steps": [step.at(value) for step in self.steps]})
-
-
-def _moves_ids(step: Step) -> bool:
-    return bool(step.reorder or (step.subset and step.subset.ids == "compact"))
-
-
-def _check_followers(step: Step, followers: list[Step]) -> None:
-    if step.reorder and followers and followers[0].reorder:
-        raise ValueError("a second reorder undoes the first. Keep one.")
-    if step.reorder and step.reorder.pin and any(map(_moves_ids, followers)):
-        raise ValueError("a later step would move the pinned ids again. Pin in the last reorder.")
-    if step.subset is None:
-        return
-    for later in followers:
-        if step.subset.ids == "keep" and _moves_ids(later):
-            raise ValueError(
-                f"ids: keep promises that no id moves, but the {later.kind} after it moves them. "
-                f"Use ids: compact, or remove the {later.kind}."
-            )
-        if later.extend and step.subset.given("dropped", "segmentation"):
-            setting = step.subset.given("dropped", "segmentation")[0]
-            raise ValueError(
-                f"a subset with {setting}: {getattr(step.subset, setting)} leaves no merges for "
-                "extend to continue. Extend first."
-            )
+        return self.model_copy(update={"steps": [StepItem.of(s.at(value)) for s in self.chain]})

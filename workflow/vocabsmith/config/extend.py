@@ -4,11 +4,15 @@ from typing import Self
 
 from pydantic import model_validator
 
-from vocabsmith.config.section import Section, Sweep, Texts
+from vocabsmith.config.section import Sweep, Texts
+from vocabsmith.config.step import StepSettings
 
 
-class Extend(Section):
+class Extend(StepSettings):
     """Add tokens after the last id. Old ids stay. With both settings, `words` go in first."""
+
+    swept = "add"
+    adds_tokens = True
 
     add: Sweep | None = None
     """Continue the base's training on the corpus for exactly this many tokens. A list is a
@@ -23,3 +27,7 @@ class Extend(Section):
         if not all(word.strip() for word in self.words):
             raise ValueError("one of the words is only whitespace. Remove it.")
         return self
+
+    @property
+    def needs_corpus(self) -> bool:
+        return self.add is not None

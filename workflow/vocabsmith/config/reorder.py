@@ -1,14 +1,16 @@
 """Settings of the `reorder` step."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import NonNegativeInt, field_validator
 
-from vocabsmith.config.section import Section, Text
+from vocabsmith.config.section import Text
+from vocabsmith.config.step import StepSettings
 
 
-class Reorder(Section):
+class Reorder(StepSettings):
     """Change only the ids."""
 
     by: Literal["frequency"] = "frequency"
@@ -24,3 +26,15 @@ class Reorder(Section):
                 tokens = " and ".join(repr(token) for token in pin if pin[token] == wanted)
                 raise ValueError(f"{tokens} are pinned to the same id, {wanted}. Change one.")
         return pin
+
+    @property
+    def moves_ids(self) -> bool:
+        return True
+
+    def check_later_steps(self, later: Sequence[StepSettings]) -> None:
+        if later and isinstance(later[0], Reorder):
+            raise ValueError("a second reorder undoes the first. Keep one.")
+        if self.pin and any(step.moves_ids for step in later):
+            raise ValueError(
+                "a later step would move the pinned ids again. Pin in the last reorder."
+            )

@@ -1,16 +1,18 @@
 """Settings of the `subset` step."""
 
+from collections.abc import Sequence
 from typing import Literal, Self
 
 import regex
 from pydantic import field_validator, model_validator
 
-from vocabsmith.config.section import Count, Section, Share, Sweep, Text, Texts
+from vocabsmith.config.section import Count, Share, Sweep, Text, Texts
+from vocabsmith.config.step import StepSettings
 
 AMOUNTS = ("size", "fraction", "coverage", "min_count")
 
 
-class Subset(Section):
+class Subset(StepSettings):
     """Keep some of the tokens. Give at most one of `size`, `fraction`, `coverage` and
     `min_count`; with none, every token stays that `drop_tokens` and `scripts` allow."""
 
@@ -85,3 +87,20 @@ class Subset(Section):
     @property
     def needs_corpus(self) -> bool:
         return self.by == "frequency" and bool(self.given(*AMOUNTS))
+
+    @property
+    def moves_ids(self) -> bool:
+        return self.ids == "compact"
+
+    def check_later_steps(self, later: Sequence[StepSettings]) -> None:
+        for step in later:
+            if self.ids == "keep" and step.moves_ids:
+                raise ValueError(
+                    f"ids: keep promises that no id moves, but the {step.kind} after it moves "
+                    f"them. Use ids: compact, or remove the {step.kind}."
+                )
+            if step.kind == "extend" and (given := self.given("dropped", "segmentation")):
+                raise ValueError(
+                    f"a subset with {given[0]}: {getattr(self, given[0])} leaves no merges for "
+                    "extend to continue. Extend first."
+                )

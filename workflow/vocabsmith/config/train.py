@@ -5,7 +5,8 @@ from typing import Literal, Self, TypeAlias
 
 from pydantic import model_validator
 
-from vocabsmith.config.section import Count, Section, Sweep, Text, Texts
+from vocabsmith.config.section import Count, Sweep, Text, Texts
+from vocabsmith.config.step import StepSettings
 
 Role: TypeAlias = Literal["pad", "unk", "bos", "eos", "cls", "sep", "mask"]
 Template: TypeAlias = Literal["none", "bos", "eos", "bos_eos", "cls_sep"]
@@ -23,9 +24,12 @@ PIPELINE_SETTINGS = (
 )
 
 
-class Train(Section):
+class Train(StepSettings):
     """Learn a new vocabulary from the corpus. With a base, the pipeline and the special tokens
     are the base's, so only `size`, `min_count` and `max_token_length` apply."""
+
+    makes_vocabulary = True
+    adds_tokens = True
 
     algorithm: Literal["bpe", "wordpiece", "unigram", "wordlevel"] | None = None
     """Default: the base's algorithm, or else `bpe`."""

@@ -4,13 +4,16 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from vocabsmith.config.section import Count, Section, Text, Texts
+from vocabsmith.config.section import Count, Text, Texts
+from vocabsmith.config.step import StepSettings
 from vocabsmith.config.train import Role, Template
 
 
-class Vocab(Section):
+class Vocab(StepSettings):
     """Make a tokenizer from a hand-written list. Ids follow the file's order; the special tokens
     that it lacks come after it."""
+
+    makes_vocabulary = True
 
     file: Text
     """One token per line, a JSON list or token-to-id object, or a CSV or TSV column."""
@@ -57,3 +60,7 @@ class Vocab(Section):
         if self.unknown and self.roles.get("unk", self.unknown) != self.unknown:
             raise ValueError("unknown and roles name different unknown tokens. Keep one.")
         return self
+
+    @property
+    def needs_corpus(self) -> bool:
+        return False

@@ -1,6 +1,7 @@
 """Files at http(s) URLs. A URL can hold secrets, so only `redacted` ones reach a message."""
 
 import hashlib
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -234,3 +235,16 @@ def _refusal(url: str, response: "Response") -> Exception:
             "URL, and that it has not expired."
         )
     return VocabsmithError(f"{redacted(url)} was not found (status {status}). Check `files`.")
+
+
+def url_variable(source: str) -> str:
+    """A URL may hold a password, so it reaches its job through the environment, not a file."""
+    return f"VOCABSMITH_URL_{source}"
+
+
+def download_file(
+    source: str, name: str, expected: str | None, partial: Path, folder: Path, sha256: Path
+) -> None:
+    if (url := os.environ.get(url_variable(source))) is None:
+        raise VocabsmithError("Downloads run on the submitting host. Keep their rule local.")
+    sha256.write_text(download(url, folder / name, partial=partial, sha256=expected))

@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+from vocabsmith.jsonfiles import read_record
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 DOCUMENT_CHARACTERS = 20_000
 
@@ -23,8 +26,16 @@ def taking_turns(samples: Iterable[Sequence[str]]) -> list[str]:
     return [text for text in chain.from_iterable(zip_longest(*samples)) if text is not None]
 
 
-def draw_sample(batches: Iterable[pa.RecordBatch], most_bytes: int) -> TextSample:
+def read_samples(files: Iterable[Path]) -> list[str]:
+    return taking_turns(read_record(file, list[str]) for file in files)
+
+
+def draw_sample(batches: Iterable["pa.RecordBatch"], most_bytes: int) -> TextSample:
     """The distinct documents with the smallest hashes: at least one, and up to `most_bytes`."""
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     chosen: pa.Table | None = None
     # Once the sample is full, no document at or above the first hash left out can enter it.
     ceiling: int | None = None

@@ -1,9 +1,12 @@
 """A corpus on disk: Arrow files of documents, in a training part and a held-out part."""
 
-from collections.abc import Callable, Iterable, Iterator
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,52 +14,98 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from vocabsmith.jsonfiles import Json
-
-if TYPE_CHECKING:
-    from vocabsmith.corpus.documents import Documents
+from vocabsmith.cache.store import LargeInput
+from vocabsmith.corpus.documents import Documents, ReadLog
+from vocabsmith.jsonfiles import read_record, write_record
+from vocabsmith.progress import progress_bar
 
 Part: TypeAlias = Literal["train", "held_out"]
 PARTS: tuple[Part, ...] = ("train", "held_out")
 _SCHEMA = pa.schema([("text", pa.large_string()), ("hash", pa.uint64())])
+_LISTING = "listing.json"
 _FILE_BYTES = 8 << 20
 
 
-def write_shards(batches: Iterable["Documents"], folder: Path, holdout: float) -> Json:
-    """Per part: its number of documents, and its files, each with its bytes of text."""
-    writers = {part: _PartWriter(folder, part) for part in PARTS}
-    for documents in batches:
-        hashes = _hashes(documents.texts)
-        is_held_out = hashes < np.uint64(min(int(holdout * 2**64), 2**64 - 1))
-        writers["train"].add(documents, hashes, ~is_held_out)
-        writers["held_out"].add(documents, hashes, is_held_out)
-    return {part: writer.close() for part, writer in writers.items()}
+@dataclass(frozen=True)
+class PartListing:
+    documents: int
+    files: dict[str, int]
+    """Each with its bytes of text."""
+    id_counts: str | None
+    """The file that counts the ids, for a corpus that has them."""
+
+
+@dataclass(frozen=True)
+class ShardListing:
+    parts: dict[Part, PartListing]
+    holdout: float
+    notes: list[str]
+    skipped_rows: int
+
+
+class Shard(LargeInput):
+    @cached_property
+    def listing(self) -> ShardListing:
+        return read_record(self.file(_LISTING), ShardListing)
+
+    def documents(self, *parts: Part) -> int:
+        return sum(self.listing.parts[part].documents for part in parts)
+
+    def text_bytes(self, *parts: Part) -> int:
+        return sum(sum(self.listing.parts[part].files.values()) for part in parts)
+
+    def id_counts(self, part: Part) -> NDArray[np.int64]:
+        name = self.listing.parts[part].id_counts
+        return np.asarray(np.load(self.file(name)) if name else [], np.int64)
+
+    def read(self, part: Part, share: tuple[int, int] = (0, 1)) -> Iterator[pa.RecordBatch]:
+        """The documents of a part; with `share` = (i, n), those that start in its i-th n-th."""
+        start, stop = (self.text_bytes(part) * (share[0] + edge) // share[1] for edge in (0, 1))
+        position = 0
+        for name, size in self.listing.parts[part].files.items():
+            if position < stop and position + size > start:
+                reader = pa.ipc.open_file(pa.memory_map(str(self.file(name))))
+                offset = position
+                for batch in map(reader.get_batch, range(reader.num_record_batches)):
+                    lengths = pc.binary_length(batch["text"]).to_numpy()
+                    first, last = np.searchsorted(
+                        offset + lengths.cumsum() - lengths, [start, stop]
+                    )
+                    offset += int(lengths.sum())
+                    if first < last:
+                        yield batch.slice(first, last - first)
+            position += size
+
+
+def write_shard(
+    batches: Iterable[Documents], folder: Path, holdout: float, limit: int | None, log: ReadLog
+) -> None:
+    """Of `batches`, no more are taken than the first `limit` documents need."""
+    folder.mkdir()
+    writers, left = {part: _PartWriter(folder, part) for part in PARTS}, limit or sys.maxsize
+    with progress_bar("Reading") as bar:
+        for whole in batches:
+            documents = Documents(whole.texts[:left], whole.ids and whole.ids[:left])
+            hashes = _hashes(documents.texts)
+            is_held_out = hashes < np.uint64(min(int(holdout * 2**64), 2**64 - 1))
+            writers["train"].add(documents, hashes, ~is_held_out)
+            writers["held_out"].add(documents, hashes, is_held_out)
+            bar.update(documents.texts.nbytes)
+            if not (left := left - len(documents)):
+                break
+    parts = {part: writer.close() for part, writer in writers.items()}
+    write_record(folder / _LISTING, ShardListing(parts, holdout, log.notes, log.skipped_rows))
+
+
+def are_too_small(shards: list[Shard]) -> bool:
+    train, held_out = (sum(shard.documents(part) for shard in shards) for part in PARTS)
+    return is_too_small(train, held_out, shards[0].listing.holdout)
 
 
 def is_too_small(train_documents: int, held_out_documents: int, holdout: float) -> bool:
     """Whether setting documents aside would cost a corpus more than it asked for. All of it is
     then training text."""
     return train_documents == 0 or (train_documents + held_out_documents) * holdout < 1
-
-
-def read_part(
-    listing: Json, open_file: Callable[[str], Path], share: tuple[int, int] = (0, 1)
-) -> Iterator[pa.RecordBatch]:
-    """The documents of a part; with `share` = (i, n), those that start in its i-th n-th."""
-    total = sum(listing["files"].values())
-    start, stop = (total * (share[0] + edge) // share[1] for edge in (0, 1))
-    position = 0
-    for name, size in listing["files"].items():
-        if position < stop and position + size > start:
-            reader = pa.ipc.open_file(pa.memory_map(str(open_file(name))))
-            offset = position
-            for batch in map(reader.get_batch, range(reader.num_record_batches)):
-                lengths = pc.binary_length(batch["text"]).to_numpy()
-                first, last = np.searchsorted(offset + lengths.cumsum() - lengths, [start, stop])
-                offset += int(lengths.sum())
-                if first < last:
-                    yield batch.slice(first, last - first)
-        position += size
 
 
 def _hashes(texts: pa.Array) -> NDArray[np.uint64]:
@@ -75,7 +124,7 @@ class _PartWriter:
         self._id_counts: NDArray[np.int64] | None = None
 
     def add(
-        self, documents: "Documents", hashes: NDArray[np.uint64], mask: NDArray[np.bool_]
+        self, documents: Documents, hashes: NDArray[np.uint64], mask: NDArray[np.bool_]
     ) -> None:
         if not mask.any():
             return
@@ -89,13 +138,12 @@ class _PartWriter:
         if self._pending_bytes >= _FILE_BYTES:
             self._flush()
 
-    def close(self) -> Json:
+    def close(self) -> PartListing:
         self._flush()
-        listing = {"documents": self._documents, "files": self._files}
-        if self._id_counts is None:
-            return listing
-        np.save(self._folder / f"{self._part}_ids.npy", self._id_counts)
-        return {**listing, "id_counts": f"{self._part}_ids.npy"}
+        name = None
+        if self._id_counts is not None:
+            np.save(self._folder / (name := f"{self._part}_ids.npy"), self._id_counts)
+        return PartListing(self._documents, self._files, name)
 
     def _count_ids(self, ids: NDArray[np.int32]) -> None:
         earlier = np.zeros(0, np.int64) if self._id_counts is None else self._id_counts

@@ -4,9 +4,10 @@ import glob
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-from vocabsmith.config.corpus import FILE_SETTINGS, ROW_SETTINGS, Content, Corpus, is_url
+from vocabsmith.config.corpus import FILE_SETTINGS, ROW_SETTINGS, Content, Corpus
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.reading.names import (
@@ -17,22 +18,24 @@ from vocabsmith.reading.names import (
     named_format,
 )
 
-__all__ = [
-    "CONTENT_BY_NAME",
-    "declared_content",
-    "estimated_text_bytes",
-    "find_sources",
-    "format_hint",
-    "is_url",
-    "reading_settings",
-]
-
 CONTENT_BY_NAME: dict[str, Content] = {
     "messages": "messages",
     "conversation": "messages",
     "conversations": "messages",
     "input_ids": "input_ids",
 }
+
+
+@dataclass(frozen=True)
+class Piece:
+    """What a job reads in one go: a file, a stretch of one, or a download."""
+
+    name: str
+    """A path, or a URL without its secrets."""
+    is_url: bool = False
+    stretch: tuple[int, int] | None = None
+    reading: Json | None = None
+    """For a stretch: the settings that make it read as the file's start does."""
 
 
 def find_sources(pattern: str, root: Path, settings: Corpus) -> list[Path]:
@@ -171,11 +174,6 @@ def estimated_text_bytes(path: Path) -> int:
 def reading_settings(settings: Corpus) -> Json:
     """The settings that can change which documents one file yields."""
     return {name: getattr(settings, name) for name in (*ROW_SETTINGS, *FILE_SETTINGS)}
-
-
-def format_hint(path: Path) -> str:
-    """All that a file's name contributes to how it is read."""
-    return named_format(path.name) or ""
 
 
 def declared_content(settings: Corpus) -> Content:

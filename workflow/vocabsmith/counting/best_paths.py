@@ -8,9 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from vocabsmith.compiling import compiled
+from vocabsmith.compiling import EMPTY, compiled, empty_table, slot_of
 from vocabsmith.counting.cutting import string_buffers
-from vocabsmith.counting.hash_table import EMPTY, empty_table, slot_of
 from vocabsmith.tokenizer.encoder import WordEncoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 

@@ -8,10 +8,15 @@ from dataclasses import dataclass, replace
 
 from vocabsmith.counting.cutting import Cuts, pairs
 from vocabsmith.jsonfiles import Json
-from vocabsmith.tokenizer import seams
-from vocabsmith.tokenizer.components import isolating, part_types, parts
-from vocabsmith.tokenizer.front_end import FrontEnd
-from vocabsmith.tokenizer.patterns import GPT2_PATTERN, GPT4_PATTERN, QWEN_PATTERN
+from vocabsmith.tokenizer.components import (
+    GPT2_PATTERN,
+    GPT4_PATTERN,
+    QWEN_PATTERN,
+    isolating,
+    part_types,
+    parts,
+)
+from vocabsmith.tokenizer.front_end import OTHER, PUNCTUATION, FrontEnd
 
 LETTERS, PRINTABLE = "A-Za-z", "!-~"
 _ASCII, _VISIBLE = "a0.'", "a0.'o"
@@ -83,7 +88,7 @@ def cut_rule(front_end: FrontEnd) -> CutRule | None:
 
 def seam_cuts(front_end: FrontEnd) -> Cuts:
     """A front end's seams, for text in which a plain space stands for the space mark."""
-    kinds = {seams.PUNCTUATION: ".'", seams.OTHER: "o"}
+    kinds = {PUNCTUATION: ".'", OTHER: "o"}
     return Cuts(
         frozenset().union(
             *(

@@ -9,8 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from vocabsmith.counting.groups import equal_count_groups
-from vocabsmith.counting.threads import in_threads
+from vocabsmith.counting.groups import equal_count_groups, in_threads
 from vocabsmith.counting.words import added_counts, model_words
 from vocabsmith.progress import progress_bar
 from vocabsmith.tokenizer.encoder import WordEncoder

@@ -1,6 +1,10 @@
-"""Hand weighted strings to `tokenizers` in bulk."""
+"""Hand work to libraries in bulk: weighted strings in groups, and batches on several threads."""
 
-from collections.abc import Iterator
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +13,8 @@ from numpy.typing import NDArray
 
 _CALL_BYTES = 1 << 19
 _GROUP_STRINGS = 512
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def equal_count_groups(
@@ -30,3 +36,17 @@ def equal_count_groups(
         firsts = np.flatnonzero(is_first).tolist()
         ends = [*firsts[1:], len(texts)]
         yield [texts[first:end] for first, end in zip(firsts, ends, strict=True)], weights[firsts]
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """For work that releases the GIL. The results come in order.
+    Only as many items are held as there are threads."""
+    given = os.environ.get("OMP_NUM_THREADS", "")
+    threads = max(int(given), 1) if given.isdecimal() else 1
+    pending: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)

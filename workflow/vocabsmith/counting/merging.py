@@ -9,9 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from vocabsmith.compiling import compiled
+from vocabsmith.compiling import EMPTY, compiled, empty_table, slot_of
 from vocabsmith.counting.cutting import string_buffers
-from vocabsmith.counting.hash_table import EMPTY, empty_table, slot_of
 from vocabsmith.tokenizer.spelling import FALLBACK_ALPHABET
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 

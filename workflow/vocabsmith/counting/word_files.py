@@ -4,6 +4,8 @@ A file holds one record batch per hash bucket, so a merge holds only a few bucke
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +13,39 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from vocabsmith.cache.store import LargeInput
 from vocabsmith.counting.cutting import string_buffers
+from vocabsmith.counting.groups import in_threads
 from vocabsmith.counting.tally import Tally
-from vocabsmith.counting.threads import in_threads
 from vocabsmith.counting.words import WORD_SCHEMA
+from vocabsmith.jsonfiles import read_record
 
+WORDS, SET_ASIDE, ACCOUNT = "words.arrow", "set_aside.arrow", "account.json"
 BUCKETS = 64
 _HASHED_BYTES = 8
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Account:
+    """How a table of words came about."""
+
+    method: str
+    training_documents: int
+    held_out_documents: int
+    has_set_aside: bool
+    """Whether a second table counts the held-out text, in case the corpus proves too small."""
+    weights: list[float] | None = None
+    """For a mix: what each corpus's counts were multiplied by."""
+
+
+class WordCounts(LargeInput):
+    @cached_property
+    def account(self) -> Account:
+        return read_record(self.file(ACCOUNT), Account)
+
+    def table(self) -> pa.Table:
+        return read_words(self.file(WORDS))
 
 
 def write_words(table: pa.Table, path: Path) -> None:

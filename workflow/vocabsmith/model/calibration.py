@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from vocabsmith.config.model import Calibrate
+from vocabsmith.config.entry import Calibrate
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.model.config_ids import refuse_uncalibratable
 from vocabsmith.model.files import CONFIG

@@ -1,4 +1,4 @@
-"""What a model's configs demand of its vocabulary. Light enough to run while planning."""
+"""What a model's configs need of its vocabulary. Light enough to run while planning."""
 
 from typing import TYPE_CHECKING
 

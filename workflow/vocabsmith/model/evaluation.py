@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from vocabsmith.config.model import Evaluate
+from vocabsmith.config.entry import Evaluate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.model.architecture import generates

@@ -17,8 +17,8 @@ from vocabsmith.model.configs import Configs, renumbered
 from vocabsmith.model.files import CONFIG, companion_names, names_in
 from vocabsmith.model.pieces import new_token_pieces
 from vocabsmith.model.tables import Table, count_parameters, find_tables
+from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids
-from vocabsmith.tokenizer.saving import save_tokenizer
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _ROWS_PER_BLOCK = 1024

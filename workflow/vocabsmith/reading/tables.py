@@ -92,7 +92,7 @@ class Table(NamedTuple):
         return share if width > 1 else 0
 
 
-def find_table(
+def read_tables(
     lines: list[str],
     usual: str,
     names: Collection[str],
@@ -101,8 +101,8 @@ def find_table(
     delimiter: str | None = None,
     quotes: bool | None = None,
     header: int | None = None,
-) -> Table:
-    """The table in a file's first lines, by the folded `names` that its header may have.
+) -> list[Table]:
+    """A file's first lines, cut at each likely delimiter. A header has one of the folded `names`.
 
     `usual` is the extension's delimiter. In a table `of_tokens`, a lone quotation mark or a word
     such as "text" is likely to be data. The other arguments are what the user has settled.
@@ -121,7 +121,7 @@ def find_table(
         reach = 1 if header else _TITLE_ROWS
         found = _token_header(table.rows, names) if of_tokens else _header(table, names, reach)
         tables.append(table._replace(header=found))
-    return _likeliest(tables)
+    return tables
 
 
 def folded(name: str) -> str:
@@ -136,7 +136,7 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell.strip()) is not None
 
 
-def _likeliest(tables: list[Table]) -> Table:
+def likeliest(tables: list[Table]) -> Table:
     """Of one table per delimiter, that with the widest header, or else with the evenest rows."""
     headed = [(table, table.header) for table in tables if table.header]
     top = min((header.line for _, header in headed), default=0)

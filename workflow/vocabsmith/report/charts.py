@@ -1,9 +1,12 @@
 """The charts of the report and the index."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+import regex
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -11,11 +14,18 @@ from numpy.typing import NDArray
 
 from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.report.drawing import COLOURS, draw, label_compactly
-from vocabsmith.report.scripts import count_by_script
 from vocabsmith.report.tables import TokenTable
 from vocabsmith.tokenizer.id_map import NO_ID
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _POINTS, _SCRIPT_BARS = 300, 9
+_SCRIPTS = (
+    *("Latin", "Cyrillic", "Greek", "Han", "Hiragana", "Katakana", "Hangul", "Arabic", "Hebrew"),
+    *("Devanagari", "Bengali", "Tamil", "Telugu", "Kannada", "Malayalam", "Gujarati", "Gurmukhi"),
+    *("Sinhala", "Thai", "Lao", "Khmer", "Myanmar", "Georgian", "Armenian", "Ethiopic"),
+)
+_LETTER = regex.compile(r"[\p{L}--\p{Script=Common}]", regex.VERSION1)
+_NAMED = regex.compile("|".join(rf"(?P<{name}>\p{{Script={name}}})" for name in _SCRIPTS))
 
 
 @dataclass(frozen=True)
@@ -128,3 +138,22 @@ def _scripts(table: TokenTable) -> Chart:
 
     caption = "By each token's first letter. “Bytes” are parts of characters."
     return Chart("Tokens by script", caption, draw(plot, "Tokens", "", left=0.2))
+
+
+def count_by_script(tokenizer: Tokenizer, ids: Iterable[int]) -> Counter[str]:
+    return Counter(_script_of(tokenizer, tokenizer.tokens[token_id]) for token_id in ids)
+
+
+def _script_of(tokenizer: Tokenizer, token: str) -> str:
+    if token in tokenizer.special_tokens:
+        return "Special"
+    text = tokenizer.token_bytes(token).decode(errors="replace")
+    if letter := _LETTER.search(text):
+        return _script_of_letter(letter[0])
+    return "Bytes" if "\ufffd" in text else "No letters"
+
+
+@cache
+def _script_of_letter(letter: str) -> str:
+    named = _NAMED.match(letter)
+    return str(named.lastgroup) if named else "Other"

@@ -3,21 +3,28 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vocabsmith.jsonfiles import Json
+from vocabsmith.jsonfiles import Json, read_json, read_record
 from vocabsmith.report.rendering import render
+from vocabsmith.report.summary import Report
 
 if TYPE_CHECKING:
     from vocabsmith.report.charts import Chart
 
 
-def write_index_page(target: Path, reports: list[Json], sweeps: dict[str, list[str]]) -> None:
-    metrics = {report["name"]: report["metrics"] for report in reports}
+def write_index(
+    sweeps: dict[str, list[str]], reports: list[Path], manifests: list[Path], page: Path
+) -> None:
+    rows = [
+        vars(read_record(report, Report)) | {"settings": read_json(manifest)["settings"]}
+        for report, manifest in zip(reports, manifests, strict=True)
+    ]
+    metrics = {row["name"]: row["metrics"] for row in rows}
     charts = [
         chart
         for sweep, names in sweeps.items()
         for chart in _sweep_charts(sweep, [metrics[name] for name in names])
     ]
-    render("index.html", target, reports=reports, charts=charts)
+    render("index.html", page, reports=rows, charts=charts)
 
 
 def _sweep_charts(name: str, results: list[Json]) -> list["Chart"]:

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from vocabsmith.checks.examples import Illustrations
 from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.jsonfiles import Json
 from vocabsmith.report.charts import report_charts
 from vocabsmith.report.rendering import render, visible
+from vocabsmith.report.summary import Report
 from vocabsmith.report.tables import TokenTable, commonest_first
 from vocabsmith.tokenizer.id_map import NO_ID
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -19,7 +21,12 @@ _TABLE_BYTES = 3_500_000
 
 
 def write_report_page(
-    target: Path, report: Json, manifest: Json, table: TokenTable, assessment: Json, folder: str
+    target: Path,
+    report: Report,
+    manifest: Json,
+    table: TokenTable,
+    drawn: Illustrations,
+    folder: str,
 ) -> None:
     """`folder` is where the result will be, for the code that loads it."""
     reasons = Counter(table.reasons[t] for t in table.result.tokens if t in table.reasons)
@@ -27,12 +34,12 @@ def write_report_page(
         "report.html",
         target,
         report=report,
-        metrics=report["metrics"],
+        metrics=report.metrics,
         manifest=manifest,
         base=manifest["settings"].get("base"),
-        code=loading_code(folder, report["metrics"], bool(table.result.dropped_ids)),
-        charts=report_charts(table, assessment["lengths"]),
-        examples=assessment["examples"],
+        code=loading_code(folder, report.metrics, bool(table.result.dropped_ids)),
+        charts=report_charts(table, drawn.lengths),
+        examples=drawn.examples,
         dropped=_listed(table.base, table.dropped, table.base_counts),
         added=_listed(table.result, table.added, table.counts),
         reasons=reasons.most_common(),

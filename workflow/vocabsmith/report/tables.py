@@ -59,15 +59,16 @@ class TokenTable:
     def id_map(self) -> pa.Table:
         return self._with_ids(base_id=pa.array(self.base_ids, mask=self.base_ids == NO_ID))
 
-    def write(self, folder: Path) -> None:
+    def write(self, files: list[Path]) -> None:
+        """Each file's name says which table it gets."""
         reasons = self._with_ids(
             token=pa.array(self.result.tokens, pa.string()),
             reason=pa.array(list(map(self.reasons.get, self.result.tokens)), pa.string()),
         )
         tables = {"frequencies": self.frequencies(), "id_map": self.id_map(), "reasons": reasons}
-        for name, table in tables.items():
-            with pa.ipc.new_file(str(folder / f"{name}.arrow"), table.schema) as writer:
-                writer.write_table(table)
+        for file in files:
+            with pa.ipc.new_file(str(file), tables[file.stem].schema) as writer:
+                writer.write_table(tables[file.stem])
 
     def _with_ids(self, **columns: pa.Array) -> pa.Table:
         return pa.table({"id": np.arange(len(self.result), dtype=np.int64), **columns})

@@ -1,1 +1,1 @@
-"""The edits. Each is a pure function of a vocabulary, counts and settings."""
+"""The edits. Each is a pure function of a tokenizer, counts and settings."""

@@ -1,28 +1,37 @@
 """What the model asks of an edit, and placing tokens so that it gets it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError, suggestion
-from vocabsmith.steps.outcome import Outcome
+from vocabsmith.jsonfiles import read_json
+from vocabsmith.model.config_ids import fixed_tokens, needed_tokens
+from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
 class Constraints:
-    fixed: Mapping[str, int] = field(default_factory=dict)
+    fixed: dict[str, int] = field(default_factory=dict)
     """Tokens whose id must not move."""
-    needed: Sequence[str] = ()
+    needed: list[str] = field(default_factory=list)
     """Tokens that the model's configs name."""
 
     def pins(self, tokenizer: Tokenizer) -> dict[str, int]:
         return {token: i for token, i in self.fixed.items() if token in tokenizer.ids}
 
-    def met_by(self, outcome: Outcome) -> Outcome:
+    def met_by(self, tokenizer: Tokenizer) -> Tokenizer:
         """A newly trained vocabulary, with the fixed tokens moved to their ids."""
-        tokenizer = outcome.tokenizer
-        arranged = tokenizer.with_tokens(arrange(tokenizer.tokens, self.pins(tokenizer)))
-        return replace(outcome, tokenizer=arranged)
+        return tokenizer.with_tokens(arrange(tokenizer.tokens, self.pins(tokenizer)))
+
+
+def read_constraints(files: dict[str, Path], base: Tokenizer) -> Constraints:
+    """Those of the model beside a tokenizer. `files` are the tokenizer's, by name."""
+    model, generation = (
+        read_json(files[name]) if name in files else {} for name in (CONFIG, GENERATION_CONFIG)
+    )
+    return Constraints(fixed_tokens(model, base), sorted(needed_tokens(model, generation, base)))
 
 
 def arrange(tokens: Sequence[str], pins: Mapping[str, int]) -> list[str]:

@@ -1,31 +1,50 @@
-"""Give the commonest tokens the smallest ids."""
+"""The `reorder` step: the commonest tokens get the smallest ids."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from vocabsmith.config.reorder import Reorder
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.steps.constraints import Constraints, arrange, find_tokens
-from vocabsmith.steps.outcome import Outcome
+from vocabsmith.steps.step import Counts, Need, Outcome, Step, Traits
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
-
-def reorder(
-    tokenizer: Tokenizer,
-    settings: Reorder,
-    frequencies: Sequence[int],
-    constraints: Constraints | None = None,
-) -> Outcome:
-    constraints = constraints or Constraints()
-    order = sorted(range(len(tokenizer)), key=lambda token_id: -frequencies[token_id])
-    tokens = arrange([tokenizer.tokens[i] for i in order], pins(tokenizer, settings, constraints))
-    notes = [
-        f"{token} keeps id {token_id}, which the model depends on."
-        for token, token_id in constraints.pins(tokenizer).items()
-    ]
-    return Outcome(tokenizer.with_tokens(tokens), notes)
+if TYPE_CHECKING:
+    from vocabsmith.checks.check import Check
+    from vocabsmith.checks.subject import Edit, Probes
 
 
-def pins(tokenizer: Tokenizer, settings: Reorder, constraints: Constraints) -> dict[str, int]:
+class ReorderStep(Step[Reorder]):
+    doing = "Reordering"
+    keeps_splits = True
+
+    def needs(self, traits: Traits) -> list[Need]:
+        return ["frequencies"]
+
+    def refuse(self, tokenizer: Tokenizer) -> None:
+        _pins(tokenizer, self.settings, self.constraints)
+
+    def apply(self, tokenizer: Tokenizer | None, counts: Counts) -> Outcome:
+        assert tokenizer is not None and counts.frequencies is not None
+        frequencies = counts.frequencies.tolist()
+        order = sorted(range(len(tokenizer)), key=lambda token_id: -frequencies[token_id])
+        pins = _pins(tokenizer, self.settings, self.constraints)
+        tokens = arrange([tokenizer.tokens[i] for i in order], pins)
+        notes = [
+            f"{token} keeps id {token_id}, which the model depends on."
+            for token, token_id in self.constraints.pins(tokenizer).items()
+        ]
+        permuted = counts.frequencies[[tokenizer.ids[token] for token in tokens]]
+        return Outcome(tokenizer.with_tokens(tokens), notes, frequencies=permuted)
+
+    def checks(self, edit: "Edit", probes: "Probes") -> Iterator["Check"]:
+        from vocabsmith.checks.edit_checks import reachability_check, same_tokens_check
+
+        yield same_tokens_check(edit.before, edit.after, probes.texts)
+        yield reachability_check(edit.before, edit.after)
+
+
+def _pins(tokenizer: Tokenizer, settings: Reorder, constraints: Constraints) -> dict[str, int]:
     """The user's pins, with the model's."""
     tokens = find_tokens(tokenizer, list(settings.pin), "reorder.pin")
     pinned = dict(zip(tokens, settings.pin.values(), strict=True))

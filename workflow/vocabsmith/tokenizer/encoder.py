@@ -79,7 +79,9 @@ class WordEncoder:
 
     def encode(self, words: Sequence[str]) -> list[list[int]]:
         """Ids per word."""
-        return self.encode_groups([[word] for word in words])
+        tokenize = self._backend.model.tokenize
+        with _library_errors("The tokenizer cannot encode this text"):
+            return [[token.id for token in tokenize(word)] if word else [] for word in words]
 
     def encode_groups(self, groups: Sequence[Sequence[str]]) -> list[list[int]]:
         """Each group's ids, end to end. Far cheaper per word than `encode`."""

@@ -30,6 +30,11 @@ def load_tokenizer(path: Path, label: str | None = None) -> Tokenizer:
     return tokenizer_of(saved)
 
 
+def reload_tokenizer(folder: Path) -> Tokenizer:
+    """One that vocabsmith saved. Faults were looked for when it came in, and the checks do too."""
+    return tokenizer_of(read_saved(folder))
+
+
 def faults_of(saved: SavedTokenizer) -> list[Finding]:
     """The structural faults of a tokenizer. A file that is not one at all is an error."""
     try:

@@ -8,9 +8,8 @@ from typing import Self
 from vocabsmith.jsonfiles import Json
 from vocabsmith.tokenizer import spelling
 from vocabsmith.tokenizer.components import part_types, stored_ids, with_ids
-from vocabsmith.tokenizer.front_end import AddedToken, FrontEnd
+from vocabsmith.tokenizer.front_end import AddedToken, FrontEnd, find_seams
 from vocabsmith.tokenizer.roles import role_tokens, without_tokens
-from vocabsmith.tokenizer.seams import find_seams
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,7 +11,14 @@ from vocabsmith.corpus.columns import choose_column, expected_names, listed
 from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.reading.lines import decoded, line_batches
-from vocabsmith.reading.tables import NO_DELIMITER, Dialect, are_names, find_table, folded
+from vocabsmith.reading.tables import (
+    NO_DELIMITER,
+    Dialect,
+    are_names,
+    folded,
+    likeliest,
+    read_tables,
+)
 from vocabsmith.reading.unpacking import BLOCK_BYTES, HEAD_BYTES
 
 _SAMPLE_LINES = 1100
@@ -74,7 +81,7 @@ def _dialect(lines: list[str], usual: str, file: CorpusFile) -> Dialect:
     by_position = settings.header == 0 or (settings.column or "").isdigit()
     names = set() if by_position else set(chain(*expected_names(settings)))
     given = settings.model_dump(include={"delimiter", "quotes", "header"})
-    dialect, rows, header = table = find_table(lines, usual, names, **given)
+    dialect, rows, header = table = likeliest(read_tables(lines, usual, names, **given))
     if not rows:
         return dialect
     line, cells = header or rows[0]

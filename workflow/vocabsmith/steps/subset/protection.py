@@ -2,24 +2,37 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import product
 
+import numpy as np
+import pyarrow as pa
+
 from vocabsmith.config.subset import Subset
-from vocabsmith.counting.words import added_counts
+from vocabsmith.counting.cutting import string_buffers
+from vocabsmith.counting.frequencies import Frequencies
+from vocabsmith.counting.words import added_counts, model_words
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.steps.constraints import Constraints, find_tokens
-from vocabsmith.steps.subset.characters import CharacterTokens, characters_of
-from vocabsmith.steps.subset.evidence import Evidence
 from vocabsmith.steps.subset.replacement import replacement_tokens, word_tokens
 from vocabsmith.steps.subset.shortest import byte_name_characters
-from vocabsmith.steps.vocab.longest import splits_by_entries
 from vocabsmith.tokenizer.chat import fixed_chat_texts
-from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.encoder import Encoder, WordSplitter
+from vocabsmith.tokenizer.longest import splits_by_entries
 from vocabsmith.tokenizer.merge_tree import MergeTree
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 INTERMEDIATE = "builds a kept token"
 HELD_OUT_CHARACTER = "held-out character"
+EVERYDAY_CHARACTERS = "".join(map(chr, range(256))) + "‐‑‒–—―‘’‚“”„†‡•…‰′″‹›€™−"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    words: pa.Table
+    frequencies: Frequencies
+    held_out_words: pa.Table | None = None
+    """Only its characters are used, and only where the base has no byte coverage."""
 
 
 def protected_tokens(
@@ -110,3 +123,34 @@ def _character_claims(
 def _tokens_of(tokenizer: Tokenizer, texts: list[str]) -> list[str]:
     rows = Encoder.of(tokenizer).encode(texts) if texts else []
     return [tokenizer.tokens[token_id] for row in rows for token_id in row]
+
+
+def characters_of(words: pa.Table) -> set[str]:
+    seen = np.zeros(0x110000, np.bool_)
+    for batch in words.to_batches(1 << 18):
+        text = string_buffers(model_words(batch)["word"])[0].tobytes().decode()
+        seen[np.frombuffer(text.encode("utf-32-le"), np.uint32)] = True
+    return set(map(chr, np.flatnonzero(seen).tolist()))
+
+
+class CharacterTokens:
+    """The single-character tokens that stand in for bytes where a vocabulary has none."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
+        self._splitter = WordSplitter.without_added_tokens(tokenizer.front_end)
+
+    def everyday(self) -> list[str]:
+        words = self._splitter.split_groups([[f"a {c}" for c in EVERYDAY_CHARACTERS]])[0][0]
+        return self.spelling("".join(words))
+
+    def spelling(self, characters: Iterable[str]) -> list[str]:
+        """The tokens that spell these normalised characters, wherever in a word they can be."""
+        prefix, suffix = self._tokenizer.prefix, self._tokenizer.suffix
+        forms = []
+        for character in sorted(set(characters)):
+            # BERT makes a word of each mark and ideograph, so those never continue one.
+            continues = prefix and self._splitter.words(f"a{character}")[-1:] != [character]
+            for start in ("", prefix) if continues else ("",):
+                forms += [start + character, start + character + suffix]
+        return [form for form in dict.fromkeys(forms) if form in self._tokenizer.ids]

@@ -1,1 +1,59 @@
 """The `train` step: a new vocabulary from word counts."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vocabsmith.config.train import Train
+from vocabsmith.jsonfiles import read_record, write_record
+from vocabsmith.steps.step import Counts, Need, Outcome, Step, Traits
+from vocabsmith.steps.train.blank import Learned, blank_tokenizer, training_front_end
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from vocabsmith.checks.check import Check
+    from vocabsmith.checks.subject import Edit, Probes
+
+
+class TrainStep(Step[Train]):
+    doing = "Training"
+    learns_sweeps = True
+
+    def first_traits(self) -> Traits:
+        blank = blank_tokenizer(self.settings, None)
+        has_bytes = blank.is_byte_level or bool(blank.model.get("byte_fallback"))
+        return Traits(training_front_end(self.settings, None), has_bytes)
+
+    def needs(self, traits: Traits) -> list[Need]:
+        return ["words"]
+
+    def refuse(self, tokenizer: Tokenizer) -> None:
+        blank_tokenizer(self.settings, tokenizer)
+
+    def learn(self, base: Tokenizer | None, words: "pa.Table", target: Path) -> None:
+        from vocabsmith.steps.train.edit import learn
+
+        write_record(target, learn(self.settings, base, words, sorted(self.settings.sweep)))
+
+    def apply(self, tokenizer: Tokenizer | None, counts: Counts) -> Outcome:
+        from vocabsmith.steps.train.edit import train
+
+        learned = read_record(counts.learned, Learned) if counts.learned else None
+        outcome = train(self.settings, tokenizer, counts.words, learned)
+        return replace(outcome, tokenizer=self.constraints.met_by(outcome.tokenizer))
+
+    def checks(self, edit: "Edit", probes: "Probes") -> Iterator["Check"]:
+        from vocabsmith.checks.edit_checks import round_trip_check, trained_round_trip_check
+
+        if self.loses_text(edit):
+            return
+        if edit.source is None:
+            yield trained_round_trip_check(edit.after, probes.texts)
+        else:
+            yield round_trip_check(edit.before, edit.after, probes.texts)
+
+    def loses_text(self, edit: "Edit") -> bool:
+        return not edit.after.tokenizer.byte_alphabet

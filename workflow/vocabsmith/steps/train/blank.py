@@ -1,6 +1,6 @@
 """The tokenizer before any learning. This runs while the workflow is planned, so it stays light."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from vocabsmith.config.train import PIPELINE_SETTINGS, Train
@@ -14,6 +14,19 @@ from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET, FALLBACK_ALPHABET
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _DEFAULT_ALPHABETS = {"bpe": "bytes", "unigram": "byte_fallback"}
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What fills a blank tokenizer up, to any size of a sweep."""
+
+    alphabet: list[str]
+    """The characters that every size needs."""
+    notes: list[str]
+    additions: list[list[str]]
+    """Further tokens, best first, each whole or as its two parts."""
+    scores: dict[str, dict[str, float]] = field(default_factory=dict)
+    """For Unigram, in place of additions: the pieces at each size."""
 
 
 def blank_tokenizer(settings: Train, base: Tokenizer | None) -> Tokenizer:

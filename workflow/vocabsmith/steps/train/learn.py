@@ -8,20 +8,17 @@ import pyarrow.compute as pc
 from vocabsmith.config.train import Train
 from vocabsmith.counting.words import WORD_SCHEMA
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.jsonfiles import Json
 from vocabsmith.learning.merges import best_additions, learn_merges
 from vocabsmith.learning.sample import batches, commonest_words, sample_words
 from vocabsmith.learning.sequences import Sequences, as_characters, character_counts
 from vocabsmith.learning.unigram import candidates_for, learn_unigram
-from vocabsmith.steps.train.blank import refuse_small_size
+from vocabsmith.steps.train.blank import Learned, refuse_small_size
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _LONGEST_UNIGRAM_PIECE = 16
 
 
-def learn_tokens(settings: Train, blank: Tokenizer, words: pa.Table, sizes: list[int]) -> Json:
-    """`alphabet`: the characters that every size needs. `additions`: further tokens, best first,
-    each whole or as its two parts. For Unigram, `scores` by size instead. And `notes`."""
+def learn_tokens(settings: Train, blank: Tokenizer, words: pa.Table, sizes: list[int]) -> Learned:
     if next(batches(words), None) is None:
         raise VocabsmithError(
             "train: the training text has no words. Check the corpus's files and column, and that "
@@ -36,24 +33,24 @@ def learn_tokens(settings: Train, blank: Tokenizer, words: pa.Table, sizes: list
     sample = sample_words(words)
     usable, notes = _within_word_limit(sample.words, blank)
     sequences = as_characters(usable, blank, list(characters))
-    learned = {"alphabet": alphabet, "notes": sample.notes + notes}
+    notes = sample.notes + notes
     if blank.family == "Unigram":
-        return learned | {"scores": _unigram(settings, blank, sequences, alphabet, sizes)}
+        return Learned(alphabet, notes, [], _unigram(settings, blank, sequences, alphabet, sizes))
     merges = learn_merges(
         sequences, blank, min_count=settings.min_count, longest=settings.max_token_length
     )
     room = max(sizes) - len(blank) - len(alphabet)
-    return learned | {"additions": best_additions(merges, optional, room)}
+    return Learned(alphabet, notes, best_additions(merges, optional, room))
 
 
-def _commonest(settings: Train, blank: Tokenizer, words: pa.Table, size: int) -> Json:
+def _commonest(settings: Train, blank: Tokenizer, words: pa.Table, size: int) -> Learned:
     rows = commonest_words(words, size, settings.max_token_length)
     additions = [
         [word]
         for word, count in zip(rows["word"].to_pylist(), rows["count"].to_pylist(), strict=True)
         if count >= settings.min_count and word not in blank.ids
     ]
-    return {"alphabet": [], "additions": additions, "notes": []}
+    return Learned([], [], additions)
 
 
 def _characters(settings: Train, blank: Tokenizer, words: pa.Table) -> dict[str, int]:
@@ -91,7 +88,7 @@ def _within_word_limit(words: pa.Table, blank: Tokenizer) -> tuple[pa.Table, lis
 
 def _unigram(
     settings: Train, blank: Tokenizer, sequences: Sequences, alphabet: list[str], sizes: list[int]
-) -> Json:
+) -> dict[str, dict[str, float]]:
     in_blank = [name for name in sequences.names if name in blank.ids]
     rooms = {size: size - len(blank) + len(in_blank) for size in sizes}
     longest = settings.max_token_length or _LONGEST_UNIGRAM_PIECE
@@ -100,4 +97,4 @@ def _unigram(
     # Frees the pair index before the lattice is built.
     del merges
     models = learn_unigram(sequences, candidates, {*in_blank, *alphabet}, list(rooms.values()))
-    return {str(size): list(map(list, models[room].items())) for size, room in rooms.items()}
+    return {str(size): models[room] for size, room in rooms.items()}

@@ -3,9 +3,8 @@
 from vocabsmith.config.train import Train
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
-from vocabsmith.tokenizer.components import in_sequence, isolating
+from vocabsmith.tokenizer.components import GPT2_PATTERN, GPT4_PATTERN, in_sequence, isolating
 from vocabsmith.tokenizer.encoder import canonical_pipeline
-from vocabsmith.tokenizer.patterns import GPT2_PATTERN, GPT4_PATTERN
 
 SPACE_MARK = "▁"
 WORDPIECE_DECODER = {"type": "WordPiece", "prefix": "##", "cleanup": False}

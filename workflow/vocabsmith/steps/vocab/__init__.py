@@ -1,1 +1,34 @@
 """The `vocab` step: a tokenizer from a hand-written list."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from vocabsmith.config.vocab import Vocab
+from vocabsmith.steps.step import Counts, Outcome, Step
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from vocabsmith.checks.check import Check
+    from vocabsmith.checks.subject import Edit, Probes
+
+
+class VocabStep(Step[Vocab]):
+    doing = "Reading the list of"
+    closes_vocabulary = True
+
+    def files(self) -> list[str]:
+        return [self.settings.file]
+
+    def apply(self, tokenizer: Tokenizer | None, counts: Counts) -> Outcome:
+        from vocabsmith.steps.vocab.edit import vocab
+
+        return vocab(self.settings, self.root)
+
+    def checks(self, edit: "Edit", probes: "Probes") -> Iterator["Check"]:
+        from vocabsmith.steps.vocab.checks import list_checks
+
+        after = edit.after
+        yield from list_checks(after.tokenizer, edit.reasons, self.settings.split, after.encoder)
+
+    def loses_text(self, edit: "Edit") -> bool:
+        return True

@@ -35,7 +35,7 @@ def dead_end_notes(tokenizer: Tokenizer, entries: Sequence[str]) -> list[str]:
 def _risky_pairs(entries: Sequence[str], prefix: str) -> Iterator[tuple[str, str]]:
     """Two entries in a row, where a longer entry takes the first and part of the second."""
     listed = set(entries)
-    followers = sorted(entry for entry in entries if entry.startswith(prefix))
+    continuations = sorted(entry for entry in entries if entry.startswith(prefix))
     for longer in entries:
         if prefix and longer.startswith(prefix):
             continue
@@ -43,8 +43,8 @@ def _risky_pairs(entries: Sequence[str], prefix: str) -> Iterator[tuple[str, str
             if longer[:cut] not in listed:
                 continue
             taken = prefix + longer[cut:]
-            start = bisect_left(followers, taken)
-            for second in followers[start : start + _TRIED_FOR_EACH_OVERLAP]:
+            start = bisect_left(continuations, taken)
+            for second in continuations[start : start + _TRIED_FOR_EACH_OVERLAP]:
                 rest = second[len(taken) :]
                 if second.startswith(taken) and rest and prefix + rest not in listed:
                     yield longer[:cut], second

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from vocabsmith.config.vocab import Vocab
 from vocabsmith.jsonfiles import Json
 from vocabsmith.steps.train.pipeline import WORDPIECE_DECODER, refuse_bad_pattern
-from vocabsmith.steps.vocab.longest import ANY, at_longest_entry, escaped
 from vocabsmith.tokenizer.components import in_sequence, isolating
+from vocabsmith.tokenizer.longest import ANY, at_longest_entry, escaped
 
 _AT_WHITESPACE = {"type": "WhitespaceSplit"}
 

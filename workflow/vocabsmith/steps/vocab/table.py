@@ -2,10 +2,11 @@
 
 import io
 import re
+from collections import Counter
 from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError, suggestion
-from vocabsmith.reading.tables import NO_DELIMITER, Row, find_table, folded, is_number
+from vocabsmith.reading.tables import NO_DELIMITER, Row, Table, folded, is_number, read_tables
 from vocabsmith.steps.vocab.entries import ListedToken, Listing, in_id_order
 
 TOKEN_HEADINGS = (
@@ -19,10 +20,11 @@ def read_table(text: str, file: Path, column: str | int | None) -> Listing:
     names = [folded(column)] if isinstance(column, str) else list(TOKEN_HEADINGS)
     lines = list(io.StringIO(text, newline="")) or [""]
     usual = "," if file.suffix.lower() == ".csv" else "\t"
-    _, rows, header = table = find_table(lines, usual, names, of_tokens=True)
-    if len(header.cells) == 1 if header else table.regularity <= 0.5:
+    table = max(read_tables(lines, usual, names, of_tokens=True), key=_fit)
+    if not _fit(table):
         # In a single column, a comma is a token like any other.
-        _, rows, header = find_table(lines, usual, names, of_tokens=True, delimiter=NO_DELIMITER)
+        (table,) = read_tables(lines, usual, names, of_tokens=True, delimiter=NO_DELIMITER)
+    _, rows, header = table
     if not rows:
         return Listing([], [])
     if isinstance(column, str) and header is None:
@@ -49,6 +51,16 @@ def read_table(text: str, file: Path, column: str | int | None) -> Listing:
             "If it is a row of totals, remove it."
         )
     return Listing(entries, notes)
+
+
+def _fit(table: Table) -> int:
+    """How well a delimiter makes a table of the rows; 0 if it does not."""
+    rows = table.rows
+    even = max(Counter(len(r.cells) for r in rows if len(r.cells) > 1).values(), default=0)
+    if rows and set(rows[0].names) & set(TOKEN_HEADINGS):
+        # A column of tokens such as "a|b" is a table only if its heading is cut as well.
+        return len(rows) + even if len(rows[0].cells) > 1 else 0
+    return even if 2 * even > len(rows) else 0
 
 
 def _without_known_heading(rows: list[Row], file: Path, column: int | None) -> Listing:

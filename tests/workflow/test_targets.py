@@ -1,0 +1,129 @@
+"""Published paths as targets, on the command line and as inputs of someone else's rules."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from runs import CHECKOUT, Project
+
+HOST = f"""\
+module vocabsmith:
+    snakefile: {str(CHECKOUT / "Snakefile")!r}
+    config: config
+
+use rule * from vocabsmith as vocabsmith_*
+
+rule copy_file:
+    input: "results/small/tokenizer/tokenizer.json"
+    output: "from_file.json"
+    shell: "cp {{input}} {{output}}"
+
+rule their_own:
+    output: "results/{{name}}/tokenizer/extra.json"
+    shell: "echo theirs > {{output}}"
+
+rule copy_from_folder:
+    input: "results/small/tokenizer"
+    output: "from_folder.json"
+    shell: "cp {{input}}/tokenizer.json {{output}}"
+"""
+COPIES = ("from_file.json", "from_folder.json")
+
+
+def config_with(size):
+    steps = [{"vocab": {"file": "list.txt"}}, {"subset": {"size": size, "by": "random"}}]
+    return {"tokenizers": {"small": {"steps": steps}, "other": {"steps": steps[:1]}}}
+
+
+def run_host(project, config, *options, succeeds=True):
+    project.write("config.yaml", json.dumps(config))
+    command = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        *COPIES,
+        *options,
+        "-c2",
+        "--configfile",
+        "config.yaml",
+    ]
+    return project.execute(command, succeeds=succeeds)
+
+
+def sizes(project):
+    specs = (json.loads((project.folder / name).read_bytes()) for name in COPIES)
+    return [len(spec["model"]["vocab"]) for spec in specs]
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("targets"))
+    project.write("list.txt", "C\nl\nCl\nO\nN\n")
+    project.write("Snakefile", HOST)
+    project.shown = project.run(config_with(5), "--", "results/small/tokenizer/tokenizer.json")
+    return project
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    return Project(shutil.copytree(finished.folder, tmp_path / "copy"))
+
+
+def test_one_file_builds_its_result_alone(finished):
+    assert "small  passed  5 tokens" in finished.shown
+    assert [path.name for path in finished.results.glob("[!.]*")] == ["small"]
+
+
+def test_every_published_path_is_a_target(finished):
+    paths = [finished.results / "small", *finished.results.glob("small/**/[!.]*")]
+    targets = [str(path.relative_to(finished.folder)) for path in paths]
+    assert len(targets) == 10
+    assert "Nothing to be done" in finished.run(config_with(5), "--dry-run", "--", *targets)
+    shown = finished.run(config_with(6), "--dry-run", "--", *targets, "results/index.html")
+    assert shown.count("rule published_") == 11 and "Subsetting small" in shown
+
+
+def test_a_users_rules_follow_the_config_there_and_back(project):
+    for size in (5, 6, 5):
+        shutil.rmtree(project.folder / ".snakemake")
+        run_host(project, config_with(size))
+        assert sizes(project) == [size, size]
+    project.run(config_with(6), "--dry-run")
+    assert "Nothing to be done" in run_host(project, config_with(5))
+    # Published by another run, which knows nothing of the user's rules.
+    project.run(config_with(6), "--", "results/small/report.html")
+    run_host(project, config_with(6))
+    assert sizes(project) == [6, 6]
+
+
+def test_a_users_rules_never_see_an_edited_or_a_failed_result(project):
+    project.write("results/small/tokenizer/tokenizer.json", "{}")
+    run_host(project, config_with(5))
+    failing = config_with(6)
+    failing["tokenizers"]["small"]["steps"][0]["vocab"] |= {"split": "regex", "pattern": "."}
+    for _ in range(2):
+        shown = run_host(project, failing, succeeds=False)
+        assert "Not published, because a check failed: small" in shown and sizes(project) == [5, 5]
+    assert "FAILED" in project.run(failing, "--", "results/small/report.html", succeeds=False)
+    assert (project.results / "small/report.html").exists()
+
+
+def test_a_users_files_and_rules_inside_a_result_are_left_alone(project):
+    notes = project.write("results/small/tokenizer/notes", "mine")
+    theirs, path = "results/small/tokenizer/extra.json", "results/small/tokenizer/notes"
+    run_host(
+        project,
+        config_with(5),
+        theirs,
+        path,
+        "--force",
+        "--report",
+        "report.html",
+        "--report-after-run",
+    )
+    assert (project.folder / theirs).read_text() == "theirs\n" and sizes(project) == [5, 5]
+    run_host(project, config_with(5), "results/small", "--delete-all-output")
+    assert notes.read_text() == "mine" and notes.with_name("tokenizer.json").exists()
+    assert not (project.folder / COPIES[0]).exists()

@@ -1,0 +1,97 @@
+# A failed check is a result here. It fails the run later, when every report is published.
+
+
+rule check_tokenizer:
+    """Check and measure the saved files of every step, on held-out text."""
+    input:
+        base=plan.upstream("base"),
+        edited=plan.upstream("edited"),
+        outcomes=plan.upstream("outcomes"),
+        samples=plan.upstream("samples"),
+    output:
+        report_part=plan.stored("check_tokenizer", "report_part.json"),
+        illustrations=plan.stored("check_tokenizer", "illustrations.json"),
+    log:
+        plan.log("check_tokenizer"),
+    group:
+        plan.group
+    resources:
+        mem_mb=plan.scaled(3000),
+        runtime=plan.scaled(5),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --base {input.base:q} --edited {input.edited:q}"
+        " --outcomes {input.outcomes:q} --samples {input.samples:q}"
+        " --report-part {output.report_part:q} --illustrations {output.illustrations:q}"
+
+
+rule write_report:
+    """Gather what all jobs found into a result's report, manifest and tables."""
+    input:
+        base=plan.upstream("base"),
+        result=plan.upstream("result"),
+        outcomes=plan.upstream("outcomes"),
+        words=plan.upstream("words"),
+        base_frequencies=plan.upstream("base_frequencies"),
+        frequencies=plan.upstream("frequencies"),
+        report_parts=plan.upstream("report_parts"),
+        illustrations=plan.upstream("illustrations"),
+        download_hashes=plan.upstream("download_hashes"),
+        base_report=plan.upstream("base_report"),
+    output:
+        page=report(
+            plan.stored("write_report", "report.html"), category="Tokenizers", labels=plan.labels
+        ),
+        report=plan.stored("write_report", "report.json"),
+        manifest=plan.stored("write_report", "manifest.json"),
+        tables=[
+            plan.stored("write_report", "frequencies.arrow"),
+            plan.stored("write_report", "id_map.arrow"),
+            plan.stored("write_report", "reasons.arrow"),
+        ],
+    log:
+        plan.log("write_report"),
+    group:
+        plan.group
+    resources:
+        mem_mb=plan.scaled(2000),
+        runtime=plan.scaled(5),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --base {input.base:q} --result {input.result:q}"
+        " --outcomes {input.outcomes:q} --words {input.words:q}"
+        " --base-frequencies {input.base_frequencies:q} --frequencies {input.frequencies:q}"
+        " --report-parts {input.report_parts:q} --illustrations {input.illustrations:q}"
+        " --download-hashes @<(printf '%s\\n' {input.download_hashes:q})"
+        " --base-report {input.base_report:q} --page {output.page:q} --report {output.report:q}"
+        " --manifest {output.manifest:q} --tables {output.tables:q}"
+
+
+rule write_index:
+    """Write the page that compares all results."""
+    input:
+        reports=plan.upstream("reports"),
+        manifests=plan.upstream("manifests"),
+    output:
+        page=report(
+            plan.stored("write_index", "index.html"), category="Tokenizers", labels=plan.labels
+        ),
+    log:
+        plan.log("write_index"),
+    localrule: True
+    resources:
+        mem_mb=plan.scaled(1000),
+        runtime=plan.scaled(5),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --reports {input.reports:q}"
+        " --manifests {input.manifests:q} --page {output.page:q}"

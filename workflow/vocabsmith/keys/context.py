@@ -1,0 +1,98 @@
+"""What every part of planning works with: the graph of jobs, and what is known of the inputs."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from vocabsmith.cache.job import Job
+from vocabsmith.cache.store import DamagedFile, Fingerprint, Results, digest, verified
+from vocabsmith.config.root import Config
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
+from vocabsmith.keys.code_versions import code_version
+from vocabsmith.keys.memory import Memory
+from vocabsmith.keys.remotes import Remotes
+
+Inputs: TypeAlias = Mapping[str, str | Sequence[str] | None]
+
+
+class Graph:
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.jobs: dict[str, Job] = {}
+        """By key, each after those that it reads."""
+        self.built: set[str] = set()
+        """The keys of the jobs that were run while planning. They have no rule."""
+
+    def add(
+        self,
+        function: str,
+        title: str,
+        settings: Json | None = None,
+        inputs: Inputs | None = None,
+        *,
+        rule: str | None = None,
+        code: Sequence[str] | None = None,
+        marker: str | None = None,
+        **details: Any,
+    ) -> Job:
+        """By default the rule has the function's name, and `code` is the function's module.
+        A `marker` gets the key as its ending. `details` are further fields of the job, of which
+        only the content of `user_files` goes into the key."""
+        module, _, name = function.rpartition(".")
+        modules = [module] if code is None else code
+        version = modules and code_version(*modules, is_heavy=details.get("is_heavy", False))
+        lists = {
+            role: [given] if isinstance(given, str) else list(given)
+            for role, given in (inputs or {}).items()
+            if given
+        }
+        contents = [file.sha256 for file in details.get("user_files", ())]
+        key = digest([rule or name, version, settings, lists, contents])
+        details["marker"] = marker and marker + key
+        if key not in self.jobs:
+            self.jobs[key] = Job(
+                rule or name, key, function, title, settings or {}, lists, **details
+            )
+        return self.jobs[key]
+
+    def build_now(self, job: Job, **outputs: str) -> Path:
+        """Run a quick job while planning, unless the store has it. Returns its folder."""
+        folder = self.results.root / job.folder
+        if job.key not in self.built:
+            if folder.exists():
+                with suppress(DamagedFile):
+                    verified(folder)
+            if not folder.exists():
+                job.run(self.results, {name: [folder / file] for name, file in outputs.items()})
+            self.built.add(job.key)
+        return folder
+
+
+class Context:
+    def __init__(self, config: Config, root: Path) -> None:
+        self.config = config
+        self.root = root
+        """Where relative paths to inputs start."""
+        self.results = Results(Path(config.results))
+        self.graph = Graph(self.results)
+        self.memory = Memory(self.results)
+        self.remotes = Remotes(self.memory)
+        self._rewritten = tuple(
+            f"{(self.results.root / name).resolve()}{os.sep}" for name in config.entries
+        )
+        self._hidden = f"{self.results.root.resolve()}{os.sep}."
+
+    def fingerprints(self, paths: list[Path], setting: str) -> list[Fingerprint]:
+        """Refuse an input that this run would overwrite. Others that a glob or a folder merely
+        sweeps up from the results are left out."""
+        folders = {folder: folder.resolve() for folder in {path.parent for path in paths}}
+        own = (*self._rewritten, self._hidden)
+        if outside := [p for p in paths if not f"{folders[p.parent]}/{p.name}".startswith(own)]:
+            return self.memory.fingerprints(outside)
+        raise VocabsmithError(
+            f"{setting} is inside a folder that this run rewrites. Copy it elsewhere; or, for a "
+            "base, name the entry instead of its folder."
+        )

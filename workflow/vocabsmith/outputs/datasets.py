@@ -1,0 +1,49 @@
+"""`convert`: tokenized datasets, rewritten to the new ids."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from vocabsmith.checks.check import ReportPart
+from vocabsmith.conversion.sources import dataset_files
+from vocabsmith.errors import about
+from vocabsmith.jsonfiles import write_record
+from vocabsmith.outputs.output import Materials, Output, Planned
+from vocabsmith.steps.step import step_for
+
+
+class Datasets(Output):
+    def plan(self, materials: Materials) -> Planned:
+        entry, planned = materials.entry, Planned(inputs={"datasets": {}})
+        for name, given in entry.convert.items():
+            source = materials.context.root / Path(given).expanduser()
+            with about(f"tokenizers.{materials.name}.convert"):
+                files = materials.context.fingerprints(dataset_files(source), given)
+            same_split = all(step_for(settings).keeps_splits for settings in entry.chain)
+            hashes = {str(file.path): file.sha256 for file in files}
+            job = materials.context.graph.add(
+                "outputs.datasets.convert_dataset",
+                f"Converting {given}",
+                {"source": source, "same_split": same_split},
+                materials.tokenizers,
+                gigabytes=sum(file.size for file in files) / 1e9,
+                user_files=files,
+                is_heavy=True,
+            )
+            planned.published[f"datasets/{name}"] = job / "dataset"
+            planned.report_parts.append((["datasets", name], job / "report_part.json"))
+            planned.inputs["datasets"][name] = hashes
+        return planned
+
+
+def convert_dataset(
+    source: Path, same_split: bool, base: Path, result: Path, dataset: Path, report_part: Path
+) -> None:
+    from vocabsmith.checks.dataset_checks import dataset_check
+    from vocabsmith.conversion import convert
+    from vocabsmith.tokenizer.loading import reload_tokenizer
+
+    tokenizers = reload_tokenizer(base), reload_tokenizer(result)
+    figures = convert.convert_dataset(source, *tokenizers, dataset, same_split=same_split)
+    check = dataset_check(source, dataset, *tokenizers)
+    check = replace(check, detail=f"{source}: {check.detail}")
+    write_record(report_part, ReportPart.of(figures, check))

@@ -1,0 +1,116 @@
+"""`weights`: the base's model with rows that match, checked, and perhaps tuned and measured."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vocabsmith.cache.job import Job
+from vocabsmith.checks.check import ReportPart
+from vocabsmith.config.entry import Calibrate, Evaluate
+from vocabsmith.corpus.sample import read_samples
+from vocabsmith.jsonfiles import Json, write_record
+from vocabsmith.model.config_ids import refuse_uncalibratable, refuse_unsupported
+from vocabsmith.outputs.output import Materials, Output, Planned
+
+if TYPE_CHECKING:
+    from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+# Enough text for the tokens asked for, however well the tokenizer compresses it.
+_BYTES_PER_TOKEN = 16
+
+
+class Model(Output):
+    def plan(self, materials: Materials) -> Planned:
+        entry, source, planned = materials.entry, materials.model, Planned()
+        if not (entry.weights and source):
+            return planned
+        refuse_unsupported(source.config, str(entry.base))
+
+        def add(function: str, doing: str, place: list[str], own: Json, **inputs: list[str]) -> Job:
+            is_writing = function == "write_model"
+            job = materials.context.graph.add(
+                f"outputs.model.{function}",
+                f"{doing} the model of {materials.name}",
+                own,
+                {**materials.tokenizers, "source": source.stored, **inputs},
+                gigabytes=source.gigabytes,
+                context={"source": source.folder, **({"label": entry.base} if is_writing else {})},
+                user_files=source.files,
+                is_heavy=not is_writing,
+            )
+            planned.report_parts.append((place, job / "report_part.json"))
+            return job
+
+        model = [add("write_model", "Writing", ["weights"], {}) / "model"]
+        samples = materials.samples("held_out", None)
+        if entry.calibrate:
+            refuse_uncalibratable(source.config, str(entry.base))
+            size = max(entry.calibrate.tokens * _BYTES_PER_TOKEN, 10**6)
+            texts = {"samples": samples, "training_samples": materials.samples("train", size)}
+            own: Json = {"settings": entry.calibrate}
+            job = add("calibrate_model", "Calibrating", ["calibration"], own, model=model, **texts)
+            model = [job / "calibrated"]
+        add("check_model", "Checking", [], {}, model=model, samples=samples)
+        if entry.evaluate:
+            own = {"settings": entry.evaluate}
+            add("evaluate_model", "Evaluating", ["evaluation"], own, model=model, samples=samples)
+        planned.published["model"] = model[0]
+        return planned
+
+
+def write_model(
+    source: Path, label: str, base: Path, result: Path, model: Path, report_part: Path
+) -> None:
+    from vocabsmith.model import weights
+
+    figures = weights.write_model(source, *_tokenizers(base, result), model, label)
+    write_record(report_part, ReportPart.of(figures))
+
+
+def calibrate_model(
+    settings: Calibrate,
+    source: Path,
+    base: Path,
+    result: Path,
+    model: Path,
+    training_samples: list[Path],
+    samples: list[Path],
+    calibrated: Path,
+    report_part: Path,
+) -> None:
+    from vocabsmith.model.calibration import calibrate
+
+    texts = read_samples(training_samples), read_samples(samples)
+    figures = calibrate(model, *_tokenizers(base, result), settings, *texts, calibrated, source)
+    write_record(report_part, ReportPart.of(figures))
+
+
+def check_model(
+    source: Path, base: Path, result: Path, model: Path, samples: list[Path], report_part: Path
+) -> None:
+    from vocabsmith.checks.model_checks import model_folder_checks
+
+    checks = model_folder_checks(source, model, *_tokenizers(base, result), read_samples(samples))
+    write_record(report_part, ReportPart(checks))
+
+
+def evaluate_model(
+    settings: Evaluate,
+    source: Path,
+    base: Path,
+    result: Path,
+    model: Path,
+    samples: list[Path],
+    report_part: Path,
+) -> None:
+    from vocabsmith.checks.model_checks import evaluation_check
+    from vocabsmith.model.evaluation import evaluate
+
+    figures = evaluate(source, model, *_tokenizers(base, result), settings, read_samples(samples))
+    check = evaluation_check(figures, settings)
+    write_record(report_part, ReportPart.of(figures, *filter(None, [check])))
+
+
+def _tokenizers(base: Path, result: Path) -> tuple["Tokenizer", "Tokenizer"]:
+    from vocabsmith.tokenizer.loading import reload_tokenizer
+
+    return reload_tokenizer(base), reload_tokenizer(result)

@@ -1,0 +1,1 @@
+"""A config to keyed jobs, those jobs, and publishing what they make."""

@@ -1,0 +1,107 @@
+"""Find a base: on disk or on the Hub, with its model if that is wanted."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from vocabsmith.config.entry import Entry
+from vocabsmith.errors import VocabsmithError, suggestion
+from vocabsmith.jsonfiles import Json, read_record
+from vocabsmith.keys.context import Context
+from vocabsmith.locating import may_be_hub_id
+from vocabsmith.model.files import model_file_names, names_in
+from vocabsmith.outputs.output import SourceModel
+from vocabsmith.pipeline.jobs.bases import BaseFacts
+from vocabsmith.steps.constraints import Constraints
+from vocabsmith.tokenizer.files import tokenizer_file_names, tokenizer_files
+
+
+@dataclass(frozen=True)
+class Base:
+    """What an entry starts from. With the defaults, it starts from nothing."""
+
+    tokenizer: str | None = None
+    record: Json | None = None
+    """For the manifest."""
+    model: SourceModel | None = None
+    source_class: str | None = None
+    constraints: Constraints = field(default_factory=Constraints)
+
+
+def find_base(context: Context, entry: Entry) -> Base:
+    if (name := entry.base) is None:
+        return Base()
+    path = context.root / Path(name).expanduser()
+    if path.exists():
+        return _local_base(context, entry, path)
+    looks_like_path = path.parent.is_dir()
+    advice = suggestion(name, context.config.entries)
+    if not may_be_hub_id(name):
+        raise VocabsmithError(
+            f"there is no file or folder {name!r}, nor an entry of that name.{advice} Relative "
+            "paths start at the working directory."
+        )
+    try:
+        return _hub_base(context, entry, name)
+    except VocabsmithError as error:
+        if not (advice or looks_like_path):
+            raise
+        raise VocabsmithError(f"{name!r} is not a folder or an entry.{advice} {error}") from None
+
+
+def _local_base(context: Context, entry: Entry, path: Path) -> Base:
+    if entry.given("revision"):
+        raise VocabsmithError(f"{path} is on disk, so it has no revision. Remove revision.")
+    files = tokenizer_files(path, str(path))
+    found = context.fingerprints(list(files.values()), str(path))
+    base, facts = _read(
+        context, {"names": list(files)}, context={"label": str(path)}, user_files=found
+    )
+    if not entry.weights:
+        return replace(base, record={"path": str(path), "sha256": facts.sha256})
+    folder = path if path.is_dir() else path.parent
+    names = model_file_names(names_in(folder), str(folder))
+    weights = context.memory.fingerprints([folder / name for name in names])
+    gigabytes = sum(file.size for file in weights) / 1e9
+    model = SourceModel(gigabytes, facts.model_config, None, folder, weights)
+    record = {"path": str(path), "sha256": facts.sha256 | model.hashes}
+    return replace(base, record=record, model=model)
+
+
+def _hub_base(context: Context, entry: Entry, name: str) -> Base:
+    repository = context.remotes.repository(name, entry.revision, "model")
+    names = tokenizer_file_names(repository.files, name)
+    base, facts = _read(context, {"label": name, "commit": repository.commit, "names": names})
+    pinned = {"repository": name, "commit": repository.commit}
+    base = replace(base, record={**pinned, "revision": entry.revision, "sha256": facts.sha256})
+    if not entry.weights:
+        return base
+    gigabytes = _estimated_gigabytes(facts.model_config)
+    job = context.graph.add(
+        "hub.download_model",
+        f"Downloading {name}",
+        {**pinned, "names": model_file_names(repository.files, name)},
+        code=(),  # No upgrade fetches it again.
+        gigabytes=gigabytes,
+        is_local=True,
+    )
+    return replace(base, model=SourceModel(gigabytes, facts.model_config, job / "model"))
+
+
+def _read(planning: Context, settings: Json, **details: Any) -> tuple[Base, BaseFacts]:
+    job = planning.graph.add("pipeline.jobs.bases.read_base", "Reading a base", settings, **details)
+    folder = planning.graph.build_now(job, tokenizer="tokenizer", facts="facts.json")
+    facts = read_record(folder / "facts.json", BaseFacts)
+    return Base(job / "tokenizer", None, None, facts.source_class, facts.constraints), facts
+
+
+def _estimated_gigabytes(config: Json) -> float:
+    """A transformer of this shape, at two bytes a parameter."""
+
+    def first(*names: str) -> int:
+        section = config.get("text_config") or config
+        return next((section[n] for n in names if isinstance(section.get(n), int)), 0)
+
+    width = first("hidden_size", "n_embd", "d_model", "dim")
+    layers = first("num_hidden_layers", "n_layer", "num_layers", "n_layers")
+    return 2 * width * (14 * width * layers + 2 * first("vocab_size")) / 1e9

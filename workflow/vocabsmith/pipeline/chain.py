@@ -1,0 +1,110 @@
+"""The chain of steps as jobs: each of its values is the path that a job will write."""
+
+import json
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from vocabsmith.cache.job import Job
+from vocabsmith.cache.store import Fingerprint
+from vocabsmith.config.corpus import Part
+from vocabsmith.config.entry import StepItem
+from vocabsmith.config.step import StepSettings
+from vocabsmith.jsonfiles import Json, serialized
+from vocabsmith.keys.code_versions import code_version
+from vocabsmith.keys.context import Context
+from vocabsmith.pipeline.corpora import PlannedCorpus
+from vocabsmith.steps.chain import Applied, Chain
+from vocabsmith.steps.step import Need, Step, Traits
+from vocabsmith.tokenizer.front_end import FrontEnd
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+_OUTPUTS = {"edited": "tokenizer", "front_end": "front_end.json", "outcome": "outcome.json"}
+
+
+@dataclass(frozen=True)
+class PlannedChain(Chain[str]):
+    context: Context
+    name: str
+    corpus: PlannedCorpus | None = None
+
+    def traits(self, tokenizer: str) -> Traits:
+        def find_out() -> Any:
+            return json.loads(serialized(Traits.of(self._load(tokenizer))))
+
+        question = [tokenizer, code_version("steps.step")]
+        return msgspec.convert(self.context.memory.recall("traits", question, find_out), Traits)
+
+    def front_end(self, front_end: FrontEnd) -> str:
+        graph, function = self.context.graph, "pipeline.jobs.bases.store_front_end"
+        job = graph.add(function, "Storing a front end", {"content": front_end}, code=())
+        graph.build_now(job, front_end="front_end.json")
+        return job / "front_end.json"
+
+    def words(self, front_end: str, part: Part) -> str | None:
+        return self.corpus.words(front_end, part) if self.corpus else None
+
+    def frequencies(self, tokenizer: str, words: str) -> str:
+        inputs = {"tokenizer": tokenizer, "words": words}
+        job = self._add("counting.count_tokens", "Counting tokens for", {}, inputs)
+        return job / "frequencies.npy"
+
+    def stored_ids(self, tokenizer: str) -> str | None:
+        return self.corpus.stored_ids(tokenizer) if self.corpus else None
+
+    def refuse(self, step: Step[Any], tokenizer: str) -> None:
+        # Remembering a pass spares a rerun with nothing to do from loading the tokenizer.
+        code = code_version(f"steps.{step.settings.kind}")
+        question = [tokenizer, code, StepItem.of(step.settings), step.constraints]
+        self.context.memory.recall("refusals", question, lambda: step.refuse(self._load(tokenizer)))
+
+    def apply(
+        self, step: Step[Any], tokenizer: str | None, counts: dict[Need, str | None]
+    ) -> Applied[str]:
+        context, kind = self.context, step.settings.kind
+        inputs: dict[str, str | None] = {"tokenizer": tokenizer}
+        inputs |= counts.items()
+        code = ["pipeline.jobs.steps", f"steps.{kind}"]
+        if step.learns_sweeps and (sweep := self._sweep_of(step.settings)):
+            settings = {"step": StepItem.of(sweep)}
+            job = self._add(
+                "steps.learn_sweep", "Learning the sweep of", settings, inputs, code=code
+            )
+            inputs["learned"] = job / "learned.json"
+        own = {"step": StepItem.of(step.settings), "constraints": step.constraints}
+        details = {"context": {"root": context.root}, "user_files": self.user_files(step)}
+        job = self._add(
+            "steps.apply_step", step.doing, own, inputs, rule=kind, code=code, **details
+        )
+        if not job.inputs:
+            context.graph.build_now(job, **_OUTPUTS)
+        edited, front_end, outcome = (job / name for name in _OUTPUTS.values())
+        return Applied(edited, front_end, job / "frequencies.npy", outcome)
+
+    def user_files(self, step: Step[Any]) -> list[Fingerprint]:
+        found = self.context.fingerprints
+        return [found([step.root / Path(name).expanduser()], name)[0] for name in step.files()]
+
+    def _sweep_of(self, settings: StepSettings) -> StepSettings | None:
+        written = self.context.config.as_written(self.name).chain
+        return next((step for step in written if settings in map(step.at, step.sweep)), None)
+
+    def _load(self, tokenizer: str) -> Tokenizer:
+        return _loaded(self.context.results.root / tokenizer)
+
+    def _add(self, function: str, doing: str, settings: Json, inputs: Json, **details: Any) -> Job:
+        gigabytes = self.corpus.word_gigabytes if self.corpus else 0
+        function, title = f"pipeline.jobs.{function}", f"{doing} {self.name}"
+        return self.context.graph.add(
+            function, title, settings, inputs, gigabytes=gigabytes, **details
+        )
+
+
+@lru_cache(maxsize=1)
+def _loaded(folder: Path) -> Tokenizer:
+    from vocabsmith.tokenizer.loading import reload_tokenizer
+
+    return reload_tokenizer(folder)

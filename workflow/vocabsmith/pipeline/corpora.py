@@ -1,0 +1,171 @@
+"""Plan what is made from corpora: word counts and samples."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from vocabsmith.cache.job import Job
+from vocabsmith.config.corpus import Part
+from vocabsmith.errors import VocabsmithError, about
+from vocabsmith.jsonfiles import Json
+from vocabsmith.keys.context import Context
+from vocabsmith.pipeline.sources import Member, PlannedShard, find_corpus, plan_shards
+
+_FAN_IN = 32
+
+
+class Corpora:
+    """Looks at each corpus once, however many entries use it."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self._members: dict[str, Member] = {}
+        self._shards: dict[tuple[str, float, str | None], list[PlannedShard]] = {}
+        self.counted: dict[tuple[str, str, str], str] = {}
+        """By first shard, part and front end: the path of the word counts."""
+
+    def member(self, name: str) -> Member:
+        if name not in self._members:
+            with about(f"corpora.{name}"):
+                self._members[name] = find_corpus(self.context, name)
+        return self._members[name]
+
+    def shares(self, name: str) -> dict[str, float]:
+        return self.context.config.corpora[name].mix or {name: 1}
+
+    def members(self, name: str) -> list[Member]:
+        """Every corpus that is read for this one, holdouts included."""
+        holdouts = [self.member(part).settings.holdout for part in self.shares(name)]
+        names = [*self.shares(name), *(other for other in holdouts if isinstance(other, str))]
+        return [self.member(name) for name in dict.fromkeys(names)]
+
+    def shards(self, name: str, base: str | None, *, whole: bool = False) -> list[PlannedShard]:
+        member = self.member(name)
+        if member.content == "text":
+            base = None
+        elif base is None:
+            raise VocabsmithError(
+                f"the corpus {name!r} holds {member.content}, which only a base can turn into "
+                "text. Give the entry a base, or use a column of plain text."
+            )
+        holdout = member.settings.holdout
+        share = 0.0 if whole or isinstance(holdout, str) else holdout
+        if (name, share, base) not in self._shards:
+            self._shards[name, share, base] = plan_shards(self.context, member, share, base)
+        return self._shards[name, share, base]
+
+
+@dataclass(frozen=True)
+class PlannedCorpus:
+    """One entry's corpus, which may be a mix."""
+
+    corpora: Corpora
+    name: str
+    readers: dict[str, str | None]
+    """By corpus: the tokenizer that turns its messages or ids into text."""
+
+    @cached_property
+    def word_gigabytes(self) -> float:
+        """A word table grows about as the 0.7th power of its text: 20 MB for the first 100 MB."""
+        text = sum(_gigabytes(self._training(name)) for name in self.corpora.shares(self.name))
+        return float(0.02 * (text / 0.1) ** 0.7)
+
+    def words(self, front_end: str, part: Part) -> str:
+        shares = self.corpora.shares(self.name)
+        tables = [
+            self._counted(name, named, "train", front_end)
+            if part == "held_out" and (named := self._named_holdout(name))
+            else self._counted(name, self._training(name), part, front_end)
+            for name in shares
+        ]
+        settings = {"shares": list(shares.values())} if part == "train" else {}
+        return tables[0] if len(tables) == 1 else self._merged(self.name, tables, settings)
+
+    def stored_ids(self, tokenizer: str) -> str | None:
+        is_its_own = self.readers.get(self.name) == tokenizer
+        if not is_its_own or self.corpora.member(self.name).content != "input_ids":
+            return None
+        inputs = {"tokenizer": tokenizer, "shards": _paths(self._training(self.name))}
+        job = self._add("counting.count_stored_ids", f"Counting ids in {self.name}", {}, inputs)
+        return job / "frequencies.npy"
+
+    def samples(self, part: Part, most_bytes: int) -> dict[str, Job]:
+        """One for each corpus of a mix."""
+        names = self.corpora.shares(self.name)
+        return {
+            name: self._add(
+                "sampling.draw_sample",
+                f"Sampling {name}",
+                {"part": part, "most_bytes": most_bytes // len(names)},
+                {
+                    "shards": _paths(self._training(name)),
+                    "holdout": _paths(self._named_holdout(name)),
+                },
+                gigabytes=_gigabytes(self._training(name)),
+                context={"corpus": name},
+            )
+            for name in names
+        }
+
+    def _training(self, name: str) -> list[PlannedShard]:
+        return self.corpora.shards(name, self.readers[name])
+
+    def _named_holdout(self, name: str) -> list[PlannedShard]:
+        holdout = self.corpora.member(name).settings.holdout
+        if not isinstance(holdout, str):
+            return []
+        return self.corpora.shards(holdout, self.readers[holdout], whole=True)
+
+    def _counted(self, name: str, shards: list[PlannedShard], part: Part, front_end: str) -> str:
+        # A chain asks for its words several times, and a sweep has many chains.
+        if (asked := (name + shards[0].path, part, front_end)) in self.corpora.counted:
+            return self.corpora.counted[asked]
+        shares = [
+            (shard, [share, total])
+            for shard in shards
+            for total in [
+                shard.shares if part == "train" else round(shard.shares * shard.holdout) or 1
+            ]
+            for share in range(total)
+        ]
+        tables = [
+            self._add(
+                "counting.count_words",
+                f"Counting words in {name} ({number} of {len(shares)})",
+                {"part": part, "share": share},
+                {"shard": shard.path, "front_end": front_end},
+                gigabytes=shard.estimated_bytes / shard.shares / 1e9,
+            )
+            / "words"
+            for number, (shard, share) in enumerate(shares, start=1)
+        ]
+        while len(tables) > _FAN_IN:
+            starts = range(0, len(tables), _FAN_IN)
+            tables = [
+                self._merged(name, tables[i : i + _FAN_IN], {}, is_last=False) for i in starts
+            ]
+        settings = {"holdout": shards[0].holdout} if part == "train" else {}
+        return self.corpora.counted.setdefault(asked, self._merged(name, tables, settings))
+
+    def _merged(self, name: str, tables: list[str], settings: Json, *, is_last: bool = True) -> str:
+        job = self._add(
+            "counting.merge_counts",
+            f"Merging the counts of {name}",
+            settings,
+            {"parts": tables},
+            gigabytes=self.word_gigabytes if is_last else 0,
+            context={"corpus": name},
+        )
+        return job / "words"
+
+    def _add(self, function: str, title: str, settings: Json, inputs: Json, **details: Any) -> Job:
+        graph = self.corpora.context.graph
+        return graph.add(f"pipeline.jobs.{function}", title, settings, inputs, **details)
+
+
+def _paths(shards: list[PlannedShard]) -> list[str]:
+    return [shard.path for shard in shards]
+
+
+def _gigabytes(shards: list[PlannedShard]) -> float:
+    return sum(shard.estimated_bytes for shard in shards) / 1e9

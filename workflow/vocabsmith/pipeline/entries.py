@@ -1,0 +1,169 @@
+"""Plan one entry, from its base to its report."""
+
+from dataclasses import dataclass, replace
+
+from vocabsmith.cache.job import Job
+from vocabsmith.config.corpus import Corpus, Part, is_url
+from vocabsmith.corpus.downloads import redacted
+from vocabsmith.errors import about
+from vocabsmith.jsonfiles import Json
+from vocabsmith.keys.code_versions import installed_version
+from vocabsmith.model.loading import require_torch
+from vocabsmith.outputs import OUTPUTS
+from vocabsmith.outputs.output import Materials, Planned, SourceModel
+from vocabsmith.pipeline.bases import Base, find_base
+from vocabsmith.pipeline.chain import PlannedChain
+from vocabsmith.pipeline.corpora import Corpora, PlannedCorpus
+from vocabsmith.steps.chain import Link
+from vocabsmith.steps.step import step_for
+
+TABLES = ("frequencies.arrow", "id_map.arrow", "reasons.arrow")
+_LIBRARIES = ("vocabsmith", "tokenizers", "transformers", "datasets", "pyarrow", "numpy", "torch")
+
+
+@dataclass(frozen=True)
+class PlannedEntry:
+    """What is published of an entry, and what an entry that is based on it starts from."""
+
+    as_base: Base
+    link: Link[str]
+    corpus: str | None
+    readers: dict[str, str | None]
+    """By corpus: the base that first read it. Stored ids stay that tokenizer's down the line."""
+    report: Job
+    published: dict[str, str]
+    """By its place in the result's folder: the path of everything but report.json."""
+
+
+class EntryPlanner:
+    def __init__(self, corpora: Corpora, name: str, parent: PlannedEntry | None) -> None:
+        context = self._context = corpora.context
+        entry = self._entry = context.config.entries[name]
+        self._name, self._parent = name, parent
+        for setting in entry.given("calibrate", "evaluate"):
+            require_torch(setting)
+        with about(f"tokenizers.{name}.base"):
+            self._base = parent.as_base if parent else find_base(context, entry)
+        self._readers = dict(parent.readers) if parent else {}
+        self._members = corpora.members(entry.corpus) if entry.corpus else []
+        for member in self._members:
+            self._readers[member.name] = self._readers.get(member.name) or self._base.tokenizer
+        self._corpus = PlannedCorpus(corpora, entry.corpus, self._readers) if entry.corpus else None
+        self._chain = PlannedChain(context, name, self._corpus)
+        self._start = None
+        if parent:
+            is_same = parent.corpus == entry.corpus
+            self._start = parent.link if is_same else parent.link.for_another_corpus()
+        elif self._base.tokenizer:
+            self._start = self._chain.start(self._base.tokenizer)
+
+    def plan(self) -> PlannedEntry:
+        context, base, links = self._context, self._base, self._plan_steps()
+        last = links[-1] if links else self._start
+        assert last and last.tokenizer, "the config refuses an entry with neither a base nor steps"
+        tokenizers = {"base": base.tokenizer, "result": last.tokenizer}
+        materials = Materials(
+            context, self._name, self._entry, tokenizers, base.model, self._samples
+        )
+        outputs = [output.plan(materials) for output in OUTPUTS]
+        manifest = self._manifest(outputs)
+        report = self._plan_report(links, last, outputs, manifest)
+        published = {name: report / name for name in ("report.html", "manifest.json", *TABLES)}
+        published["tokenizer"] = last.tokenizer
+        published |= {name: path for output in outputs for name, path in output.published.items()}
+        model = None
+        if base.model and "model" in published:
+            model = SourceModel(base.model.gigabytes, base.model.config, published["model"])
+        record = {"entry": self._name, **manifest}
+        as_base = replace(base, tokenizer=last.tokenizer, record=record, model=model)
+        return PlannedEntry(as_base, last, self._entry.corpus, self._readers, report, published)
+
+    def _plan_steps(self) -> list[Link[str]]:
+        links: list[Link[str]] = []
+        for number, settings in enumerate(self._entry.chain):
+            with about(f"tokenizers.{self._name}.steps[{number}]"):
+                step = step_for(settings, self._base.constraints, self._context.root)
+                links.append(self._chain.after(links[-1] if links else self._start, step))
+        return links
+
+    def _sample_jobs(self, part: Part, size: int | None) -> dict[str, Job]:
+        size = size or int(self._entry.checks.sample_mb * 1e6)
+        return self._corpus.samples(part, size) if self._corpus else {}
+
+    def _samples(self, part: Part, size: int | None) -> list[str]:
+        return [job / "sample.json" for job in self._sample_jobs(part, size).values()]
+
+    def _plan_report(
+        self, links: list[Link[str]], last: Link[str], outputs: list[Planned], manifest: Json
+    ) -> Job:
+        graph, entry, chain, start = self._context.graph, self._entry, self._chain, self._start
+        samples = self._sample_jobs("held_out", None)
+        edits = {"base": self._base.tokenizer, "outcomes": [str(link.outcome) for link in links]}
+        check = graph.add(
+            "steps.assessment.check_tokenizer",
+            f"Checking {self._name}",
+            {
+                "steps": entry.steps,
+                "limits": entry.checks,
+                "corpora": list(samples),
+                "is_closed": last.is_closed,
+                "source_class": self._base.source_class,
+            },
+            {
+                **edits,
+                "edited": [str(link.tokenizer) for link in links],
+                "samples": self._samples("held_out", None),
+            },
+            code=["steps.assessment", *(f"steps.{step.kind}" for step in entry.chain)],
+        )
+        parts = [(["samples", name], job / "report_part.json") for name, job in samples.items()]
+        parts.append(([], check / "report_part.json"))
+        parts += [part for output in outputs for part in output.report_parts]
+        downloads = [f.download for member in self._members for f in member.files if f.download]
+        libraries = {library: installed_version(library) for library in _LIBRARIES}
+        return graph.add(
+            "pipeline.jobs.reports.write_report",
+            f"Writing the report of {self._name}",
+            {
+                "name": self._name,
+                "folder": (graph.results.root / self._name).as_posix(),
+                "planned": {**manifest, "libraries": libraries},
+                "places": [place for place, _ in parts],
+                "is_closed": last.is_closed,
+            },
+            {
+                **edits,
+                "result": last.tokenizer,
+                "words": chain.counts(last, "words"),
+                "frequencies": chain.counts(last, "frequencies"),
+                "base_frequencies": chain.counts(start, "frequencies") if start else None,
+                "report_parts": [path for _, path in parts],
+                "illustrations": check / "illustrations.json",
+                "download_hashes": [job / "sha256.txt" for job in downloads],
+                "base_report": self._parent.report / "report.json" if self._parent else None,
+            },
+        )
+
+    def _manifest(self, outputs: list[Planned]) -> Json:
+        """What planning knows of it: the settings and the inputs."""
+        context, entry, members = self._context, self._entry, self._members
+        names = [entry.corpus, *(member.name for member in members)] if entry.corpus else []
+        corpora = {name: _corpus_settings(context.config.corpora[name]) for name in names}
+        inputs = {
+            "base": self._base.record,
+            "corpora": {member.name: member.record for member in members},
+            "vocabulary": None,
+        }
+        for step in (step_for(settings, root=context.root) for settings in entry.chain):
+            for name, file in zip(step.files(), self._chain.user_files(step), strict=True):
+                inputs["vocabulary"] = {"path": name, "sha256": file.sha256}
+        inputs |= {name: value for output in outputs for name, value in output.inputs.items()}
+        settings = {**entry.model_dump(exclude_none=True), "corpora": corpora}
+        return {"settings": settings, "inputs": inputs}
+
+
+def _corpus_settings(corpus: Corpus) -> Json:
+    settings = corpus.model_dump(exclude_defaults=True, exclude={"shard_mb"})
+    if corpus.files:
+        settings["files"] = [redacted(item) if is_url(item) else item for item in corpus.files]
+    return settings

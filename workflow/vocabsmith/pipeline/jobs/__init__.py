@@ -1,0 +1,1 @@
+"""What each rule runs: a function whose parameters are its settings, inputs and outputs."""

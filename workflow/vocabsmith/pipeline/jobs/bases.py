@@ -1,0 +1,40 @@
+"""Jobs that run while planning, so that a bad base is an early error. They have no rules."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from vocabsmith.cache.store import sha256_of
+from vocabsmith.hub import fetch_files
+from vocabsmith.jsonfiles import Json, read_json, write_record
+from vocabsmith.model.files import CONFIG
+from vocabsmith.steps.constraints import Constraints, read_constraints
+from vocabsmith.tokenizer.files import save_tokenizer, tokenizer_files
+from vocabsmith.tokenizer.front_end import FrontEnd
+
+
+@dataclass(frozen=True)
+class BaseFacts:
+    sha256: dict[str, str]
+    source_class: str | None
+    model_config: Json
+    constraints: Constraints
+
+
+def read_base(
+    label: str, names: list[str], tokenizer: Path, facts: Path, commit: str | None = None
+) -> None:
+    """`label` is a path or, with `commit`, a repository on the Hub."""
+    from vocabsmith.tokenizer.loading import load_tokenizer
+
+    path = fetch_files(label, commit, names) if commit else Path(label)
+    files = {name: path / name for name in names} if commit else tokenizer_files(path, label)
+    base = load_tokenizer(path, label)
+    save_tokenizer(base, tokenizer)
+    hashes = {name: sha256_of(file) for name, file in files.items()}
+    config = read_json(files[CONFIG]) if CONFIG in files else {}
+    write_record(facts, BaseFacts(hashes, base.source_class, config, read_constraints(files, base)))
+
+
+def store_front_end(content: FrontEnd, front_end: Path) -> None:
+    """Its key is its content, so all tokenizers that have this front end share their counts."""
+    write_record(front_end, content)

@@ -1,0 +1,88 @@
+"""Jobs that count: the words of a shard, the words of a corpus, and its tokens."""
+
+from pathlib import Path
+
+import numpy as np
+
+from vocabsmith.corpus.shards import PARTS, Part, Shard, are_too_small, is_too_small
+from vocabsmith.counting.word_files import (
+    ACCOUNT,
+    SET_ASIDE,
+    WORDS,
+    Account,
+    WordCounts,
+    merge_words,
+    mix_weights,
+    write_words,
+)
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import read_record, write_record
+from vocabsmith.progress import progress_bar
+from vocabsmith.tokenizer.front_end import FrontEnd
+
+
+def count_words(
+    part: Part, share: tuple[int, int], shard: Shard, front_end: Path, words: Path
+) -> None:
+    from vocabsmith.counting.count import word_counter
+
+    def count(part: Part, target: Path) -> str:
+        counter = word_counter(read_record(front_end, FrontEnd))
+        with progress_bar("Counting", total=shard.text_bytes(part) // share[1]) as bar:
+            for batch in shard.read(part, share):
+                counter.add(batch["text"])
+                bar.update(batch["text"].nbytes)
+        write_words(counter.table(), target)
+        return counter.method
+
+    words.mkdir()
+    method = count(part, words / WORDS)
+    # If the whole corpus proves too small to hold anything out, the merge takes these back.
+    has_set_aside = part == "train" and are_too_small([shard]) and shard.documents("held_out") > 0
+    if has_set_aside:
+        count("held_out", words / SET_ASIDE)
+    train, held_out = (shard.documents(name) if share[0] == 0 else 0 for name in PARTS)
+    write_record(words / ACCOUNT, Account(method, train, held_out, has_set_aside))
+
+
+def merge_counts(
+    corpus: str,
+    parts: list[WordCounts],
+    words: Path,
+    holdout: float | None = None,
+    shares: list[float] | None = None,
+) -> None:
+    """`holdout` is given where the parts are a whole corpus, and `shares` where they are a mix."""
+    files = [part.file(WORDS) for part in parts]
+    set_aside = [part.file(SET_ASIDE) for part in parts if part.account.has_set_aside]
+    train = sum(part.account.training_documents for part in parts)
+    held_out = sum(part.account.held_out_documents for part in parts)
+    if holdout is not None:
+        if not train + held_out:
+            raise VocabsmithError(f"corpora.{corpus} has no text. Check its files and its column.")
+        files += set_aside if is_too_small(train, held_out, holdout) else []
+        set_aside = []
+    weights = mix_weights(files, shares) if shares else None
+    words.mkdir()
+    merge_words(files, words / WORDS, weights)
+    if set_aside:
+        merge_words(set_aside, words / SET_ASIDE)
+    account = Account(parts[0].account.method, train, held_out, bool(set_aside), weights)
+    write_record(words / ACCOUNT, account)
+
+
+def count_tokens(tokenizer: Path, words: WordCounts, frequencies: Path) -> None:
+    from vocabsmith.counting.frequencies import token_frequencies
+    from vocabsmith.tokenizer.loading import reload_tokenizer
+
+    np.save(frequencies, token_frequencies(reload_tokenizer(tokenizer), words.table()))
+
+
+def count_stored_ids(tokenizer: Path, shards: list[Shard], frequencies: Path) -> None:
+    from vocabsmith.tokenizer.loading import reload_tokenizer
+
+    total = np.zeros(len(reload_tokenizer(tokenizer)), np.int64)
+    for part in PARTS if are_too_small(shards) else PARTS[:1]:
+        for counts in (shard.id_counts(part) for shard in shards):
+            total[: len(counts)] += counts
+    np.save(frequencies, total)

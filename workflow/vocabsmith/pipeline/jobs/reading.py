@@ -1,0 +1,60 @@
+"""Jobs that read a corpus's sources into a shard."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vocabsmith.config.corpus import Corpus
+from vocabsmith.corpus.builtin import builtin_documents
+from vocabsmith.corpus.documents import Documents, ReadLog
+from vocabsmith.corpus.reading import read_documents
+from vocabsmith.corpus.shards import write_shard
+from vocabsmith.corpus.sources import Piece
+from vocabsmith.corpus.stretches import read_stretch
+
+if TYPE_CHECKING:
+    from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+
+def read_files(
+    corpus: Corpus,
+    pieces: list[Piece],
+    holdout: float,
+    downloads: list[Path],
+    base: Path | None,
+    shard: Path,
+) -> None:
+    log, tokenizer, downloaded = ReadLog(), base_for_reading(base), iter(downloads)
+
+    def documents(piece: Piece) -> Iterator[Documents]:
+        if piece.is_url:
+            (path,) = next(downloaded).glob("[!.]*")
+            return read_documents(path, corpus, tokenizer, log, piece.name)
+        if piece.stretch:
+            settled = corpus.model_copy(update=piece.reading)
+            return read_stretch(Path(piece.name), *piece.stretch, settled, tokenizer, log)
+        return read_documents(Path(piece.name), corpus, tokenizer, log)
+
+    batches = (batch for piece in pieces for batch in documents(piece))
+    write_shard(
+        builtin_documents() if corpus.builtin else batches, shard, holdout, corpus.limit, log
+    )
+
+
+def base_for_reading(base: Path | None) -> "Tokenizer | None":
+    """Chat messages and token ids become text only through the base."""
+    if base is None:
+        return None
+    from vocabsmith.tokenizer.loading import reload_tokenizer
+
+    return reload_tokenizer(base)
+
+
+def stream_dataset(
+    corpus: Corpus, commit: str, holdout: float, base: Path | None, shard: Path
+) -> None:
+    from vocabsmith.corpus.hub_dataset import hub_documents
+
+    log = ReadLog()
+    batches = hub_documents(corpus, commit, base_for_reading(base), log)
+    write_shard(batches, shard, holdout, corpus.limit, log)

@@ -1,0 +1,78 @@
+"""The job that gathers what the others found into a result's tables, report and manifest."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from vocabsmith.checks.check import Check, ReportPart, StepPart
+from vocabsmith.checks.examples import Illustrations
+from vocabsmith.counting.word_files import WordCounts
+from vocabsmith.jsonfiles import Json, read_record, write_json
+from vocabsmith.report.page import write_report_page
+from vocabsmith.report.summary import FORMAT_VERSION, Report
+from vocabsmith.report.tables import TokenTable
+from vocabsmith.tokenizer.loading import reload_tokenizer
+
+
+def write_report(
+    name: str,
+    folder: str,
+    planned: Json,
+    places: list[list[str]],
+    is_closed: bool,
+    base: Path | None,
+    result: Path,
+    outcomes: list[Path],
+    words: WordCounts | None,
+    base_frequencies: Path | None,
+    frequencies: Path | None,
+    report_parts: list[Path],
+    illustrations: Path,
+    download_hashes: list[Path],
+    base_report: Path | None,
+    page: Path,
+    report: Path,
+    manifest: Path,
+    tables: list[Path],
+) -> None:
+    """`planned` is the manifest so far. `places` says where each part's metrics go."""
+    steps = [read_record(outcome, StepPart) for outcome in outcomes]
+    table = TokenTable(
+        reload_tokenizer(result),
+        reload_tokenizer(base) if base else None,
+        np.load(frequencies) if frequencies else None,
+        np.load(base_frequencies) if base_frequencies else None,
+        {token: reason for step in steps for token, reason in step.reasons.items()},
+    )
+    own = ReportPart(metrics={"changes": table.changes()})
+    if is_closed and words:
+        from vocabsmith.steps.vocab.checks import list_coverage
+
+        own.metrics["list_coverage"] = list_coverage(table.result, words.table())
+    if base_report and not (parent := read_record(base_report, Report)).passed:
+        detail = f"Its base, {parent.name}, failed its own checks."
+        own.checks.append(Check.failure("base_passed", 1, detail))
+    parts: list[tuple[list[str], ReportPart]]
+    parts = [([], step) for step in steps]
+    parts += zip(places, (read_record(file, ReportPart) for file in report_parts), strict=True)
+    gathered = Report.of(name, [*parts, ([], own), (["samples"], ReportPart())])
+    content = _manifest(name, planned, download_hashes, words)
+    table.write(tables)
+    write_json(report, asdict(gathered))
+    write_json(manifest, content)
+    drawn = read_record(illustrations, Illustrations)
+    write_report_page(page, gathered, content, table, drawn, folder)
+
+
+def _manifest(name: str, planned: Json, hashes: list[Path], words: WordCounts | None) -> Json:
+    manifest = {"format_version": FORMAT_VERSION, "name": name, **planned}
+    by_download = {file.parent.name: file.read_text() for file in hashes}
+    for corpus in planned["inputs"]["corpora"].values():
+        for source in corpus.get("files", []):
+            if "download" in source:
+                source["sha256"] = by_download[source.pop("download")]
+    if words:
+        weights = {"mix_weights": words.account.weights} if words.account.weights else {}
+        manifest["counting"] = {"method": words.account.method, **weights}
+    return manifest

@@ -1,0 +1,48 @@
+"""Jobs that run a step. One function serves them all: the step's object does the work."""
+
+from pathlib import Path
+
+import numpy as np
+
+from vocabsmith.checks.check import StepPart
+from vocabsmith.config.entry import StepItem
+from vocabsmith.counting.word_files import WordCounts
+from vocabsmith.jsonfiles import write_record
+from vocabsmith.steps.constraints import Constraints
+from vocabsmith.steps.step import Counts, step_for
+from vocabsmith.tokenizer.files import save_tokenizer
+from vocabsmith.tokenizer.loading import reload_tokenizer
+
+
+def apply_step(
+    step: StepItem,
+    constraints: Constraints,
+    root: Path,
+    edited: Path,
+    front_end: Path,
+    outcome: Path,
+    tokenizer: Path | None = None,
+    words: WordCounts | None = None,
+    held_out_words: WordCounts | None = None,
+    frequencies: Path | None = None,
+    learned: Path | None = None,
+    edited_frequencies: Path | None = None,
+) -> None:
+    counts = Counts(
+        words.table() if words else None,
+        held_out_words.table() if held_out_words else None,
+        np.load(frequencies) if frequencies else None,
+        learned,
+    )
+    before = reload_tokenizer(tokenizer) if tokenizer else None
+    made = step_for(step.settings, constraints, root).apply(before, counts)
+    save_tokenizer(made.tokenizer, edited)
+    write_record(front_end, made.tokenizer.front_end)
+    write_record(outcome, StepPart([], made.notes, made.metrics, made.reasons))
+    if edited_frequencies and made.frequencies is not None:
+        np.save(edited_frequencies, made.frequencies)
+
+
+def learn_sweep(step: StepItem, tokenizer: Path | None, words: WordCounts, learned: Path) -> None:
+    base = reload_tokenizer(tokenizer) if tokenizer else None
+    step_for(step.settings).learn(base, words.table(), learned)

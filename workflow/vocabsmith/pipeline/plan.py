@@ -1,0 +1,85 @@
+"""Plan a whole config."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from vocabsmith.cache.job import Job
+from vocabsmith.cache.store import STATE, Results
+from vocabsmith.config.root import Config
+from vocabsmith.errors import VocabsmithError, about
+from vocabsmith.jsonfiles import Json
+from vocabsmith.keys.context import Context, Inputs
+from vocabsmith.pipeline.corpora import Corpora
+from vocabsmith.pipeline.entries import EntryPlanner, PlannedEntry
+from vocabsmith.pipeline.groups import grouped
+from vocabsmith.pipeline.publishing import MARKER
+
+
+@dataclass(frozen=True)
+class Result:
+    publication: Job
+    verdict: Job
+    """It fails unless the result passed."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    results: Results
+    jobs: dict[str, Job]
+    by_name: dict[str, Result]
+    conclusion: Job
+    notices: list[str]
+
+
+def make_plan(config: Config, root: Path = Path()) -> Plan:
+    context = Context(config, root)
+    corpora, graph = Corpora(context), context.graph
+    planned: dict[str, PlannedEntry] = {}
+
+    def plan(name: str) -> PlannedEntry:
+        if name not in planned:
+            parent = config.parent_of(name)
+            base = plan(parent) if parent else None
+            with about(f"tokenizers.{name}"):
+                planned[name] = EntryPlanner(corpora, name, base).plan()
+        return planned[name]
+
+    def closing(function: str, title: str, settings: Json, inputs: Inputs, prefix: str) -> Job:
+        function = f"pipeline.jobs.verdicts.{function}"
+        return graph.add(function, title, settings, inputs, marker=prefix, is_local=True)
+
+    try:
+        entries = {name: plan(name) for name in config.entries}
+    finally:
+        context.memory.save()
+    by_name = {}
+    for name, entry in entries.items():
+        if os.path.lexists(folder := context.results.root / name) and not folder.is_dir():
+            raise VocabsmithError(
+                f"tokenizers.{name}: {folder} is a file or a broken link, where the result's "
+                "folder has to be. Move it, or rename the entry."
+            )
+        files = {"report": entry.report / "report.json", "files": list(entry.published.values())}
+        names = {"names": list(entry.published)}
+        job = closing("publish_result", f"Publishing {name}", names, files, f"{name}/{MARKER}")
+        verdict = closing(
+            "require_pass", f"Summing up {name}", {}, {"published": job.marker}, f"{STATE}/passed/"
+        )
+        by_name[name] = Result(job, verdict)
+    sweeps = {
+        name: [f"{name}-{value}" for value in entry.sweep]
+        for name, entry in config.tokenizers.items()
+        if entry.sweep
+    }
+    pages = {
+        f"{kind}s": [entry.report / f"{kind}.json" for entry in entries.values()]
+        for kind in ("report", "manifest")
+    }
+    function = "report.index.write_index"
+    index = graph.add(function, "Writing the index", {"sweeps": sweeps}, pages, is_local=True)
+    markers = [str(result.publication.marker) for result in by_name.values()]
+    inputs: Inputs = {"index": index / "index.html", "published": markers}
+    conclusion = closing("conclude", "Summing up", {}, inputs, MARKER)
+    jobs = grouped(graph.jobs, graph.built)
+    return Plan(context.results, jobs, by_name, conclusion, context.remotes.notices)

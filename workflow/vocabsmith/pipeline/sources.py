@@ -1,0 +1,228 @@
+"""Plan the jobs that turn one corpus's sources into shards."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from vocabsmith.cache.job import Job
+from vocabsmith.cache.store import Fingerprint, digest
+from vocabsmith.config.corpus import FILE_SETTINGS, ROW_SETTINGS, Content, Corpus, is_url
+from vocabsmith.corpus.builtin import builtin_files
+from vocabsmith.corpus.downloads import file_name, redacted, url_variable
+from vocabsmith.corpus.sources import (
+    Piece,
+    declared_content,
+    estimated_text_bytes,
+    find_sources,
+    reading_settings,
+)
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
+from vocabsmith.keys.code_versions import code_version
+from vocabsmith.keys.context import Context
+from vocabsmith.keys.memory import Memory
+from vocabsmith.reading.names import is_packed
+
+_BUILTIN_BYTES, _UNKNOWN_BYTES, _DOCUMENT_BYTES = 3 << 20, 256 << 20, 2000
+_PROBED_FILES, _MOST_FILES = 100, 2000
+# Fixed, not taken from shard_mb: where a file is cut must not depend on how it is counted.
+STRETCH_BYTES = 128_000_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """A local file or a stretch of one, or a URL with the job that downloads it."""
+
+    piece: Piece
+    estimated_bytes: int
+    fingerprint: Fingerprint | None = None
+    download: Job | None = None
+
+    @property
+    def record(self) -> Json:
+        if self.download:
+            return {"url": self.piece.name, "download": self.download.key}
+        return {"path": self.piece.name, "sha256": self.fingerprint and self.fingerprint.sha256}
+
+
+@dataclass(frozen=True)
+class PlannedShard:
+    path: str
+    holdout: float
+    estimated_bytes: int
+    shares: int
+    """How many jobs count it."""
+
+
+@dataclass(frozen=True)
+class Member:
+    """A corpus that is not a mix: what it is made of, and its record for the manifest."""
+
+    name: str
+    settings: Corpus
+    content: Content
+    record: Json
+    estimated_bytes: int
+    files: list[Source] = field(default_factory=list)
+
+
+def find_corpus(context: Context, name: str) -> Member:
+    settings = context.config.corpora[name]
+    if settings.builtin:
+        hashes = [found.sha256 for found in context.memory.fingerprints(builtin_files())]
+        record: Json = {"builtin": settings.builtin, "fingerprint": digest(hashes)}
+        return Member(name, settings, "text", record, _BUILTIN_BYTES)
+    if settings.dataset:
+        found = context.remotes.repository(settings.dataset, settings.revision, "dataset")
+        record = {"dataset": settings.dataset, "commit": found.commit}
+        size = 2 * found.size if found.size else _UNKNOWN_BYTES
+        return Member(name, settings, declared_content(settings), record, size)
+    files = _find_files(context, settings)
+    if all(file.fingerprint and not file.fingerprint.size for file in files):
+        raise VocabsmithError(f"the corpus has no text: {files[0].piece.name} is empty.")
+    record = {"files": [file.record for file in files]}
+    size = sum(file.estimated_bytes for file in files)
+    return Member(name, settings, _content(context, settings, files), record, size, files)
+
+
+def plan_shards(
+    context: Context, member: Member, holdout: float, base: str | None
+) -> list[PlannedShard]:
+    settings = member.settings
+    most_bytes = max(int(settings.shard_mb * 1e6), 1)
+    # Only what decides the documents goes into the key.
+    deciding = {"dataset", "builtin", "name", "split", "limit", *ROW_SETTINGS, *FILE_SETTINGS}
+    reading = settings.model_dump(include=deciding, exclude_defaults=True)
+    reading |= {"files": ["."]} if settings.files else {}
+
+    def shard(
+        function: str, own: Json, size: int, files: list[Source], **details: Any
+    ) -> PlannedShard:
+        size = min(size, settings.limit * _DOCUMENT_BYTES) if settings.limit else size
+        more = f" and {len(files) - 1:,} more" if len(files) > 1 else ""
+        details.setdefault("user_files", [file.fingerprint for file in files if file.fingerprint])
+        job = context.graph.add(
+            f"pipeline.jobs.reading.{function}",
+            f"Reading {member.name}" + (f": {files[0].piece.name}{more}" if files else ""),
+            {"corpus": reading, "holdout": holdout, **own},
+            {"base": base, "downloads": [f.download / "folder" for f in files if f.download]},
+            gigabytes=size / 1e9,
+            **details,
+        )
+        return PlannedShard(job / "shard", holdout, size, max(math.ceil(size / most_bytes), 1))
+
+    size = member.estimated_bytes
+    if settings.builtin:
+        found = context.memory.fingerprints(builtin_files())
+        return [shard("read_files", {"pieces": []}, size, [], user_files=found)]
+    if settings.dataset:
+        commit = {"commit": member.record["commit"]}
+        return [shard("stream_dataset", commit, size, [], is_local=True, is_heavy=True)]
+    pieces = (piece for file in member.files for piece in _stretches(context, settings, file))
+    by_identity = {digest([piece.record, piece.piece.stretch]): piece for piece in pieces}
+    sizes = {identity: file.estimated_bytes for identity, file in by_identity.items()}
+    # A limit counts from the first file on, so one job has to read them in order.
+    bundles = [list(sizes)] if settings.limit else _bundles(sizes, most_bytes, context.memory)
+    return [
+        shard(
+            "read_files",
+            {"pieces": [file.piece for file in files]},
+            sum(file.estimated_bytes for file in files),
+            files,
+        )
+        for files in ([by_identity[identity] for identity in bundle] for bundle in bundles)
+    ]
+
+
+def _bundles(sizes: Mapping[str, int], most_bytes: int, memory: Memory) -> list[list[str]]:
+    """Pack small files, by their identity, into bundles that are each read by one job. Earlier
+    bundles are kept wherever all their files still are, so adding a file disturbs no other."""
+    recorded = memory.table("bundles")
+    left, bundles = dict(sizes), []
+    for files in recorded.values():
+        if all(file in left for file in files) and sum(map(left.__getitem__, files)) <= most_bytes:
+            bundles.append(files)
+            for file in files:
+                del left[file]
+    fresh: list[list[str]] = []
+    room = 0
+    for file, size in left.items():
+        if not fresh or size > room or len(fresh[-1]) == _MOST_FILES:
+            fresh.append([])
+            room = most_bytes
+        fresh[-1].append(file)
+        room -= size
+    recorded |= {digest(files): files for files in fresh}
+    position = {file: number for number, file in enumerate(sizes)}
+    return sorted(bundles + fresh, key=lambda files: position[files[0]])
+
+
+def _find_files(context: Context, settings: Corpus) -> list[Source]:
+    found: dict[str, Source] = {}
+    for item in settings.files:
+        if is_url(item):
+            found.setdefault(item, _remote_file(context, item, settings.sha256_of(item)))
+            continue
+        for file in context.fingerprints(find_sources(item, context.root, settings), item):
+            source = Source(Piece(str(file.path)), estimated_text_bytes(file.path), file)
+            found.setdefault(os.path.abspath(file.path), source)  # noqa: PTH100 (links stay apart)
+    return list(found.values())
+
+
+def _remote_file(context: Context, url: str, sha256: str | None) -> Source:
+    version, name = context.remotes.url(url, has_checksum=bool(sha256)), file_name(url)
+    size, source = version.size or _UNKNOWN_BYTES, digest([name, sha256 or [url, version.tag]])
+    job = context.graph.add(
+        "corpus.downloads.download_file",
+        f"Downloading {redacted(url)}",
+        {"source": source, "name": name, "expected": sha256},
+        code=(),  # No upgrade fetches it again.
+        context={"partial": context.results.scratch / f"download-{source}" / "partial"},
+        gigabytes=size / 1e9,
+        is_local=True,
+    )
+    os.environ[url_variable(source)] = url
+    size = int(size * (3.5 if is_packed(name) else 1))
+    return Source(Piece(redacted(url), is_url=True), size, download=job)
+
+
+def _content(context: Context, settings: Corpus, files: list[Source]) -> Content:
+    """Looking at the first files also brings out a missing column before any job starts."""
+    question = [code_version("corpus.reading"), reading_settings(settings)]
+    contents: list[Content] = [
+        context.memory.recall("contents", [question, file.record], partial(_probe, path, settings))
+        for file in files[:_PROBED_FILES]
+        if (path := file.fingerprint and file.fingerprint.path)
+    ]
+    return next((found for found in contents if found != "text"), declared_content(settings))
+
+
+def _stretches(context: Context, settings: Corpus, file: Source) -> list[Source]:
+    """A large file in stretches that separate jobs can read, where its format allows that."""
+    if not file.fingerprint or settings.limit or file.fingerprint.size < 2 * STRETCH_BYTES:
+        return [file]
+    path, size = file.fingerprint.path, file.fingerprint.size
+
+    def settle() -> Json | None:
+        from vocabsmith.corpus.stretches import settled_reading
+
+        return settled_reading(path, settings)
+
+    question = [code_version("corpus.stretches"), reading_settings(settings), file.record]
+    if (reading := context.memory.recall("stretches", question, settle)) is None:
+        return [file]
+    return [
+        Source(Piece(str(path), False, (start, stop), reading), stop - start, file.fingerprint)
+        for start, stop in pairwise([*range(0, size, STRETCH_BYTES), size])
+    ]
+
+
+def _probe(path: Path, settings: Corpus) -> Content:
+    from vocabsmith.corpus.reading import probe
+
+    return probe(path, settings)

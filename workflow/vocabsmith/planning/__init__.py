@@ -1,1 +1,0 @@
-"""Settings to keyed jobs. This runs once, on the submitting host."""

@@ -1,0 +1,73 @@
+"""report.json, and the few lines of it that end a run."""
+
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Self
+
+from vocabsmith.checks.check import Check, ReportPart
+from vocabsmith.jsonfiles import Json
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Report:
+    format_version: int
+    name: str
+    passed: bool
+    checks: list[Check]
+    notes: list[str]
+    metrics: Json
+
+    @classmethod
+    def of(cls, name: str, parts: list[tuple[list[str], ReportPart]]) -> Self:
+        """Each part comes after the keys under which its metrics go. Lists there are joined."""
+        metrics: Json = {}
+        for place, part in parts:
+            section = reduce(lambda outer, key: outer.setdefault(key, {}), place, metrics)
+            for key, value in part.metrics.items():
+                section[key] = section[key] + value if isinstance(section.get(key), list) else value
+        checks = [check for _, part in parts for check in part.checks]
+        notes = list(dict.fromkeys(note for _, part in parts for note in part.notes))
+        passed = not any(check.passed is False for check in checks)
+        return cls(FORMAT_VERSION, name, passed, checks, notes, metrics)
+
+
+def summary(reports: list[Report], folder: Path, *, has_index: bool = False) -> str:
+    from tabulate import tabulate
+
+    columns = zip(*(_row(report, folder) for report in reports), strict=True)
+    rows = zip(*filter(any, columns), strict=True)
+    lines = []
+    for report, row in zip(
+        reports, tabulate(rows, tablefmt="plain", disable_numparse=True).split("\n"), strict=True
+    ):
+        lines.append(row)
+        for check in report.checks:
+            if check.passed is not True:
+                example = f" For example: {check.example!r}" if check.example else ""
+                lines.append(f"    {check.name}: {check.detail}{example}")
+        lines += [f"    Note: {note}" for note in report.notes]
+    lines += [f"All results: {folder / 'index.html'}"] * has_index
+    if failed := [report.name for report in reports if not report.passed]:
+        lines.append(f"Not published, because a check failed: {', '.join(failed)}")
+    return "\n".join(lines)
+
+
+def _row(report: Report, folder: Path) -> list[str]:
+    unknown = report.metrics.get("result", {}).get("unknown_rate") or 0
+    return [
+        report.name,
+        "passed" if report.passed else "FAILED",
+        _change(report.metrics, "size", "{:,}", "tokens"),
+        _change(report.metrics, "bytes_per_token", "{:.3f}", "bytes per token"),
+        f"{unknown:.1%} unknown or replaced" if unknown >= 0.0005 else "",
+        str(folder / report.name / "report.html"),
+    ]
+
+
+def _change(metrics: Json, name: str, style: str, unit: str) -> str:
+    values = [(metrics.get(side) or {}).get(name) for side in ("base", "result")]
+    shown = [style.format(value) for value in values if value is not None]
+    return f"{' → '.join(shown)} {unit}" if shown else ""

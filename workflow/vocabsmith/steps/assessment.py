@@ -1,0 +1,129 @@
+"""Everything that is found out about a chain's result by running it: checks, figures, examples."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from vocabsmith.checks import file_checks
+from vocabsmith.checks.check import AWKWARD_TEXTS, Check, ReportPart, StepPart
+from vocabsmith.checks.examples import Illustrations, boundary_examples
+from vocabsmith.checks.findings import version_warnings
+from vocabsmith.checks.metrics import compare
+from vocabsmith.checks.reloading import leading_texts, own_class_verdict, reload_check
+from vocabsmith.checks.subject import Edit, Probes, Subject
+from vocabsmith.config.entry import Checks, StepItem
+from vocabsmith.corpus.sample import read_samples, taking_turns
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import read_record, write_record
+from vocabsmith.steps.step import Step, step_for
+from vocabsmith.tokenizer.loading import faults_of
+
+# Checks of the machinery rather than of the edit get this many characters of the sample.
+_SPOT_CHECK_CHARACTERS = 250_000
+_EXAMPLES = 3
+_UNRUNNABLE = {"no_faults", "encodes"}
+
+
+class Candidate:
+    """A result and how it came about, as saved folders."""
+
+    def __init__(
+        self,
+        base: Path | None,
+        steps: Iterable[tuple[Step[Any], Path, dict[str, str]]],
+        *,
+        is_closed: bool = False,
+    ) -> None:
+        """`steps` has each step with the tokenizer that it left, and its reasons."""
+        latest = self.base = Subject(base) if base else None
+        self.edits: list[tuple[Step[Any], Edit]] = []
+        for step, folder, reasons in steps:
+            before, latest = latest, Subject(folder)
+            self.edits.append((step, Edit(before, latest, reasons, is_closed)))
+        assert latest is not None, "an entry has a base or a step"
+        self.result = latest
+
+    def checks(self, held_out: Sequence[str], limits: Checks) -> list[Check]:
+        checks = [file_checks.soundness_check(self.result, self.base)]
+        if not faults_of(self.result.saved):
+            try:
+                checks.extend(self._checks(self._probes(held_out, limits)))
+            except VocabsmithError as error:
+                checks.append(Check.failure("encodes", 1, str(error)))
+        return checks
+
+    def assess(
+        self, samples: Mapping[str, Sequence[str]], limits: Checks, source_class: str | None = None
+    ) -> tuple[ReportPart, Illustrations]:
+        """`samples` holds the held-out texts of each corpus."""
+        base, result, texts = self.base, self.result, taking_turns(samples.values())
+        checks = self.checks(texts, limits)
+        if any(check.passed is False and check.name in _UNRUNNABLE for check in checks):
+            return ReportPart(checks), Illustrations()
+        metrics, probes = compare(base, result, texts), self._probes(texts, limits)
+        if len(samples) > 1:
+            metrics["corpora"] = {name: compare(base, result, t) for name, t in samples.items()}
+        metrics["loss_was_asked_for"] = any(step.loses_text(edit) for step, edit in self.edits)
+        for step, edit in self.edits:
+            metrics |= step.metrics(edit, probes)
+        if source_class:
+            metrics["own_class"] = own_class_verdict(
+                source_class, result.folder, result.tokenizer, result.encoder, probes.texts
+            )
+        shown = texts[: max(_EXAMPLES, len(samples))] or [self._text_to_show()]
+        sides = {"base": base, "result": result}
+        lengths = {name: list(map(len, side.ids(texts))) for name, side in sides.items() if side}
+        notes = list(map(str, version_warnings(result.tokenizer)))
+        illustrations = Illustrations(boundary_examples(base, result, shown), lengths)
+        return ReportPart(checks, notes, metrics), illustrations
+
+    def _checks(self, probes: Probes) -> Iterator[Check]:
+        result, some = self.result, leading_texts(probes.texts, _SPOT_CHECK_CHARACTERS)
+        yield reload_check(result.folder, result.tokenizer, result.encoder, some)
+        sets_unknown = any(step.sets_unknown() for step, _ in self.edits)
+        if check := file_checks.stored_ids_check(result, self.base, sets_unknown=sets_unknown):
+            yield check
+        for number, (step, edit) in enumerate(self.edits, start=1):
+            place = f"Step {number}, {step.settings.kind}: " if len(self.edits) > 1 else ""
+            for check in step.checks(edit, probes):
+                yield replace(check, detail=place + check.detail)
+        yield file_checks.reproducibility_check(result, some)
+
+    def _probes(self, held_out: Sequence[str], limits: Checks) -> Probes:
+        """Of the awkward strings, only those that the starting point can encode at all."""
+        added = sorted(self.result.tokenizer.added_tokens)[:20]
+        awkward = [*AWKWARD_TEXTS, *(f"a{token}b {token} c" for token in added)]
+        start = self.base or self.result
+        return Probes([*filter(start.can_encode, awkward), *held_out], held_out, limits)
+
+    def _text_to_show(self) -> str:
+        """For a result without a corpus."""
+        if self.base is not None:
+            return "The unhappiest cat sat in a café, and it's 1024 miles from home."
+        tokenizer = self.result.tokenizer
+        ids = [i for i, token in enumerate(tokenizer.tokens) if token not in tokenizer.added_tokens]
+        return self.result.encoder.decode([ids[:12]])[0]
+
+
+def check_tokenizer(
+    steps: list[StepItem],
+    limits: Checks,
+    corpora: list[str],
+    is_closed: bool,
+    source_class: str | None,
+    base: Path | None,
+    edited: list[Path],
+    outcomes: list[Path],
+    samples: list[Path],
+    report_part: Path,
+    illustrations: Path,
+) -> None:
+    edits = [
+        (step_for(item.settings), folder, read_record(outcome, StepPart).reasons)
+        for item, folder, outcome in zip(steps, edited, outcomes, strict=True)
+    ]
+    texts = {name: read_samples([sample]) for name, sample in zip(corpora, samples, strict=True)}
+    part, drawn = Candidate(base, edits, is_closed=is_closed).assess(texts, limits, source_class)
+    write_record(report_part, part)
+    write_record(illustrations, drawn)

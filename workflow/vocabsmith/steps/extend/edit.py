@@ -1,0 +1,86 @@
+"""The extension itself: the given words first, then what the corpus teaches."""
+
+import pyarrow as pa
+
+from vocabsmith.config.extend import Extend
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.learning.sample import commonest_words, sample_words
+from vocabsmith.steps.extend.appending import appended, with_words
+from vocabsmith.steps.extend.changes import changed_words
+from vocabsmith.steps.extend.word_forms import word_forms
+from vocabsmith.steps.step import Outcome
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+
+def extend(tokenizer: Tokenizer, settings: Extend, words: pa.Table | None) -> Outcome:
+    if isinstance(settings.add, list):
+        raise TypeError("extend makes one size at a time.")
+    result, notes, reasons = _given(tokenizer, settings.words)
+    if settings.add is not None:
+        if words is None:
+            raise VocabsmithError("extend: add needs counts. Give the entry a corpus.")
+        start = len(result)
+        result, sampling_notes = _continued(result, words, settings.add)
+        notes += sampling_notes
+        reasons |= dict.fromkeys(result.tokens[start:], "learnt")
+        if (reached := len(result) - start) < settings.add:
+            notes.append(
+                f"{reached:,} tokens were added, not {settings.add:,}: the corpus has nothing "
+                "left to merge. Use more text, or a smaller add."
+            )
+    if reasons and "<|notimestamps|>" in tokenizer.added_tokens:
+        notes.append(
+            "Whisper takes every id after <|notimestamps|> for a timestamp, and the new tokens "
+            "are there. To generate with them, use train with this base instead."
+        )
+    changed = changed_words(tokenizer, result, words)
+    return Outcome(result, notes, reasons, {"changed_words": changed} if changed else {})
+
+
+def _given(tokenizer: Tokenizer, words: list[str]) -> tuple[Tokenizer, list[str], dict[str, str]]:
+    if not words:
+        return tokenizer, [], {}
+    forms_by_word = word_forms(tokenizer, words)
+    forms = list(dict.fromkeys(form for forms in forms_by_word.values() for form in forms))
+    result = with_words(tokenizer, forms)
+    whole = {form + tokenizer.suffix for form in forms}
+    reasons = {
+        token: "given word" if token in whole else "builds a given word"
+        for token in result.tokens[len(tokenizer) :]
+    }
+    known = [
+        word
+        for word in dict.fromkeys(map(str.strip, words))
+        if not any(form + tokenizer.suffix in reasons for form in forms_by_word.get(word, []))
+    ]
+    notes = []
+    if known:
+        shown = ", ".join(map(repr, known[:5])) + (", ..." if len(known) > 5 else "")
+        notes.append(f"{len(known):,} of the words had their tokens already: {shown}.")
+    return result, notes, reasons
+
+
+def _continued(tokenizer: Tokenizer, words: pa.Table, add: int) -> tuple[Tokenizer, list[str]]:
+    """Up to `add` more tokens, and notes. It is `train`'s learner, begun at the base's encoding."""
+    # These load numba, which given words do not need.
+    from vocabsmith.learning.merges import best_additions, learn_merges
+    from vocabsmith.learning.sequences import as_tokens, character_counts
+
+    if tokenizer.family == "WordLevel":
+        commonest = commonest_words(words, len(tokenizer) + add)["word"].to_pylist()
+        return appended(tokenizer, [w for w in commonest if w not in tokenizer.ids][:add]), []
+    sample = sample_words(words)
+    characters = character_counts(sample.words, tokenizer)
+    missing = {name: count for name, count in characters.items() if name not in tokenizer.ids}
+    fallback = () if tokenizer.is_byte_level else tokenizer.byte_alphabet
+    if fallback:
+        # One byte is one token already, and one that the model knows.
+        missing = {name: count for name, count in missing.items() if not name.isascii()}
+    # With a token for every character, merges can reach text that was bytes or unknown before.
+    spelling = appended(tokenizer, missing)
+    unusable = [*tokenizer.special_tokens, *fallback, *filter(None, [tokenizer.unknown])]
+    merges = learn_merges(as_tokens(sample.words, spelling, unusable), spelling)
+    additions = best_additions(merges, missing, add)
+    tokens = [parts[0] if len(parts) == 1 else tokenizer.merged(*parts) for parts in additions]
+    pairs = [(parts[0], parts[1]) for parts in additions if len(parts) == 2]
+    return appended(tokenizer, tokens, pairs), sample.notes

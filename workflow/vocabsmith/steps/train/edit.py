@@ -1,0 +1,87 @@
+"""The training itself: a blank tokenizer, filled up with what was learned."""
+
+from dataclasses import replace
+
+import pyarrow as pa
+
+from vocabsmith.config.train import Train
+from vocabsmith.learning.sample import MAX_WHOLE_WORD_BYTES
+from vocabsmith.steps.step import Outcome
+from vocabsmith.steps.train.blank import Learned, blank_tokenizer, closing_tokens, refuse_small_size
+from vocabsmith.tokenizer.spelling import FALLBACK_ALPHABET, FALLBACK_BYTES
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+
+def learn(settings: Train, base: Tokenizer | None, words: pa.Table, sizes: list[int]) -> Learned:
+    """What `train` needs to make any of `sizes`. `settings.size` plays no part."""
+    from vocabsmith.steps.train.learn import learn_tokens
+
+    blank = blank_tokenizer(settings.model_copy(update={"size": min(sizes)}), base)
+    return learn_tokens(settings, blank, words, sizes)
+
+
+def train(
+    settings: Train, base: Tokenizer | None, words: pa.Table, learned: Learned | None = None
+) -> Outcome:
+    size = settings.size
+    if isinstance(size, list):
+        raise TypeError("train makes one size at a time; `learn` takes a sweep's sizes.")
+    blank = blank_tokenizer(settings, base)
+    if learned is None:
+        learned = learn(settings, base, words, [size])
+    refuse_small_size(size, blank, len(learned.alphabet))
+    if blank.family == "Unigram":
+        trained = _with_scores(blank, learned.scores[str(size)])
+    else:
+        room = size - len(blank) - len(learned.alphabet)
+        trained = _with_additions(blank, learned.alphabet, learned.additions[:room])
+    closing = dict.fromkeys(closing_tokens(base))
+    trained = replace(trained, tokens=(*(t for t in trained.tokens if t not in closing), *closing))
+    notes = list(learned.notes)
+    if len(trained) < size:
+        notes.append(
+            f"The vocabulary has {len(trained):,} tokens, not {size:,}: "
+            f"{_why_short(settings, blank)}"
+        )
+    reasons = {token: _reason(token, trained) for token in trained.tokens}
+    return Outcome(trained, notes, reasons)
+
+
+def _with_additions(blank: Tokenizer, alphabet: list[str], additions: list[list[str]]) -> Tokenizer:
+    whole = [parts[0] for parts in additions if len(parts) == 1]
+    merges = tuple((parts[0], parts[1]) for parts in additions if len(parts) == 2)
+    merged = (blank.merged(left, right) for left, right in merges)
+    tokens = (*blank.tokens, *alphabet, *whole, *merged)
+    return replace(blank, tokens=tokens, merges=merges if blank.family == "BPE" else ())
+
+
+def _with_scores(blank: Tokenizer, learnt: dict[str, float]) -> Tokenizer:
+    lowest = min(learnt.values(), default=-1.0)
+    scores = {token: 0.0 if token in blank.added_tokens else lowest for token in blank.tokens}
+    if blank.byte_alphabet == FALLBACK_ALPHABET:
+        # Worse than any six pieces, so that the text "<0x41>" never becomes that byte's token.
+        scores |= dict.fromkeys(FALLBACK_ALPHABET, round(7 * lowest, 6))
+    scores |= learnt
+    return replace(blank, tokens=tuple(scores), scores=scores)
+
+
+def _why_short(settings: Train, blank: Tokenizer) -> str:
+    if limits := settings.given("min_count", "max_token_length"):
+        named = " and ".join(f"{name}: {getattr(settings, name)}" for name in limits)
+        return f"the corpus has no further token within {named}. Relax that, or use more text."
+    if blank.family == "WordLevel":
+        return (
+            f"every word of up to {MAX_WHOLE_WORD_BYTES:,} bytes is a token. "
+            "Use more text, or a smaller size."
+        )
+    if blank.family == "Unigram":
+        return "the corpus yields no more pieces. Use more text, or a smaller size."
+    return "every word of the corpus is already one token. Use more text, or a smaller size."
+
+
+def _reason(token: str, trained: Tokenizer) -> str:
+    if token in trained.added_tokens:
+        return "special" if token in trained.special_tokens else "added token"
+    letters = token.removeprefix(trained.prefix).removesuffix(trained.suffix)
+    is_letter = len(letters) == 1 and trained.family != "WordLevel"
+    return "alphabet" if is_letter or token in FALLBACK_BYTES else "learnt"

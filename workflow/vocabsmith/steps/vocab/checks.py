@@ -1,0 +1,118 @@
+"""Checks of a tokenizer made from a hand-written list, and how well the list fits a corpus."""
+
+from functools import reduce
+from itertools import chain
+
+import pyarrow as pa
+
+from vocabsmith.checks.check import Check
+from vocabsmith.counting.words import added_counts
+from vocabsmith.jsonfiles import Json
+from vocabsmith.learning.sample import batches
+from vocabsmith.steps.vocab.edit import LISTED
+from vocabsmith.tokenizer.encoder import Encoder, WordEncoder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+_NEIGHBOURS_TRIED = 200
+_UNCOVERED_SHOWN = 30
+_UNUSED_SHOWN = 200
+_LONGEST_PIECE_SHOWN = 100
+
+
+def list_checks(
+    tokenizer: Tokenizer, reasons: dict[str, str], split: str, encoder: Encoder
+) -> list[Check]:
+    """`reasons` are the vocab step's, which come in the file's order."""
+    entries = [token for token, reason in reasons.items() if reason == LISTED]
+    ids, prefix = {entry: i for i, entry in enumerate(entries)}, tokenizer.prefix
+    rows = encoder.encode(entries)
+    # The text "##s" may match its entry, but that is not where the entry occurs.
+    alone = [e for e in entries if e in tokenizer.added_tokens or not _continues(e, prefix)]
+    found = {entry: (entry, [ids[entry]]) for entry in alone if rows[ids[entry]] == [ids[entry]]}
+    neighbours = sorted(
+        (e for e in found if e not in tokenizer.added_tokens and not _continues(e, prefix)),
+        key=lambda entry: (len(entry), entry),
+    )
+    # A long neighbour is unlikely to start another entry; a short one suits a pattern.
+    half = _NEIGHBOURS_TRIED // 2
+    for other in dict.fromkeys([*neighbours[: -half - 1 : -1], *neighbours[:half]]):
+        lost = [entry for entry in entries if entry not in found]
+        trials = [(e, run) for e in lost for run in _contexts(e, other, prefix, split)]
+        if not trials:
+            break
+        texts = [reduce(tokenizer.merged, run) for _, run in trials]
+        for (entry, run), text, row in zip(trials, texts, encoder.encode(texts), strict=True):
+            if row == [ids[piece] for piece in run]:
+                found.setdefault(entry, (text, row))
+    return [_own_ids(entries, rows, found), _decoding(list(found.values()), encoder)]
+
+
+def list_coverage(tokenizer: Tokenizer, words: pa.Table) -> Json:
+    """The commonest pieces of the corpus that become unknown, and the entries never used."""
+    encoder, unknown = WordEncoder(tokenizer), tokenizer.ids.get(tokenizer.unknown or "")
+    used = {tokenizer.ids[token] for token in added_counts(words) if token in tokenizer.ids}
+    uncovered: list[tuple[str, int]] = []
+    for batch in batches(words):
+        pieces, counts = batch["word"].to_pylist(), batch["count"].to_pylist()
+        rows = encoder.encode(pieces)
+        used.update(chain.from_iterable(rows))
+        uncovered += [
+            (piece, count)
+            for piece, count, ids in zip(pieces, counts, rows, strict=True)
+            if unknown in ids and piece != tokenizer.unknown
+        ]
+        uncovered = sorted(uncovered, key=lambda row: (-row[1], row[0]))[:_UNCOVERED_SHOWN]
+    out_of_use = {unknown, *tokenizer.dropped_ids, *used}
+    unused = [
+        token
+        for token_id, token in enumerate(tokenizer.tokens)
+        if token_id not in out_of_use and token not in tokenizer.special_tokens
+    ]
+    return {
+        "uncovered": [[_shortened(piece), count] for piece, count in uncovered],
+        "unused": unused[:_UNUSED_SHOWN],
+        "unused_count": len(unused),
+    }
+
+
+def _shortened(piece: str) -> str:
+    return piece if len(piece) <= _LONGEST_PIECE_SHOWN else piece[:_LONGEST_PIECE_SHOWN] + "…"
+
+
+def _continues(entry: str, prefix: str) -> bool:
+    return bool(prefix) and entry.startswith(prefix) and entry != prefix
+
+
+def _contexts(entry: str, other: str, prefix: str, split: str) -> list[list[str]]:
+    """Runs of entries for one that cannot stand alone: a piece that continues a word, or one that
+    a pattern matches only beside something."""
+    if _continues(entry, prefix):
+        return [[other, entry]]
+    return [[other, entry], [entry, other], [other, entry, other]] if split == "regex" else []
+
+
+def _own_ids(
+    entries: list[str], rows: list[list[int]], found: dict[str, tuple[str, list[int]]]
+) -> Check:
+    name = "entries_encode"
+    lost = [token_id for token_id, entry in enumerate(entries) if entry not in found]
+    if not lost:
+        return Check.success(name, len(entries), "Every entry encodes to its own id.")
+    first = min(lost, key=lambda token_id: len(entries[token_id]))
+    detail = (
+        f"{len(lost):,} entries never encode to their own id: {entries[first]!r} has id {first} "
+        f"but encodes to {rows[first]}. Change split or pattern so that it stays whole, or "
+        "remove it."
+    )
+    return Check.failure(name, len(entries), detail, entries[first])
+
+
+def _decoding(samples: list[tuple[str, list[int]]], encoder: Encoder) -> Check:
+    name = "entries_decode"
+    decoded = encoder.decode([ids for _, ids in samples])
+    wrong = [(text, back) for (text, _), back in zip(samples, decoded, strict=True) if back != text]
+    if not wrong:
+        return Check.success(name, len(samples), "Every entry's encoding decodes to its text.")
+    text, back = min(wrong, key=lambda pair: len(pair[0]))
+    detail = f"{len(wrong):,} entries do not decode to their text: {text!r} gives {back!r}."
+    return Check.failure(name, len(samples), detail, text)

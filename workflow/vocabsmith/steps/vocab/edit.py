@@ -1,0 +1,113 @@
+"""A tokenizer from a hand-written list."""
+
+from pathlib import Path
+
+from vocabsmith.config.vocab import Vocab
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
+from vocabsmith.steps.step import Outcome
+from vocabsmith.steps.train.specials import Specials, choose_specials, is_bracketed, usual_role
+from vocabsmith.steps.vocab.dead_ends import dead_end_notes
+from vocabsmith.steps.vocab.entries import ListedToken
+from vocabsmith.steps.vocab.reading import SPLITS_AT_WHITESPACE, WHITESPACE, read_list
+from vocabsmith.steps.vocab.splits import kmer_length, splitting
+from vocabsmith.tokenizer.encoder import canonical_pipeline
+from vocabsmith.tokenizer.front_end import AddedToken
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+LISTED = "listed"
+_WORDPIECE_WORD_LIMIT = 100
+
+
+def vocab(settings: Vocab, root: Path = Path()) -> Outcome:
+    file = root / Path(settings.file).expanduser()
+    entries, notes, _ = read_list(file, settings)
+    listed = [entry.text for entry in entries]
+    specials, unknown = _specials(settings, listed)
+    ordinary = [entry for entry in entries if entry.text not in specials.tokens]
+    texts = [entry.text for entry in ordinary]
+    if not texts:
+        raise VocabsmithError(f"{file} lists only special tokens. Add the tokens of your text.")
+    added = [_added_token(token, settings) for token in specials.tokens]
+    _refuse_impossible_entries(ordinary, added, settings, file)
+    tokens = tuple(dict.fromkeys([*listed, unknown, *specials.tokens]))
+    parts = {**splitting(settings, texts), "post_processor": specials.post_processor}
+    tokenizer = Tokenizer(
+        tokens=tokens,
+        model=_model(settings, unknown, texts),
+        added=tuple(added),
+        config=specials.config,
+        **canonical_pipeline(parts),
+    )
+    if settings.split in ("longest", "wordpiece"):
+        notes += dead_end_notes(tokenizer, texts)
+    reasons = dict.fromkeys(tokens, "special") | dict.fromkeys(listed, LISTED)
+    return Outcome(tokenizer, notes, reasons)
+
+
+def _specials(settings: Vocab, listed: list[str]) -> tuple[Specials, str]:
+    """The special tokens, and the model's unknown token."""
+    roles = dict(settings.roles)
+    unknown = settings.unknown or roles.get("unk")
+    # As a special token, N or "the" would cut other words apart and vanish on decoding.
+    is_plain = unknown is not None and not is_bracketed(unknown)
+    roles.pop("unk", None)
+    if unknown and not is_plain:
+        roles["unk"] = unknown
+    # Where entries have a fixed length, a longer one in brackets can only be special.
+    fixed_length = {"characters": 1, "kmer": kmer_length(settings, listed)}.get(settings.split)
+    recognised = [
+        token
+        for token in listed
+        if usual_role(token) or (fixed_length and len(token) > fixed_length and is_bracketed(token))
+    ]
+    specials = choose_specials(
+        [*recognised, *settings.special_tokens],
+        roles,
+        ["pad", "mask"] if is_plain else ["unk", "pad", "mask"],
+        settings.template,
+        style="[",
+    )
+    return specials, unknown or specials.roles["unk"]
+
+
+def _added_token(token: str, settings: Vocab) -> AddedToken:
+    # A bare name such as PAD must not match inside PADDLE.
+    is_word = not is_bracketed(token) and settings.split in ("whitespace", "wordpiece")
+    return AddedToken(token, single_word=is_word)
+
+
+def _model(settings: Vocab, unknown: str, texts: list[str]) -> Json:
+    if settings.split != "wordpiece":
+        return {"type": "WordLevel", "unk_token": unknown}
+    return {
+        "type": "WordPiece",
+        "unk_token": unknown,
+        "continuing_subword_prefix": "##",
+        "max_input_chars_per_word": max(_WORDPIECE_WORD_LIMIT, 2 * max(map(len, texts))),
+    }
+
+
+def _refuse_impossible_entries(
+    entries: list[ListedToken], added: list[AddedToken], settings: Vocab, file: Path
+) -> None:
+    k = kmer_length(settings, [entry.text for entry in entries])
+    cutting = [token.content for token in added if not token.single_word]
+    spaces = set(WHITESPACE if settings.split in SPLITS_AT_WHITESPACE else "")
+    for text, line in entries:
+        if not spaces.isdisjoint(text):
+            problem = (
+                f"holds whitespace, where split: {settings.split} cuts. Put one token on each "
+                "line, set column if the file is a table, or use split: longest"
+            )
+        elif text == settings.unknown:
+            continue
+        elif settings.split == "characters" and len(text) > 1:
+            problem = f"is {len(text)} characters. Use split: longest, or make it a special token"
+        elif settings.split == "kmer" and len(text) > k:
+            problem = f"is longer than k, {k}. Correct it or k, or use split: longest"
+        elif inside := next((token for token in cutting if token in text), None):
+            problem = f"holds the special token {inside!r}, which would cut it. Rename one of them"
+        else:
+            continue
+        raise VocabsmithError(f"{file}, line {line}: {text!r} {problem}.")
