@@ -1,14 +1,19 @@
 """Steps and the `tokenizers` oracle, each in one call."""
 
 import json
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
 
 from tokenizers import Tokenizer, models
 
 from tiny_models import as_tokenizer
+from vocabsmith.checks.subject import Edit, Subject
 from vocabsmith.config.reorder import Reorder
 from vocabsmith.config.subset import Subset
 from vocabsmith.steps.in_memory import MemoryChain, MemoryCorpus
 from vocabsmith.steps.step import step_for
+from vocabsmith.tokenizer.files import save_tokenizer
 
 
 def oracle(vocabulary):
@@ -30,7 +35,15 @@ def applied(settings, tokenizer, texts=None, held_out=None, constraints=None):
     """A step's outcome, from the chain that the workflow and the Python interface run."""
     chain = MemoryChain(MemoryCorpus(texts, None) if texts else None, held_out or ())
     start = chain.start(tokenizer) if tokenizer else None
-    return chain.after(start, step_for(settings, constraints)).outcome
+    link = chain.after(start, step := step_for(settings, constraints))
+    # Whatever a test asks of a step, reading the settings back must not raise a false alarm.
+    with tempfile.TemporaryDirectory() as scratch:
+        save_tokenizer(link.outcome.tokenizer, folder := Path(scratch))
+        before, words = SimpleNamespace(tokenizer=tokenizer), link.given.get("words")
+        given = (words and (lambda: words), link.given.get("frequencies"))
+        edit = Edit(before, Subject(folder), link.outcome.reasons, False, *given)
+        assert [reading for reading in step.readings(edit) if not reading[1]] == []
+    return link.outcome
 
 
 def subsetted(tokenizer, texts=None, *, held_out=None, constraints=None, **settings):

@@ -29,7 +29,7 @@ def candidate_of(folder, base, settings, result, reasons=None):
     for name, tokenizer in (("base", base), ("result", result)):
         if tokenizer:
             save_tokenizer(tokenizer, folder / name)
-    edit = (step_for(settings), folder / "result", reasons or {})
+    edit = (step_for(settings), folder / "result", {"reasons": reasons or {}})
     return Candidate(folder / "base" if base else None, [edit])
 
 
@@ -145,8 +145,11 @@ def test_a_file_that_changes_when_saved_again_is_noticed(verdicts):
 
 def test_a_trained_tokenizer_that_lacks_a_byte_fails(tmp_path):
     lossy = without("ð")(small_tokenizer("byte-level"))
-    checks = candidate_of(tmp_path, None, Train(size=700), lossy).checks([], Checks())
-    assert [check.name for check in checks if check.passed is False] == ["round_trip"]
+    checks = candidate_of(tmp_path, None, Train(size=699), lossy).checks([], Checks())
+    assert [check.name for check in checks if check.passed is False] == [
+        "byte_alphabet",
+        "round_trip",
+    ]
 
 
 def test_nothing_passes_on_no_samples():

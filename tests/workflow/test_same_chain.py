@@ -74,6 +74,8 @@ def test_the_same_result(project, name, monkeypatch, tmp_path):
     assert saved.items() < project.outputs(name).items()
     assert draft.id_map == project.table(name, "id_map")["base_id"]
     verdicts = [(check["name"], check["passed"]) for check in project.json(name)["checks"]]
+    # Python publishes no table of frequencies.
+    assert verdicts.pop() == ("frequencies", None if name == "ids" else True)
     assert [(check.name, check.passed) for check in checks] == verdicts
 
 

@@ -73,6 +73,7 @@ rule draw_sample:
         holdout=plan.upstream("holdout"),
     output:
         sample=plan.stored("draw_sample", "sample.json"),
+        evidence=plan.stored("draw_sample", "evidence.json"),
         report_part=plan.stored("draw_sample", "report_part.json"),
     log:
         plan.log("draw_sample"),
@@ -88,4 +89,4 @@ rule draw_sample:
     shell:
         "{params.job.command} --log {log:q} --shards @<(printf '%s\\n' {input.shards:q})"
         " --holdout @<(printf '%s\\n' {input.holdout:q}) --sample {output.sample:q}"
-        " --report-part {output.report_part:q}"
+        " --evidence {output.evidence:q} --report-part {output.report_part:q}"

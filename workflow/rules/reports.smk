@@ -7,6 +7,8 @@ rule check_tokenizer:
         base=plan.upstream("base"),
         edited=plan.upstream("edited"),
         outcomes=plan.upstream("outcomes"),
+        words=plan.upstream("words"),
+        frequencies=plan.upstream("frequencies"),
         samples=plan.upstream("samples"),
     output:
         report_part=plan.stored("check_tokenizer", "report_part.json"),
@@ -24,7 +26,9 @@ rule check_tokenizer:
         "{params.job.title}"
     shell:
         "{params.job.command} --log {log:q} --base {input.base:q} --edited {input.edited:q}"
-        " --outcomes {input.outcomes:q} --samples {input.samples:q}"
+        " --outcomes {input.outcomes:q} --words {input.words:q}"
+        " --frequencies {input.frequencies:q}"
+        " --samples {input.samples:q}"
         " --report-part {output.report_part:q} --illustrations {output.illustrations:q}"
 
 
@@ -37,6 +41,7 @@ rule write_report:
         words=plan.upstream("words"),
         base_frequencies=plan.upstream("base_frequencies"),
         frequencies=plan.upstream("frequencies"),
+        evidence=plan.upstream("evidence"),
         report_parts=plan.upstream("report_parts"),
         illustrations=plan.upstream("illustrations"),
         download_hashes=plan.upstream("download_hashes"),
@@ -67,6 +72,7 @@ rule write_report:
         "{params.job.command} --log {log:q} --base {input.base:q} --result {input.result:q}"
         " --outcomes {input.outcomes:q} --words {input.words:q}"
         " --base-frequencies {input.base_frequencies:q} --frequencies {input.frequencies:q}"
+        " --evidence {input.evidence:q}"
         " --report-parts {input.report_parts:q} --illustrations {input.illustrations:q}"
         " --download-hashes @<(printf '%s\\n' {input.download_hashes:q})"
         " --base-report {input.base_report:q} --page {output.page:q} --report {output.report:q}"

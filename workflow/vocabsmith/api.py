@@ -53,6 +53,12 @@ class _Edit:
         assert isinstance(self.link.outcome, Outcome)
         return self.link.outcome
 
+    @property
+    def details(self) -> dict[str, Any]:
+        words, frequencies = self.link.given.get("words"), self.link.given.get("frequencies")
+        read_words = None if words is None else lambda: words
+        return {"reasons": self.outcome.reasons, "words": read_words, "frequencies": frequencies}
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Draft:
@@ -174,7 +180,7 @@ class Draft:
                 save_tokenizer(tokenizer, folder := Path(scratch, uuid.uuid4().hex))
                 return folder
 
-            steps = [(e.step, saved(e.outcome.tokenizer), e.outcome.reasons) for e in self._edits]
+            steps = [(e.step, saved(e.outcome.tokenizer), e.details) for e in self._edits]
             is_closed = any(edit.link.is_closed for edit in self._edits)
             base = saved(self._base.tokenizer) if self._base else None
             return Candidate(base, steps, is_closed=is_closed).checks(texts, Checks())

@@ -57,6 +57,20 @@ def stored_ids_check(result: Subject, base: Subject | None, *, sets_unknown: boo
     return Check.success("stored_ids", len(before), claim)
 
 
+def byte_alphabet_check(result: Subject, base: Subject | None) -> Check | None:
+    """A lost byte shows only in the rare text that needs it, so all are looked for."""
+    start, tokenizer = (base or result).tokenizer, result.tokenizer
+    wanted = [token for token in start.byte_alphabet if base is None or token in start.ids]
+    if not wanted or tokenizer.family == "WordLevel":
+        return None
+    if lost := [token for token in wanted if token not in tokenizer.ids]:
+        first = start.byte_alphabet.index(lost[0])
+        detail = f"{len(lost)} byte tokens are missing, first 0x{first:02X}."
+        return Check.failure("byte_alphabet", len(wanted), detail, lost[0])
+    claim = "Every byte that had a token still has one." if base else "Every byte has a token."
+    return Check.success("byte_alphabet", len(wanted), claim)
+
+
 def reproducibility_check(result: Subject, texts: Sequence[str]) -> Check:
     name, tokenizer = "reproducible", result.tokenizer
     expected = np.bincount(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from vocabsmith.checks.check import AWKWARD_TEXTS, Check
 from vocabsmith.checks.reloading import leading_texts, reload_check
+from vocabsmith.checks.row_check import new_rows_check
 from vocabsmith.config.entry import Evaluate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
@@ -31,13 +32,20 @@ _HALF_PRECISION_TOLERANCE = 2e-2
 
 
 def model_folder_checks(
-    source: Path, model: Path, base: Tokenizer, result: Tokenizer, held_out: Sequence[str]
+    source: Path,
+    model: Path,
+    base: Tokenizer,
+    result: Tokenizer,
+    held_out: Sequence[str],
+    *,
+    is_tuned: bool = False,
 ) -> list[Check]:
     texts = [*leading_texts(held_out, _RELOADED_CHARACTERS), *AWKWARD_TEXTS]
     encoder = Encoder.from_file(model / "tokenizer.json")
     return [
         reload_check(model, result, encoder, texts, "reload_beside_model"),
         model_id_check(source, model, base, result),
+        *filter(None, [new_rows_check(source, model, base, result, is_tuned=is_tuned)]),
         logits_check(source, model, base, result, texts),
     ]
 

@@ -1,12 +1,15 @@
 """A saved tokenizer under test, with what it makes of each text remembered."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import pyarrow as pa
+
 from vocabsmith.config.entry import Checks
 from vocabsmith.counting.count import count_texts
+from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.counting.words import commonest_first, model_words
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.encoder import Encoder, WordEncoder
@@ -90,6 +93,10 @@ class Edit:
     reasons: dict[str, str]
     is_closed: bool
     """Whether the tokenizer descends from a list, whose unknowns the user asked for."""
+    words: Callable[[], pa.Table] | None = None
+    """The word counts that the step was given. Most checks never read them."""
+    frequencies: Frequencies | None = None
+    """Those of `before` that the step was given."""
 
     @property
     def before(self) -> Subject:

@@ -21,6 +21,16 @@ class TextSample:
     """How many of them are only the start of a longer document."""
 
 
+@dataclass(frozen=True)
+class TrainingEvidence:
+    """What reading alone says of a corpus's training text, for its counts to be held against."""
+
+    texts: list[str]
+    """A few whole documents."""
+    nonspace_bytes: int
+    is_ids: bool
+
+
 def taking_turns(samples: Iterable[Sequence[str]]) -> list[str]:
     """Several corpora's texts in one list, of which any leading stretch has some of each."""
     return [text for text in chain.from_iterable(zip_longest(*samples)) if text is not None]

@@ -31,6 +31,7 @@ class PartListing:
     documents: int
     files: dict[str, int]
     """Each with its bytes of text."""
+    nonspace_bytes: int
     id_counts: str | None
     """The file that counts the ids, for a corpus that has them."""
 
@@ -108,10 +109,15 @@ def is_too_small(train_documents: int, held_out_documents: int, holdout: float) 
     return train_documents == 0 or (train_documents + held_out_documents) * holdout < 1
 
 
-def _hashes(texts: pa.Array) -> NDArray[np.uint64]:
+def _buffers(texts: pa.Array) -> tuple[memoryview, list[int]]:
+    """The texts' bytes, and where each starts and the last one ends."""
     _, offsets, data = texts.buffers()
     bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset).tolist()
-    view = memoryview(data)
+    return memoryview(data).cast("B"), bounds
+
+
+def _hashes(texts: pa.Array) -> NDArray[np.uint64]:
+    view, bounds = _buffers(texts)
     return np.array([xxh3_64_intdigest(view[a:b]) for a, b in pairwise(bounds)], np.uint64)
 
 
@@ -119,7 +125,7 @@ class _PartWriter:
     def __init__(self, folder: Path, part: Part) -> None:
         self._folder, self._part = folder, part
         self._pending: list[pa.RecordBatch] = []
-        self._pending_bytes = self._documents = 0
+        self._pending_bytes = self._documents = self._nonspace_bytes = 0
         self._files: dict[str, int] = {}
         self._id_counts: NDArray[np.int64] | None = None
 
@@ -133,6 +139,8 @@ class _PartWriter:
         self._pending.append(batch)
         self._documents += len(batch)
         self._pending_bytes += pc.sum(pc.binary_length(batch["text"])).as_py()
+        data, bounds = _buffers(batch["text"])
+        self._nonspace_bytes += int(np.count_nonzero(np.asarray(data[bounds[0] : bounds[-1]]) > 32))
         if documents.ids is not None:
             self._count_ids(documents.ids.filter(pa.array(mask)).flatten().to_numpy())
         if self._pending_bytes >= _FILE_BYTES:
@@ -143,7 +151,7 @@ class _PartWriter:
         name = None
         if self._id_counts is not None:
             np.save(self._folder / (name := f"{self._part}_ids.npy"), self._id_counts)
-        return PartListing(self._documents, self._files, name)
+        return PartListing(self._documents, self._files, self._nonspace_bytes, name)
 
     def _count_ids(self, ids: NDArray[np.int32]) -> None:
         earlier = np.zeros(0, np.int64) if self._id_counts is None else self._id_counts

@@ -49,7 +49,14 @@ class Model(Output):
             own: Json = {"settings": entry.calibrate}
             job = add("calibrate_model", "Calibrating", ["calibration"], own, model=model, **texts)
             model = [job / "calibrated"]
-        add("check_model", "Checking", [], {}, model=model, samples=samples)
+        add(
+            "check_model",
+            "Checking",
+            [],
+            {"is_tuned": bool(entry.calibrate)},
+            model=model,
+            samples=samples,
+        )
         if entry.evaluate:
             own = {"settings": entry.evaluate}
             add("evaluate_model", "Evaluating", ["evaluation"], own, model=model, samples=samples)
@@ -85,11 +92,18 @@ def calibrate_model(
 
 
 def check_model(
-    source: Path, base: Path, result: Path, model: Path, samples: list[Path], report_part: Path
+    is_tuned: bool,
+    source: Path,
+    base: Path,
+    result: Path,
+    model: Path,
+    samples: list[Path],
+    report_part: Path,
 ) -> None:
     from vocabsmith.checks.model_checks import model_folder_checks
 
-    checks = model_folder_checks(source, model, *_tokenizers(base, result), read_samples(samples))
+    tokenizers, texts = _tokenizers(base, result), read_samples(samples)
+    checks = model_folder_checks(source, model, *tokenizers, texts, is_tuned=is_tuned)
     write_record(report_part, ReportPart(checks))
 
 

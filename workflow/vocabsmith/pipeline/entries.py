@@ -104,6 +104,8 @@ class EntryPlanner:
             f"Checking {self._name}",
             {
                 "steps": entry.steps,
+                "constraints": self._base.constraints,
+                "given": [[need for need, path in link.given.items() if path] for link in links],
                 "limits": entry.checks,
                 "corpora": list(samples),
                 "is_closed": last.is_closed,
@@ -112,6 +114,8 @@ class EntryPlanner:
             {
                 **edits,
                 "edited": [str(link.tokenizer) for link in links],
+                "words": [path for link in links if (path := link.given.get("words"))],
+                "frequencies": [path for link in links if (path := link.given.get("frequencies"))],
                 "samples": self._samples("held_out", None),
             },
             code=["steps.assessment", *(f"steps.{step.kind}" for step in entry.chain)],
@@ -137,6 +141,7 @@ class EntryPlanner:
                 "words": chain.counts(last, "words"),
                 "frequencies": chain.counts(last, "frequencies"),
                 "base_frequencies": chain.counts(start, "frequencies") if start else None,
+                "evidence": [job / "evidence.json" for job in samples.values()],
                 "report_parts": [path for _, path in parts],
                 "illustrations": check / "illustrations.json",
                 "download_hashes": [job / "sha256.txt" for job in downloads],

@@ -5,18 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from vocabsmith.checks import file_checks
 from vocabsmith.checks.check import AWKWARD_TEXTS, Check, ReportPart, StepPart
 from vocabsmith.checks.examples import Illustrations, boundary_examples
 from vocabsmith.checks.findings import version_warnings
 from vocabsmith.checks.metrics import compare
 from vocabsmith.checks.reloading import leading_texts, own_class_verdict, reload_check
+from vocabsmith.checks.request import request_check
 from vocabsmith.checks.subject import Edit, Probes, Subject
 from vocabsmith.config.entry import Checks, StepItem
 from vocabsmith.corpus.sample import read_samples, taking_turns
+from vocabsmith.counting.word_files import WordCounts
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import read_record, write_record
-from vocabsmith.steps.step import Step, step_for
+from vocabsmith.steps.constraints import Constraints
+from vocabsmith.steps.step import Need, Step, step_for
 from vocabsmith.tokenizer.loading import faults_of
 
 # Checks of the machinery rather than of the edit get this many characters of the sample.
@@ -31,16 +36,16 @@ class Candidate:
     def __init__(
         self,
         base: Path | None,
-        steps: Iterable[tuple[Step[Any], Path, dict[str, str]]],
+        steps: Iterable[tuple[Step[Any], Path, dict[str, Any]]],
         *,
         is_closed: bool = False,
     ) -> None:
-        """`steps` has each step with the tokenizer that it left, and its reasons."""
+        """`steps` has each step with the tokenizer that it left, and the rest of its `Edit`."""
         latest = self.base = Subject(base) if base else None
         self.edits: list[tuple[Step[Any], Edit]] = []
-        for step, folder, reasons in steps:
+        for step, folder, details in steps:
             before, latest = latest, Subject(folder)
-            self.edits.append((step, Edit(before, latest, reasons, is_closed)))
+            self.edits.append((step, Edit(before, latest, is_closed=is_closed, **details)))
         assert latest is not None, "an entry has a base or a step"
         self.result = latest
 
@@ -84,9 +89,13 @@ class Candidate:
         sets_unknown = any(step.sets_unknown() for step, _ in self.edits)
         if check := file_checks.stored_ids_check(result, self.base, sets_unknown=sets_unknown):
             yield check
+        if check := file_checks.byte_alphabet_check(result, self.base):
+            yield check
         for number, (step, edit) in enumerate(self.edits, start=1):
             place = f"Step {number}, {step.settings.kind}: " if len(self.edits) > 1 else ""
-            for check in step.checks(edit, probes):
+            for check in filter(
+                None, [request_check(step.readings(edit)), *step.checks(edit, probes)]
+            ):
                 yield replace(check, detail=place + check.detail)
         yield file_checks.reproducibility_check(result, some)
 
@@ -108,6 +117,8 @@ class Candidate:
 
 def check_tokenizer(
     steps: list[StepItem],
+    constraints: Constraints,
+    given: list[list[Need]],
     limits: Checks,
     corpora: list[str],
     is_closed: bool,
@@ -115,14 +126,21 @@ def check_tokenizer(
     base: Path | None,
     edited: list[Path],
     outcomes: list[Path],
+    words: list[WordCounts],
+    frequencies: list[Path],
     samples: list[Path],
     report_part: Path,
     illustrations: Path,
 ) -> None:
-    edits = [
-        (step_for(item.settings), folder, read_record(outcome, StepPart).reasons)
-        for item, folder, outcome in zip(steps, edited, outcomes, strict=True)
-    ]
+    """`given` names the counts that each step had. They stand in `words` and `frequencies`."""
+    edits = []
+    for item, needs, folder, outcome in zip(steps, given, edited, outcomes, strict=True):
+        details = {
+            "reasons": read_record(outcome, StepPart).reasons,
+            "words": words.pop(0).table if "words" in needs else None,
+            "frequencies": np.load(frequencies.pop(0)) if "frequencies" in needs else None,
+        }
+        edits.append((step_for(item.settings, constraints), folder, details))
     texts = {name: read_samples([sample]) for name, sample in zip(corpora, samples, strict=True)}
     part, drawn = Candidate(base, edits, is_closed=is_closed).assess(texts, limits, source_class)
     write_record(report_part, part)

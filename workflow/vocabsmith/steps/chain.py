@@ -4,7 +4,7 @@ The planner runs it on paths, and the Python interface on values in memory.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Self, TypeVar
 
 from vocabsmith.config.corpus import Part
@@ -36,6 +36,8 @@ class Link(Generic[Value]):
     frequencies: Value | None = None
     """Set where they need not be worked out from the words."""
     outcome: Value | None = None
+    given: dict[Need, Value | None] = field(default_factory=dict)
+    """The counts that the step before it was given."""
     is_first: bool = False
     is_closed: bool = False
 
@@ -70,6 +72,7 @@ class Chain(ABC, Generic[Value]):
             counted_with=made.front_end if step.changes_words(link.traits) else link.counted_with,
             frequencies=made.frequencies if step.keeps_splits else None,
             outcome=made.outcome,
+            given=counts,
             is_first=False,
         )
 

@@ -11,6 +11,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from vocabsmith.checks.check import Check
+    from vocabsmith.checks.request import Reading
     from vocabsmith.checks.subject import Edit, Probes
 
 
@@ -42,6 +43,21 @@ class ReorderStep(Step[Reorder]):
 
         yield same_tokens_check(edit.before, edit.after, probes.texts)
         yield reachability_check(edit.before, edit.after)
+
+    def readings(self, edit: "Edit") -> Iterator["Reading"]:
+        base, result = edit.before.tokenizer, edit.after.tokenizer
+        pinned = find_tokens(base, list(self.settings.pin), "reorder.pin")
+        for token, wanted in zip(pinned, self.settings.pin.values(), strict=True):
+            yield (
+                "pin",
+                result.ids.get(token) == wanted,
+                f"{token!r} has id {result.ids.get(token)}",
+            )
+        if edit.frequencies is not None:
+            counts, fixed = edit.frequencies.tolist(), {*pinned, *self.constraints.fixed}
+            old_ids = [base.ids[token] for token in result.tokens if token not in fixed]
+            is_met = old_ids == sorted(old_ids, key=lambda old: (-counts[old], old))
+            yield "by", is_met, "the ids are not in order of frequency"
 
 
 def _pins(tokenizer: Tokenizer, settings: Reorder, constraints: Constraints) -> dict[str, int]:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from vocabsmith.checks.check import Check
+    from vocabsmith.checks.request import Reading
     from vocabsmith.checks.subject import Edit, Probes
     from vocabsmith.counting.frequencies import Frequencies
 
@@ -110,6 +111,10 @@ class Step(ABC, Generic[Settings]):
     @abstractmethod
     def checks(self, edit: "Edit", probes: "Probes") -> Iterator["Check"]:
         """What the step promises, tested on the saved files."""
+
+    def readings(self, edit: "Edit") -> Iterator["Reading"]:
+        """Each setting that shapes the result, read back from the saved files."""
+        return iter(())
 
     def loses_text(self, edit: "Edit") -> bool:
         """Loss that the user asked for is measured, not failed."""

@@ -7,6 +7,8 @@ import numpy as np
 
 from vocabsmith.checks.check import Check, ReportPart, StepPart
 from vocabsmith.checks.examples import Illustrations
+from vocabsmith.checks.frequency_check import frequency_check
+from vocabsmith.corpus.sample import TrainingEvidence
 from vocabsmith.counting.word_files import WordCounts
 from vocabsmith.jsonfiles import Json, read_record, write_json
 from vocabsmith.report.page import write_report_page
@@ -27,6 +29,7 @@ def write_report(
     words: WordCounts | None,
     base_frequencies: Path | None,
     frequencies: Path | None,
+    evidence: list[Path],
     report_parts: list[Path],
     illustrations: Path,
     download_hashes: list[Path],
@@ -46,6 +49,12 @@ def write_report(
         {token: reason for step in steps for token, reason in step.reasons.items()},
     )
     own = ReportPart(metrics={"changes": table.changes()})
+    table.write(tables)
+    if words:
+        corpora = [read_record(file, TrainingEvidence) for file in evidence]
+        (counts,) = (file for file in tables if file.stem == "frequencies")
+        weights = words.account.weights
+        own.checks.append(frequency_check(counts, table.result, words.table(), corpora, weights))
     if is_closed and words:
         from vocabsmith.steps.vocab.checks import list_coverage
 
@@ -58,7 +67,6 @@ def write_report(
     parts += zip(places, (read_record(file, ReportPart) for file in report_parts), strict=True)
     gathered = Report.of(name, [*parts, ([], own), (["samples"], ReportPart())])
     content = _manifest(name, planned, download_hashes, words)
-    table.write(tables)
     write_json(report, asdict(gathered))
     write_json(manifest, content)
     drawn = read_record(illustrations, Illustrations)

@@ -1,5 +1,7 @@
 """The job that draws the text for checks, metrics or calibration."""
 
+import math
+from itertools import islice
 from pathlib import Path
 
 from vocabsmith.checks.check import ReportPart
@@ -9,6 +11,7 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import write_record
 
 _MOST_NOTES = 10
+_EVIDENCE_SHARDS, _EVIDENCE_CHARACTERS = 4, 15_000
 
 
 def draw_sample(
@@ -18,6 +21,7 @@ def draw_sample(
     shards: list[Shard],
     holdout: list[Shard],
     sample: Path,
+    evidence: Path,
     report_part: Path,
 ) -> None:
     """`holdout` has the shards of the corpus that is named as the holdout, if one is."""
@@ -42,6 +46,7 @@ def draw_sample(
         limit = sampling.DOCUMENT_CHARACTERS
         notes.append(f"{drawn.clipped:,} sampled documents were cut to {limit:,} characters.")
     trained_on: tuple[Part, ...] = ("train",) if is_split else PARTS
+    write_record(evidence, _evidence(shards, trained_on))
     metrics = {
         "is_held_out": is_split or bool(holdout),
         "documents": len(drawn.texts),
@@ -51,3 +56,18 @@ def draw_sample(
         "skipped_rows": sum(shard.listing.skipped_rows for shard in shards + holdout),
     }
     write_record(report_part, ReportPart([], notes, metrics))
+
+
+def _evidence(shards: list[Shard], parts: tuple[Part, ...]) -> sampling.TrainingEvidence:
+    """Documents from the start of a few shards, so that no more has to be read."""
+    texts = []
+    for shard in shards[:: math.ceil(len(shards) / _EVIDENCE_SHARDS)]:
+        room = _EVIDENCE_CHARACTERS
+        for batch in islice((batch for part in parts for batch in shard.read(part)), 1):
+            for text in batch["text"][:500].to_pylist():
+                if len(text) <= room:
+                    texts.append(text)
+                    room -= len(text)
+    listings = [shard.listing.parts[part] for shard in shards for part in parts]
+    size = sum(listing.nonspace_bytes for listing in listings)
+    return sampling.TrainingEvidence(texts, size, any(listing.id_counts for listing in listings))

@@ -9,6 +9,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from vocabsmith.checks.check import Check
+    from vocabsmith.checks.request import Reading
     from vocabsmith.checks.subject import Edit, Probes
 
 
@@ -41,3 +42,11 @@ class ExtendStep(Step[Extend]):
         yield round_trip_check(before, after, probes.texts)
         yield from extension_checks(before.tokenizer, after.tokenizer, self.settings, after.encoder)
         yield reachability_check(before, after)
+
+    def readings(self, edit: "Edit") -> Iterator["Reading"]:
+        from vocabsmith.checks.request import learnt_count
+
+        if isinstance(self.settings.add, int):
+            given = sum(reason != "learnt" for reason in edit.reasons.values())
+            learnt = len(edit.after.tokenizer) - len(edit.before.tokenizer) - given
+            yield learnt_count("add", self.settings.add, learnt, edit)

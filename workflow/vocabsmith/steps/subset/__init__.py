@@ -10,6 +10,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from vocabsmith.checks.check import Check
+    from vocabsmith.checks.request import Reading
     from vocabsmith.checks.subject import Edit, Probes
 
 
@@ -50,6 +51,11 @@ class SubsetStep(Step[Subset]):
         if not self.loses_text(edit):
             yield from loss_checks(edit, probes)
         yield from survivor_checks(edit, self.settings, probes.texts)
+
+    def readings(self, edit: "Edit") -> Iterator["Reading"]:
+        from vocabsmith.steps.subset.request import subset_readings
+
+        return subset_readings(edit, self.settings)
 
     def loses_text(self, edit: "Edit") -> bool:
         result = edit.after.tokenizer

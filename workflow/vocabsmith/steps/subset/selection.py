@@ -15,6 +15,8 @@ from vocabsmith.steps.subset.savings import token_savings
 from vocabsmith.tokenizer.merge_tree import MergeTree
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
+CHOSEN = {"frequent", "random", "not dropped", "unused, fills the size"}
+"""The reasons of tokens that did not have to stay."""
 _RECOUNTED_WORDS = 150_000
 # The sizes at which the text is counted again, in multiples of the room beside protected tokens.
 _ROUNDS = (3, 2.2, 1.7, 1.4, 1.2, 1.1, 1.04)

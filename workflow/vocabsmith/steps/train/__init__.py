@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from vocabsmith.checks.check import Check
+    from vocabsmith.checks.request import Reading
     from vocabsmith.checks.subject import Edit, Probes
 
 
@@ -54,6 +55,11 @@ class TrainStep(Step[Train]):
             yield trained_round_trip_check(edit.after, probes.texts)
         else:
             yield round_trip_check(edit.before, edit.after, probes.texts)
+
+    def readings(self, edit: "Edit") -> Iterator["Reading"]:
+        from vocabsmith.steps.train.request import train_readings
+
+        return train_readings(edit, self.settings)
 
     def loses_text(self, edit: "Edit") -> bool:
         return not edit.after.tokenizer.byte_alphabet

@@ -9,6 +9,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from vocabsmith.checks.check import Check
+    from vocabsmith.checks.request import Reading
     from vocabsmith.checks.subject import Edit, Probes
 
 
@@ -29,6 +30,14 @@ class VocabStep(Step[Vocab]):
 
         after = edit.after
         yield from list_checks(after.tokenizer, edit.reasons, self.settings.split, after.encoder)
+
+    def readings(self, edit: "Edit") -> Iterator["Reading"]:
+        from vocabsmith.checks.request import special_readings
+
+        asked, found = self.settings, edit.after.tokenizer.unknown
+        if asked.unknown:
+            yield "unknown", found == asked.unknown, f"it is {found!r}"
+        yield from special_readings(edit.after, asked.special_tokens, asked.roles, asked.template)
 
     def loses_text(self, edit: "Edit") -> bool:
         return True

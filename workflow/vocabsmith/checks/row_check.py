@@ -1,0 +1,63 @@
+"""The check of the rows that a model gets for new tokens. It needs no torch."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vocabsmith.checks.check import Check
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.model.checkpoint import Checkpoint
+from vocabsmith.model.configs import Configs
+from vocabsmith.model.pieces import new_token_pieces
+from vocabsmith.model.tables import Table, find_tables
+from vocabsmith.tokenizer.faults import and_more
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+
+def new_rows_check(
+    source: Path, model: Path, base: Tokenizer, result: Tokenizer, *, is_tuned: bool
+) -> Check | None:
+    """Every new row is finite and, unless it was tuned, the mean of its pieces' rows."""
+    name, pieces = "new_rows", new_token_pieces(base, result)
+    if not pieces:
+        return None
+    try:
+        before, after = _tables(source), _tables(model)
+    except VocabsmithError as error:
+        return Check.not_run(name, str(error))
+    for table_name, table in after.items():
+        rows = _rows(table)[list(pieces)].astype(np.float64)
+        is_wrong, problem = ~np.isfinite(rows).all(axis=1), "is not finite"
+        if not is_wrong.any() and is_tuned and table.is_input:
+            is_wrong, problem = ~rows.any(axis=1), "is all zeros"
+        elif not (is_wrong.any() or is_tuned):
+            old = _rows(before[table_name])
+            known = [[piece for piece in found if piece < len(old)] for found in pieces.values()]
+            centre = None if all(known) else old.mean(axis=0, dtype=np.float64)
+            means = np.array(
+                [old[ids].astype(np.float64).mean(axis=0) if ids else centre for ids in known]
+            )
+            # Half precision keeps only two or three digits.
+            is_wrong = ~np.isclose(rows, means, rtol=1e-2, atol=1e-7).all(axis=1)
+            problem = "is not the mean of its pieces' rows"
+        if is_wrong.any():
+            token = result.readable(result.tokens[list(pieces)[is_wrong.argmax()]])
+            detail = (
+                f"In {table_name}, the row of {token!r} {problem}{and_more(is_wrong.sum() - 1)}."
+            )
+            return Check.failure(name, len(pieces), detail, token)
+    start = "no embedding is zero" if is_tuned else "is the mean of its pieces' rows"
+    return Check.success(name, len(pieces), f"Each new row is finite, and {start}.")
+
+
+def _tables(folder: Path) -> dict[str, Table]:
+    configs, label = Configs.read(folder, str(folder)), str(folder)
+    return find_tables(
+        Checkpoint.open(folder, label).tensors, configs.model, configs.rows(label), label
+    )
+
+
+def _rows(table: Table) -> NDArray[Any]:
+    return table.tensor.read().swapaxes(0, table.axis).reshape(table.tensor.shape[table.axis], -1)

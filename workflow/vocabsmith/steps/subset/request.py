@@ -1,0 +1,88 @@
+"""A subset's settings, read back from what is left."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from vocabsmith.checks.request import Reading
+from vocabsmith.checks.subject import Edit
+from vocabsmith.config.subset import Subset
+from vocabsmith.steps.constraints import find_tokens
+from vocabsmith.steps.subset.exclusion import banned_tokens, foreign_tokens
+from vocabsmith.steps.subset.protection import INTERMEDIATE
+from vocabsmith.steps.subset.replacement import replacement_tokens
+from vocabsmith.steps.subset.savings import whole_word_counts
+from vocabsmith.steps.subset.selection import CHOSEN
+from vocabsmith.tokenizer.merge_tree import MergeTree
+from vocabsmith.tokenizer.spelling import is_placeholder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+# With fewer places to fill, a good choice can cover less text than a poor one.
+_LEAST_ROOM = 30
+
+
+def subset_readings(edit: Edit, settings: Subset) -> Iterator[Reading]:
+    base, result = edit.before.tokenizer, edit.after.tokenizer
+    for token in find_tokens(base, settings.keep_tokens, "keep_tokens"):
+        yield "keep_tokens", token in result.ids, f"{base.readable(token)!r} is gone"
+    for token in find_tokens(base, settings.drop_tokens, "drop_tokens"):
+        yield "drop_tokens", token not in result.ids, f"{base.readable(token)!r} is still there"
+    yield "ids", settings.ids == "keep" or not result.dropped_ids, "some ids are out of use"
+    if settings.dropped == "replace":
+        is_met = result.family == "WordLevel" and result.unknown in replacement_tokens(
+            base, settings
+        )
+        yield "dropped", is_met, f"the {result.family} model puts in {result.unknown!r}"
+    if settings.segmentation == "shortest":
+        yield "segmentation", result.family in ("Unigram", "WordLevel"), f"it is {result.family}"
+    excluded = _excluded(base, settings)
+    survivors = [token for token in result.tokens if not is_placeholder(token)]
+    chosen = [token for token in survivors if edit.reasons.get(token, "frequent") in CHOSEN]
+    dropped = [
+        t for t in base.tokens if not (t in result.ids or t in excluded or is_placeholder(t))
+    ]
+    if settings.scripts:
+        strays = [base.readable(token) for token in chosen if token in excluded]
+        yield "scripts", not strays, f"tokens such as {strays[:3]} stayed"
+    size = settings.size or round((settings.fraction or 0) * (len(base) - len(base.dropped_ids)))
+    if settings.given("size", "fraction") and isinstance(size, int):
+        # It may be short only if nothing else may stay, and long only if all of it has to.
+        is_met = len(survivors) == size or not (dropped if len(survivors) < size else chosen)
+        yield settings.given("size", "fraction")[0], is_met, f"{len(survivors):,} tokens stayed"
+    if settings.needs_corpus:
+        yield from _count_readings(edit, settings, chosen, dropped)
+
+
+def _excluded(base: Tokenizer, settings: Subset) -> set[str]:
+    if not (settings.drop_tokens or settings.scripts):
+        return set()
+    has_merges = not settings.given("dropped", "segmentation")
+    tree = MergeTree(base if has_merges else replace(base, merges=()))
+    return banned_tokens(base, settings, tree) | foreign_tokens(base, settings.scripts, tree)
+
+
+def _count_readings(
+    edit: Edit, settings: Subset, chosen: list[str], dropped: list[str]
+) -> Iterator[Reading]:
+    """`dropped` could have stayed, and `chosen` could have gone."""
+    if edit.frequencies is None or edit.words is None:
+        return
+    base, frequencies = edit.before.tokenizer, edit.frequencies
+    total = int(frequencies.sum())
+    if settings.dropped == "replace":
+        words = edit.words()
+        frequencies, total = whole_word_counts(base, words), int(words["count"].to_numpy().sum())
+    count = dict(zip(base.tokens, frequencies.tolist(), strict=True))
+    kept, lost = [count[token] for token in chosen], [count[token] for token in dropped]
+    if least := settings.min_count:
+        is_met = max(lost, default=0) < least <= min(kept, default=least)
+        yield "min_count", is_met, f"the line between kept and dropped tokens is not at {least:,}"
+    elif settings.coverage:
+        covered = sum(count.get(token, 0) for token in edit.after.tokenizer.tokens)
+        is_enough = covered >= settings.coverage * total or not any(lost)
+        is_spare = bool(kept) and sum(kept) - min(kept) >= settings.coverage * total
+        yield "coverage", is_enough and not is_spare, f"it is {covered / max(total, 1):.2%}"
+    elif len(chosen) >= _LEAST_ROOM:
+        # Any choice by frequency beats the commonest tokens in a third of the room.
+        parts = [count[t] for t, why in edit.reasons.items() if why == INTERMEDIATE]
+        floor = sum(sorted(kept + lost, reverse=True)[: len(kept) // 3])
+        yield "by", sum(kept + parts) >= floor, "common tokens went, and rare ones stayed"
