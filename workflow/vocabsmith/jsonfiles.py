@@ -17,7 +17,12 @@ Record = TypeVar("Record")
 def read_json(path: Path) -> Json:
     """The object in a file saved as UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
     try:
-        content = json.loads(path.read_bytes())
+        saved = path.read_bytes()
+        if saved.startswith(b"version https://git-lfs"):
+            raise VocabsmithError(
+                f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull`."
+            )
+        content = json.loads(saved)
     except OSError as error:
         raise VocabsmithError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     except (ValueError, RecursionError) as error:
