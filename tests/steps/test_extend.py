@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import vocabsmith
 from editing import applied, tokens_of
 from real_tokenizers import real_tokenizer
 from training import SETUPS, made_up_text, round_trips, token_count, trained
@@ -208,3 +209,28 @@ def test_each_check_can_fail():
 def test_a_word_that_is_one_unknown_token_fails_its_check():
     base = small("wordpiece")
     assert failures(base, base, Extend(words=["Ω"])).keys() == {"words_are_tokens"}
+
+
+def test_a_piece_that_only_a_long_start_leaves_alone(tmp_path):
+    (tmp_path / "v.txt").write_text("AAC\nACG\n")
+    base = vocabsmith.vocab(tmp_path / "v.txt", split="wordpiece")._tokenizer
+    result = extended(base, ["AAC ANN NNA NNN ACG"], add=20).tokenizer
+    assert tokens_of(result, "NNNN") == ["NNN", "##N"]
+
+
+GREEK = [" ".join(start + "αβγδεζη" for start in "κλμνξπρσ"), "λαβγδεζη"]
+
+
+def test_too_few_tokens_for_a_new_script_go_to_whole_words():
+    outcome = extended(small("wordpiece"), GREEK, add=5)
+    new = outcome.tokenizer.tokens[len(small("wordpiece")) :]
+    assert len(new) == 5 and new[0] == "λαβγδεζη"
+    assert set(new) <= set(tokens_of(outcome.tokenizer, GREEK[0]))
+    assert "5 unknown words were added whole" in outcome.notes[0]
+
+
+def test_pieces_that_spell_no_word_yet_are_a_note():
+    outcome = extended(small("wordpiece"), [*GREEK, "ω " * 99], add=5)
+    assert tokens_of(outcome.tokenizer, "ω") == ["ω"]
+    assert "4 new pieces, such as '##α', occur only in words that are still" in outcome.notes[0]
+    assert extended(small("wordpiece"), GREEK, add=25).notes == []

@@ -1,8 +1,10 @@
 """Checks of what the `extend` step promises."""
 
+from heapq import nlargest
 from itertools import islice
 
 from vocabsmith.checks.check import Check
+from vocabsmith.checks.findings import standalone_tokens
 from vocabsmith.config.extend import Extend
 from vocabsmith.steps.extend.word_forms import LEAD_IN
 from vocabsmith.tokenizer.encoder import Encoder, WordEncoder, WordSplitter
@@ -37,6 +39,10 @@ def _new_tokens_reachable(before: Tokenizer, after: Tokenizer) -> Check:
     # A piece from inside a word needs a letter before or after it, one that it does not join.
     letters = (token for token in reversed(after.tokens) if len(token) == 1)
     neighbours = list(islice(letters, _NEIGHBOURS_TRIED)) if prefix or suffix else []
+    if prefix:
+        # WordPiece takes the longest start, so only a long one is sure to leave the piece alone.
+        starts = (t for t in standalone_tokens(after) if not t.startswith(prefix))
+        neighbours += [t.removesuffix(suffix) for t in nlargest(_NEIGHBOURS_TRIED, starts, key=len)]
     for neighbour in neighbours or [""]:
         words = [_word_around(token, neighbour, prefix, suffix) for token in lost]
         rows = model.encode(words)

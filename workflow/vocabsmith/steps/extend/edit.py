@@ -1,6 +1,7 @@
 """The extension itself: the given words first, then what the corpus teaches."""
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from vocabsmith.config.extend import Extend
 from vocabsmith.errors import VocabsmithError
@@ -9,7 +10,10 @@ from vocabsmith.steps.extend.appending import appended, with_words
 from vocabsmith.steps.extend.changes import changed_words
 from vocabsmith.steps.extend.word_forms import word_forms
 from vocabsmith.steps.step import Outcome
+from vocabsmith.tokenizer.encoder import WordEncoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+_ENCODED_AT_ONCE = 10_000
 
 
 def extend(tokenizer: Tokenizer, settings: Extend, words: pa.Table | None) -> Outcome:
@@ -83,4 +87,45 @@ def _continued(tokenizer: Tokenizer, words: pa.Table, add: int) -> tuple[Tokeniz
     additions = best_additions(merges, missing, add)
     tokens = [parts[0] if len(parts) == 1 else tokenizer.merged(*parts) for parts in additions]
     pairs = [(parts[0], parts[1]) for parts in additions if len(parts) == 2]
-    return appended(tokenizer, tokens, pairs), sample.notes
+    result = appended(tokenizer, tokens, pairs)
+    if tokenizer.family != "WordPiece" or missing.keys().isdisjoint(tokens):
+        return result, sample.notes
+    # One missing piece makes a whole word unknown, so a part of an alphabet may spell nothing.
+    known, unknown, used = _coverage(result, sample.words)
+    if used.isdisjoint(tokens) and (whole := _whole_words(tokenizer, unknown, add)):
+        result, notes = appended(tokenizer, whole), sample.notes
+        if len(whole) < add:
+            result, notes = _continued(result, words, add - len(whole))
+        note = (
+            f"{add:,} tokens are too few to spell a word from the {len(missing):,} character "
+            f"pieces that the base lacks, so {len(whole):,} unknown words were added whole. "
+            "Raise add to cover the rest."
+        )
+        return result, [*notes, note]
+    spelling_words = character_counts(known, tokenizer)
+    if idle := [token for token in tokens if token in missing and token not in spelling_words]:
+        note = (
+            f"{len(idle):,} new pieces, such as {idle[0]!r}, occur only in words that are still "
+            "unknown. Raise add, so that the other characters of those words get tokens too."
+        )
+        return result, [*sample.notes, note]
+    return result, sample.notes
+
+
+def _coverage(tokenizer: Tokenizer, words: pa.Table) -> tuple[pa.Table, pa.Table, set[str]]:
+    """The words that a WordPiece model spells, those that it does not, and the tokens used."""
+    encoder, unknown = WordEncoder(tokenizer), [tokenizer.ids[str(tokenizer.unknown)]]
+    used: set[int] = set()
+    is_known = []
+    for batch in words.to_batches(_ENCODED_AT_ONCE):
+        rows = encoder.encode(batch["word"].to_pylist())
+        used.update(*rows)
+        is_known += [row != unknown for row in rows]
+    mask = pa.array(is_known, pa.bool_())
+    return words.filter(mask), words.filter(pc.invert(mask)), {tokenizer.tokens[i] for i in used}
+
+
+def _whole_words(tokenizer: Tokenizer, words: pa.Table, most: int) -> list[str]:
+    longest = tokenizer.model.get("max_input_chars_per_word", 100)
+    commonest = commonest_words(words, most, longest)["word"].to_pylist()
+    return [word for word in commonest if word not in tokenizer.ids]
