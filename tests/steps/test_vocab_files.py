@@ -126,6 +126,8 @@ def test_a_doubtful_reading_is_said_aloud(name, content, given, note, tmp_path):
         ("v.txt", "a\nNote On\n", {}, "line 2: 'Note On' holds whitespace"),
         ("v.txt", "a\nab\n", {"split": "characters"}, "line 2: 'ab' is 2 characters"),
         ("v.txt", "ACG\nACGT\n", {"split": "kmer", "k": 3}, "longer than k"),
+        ("v.txt", "[PAD]\nACG\n", {"split": "kmer", "k": 5}, "k is 5, but .* has 3 letters"),
+        ("v.txt", "ACG\nTAC\n", {"split": "kmer", "k": 26}, "k is 26, but .* has 3 letters"),
         ("v.txt", "a[PAD]\n", {}, "holds the special token"),
         ("v.txt", "a\n", {"split": "regex", "pattern": "[a"}, "not a regular expression"),
         ("v.csv", "en,fi\ncat,kissa\n", {}, "not clear which column"),

@@ -92,6 +92,12 @@ def _refuse_impossible_entries(
     entries: list[ListedToken], added: list[AddedToken], settings: Vocab, file: Path
 ) -> None:
     k = kmer_length(settings, [entry.text for entry in entries])
+    lengths = {len(entry.text) for entry in entries}
+    if settings.k and max(lengths) < k:
+        raise VocabsmithError(
+            f"vocab: k is {k}, but the longest entry of {file} has {max(lengths)} letters, so "
+            "every k-mer would be unknown. Correct k, or remove it to use the list's own length."
+        )
     cutting = [token.content for token in added if not token.single_word]
     spaces = set(WHITESPACE if settings.split in SPLITS_AT_WHITESPACE else "")
     for text, line in entries:
