@@ -14,6 +14,8 @@ from vocabsmith.steps.vocab.json_list import read_json_list
 from vocabsmith.steps.vocab.table import read_table
 
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
+_TABLES = (".csv", ".tsv", ".tab")
+_TOKEN_AND_COUNT = re.compile(r"[^ ]+ +\d+( #fairseq:overwrite)? *")
 _STARTS_LIKE_JSON = re.compile(r'\s*[\[{]\s*"[^\r\n]*"\s*[,:]')
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ufffd]")
 _SPREADSHEET_ERROR = re.compile(r"#(NAME\?|N/A|REF!|VALUE!|DIV/0!|ERROR!)")
@@ -84,8 +86,12 @@ def _listing(text: str, file: Path, settings: Vocab) -> Listing:
     suffix = file.suffix.lower()
     if suffix in (".json", ".jsonl", ".ndjson"):
         return read_json_list(text, file, settings.column)
-    if suffix in (".csv", ".tsv", ".tab") or settings.column:
-        return read_table(text, file, settings.column)
+    if suffix in _TABLES or settings.column:
+        # Elsewhere, a CSV file's only column may hold entries with spaces.
+        at_spaces = suffix not in _TABLES or settings.split in SPLITS_AT_WHITESPACE
+        return read_table(
+            text, file, settings.column, at_spaces=at_spaces and bool(settings.column)
+        )
     if _STARTS_LIKE_JSON.match(text) and text.rstrip()[-1] in "]}":
         return read_json_list(text, file, None)
     return _read_lines(text, file, settings)
@@ -112,6 +118,11 @@ def _read_lines(text: str, file: Path, settings: Vocab) -> Listing:
         for text, line in entries
         if not text.strip(WHITESPACE)
     ]
+    if entries and all(_TOKEN_AND_COUNT.fullmatch(entry.text) for entry in entries):
+        notes.append(
+            f"{file}: each line was taken whole, as in {entries[0].text!r}. If the numbers are "
+            "counts, as in a fairseq dictionary, set column: 1."
+        )
     if entries and entries[0].text.strip().casefold() in ("token", "tokens", "vocab"):
         notes.append(
             f"{file}: {entries[0].text!r} is the first entry. Remove it if it is a heading."

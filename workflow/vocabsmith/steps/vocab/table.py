@@ -16,12 +16,15 @@ TOKEN_HEADINGS = (
 ID_HEADINGS = ("id", "token_id", "token id", "index", "idx")
 
 
-def read_table(text: str, file: Path, column: str | int | None) -> Listing:
+def read_table(text: str, file: Path, column: str | int | None, *, at_spaces: bool) -> Listing:
+    """With `at_spaces`, spaces may part the columns too."""
     names = [folded(column)] if isinstance(column, str) else list(TOKEN_HEADINGS)
     lines = list(io.StringIO(text, newline="")) or [""]
     usual = "," if file.suffix.lower() == ".csv" else "\t"
     table = max(read_tables(lines, usual, names, of_tokens=True), key=_fit)
-    if not _fit(table):
+    if at_spaces and (spaced := _cut_at_spaces(lines, names)) and table.regularity < 1:
+        table = spaced
+    elif not _fit(table):
         # In a single column, a comma is a token like any other.
         (table,) = read_tables(lines, usual, names, of_tokens=True, delimiter=NO_DELIMITER)
     _, rows, header = table
@@ -29,7 +32,7 @@ def read_table(text: str, file: Path, column: str | int | None) -> Listing:
         return Listing([], [])
     if isinstance(column, str) and header is None:
         if column.isdecimal():
-            return read_table(text, file, int(column))
+            return read_table(text, file, int(column), at_spaces=at_spaces)
         headings = max(rows[:10], key=lambda row: row.filled).cells
         raise VocabsmithError(
             f"{file} has no column {column!r}."
@@ -51,6 +54,14 @@ def read_table(text: str, file: Path, column: str | int | None) -> Listing:
             "If it is a row of totals, remove it."
         )
     return Listing(entries, notes)
+
+
+def _cut_at_spaces(lines: list[str], names: list[str]) -> Table | None:
+    """As fairseq, Kaldi and `uniq -c` write tables: nothing is quoted, and every row is full."""
+    bare = (line.strip(" \r\n").removesuffix(" #fairseq:overwrite") for line in lines)
+    tidy = [re.sub(" +", " ", line) for line in bare]
+    (table,) = read_tables(tidy, " ", names, of_tokens=True, delimiter=" ", quotes=False)
+    return table if table.regularity == 1 else None
 
 
 def _fit(table: Table) -> int:
