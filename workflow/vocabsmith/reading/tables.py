@@ -117,11 +117,16 @@ def read_tables(
             )
         dialect = replace(dialect, quotes=is_quoted if quotes is None else quotes)
         rows = map(Row._make, dialect.read(body))
-        table = Table(dialect, [r for r in rows if r.filled or (of_tokens and r.cells == [" "])])
+        table = Table(dialect, [r for r in rows if r.filled or (of_tokens and _is_space(r))])
         reach = 1 if header else _TITLE_ROWS
         found = _token_header(table.rows, names) if of_tokens else _header(table, names, reach)
         tables.append(table._replace(header=found))
     return tables
+
+
+def _is_space(row: Row) -> bool:
+    """Whether a blank row may be a token: one plain space, or a rare one such as U+00A0."""
+    return row.cells == [" "] or not all(map(str.isascii, row.cells))
 
 
 def folded(name: str) -> str:

@@ -1,5 +1,6 @@
 """Checks of a tokenizer made from a hand-written list, and how well the list fits a corpus."""
 
+from collections.abc import Set
 from functools import reduce
 from itertools import chain
 
@@ -10,7 +11,7 @@ from vocabsmith.counting.words import added_counts
 from vocabsmith.jsonfiles import Json
 from vocabsmith.learning.sample import batches
 from vocabsmith.steps.vocab.edit import LISTED
-from vocabsmith.tokenizer.encoder import Encoder, WordEncoder
+from vocabsmith.tokenizer.encoder import Encoder, WordEncoder, WordSplitter
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _NEIGHBOURS_TRIED = 200
@@ -29,6 +30,8 @@ def list_checks(
     # The text "##s" may match its entry, but that is not where the entry occurs.
     alone = [e for e in entries if e in tokenizer.added_tokens or not _continues(e, prefix)]
     found = {entry: (entry, [ids[entry]]) for entry in alone if rows[ids[entry]] == [ids[entry]]}
+    # BERT's lists have a ## form of every character, even of those that never continue a word.
+    idle = _never_continuing(tokenizer, entries)
     neighbours = sorted(
         (e for e in found if e not in tokenizer.added_tokens and not _continues(e, prefix)),
         key=lambda entry: (len(entry), entry),
@@ -36,7 +39,7 @@ def list_checks(
     # A long neighbour is unlikely to start another entry; a short one suits a pattern.
     half = _NEIGHBOURS_TRIED // 2
     for other in dict.fromkeys([*neighbours[: -half - 1 : -1], *neighbours[:half]]):
-        lost = [entry for entry in entries if entry not in found]
+        lost = [entry for entry in entries if entry not in found and entry not in idle]
         trials = [(e, run) for e in lost for run in _contexts(e, other, prefix, split)]
         if not trials:
             break
@@ -44,7 +47,7 @@ def list_checks(
         for (entry, run), text, row in zip(trials, texts, encoder.encode(texts), strict=True):
             if row == [ids[piece] for piece in run]:
                 found.setdefault(entry, (text, row))
-    return [_own_ids(entries, rows, found), _decoding(list(found.values()), encoder)]
+    return [_own_ids(entries, rows, found.keys(), idle), _decoding(list(found.values()), encoder)]
 
 
 def list_coverage(tokenizer: Tokenizer, words: pa.Table) -> Json:
@@ -83,6 +86,14 @@ def _continues(entry: str, prefix: str) -> bool:
     return bool(prefix) and entry.startswith(prefix) and entry != prefix
 
 
+def _never_continuing(tokenizer: Tokenizer, entries: list[str]) -> set[str]:
+    """Pieces such as ##山, where 山 is listed too and the front end always cuts it off."""
+    prefix = tokenizer.prefix
+    twins = [e for e in entries if prefix and len(e) == 1 and prefix + e in tokenizer.ids]
+    splits = WordSplitter(tokenizer.front_end).split_groups([[f"a{twin}"] for twin in twins])
+    return {prefix + t for t, (words, _) in zip(twins, splits, strict=True) if words[:1] == ["a"]}
+
+
 def _contexts(entry: str, other: str, prefix: str, split: str) -> list[list[str]]:
     """Runs of entries for one that cannot stand alone: a piece that continues a word, or one that
     a pattern matches only beside something."""
@@ -91,13 +102,13 @@ def _contexts(entry: str, other: str, prefix: str, split: str) -> list[list[str]
     return [[other, entry], [entry, other], [other, entry, other]] if split == "regex" else []
 
 
-def _own_ids(
-    entries: list[str], rows: list[list[int]], found: dict[str, tuple[str, list[int]]]
-) -> Check:
+def _own_ids(entries: list[str], rows: list[list[int]], found: Set[str], idle: Set[str]) -> Check:
     name = "entries_encode"
-    lost = [token_id for token_id, entry in enumerate(entries) if entry not in found]
+    lost = [i for i, entry in enumerate(entries) if entry not in found and entry not in idle]
     if not lost:
-        return Check.success(name, len(entries), "Every entry encodes to its own id.")
+        but = f", but for {len(idle):,} ## forms of characters that always stand alone"
+        claim = f"Every entry encodes to its own id{but if idle else ''}."
+        return Check.success(name, len(entries) - len(idle), claim)
     first = min(lost, key=lambda token_id: len(entries[token_id]))
     detail = (
         f"{len(lost):,} entries never encode to their own id: {entries[first]!r} has id {first} "

@@ -9,7 +9,12 @@ from vocabsmith.steps.step import Outcome
 from vocabsmith.steps.train.specials import Specials, choose_specials, is_bracketed, usual_role
 from vocabsmith.steps.vocab.dead_ends import dead_end_notes
 from vocabsmith.steps.vocab.entries import ListedToken
-from vocabsmith.steps.vocab.reading import SPLITS_AT_WHITESPACE, WHITESPACE, read_list
+from vocabsmith.steps.vocab.reading import (
+    SPLITS_AT_WHITESPACE,
+    WHITESPACE,
+    is_rare_space,
+    read_list,
+)
 from vocabsmith.steps.vocab.splits import kmer_length, splitting
 from vocabsmith.tokenizer.encoder import canonical_pipeline
 from vocabsmith.tokenizer.front_end import AddedToken
@@ -29,6 +34,9 @@ def vocab(settings: Vocab, root: Path = Path()) -> Outcome:
     if not texts:
         raise VocabsmithError(f"{file} lists only special tokens. Add the tokens of your text.")
     added = [_added_token(token, settings) for token in specials.tokens]
+    if settings.split in SPLITS_AT_WHITESPACE:
+        # As added tokens they are matched before the text is cut at whitespace.
+        added += [AddedToken(text, special=False) for text in texts if is_rare_space(text)]
     _refuse_impossible_entries(ordinary, added, settings, file)
     tokens = tuple(dict.fromkeys([*listed, unknown, *specials.tokens]))
     parts = {**splitting(settings, texts), "post_processor": specials.post_processor}
@@ -100,7 +108,10 @@ def _refuse_impossible_entries(
         )
     cutting = [token.content for token in added if not token.single_word]
     spaces = set(WHITESPACE if settings.split in SPLITS_AT_WHITESPACE else "")
+    whole = {token.content for token in added}
     for text, line in entries:
+        if text in whole or (is_rare_space(text.removeprefix("##")) and text[2:] in whole):
+            continue
         if not spaces.isdisjoint(text):
             problem = (
                 f"holds whitespace, where split: {settings.split} cuts. Put one token on each "

@@ -1,6 +1,7 @@
 """A vocabulary file, however it was saved, to its distinct entries."""
 
 import re
+import string
 import unicodedata
 from collections.abc import Callable
 from pathlib import Path
@@ -38,7 +39,7 @@ def read_list(file: Path, settings: Vocab) -> Listing:
         )
     entries = listing.entries
     if not listing.exact:
-        entries = [ListedToken(text.strip(WHITESPACE) or text, line) for text, line in entries]
+        entries = [ListedToken(_trimmed(text), line) for text, line in entries]
         trimmed = [old for old, new in zip(listing.entries, entries, strict=True) if old != new]
         if trimmed and settings.split not in SPLITS_AT_WHITESPACE:
             notes.append(
@@ -47,6 +48,18 @@ def read_list(file: Path, settings: Vocab) -> Listing:
             )
     _refuse_bad_entries(entries, file)
     return Listing(entries, notes + _suspicions(entries, file))
+
+
+def is_rare_space(text: str) -> bool:
+    """Whitespace that nobody types to leave a line empty, such as a no-break space."""
+    return not text.strip(WHITESPACE) and not any(map(str.isascii, text)) and bool(text)
+
+
+def _trimmed(text: str) -> str:
+    plain = text.strip(string.whitespace)
+    if is_rare_space(plain.removeprefix("##")):
+        return plain
+    return text.strip(WHITESPACE) or text
 
 
 def _suspicions(entries: list[ListedToken], file: Path) -> list[str]:
@@ -106,7 +119,7 @@ def _read_lines(text: str, file: Path, settings: Vocab) -> Listing:
     entries = [
         entry
         for entry in lines
-        if entry.text.strip(WHITESPACE) or (space_can_occur and len(entry.text) == 1)
+        if entry.text.strip(string.whitespace) or (space_can_occur and len(entry.text) == 1)
     ]
     if entries and all("\t" in entry.text.strip() for entry in entries):
         raise VocabsmithError(
