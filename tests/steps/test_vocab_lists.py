@@ -41,3 +41,20 @@ def test_berts_two_forms_of_a_rare_space_keep_their_ids(draft, saved):
     tokenizer = saved(draft("a\n\u2028\n##\u2028\n##a\n", split="wordpiece"))
     assert tokenizer.encode("aa\u2028").ids == [0, 3, 1]
     assert tokenizer.token_to_id("##\u2028") == 2
+
+
+@pytest.mark.parametrize(
+    ("entries", "text", "tokens"),
+    [
+        ("山 水 人", "山水人", "山 水 人"),
+        ("山 水 ##山 ##水 a ##b", "山水ab川山", "山 水 a ##b [UNK] 山"),
+        ("山水 山 人", "山水人", "山水 人"),
+        ("山 ##水", "山水", "山 ##水"),
+        ("山 ##a", "山a", "山 ##a"),
+        ("食 は ##べる", "食べる", "食 ##べる"),
+        ("山 水 ##水 山人", "山水 山人", "山 ##水 山人"),
+    ],
+)
+def test_ideographs_stand_alone_unless_the_list_joins_them(draft, saved, entries, text, tokens):
+    tokenizer = saved(draft(entries.split(), split="wordpiece"))
+    assert tokenizer.encode(text).tokens == tokens.split()

@@ -1,5 +1,6 @@
 """Each way of cutting text into entries, in parts that any tokenizer.json reader has."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -11,6 +12,13 @@ from vocabsmith.tokenizer.components import in_sequence, isolating
 from vocabsmith.tokenizer.longest import ANY, at_longest_entry, escaped
 
 _AT_WHITESPACE = {"type": "WhitespaceSplit"}
+# The ranges that BERT makes a word of each character in.
+_IDEOGRAPHS = (
+    "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002a6df\U0002a700-\U0002ceaf"
+    "\U0002f800-\U0002fa1f"
+)
+_IDEOGRAPH = re.compile(f"[{_IDEOGRAPHS}]")
+_IDEOGRAPH_OR_KANA = re.compile(f"[{_IDEOGRAPHS}\u3041-\u30ff]")
 
 
 def splitting(settings: Vocab, entries: Sequence[str]) -> Json:
@@ -21,7 +29,7 @@ def splitting(settings: Vocab, entries: Sequence[str]) -> Json:
         # Without a decoder, tokens are joined with spaces.
         cuts, decoder = [_AT_WHITESPACE], None
     elif settings.split == "wordpiece":
-        cuts, decoder = [_AT_WHITESPACE, *_lone_punctuation(entries)], WORDPIECE_DECODER
+        cuts, decoder = [_AT_WHITESPACE, *_lone_characters(entries)], WORDPIECE_DECODER
     elif settings.split == "kmer":
         cuts = [_AT_WHITESPACE, isolating(_kmers(kmer_length(settings, entries), entries))]
     elif settings.pattern:
@@ -43,10 +51,30 @@ def _kmers(k: int, entries: Sequence[str]) -> str:
     return f"{ANY}{{{k}}}|{ANY}" if shorter == {1} else f"{ANY}{{1,{k}}}"
 
 
-def _lone_punctuation(entries: Sequence[str]) -> list[Json]:
+def _lone_characters(entries: Sequence[str]) -> list[Json]:
     """BERT cuts at every punctuation mark, which would break C#4. Only marks that are entries
     by themselves, and part of no other, are cut off."""
     inside = {c for entry in entries if len(entry) > 1 for c in entry.removeprefix("##")}
     marks = [e for e in entries if len(e) == 1 and unicodedata.category(e)[0] in "PS"]
-    lone = sorted(set(marks) - inside)
-    return [isolating(f"[{escaped(''.join(lone))}]")] if lone else []
+    ranges = _IDEOGRAPHS if _lists_ideographs_singly(entries) else ""
+    if not ranges and not any(entry.startswith("##") for entry in entries):
+        # Nothing can continue a word, so a cut can only make unknown text known.
+        marks += filter(_IDEOGRAPH.fullmatch, entries)
+    lone = escaped("".join(sorted(set(marks) - inside))) + ranges
+    return [isolating(f"[{lone}]")] if lone else []
+
+
+def _lists_ideographs_singly(entries: Sequence[str]) -> bool:
+    """True of BERT's Chinese and multilingual lists, which have each ideograph alone and perhaps
+    again after ##. False of a list that builds words from them, such as 山水 or 食 ##べる."""
+    listed = set(entries)
+    pieces = [entry[2:] for entry in entries if entry.startswith("##") and entry != "##"]
+    starts = [entry for entry in entries if not entry.startswith("##")]
+    held = [text for text in starts + pieces if _IDEOGRAPH.search(text)]
+    has_other_starts = not all(map(_IDEOGRAPH.match, starts))
+    return (
+        bool(held)
+        and all(len(text) == 1 for text in held)
+        and all(piece[0] in listed for piece in pieces if _IDEOGRAPH_OR_KANA.match(piece))
+        and (has_other_starts or listed.issuperset(pieces))
+    )
