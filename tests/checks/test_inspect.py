@@ -1,13 +1,19 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 import vocabsmith
+from editing import bpe, tokens_of
 from families import small_tokenizer
-from real_tokenizers import real_folder
+from real_tokenizers import real_folder, real_tokenizer
 from runs import Project
 from tiny_models import edit_json
+from vocabsmith.checks.findings import warnings_of
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.tokenizer.encoder import WordEncoder
 from vocabsmith.tokenizer.files import save_tokenizer
+from vocabsmith.tokenizer.front_end import AddedToken
 
 TRUNCATION = {"max_length": 8, "strategy": "LongestFirst", "stride": 0, "direction": "Right"}
 
@@ -56,6 +62,38 @@ def test_faults(tmp_path, name, family, damage):
 def test_warnings(tmp_path, name, family, damage):
     found = vocabsmith.inspect(broken(tmp_path, family, damage))
     assert name in [warning.name for warning in found.warnings] and not found.faults
+
+
+def warned(tokenizer):
+    return {found.name: found.problem for found in warnings_of(tokenizer, WordEncoder(tokenizer))}
+
+
+def test_a_token_that_an_added_token_cuts():
+    to_bytes = small_tokenizer("byte-level").pre_tokenizer
+    whole = replace(bpe("Ċ Ġ ĊĠ ĊĠĠ", "Ċ+Ġ ĊĠ+Ġ"), pre_tokenizer=to_bytes)
+    assert tokens_of(whole, "\n  ") == ["ĊĠĠ"] and "unreachable_tokens" not in warned(whole)
+    cut = replace(whole, tokens=(*whole.tokens, "  "), added=(AddedToken("  ", special=False),))
+    assert tokens_of(cut, "\n  ") == ["Ċ", "  "]
+    assert "'\\n  ' holds the added token '  '" in warned(cut)["unreachable_tokens"]
+
+
+def test_a_bpe_that_deletes_what_it_lacks():
+    tokenizer = bpe("C O ?")
+    assert tokens_of(tokenizer, "CNO") == ["C", "O"]
+    assert "deleted" in warned(tokenizer)["no_unknown_token"]
+    assert warned(replace(tokenizer, model={**tokenizer.model, "unk_token": "?"})) == {}
+
+
+@pytest.mark.parametrize("name", ["gpt2", "bert"])
+def test_stock_tokenizers_lose_no_token_and_no_text(name):
+    assert warned(real_tokenizer(name)) == {}
+
+
+def test_a_git_lfs_pointer_is_named(tmp_path):
+    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
+    (tmp_path / "tokenizer.json").write_text(pointer)
+    with pytest.raises(VocabsmithError, match=r"tokenizer\.json is a Git LFS pointer"):
+        vocabsmith.inspect(tmp_path)
 
 
 def test_ids_beyond_the_models_rows(tmp_path):

@@ -1,10 +1,11 @@
 """What is wrong with a saved tokenizer, whoever made it."""
 
+import re
 from collections.abc import Iterator
 
 from vocabsmith.jsonfiles import Json
 from vocabsmith.tokenizer.components import part_types, parts
-from vocabsmith.tokenizer.encoder import WordEncoder
+from vocabsmith.tokenizer.encoder import WordEncoder, WordSplitter
 from vocabsmith.tokenizer.faults import Finding, and_more
 from vocabsmith.tokenizer.files import SavedTokenizer
 from vocabsmith.tokenizer.spelling import is_placeholder
@@ -135,13 +136,35 @@ def _row_faults(tokenizer: Tokenizer, rows: int | None) -> Iterator[Finding]:
 
 
 def _unreachable_warning(tokenizer: Tokenizer, encoder: WordEncoder) -> Iterator[Finding]:
-    if found := unreachable_tokens(tokenizer, encoder, standalone_tokens(tokenizer)):
+    standalone = standalone_tokens(tokenizer)
+    if found := unreachable_tokens(tokenizer, encoder, standalone):
         yield Finding(
             "unreachable_tokens",
             f"The token {tokenizer.readable(found[0])!r} does not encode to itself"
             f"{and_more(len(found) - 1)}, so its row is probably never used.",
             "Drop such tokens with subset, or add words with extend, which adds their merges too.",
         )
+    if cut := _cut_by_added_tokens(tokenizer, standalone):
+        text, added = min(cut, key=lambda pair: pair[0] == pair[1])
+        yield Finding(
+            "unreachable_tokens",
+            f"The token {text!r} holds the added token {added!r}, which is cut out first, so its "
+            f"row is probably never used{and_more(len(cut) - 1)}.",
+            "Drop such tokens with subset. Removing the added token would change ids.",
+        )
+
+
+def _cut_by_added_tokens(tokenizer: Tokenizer, among: list[str]) -> list[tuple[str, str]]:
+    """The text of each token that the model is never handed whole, and what cuts it."""
+    # One that matches only whole words leaves the token its use inside longer ones.
+    cutting = [re.escape(token.content) for token in tokenizer.added if not token.single_word]
+    if not cutting:
+        return []
+    bare = (t.removeprefix(tokenizer.prefix).removesuffix(tokenizer.suffix) for t in among)
+    decoded = (tokenizer.token_bytes(token).decode(errors="replace") for token in bare)
+    texts = list(filter(re.compile("|".join(cutting)).search, decoded))
+    splits = WordSplitter(tokenizer.front_end).split_groups([[text] for text in texts])
+    return [(text, added[0]) for text, (_, added) in zip(texts, splits, strict=True) if added]
 
 
 def _coverage_warnings(tokenizer: Tokenizer) -> Iterator[Finding]:
@@ -161,6 +184,12 @@ def _coverage_warnings(tokenizer: Tokenizer) -> Iterator[Finding]:
             "missing_bytes",
             f"byte_fallback is on but there are no byte tokens, so new characters are {fate}.",
             "Add the 256 tokens <0x00> to <0xFF> to the vocabulary.",
+        )
+    elif not alphabet and tokenizer.family == "BPE" and not tokenizer.unknown:
+        yield Finding(
+            "no_unknown_token",
+            f"It has no unknown token and no byte tokens, so characters that it lacks are {fate}.",
+            "Add a token such as <unk> to the vocabulary, and name it as model.unk_token.",
         )
 
 
