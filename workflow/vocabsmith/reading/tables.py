@@ -126,7 +126,7 @@ def read_tables(
 
 def _is_space(row: Row) -> bool:
     """Whether a blank row may be a token: one plain space, or a rare one such as U+00A0."""
-    return row.cells == [" "] or not all(map(str.isascii, row.cells))
+    return row.cells == [" "] or (len(row.cells) == 1 and not row.cells[0].isascii())
 
 
 def folded(name: str) -> str:
