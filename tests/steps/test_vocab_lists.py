@@ -6,6 +6,7 @@ import pytest
 from tokenizers import Tokenizer
 
 import vocabsmith
+from vocabsmith.errors import VocabsmithError
 
 
 @pytest.fixture
@@ -58,3 +59,55 @@ def test_berts_two_forms_of_a_rare_space_keep_their_ids(draft, saved):
 def test_ideographs_stand_alone_unless_the_list_joins_them(draft, saved, entries, text, tokens):
     tokenizer = saved(draft(entries.split(), split="wordpiece"))
     assert tokenizer.encode(text).tokens == tokens.split()
+
+
+CTC = {"<pad>": 0, "<unk>": 1, "|": 2, "G": 3, "O": 4}
+SPLITS = [{}, {"split": "characters"}, {"split": "regex", "pattern": "[A-Z]"}]
+
+
+@pytest.mark.parametrize("given", SPLITS, ids=str)
+@pytest.mark.parametrize("space", ["|", "<space>", " "])
+def test_an_entry_stands_for_a_space(draft, saved, space, given):
+    made = draft(["<pad>", "<unk>", space, "G", "O"], space=space, **given)
+    tokenizer = saved(made)
+    assert tokenizer.encode("GO GO").ids == [3, 4, 2, 3, 4] and made.notes == []
+    assert tokenizer.decode(tokenizer.encode(" GOO  G").ids) == " GOO  G"
+
+
+@pytest.mark.parametrize("space", ["|", "<space>"])
+def test_steps_follow_a_list_with_a_space(draft, saved, space):
+    texts = ["GO GO GO OX"]
+    made = draft(["<pad>", "<unk>", space, "G", "O", "GO", "OG"], space=space)
+    edited = made.subset(texts, size=7).extend(texts, add=1, words=["Y"]).reorder(texts)
+    tokenizer = saved(edited)
+    encoded = tokenizer.encode("GO OG XY")
+    assert [tokenizer.id_to_token(i) for i in encoded.ids] == f"GO {space} O G {space} X Y".split()
+    assert tokenizer.decode(encoded.ids) == "GO OG XY"
+
+
+def test_a_special_token_may_hold_the_space_entry(draft, saved):
+    tokenizer = saved(draft(["<|pad|>", "|", "G", "G|"], space="|"))
+    assert tokenizer.encode("G  <|pad|>").ids == [3, 1, 0]
+    assert tokenizer.decode([3, 1, 0], skip_special_tokens=False) == "G  <|pad|>"
+
+
+@pytest.mark.parametrize("split", ["characters", "whitespace"])
+def test_a_note_names_space(draft, split):
+    (note,) = draft(CTC, split=split).notes
+    assert 'set space: "|"' in note
+    assert draft(["|", "Bar", "C4"]).notes == []
+
+
+@pytest.mark.parametrize(
+    ("entries", "given", "message"),
+    [
+        (["a", "|"], {"space": "_"}, "space is '_', which .* does not list"),
+        (["a", "|", " "], {"space": "|"}, "holds a space, which is read as"),
+        (["sp", "spa"], {"space": "sp"}, "'spa' holds the space 'sp'"),
+        (["a", "|"], {"space": "|", "split": "kmer"}, "own rule for spaces"),
+        (["a", "|"], {"space": "|", "unknown": "|"}, "cannot be both"),
+    ],
+)
+def test_impossible_settings(draft, entries, given, message):
+    with pytest.raises(VocabsmithError, match=message):
+        draft(entries, **given)

@@ -24,6 +24,9 @@ class Vocab(StepSettings):
         "whitespace"
     )
     """How text is cut into entries."""
+    space: Text | None = None
+    """The entry that stands for a space, such as `|` in a CTC vocabulary. With it, `split` is
+    `longest` by default, and can be `characters` or `regex`."""
     k: Count | None = None
     """For `split: kmer`: the letters in a k-mer. Default: the commonest length in the list."""
     pattern: Text | None = None
@@ -49,8 +52,23 @@ class Vocab(StepSettings):
             )
         return given
 
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_spaces(cls, given: Any) -> Any:
+        has_space = isinstance(given, dict) and given.get("space")
+        return {"split": "longest", **given} if has_space else given
+
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
+        if self.space and self.split not in ("longest", "characters", "regex"):
+            raise ValueError(
+                f"split: {self.split} has its own rule for spaces. Remove space, or use split: "
+                "longest, characters or regex."
+            )
+        if self.space and self.space in (self.unknown, *self.special_tokens, *self.roles.values()):
+            raise ValueError(
+                f"{self.space!r} cannot be both the space and a special or unknown token. Keep one."
+            )
         if self.k and self.split != "kmer":
             raise ValueError("k is used only with split: kmer. Add that, or remove k.")
         if self.pattern and self.split != "regex":

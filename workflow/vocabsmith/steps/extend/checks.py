@@ -67,10 +67,12 @@ def _words_are_whole(after: Tokenizer, words: list[str], encoder: Encoder) -> Ch
     texts = [*words, *(f" {word}" for word in words)]
     rows = [*encoder.encode(words), *(ids[len(lead_in) :] for ids in inside)]
     spaces_apart = _keeps_space_apart(after, words)
+    (space,) = encoder.encode([" "])
     wrong = {}
     for text, ids in zip(texts, rows, strict=True):
         tokens = [after.tokens[token_id] for token_id in ids]
-        if text.strip() in spaces_apart and tokens[1:] and after.readable(tokens[0]) == " ":
+        is_spaced = tokens[1:] and (after.readable(tokens[0]) == " " or ids[:1] == space)
+        if text.strip() in spaces_apart and is_spaced:
             del tokens[0]
         if len(tokens) != 1 or (tokens[0] == after.unknown and text.strip() != after.unknown):
             wrong[text] = [after.readable(token) for token in tokens]

@@ -11,6 +11,7 @@ from vocabsmith.counting.words import added_counts
 from vocabsmith.jsonfiles import Json
 from vocabsmith.learning.sample import batches
 from vocabsmith.steps.vocab.edit import LISTED
+from vocabsmith.steps.vocab.splits import space_entry
 from vocabsmith.tokenizer.encoder import Encoder, WordEncoder, WordSplitter
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -26,10 +27,16 @@ def list_checks(
     """`reasons` are the vocab step's, which come in the file's order."""
     entries = [token for token, reason in reasons.items() if reason == LISTED]
     ids, prefix = {entry: i for i, entry in enumerate(entries)}, tokenizer.prefix
-    rows = encoder.encode(entries)
+    space = space_entry(tokenizer)
+
+    def text_of(run: list[str]) -> str:
+        is_special = run[0] in tokenizer.special_tokens
+        return run[0] if is_special else reduce(tokenizer.merged, run).replace(space, " ")
+
+    rows = encoder.encode([text_of([entry]) for entry in entries])
     # The text "##s" may match its entry, but that is not where the entry occurs.
     alone = [e for e in entries if e in tokenizer.added_tokens or not _continues(e, prefix)]
-    found = {entry: (entry, [ids[entry]]) for entry in alone if rows[ids[entry]] == [ids[entry]]}
+    found = {e: (text_of([e]), [ids[e]]) for e in alone if rows[ids[e]] == [ids[e]]}
     # BERT's lists have a ## form of every character, even of those that never continue a word.
     idle = _never_continuing(tokenizer, entries)
     neighbours = sorted(
@@ -43,7 +50,7 @@ def list_checks(
         trials = [(e, run) for e in lost for run in _contexts(e, other, prefix, split)]
         if not trials:
             break
-        texts = [reduce(tokenizer.merged, run) for _, run in trials]
+        texts = [text_of(run) for _, run in trials]
         for (entry, run), text, row in zip(trials, texts, encoder.encode(texts), strict=True):
             if row == [ids[piece] for piece in run]:
                 found.setdefault(entry, (text, row))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from vocabsmith.config.vocab import Vocab
-from vocabsmith.errors import VocabsmithError
+from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.jsonfiles import Json
 from vocabsmith.steps.step import Outcome
 from vocabsmith.steps.train.specials import Specials, choose_specials, is_bracketed, usual_role
@@ -15,7 +15,7 @@ from vocabsmith.steps.vocab.reading import (
     is_rare_space,
     read_list,
 )
-from vocabsmith.steps.vocab.splits import kmer_length, splitting
+from vocabsmith.steps.vocab.splits import kmer_length, missing_setting_notes, splitting
 from vocabsmith.tokenizer.encoder import canonical_pipeline
 from vocabsmith.tokenizer.front_end import AddedToken
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -28,18 +28,24 @@ def vocab(settings: Vocab, root: Path = Path()) -> Outcome:
     file = root / Path(settings.file).expanduser()
     entries, notes, _ = read_list(file, settings)
     listed = [entry.text for entry in entries]
-    specials, unknown = _specials(settings, listed)
+    if settings.space and settings.space not in listed:
+        raise VocabsmithError(
+            f"vocab: space is {settings.space!r}, which {file} does not list."
+            f"{suggestion(settings.space, listed) or ' Add it there, or correct space.'}"
+        )
+    specials, unknown = _specials(settings, [text for text in listed if text != settings.space])
     ordinary = [entry for entry in entries if entry.text not in specials.tokens]
     texts = [entry.text for entry in ordinary]
     if not texts:
         raise VocabsmithError(f"{file} lists only special tokens. Add the tokens of your text.")
     added = [_added_token(token, settings) for token in specials.tokens]
-    if settings.split in SPLITS_AT_WHITESPACE:
-        # As added tokens they are matched before the text is cut at whitespace.
-        added += [AddedToken(text, special=False) for text in texts if is_rare_space(text)]
+    added += _matched_first(settings, texts)
     _refuse_impossible_entries(ordinary, added, settings, file)
     tokens = tuple(dict.fromkeys([*listed, unknown, *specials.tokens]))
-    parts = {**splitting(settings, texts), "post_processor": specials.post_processor}
+    parts = {
+        **splitting(settings, texts, specials.tokens),
+        "post_processor": specials.post_processor,
+    }
     tokenizer = Tokenizer(
         tokens=tokens,
         model=_model(settings, unknown, texts),
@@ -49,6 +55,7 @@ def vocab(settings: Vocab, root: Path = Path()) -> Outcome:
     )
     if settings.split in ("longest", "wordpiece"):
         notes += dead_end_notes(tokenizer, texts)
+    notes += missing_setting_notes(settings, texts, file)
     reasons = dict.fromkeys(tokens, "special") | dict.fromkeys(listed, LISTED)
     return Outcome(tokenizer, notes, reasons)
 
@@ -85,6 +92,15 @@ def _added_token(token: str, settings: Vocab) -> AddedToken:
     return AddedToken(token, single_word=is_word)
 
 
+def _matched_first(settings: Vocab, texts: list[str]) -> list[AddedToken]:
+    """Ordinary entries that the split would lose. Added tokens are matched before it."""
+    if settings.split in SPLITS_AT_WHITESPACE:
+        return [AddedToken(text, special=False) for text in texts if is_rare_space(text)]
+    if settings.space and (len(settings.space) > 1 or settings.split == "regex"):
+        return [AddedToken(settings.space, normalized=True, special=False)]
+    return []
+
+
 def _model(settings: Vocab, unknown: str, texts: list[str]) -> Json:
     if settings.split != "wordpiece":
         return {"type": "WordLevel", "unk_token": unknown}
@@ -117,6 +133,8 @@ def _refuse_impossible_entries(
                 f"holds whitespace, where split: {settings.split} cuts. Put one token on each "
                 "line, set column if the file is a table, or use split: longest"
             )
+        elif " " in text and settings.space not in (None, " "):
+            problem = f"holds a space, which is read as {settings.space!r}. Write that instead"
         elif text == settings.unknown:
             continue
         elif settings.split == "characters" and len(text) > 1:
@@ -124,7 +142,8 @@ def _refuse_impossible_entries(
         elif settings.split == "kmer" and len(text) > k:
             problem = f"is longer than k, {k}. Correct it or k, or use split: longest"
         elif inside := next((token for token in cutting if token in text), None):
-            problem = f"holds the special token {inside!r}, which would cut it. Rename one of them"
+            kind = "space" if inside == settings.space else "special token"
+            problem = f"holds the {kind} {inside!r}, which would cut it. Rename one of them"
         else:
             continue
         raise VocabsmithError(f"{file}, line {line}: {text!r} {problem}.")

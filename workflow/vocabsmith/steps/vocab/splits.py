@@ -4,14 +4,18 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from vocabsmith.config.vocab import Vocab
 from vocabsmith.jsonfiles import Json
 from vocabsmith.steps.train.pipeline import WORDPIECE_DECODER, refuse_bad_pattern
+from vocabsmith.steps.vocab.reading import SPLITS_AT_WHITESPACE
 from vocabsmith.tokenizer.components import in_sequence, isolating
 from vocabsmith.tokenizer.longest import ANY, at_longest_entry, escaped
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _AT_WHITESPACE = {"type": "WhitespaceSplit"}
+_USUAL_SPACES = ("|", "▁", "␣", "<space>", "[space]", "<sp>", "<spc>")
 # The ranges that BERT makes a word of each character in.
 _IDEOGRAPHS = (
     "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002a6df\U0002a700-\U0002ceaf"
@@ -21,8 +25,8 @@ _IDEOGRAPH = re.compile(f"[{_IDEOGRAPHS}]")
 _IDEOGRAPH_OR_KANA = re.compile(f"[{_IDEOGRAPHS}\u3041-\u30ff]")
 
 
-def splitting(settings: Vocab, entries: Sequence[str]) -> Json:
-    """The pre-tokenizer and decoder for the entries that are not special."""
+def splitting(settings: Vocab, entries: Sequence[str], specials: Sequence[str]) -> Json:
+    """The normalizer, pre-tokenizer and decoder for the entries that are not special."""
     cuts: list[Json]
     decoder: Json | None = {"type": "Fuse"}
     if settings.split == "whitespace":
@@ -37,7 +41,45 @@ def splitting(settings: Vocab, entries: Sequence[str]) -> Json:
         cuts = [isolating(settings.pattern)]
     else:
         cuts = [at_longest_entry(entries)]
-    return {"pre_tokenizer": in_sequence("pretokenizers", cuts), "decoder": decoder}
+    parts = {"pre_tokenizer": in_sequence("pretokenizers", cuts), "decoder": decoder}
+    if settings.space is None or settings.space == " ":
+        return parts
+    # The decoder sees each token alone. It has to leave a special one such as <|pad|> as it is.
+    mends = [
+        {**replacing("", token), "pattern": {"Regex": rf"\A{escaped(spaced)}\z"}}
+        for token in specials
+        if (spaced := token.replace(settings.space, " ")) != token
+    ]
+    decoder = in_sequence("decoders", [replacing(settings.space, " "), *mends, {"type": "Fuse"}])
+    return {**parts, "normalizer": replacing(" ", settings.space), "decoder": decoder}
+
+
+def replacing(old: str, new: str) -> Json:
+    """A normalizer or a decoder."""
+    return {"type": "Replace", "pattern": {"String": old}, "content": new}
+
+
+def space_entry(tokenizer: Tokenizer) -> str:
+    """The entry that `splitting` made stand for a space."""
+    normalizer = tokenizer.normalizer or {}
+    return str(normalizer["content"]) if normalizer.get("pattern") == {"String": " "} else " "
+
+
+def missing_setting_notes(settings: Vocab, entries: Sequence[str], file: Path) -> list[str]:
+    """For a list that marks spaces in a way that the settings do not mention."""
+    if settings.space or " " in entries:
+        return []
+    # Among whole words, | is more likely a bar line or an operator.
+    spells = settings.split not in SPLITS_AT_WHITESPACE or 2 * sum(
+        len(entry) == 1 for entry in entries
+    ) > len(entries)
+    marks = [entry for entry in entries if entry.casefold() in _USUAL_SPACES]
+    if not (spells and marks):
+        return []
+    return [
+        f"{file} lists {marks[0]!r} and no space, so spaces in the text get no entry. If it "
+        f'stands for a space, as in a CTC vocabulary, set space: "{marks[0]}".'
+    ]
 
 
 def kmer_length(settings: Vocab, entries: Sequence[str]) -> int:
