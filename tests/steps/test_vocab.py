@@ -140,6 +140,15 @@ def test_checks_fail_on_a_damaged_file(listed):
     assert verdicts(outcome, reversed_ids)["entries_encode"] is False
 
 
+def test_piece_checks_fail_on_a_damaged_file(listed):
+    outcome = listed(["▁un", "do"], split="sentencepiece")
+    tokenizer = outcome.tokenizer
+    undecoded = replace(tokenizer, decoder=None)
+    assert verdicts(outcome, undecoded, "sentencepiece")["entries_decode"] is False
+    reversed_ids = tokenizer.with_tokens(reversed(tokenizer.tokens))
+    assert verdicts(outcome, reversed_ids, "sentencepiece")["entries_encode"] is False
+
+
 def test_coverage(listed):
     tokenizer = listed(["Bar", "C4", "D4", "<pad>"]).tokenizer
     words = count_texts(["Bar E4 F4 F4 C4 <unk>"], tokenizer.front_end)

@@ -6,6 +6,8 @@ import pytest
 from tokenizers import Tokenizer
 
 import vocabsmith
+from editing import ids_of
+from real_tokenizers import real_tokenizer
 from vocabsmith.errors import VocabsmithError
 
 
@@ -111,3 +113,108 @@ def test_a_note_names_space(draft, split):
 def test_impossible_settings(draft, entries, given, message):
     with pytest.raises(VocabsmithError, match=message):
         draft(entries, **given)
+
+
+PIECES = [("<unk>", 0), ("▁un", -1), ("▁lac", -2), ("un", -3), ("lac", -4)]
+
+
+def lines(rows, between="\t", end="\n"):
+    return "".join(between.join(map(str, row)) + end for row in rows)
+
+
+def test_a_sentencepiece_list(draft, saved):
+    made = draft(lines(PIECES), "m.vocab", split="sentencepiece")
+    tokenizer = saved(made)
+    assert tokenizer.encode("un lac").ids == [1, 2] and made.notes == []
+    assert tokenizer.decode([1, 2, 3]) == "un lacun"
+    assert tokenizer.encode(" ｕn \n lacun x").ids == [1, 2, 3, 0]
+
+
+@pytest.mark.parametrize("given", [{}, {"column": 1, "split": "longest"}], ids=str)
+def test_a_note_names_sentencepiece(draft, given):
+    assert "set split: sentencepiece" in draft(lines(PIECES), "m.vocab", **given).notes[-1]
+
+
+SCORED = [("▁a", -1.5), ("▁ab", -9.5), ("bc", -2.5), ("c", -3.5), ('"', -4.5), (",", -5.5)]
+COUNTED = [("▁a", 90), ("▁ab", 1), ("bc", 50), ("c", 0)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("m.vocab", lines(SCORED)),
+        ("m.vocab", lines(SCORED, end="\r\n")),
+        ("m.tsv", lines(SCORED)),
+        ("m.csv", lines([("score", "piece"), *((n, p) for p, n in SCORED[:4])], ",")),
+        ("m.csv", lines([("token", "score"), *SCORED[:4]], ";").replace(".", ",")),
+        ("m.json", json.dumps(SCORED)),
+        ("m.json", json.dumps([{"piece": piece, "score": n} for piece, n in SCORED])),
+        ("dict.txt", lines(COUNTED, " ")),
+    ],
+)
+def test_the_scores_choose_the_split(draft, saved, name, content):
+    assert saved(draft(content, name, split="sentencepiece")).encode("abc").tokens == ["▁a", "bc"]
+
+
+@pytest.mark.parametrize("content", ["▁a\nb\nc\n▁abc\n", "▁a 0\nb 1\nc 2\n▁abc 3\n"])
+def test_without_scores_the_fewest_pieces_win(draft, saved, content):
+    made = draft(content, split="sentencepiece")
+    assert saved(made).encode("abc acb").ids == [3, 0, 2, 1] and "no scores" in made.notes[0]
+
+
+def test_a_piece_that_loses_to_its_parts_is_a_note(draft, saved):
+    made = draft(lines([*SCORED, ("b", -0.5)]), split="sentencepiece")
+    assert saved(made).encode("ab").tokens == ["▁a", "b"] and "'▁ab' on line 2" in made.notes[0]
+
+
+def ranked(pieces):
+    return [(piece, f"-{rank}") for rank, piece in enumerate(pieces.split())]
+
+
+def test_ranks_make_a_bpe(draft, saved):
+    rows = [("<unk>", 0), ("<sep>", 0), *ranked("bc ▁a ab ▁ab ▁ a b c")]
+    made = draft(lines(rows), split="sentencepiece")
+    # As log probabilities, these scores would give ▁a b.
+    assert saved(made).encode("abc ab<sep>").tokens == ["▁a", "bc", "▁ab", "<sep>"]
+    assert "BPE" in made.notes[0]
+
+
+BYTES = [(f"<0x{byte:02X}>", 0) for byte in range(256)]
+
+
+@pytest.mark.parametrize("pieces", [[*SCORED, ("▁", -6), (";\r", -7)], ranked("▁a ▁▁ ▁ a b")])
+def test_byte_pieces_spell_everything(draft, saved, pieces):
+    tokenizer = saved(draft(lines([("<unk>", 0), *BYTES, *pieces]), split="sentencepiece"))
+    text = "a   ｕ山\n\tb;\r "
+    assert tokenizer.decode(tokenizer.encode(text).ids) == text
+
+
+@pytest.mark.parametrize("rows", [PIECES, [("<unk>", 0), *ranked("un ▁un ac ▁l ▁lac ▁ u n l a c")]])
+def test_steps_follow_a_sentencepiece_list(draft, saved, rows):
+    texts = ["un lac un lac bleu"]
+    made = draft(lines([*rows, ("zz", 0)]), split="sentencepiece")
+    edited = made.subset(texts, size=len(made) - 1).extend(texts, add=20, words=["mer"])
+    tokenizer = saved(edited.reorder(texts))
+    encoded = tokenizer.encode("un lac bleu mer")
+    assert encoded.tokens == ["▁un", "▁lac", "▁bleu", "▁mer"]
+    assert tokenizer.decode(encoded.ids) == "un lac bleu mer"
+
+
+def test_t5s_pieces_give_t5s_ids(draft):
+    t5 = real_tokenizer("t5")
+    made = draft(lines((t, t5.scores[t]) for t in t5.tokens[:32000]), split="sentencepiece")
+    texts = ["The  unhappiest ﬁsh sat\nin a café, 1024 miles from 山.", "Überall ist Wunderland"]
+    assert ids_of(made._tokenizer, texts) == ids_of(t5, texts)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a\nb\n", "no entry with ▁"),
+        ("▁a\t-1\nb\n", "line 1: .* every line a score or none"),
+        ("▁a\t-1\nb\t-1.2.3\n", "line 2: the score of 'b' is '-1.2.3'"),
+    ],
+)
+def test_bad_sentencepiece_lists(draft, content, message):
+    with pytest.raises(VocabsmithError, match=message):
+        draft(content, split="sentencepiece")

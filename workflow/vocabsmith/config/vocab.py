@@ -16,14 +16,16 @@ class Vocab(StepSettings):
     makes_vocabulary = True
 
     file: Text
-    """One token per line, a JSON list or token-to-id object, or a CSV or TSV column."""
+    """One token per line, a JSON list or token-to-id object, a `.vocab` file, or a table's
+    column."""
     column: Count | Text | None = None
     """The column that holds the tokens: its heading, or its number from 1 if there are no
     headings. Optional where there is one obvious column."""
-    split: Literal["whitespace", "longest", "characters", "wordpiece", "kmer", "regex"] = (
-        "whitespace"
-    )
-    """How text is cut into entries."""
+    split: Literal[
+        "whitespace", "longest", "characters", "wordpiece", "sentencepiece", "kmer", "regex"
+    ] = "whitespace"
+    """How text is cut into entries. `sentencepiece` is for entries that mark the start of a word
+    with `▁`, and uses the file's scores."""
     space: Text | None = None
     """The entry that stands for a space, such as `|` in a CTC vocabulary. With it, `split` is
     `longest` by default, and can be `characters` or `regex`."""

@@ -26,6 +26,8 @@ def list_checks(
 ) -> list[Check]:
     """`reasons` are the vocab step's, which come in the file's order."""
     entries = [token for token, reason in reasons.items() if reason == LISTED]
+    if split == "sentencepiece":
+        return _piece_checks(tokenizer, entries, encoder)
     ids, prefix = {entry: i for i, entry in enumerate(entries)}, tokenizer.prefix
     space = space_entry(tokenizer)
 
@@ -83,6 +85,35 @@ def list_coverage(tokenizer: Tokenizer, words: pa.Table) -> Json:
         "unused": unused[:_UNUSED_SHOWN],
         "unused_count": len(unused),
     }
+
+
+def _piece_checks(tokenizer: Tokenizer, entries: list[str], encoder: Encoder) -> list[Check]:
+    """The scores decide where a piece is used, so the model is asked for each one alone."""
+    name, added, fallback = "entries_encode", tokenizer.added_tokens, set(tokenizer.byte_alphabet)
+    pieces = [entry for entry in entries if entry not in added and entry not in fallback]
+    whole = [entry for entry in entries if entry in added]
+    rows = [*encoder.model_alone().encode(pieces), *encoder.encode(whole)]
+    by_id = dict(enumerate(entries))
+    spelt = {
+        e: [by_id.get(i, "") for i in row] for e, row in zip(pieces + whole, rows, strict=True)
+    }
+    # Each twice, so that the space between two words is tested too.
+    words = (tokenizer.readable(piece).strip() for piece in pieces)
+    texts = [f"{word} {word}" for word in dict.fromkeys(words) if word]
+    unknown = tokenizer.ids[str(tokenizer.unknown)]
+    samples = [
+        pair for pair in zip(texts, encoder.encode(texts), strict=True) if unknown not in pair[1]
+    ]
+    if lost := [entry for entry, parts in spelt.items() if "".join(parts) != entry]:
+        first = min(lost, key=len)
+        detail = (
+            f"{len(lost):,} entries encode to other entries' ids: {first!r} gives {spelt[first]}."
+        )
+        return [Check.failure(name, len(spelt), detail, first), _decoding(samples, encoder)]
+    beaten = sum(len(parts) > 1 for parts in spelt.values())
+    but = f", but for {beaten:,} that the scores split into other entries" if beaten else ""
+    claim = f"The model encodes every piece to its own id{but}."
+    return [Check.success(name, len(spelt), claim), _decoding(samples, encoder)]
 
 
 def _shortened(piece: str) -> str:

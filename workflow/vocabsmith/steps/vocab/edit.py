@@ -15,6 +15,7 @@ from vocabsmith.steps.vocab.reading import (
     is_rare_space,
     read_list,
 )
+from vocabsmith.steps.vocab.sentencepiece import with_piece_model
 from vocabsmith.steps.vocab.splits import kmer_length, missing_setting_notes, splitting
 from vocabsmith.tokenizer.encoder import canonical_pipeline
 from vocabsmith.tokenizer.front_end import AddedToken
@@ -26,7 +27,7 @@ _WORDPIECE_WORD_LIMIT = 100
 
 def vocab(settings: Vocab, root: Path = Path()) -> Outcome:
     file = root / Path(settings.file).expanduser()
-    entries, notes, _ = read_list(file, settings)
+    entries, notes, _, scores = read_list(file, settings)
     listed = [entry.text for entry in entries]
     if settings.space and settings.space not in listed:
         raise VocabsmithError(
@@ -53,6 +54,9 @@ def vocab(settings: Vocab, root: Path = Path()) -> Outcome:
         config=specials.config,
         **canonical_pipeline(parts),
     )
+    if settings.split == "sentencepiece":
+        tokenizer, model_notes = with_piece_model(tokenizer, ordinary, scores, file)
+        notes += model_notes
     if settings.split in ("longest", "wordpiece"):
         notes += dead_end_notes(tokenizer, texts)
     notes += missing_setting_notes(settings, texts, file)
@@ -135,6 +139,10 @@ def _refuse_impossible_entries(
             )
         elif " " in text and settings.space not in (None, " "):
             problem = f"holds a space, which is read as {settings.space!r}. Write that instead"
+        elif settings.split == "sentencepiece" and (" " in text or "\t" in text.strip()):
+            problem = (
+                "holds a space or a tab. Write a space as ▁, and give every line a score or none"
+            )
         elif text == settings.unknown:
             continue
         elif settings.split == "characters" and len(text) > 1:

@@ -1,5 +1,6 @@
 """The entries of a hand-written list, as the readers hand them over."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ class Listing(NamedTuple):
     """Each choice that the reader made where the file left one open."""
     exact: bool = False
     """Whether the format quotes its text, so that spaces around an entry are meant."""
+    scores: Mapping[str, str] = {}
+    """By entry, the score or count that the file gives it, as written."""
 
 
 def in_id_order(numbered: list[tuple[str, ListedToken]], file: Path) -> list[ListedToken]:

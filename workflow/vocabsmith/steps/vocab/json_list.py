@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.reading.tables import is_number
 from vocabsmith.steps.vocab.entries import ListedToken, Listing, in_id_order, whole_number
-from vocabsmith.steps.vocab.table import ID_HEADINGS, TOKEN_HEADINGS
+from vocabsmith.steps.vocab.table import ID_HEADINGS, SCORE_HEADINGS, TOKEN_HEADINGS
 
 _SCALAR_OR_LINE_END = re.compile(r'"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*|\r\n|\r|\n')
 _SHAPES = 'Write a list, ["a", "b"], or an object from token to id, {"a": 0, "b": 1}.'
@@ -33,11 +34,20 @@ def read_json_list(text: str, file: Path, column: str | int | None) -> Listing:
     if not isinstance(content, list):
         raise VocabsmithError(f"{file} holds a single value. {_SHAPES}")
     if content and all(isinstance(item, _Object) for item in content):
-        return Listing(_from_records(content, file, column), [], exact=True)
+        return _from_records(content, file, column)
+    if content and all(map(_is_scored, content)):
+        scores = {piece.text: score.text for piece, score in content}
+        return Listing([piece for piece, _ in content], [], exact=True, scores=scores)
     for position, item in enumerate(content, 1):
         if not isinstance(item, ListedToken):
             raise VocabsmithError(f"{file}: item {position} of the list is not text. {_SHAPES}")
     return Listing(content, [], exact=True)
+
+
+def _is_scored(item: Any) -> bool:
+    """Such as ["▁the", -3.2], which is how tokenizer.json lists a Unigram model's pieces."""
+    is_pair = isinstance(item, list) and [type(part) for part in item] == [ListedToken] * 2
+    return is_pair and is_number(item[1].text)
 
 
 def _parsed(text: str, file: Path) -> Any:
@@ -93,9 +103,7 @@ def _from_ids(members: _Object, file: Path) -> list[ListedToken]:
     return in_id_order([(value.text, key) for key, value in members], file)
 
 
-def _from_records(
-    records: list[_Object], file: Path, column: str | int | None
-) -> list[ListedToken]:
+def _from_records(records: list[_Object], file: Path, column: str | int | None) -> Listing:
     rows = [{key.text.casefold(): value for key, value in record} for record in records]
     wanted = [str(column).casefold()] if column else TOKEN_HEADINGS
     token_key = next((name for name in wanted if name in rows[0]), None)
@@ -109,6 +117,9 @@ def _from_records(
         for key in filter(None, (token_key, id_key)):
             if not isinstance(row.get(key), ListedToken):
                 raise VocabsmithError(f"{file}: item {position} has no {key}. Give it one.")
-    if id_key is None:
-        return [row[token_key] for row in rows]
-    return in_id_order([(row[id_key].text, row[token_key]) for row in rows], file)
+    entries = [row[token_key] for row in rows]
+    if id_key:
+        entries = in_id_order([(row[id_key].text, row[token_key]) for row in rows], file)
+    score_key = next((name for name in SCORE_HEADINGS if name in rows[0]), None)
+    scores = {r[token_key].text: getattr(r.get(score_key), "text", "") for r in rows if score_key}
+    return Listing(entries, [], exact=True, scores=scores)

@@ -10,6 +10,7 @@ from vocabsmith.config.vocab import Vocab
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.limits import MAX_VOCABULARY_SIZE
 from vocabsmith.reading.decoding import read_text
+from vocabsmith.steps.train.pipeline import SPACE_MARK
 from vocabsmith.steps.vocab.entries import ListedToken, Listing
 from vocabsmith.steps.vocab.json_list import read_json_list
 from vocabsmith.steps.vocab.table import read_table
@@ -17,6 +18,9 @@ from vocabsmith.steps.vocab.table import read_table
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 _TABLES = (".csv", ".tsv", ".tab")
 _TOKEN_AND_COUNT = re.compile(r"[^ ]+ +\d+( #fairseq:overwrite)? *")
+_PIECE_AND_SCORE = re.compile(
+    r" *([^\t ]+|\t+)[\t ]+([-+]?[\d.,]+(?:[eE][-+]?\d+)?)(?: #fairseq:overwrite)?\s*"
+)
 _STARTS_LIKE_JSON = re.compile(r'\s*[\[{]\s*"[^\r\n]*"\s*[,:]')
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ufffd]")
 _SPREADSHEET_ERROR = re.compile(r"#(NAME\?|N/A|REF!|VALUE!|DIV/0!|ERROR!)")
@@ -37,9 +41,10 @@ def read_list(file: Path, settings: Vocab) -> Listing:
             f"{file} is not UTF-8, and was read as {decoded.encoding}. If its entries look wrong, "
             "save it as UTF-8."
         )
-    entries = listing.entries
+    entries, scores = listing.entries, listing.scores
     if not listing.exact:
         entries = [ListedToken(_trimmed(text), line) for text, line in entries]
+        scores = {_trimmed(text): score for text, score in scores.items()}
         trimmed = [old for old, new in zip(listing.entries, entries, strict=True) if old != new]
         if trimmed and settings.split not in SPLITS_AT_WHITESPACE:
             notes.append(
@@ -47,7 +52,7 @@ def read_list(file: Path, settings: Vocab) -> Listing:
                 f"{trimmed[0].line}. To keep them, save the list as JSON."
             )
     _refuse_bad_entries(entries, file)
-    return Listing(entries, notes + _suspicions(entries, file))
+    return Listing(entries, notes + _suspicions(entries, file), scores=scores)
 
 
 def is_rare_space(text: str) -> bool:
@@ -99,6 +104,8 @@ def _listing(text: str, file: Path, settings: Vocab) -> Listing:
     suffix = file.suffix.lower()
     if suffix in (".json", ".jsonl", ".ndjson"):
         return read_json_list(text, file, settings.column)
+    if suffix not in _TABLES and (pieces := _read_pieces(text, settings)):
+        return pieces
     if suffix in _TABLES or settings.column:
         # Elsewhere, a CSV file's only column may hold entries with spaces.
         at_spaces = suffix not in _TABLES or settings.split in SPLITS_AT_WHITESPACE
@@ -108,6 +115,23 @@ def _listing(text: str, file: Path, settings: Vocab) -> Listing:
     if _STARTS_LIKE_JSON.match(text) and text.rstrip()[-1] in "]}":
         return read_json_list(text, file, None)
     return _read_lines(text, file, settings)
+
+
+def _read_pieces(text: str, settings: Vocab) -> Listing | None:
+    """SentencePiece's .vocab, which quotes nothing, not even a carriage return in a piece."""
+    is_asked_for = settings.split == "sentencepiece"
+    if settings.column not in (None, 1, "1") or not (
+        is_asked_for or f"\n{SPACE_MARK}" in f"\n{text}"
+    ):
+        return None
+    entries, scores = [], {}
+    for number, line in enumerate(text.split("\n" if "\n" in text else "\r"), 1):
+        if match := _PIECE_AND_SCORE.fullmatch(line):
+            entries.append(ListedToken(match[1], number))
+            scores[match[1]] = match[2]
+        elif line.strip(string.whitespace):
+            return None
+    return Listing(entries, [], exact=is_asked_for, scores=scores)
 
 
 def _read_lines(text: str, file: Path, settings: Vocab) -> Listing:

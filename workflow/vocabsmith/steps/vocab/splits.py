@@ -8,8 +8,9 @@ from pathlib import Path
 
 from vocabsmith.config.vocab import Vocab
 from vocabsmith.jsonfiles import Json
-from vocabsmith.steps.train.pipeline import WORDPIECE_DECODER, refuse_bad_pattern
+from vocabsmith.steps.train.pipeline import SPACE_MARK, WORDPIECE_DECODER, refuse_bad_pattern
 from vocabsmith.steps.vocab.reading import SPLITS_AT_WHITESPACE
+from vocabsmith.steps.vocab.sentencepiece import marking
 from vocabsmith.tokenizer.components import in_sequence, isolating
 from vocabsmith.tokenizer.longest import ANY, at_longest_entry, escaped
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -27,6 +28,8 @@ _IDEOGRAPH_OR_KANA = re.compile(f"[{_IDEOGRAPHS}\u3041-\u30ff]")
 
 def splitting(settings: Vocab, entries: Sequence[str], specials: Sequence[str]) -> Json:
     """The normalizer, pre-tokenizer and decoder for the entries that are not special."""
+    if settings.split == "sentencepiece":
+        return marking(entries)
     cuts: list[Json]
     decoder: Json | None = {"type": "Fuse"}
     if settings.split == "whitespace":
@@ -67,14 +70,19 @@ def space_entry(tokenizer: Tokenizer) -> str:
 
 def missing_setting_notes(settings: Vocab, entries: Sequence[str], file: Path) -> list[str]:
     """For a list that marks spaces in a way that the settings do not mention."""
-    if settings.space or " " in entries:
+    if settings.space or settings.split == "sentencepiece":
         return []
+    if marked := [e for e in entries if e.startswith(SPACE_MARK) and e.strip(SPACE_MARK)]:
+        return [
+            f"{file} has entries such as {marked[0]!r}, which ordinary text never matches. If "
+            f"{SPACE_MARK} marks the start of a word, set split: sentencepiece."
+        ]
     # Among whole words, | is more likely a bar line or an operator.
     spells = settings.split not in SPLITS_AT_WHITESPACE or 2 * sum(
         len(entry) == 1 for entry in entries
     ) > len(entries)
     marks = [entry for entry in entries if entry.casefold() in _USUAL_SPACES]
-    if not (spells and marks):
+    if " " in entries or not (spells and marks):
         return []
     return [
         f"{file} lists {marks[0]!r} and no space, so spaces in the text get no entry. If it "

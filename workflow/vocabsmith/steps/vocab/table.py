@@ -14,6 +14,7 @@ TOKEN_HEADINGS = (
     *("kmer", "k-mer", "text"),
 )
 ID_HEADINGS = ("id", "token_id", "token id", "index", "idx")
+SCORE_HEADINGS = ("score", "scores", "logprob", "log_prob", "count", "frequency", "freq")
 
 
 def read_table(text: str, file: Path, column: str | int | None, *, at_spaces: bool) -> Listing:
@@ -40,12 +41,14 @@ def read_table(text: str, file: Path, column: str | int | None, *, at_spaces: bo
         )
     number = column if isinstance(column, int) else None
     if header is None or (number and header != rows[0]):
-        entries, notes, _ = _without_known_heading(rows, file, number)
+        entries, notes, _, scores = _without_known_heading(rows, file, number)
     else:
         named = next(header.names.index(name) for name in names if name in header.names)
         position = number - 1 if number else named
         ids = [i for i, name in enumerate(header.names) if name in ID_HEADINGS and i != position]
         entries = _column(rows[rows.index(header) + 1 :], position, ids, file, len(header.cells))
+        scored = [header.names.index(name) for name in SCORE_HEADINGS if name in header.names]
+        scores = _scores(rows[rows.index(header) + 1 :], position, scored)
         skipped = f"{file}: lines above the headings on line {header.line} were skipped."
         notes = [skipped] if header != rows[0] else []
     if entries and rows[-1].filled > 1 and entries[-1].text.casefold() in ("total", "sum"):
@@ -53,7 +56,7 @@ def read_table(text: str, file: Path, column: str | int | None, *, at_spaces: bo
             f"{file}: line {entries[-1].line}, {entries[-1].text!r}, was taken as an entry. "
             "If it is a row of totals, remove it."
         )
-    return Listing(entries, notes)
+    return Listing(entries, notes, scores=scores)
 
 
 def _cut_at_spaces(lines: list[str], names: list[str]) -> Table | None:
@@ -90,13 +93,20 @@ def _without_known_heading(rows: list[Row], file: Path, column: int | None) -> L
     # Text above a column of numbers can only be a heading.
     if headed := [i for i in numeric if i != position and not is_number(rows[0].cell(i))]:
         ids = [i for i in headed if folded(rows[0].cell(i)) in ID_HEADINGS]
-        return Listing(_column(rows[1:], position, ids, file, len(rows[0].cells)), [])
+        entries = _column(rows[1:], position, ids, file, len(rows[0].cells))
+        scores = _scores(rows[1:], position, [i for i in headed if i not in ids])
+        return Listing(entries, [], scores=scores)
     entries = _column(rows, position, [], file, width)
     note = (
         f"{file} has no heading such as 'token', so line {rows[0].line}, {entries[0].text!r}, is "
         "its first entry and ids follow its rows. If that is a heading, name it as column."
     )
-    return Listing(entries, [note])
+    scores = _scores(rows, position, [i for i in reversed(numeric) if i != position])
+    return Listing(entries, [note], scores=scores)
+
+
+def _scores(rows: list[Row], position: int, columns: list[int]) -> dict[str, str]:
+    return {row.cell(position): row.cell(columns[0]) for row in rows} if columns else {}
 
 
 def _column(
