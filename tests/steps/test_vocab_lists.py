@@ -130,6 +130,12 @@ def test_a_sentencepiece_list(draft, saved):
     assert tokenizer.encode(" ｕn \n lacun x").ids == [1, 2, 3, 0]
 
 
+@pytest.mark.parametrize(("extra", "ids"), [("\x85", [1, 2]), ("\t", [1, 5, 4])])
+def test_whitespace_is_kept_if_the_list_has_it(draft, saved, extra, ids):
+    made = draft(lines([*PIECES, (extra, -9)]), split="sentencepiece")
+    assert saved(made).encode("un\tlac").ids == ids
+
+
 @pytest.mark.parametrize("given", [{}, {"column": 1, "split": "longest"}], ids=str)
 def test_a_note_names_sentencepiece(draft, given):
     assert "set split: sentencepiece" in draft(lines(PIECES), "m.vocab", **given).notes[-1]

@@ -26,7 +26,9 @@ def marking(entries: Sequence[str]) -> Json:
     whitespace, are taken unless an entry shows that they were off or that nothing is to be lost."""
     has_bytes = not FALLBACK_BYTES.keys().isdisjoint(entries)
     spans_words = any(SPACE_MARK in entry[1:] for entry in entries)
-    keeps_whitespace = has_bytes or spans_words or any(e.split() != [e] for e in entries)
+    # U+0085 is the one whitespace character that the defaults let through.
+    lists_whitespace = any(c.isspace() for entry in entries for c in entry.strip("\x85"))
+    keeps_whitespace = has_bytes or spans_words or lists_whitespace
     is_nfkc = not has_bytes and all(unicodedata.is_normalized("NFKC", entry) for entry in entries)
     marks = {
         "type": "Metaspace",
