@@ -19,7 +19,7 @@ TEXTS = prose()[:20]
 JOBS = {
     "reorder": lambda base: base.reorder(TEXTS, pin={"a": 7}),
     "subset": lambda base: base.subset(
-        TEXTS, size=400, keep_tokens="Ġfunction", drop_tokens="Ġthe"
+        TEXTS, size=400, keep_tokens="Ð¼Ð¸ÑĢ", drop_tokens="Ġthe"
     ),
     "min_count": lambda base: base.subset(TEXTS, min_count=40),
     "coverage": lambda base: base.subset(TEXTS, coverage=0.7),

@@ -79,10 +79,12 @@ def _count_readings(
     elif settings.coverage:
         covered = sum(count.get(token, 0) for token in edit.after.tokenizer.tokens)
         is_enough = covered >= settings.coverage * total or not any(lost)
-        is_spare = bool(kept) and sum(kept) - min(kept) >= settings.coverage * total
+        parts = sum(count[t] for t, why in edit.reasons.items() if why == INTERMEDIATE)
+        is_spare = bool(kept) and covered - parts - min(kept) >= settings.coverage * total
         yield "coverage", is_enough and not is_spare, f"it is {covered / max(total, 1):.2%}"
     elif len(chosen) >= _LEAST_ROOM:
-        # Any choice by frequency beats the commonest tokens in a third of the room.
-        parts = [count[t] for t, why in edit.reasons.items() if why == INTERMEDIATE]
-        floor = sum(sorted(kept + lost, reverse=True)[: len(kept) // 3])
-        yield "by", sum(kept + parts) >= floor, "common tokens went, and rare ones stayed"
+        # A few common tokens may cost more room than they save, since their parts come too.
+        ranked = sorted([*chosen, *dropped], key=count.__getitem__, reverse=True)
+        commonest = [token for token in ranked[: len(chosen) // 3] if count[token]]
+        gone = sum(token not in edit.after.tokenizer.ids for token in commonest)
+        yield "by", gone <= len(commonest) / 4, f"{gone:,} of the {len(commonest):,} commonest went"
