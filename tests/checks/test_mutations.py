@@ -1,14 +1,13 @@
 """Bugs are put into the product's source, one at a time. Each must fail a named check."""
 # ruff: noqa: E501
 
-import importlib
-import inspect
 import shutil
 from pathlib import Path
 
 import pytest
 
 import vocabsmith
+from bugs import put_in
 from corpus_files import as_jsonl
 from families import prose, small_tokenizer
 from runs import CHECKOUT, Project
@@ -18,9 +17,7 @@ from vocabsmith.tokenizer.files import save_tokenizer
 TEXTS = prose()[:20]
 JOBS = {
     "reorder": lambda base: base.reorder(TEXTS, pin={"a": 7}),
-    "subset": lambda base: base.subset(
-        TEXTS, size=400, keep_tokens="Ð¼Ð¸ÑĢ", drop_tokens="Ġthe"
-    ),
+    "subset": lambda base: base.subset(TEXTS, size=400, keep_tokens="Ð¼Ð¸ÑĢ", drop_tokens="Ġthe"),
     "min_count": lambda base: base.subset(TEXTS, min_count=40),
     "coverage": lambda base: base.subset(TEXTS, coverage=0.7),
     "scripts": lambda base: base.subset(scripts="Latin"),
@@ -63,20 +60,6 @@ BUGS = {
     "template ignored": ("train", "train.blank", "settings.template or", "None or", "request_met: template"),
 }  # fmt: skip
 MEAN = "found.mean(axis=0) if len(found) else centre"
-
-
-def put_in(monkeypatch, module, old, new):
-    """Swap the code of each function that the change touches, wherever it has been imported."""
-    module = importlib.import_module(f"vocabsmith.{module}")
-    source, changed = inspect.getsource(module), dict(vars(module))
-    assert source.count(old) == 1, "the product has changed: move this bug"
-    exec(compile(source.replace(old, new), module.__file__, "exec"), changed)
-    pairs = [(vars(module), changed)]
-    pairs += [(vars(v), vars(changed[k])) for k, v in vars(module).items() if inspect.isclass(v)]
-    for before, after in pairs:
-        for name, function in before.items():
-            if inspect.isfunction(function) and function.__code__.co_filename == module.__file__:
-                monkeypatch.setattr(function, "__code__", after[name].__code__)
 
 
 @pytest.fixture(scope="module")

@@ -11,6 +11,7 @@ from safetensors.numpy import load_file, save_file
 
 from tiny_models import byte_tokenizer, edit_json, word_tokenizer
 from vocabsmith.checks.model_checks import model_id_check
+from vocabsmith.checks.side_checks import side_checks
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.weights import write_model
 from vocabsmith.tokenizer.files import save_tokenizer
@@ -149,6 +150,59 @@ def test_ids_follow_in_every_file_and_again_after_a_second_edit(tmp_path):
     assert rows_in(again) == [11, 10, 2, 0]
 
 
+def test_ids_in_other_parts_of_a_config_follow_or_are_reported(tmp_path):
+    parts = {
+        "eyes": {"image_token_id": 5, "insert_layer_id": 5, "pad_token_id": 4},
+        "voice": {"vocab_size": 9, "eos_token_id": 5},
+    }
+    source = folder_of(tmp_path, 6, None, None, cursor_id=3, **parts)
+    result = only(SIX, "<unk> e d")
+    target, facts = write(source, SIX, result)
+    assert json_in(target)["eyes"] == parts["eyes"] | {"image_token_id": 1}
+    assert json_in(target)["voice"] == parts["voice"]
+    cursor, pad = facts["notes"]
+    assert cursor.startswith("cursor_id in config.json still holds 3") and "'c' is gone" in cursor
+    assert pad.startswith("eyes.pad_token_id") and "'d' now has id 2" in pad
+    edit_json(target / "config.json", eyes=parts["eyes"] | {"image_token_id": 2})
+    assert "eyes.image_token_id" in model_id_check(source, target, SIX, result).detail
+
+
+def test_a_special_token_without_a_row(tmp_path):
+    source = folder_of(tmp_path, 11)
+    in_place, _ = write(source, LANGUAGES, only(LANGUAGES, "a <unk> b c d e f g h i <de> <fr>"))
+    assert (rows_in(in_place)[:3], json_in(in_place)["vocab_size"]) == ([1, 0, 2], 11)
+    target, facts = write(source, LANGUAGES, only(LANGUAGES, "<fr> <unk> c"))
+    assert rows_in(target) == [5, 0, 3]
+    assert json_in(target, "generation_config.json")["suppress_tokens"] == [0]
+    assert "'<fr>' lay past the base's vocab_size" in facts["notes"][0]
+
+
+def test_side_files_are_carried_unless_they_hold_the_old_ids(tmp_path):
+    source = folder_of(tmp_path, 10)
+    carried = ["USE_POLICY.md", "LICENSE", "spelling.json", "qformer_tokenizer/vocab.txt"]
+    left = ["vocab.txt", "README.md", "modeling.py", "onnx/config.json", "tf_model.h5"]
+    noted = {"words.txt": "\n".join(TEN.tokens), "ids.json": json.dumps(TEN.ids)}
+    noted |= {"params.json": '{"vocab_size": 10}', "corpus.txt": "a " * 600_000}
+    files = dict.fromkeys(carried + left, '{"colour": "color"}') | noted
+    for name, text in (files | {"processor_config.json": '{"image_token_id": 9}'}).items():
+        (source / name).parent.mkdir(exist_ok=True)
+        (source / name).write_text(text)
+    result = only(TEN, "<unk> i")
+    target, facts = write(source, TEN, result)
+    assert [name for name in files if (target / name).exists()] == carried
+    assert sorted(note.split()[0] for note in facts["notes"]) == sorted(noted)
+    assert json_in(target, "processor_config.json") == {"image_token_id": 1}
+
+    def verdict():
+        return next(side_checks(source, target, TEN, result, []))
+
+    assert verdict().passed
+    edit_json(target / "processor_config.json", image_token_id=0)
+    assert verdict().detail == "processor_config.json does not say what it said."
+    (target / "LICENSE").unlink()
+    assert verdict().detail == "LICENSE is missing."
+
+
 def test_an_id_left_to_the_class_is_written_out(tmp_path):
     source = folder_of(tmp_path, 6, bos_token_id=..., eos_token_id=...)  # Llama's are 1 and 2.
     config = json_in(write(source, SIX, only(SIX, "b <unk>"))[0])
@@ -192,6 +246,8 @@ def test_every_surviving_token_keeps_its_row(tmp_path_factory, order, size, dtyp
         (10, {EMBEDDINGS: table(10).astype("i1")}, {}, "is quantised"),
         (10, {EMBEDDINGS: table(10), "lm_head.scales": table(10)}, {}, "is quantised"),
         (11, {EMBEDDINGS: table(11), "novel.weight": table(11)}, {}, "novel.weight is as long"),
+        (10, {"lm_head.weight": table(10), "a.b": table(10)}, {"n": 10}, "a.b is as long"),
+        (10, {"lm_head.weight": table(10), EMBEDDINGS: table(11)}, {}, "1 more rows than its head"),
         (10, None, {"eos_token_id": 9}, "eos_token_id in the config.json .* the token 'i'"),
         (10, None, {"model_type": "roberta", "pad_token_id": 1}, "'a', so that must stay 1"),
         (10, None, {"model_type": "no-such-type"}, "transformers cannot read the config.json"),

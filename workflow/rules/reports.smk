@@ -5,6 +5,7 @@ rule check_tokenizer:
     """Check and measure the saved files of every step, on held-out text."""
     input:
         base=plan.upstream("base"),
+        original=plan.upstream("original"),
         edited=plan.upstream("edited"),
         outcomes=plan.upstream("outcomes"),
         words=plan.upstream("words"),
@@ -25,10 +26,9 @@ rule check_tokenizer:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --base {input.base:q} --edited {input.edited:q}"
-        " --outcomes {input.outcomes:q} --words {input.words:q}"
-        " --frequencies {input.frequencies:q}"
-        " --samples {input.samples:q}"
+        "{params.job.command} --log {log:q} --base {input.base:q} --original {input.original:q}"
+        " --edited {input.edited:q} --outcomes {input.outcomes:q} --words {input.words:q}"
+        " --frequencies {input.frequencies:q} --samples {input.samples:q}"
         " --report-part {output.report_part:q} --illustrations {output.illustrations:q}"
 
 

@@ -28,7 +28,7 @@ from vocabsmith.steps.chain import Link
 from vocabsmith.steps.constraints import Constraints, read_constraints
 from vocabsmith.steps.in_memory import MemoryChain, MemoryCorpus, Texts
 from vocabsmith.steps.step import Outcome, Step, step_for
-from vocabsmith.tokenizer.files import save_tokenizer, tokenizer_files
+from vocabsmith.tokenizer.files import save_tokenizer, tokenizer_files, write_files
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids
 from vocabsmith.tokenizer.loading import load_tokenizer
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -40,6 +40,7 @@ class _Base:
     revision: str
     tokenizer: Tokenizer
     constraints: Constraints
+    files: dict[str, bytes]
 
 
 @dataclass(frozen=True)
@@ -182,8 +183,15 @@ class Draft:
 
             steps = [(e.step, saved(e.outcome.tokenizer), e.details) for e in self._edits]
             is_closed = any(edit.link.is_closed for edit in self._edits)
-            base = saved(self._base.tokenizer) if self._base else None
-            return Candidate(base, steps, is_closed=is_closed).checks(texts, Checks())
+            base = original = None
+            if self._base:
+                base, original = saved(self._base.tokenizer), Path(scratch, "original")
+                write_files(self._base.files, original)
+            candidate = Candidate(base, steps, is_closed=is_closed, original=original)
+            checks = candidate.checks(texts, Checks())
+            for note in candidate.abilities.notes:
+                warnings.warn(note, stacklevel=3)
+            return checks
 
     def _write(self, folder: Path, texts: list[str], *, weights: bool) -> list[Check]:
         if not weights:
@@ -201,10 +209,11 @@ def load(base: str | Path, *, revision: str = "main") -> Draft:
     """Start from a Hub id, a folder or a tokenizer.json."""
     path = locate(base, revision)
     tokenizer = load_tokenizer(path, str(base))
-    constraints = read_constraints(tokenizer_files(path, str(base)), tokenizer)
+    files = tokenizer_files(path, str(base))
+    contents = {name: file.read_bytes() for name, file in files.items()}
     # A Hub snapshot's folder is named after its commit, which the weights must share.
     pinned = revision if Path(base).expanduser().exists() else path.name
-    return Draft(_Base(base, pinned, tokenizer, constraints))
+    return Draft(_Base(base, pinned, tokenizer, read_constraints(files, tokenizer), contents))
 
 
 def train(texts: Texts, /, **settings: Any) -> Draft:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from vocabsmith.checks.check import AWKWARD_TEXTS, Check
 from vocabsmith.checks.reloading import leading_texts, reload_check
 from vocabsmith.checks.row_check import new_rows_check
+from vocabsmith.checks.side_checks import side_checks
 from vocabsmith.config.entry import Evaluate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
@@ -19,6 +20,7 @@ from vocabsmith.model.configs import Configs
 from vocabsmith.model.id_fields import IdField
 from vocabsmith.model.loading import INSTALL_TORCH, context_length, has_torch, load_model
 from vocabsmith.model.tables import find_tables
+from vocabsmith.model.weights import has_same_tail
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -47,6 +49,7 @@ def model_folder_checks(
         model_id_check(source, model, base, result),
         *filter(None, [new_rows_check(source, model, base, result, is_tuned=is_tuned)]),
         logits_check(source, model, base, result, texts),
+        *side_checks(source, model, base, result, texts),
     ]
 
 
@@ -59,10 +62,14 @@ def model_id_check(source: Path, model: Path, base: Tokenizer, result: Tokenizer
         find_tables(Checkpoint.open(model, "the result").tensors, after.model, rows, "the result")
     except VocabsmithError as error:
         return Check.failure(name, 1, str(error))
-    if rows < len(result):
+    if rows < len(result) and not has_same_tail(base, result, rows):
         return Check.failure(name, 1, f"The model has {rows:,} rows for {len(result):,} tokens.")
     written = {(file, field.name): field for file, field in after.fields()}
-    dropped = {result.tokens[token_id] for token_id in result.dropped_ids}
+    # These are suppressed on purpose.
+    dropped = {
+        *(result.tokens[i] for i in result.dropped_ids),
+        *base.tokens[before.rows("the base") :],
+    }
     samples = 1
     for file, field in before.fields():
         expected = _named(field, base)
@@ -87,7 +94,10 @@ def model_id_check(source: Path, model: Path, base: Tokenizer, result: Tokenizer
                 return Check.failure(
                     name, samples, f"{key} in {file} is {stray}, past the last row."
                 )
-    detail = f"Every id in the configs names its old token; {rows:,} rows cover the tokenizer."
+    covered = "the tokenizer" if rows >= len(result) else "each token that had one"
+    detail = (
+        f"Every known id field in the configs names its old token; {rows:,} rows cover {covered}."
+    )
     return Check.success(name, samples, detail)
 
 
@@ -125,6 +135,7 @@ def logits_check(
     if not has_torch():
         return Check.not_run(name, f"torch is not installed. {INSTALL_TORCH}")
     origins = base_ids(base, result)
+    origins[origins >= Configs.read(source, "the base").rows("the base")] = NO_ID
     surviving = np.flatnonzero(origins != NO_ID)
     if not len(surviving):
         return Check.not_run(name, "no token of the base survives.")
@@ -193,7 +204,7 @@ def _respond(
                 over_tokens = has_head and output.shape[-1] > columns.max()
                 outputs.append((output[..., columns] if over_tokens else output).float().cpu())
             embeddings = model.get_input_embeddings().weight[columns].cpu()
-        except (IndexError, RuntimeError, TypeError, ValueError) as error:
+        except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
             raise VocabsmithError(f"{type(model).__name__} fails on token ids: {error}") from None
     tolerance = _TOLERANCE.get(str(model.dtype), _HALF_PRECISION_TOLERANCE)
     return _Response(outputs, embeddings, model.missing_weights, tolerance)

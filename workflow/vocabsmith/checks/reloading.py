@@ -7,6 +7,7 @@ from typing import Any
 from vocabsmith.checks.check import Check, check_texts
 from vocabsmith.jsonfiles import Json
 from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.named_classes import load_as, own_methods
 from vocabsmith.tokenizer.roles import role_tokens
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -21,31 +22,42 @@ def reload_check(
     name: str = "auto_tokenizer_reload",
 ) -> Check:
     try:
-        loaded = _load(folder, "AutoTokenizer")
+        loaded = load_as("AutoTokenizer", folder)
     except Exception as error:
         return Check.failure(name, len(texts), f"AutoTokenizer does not load it: {error}")
+    return loaded_check(loaded, "AutoTokenizer", tokenizer, encoder, texts, name)
+
+
+def loaded_check(
+    loaded: Any,
+    loader: str,
+    tokenizer: Tokenizer,
+    encoder: Encoder,
+    texts: Sequence[str],
+    name: str,
+) -> Check:
     if difference := _vocabulary_difference(loaded, tokenizer):
-        return Check.failure(name, len(texts), f"AutoTokenizer {difference}")
+        return Check.failure(name, len(texts), f"{loader} {difference}")
     return check_texts(
         name,
         texts,
         _disagreements(loaded, encoder),
-        "AutoTokenizer gives the same vocabulary and ids as tokenizer.json.",
-        f"get other ids from AutoTokenizer, as {type(loaded).__name__}, than from tokenizer.json.",
+        f"{loader} gives the same vocabulary and ids as tokenizer.json.",
+        f"get other ids from {loader}, as {type(loaded).__name__}, than from tokenizer.json.",
     )
 
 
 def own_class_verdict(
     class_name: str, folder: Path, tokenizer: Tokenizer, encoder: Encoder, texts: Sequence[str]
 ) -> Json:
-    """Whether the base's own class loads the result identically. It need not: the saved config
-    names the generic class."""
+    """Whether the base's own class loads the result identically. It need not, where the saved
+    config names the generic class."""
 
     def verdict(identical: bool, detail: str) -> Json:
         return {"name": class_name, "identical": identical, "detail": f"{class_name} {detail}"}
 
     try:
-        loaded = _load(folder, class_name)
+        loaded = load_as(class_name, folder)
         if difference := _vocabulary_difference(loaded, tokenizer):
             return verdict(False, difference)
         sample = leading_texts(texts, _OWN_CLASS_CHARACTERS)
@@ -67,23 +79,6 @@ def leading_texts(texts: Sequence[str], characters: int) -> list[str]:
     return taken
 
 
-def _load(folder: Path, class_name: str) -> Any:
-    import transformers
-
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()
-    try:
-        return getattr(transformers, class_name).from_pretrained(
-            str(folder), local_files_only=True, trust_remote_code=False
-        )
-    except BaseException as error:
-        if type(error).__name__ == "PanicException":
-            raise RuntimeError(str(error)) from None
-        raise
-    finally:
-        transformers.logging.set_verbosity(verbosity)
-
-
 def _vocabulary_difference(loaded: Any, tokenizer: Tokenizer) -> str | None:
     found = loaded.get_vocab()
     if found != tokenizer.ids:
@@ -102,9 +97,14 @@ def _disagreements(loaded: Any, encoder: Encoder) -> Callable[[Sequence[str]], l
     model = getattr(getattr(loaded, "backend_tokenizer", None), "model", None)
     if model is not None and getattr(model, "dropout", None):
         model.dropout = None
+    # LayoutLM's classes, for example, want each word's place on the page.
+    needs_more_than_text = model is not None and "__call__" in own_methods(type(loaded))
 
     def disagreements(texts: Sequence[str]) -> list[bool]:
-        theirs = loaded(list(texts), verbose=False, split_special_tokens=False)["input_ids"]
+        if needs_more_than_text:
+            theirs = Encoder(loaded.backend_tokenizer).encode(texts, template=True)
+        else:
+            theirs = loaded(list(texts), verbose=False, split_special_tokens=False)["input_ids"]
         return [a != b for a, b in zip(theirs, encoder.encode(texts, template=True), strict=True)]
 
     return disagreements

@@ -60,4 +60,4 @@ def _tables(folder: Path) -> dict[str, Table]:
 
 
 def _rows(table: Table) -> NDArray[Any]:
-    return table.tensor.read().swapaxes(0, table.axis).reshape(table.tensor.shape[table.axis], -1)
+    return table.tensor.read().swapaxes(0, table.axis).reshape(table.rows, -1)

@@ -37,7 +37,13 @@ _READS_IDS_AS_NUMBERS = {
     "blt": "hashes its input ids",
     "canine": "hashes its input ids",
     "fsmt": "has separate source and target vocabularies",
+    "seamless_m4t": "keeps tables of token ids for its speech output",
+    "seamless_m4t_v2": "keeps tables of token ids for its speech output",
+    "musicgen": "has one vocabulary for text and another for sound",
+    "musicgen_melody": "has one vocabulary for text and another for sound",
 }
+# These have input rows past vocab_size, for tokens that they read but never write.
+_EXTRA_INPUT_ROWS = {"mllama_text_model": 8}
 _SIZE_KEYS = ("vocab_size", "decoder_vocab_size", "vocab_size_per_layer_input")
 _ID_ARITHMETIC_KEYS = ("vocabulary_map", "ngram_vocab_size_base", "image_token_offset")
 
@@ -77,6 +83,11 @@ def size_fields(model_config: Json) -> list[tuple[Json, str]]:
     ]
 
 
+def extra_input_rows(model_config: Json) -> int:
+    types = (section.get("model_type", "") for _, section in text_sections(model_config))
+    return max(_EXTRA_INPUT_ROWS.get(model_type, 0) for model_type in types)
+
+
 def refuse_unsupported(model_config: Json, label: str) -> None:
     """Raise if this model's weights cannot follow a change of vocabulary."""
     if reason := _obstacle(model_config):
@@ -110,6 +121,10 @@ def _obstacle(config: Json) -> str | None:
             return f"a {section['model_type']} model {habit}"
         if keys := [key for key in _ID_ARITHMETIC_KEYS if section.get(key)]:
             return f"it computes with token ids ({keys[0]} in config.json)"
+        if section.get("additional_vocab_size"):
+            return "it keeps its last tokens in a second table (additional_vocab_size)"
+    if "thinker_config" in config:
+        return "it is several models in one, which hand each other token ids"
     if len(sizes := sorted({section[key] for section, key in size_fields(config)})) > 1:
         return f"it has vocabularies of different sizes ({sizes[0]:,} and {sizes[-1]:,})"
     if config.get("share_encoder_decoder_embeddings") is False:

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +11,8 @@ from vocabsmith.jsonfiles import Json, read_json, write_json
 from vocabsmith.model.architecture import generates, text_sections
 from vocabsmith.model.config_ids import fixed_tokens, size_fields
 from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
-from vocabsmith.model.id_fields import IdField, id_fields, is_id_key
+from vocabsmith.model.id_fields import IdField, id_fields, is_id_key, unfamiliar_fields
+from vocabsmith.tokenizer.faults import and_more
 from vocabsmith.tokenizer.id_map import NO_ID, result_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -29,7 +31,8 @@ class Configs:
     @classmethod
     def read(cls, folder: Path, label: str) -> Self:
         model = read_json(folder / CONFIG)
-        loaded = dict(text_sections(_as_loaded(folder, label)))
+        whole = _as_loaded(folder, label)
+        loaded = dict(text_sections(whole))
         implied = set()
         for path, section in text_sections(model):
             for key, value in sorted(loaded.get(path, {}).items()):
@@ -37,6 +40,12 @@ class Configs:
                 if not stated and (is_id_key(key) or key == "vocab_size"):
                     section[key] = value
                     implied.add(path + key)
+        for field in id_fields(whole):
+            keys = field.name.split(".")[:-1]
+            section = reduce(lambda outer, key: outer.get(key) or {}, keys, model)
+            if section and field.key not in section:
+                section[field.key] = field.value
+                implied.add(field.name)
         has_generation = (folder / GENERATION_CONFIG).is_file()
         generation = read_json(folder / GENERATION_CONFIG) if has_generation else {}
         tied = bool(loaded[""].get("tie_word_embeddings"))
@@ -87,6 +96,8 @@ def renumbered(
                 )
             notes.append(f"{field.name} in {file} no longer holds {old}, which names no token.")
         field.renumber(new_id)
+    for file, config in {CONFIG: configs.model, GENERATION_CONFIG: configs.generation}.items():
+        notes += unfamiliar_id_notes(config, file, base, result)
     for section, key in size_fields(edited.model):
         section[key] = rows
         if section.get("unpadded_vocab_size"):
@@ -98,7 +109,30 @@ def renumbered(
     if result.dropped_ids and generates(edited.model):
         _suppress(edited, result.dropped_ids)
         notes.append(f"{GENERATION_CONFIG} suppresses {len(result.dropped_ids):,} dropped ids.")
+    if given := [i for i in moved[configs.rows(label) :] if 0 <= i < rows]:
+        token, silenced = result.tokens[given[0]], ""
+        if generates(edited.model):
+            _suppress(edited, given)
+            silenced = f" {GENERATION_CONFIG} suppresses it, since the base could not write it."
+        notes.append(
+            f"{token!r} lay past the base's vocab_size{and_more(len(given) - 1)}, and now lies "
+            f"within it. Each row that it lacked is the mean of all rows.{silenced}"
+        )
     return edited, notes
+
+
+def unfamiliar_id_notes(config: Json, file: str, base: Tokenizer, result: Tokenizer) -> list[str]:
+    """One for each field that would be stale if it held token ids."""
+    notes, moved = [], result_ids(base, result)
+    for field in unfamiliar_fields(config):
+        ids = (i for entry in field.entries for i in entry)
+        if (old := next((i for i in ids if i < len(base) and moved[i] != i), None)) is not None:
+            now = "is gone" if moved[old] == NO_ID else f"now has id {moved[old]}"
+            notes.append(
+                f"{field.name} in {file} still holds {old}, because vocabsmith does not know that "
+                f"field. If it is a token id, correct it: {base.tokens[old]!r} {now}."
+            )
+    return notes
 
 
 def _require_fixed_ids(config: Json, base: Tokenizer, result: Tokenizer, label: str) -> None:

@@ -1,7 +1,7 @@
 """Which of a folder's or repository's files make up its model."""
 
 import re
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from vocabsmith.errors import VocabsmithError
 
@@ -9,11 +9,18 @@ CONFIG = "config.json"
 GENERATION_CONFIG = "generation_config.json"
 SINGLE_FILE = "model.safetensors"
 SHARD_INDEX = "model.safetensors.index.json"
-_COMPANION = re.compile(
-    r"(modules|config_sentence_transformers|sentence_\w+_config|(video_)?(pre)?processor_config)"
-    r"\.json|(LICEN[CS]E|NOTICE)(\.txt|\.md)?"
+_SIDE_FILE = re.compile(
+    r"[^/.][^/]*\.(json|jinja|txt|md)|[A-Z][A-Z_-]+"
+    r"|((query_|document_)?\d+_\w+|\w+_(tokenizer|processor)|additional_chat_templates)/[^/.][^/]*"
+    r"(\.(json|jinja|txt|model|safetensors|bin))"
 )
-_MODULE_FILE = re.compile(r"\d+_\w+/[^/]+\.(json|safetensors)|\d+_\w+/pytorch_model\.bin")
+_NOT_A_SIDE_FILE = re.compile(
+    # These are written anew.
+    r"(generation_|tokenizer_)?config\.json|[^/]*\.index(\.\w+)?\.json|README\.md"
+    # These spell out the base's vocabulary, or tell of its training.
+    r"|(tokenizer|vocab|added_tokens|special_tokens_map|dropped_ids|tekken)\.json"
+    r"|(vocab|merges|dict)\.txt|(trainer_state|adapter_config|\w+_results)\.json"
+)
 _OTHER_COPY = re.compile(r"^(consolidated|adapter_)|\.(fp16|bf16|fp32)[.-]")
 
 
@@ -25,16 +32,16 @@ def model_file_names(available: list[str], label: str) -> list[str]:
             f"{label} has weights but no {CONFIG}. Use a folder that save_pretrained wrote."
         )
     configs = [name for name in (CONFIG, GENERATION_CONFIG) if name in available]
-    return [*configs, *weights, *companion_names(available)]
+    return [*configs, *weights, *side_file_names(available)]
 
 
-def companion_names(available: list[str]) -> list[str]:
-    """Files that hold no token ids and are copied as they are."""
+def side_file_names(available: list[str]) -> list[str]:
+    """Every setting, template and licence beside a model, and the folders of its further parts."""
     return sorted(
         name
         for name in available
-        if _COMPANION.fullmatch(name)
-        or (_MODULE_FILE.fullmatch(name) and not _has_safe_twin(name, available))
+        if _SIDE_FILE.fullmatch(name)
+        and not (_NOT_A_SIDE_FILE.fullmatch(name) or _has_safe_twin(name, available))
     )
 
 
@@ -45,7 +52,7 @@ def names_in(folder: Path) -> list[str]:
 
 
 def _has_safe_twin(name: str, available: list[str]) -> bool:
-    return name.endswith(".bin") and name.replace("pytorch_model.bin", SINGLE_FILE) in available
+    return name.endswith(".bin") and str(PurePosixPath(name).with_name(SINGLE_FILE)) in available
 
 
 def _weight_names(available: list[str], label: str) -> list[str]:

@@ -13,6 +13,10 @@ _ID_KEY = re.compile(
     r"|(im|image|slice)_(start|end|patch|newline|low_res)_id|newline_id"
     r"|force_words_ids|forced_decoder_ids"
 )
+# Vision and audio parts name text tokens only by these. Their bos or pad may be another table's.
+_PLACEHOLDER_KEY = re.compile(r"\w*(image|img|audio|video|vision)\w*_token_(id|ids|index)")
+_ID_LIKE_KEY = re.compile(r"(\w+_)?ids?|(\w*token|padding)\w*_(idx|index|indices)|\w+_token")
+_OTHER_NUMBERING = re.compile(r"layer|expert|type_id|per_token|^lang_id$|codec|codebook")
 _PREFERENCES = ("suppress_tokens", "begin_suppress_tokens", "bad_words_ids", "sequence_bias")
 
 
@@ -67,13 +71,33 @@ class IdField:
 
 
 def id_fields(config: Json) -> Iterator[IdField]:
-    for path, section in text_sections(config):
-        tasks = section.get("task_specific_params") or {}
-        holders = {f"{path}task_specific_params.{task}.": held for task, held in tasks.items()}
-        for prefix, holder in {path: section, **holders}.items():
-            for key in holder if isinstance(holder, dict) else ():
-                if is_id_key(key) and isinstance(holder[key], int | list):
-                    yield IdField(prefix + key, holder, key)
+    return (field for field, is_known in _number_fields(config) if is_known)
+
+
+def unfamiliar_fields(config: Json) -> Iterator[IdField]:
+    """Those that are named like token ids, but that vocabsmith cannot be sure of."""
+    for field, is_known in _number_fields(config):
+        if not is_known and _ID_LIKE_KEY.fullmatch(field.key):
+            has_own_table = field.holder is not config and "vocab_size" in field.holder
+            is_text = any(field.holder is section for _, section in text_sections(config))
+            if (is_text or not has_own_table) and not _OTHER_NUMBERING.search(field.key):
+                yield field
+
+
+def _number_fields(config: Json) -> Iterator[tuple[IdField, bool]]:
+    """Every number or list, at any depth, and whether it is known to hold token ids."""
+    texts = dict(text_sections(config))
+
+    def walk(holder: Json, path: str) -> Iterator[tuple[IdField, bool]]:
+        is_text = path in texts or "task_specific_params." in path
+        for key, value in holder.items():
+            if isinstance(value, dict) and key not in ("id2label", "label2id"):
+                yield from walk(value, f"{path}{key}.")
+            elif isinstance(value, int | list):
+                is_known = is_id_key(key) and (is_text or bool(_PLACEHOLDER_KEY.fullmatch(key)))
+                yield IdField(path + key, holder, key), is_known
+
+    return walk(config, "")
 
 
 def is_id_key(key: str) -> bool:

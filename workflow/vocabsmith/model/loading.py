@@ -1,7 +1,5 @@
 """Models loaded through transformers: safetensors only, and never a repository's own code."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -10,6 +8,7 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import read_json
 from vocabsmith.model.architecture import auto_class, text_sections
 from vocabsmith.model.files import CONFIG
+from vocabsmith.tokenizer.named_classes import quietly
 
 INSTALL_TORCH = 'Run `pip install ".[model]"` in the checkout.'
 # Above this size on disk a model keeps its stored precision, so as to fit in memory.
@@ -36,7 +35,7 @@ def load_model(folder: Path, *, like: Path | None = None) -> Any:
     loader = getattr(transformers, auto_class(read_json(folder / CONFIG)))
     stored = sum(path.stat().st_size for path in (like or folder).glob("model*.safetensors"))
     try:
-        with _quiet():
+        with quietly():
             model, report = loader.from_pretrained(
                 folder,
                 dtype=torch.float32 if stored < _WIDEN_BELOW_BYTES else "auto",
@@ -61,18 +60,3 @@ def context_length(model: Any, most: int) -> int:
         if isinstance(section.get(key), int) and section[key] > 3
     ]
     return int(min([most, *limits]))
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    from transformers.utils import logging
-
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()

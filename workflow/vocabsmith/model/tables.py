@@ -7,6 +7,7 @@ from typing import Any
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.checkpoint import FLOAT_TYPES, Tensor
+from vocabsmith.model.config_ids import extra_input_rows
 from vocabsmith.model.id_fields import is_id_key
 
 # Shape alone is ambiguous: a vocabulary can be as long as a layer is wide.
@@ -34,22 +35,36 @@ class Table:
     """The axis that runs over tokens."""
     is_input: bool
 
+    @property
+    def rows(self) -> int:
+        return self.tensor.shape[self.axis]
+
 
 def find_tables(tensors: list[Tensor], config: Json, rows: int, label: str) -> dict[str, Table]:
     """The embeddings, heads and output biases, by name. What is unclear is refused."""
     named = [table for tensor in tensors if (table := _named_table(tensor, rows, label))]
-    tables = {t.tensor.name: t for t in named if t.tensor.shape[t.axis] == rows}
-    odd = [table for table in named if table.tensor.name not in tables]
+    longer = rows + extra_input_rows(config)
+    tables = {t.tensor.name: t for t in named if t.rows == (longer if t.is_input else rows)}
     has_input = any(table.is_input for table in tables.values())
-    for table in odd:
+    for table in (table for table in named if table.tensor.name not in tables):
+        if table.is_input and not has_input and tables and table.rows > rows:
+            raise VocabsmithError(
+                f"{table.tensor.name} of {label} has {table.rows - rows:,} more rows than its "
+                "head, and vocabsmith does not know what this kind of model uses them for. "
+                "Remove weights: true, and move the rows yourself with id_map.arrow."
+            )
         if not has_input or table.tensor.name.endswith("lm_head.weight"):
             raise VocabsmithError(
                 f"The config.json of {label} says vocab_size {rows:,}, but {table.tensor.name} has "
-                f"{table.tensor.shape[table.axis]:,} rows. Correct the config, or save the model "
-                "again after resize_token_embeddings."
+                f"{table.rows:,} rows. Correct the config, or save the model again after "
+                "resize_token_embeddings."
             )
-    strangers = [t.name for t in tensors if rows in t.shape and t.name not in tables]
-    if not tables or (strangers and rows not in _layer_widths(config)):
+    others = [t for t in tensors if rows in t.shape and t.name not in tables]
+    if rows in _layer_widths(config):
+        # Only one that could be the missing input table is then a cause for doubt.
+        others = [t for t in others if not has_input and _may_be_input(t, rows, tables)]
+    strangers = [tensor.name for tensor in others]
+    if not tables or strangers:
         found = f"{strangers[0]} is as long as the vocabulary" if strangers else "it has no table"
         raise VocabsmithError(
             f"The weights of {label} have a layout that vocabsmith does not know: {found} "
@@ -83,6 +98,12 @@ def _named_table(tensor: Tensor, rows: int, label: str) -> Table | None:
     if (leaf, len(tensor.shape)) not in (("weight", 2), ("bias", 1)):
         return None
     return Table(tensor, 0, is_input=match["input"] is not None)
+
+
+def _may_be_input(tensor: Tensor, rows: int, tables: dict[str, Table]) -> bool:
+    """A file may hold a tied table as its head alone, and then no matrix has the head's shape."""
+    heads = [table.tensor.shape for table in tables.values() if len(table.tensor.shape) == 2]
+    return tensor.shape in heads if heads else len(tensor.shape) == 2 and tensor.shape[0] == rows
 
 
 def _layer_widths(config: Json) -> set[int]:

@@ -1,6 +1,5 @@
 """A base model's folder, rewritten for another vocabulary."""
 
-import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -14,11 +13,14 @@ from vocabsmith.model.architecture import auto_class
 from vocabsmith.model.checkpoint import Checkpoint, Tensor
 from vocabsmith.model.config_ids import refuse_unsupported
 from vocabsmith.model.configs import Configs, renumbered
-from vocabsmith.model.files import CONFIG, companion_names, names_in
+from vocabsmith.model.files import CONFIG
 from vocabsmith.model.pieces import new_token_pieces
+from vocabsmith.model.side_files import carry_side_files
 from vocabsmith.model.tables import Table, count_parameters, find_tables
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids
+from vocabsmith.tokenizer.named_classes import class_defaults, forced_class
+from vocabsmith.tokenizer.roles import role_tokens
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _ROWS_PER_BLOCK = 1024
@@ -31,20 +33,21 @@ def write_model(source: Path, base: Tokenizer, result: Tokenizer, target: Path, 
     configs = Configs.read(source, label)
     base_rows = configs.rows(label)
     tables = find_tables(checkpoint.tensors, configs.model, base_rows, label)
-    _require_rows(base, result, base_rows, label)
+    _require_rows(base, base_rows, label)
     # Spare rows stay, and take new tokens first, unless the point is a smaller model.
-    rows = base_rows if min(len(base), base_rows) <= len(result) <= base_rows else len(result)
+    fits = min(len(base), base_rows) <= len(result) <= base_rows
+    rows = base_rows if fits or has_same_tail(base, result, base_rows) else len(result)
     edited_configs, notes = renumbered(configs, base, result, rows, label)
-    origins, pieces = _origins(base, result, rows, base_rows), new_token_pieces(base, result)
+    origins, pieces = base_ids(base, result), new_token_pieces(base, result)
     pieces = {i: [piece for piece in found if piece < base_rows] for i, found in pieces.items()}
     tensors = [
-        _gathered(tables[tensor.name], origins, pieces) if tensor.name in tables else tensor
-        for tensor in checkpoint.tensors
+        _gathered(tables[t.name], rows - base_rows, origins, pieces) if t.name in tables else t
+        for t in checkpoint.tensors
     ]
     parameters = count_parameters(tensors, tables, tied=configs.tied)
-    save_tokenizer(result, target)
+    save_tokenizer(_beside(configs.model, result), target)
     edited_configs.write(target)
-    _copy_companions(source, target)
+    notes += carry_side_files(source, target, base, result)
     replace(checkpoint, tensors=tensors).write(target, parameters)
     if unspelt := sum(not found for found in pieces.values()):
         notes.append(
@@ -71,16 +74,23 @@ def model_sizes(source: Path, model: Path) -> Json:
     return sizes
 
 
-def _copy_companions(source: Path, target: Path) -> None:
-    for name in companion_names(names_in(source)):
-        (target / name).parent.mkdir(exist_ok=True)
-        shutil.copyfile(source / name, target / name)
+def _beside(model_config: Json, result: Tokenizer) -> Tokenizer:
+    """A forced class would add its default tokens past the last row, unless told not to."""
+    forced = forced_class(model_config.get("model_type"))
+    defaults = role_tokens(class_defaults(forced)) if forced else {}
+    unset = {role: None for role, token in defaults.items() if token not in result.ids}
+    return replace(result, config=unset | result.config)
 
 
-def _require_rows(base: Tokenizer, result: Tokenizer, rows: int, label: str) -> None:
-    """A token without a row is a fault, unless it is a special one that the result drops."""
+def has_same_tail(base: Tokenizer, result: Tokenizer, rows: int) -> bool:
+    """Whether the tokens past the last row are those that were there, and so still need none."""
+    return len(base) > rows and result.tokens[rows:] == base.tokens[rows:]
+
+
+def _require_rows(base: Tokenizer, rows: int, label: str) -> None:
+    """Only a special token may lack a row, as text-only Gemma 3's image token does."""
     for token in base.tokens[rows:]:
-        if token in result.ids or token not in base.special_tokens:
+        if token not in base.special_tokens:
             raise VocabsmithError(
                 f"The tokenizer of {label} has {len(base):,} tokens but the model has {rows:,} "
                 f"rows: {base.readable(token)!r} (id {base.ids[token]:,}) has none. Check that the "
@@ -88,17 +98,16 @@ def _require_rows(base: Tokenizer, result: Tokenizer, rows: int, label: str) -> 
             )
 
 
-def _origins(base: Tokenizer, result: Tokenizer, rows: int, base_rows: int) -> NDArray[np.int64]:
-    """The base row that each row starts as. Spare rows and dropped ids stay where they were."""
-    origins = np.minimum(np.arange(rows, dtype=np.int64), base_rows - 1)
-    known = base_ids(base, result)
-    np.copyto(origins[: len(result)], known, where=known != NO_ID)
-    return origins
-
-
-def _gathered(table: Table, origins: NDArray[np.int64], pieces: dict[int, list[int]]) -> Tensor:
-    tensor = table.tensor
-    base_rows = tensor.shape[table.axis]
+def _gathered(
+    table: Table, growth: int, known: NDArray[np.int64], pieces: dict[int, list[int]]
+) -> Tensor:
+    """`known` has each token's id in the base, and `pieces` spells the new ones."""
+    tensor, base_rows = table.tensor, table.rows
+    # Spare rows and dropped ids stay where they were.
+    origins, known = np.arange(base_rows + growth), known[: base_rows + growth]
+    np.copyto(origins[: len(known)], known, where=known != NO_ID)
+    origins = origins.clip(max=base_rows - 1)
+    pieces = pieces | {row: [] for row in np.flatnonzero(known >= base_rows).tolist()}
 
     def blocks() -> Iterator[bytes]:
         values = tensor.read().swapaxes(0, table.axis).reshape(base_rows, -1)

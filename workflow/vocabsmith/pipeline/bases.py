@@ -26,6 +26,8 @@ class Base:
     model: SourceModel | None = None
     source_class: str | None = None
     constraints: Constraints = field(default_factory=Constraints)
+    original: str | None = None
+    """The tokenizer's files as its users load them, before vocabsmith saved it again."""
 
 
 def find_base(context: Context, entry: Entry) -> Base:
@@ -90,9 +92,13 @@ def _hub_base(context: Context, entry: Entry, name: str) -> Base:
 
 def _read(planning: Context, settings: Json, **details: Any) -> tuple[Base, BaseFacts]:
     job = planning.graph.add("pipeline.jobs.bases.read_base", "Reading a base", settings, **details)
-    folder = planning.graph.build_now(job, tokenizer="tokenizer", facts="facts.json")
+    folder = planning.graph.build_now(
+        job, tokenizer="tokenizer", original="original", facts="facts.json"
+    )
     facts = read_record(folder / "facts.json", BaseFacts)
-    return Base(job / "tokenizer", None, None, facts.source_class, facts.constraints), facts
+    return Base(
+        job / "tokenizer", None, None, facts.source_class, facts.constraints, job / "original"
+    ), facts
 
 
 def _estimated_gigabytes(config: Json) -> float:

@@ -75,7 +75,9 @@ class EntryPlanner:
         if base.model and "model" in published:
             model = SourceModel(base.model.gigabytes, base.model.config, published["model"])
         record = {"entry": self._name, **manifest}
-        as_base = replace(base, tokenizer=last.tokenizer, record=record, model=model)
+        as_base = replace(
+            base, tokenizer=last.tokenizer, original=last.tokenizer, record=record, model=model
+        )
         return PlannedEntry(as_base, last, self._entry.corpus, self._readers, report, published)
 
     def _plan_steps(self) -> list[Link[str]]:
@@ -113,6 +115,7 @@ class EntryPlanner:
             },
             {
                 **edits,
+                "original": self._base.original,
                 "edited": [str(link.tokenizer) for link in links],
                 "words": [path for link in links if (path := link.given.get("words"))],
                 "frequencies": [path for link in links if (path := link.given.get("frequencies"))],

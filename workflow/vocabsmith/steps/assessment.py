@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from vocabsmith.checks import file_checks
+from vocabsmith.checks.abilities import compare_abilities
 from vocabsmith.checks.check import AWKWARD_TEXTS, Check, ReportPart, StepPart
 from vocabsmith.checks.examples import Illustrations, boundary_examples
 from vocabsmith.checks.findings import version_warnings
@@ -39,8 +41,11 @@ class Candidate:
         steps: Iterable[tuple[Step[Any], Path, dict[str, Any]]],
         *,
         is_closed: bool = False,
+        original: Path | None = None,
     ) -> None:
-        """`steps` has each step with the tokenizer that it left, and the rest of its `Edit`."""
+        """`steps` has each step with the tokenizer that it left, and the rest of its `Edit`.
+        `original` has the base's files as its users load them."""
+        self._original = original
         latest = self.base = Subject(base) if base else None
         self.edits: list[tuple[Step[Any], Edit]] = []
         for step, folder, details in steps:
@@ -48,6 +53,13 @@ class Candidate:
             self.edits.append((step, Edit(before, latest, is_closed=is_closed, **details)))
         assert latest is not None, "an entry has a base or a step"
         self.result = latest
+
+    @cached_property
+    def abilities(self) -> ReportPart:
+        if self._original is None:
+            return ReportPart()
+        asked = {key for step, _ in self.edits for key in step.changed_settings()}
+        return compare_abilities(self._original, self.result.folder, self.result.tokenizer, asked)
 
     def checks(self, held_out: Sequence[str], limits: Checks) -> list[Check]:
         checks = [file_checks.soundness_check(self.result, self.base)]
@@ -79,13 +91,14 @@ class Candidate:
         shown = texts[: max(_EXAMPLES, len(samples))] or [self._text_to_show()]
         sides = {"base": base, "result": result}
         lengths = {name: list(map(len, side.ids(texts))) for name, side in sides.items() if side}
-        notes = list(map(str, version_warnings(result.tokenizer)))
+        notes = [*self.abilities.notes, *map(str, version_warnings(result.tokenizer))]
         illustrations = Illustrations(boundary_examples(base, result, shown), lengths)
         return ReportPart(checks, notes, metrics), illustrations
 
     def _checks(self, probes: Probes) -> Iterator[Check]:
         result, some = self.result, leading_texts(probes.texts, _SPOT_CHECK_CHARACTERS)
         yield reload_check(result.folder, result.tokenizer, result.encoder, some)
+        yield from self.abilities.checks
         sets_unknown = any(step.sets_unknown() for step, _ in self.edits)
         if check := file_checks.stored_ids_check(result, self.base, sets_unknown=sets_unknown):
             yield check
@@ -124,6 +137,7 @@ def check_tokenizer(
     is_closed: bool,
     source_class: str | None,
     base: Path | None,
+    original: Path | None,
     edited: list[Path],
     outcomes: list[Path],
     words: list[WordCounts],
@@ -142,6 +156,7 @@ def check_tokenizer(
         }
         edits.append((step_for(item.settings, constraints), folder, details))
     texts = {name: read_samples([sample]) for name, sample in zip(corpora, samples, strict=True)}
-    part, drawn = Candidate(base, edits, is_closed=is_closed).assess(texts, limits, source_class)
+    candidate = Candidate(base, edits, is_closed=is_closed, original=original)
+    part, drawn = candidate.assess(texts, limits, source_class)
     write_record(report_part, part)
     write_record(illustrations, drawn)

@@ -116,5 +116,5 @@ class MemoryChain(Chain[Any]):
             with tempfile.TemporaryDirectory() as folder:
                 save_tokenizer(tokenizer, Path(folder))
                 tokenizer = reload_tokenizer(Path(folder))
-        made = step.apply(tokenizer, Counts(**{str(need): value for need, value in counts.items()}))
+        made = step.run(tokenizer, Counts(**{str(need): value for need, value in counts.items()}))
         return Applied(made.tokenizer, made.tokenizer.front_end, made.frequencies, made)

@@ -6,7 +6,7 @@ The planner makes these objects on every run, so a step imports its libraries in
 import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
 
@@ -15,6 +15,7 @@ from vocabsmith.jsonfiles import Json
 from vocabsmith.steps.constraints import Constraints
 from vocabsmith.tokenizer.front_end import FrontEnd
 from vocabsmith.tokenizer.longest import splits_by_entries
+from vocabsmith.tokenizer.roles import CLASS_KEY
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -108,6 +109,15 @@ class Step(ABC, Generic[Settings]):
     def apply(self, tokenizer: Tokenizer | None, counts: Counts) -> Outcome:
         """The edit: a pure function of the settings and these arguments."""
 
+    def run(self, tokenizer: Tokenizer | None, counts: Counts) -> Outcome:
+        """What a chain calls: the edit, under a transformers class that still fits it."""
+        made = self.apply(tokenizer, counts)
+        if CLASS_KEY not in made.tokenizer.config:
+            return made
+        from vocabsmith.tokenizer.own_class import keeping_class
+
+        return replace(made, tokenizer=keeping_class(tokenizer, made.tokenizer))
+
     @abstractmethod
     def checks(self, edit: "Edit", probes: "Probes") -> Iterator["Check"]:
         """What the step promises, tested on the saved files."""
@@ -123,6 +133,10 @@ class Step(ABC, Generic[Settings]):
     def sets_unknown(self) -> bool:
         """Whether it is meant to change which token stands for unknown text."""
         return False
+
+    def changed_settings(self) -> set[str]:
+        """The keys of tokenizer_config.json that it is asked to change."""
+        return set()
 
     def metrics(self, edit: "Edit", probes: "Probes") -> Json:
         """What it measures on the held-out text, for report.json."""

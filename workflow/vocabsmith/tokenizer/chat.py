@@ -42,14 +42,21 @@ def fixed_chat_texts(config: Json) -> list[str]:
     """Prompts around one-letter messages, and the literal text of branches that those miss."""
     texts: list[str] = []
     for template in chat_templates(config).values():
-        for roles in _SAMPLE_ROLES:
-            messages = [{"role": role, "content": "a"} for role in roles]
-            for tools in (None, [_SAMPLE_TOOL]):
-                # Templates refuse the conversations that they do not support.
-                with suppress(VocabsmithError):
-                    texts.append(_render(template, config, messages, True, tools))
+        for messages, tools in sample_conversations():
+            # Templates refuse the conversations that they do not support.
+            with suppress(VocabsmithError):
+                texts.append(_render(template, config, messages, True, tools))
         texts += _literals(template)
     return list(dict.fromkeys(texts))
+
+
+def sample_conversations() -> list[tuple[list[Json], list[Json] | None]]:
+    """One-letter messages in the usual orders of roles, without a tool and with one."""
+    return [
+        ([{"role": role, "content": "a"} for role in roles], tools)
+        for roles in _SAMPLE_ROLES
+        for tools in (None, [_SAMPLE_TOOL])
+    ]
 
 
 def _render(

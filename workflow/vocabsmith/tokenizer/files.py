@@ -7,13 +7,14 @@ from pathlib import Path
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_json, write_json
 from vocabsmith.reading.decoding import read_text
-from vocabsmith.tokenizer.roles import GENERIC_CLASS
-from vocabsmith.tokenizer.split_files import spec_from_merges, spec_from_wordpiece_list
+from vocabsmith.tokenizer.roles import CLASS_KEY, GENERIC_CLASS
+from vocabsmith.tokenizer.split_files import spec_from_split_files
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
+CONFIG_FILE = "tokenizer_config.json"
 _TEMPLATE_FOLDER = "additional_chat_templates"
 _SETTINGS_FILES = (
-    "tokenizer_config.json",
+    CONFIG_FILE,
     "special_tokens_map.json",
     "added_tokens.json",
     "chat_template.jinja",
@@ -70,8 +71,7 @@ def tokenizer_files(path: Path, label: str) -> dict[str, Path]:
 def read_saved(path: Path, label: str | None = None) -> SavedTokenizer:
     label = label or str(path)
     files = tokenizer_files(path, label)
-    config = _read_config(files)
-    model_config = read_json(files["config.json"]) if "config.json" in files else {}
+    config, model_config = read_configs(files)
     if "tokenizer.json" in files:
         spec = read_json(files["tokenizer.json"])
         if not isinstance(spec.get("model"), dict) or "vocab" not in spec["model"]:
@@ -79,18 +79,18 @@ def read_saved(path: Path, label: str | None = None) -> SavedTokenizer:
                 f"{label} is not a tokenizer.json: it has no model with a vocab. "
                 "For a plain list of tokens, use the vocab step."
             )
-    elif "merges.txt" in files:
-        spec = spec_from_merges(files["vocab.json"], files["merges.txt"], config)
     else:
-        spec = spec_from_wordpiece_list(files["vocab.txt"], config)
+        spec = spec_from_split_files(files, config, model_config, label)
     return SavedTokenizer(label, spec, config, model_config)
 
 
-def _read_config(files: dict[str, Path]) -> Json:
+def read_configs(files: dict[str, Path]) -> tuple[Json, Json]:
+    """The tokenizer's, with the side files that transformers merges into it; and the model's."""
+
     def optional(name: str) -> Json:
         return read_json(files[name]) if name in files else {}
 
-    config = optional("tokenizer_config.json")
+    config = optional(CONFIG_FILE)
     # transformers reads the older side files only where this newer key is absent.
     if "added_tokens_decoder" not in config:
         config |= optional("special_tokens_map.json")
@@ -108,22 +108,28 @@ def _read_config(files: dict[str, Path]) -> Json:
         config["chat_template"] = templates["default"]
     elif templates:
         config["chat_template"] = [{"name": n, "template": t} for n, t in templates.items()]
-    return config
+    return config, optional("config.json")
+
+
+def write_files(contents: dict[str, bytes], folder: Path) -> None:
+    """A tokenizer's files as they came, by their standard names."""
+    for name, content in contents.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
 
 
 def save_tokenizer(tokenizer: Tokenizer, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     spec = json.dumps(tokenizer.to_spec(), ensure_ascii=False, separators=(",", ":"))
     (folder / "tokenizer.json").write_bytes(spec.encode())
-    write_json(folder / "tokenizer_config.json", _transformers_config(tokenizer))
+    write_json(folder / CONFIG_FILE, _transformers_config(tokenizer))
     if tokenizer.dropped_ids:
         (folder / "dropped_ids.json").write_text(json.dumps(tokenizer.dropped_ids))
 
 
 def _transformers_config(tokenizer: Tokenizer) -> Json:
-    # A named class would rebuild the pipeline from its own defaults, whatever the file says.
     config = {"clean_up_tokenization_spaces": False, **tokenizer.config}
-    config["tokenizer_class"] = GENERIC_CLASS
+    config.setdefault(CLASS_KEY, GENERIC_CLASS)
     # transformers overwrites these parts of the file from the config, or from a class's defaults.
     normalizer, pre_tokenizer = tokenizer.normalizer or {}, tokenizer.pre_tokenizer or {}
     if "add_prefix_space" in pre_tokenizer:

@@ -16,6 +16,7 @@ from vocabsmith.tokenizer.faults import (
 )
 from vocabsmith.tokenizer.files import SavedTokenizer, read_saved
 from vocabsmith.tokenizer.front_end import AddedToken
+from vocabsmith.tokenizer.own_class import with_class_written_out
 from vocabsmith.tokenizer.roles import EXTRA_SPECIALS, explicit_config, named_class, role_tokens
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -27,7 +28,7 @@ def load_tokenizer(path: Path, label: str | None = None) -> Tokenizer:
     saved = read_saved(path, label)
     if faults := faults_of(saved):
         raise VocabsmithError(f"{saved.label} cannot be edited safely. {faults[0]}")
-    return tokenizer_of(saved)
+    return with_class_written_out(tokenizer_of(saved), saved)
 
 
 def reload_tokenizer(folder: Path) -> Tokenizer:

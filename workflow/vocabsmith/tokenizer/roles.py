@@ -4,12 +4,16 @@ Named classes such as GPT2Tokenizer fill in roles and input names by themselves.
 saved for the generic class, which honours tokenizer.json but has no defaults.
 """
 
+import re
 from collections.abc import Collection
 from typing import Any
 
 from vocabsmith.jsonfiles import Json
 
 GENERIC_CLASS = "PreTrainedTokenizerFast"
+CLASS_KEY = "tokenizer_class"
+CLASS_SETTINGS = ("padding_side", "truncation_side", "model_input_names")
+"""Those whose default differs from class to class."""
 EXTRA_SPECIALS = "additional_special_tokens"
 CONVENTIONAL_NAMES = {
     "bos_token": ("<s>", "<bos>", "[BOS]", "<|begin_of_text|>", "<|startoftext|>"),
@@ -20,28 +24,26 @@ CONVENTIONAL_NAMES = {
     "cls_token": ("<cls>", "[CLS]"),
     "sep_token": ("<sep>", "[SEP]"),
 }
-_CARRIED_SETTINGS = (
-    "model_max_length",
-    "model_input_names",
-    "padding_side",
-    "truncation_side",
-    "clean_up_tokenization_spaces",
-    "split_special_tokens",
-    "processor_class",
-    "chat_template",
-    "response_schema",
+_NOT_CARRIED = re.compile(
+    # These hold ids, or name files and code that the result does not have.
+    r"added_tokens_decoder|vocab(_size)?|merges|(?!pad_token_type_id)\w+_(ids?|idx|index)"
+    r"|\w+_(file|path)|tokenizer_class|auto_map|backend|is_local|local_files_only|files_loaded"
+    # These are written in another form.
+    r"|(additional|extra|model_specific)_special_tokens|_\w+"
+    # These would make transformers depart from tokenizer.json, or refuse to load it.
+    r"|add_(bos|eos)_token|fix_mistral_regex|from_slow|post_processor|add_special_tokens"
 )
 _GENERIC_CLASSES = (GENERIC_CLASS, "PreTrainedTokenizer", "TokenizersBackend")
 _END_OF_TEXT = dict.fromkeys(("bos_token", "eos_token", "unk_token"), "<|endoftext|>")
 _SENTENCE_PAIR = {"cls_token": "<s>", "sep_token": "</s>"}
 _SEGMENTS = {"model_input_names": ["input_ids", "token_type_ids", "attention_mask"]}
-# By model type: its class, and what that class assumes beyond the conventional names.
+# By model type: its class, and what that class assumes beyond the conventional names. Asking
+# transformers takes seconds, so only other classes are looked up there.
 _NAMED_CLASSES: dict[str, tuple[str, Json]] = {
     "albert": ("Albert", {**_SEGMENTS, "bos_token": "[CLS]", "eos_token": "[SEP]"}),
     "bart": ("Bart", _SENTENCE_PAIR),
     "bert": ("Bert", _SEGMENTS),
     "camembert": ("Camembert", _SENTENCE_PAIR),
-    "codegen": ("CodeGen", _END_OF_TEXT),
     "deberta": ("Deberta", {**_SEGMENTS, "bos_token": "[CLS]", "eos_token": "[SEP]"}),
     "deberta-v2": ("DebertaV2", {**_SEGMENTS, "bos_token": "[CLS]", "eos_token": "[SEP]"}),
     "distilbert": ("DistilBert", {}),
@@ -59,7 +61,7 @@ _NAMED_CLASSES: dict[str, tuple[str, Json]] = {
     "t5": ("T5", {}),
     "xlm-roberta": ("XLMRoberta", _SENTENCE_PAIR),
 }
-_CLASS_DEFAULTS = {f"{name}Tokenizer": defaults for name, defaults in _NAMED_CLASSES.values()}
+PLAIN_CLASSES = {f"{name}Tokenizer": defaults for name, defaults in _NAMED_CLASSES.values()}
 
 
 def named_class(saved_config: Json, model_type: str | None) -> str | None:
@@ -70,24 +72,34 @@ def named_class(saved_config: Json, model_type: str | None) -> str | None:
 
 
 def explicit_config(saved_config: Json, source_class: str | None, specials: list[str]) -> Json:
-    """Roles, limits and the chat template, with every default of `source_class` written out."""
+    """Every setting that holds no id, with the defaults of a plain `source_class` written out."""
     config: Json = {"model_input_names": ["input_ids", "attention_mask"]}
     if saved_config.get("tokenizer_class") not in _GENERIC_CLASSES:
         for role, names in CONVENTIONAL_NAMES.items():
             config[role] = next((name for name in names if name in specials), None)
-        for key, value in _CLASS_DEFAULTS.get(source_class or "", {}).items():
+        for key, value in PLAIN_CLASSES.get(source_class or "", {}).items():
             if not key.endswith("_token") or value in specials:
                 config[key] = value
         config[EXTRA_SPECIALS] = [name for name in specials if name.startswith("<extra_id_")]
     extras = saved_config.get("extra_special_tokens")
-    for key, value in {**saved_config, **(extras if isinstance(extras, dict) else {})}.items():
-        if key in _CARRIED_SETTINGS:
-            config[key] = value
-        elif key.endswith("_token") and not isinstance(value, bool):
-            config[key] = _content(value)
+    named = extras if isinstance(extras, dict) else {}
+    for key, value in (saved_config | named).items():
+        if not _NOT_CARRIED.fullmatch(key):
+            config[key] = _content(value) if key.endswith("_token") else value
+    if source_class and source_class not in PLAIN_CLASSES:
+        config[CLASS_KEY] = source_class
     if listed := saved_config.get(EXTRA_SPECIALS) or (isinstance(extras, list) and extras):
         config[EXTRA_SPECIALS] = [_content(token) for token in listed]
-    return {key: value for key, value in config.items() if value not in (None, [], "")}
+    # A role that is stated to be empty must stay so: some model types force a class on the files.
+    return {
+        key: value
+        for key, value in config.items()
+        if value not in (None, [], "") or (value is None and _is_unset_role(key, saved_config))
+    }
+
+
+def _is_unset_role(key: str, saved_config: Json) -> bool:
+    return key.endswith("_token") and key in saved_config
 
 
 def role_tokens(config: Json) -> dict[str, str]:
@@ -102,7 +114,7 @@ def role_tokens(config: Json) -> dict[str, str]:
 def without_tokens(config: Json, gone: Collection[str]) -> Json:
     """A config that no longer names `gone`: transformers would add those tokens back."""
     lost_roles = {role for role, token in role_tokens(config).items() if token in gone}
-    remaining = {key: value for key, value in config.items() if key not in lost_roles}
+    remaining = config | dict.fromkeys(sorted(lost_roles))
     if EXTRA_SPECIALS in config:
         remaining[EXTRA_SPECIALS] = [name for name in config[EXTRA_SPECIALS] if name not in gone]
     return remaining

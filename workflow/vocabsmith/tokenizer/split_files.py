@@ -1,6 +1,8 @@
 """Tokenizers saved before tokenizer.json existed: vocab.json with merges.txt, and vocab.txt."""
 
+import json
 import re
+import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
@@ -8,20 +10,67 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.reading.decoding import read_text
 from vocabsmith.tokenizer.front_end import AddedToken
-from vocabsmith.tokenizer.roles import CONVENTIONAL_NAMES
+from vocabsmith.tokenizer.named_classes import find_class, load_as
+from vocabsmith.tokenizer.roles import CLASS_KEY, CONVENTIONAL_NAMES, named_class
 from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET
 
 
-def spec_from_merges(vocab_file: Path, merges_file: Path, config: Json) -> Json:
-    """A GPT-2 or RoBERTa style tokenizer."""
-    vocab = read_json(vocab_file)
+def spec_from_split_files(
+    files: dict[str, Path], config: Json, model_config: Json, label: str
+) -> Json:
+    """These files do not say how text is split. The class that the configs name does."""
+    if "merges.txt" in files:
+        vocab, lines = read_json(files["vocab.json"]), _lines(files["merges.txt"])
+        merges = [line for line in lines if line and not line.startswith("#version")]
+        texts = {"vocab.json": json.dumps(vocab), "merges.txt": "\n".join(["#version", *merges])}
+    else:
+        vocab = _numbered_lines(files["vocab.txt"])
+        texts = {"vocab.txt": "\n".join(vocab)}
+    if names_class(config, model_config):
+        settings = {"tokenizer_config.json": config, "config.json": model_config}
+        texts |= {name: json.dumps(content) for name, content in settings.items() if content}
+        return _as_transformers_builds_it(texts, label)
+    if "merges.txt" in files:
+        return _like_gpt2(vocab, merges, files["vocab.json"], config)
+    return _like_bert(vocab, files["vocab.txt"], config)
+
+
+def names_class(config: Json, model_config: Json) -> bool:
+    if CLASS_KEY in config:
+        return named_class(config, None) is not None
+    return bool(model_config.get(CLASS_KEY) or model_config.get("model_type"))
+
+
+def _as_transformers_builds_it(texts: dict[str, str], label: str) -> Json:
+    """It gets clean copies: its own readers keep a byte-order mark and a carriage return."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in texts.items():
+            Path(folder, name).write_bytes(f"{text}\n".encode())
+        try:
+            loaded = load_as("AutoTokenizer", Path(folder))
+        except Exception as error:
+            reason = f"transformers cannot load it ({' '.join(str(error).split())[:200]})"
+        else:
+            name = type(loaded).__name__
+            if not hasattr(loaded, "backend_tokenizer"):
+                reason = f"its class, {name}, splits text in Python code that no such file can hold"
+            elif find_class(name, None):
+                return dict(json.loads(loaded.backend_tokenizer.to_str()))
+            else:
+                reason = "transformers has no class that says how it splits text"
+    raise VocabsmithError(
+        f"{label} has no tokenizer.json, and {reason}. Use a copy of it that has a tokenizer.json."
+    )
+
+
+def _like_gpt2(vocab: dict[str, int], merges: list[str], vocab_file: Path, config: Json) -> Json:
+    """Or like RoBERTa, if it has RoBERTa's special tokens."""
     is_byte_level = BYTE_LEVEL_ALPHABET[ord(" ")] in vocab
     if not is_byte_level or any(token.endswith("</w>") for token in vocab):
         raise VocabsmithError(
             f"{vocab_file} is not a GPT-2 style byte-level vocabulary, so the two files do not "
             "say how text is split. Save the tokenizer as tokenizer.json, and use that."
         )
-    merges = [line for line in _lines(merges_file) if line and not line.startswith("#version")]
     byte_level = {
         "type": "ByteLevel",
         "add_prefix_space": bool(config.get("add_prefix_space")),
@@ -29,7 +78,7 @@ def spec_from_merges(vocab_file: Path, merges_file: Path, config: Json) -> Json:
         "use_regex": True,
     }
     post_processor: Json = byte_level
-    if {"<s>", "</s>"} <= vocab.keys() and "GPT2" not in config.get("tokenizer_class", ""):
+    if {"<s>", "</s>"} <= vocab.keys():
         ends = {"cls": ["<s>", vocab["<s>"]], "sep": ["</s>", vocab["</s>"]]}
         post_processor = {**byte_level, "type": "RobertaProcessing", **ends}
     return {
@@ -41,8 +90,8 @@ def spec_from_merges(vocab_file: Path, merges_file: Path, config: Json) -> Json:
     }
 
 
-def spec_from_wordpiece_list(vocab_file: Path, config: Json) -> Json:
-    """A BERT style tokenizer. A token's line is its id, so no line may be blank or repeated."""
+def _numbered_lines(vocab_file: Path) -> dict[str, int]:
+    """A token's line is its id, so no line may be blank or repeated."""
     vocab: dict[str, int] = {}
     for token_id, token in enumerate(_lines(vocab_file)):
         if not token or token in vocab:
@@ -52,6 +101,10 @@ def spec_from_wordpiece_list(vocab_file: Path, config: Json) -> Json:
                 "without a token. Give that line a token of its own."
             )
         vocab[token] = token_id
+    return vocab
+
+
+def _like_bert(vocab: dict[str, int], vocab_file: Path, config: Json) -> Json:
     if missing := [name for name in ("[UNK]", "[CLS]", "[SEP]") if name not in vocab]:
         raise VocabsmithError(
             f"{vocab_file} has no {missing[0]}, so it is not a BERT vocabulary. "

@@ -8,7 +8,7 @@ from vocabsmith.hub import fetch_files
 from vocabsmith.jsonfiles import Json, read_json, write_record
 from vocabsmith.model.files import CONFIG
 from vocabsmith.steps.constraints import Constraints, read_constraints
-from vocabsmith.tokenizer.files import save_tokenizer, tokenizer_files
+from vocabsmith.tokenizer.files import save_tokenizer, tokenizer_files, write_files
 from vocabsmith.tokenizer.front_end import FrontEnd
 
 
@@ -21,7 +21,12 @@ class BaseFacts:
 
 
 def read_base(
-    label: str, names: list[str], tokenizer: Path, facts: Path, commit: str | None = None
+    label: str,
+    names: list[str],
+    tokenizer: Path,
+    original: Path,
+    facts: Path,
+    commit: str | None = None,
 ) -> None:
     """`label` is a path or, with `commit`, a repository on the Hub."""
     from vocabsmith.tokenizer.loading import load_tokenizer
@@ -30,6 +35,7 @@ def read_base(
     files = {name: path / name for name in names} if commit else tokenizer_files(path, label)
     base = load_tokenizer(path, label)
     save_tokenizer(base, tokenizer)
+    write_files({name: file.read_bytes() for name, file in files.items()}, original)
     hashes = {name: sha256_of(file) for name, file in files.items()}
     config = read_json(files[CONFIG]) if CONFIG in files else {}
     write_record(facts, BaseFacts(hashes, base.source_class, config, read_constraints(files, base)))

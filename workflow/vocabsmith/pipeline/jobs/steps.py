@@ -35,7 +35,7 @@ def apply_step(
         learned,
     )
     before = reload_tokenizer(tokenizer) if tokenizer else None
-    made = step_for(step.settings, constraints, root).apply(before, counts)
+    made = step_for(step.settings, constraints, root).run(before, counts)
     save_tokenizer(made.tokenizer, edited)
     write_record(front_end, made.tokenizer.front_end)
     write_record(outcome, StepPart([], made.notes, made.metrics, made.reasons))

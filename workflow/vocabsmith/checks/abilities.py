@@ -1,0 +1,129 @@
+"""What the base could do as its users load it, the result can; or a note says what was lost."""
+
+from collections.abc import Set
+from pathlib import Path
+from typing import Any
+
+from vocabsmith.checks.check import Check, ReportPart
+from vocabsmith.jsonfiles import Json
+from vocabsmith.tokenizer.chat import sample_conversations
+from vocabsmith.tokenizer.files import CONFIG_FILE, read_configs, tokenizer_files
+from vocabsmith.tokenizer.named_classes import load_as, own_methods
+from vocabsmith.tokenizer.own_class import language_modes
+from vocabsmith.tokenizer.roles import CLASS_SETTINGS, PLAIN_CLASSES, named_class, role_tokens
+from vocabsmith.tokenizer.split_files import names_class
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+_NAME = "abilities"
+_SETTINGS = (
+    *CLASS_SETTINGS,
+    *("model_max_length", "split_special_tokens", "response_template", "chat_control_tokens"),
+    "sanitize_control_tokens",
+)
+
+
+def compare_abilities(
+    original: Path, folder: Path, result: Tokenizer, asked: Set[str]
+) -> ReportPart:
+    """`original` has the base's own files. `asked` names the settings that the steps change."""
+    files = tokenizer_files(original, "the base")
+    stated, model_config = read_configs(files)
+    if "tokenizer.json" not in files and not names_class(stated, model_config):
+        like = "BERT" if result.family == "WordPiece" else "GPT-2"
+        note = (
+            f"The base's files do not say how text is split, so it is split as in {like}. If that "
+            f"is wrong, name its class as tokenizer_class in a {CONFIG_FILE} beside them."
+        )
+        return ReportPart(notes=[note])
+    if files.keys().isdisjoint((CONFIG_FILE, "config.json")):
+        return ReportPart()
+    try:
+        before = load_as("AutoTokenizer", original)
+    except Exception as error:
+        reason = f"AutoTokenizer does not load the base here ({type(error).__name__})."
+        return ReportPart([Check.not_run(_NAME, reason)])
+    try:
+        after = load_as("AutoTokenizer", folder)
+    except Exception as error:
+        return ReportPart([Check.failure(_NAME, 1, f"AutoTokenizer does not load it: {error}")])
+    # A model's type can force a class on its files. That class's defaults are not the files'.
+    implied = named_class(stated, model_config.get("model_type"))
+    is_forced = implied != type(before).__name__ and (implied or "tokenizer_class" in stated)
+    unstated = set(CLASS_SETTINGS) - stated.keys() if is_forced else set()
+    old, new = (_abilities(loaded, result, asked | unstated) for loaded in (before, after))
+    if is_forced or implied in PLAIN_CLASSES:
+        old = {k: v for k, v in old.items() if not k.endswith("_token") or k in stated}
+    if type(before) is type(after):
+        old |= language_modes(before, result)
+        new |= language_modes(after, result)
+    notes = [*_lost_methods(before, after), *_lost_code(stated)]
+    for name, value in old.items():
+        if new.get(name) != value:
+            detail = f"{name} was {_short(value)} in the base, and is {_short(new.get(name))}."
+            return ReportPart([Check.failure(_NAME, len(old), detail)], notes)
+    kinds = ["settings", "roles"]
+    kinds += ["chat prompts"] * any(name.startswith("the prompt") for name in old)
+    kinds += ["language switching"] * any("=" in name for name in old)
+    claim = f"Through AutoTokenizer, these are as in the base: {', '.join(kinds)}."
+    return ReportPart([Check.success(_NAME, len(old), claim)], notes)
+
+
+def _abilities(loaded: Any, result: Tokenizer, skipped: Set[str]) -> Json:
+    found: Json = {name: getattr(loaded, name, None) for name in _SETTINGS}
+    if "model_input_names" not in skipped:
+        found |= {f"returning {name}": True for name in found.pop("model_input_names")}
+    roles = role_tokens(loaded.special_tokens_map)
+    found |= {role: token for role, token in roles.items() if token in result.special_tokens}
+    if not any(key == "chat_template" or key.endswith("_token") for key in skipped):
+        found |= rendered_prompts(loaded)
+    return {name: value for name, value in found.items() if name not in skipped}
+
+
+def rendered_prompts(loaded: Any) -> dict[str, str]:
+    """What a tokenizer's or a processor's templates make of each conversation that they accept."""
+    stored = getattr(loaded, "chat_template", None)
+    prompts = {}
+    for name in stored if isinstance(stored, dict) else [None] * bool(stored):
+        for messages, tools in sample_conversations():
+            roles = ", ".join(message["role"] for message in messages)
+            label = (
+                f"the prompt{f' {name!r}' * bool(name)} for {roles}{' with tools' * bool(tools)}"
+            )
+            try:
+                prompts[label] = loaded.apply_chat_template(
+                    messages,
+                    tools=tools,
+                    chat_template=name,
+                    tokenize=False,
+                    add_generation_prompt=True,
+                    strftime_now=str,  # The clock may move between the two sides.
+                )
+            except Exception:  # Templates refuse the conversations that they do not support.
+                continue
+    return prompts
+
+
+def _lost_methods(before: Any, after: Any) -> list[str]:
+    name, methods = type(before).__name__, own_methods(type(before))
+    if type(before) is type(after) or name in PLAIN_CLASSES or not methods:
+        return []
+    switches = hasattr(before, "src_lang") or hasattr(before, "set_prefix_tokens")
+    lost = "language switching" if switches else ", ".join(methods[:3])
+    return [
+        f"{name} would not load the result as it is saved, so it has the generic class, which "
+        f"lacks that class's {lost}."
+        + " Every text now gets the same language: put in another's token yourself."
+        * switches
+    ]
+
+
+def _lost_code(stated: Json) -> list[str]:
+    note = (
+        f"The base's {CONFIG_FILE} names code of its own (auto_map), which vocabsmith never runs. "
+        "The result has only what tokenizer.json describes."
+    )
+    return [note] if stated.get("auto_map") else []
+
+
+def _short(value: Any) -> str:
+    return repr(value) if len(repr(value)) <= 120 else f"{repr(value)[:120]}…"
