@@ -79,10 +79,11 @@ def _hub_base(context: Context, entry: Entry, name: str) -> Base:
     if not entry.weights:
         return base
     gigabytes = _estimated_gigabytes(facts.model_config)
+    # With the tokenizer's files too, since checks load the base as its users do.
     job = context.graph.add(
         "hub.download_model",
         f"Downloading {name}",
-        {**pinned, "names": model_file_names(repository.files, name)},
+        {**pinned, "names": sorted({*names, *model_file_names(repository.files, name)})},
         code=(),  # No upgrade fetches it again.
         gigabytes=gigabytes,
         is_local=True,
