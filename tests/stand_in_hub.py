@@ -7,7 +7,9 @@
 
 Publishing again moves the branch to a new commit; old commits stay. The Hub's clients read their
 settings on import, hence the subprocess. `hub.requests` lists what was asked for, and while
-`hub.outage` is a status code, every request gets it. After the `with` block there is "no network".
+`hub.outage` is a status code, every request gets it. Each request first takes the next of
+`hub.faults`: a status code, or None for a good answer. While `hub.storage` is a FlakyServer, files
+are served by a redirect to it, as large ones are. After the `with` block there is "no network".
 """
 
 import hashlib
@@ -20,8 +22,9 @@ from urllib.parse import parse_qs
 from flaky_server import LoopbackServer, ranged, send
 
 TOKEN = "hf_standInTokenThatOpensGatedRepositories"
-_API = re.compile(r"/api/(model|dataset)s/([^/]+/[^/]+)(?:/([\w-]+)(?:/([^/]+)(?:/(.*))?)?)?")
-_FILE = re.compile(r"(?:/(dataset)s)?/([^/]+/[^/]+)/(resolve)/([^/]+)/(.+)")
+_REVISION = "(refs/convert/parquet|[^/]+)"
+_API = re.compile(rf"/api/(model|dataset)s/([^/]+/[^/]+)(?:/([\w-]+)(?:/{_REVISION}(?:/(.*))?)?)?")
+_FILE = re.compile(rf"(?:/(dataset)s)?/([^/]+/[^/]+)/(resolve)/{_REVISION}/(.+)")
 
 
 def files_in(folder):
@@ -45,12 +48,15 @@ class StandInHub(LoopbackServer):
     def __init__(self):
         super().__init__()
         self.outage = None
+        self.faults = []
+        self.storage = None
         self._repositories = {}
 
-    def publish(self, repo_id, files, *, kind="dataset", branch="main", gated=False):
+    def publish(self, repo_id, files, *, kind="dataset", branch="main", gated=False, digits=40):
         """Make `files`, bytes by name, the content of a branch. Returns the commit."""
         repository = self._repositories.setdefault((kind, repo_id), _Repository(gated))
-        commit = _digest(repr([(name, _digest(files[name])) for name in sorted(files)]).encode())
+        listing = repr([(name, _digest(files[name])) for name in sorted(files)])
+        commit = hashlib.sha256(listing.encode()).hexdigest()[:digits]
         repository.commits[commit] = dict(files)
         repository.branches[branch] = commit
         return commit
@@ -72,6 +78,8 @@ class StandInHub(LoopbackServer):
 
     def answer(self, handler, request):
         route = _API.fullmatch(request.path) or _FILE.fullmatch(request.path)
+        if fault := self.faults.pop(0) if self.faults else None:
+            return send(handler, fault, headers={"Retry-After": 7} if fault == 429 else {})
         if self.outage or not route:
             return send(handler, self.outage or 404)
         kind, repo_id, action, revision, path = route.groups()
@@ -85,6 +93,8 @@ class StandInHub(LoopbackServer):
         if action == "resolve":
             if repository.gated and request.headers.get("authorization") != f"Bearer {TOKEN}":
                 return _refuse(handler, 401, "GatedRepo")
+            if self.storage and path in files:
+                return self._redirect(handler, files[path], commit)
             return _send_file(handler, request, files.get(path), commit)
         if action == "tree":
             recursive = "recursive=true" in request.query.lower()
@@ -99,6 +109,12 @@ class StandInHub(LoopbackServer):
         return _send_json(
             handler, {"id": repo_id, "sha": commit, "gated": gated, "siblings": siblings}
         )
+
+    def _redirect(self, handler, content, commit):
+        digest = _digest(content)
+        self.storage.files[f"/{digest}"] = content
+        linked = {"X-Repo-Commit": commit, "X-Linked-Etag": digest, "X-Linked-Size": len(content)}
+        send(handler, 302, headers={"Location": self.storage.url(f"/{digest}"), **linked})
 
 
 def _tree(files, folder, recursive):

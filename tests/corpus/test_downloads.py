@@ -12,14 +12,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flaky_server import FlakyServer
+from stand_in_hub import TOKEN, StandInHub
 from vocabsmith.corpus import downloads
 from vocabsmith.corpus.downloads import download, file_name, redacted, remote_version
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.hub import Unreachable
+from vocabsmith.hub import Unreachable, token_for
 
 CONTENT = random.Random(0).randbytes(200_000)
 DIGEST = hashlib.sha256(CONTENT).hexdigest()
 FILES = {"/a.txt": CONTENT}
+GATED = "/datasets/acme/gated/resolve/main/a.txt"
 SECRET = "s3cr3t"
 
 
@@ -70,9 +72,10 @@ def test_pauses_grow_and_heed_the_server(fetch, pauses, asked, pause):
 
 def test_the_server_may_name_a_date(fetch, pauses):
     date = formatdate(time.time() + 100, usegmt=True)
-    with FlakyServer(FILES, [429], retry_after=date) as server:
-        fetch(server.url("/a.txt"))
-    assert pauses == [pytest.approx(80, abs=20)]
+    for ask in (fetch, remote_version):
+        with FlakyServer(FILES, [429], retry_after=date) as server:
+            ask(server.url("/a.txt"))
+    assert pauses == [pytest.approx(80, abs=20)] * 2
 
 
 def test_a_download_that_keeps_advancing_is_not_given_up(fetch):
@@ -138,7 +141,72 @@ def test_the_version_follows_the_content(ranges):
 @pytest.mark.parametrize("fault", ["hang", 429, 503])
 def test_a_passing_fault_makes_the_version_unreachable(impatient, fault):
     with FlakyServer(FILES, [fault]) as server, pytest.raises(Unreachable):
+        remote_version(server.url("/a.txt"), patient=False)
+
+
+def test_the_version_waits_for_a_busy_server_but_not_for_an_absent_one(pauses):
+    with FlakyServer(FILES, [429, 503], retry_after=30) as server:
+        assert remote_version(server.url("/a.txt")).size == len(CONTENT)
+        assert pauses == [30, 2]
+        server.faults = [503] * 6
+        with pytest.raises(Unreachable, match="answered 503"):
+            remote_version(server.url("/a.txt"))
+    pauses.clear()
+    with pytest.raises(Unreachable, match="no connection"):
         remote_version(server.url("/a.txt"))
+    assert not pauses
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    with StandInHub() as hub:
+        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", hub.url())
+        monkeypatch.setenv("HF_TOKEN", TOKEN)
+        hub.publish("acme/gated", {"a.txt": CONTENT}, gated=True)
+        yield hub
+
+
+def test_the_hubs_token_opens_a_gated_file_and_goes_nowhere_else(hub, fetch, tmp_path, capfd):
+    with FlakyServer(FILES, [None, "truncate"]) as hub.storage:
+        assert remote_version(hub.url(GATED)).size == len(CONTENT)
+        assert fetch(hub.url(GATED)) == CONTENT
+        assert fetch(hub.storage.url("/a.txt")) == CONTENT
+    assert [seen.headers["Authorization"] for seen in hub.storage.requests] == [None] * 4
+    assert not [path for path in tmp_path.iterdir() if TOKEN.encode() in path.read_bytes()]
+    assert TOKEN not in "".join(capfd.readouterr())
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://hub.test.other.test/a",
+        "https://hub.test@other.test/a",
+        "https://hub.test:8443/a",
+        "http://hub.test/a",
+        "https://other.test/https://hub.test/a",
+    ],
+)
+def test_only_the_endpoint_counts_as_the_hub(monkeypatch, url):
+    monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", "https://hub.test")
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    assert (token_for("https://HUB.test/a"), token_for(url)) == (TOKEN, None)
+
+
+def test_a_token_may_be_withheld(hub, fetch, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    with pytest.raises(VocabsmithError, match="set HF_TOKEN"):
+        fetch(hub.url(GATED))
+
+
+def test_a_bad_token_is_not_quoted_and_locks_no_public_file(hub, fetch, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", SECRET)
+    with pytest.raises(VocabsmithError, match="accept the terms") as caught:
+        fetch(hub.url(GATED))
+    assert SECRET not in str(caught.value)
+    hub.publish("acme/open", {"a.txt": CONTENT})
+    hub.faults = [401]
+    assert fetch(hub.url("/datasets/acme/open/resolve/main/a.txt")) == CONTENT
+    assert "Authorization" not in hub.requests[-1].headers
 
 
 def test_secrets_reach_the_server_and_nothing_else(fetch, tmp_path, capfd, caplog):

@@ -2,6 +2,7 @@
 
 import io
 import json
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -10,38 +11,85 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from flaky_server import send
-from stand_in_hub import TOKEN, StandInHub
+from families import small_tokenizer
+from flaky_server import FlakyServer, send
+from stand_in_hub import TOKEN, StandInHub, files_in
+from vocabsmith.config.corpus import Corpus
+from vocabsmith.config.validation import validate
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.tokenizer.files import save_tokenizer
 
 CLIENT = """
-import itertools, json, os, sys
-from huggingface_hub import constants
+import itertools, json, os, sys, time
+from huggingface_hub import HfFileSystem, constants, try_to_load_from_cache
+import vocabsmith
 from vocabsmith import hub
 from vocabsmith.config.corpus import Corpus
+from vocabsmith.config.root import Config
 from vocabsmith.corpus.documents import ReadLog
 from vocabsmith.corpus.hub_dataset import hub_documents
+from vocabsmith.locating import locate
+from vocabsmith.pipeline.plan import make_plan
+
+slept = []
+time.sleep = slept.append
+
+def pauses():
+    return [slept.pop(0) for _ in list(slept)]
 
 def texts(commit, batches=None, **settings):
-    found = itertools.islice(hub_documents(Corpus(**settings), commit, None, ReadLog()), batches)
+    global log
+    log = ReadLog()
+    HfFileSystem.clear_instance_cache()
+    found = itertools.islice(hub_documents(Corpus(**settings), commit, None, log), batches)
     return [text for batch in found for text in batch.texts.to_pylist()]
 
-def resolve(*arguments, token="", offline=False):
-    os.environ["HF_TOKEN"], constants.HF_HUB_OFFLINE = token, offline
-    try:
-        return vars(hub.resolve(*arguments))
-    finally:
-        os.environ["HF_TOKEN"], constants.HF_HUB_OFFLINE = "", False
+def notes():
+    return log.notes
+
+def streamed(repo_id, commit):
+    import datasets
+    HfFileSystem.clear_instance_cache()
+    stream = datasets.load_dataset(repo_id, revision=commit, split="train", streaming=True)
+    return sum(map(len, stream.with_format("arrow").iter(1000)))
+
+def notices(results, **entry):
+    return make_plan(Config(results=results, tokenizers={"t": entry})).notices
+
+def stream_job(**corpus):
+    entry = {"corpus": "text", "steps": [{"train": {"size": 300}}]}
+    plan = make_plan(Config(corpora={"text": corpus}, tokenizers={"t": entry}))
+    return next(job for job in plan.jobs.values() if job.rule == "stream_dataset")
+
+def planned_texts(**corpus):
+    settings = stream_job(**corpus).settings
+    return texts(settings["commit"], **settings["corpus"])
+
+def planned_bytes(**corpus):
+    return round(stream_job(**corpus).gigabytes * 1e9)
+
+def load(name, **options):
+    return len(vocabsmith.load(name, **options))
+
+def with_weights(name):
+    return sorted(os.listdir(locate(name, weights=True)))
+
+def resolve(*arguments):
+    return vars(hub.resolve(*arguments))
 
 def fetch(*arguments):
     return str(hub.fetch_files(*arguments))
 
 for line in sys.stdin:
     name, arguments, options = json.loads(line)
+    os.environ["HF_TOKEN"] = options.pop("token", "")
+    constants.HF_HUB_OFFLINE = options.pop("offline", False)
     try:
         print(json.dumps(globals()[name](*arguments, **options)), flush=True)
     except hub.VocabsmithError as error:
         print(json.dumps(f"{type(error).__name__}: {error}"), flush=True)
 """
+CONVERSION = "refs/convert/parquet"
 TWO_CONFIGURATIONS = b"""---
 configs:
 - {config_name: fi, data_files: fi.jsonl}
@@ -86,6 +134,20 @@ def call(hub, home):
     client.finish()
 
 
+@pytest.fixture(autouse=True)
+def fresh_records(hub, call):
+    hub.requests.clear()
+    hub.faults.clear()
+    call("pauses")
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    save_tokenizer(small_tokenizer("byte-level"), folder)
+    return files_in(folder) | {"config.json": b"{}", "model.safetensors": b"0"}
+
+
 def jsonl(*texts, column="text"):
     return "".join(json.dumps({column: text}) + "\n" for text in texts).encode()
 
@@ -120,6 +182,7 @@ def test_an_outage_is_unreachable(hub, call, monkeypatch, status):
     assert call("resolve", "acme/any", "main", "model").startswith(
         f"Unreachable: The Hub answered {status}"
     )
+    assert call("pauses") == [1, 2, 4, 8, 8]
 
 
 def test_offline_mode_is_unreachable(call):
@@ -140,7 +203,107 @@ def test_fetched_files_need_no_network_and_others_say_so(tmp_path):
     assert call("fetch", "acme/model", commit, names) == folder
     assert call("fetch", "acme/model", commit, ["weights"]).startswith("Unreachable")
     assert "cannot be reached" in call("resolve", "acme/model", "main", "model")
+    assert call("pauses") == []
     call.finish()
+
+
+def test_what_was_loaded_once_loads_offline(hub, call, model):
+    commit = hub.publish("acme/kept", model, kind="model")
+    assert call("load", "acme/kept", offline=True).startswith("Unreachable")
+    size = len(small_tokenizer("byte-level"))
+    assert call("load", "acme/kept") == size
+    assert call("load", "acme/kept", offline=True) == size
+    assert call("load", "acme/kept", revision=commit, offline=True) == size
+    # The client finds it too, and so do the libraries that are built on it.
+    assert commit in call("try_to_load_from_cache", "acme/kept", "tokenizer.json")
+    assert "Unset HF_HUB_OFFLINE" in call("with_weights", "acme/kept", offline=True)
+    assert call("with_weights", "acme/kept") == sorted(model)
+    assert call("with_weights", "acme/kept", offline=True) == sorted(model)
+
+
+def test_the_cache_follows_a_branch(hub, call, model):
+    for config in (b"{}", b"{ }"):
+        commit = hub.publish("acme/moving", model | {"config.json": config}, kind="model")
+        call("load", "acme/moving")
+        assert commit in call("try_to_load_from_cache", "acme/moving", "tokenizer.json")
+
+
+def test_a_rate_limit_is_waited_out(hub, call, model):
+    hub.publish("acme/popular", model, kind="model")
+    hub.faults = [429] * 3
+    assert call("load", "acme/popular") == len(small_tokenizer("byte-level"))
+    assert call("pauses") == [8, 8]
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_any_one_request_for_a_model_may_fail(hub, call, model, status):
+    def load(name):
+        hub.publish(name, model, kind="model")
+        return call("load", name)
+
+    size = load(f"acme/{status}")
+    for number in range(len(hub.requests)):
+        hub.faults = [*[None] * number, status]
+        assert load(f"acme/{status}-{number}") == size and not hub.faults
+
+
+@pytest.mark.parametrize("extension", ["parquet", "jsonl"])
+def test_any_one_request_for_a_dataset_may_fail(hub, call, extension):
+    def read(name):
+        files = {
+            f"data/train-{text}.{extension}": jsonl(text)
+            if extension == "jsonl"
+            else parquet(text=[text])
+            for text in "ab"
+        }
+        return call("texts", hub.publish(name, files), dataset=name)
+
+    assert read(f"acme/{extension}") == ["a", "b"]
+    for number in range(len(hub.requests)):
+        hub.faults = [*[None] * number, 429]
+        assert read(f"acme/{extension}-{number}") == ["a", "b"] and not hub.faults
+
+
+def test_with_something_to_fall_back_on_nothing_waits(hub, call, model, monkeypatch):
+    commit = hub.publish("acme/known", model, kind="model")
+    assert call("notices", "first", base="acme/known") == []
+    hub.requests.clear()
+    monkeypatch.setattr(hub, "outage", 503)
+    (recorded,) = call("notices", "first", base="acme/known")
+    assert f"stays at the recorded commit {commit[:12]}" in recorded
+    (cached,) = call("notices", "second", base="acme/known")
+    assert f"Hugging Face's cache, at commit {commit[:12]}" in cached
+    assert call("load", "acme/known") == len(small_tokenizer("byte-level"))
+    assert len(hub.requests) == 3 and call("pauses") == []
+
+
+@pytest.mark.parametrize("digits", [40, 64])
+def test_a_commit_is_looked_up_once(hub, call, model, digits):
+    commit = hub.publish("acme/pinned", model, kind="model", digits=digits)
+    call("notices", "pinned", base="acme/pinned", revision=commit)
+    hub.requests.clear()
+    assert call("notices", "pinned", base="acme/pinned", revision=commit) == []
+    assert not hub.requests
+    commit = hub.publish("acme/pinned", {"train.jsonl": jsonl("a")}, digits=digits)
+    assert call("planned_texts", dataset="acme/pinned", revision=commit) == ["a"]
+
+
+def test_a_part_of_a_commit_in_the_cache_is_not_recorded_as_all_of_it(hub, call, model):
+    commit = hub.publish("acme/part", model, kind="model")
+    call("fetch", "acme/part", commit, ["tokenizer.json"])
+    assert call("notices", "part", base="acme/part", revision=commit, offline=True)
+    call("notices", "part", base="acme/part", revision=commit)
+    assert "tokenizer_config.json" in hub.downloads()
+
+
+def test_the_token_does_not_follow_a_redirect(hub, call, model, monkeypatch):
+    hub.publish("acme/stored", model, kind="model", gated=True)
+    commit = hub.publish("acme/stored", {"train.parquet": parquet(text=["a"])}, gated=True)
+    with FlakyServer({}, [429]) as storage:
+        monkeypatch.setattr(hub, "storage", storage)
+        assert call("with_weights", "acme/stored", token=TOKEN) == sorted(model)
+        assert call("texts", commit, dataset="acme/stored", token=TOKEN) == ["a"]
+    assert storage.requests and not any(TOKEN in str(seen.headers) for seen in storage.requests)
 
 
 def test_a_dataset_is_read_at_its_commit_not_its_branch(hub, call, home):
@@ -162,6 +325,105 @@ def test_stopping_early_leaves_later_files_alone(hub, call):
     assert "data/train-3.parquet" not in hub.downloads()
     assert len(call("texts", commit, dataset="acme/long")) == 12_000
     assert "data/train-3.parquet" in hub.downloads()
+
+
+def test_parquet_takes_about_as_few_requests_as_in_datasets(hub, call):
+    numbers = random.Random(0)
+    texts = [numbers.randbytes(1000).hex() for _ in range(30_000)]
+    content = parquet(id=range(len(texts)), text=texts)
+    assert len(content) > 60e6
+    commit = hub.publish("acme/sixty", {"data/train.parquet": content})
+    assert call("streamed", "acme/sixty", commit) == len(texts)
+    theirs = len(hub.downloads())
+    hub.requests.clear()
+    assert call("texts", commit, dataset="acme/sixty") == texts
+    assert len(hub.downloads()) <= theirs
+
+
+@pytest.fixture(scope="module")
+def converted(hub):
+    files = {
+        f"{language}/{split}/0000.parquet": parquet(text=[f"{language} {split}"])
+        for language in ("en", "fr")
+        for split in ("train", "test")
+    }
+    return hub.publish("acme/converted", files | {".gitattributes": b""}, branch=CONVERSION)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"name": "fr"}, ["fr train"]),
+        ({"name": "en", "split": "test"}, ["en test"]),
+        ({"data_dir": "./fr/"}, ["fr train"]),
+        ({"data_dir": "fr", "split": "test"}, ["fr test"]),
+        ({"data_files": "*/test/*"}, ["en test", "fr test"]),
+        ({"data_files": ["fr/test/*", "*/test/*.parquet"]}, ["fr test", "en test"]),
+        ({"data_dir": "en", "data_files": "test/*"}, ["en test"]),
+    ],
+)
+def test_a_folder_of_the_parquet_conversion_is_chosen(call, converted, settings, expected):
+    found = call("planned_texts", dataset="acme/converted", revision=CONVERSION, **settings)
+    assert found == expected and call("notes") == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({}, "Set `name` to one of: en, fr"),
+        ({"name": "default"}, "no configuration 'default'"),
+        ({"data_dir": "f"}, "has no folder 'f'"),
+        ({"data_files": ["en/*/*", "de/*"]}, "'de/*' matches no file"),
+    ],
+)
+def test_the_parquet_conversion_is_never_mixed(call, converted, settings, words):
+    for revision in (CONVERSION, converted):
+        assert words in call(
+            "planned_texts", dataset="acme/converted", revision=revision, **settings
+        )
+
+
+def test_a_conversion_with_one_configuration_needs_no_name(hub, call):
+    hub.publish("acme/one", {"plain/train/0000.parquet": parquet(text=["a"])}, branch=CONVERSION)
+    for name in (None, "default", "plain"):
+        assert call("planned_texts", dataset="acme/one", revision=CONVERSION, name=name) == ["a"]
+
+
+def test_other_folders_are_mixed_with_a_note_unless_the_card_lists_them(hub, call):
+    files = {"2020/a.jsonl": jsonl("old"), "2021/a.jsonl": jsonl("new")}
+    hub.publish("acme/years", files)
+    assert call("planned_texts", dataset="acme/years") == ["old", "new"]
+    assert "2 folders are read as one corpus: 2020, 2021" in call("notes")[0]
+    assert "set `data_dir`" in call("planned_texts", dataset="acme/years", name="2021")
+    whole = call("planned_bytes", dataset="acme/years")
+    assert call("planned_bytes", dataset="acme/years", data_dir=2021) == whole / 2
+    card = b"---\nconfigs:\n- {config_name: default, data_files: '*/a.jsonl'}\n---\n"
+    hub.publish("acme/years", files | {"README.md": card})
+    assert call("planned_texts", dataset="acme/years") == ["old", "new"] and not call("notes")
+    assert call("planned_texts", dataset="acme/years", data_dir=2021) == ["new"]
+
+
+def test_files_may_be_chosen_in_place_of_a_configuration(hub, call):
+    files = {"README.md": TWO_CONFIGURATIONS, "fi.jsonl": jsonl("Hei"), "pt.jsonl": jsonl("Olá")}
+    hub.publish("acme/either", files | {"extra/sv.csv": b"id,text\n1,NA\n"})
+    assert call("planned_texts", dataset="acme/either", data_files="pt.*") == ["Olá"]
+    assert call("planned_texts", dataset="acme/either", data_dir="extra") == ["NA"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"data_dir": "../other"}, "inside the dataset's repository"),
+        ({"data_files": "/data/a.txt"}, "inside the dataset's repository"),
+        ({"data_files": ["https://host.test/a.txt"]}, "inside the dataset's repository"),
+        ({"name": "fi", "data_dir": "pt"}, "both choose the files"),
+        ({"data_files": "a.txt", "split": "test"}, "Remove split"),
+        ({"dataset": None, "files": "a.txt", "data_dir": "fi"}, "only to a Hub dataset"),
+    ],
+)
+def test_settings_that_cannot_choose_files_are_refused(settings, words):
+    with pytest.raises(VocabsmithError, match=words):
+        validate(Corpus, {"dataset": "acme/any", **settings})
 
 
 def test_columns_are_chosen_as_in_files(hub, call):

@@ -64,7 +64,9 @@ def rerun_after(tmp_path, monkeypatch):
     save_tokenizer(small_tokenizer("byte-level"), Path("base"))
     Path("base/config.json").write_text('{"model_type": "gpt2"}')
     Path("base/model.safetensors").touch()
-    monkeypatch.setattr("vocabsmith.keys.remotes.resolve", lambda *_: Repository("0" * 40, [], 1))
+    monkeypatch.setattr(
+        "vocabsmith.keys.remotes.resolve", lambda *_, **__: Repository("0" * 40, [], 1)
+    )
     installed = code_versions.installed_version
 
     def jobs(url, library):

@@ -1,10 +1,11 @@
 """Find a tokenizer by the name that a user gives: a path, or a Hub id."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.hub import Repository, Unreachable, fetch_files, resolve
+from vocabsmith.hub import Repository, Unreachable, cached_model, fetch_files, resolve
 from vocabsmith.model.files import model_file_names
 from vocabsmith.tokenizer.files import tokenizer_file_names
 
@@ -22,26 +23,25 @@ def locate(name: str | Path, revision: str = "main", *, weights: bool = False) -
         return path
     if isinstance(name, Path) or not may_be_hub_id(name):
         raise VocabsmithError(f"There is no file or folder {str(name)!r}. Check the path.")
+    cached = cached_repository(name, revision, weights=weights)
     try:
-        repository = resolve(name, revision, "model")
+        repository = resolve(name, revision, "model", patient=cached is None)
     except Unreachable:
-        if (cached := cached_repository(name, revision)) is None:
+        if cached is None:
             raise
         repository = cached
-    names = tokenizer_file_names(repository.files, name)
-    names += model_file_names(repository.files, name) if weights else []
-    return fetch_files(name, repository.commit, names)
+    return fetch_files(name, repository.commit, _needed(repository, name, weights))
 
 
-def cached_repository(name: str, revision: str) -> Repository | None:
-    """What Hugging Face's own cache holds of a model, for use without a network."""
-    from huggingface_hub import try_to_load_from_cache
-
-    for probe in ("tokenizer.json", "vocab.json", "vocab.txt"):
-        if isinstance(found := try_to_load_from_cache(name, probe, revision=revision), str):
-            folder = Path(found).parent
-            files = (file for file in folder.rglob("*") if file.is_file())
-            return Repository(
-                folder.name, sorted(f.relative_to(folder).as_posix() for f in files), None
-            )
+def cached_repository(name: str, revision: str, *, weights: bool = False) -> Repository | None:
+    """A model in Hugging Face's own cache, if enough of it is there to do without the Hub."""
+    if cached := cached_model(name, revision):
+        with suppress(VocabsmithError):
+            _needed(cached, name, weights)
+            return cached
     return None
+
+
+def _needed(repository: Repository, name: str, weights: bool) -> list[str]:
+    names = tokenizer_file_names(repository.files, name)
+    return names + model_file_names(repository.files, name) if weights else names

@@ -1,5 +1,6 @@
 """Settings of one corpus."""
 
+from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -8,6 +9,7 @@ from vocabsmith.config.section import Count, Positive, Section, Text, Texts
 
 SOURCE_KINDS = ("files", "dataset", "builtin", "mix")
 FILE_SETTINGS = ("format", "encoding", "delimiter", "quotes", "header", "document")
+HUB_SETTINGS = ("name", "data_dir", "data_files")
 ROW_SETTINGS = ("column", "content", "skip_malformed")
 
 Content = Literal["text", "messages", "input_ids"]
@@ -47,6 +49,27 @@ def _number_as_text(value: Any) -> Any:
     return str(value) if type(value) is int else value
 
 
+def _inside_repository(given: str) -> str:
+    """`datasets` would read any other path from this machine, or from a URL with no commit."""
+    path = PurePosixPath(given)
+    if (
+        path.is_absolute()
+        or ".." in path.parts
+        or not path.parts
+        or "://" in given
+        or "::" in given
+    ):
+        raise ValueError(
+            "this must be a path inside the dataset's repository, such as data/fi. "
+            "Local files and URLs go in `files`."
+        )
+    return str(path)
+
+
+def _all_inside_repository(given: list[str]) -> list[str]:
+    return [_inside_repository(path) for path in given]
+
+
 class Corpus(Section):
     """A body of text. Give one of `files`, `dataset`, `builtin` and `mix`."""
 
@@ -71,6 +94,13 @@ class Corpus(Section):
     another corpus, which is used whole."""
     name: Text | None = None
     """With `dataset`: the configuration, for datasets that have several."""
+    data_dir: (
+        Annotated[Text, BeforeValidator(_number_as_text), AfterValidator(_inside_repository)] | None
+    ) = None
+    """With `dataset`: read only this folder of the repository, in place of a configuration."""
+    data_files: Annotated[Texts, AfterValidator(_all_inside_repository)] = []
+    """With `dataset`: read only these paths or globs, in place of a configuration and a split.
+    They start at `data_dir`, if that is set."""
     split: Text = "train"
     """With `dataset`, or a `save_to_disk` folder: the split to read."""
     revision: Text = "main"
@@ -102,8 +132,12 @@ class Corpus(Section):
         if len(kinds) != 1:
             found = f"it has {' and '.join(kinds)}" if kinds else "it has none"
             raise ValueError(f"a corpus needs exactly one of {', '.join(SOURCE_KINDS)}; {found}.")
-        if not self.dataset and (stray := self.given("name", "revision")):
+        if not self.dataset and (stray := self.given(*HUB_SETTINGS, "revision")):
             raise ValueError(f"{stray[0]} applies only to a Hub dataset. Remove it.")
+        if self.name and (rivals := self.given("data_dir", "data_files")):
+            raise ValueError(f"name and {rivals[0]} both choose the files. Remove one.")
+        if self.data_files and self.given("split"):
+            raise ValueError("data_files are read whole, so they have no split. Remove split.")
         others = [field for field in type(self).model_fields if field != "mix"]
         if self.mix and (stray := self.given(*others)):
             raise ValueError(f"a mix has no {stray[0]} of its own. Set it on the mixed corpora.")

@@ -12,11 +12,12 @@ from typing import IO, TYPE_CHECKING
 from urllib.parse import unquote
 
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.hub import PASSING_STATUSES, Unreachable
+from vocabsmith.hub import LOG_IN, PASSING_STATUSES, Unreachable, is_on_hub, token_for
 from vocabsmith.progress import progress_bar
 
 if TYPE_CHECKING:
     from requests import Response
+    from tenacity import RetryCallState
 
 CHECK_TIMEOUT_SECONDS = 10.0
 TIMEOUT_SECONDS = 30.0
@@ -33,8 +34,14 @@ class RemoteVersion:
 
 
 class _PassingFault(Exception):
-    def __init__(self, reason: str, pause: float = 0) -> None:
-        super().__init__(reason)
+    pass
+
+
+class _Busy(_PassingFault):
+    """The server is there, and may have said how many seconds to wait."""
+
+    def __init__(self, status: int, pause: float) -> None:
+        super().__init__(f"the server answered {status}")
         self.pause = pause
 
 
@@ -57,10 +64,21 @@ def file_name(url: str) -> str:
     return re.sub(r"[^A-Za-z0-9._-]+", "_", name)[-100:].lstrip(".-") or "download"
 
 
-def remote_version(url: str) -> RemoteVersion:
-    """What the server says about a file now. Asks for one byte, as signed URLs refuse HEAD."""
+def remote_version(url: str, *, patient: bool = True) -> RemoteVersion:
+    """What the server says about a file now. Asks for one byte, as signed URLs refuse HEAD.
+
+    A `patient` call waits for a busy server. None waits for one that it cannot connect to.
+    """
+    from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
+
+    retrying = Retrying(
+        retry=retry_if_exception_type(_Busy),
+        stop=stop_after_attempt(TRIES if patient else 1),
+        wait=lambda state: _pause(state, state.attempt_number - 1),
+        reraise=True,
+    )
     try:
-        with _get(url, {"Range": "bytes=0-0"}, CHECK_TIMEOUT_SECONDS) as response:
+        with retrying(_get, url, {"Range": "bytes=0-0"}, CHECK_TIMEOUT_SECONDS) as response:
             size = _total_size(response)
             stamp = response.headers.get("ETag") or response.headers.get("Last-Modified") or ""
             return RemoteVersion(f"{stamp} {'' if size is None else size}".strip(), size)
@@ -68,6 +86,11 @@ def remote_version(url: str) -> RemoteVersion:
         raise Unreachable(
             f"{redacted(url)} cannot be reached: {fault}. Check the network, then run again."
         ) from None
+
+
+def _pause(state: "RetryCallState", setbacks: int) -> float:
+    fault = state.outcome and state.outcome.exception()
+    return max(2.0**setbacks, fault.pause if isinstance(fault, _Busy) else 0)
 
 
 def download(url: str, target: Path, *, partial: Path, sha256: str | None) -> str:
@@ -104,23 +127,19 @@ def _version_record(partial: Path) -> Iterator[IO[str]]:
 
 
 def _fetch(url: str, partial: Path, record: IO[str]) -> str:
-    from tenacity import RetryCallState, Retrying, retry_if_exception_type
+    from tenacity import Retrying, retry_if_exception_type
 
     sizes: list[int] = []
 
     def setbacks() -> int:
         return len(sizes) - 1 - sizes.index(max(sizes))
 
-    def pause(state: RetryCallState) -> float:
-        fault = state.outcome and state.outcome.exception()
-        return max(2.0 ** setbacks(), getattr(fault, "pause", 0))
-
     try:
         for attempt in Retrying(
             retry=retry_if_exception_type(_PassingFault),
             after=lambda _: sizes.append(partial.stat().st_size),
             stop=lambda _: setbacks() + 1 == TRIES,
-            wait=pause,
+            wait=lambda state: _pause(state, setbacks()),
             reraise=True,
         ):
             with attempt, partial.open("ab") as file:
@@ -190,8 +209,14 @@ def _get(url: str, headers: dict[str, str], timeout: float) -> "Response":
     import requests
 
     headers = {"Accept-Encoding": "identity", **headers}
+    # requests drops this header when a redirect leaves the host.
+    login = {"Authorization": f"Bearer {token}"} if (token := token_for(url)) else {}
     try:
-        response = requests.get(url, headers=headers, timeout=timeout, stream=True)
+        response = requests.get(url, headers=headers | login, timeout=timeout, stream=True)
+        if login and response.status_code == 401:
+            # An expired token must not lock a public file.
+            response.close()
+            response = requests.get(url, headers=headers, timeout=timeout, stream=True)
     except (requests.RequestException, ValueError) as error:
         # The library's message quotes the URL, so not even a chained exception may carry it.
         failure = _failure(url, error)
@@ -228,7 +253,12 @@ def _refusal(url: str, response: "Response") -> Exception:
     if status in PASSING_STATUSES:
         with suppress(exceptions.InvalidHeader):
             pause = min(Retry().get_retry_after(response.raw) or 0, _LONGEST_PAUSE_SECONDS)
-        return _PassingFault(f"the server answered {status}", pause)
+        return _Busy(status, pause)
+    if status in (401, 403) and is_on_hub(url):
+        return VocabsmithError(
+            f"{redacted(url)} was refused (status {status}). Check its spelling. If it is gated, "
+            f"accept the terms on its Hub page; if it is gated or private, {LOG_IN}."
+        )
     if status in (401, 403):
         return VocabsmithError(
             f"{redacted(url)} was refused (status {status}). Check the password or token in the "

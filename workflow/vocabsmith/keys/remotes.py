@@ -1,13 +1,12 @@
 """What Hub repositories and URLs hold now; offline, what they held when last seen."""
 
-import re
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
 from vocabsmith.cache.store import digest
 from vocabsmith.corpus.downloads import RemoteVersion, redacted, remote_version
-from vocabsmith.hub import Repository, RepoType, Unreachable, resolve
+from vocabsmith.hub import Repository, RepoType, Unreachable, is_commit, resolve
 from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.memory import Memory
 from vocabsmith.locating import cached_repository
@@ -17,31 +16,25 @@ class Remotes:
     def __init__(self, memory: Memory) -> None:
         self.notices: list[str] = []
         self._recorded = memory.table("remotes")
-        self._settled: set[str] = set()
+        self._settled: dict[str, Json] = {}
         self._unreachable: set[str] = set()
 
     def repository(self, name: str, revision: str, kind: RepoType) -> Repository:
-        def ask() -> Repository:
-            try:
-                return resolve(name, revision, kind)
-            except Unreachable:
-                is_new = digest([kind, name, revision]) not in self._recorded
-                cached = cached_repository(name, revision) if is_new and kind == "model" else None
-                if cached is None:
-                    raise
-                self.notices.append(
-                    f"Offline: the Hub cannot be reached, so {name} is taken from Hugging Face's "
-                    f"cache, at commit {cached.commit[:12]}."
-                )
-                return cached
+        question = [kind, name, revision]
+        is_new = digest(question) not in self._recorded
+        cached = cached_repository(name, revision) if is_new and kind == "model" else None
 
-        is_commit = re.fullmatch(r"[0-9a-f]{40}", revision) is not None
+        def describe(known: Json) -> str:
+            source = "is taken from Hugging Face's cache, at" if cached else "stays at the recorded"
+            return f"{name} {source} commit {known['commit'][:12]}"
+
         found = self._look_up(
-            [kind, name, revision],
+            question,
             "the Hub",
-            ask,
-            lambda known: f"{name} stays at the recorded commit {known['commit'][:12]}",
-            is_fixed=is_commit,
+            lambda patient: resolve(name, revision, kind, patient=patient),
+            describe,
+            is_fixed=is_commit(revision),
+            cached=asdict(cached) if cached else None,
         )
         return Repository(**found)
 
@@ -49,7 +42,7 @@ class Remotes:
         found = self._look_up(
             url,
             redacted(url).split("/")[2],
-            lambda: remote_version(url),
+            lambda patient: remote_version(url, patient=patient),
             lambda _: f"{redacted(url)} is taken to be unchanged",
             is_fixed=has_checksum,
         )
@@ -59,24 +52,30 @@ class Remotes:
         self,
         question: Any,
         host: str,
-        ask: Callable[[], Any],
+        ask: Callable[[bool], Any],
         describe: Callable[[Json], str],
         *,
         is_fixed: bool,
+        cached: Json | None = None,
     ) -> Json:
+        """`cached` stands in for a record but never becomes one, as a cache may lack files."""
         key = digest(question)
-        known: Json | None = self._recorded.get(key)
-        if known is not None and (is_fixed or key in self._settled):
-            return known
-        self._settled.add(key)
+        recorded: Json | None = self._recorded.get(key)
+        if recorded is not None and is_fixed:
+            return recorded
+        if key in self._settled:
+            return self._settled[key]
+        known = recorded or cached
         if known is None or host not in self._unreachable:
             try:
-                self._recorded[key] = found = asdict(ask())
-                return found
+                # Waiting for a busy server is worth it only with nothing to fall back on.
+                self._recorded[key] = self._settled[key] = asdict(ask(known is None))
+                return self._settled[key]
             except Unreachable:
                 if known is None:
                     raise
                 # One time-out per host is enough.
                 self._unreachable.add(host)
         self.notices.append(f"Offline: {host} cannot be reached, so {describe(known)}.")
+        self._settled[key] = known
         return known

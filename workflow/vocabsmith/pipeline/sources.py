@@ -11,9 +11,17 @@ from typing import Any
 
 from vocabsmith.cache.job import Job
 from vocabsmith.cache.store import Fingerprint, digest
-from vocabsmith.config.corpus import FILE_SETTINGS, ROW_SETTINGS, Content, Corpus, is_url
+from vocabsmith.config.corpus import (
+    FILE_SETTINGS,
+    HUB_SETTINGS,
+    ROW_SETTINGS,
+    Content,
+    Corpus,
+    is_url,
+)
 from vocabsmith.corpus.builtin import builtin_files
 from vocabsmith.corpus.downloads import file_name, redacted, url_variable
+from vocabsmith.corpus.hub_folders import chosen_share, with_folder_settled
 from vocabsmith.corpus.sources import (
     Piece,
     declared_content,
@@ -80,7 +88,9 @@ def find_corpus(context: Context, name: str) -> Member:
     if settings.dataset:
         found = context.remotes.repository(settings.dataset, settings.revision, "dataset")
         record = {"dataset": settings.dataset, "commit": found.commit}
-        size = 2 * found.size if found.size else _UNKNOWN_BYTES
+        settings = with_folder_settled(settings, found.files)
+        share = chosen_share(settings, found.files)
+        size = int(2 * found.size * share) if found.size else _UNKNOWN_BYTES
         return Member(name, settings, declared_content(settings), record, size)
     files = _find_files(context, settings)
     if all(file.fingerprint and not file.fingerprint.size for file in files):
@@ -96,7 +106,15 @@ def plan_shards(
     settings = member.settings
     most_bytes = max(int(settings.shard_mb * 1e6), 1)
     # Only what decides the documents goes into the key.
-    deciding = {"dataset", "builtin", "name", "split", "limit", *ROW_SETTINGS, *FILE_SETTINGS}
+    deciding = {
+        "dataset",
+        "builtin",
+        "split",
+        "limit",
+        *HUB_SETTINGS,
+        *ROW_SETTINGS,
+        *FILE_SETTINGS,
+    }
     reading = settings.model_dump(include=deciding, exclude_defaults=True)
     reading |= {"files": ["."]} if settings.files else {}
 
