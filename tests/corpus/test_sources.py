@@ -108,6 +108,7 @@ def test_what_goes_into_a_cache_key():
     plain = reading_settings(Corpus(files=["a"]))
     assert plain == reading_settings(Corpus(files=["b"], limit=5, holdout=0.5, shard_mb=1))
     elsewhere = "files dataset builtin mix holdout name split revision limit sha256 shard_mb"
+    elsewhere += " data_dir data_files"
     assert set(plain) == set(Corpus.model_fields) - set(elsewhere.split())
     hints = [named_format(name) for name in ("a.CSV.gz", "b.csv", "a.tsv", "a.en")]
     assert hints == ["csv", "csv", "tsv", None]
