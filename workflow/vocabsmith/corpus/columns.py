@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from vocabsmith.config.corpus import Content, Corpus
@@ -104,6 +105,23 @@ def content_of(values: Iterable[Any], file: CorpusFile) -> Content | None:
             named = CONTENT_BY_NAME.get(folded(file.column or ""))
             return named if named and _is_spelt_out(value) else shape
     return None
+
+
+def tools_column(names: Iterable[str], values: Iterable[Any], file: CorpusFile) -> str | None:
+    """The column that lists each chat's tools, if `values` are chats."""
+    found = next((name for name in names if folded(name) == "tools" and name != file.column), None)
+    is_chat = found and (content_of(values, file) or fallback_content(file)) == "messages"
+    return found if is_chat else None
+
+
+def tools_in(rows: Iterable[Any], path: Sequence[str]) -> list[Any]:
+    """What each object has under `tools`, beside the messages that `path` leads to."""
+
+    def tools(row: Any) -> Any:
+        with suppress(KeyError):
+            return follow(row, [*path[:-1], "tools"])
+
+    return list(map(tools, rows)) if path else []
 
 
 def _is_spelt_out(value: Any) -> bool:

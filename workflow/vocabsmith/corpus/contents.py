@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from vocabsmith import limits
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
+_PART_TYPES = re.compile("text|image|audio|video|file|document|thinking|refusal")
 
 
 class _Fault(Exception):
@@ -64,19 +66,23 @@ class _TextCells:
 
     def _one_by_one(self, cells: Cells) -> list[Any]:
         found = []
-        for number, value in zip(cells.numbers, cells.values, strict=True):
-            # pandas writes a missing value as NaN.
-            if value is None or value != value or value in ("", []):
+        for row, (number, value) in enumerate(zip(cells.numbers, cells.values, strict=True)):
+            if _is_empty(value):
                 continue
             try:
-                found += self._documents_in(value)
+                found += self._documents_in(value, cells.tools[row] if cells.tools else None)
             except _Fault as fault:
                 cells.file.malformed(number, *fault.args)
         return found
 
-    def _documents_in(self, value: Any) -> list[Any]:
+    def _documents_in(self, value: Any, tools: Any) -> list[Any]:
         texts = value if isinstance(value, list) else [value]
         return [_checked(text) for text in texts if text is not None and text != ""]
+
+
+def _is_empty(value: Any) -> bool:
+    # pandas writes a missing value as NaN.
+    return value is None or value != value or value in ("", [])
 
 
 def _checked(text: Any) -> str:
@@ -106,7 +112,7 @@ def _shown(value: Any) -> str:
 
 class _MessageCells(_TextCells):
     def __init__(self, base: "Tokenizer", file: CorpusFile) -> None:
-        from vocabsmith.tokenizer.chat import chat_templates
+        from vocabsmith.tokenizer.chat import chat_templates, takes_parts
 
         if not chat_templates(base.config):
             raise VocabsmithError(
@@ -114,25 +120,65 @@ class _MessageCells(_TextCells):
                 "them with. Use a base that has one, or set `column` to one of plain text."
             )
         self._config = base.config
+        self._takes_parts = cache(partial(takes_parts, base.config))
+        self._note = cache(file.note)
 
     def read(self, cells: Cells) -> Documents:
         return Documents.of(self._one_by_one(cells))
 
-    def _documents_in(self, value: Any) -> list[Any]:
-        from vocabsmith.tokenizer.chat import render_chat
+    def _documents_in(self, value: Any, tools: Any) -> list[Any]:
+        from vocabsmith.tokenizer.chat import render_chat, template_for
 
-        if isinstance(value, str):
-            with suppress(ValueError, RecursionError):
-                value = json.loads(value, strict=False)
-        if not isinstance(value, list):
+        if not isinstance(value := _parsed(value), list):
             raise _Fault(f"holds {_shown(value)} where a JSON list of messages should be")
         if not value:
             return []
+        if not _is_empty(tools) and "tools" not in template_for(self._config, has_tools=True):
+            self._note("its tools were not counted, as the base's chat template shows none.")
+            tools = None
+        tools = _tools(tools)
+        messages = [self._renderable(_message(item), bool(tools)) for item in value]
         try:
-            text = render_chat(self._config, [_message(item) for item in value])
+            text = render_chat(self._config, messages, tools=tools)
         except VocabsmithError as error:
             raise _Fault(f"cannot be rendered: {str(error).rstrip('.')}") from None
         return [_checked(text)] if text else []
+
+    def _renderable(self, message: dict[str, Any], has_tools: bool) -> dict[str, Any]:
+        """The message with its parts joined, if the template wants a string."""
+        parts = message["content"]
+        if not _are_parts(parts) or self._takes_parts(str(message["role"]), has_tools=has_tools):
+            return message
+        texts = [part["text"] for part in parts if isinstance(part.get("text"), str)]
+        if len(texts) < len(parts):
+            self._note("parts without text were left out, as the base's chat template takes none.")
+        return message | {"content": "".join(texts)}
+
+
+def _parsed(value: Any) -> Any:
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value, strict=False)
+    return value
+
+
+def _tools(cell: Any) -> list[dict[str, Any]] | None:
+    if _is_empty(cell := _parsed(cell)):
+        return None
+    tools = list(map(_parsed, cell if isinstance(cell, list) else [cell]))
+    if not all(isinstance(tool, dict) for tool in tools):
+        raise _Fault(
+            f"has {_shown(cell)} as its tools, where a JSON list of objects should be",
+            "Correct or rename the column `tools`",
+        )
+    return tools
+
+
+def _are_parts(content: Any) -> bool:
+    """A tool's answer can be a list too, but not of these."""
+    return isinstance(content, list) and all(
+        isinstance(part, dict) and _PART_TYPES.search(str(part.get("type"))) for part in content
+    )
 
 
 def _message(item: Any) -> dict[str, Any]:
@@ -159,7 +205,7 @@ class _IdCells(_TextCells):
         rows = self._one_by_one(cells)
         return Documents.of(self._encoder.decode(rows), rows)
 
-    def _documents_in(self, value: Any) -> list[Any]:
+    def _documents_in(self, value: Any, tools: Any) -> list[Any]:
         if isinstance(value, str):
             parts = value.strip().removeprefix("[").removesuffix("]").replace(",", " ").split()
             if all(re.fullmatch(r"-?[0-9]{1,18}", part) for part in parts):

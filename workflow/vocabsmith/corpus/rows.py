@@ -58,3 +58,5 @@ class Cells:
     values: list[Any]
     numbers: Sequence[int]
     """Each value's line or row."""
+    tools: Sequence[Any] = ()
+    """For chat messages: each row's cell in the column `tools`, if there is one."""

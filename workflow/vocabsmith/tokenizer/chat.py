@@ -1,5 +1,6 @@
 """Chat templates: rendering a conversation, and the fixed text that every prompt contains."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -13,6 +14,7 @@ _SAMPLE_ROLES = (
     ("user", "assistant", "user"),
     ("user", "assistant", "tool"),
 )
+_SAMPLE_TEXT = "zqxj"
 _SAMPLE_TOOL = {
     "type": "function",
     "function": {"name": "a", "description": "a", "parameters": {"type": "object"}},
@@ -26,16 +28,35 @@ def chat_templates(config: Json) -> dict[str, str]:
     return {"default": stored} if stored else {}
 
 
-def render_chat(config: Json, messages: Sequence[Json], *, prompt: bool = False) -> str:
+def render_chat(
+    config: Json, messages: Sequence[Json], *, tools: list[Json] | None = None, prompt: bool = False
+) -> str:
     """What `apply_chat_template` gives; with `prompt`, up to where the assistant speaks."""
+    return _render(template_for(config, has_tools=bool(tools)), config, messages, prompt, tools)
+
+
+def template_for(config: Json, *, has_tools: bool) -> str:
     templates = chat_templates(config)
     if not templates:
         raise VocabsmithError(
             "the base has no chat template to render messages with. "
             "Use a base that has one, or a column of plain text."
         )
-    template = templates.get("default") or next(iter(templates.values()))
-    return _render(template, config, messages, prompt, None)
+    own = templates.get("tool_use") if has_tools else None
+    return own or templates.get("default") or next(iter(templates.values()))
+
+
+def takes_parts(config: Json, role: str, *, has_tools: bool) -> bool:
+    """Whether the template reads this role's content as a list of parts. One that wants a string
+    refuses the list, leaves it out, or prints its source."""
+    roles = next((roles for roles in _SAMPLE_ROLES if role in roles), ("user", role))
+    parts = [{"type": "text", "text": _SAMPLE_TEXT}]
+    messages = [{"role": one, "content": parts if one == role else "a"} for one in roles]
+    try:
+        text = render_chat(config, messages, tools=[_SAMPLE_TOOL] if has_tools else None)
+    except VocabsmithError:
+        return False
+    return _SAMPLE_TEXT in text and not re.search(rf"""text["']: ?["']{_SAMPLE_TEXT}""", text)
 
 
 def fixed_chat_texts(config: Json) -> list[str]:

@@ -1,7 +1,9 @@
-"""Parquet and Arrow, of which only the chosen column is read."""
+"""Parquet and Arrow, of which only the chosen column is read, and the tools beside chats."""
 
+import json
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from typing import IO, Any
@@ -9,7 +11,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from vocabsmith import limits
-from vocabsmith.corpus.columns import choose_column, follow
+from vocabsmith.corpus.columns import choose_column, follow, tools_column, tools_in
 from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.reading.unpacking import BLOCK_BYTES
@@ -29,16 +31,17 @@ def parquet_cells(stream: IO[bytes], file: CorpusFile) -> Iterator[Cells]:
         unpacked = sum(parquet.metadata.row_group(group).total_byte_size for group in groups)
         limits.check_expansion(file.label, _size(stream), unpacked)
 
-        def batches(name: str, rows: int) -> Iterator[pa.Array]:
-            for batch in parquet.iter_batches(rows, columns=[name], use_threads=False):
-                yield _plain(batch.column(name))
+        def batches(names: list[str], rows: int) -> Iterator[pa.RecordBatch]:
+            for batch in parquet.iter_batches(rows, columns=names, use_threads=False):
+                yield pa.record_batch([_plain(batch.column(name)) for name in names], names=names)
 
-        names = parquet.schema_arrow.names
-        path = choose_column(names, lambda name: _sample(next(batches(name, _SAMPLE_ROWS))), file)
+        path, names = _chosen(
+            parquet.schema_arrow.names, lambda name: next(batches([name], _SAMPLE_ROWS))[0], file
+        )
         # Repeated values are stored once, so the stored size alone can be far too low.
-        row_bytes = max(unpacked // parquet.metadata.num_rows, next(batches(path[0], 1)).nbytes, 1)
+        row_bytes = max(unpacked // parquet.metadata.num_rows, next(batches(names, 1)).nbytes, 1)
         rows = max(1, min(BLOCK_BYTES // row_bytes, _MOST_ROWS))
-        yield from _cells(_watched(batches(path[0], rows), stream, file), path, file)
+        yield from _cells(_watched(batches(names, rows), stream, file), path, file)
 
 
 def arrow_cells(stream: IO[bytes], file: CorpusFile) -> Iterator[Cells]:
@@ -59,27 +62,44 @@ def table_cells(tables: Iterable[Any], file: CorpusFile) -> Iterator[Cells]:
     first = next(tables, None)
     if first is None:
         return
-    path = choose_column(first.schema.names, lambda name: _sample(first.column(name)), file)
-    yield from _cells((table.column(path[0]) for table in chain([first], tables)), path, file)
+    path, names = _chosen(first.schema.names, first.column, file)
+    yield from _cells((table.select(names) for table in chain([first], tables)), path, file)
 
 
-def _cells(columns: Iterable[Any], path: list[str], file: CorpusFile) -> Iterator[Cells]:
+def _chosen(
+    names: list[str], start_of: Callable[[str], Any], file: CorpusFile
+) -> tuple[list[str], list[str]]:
+    """The path to the documents, and the columns to read: theirs, then that of any tools."""
+    path = choose_column(names, lambda name: _sample(start_of(name)), file)
+
+    def first_cells() -> Iterator[Any]:
+        yield from _inner(_sample(start_of(path[0])), path, file)
+
+    tools = tools_column(names, first_cells(), file) if len(path) == 1 else None
+    return path, [path[0], tools] if tools else path[:1]
+
+
+def _cells(tables: Iterable[Any], path: list[str], file: CorpusFile) -> Iterator[Cells]:
     file.unit = "row"
     values: list[Any] = []
+    tools: list[Any] = []
     first, size = 1, 0
-    for column in map(_validated, columns):
+    for table in tables:
+        column, *beside = map(_validated, table.columns)
         step = max(1, len(column) * BLOCK_BYTES // max(column.nbytes, 1))
         step = min(step, _MOST_ROWS) if pa.types.is_dictionary(column.type) else step
         for start in range(0, len(column), step):
             part = column.slice(start, step)
             if len(part) == 1 and part.nbytes > limits.MAX_DOCUMENT_BYTES + 64:
                 raise limits.too_long(file.place(first + len(values)))
-            values += _inner(_values(part), path, file)
+            outer = _values(part)
+            values += _inner(outer, path, file)
+            tools += _values(beside[0].slice(start, step)) if beside else tools_in(outer, path[1:])
             size += part.nbytes
             if size >= BLOCK_BYTES // 2 or first == 1:
-                yield Cells(file, values, range(first, first + len(values)))
-                first, values, size = first + len(values), [], 0
-    yield Cells(file, values, range(first, first + len(values)))
+                yield Cells(file, values, range(first, first + len(values)), tools)
+                first, values, tools, size = first + len(values), [], [], 0
+    yield Cells(file, values, range(first, first + len(values)), tools)
 
 
 def _validated(column: Any) -> Any:
@@ -103,7 +123,19 @@ def _values(column: Any) -> list[Any]:
     values: list[Any] = column.to_pylist()
     if "binary" in str(column.type) and not pa.types.is_nested(column.type):
         return [(value or b"").decode(errors="surrogateescape") for value in values]
+    if re.match(r"\w*list<\w+: (struct|extension<arrow.json)", str(column.type)):
+        return [_as_written(value, column.type) for value in values]
     return values
+
+
+def _as_written(value: Any, kind: pa.DataType) -> Any:
+    """Messages or tools as they were before Arrow gave every object every key, and `datasets`
+    saved values of mixed types as JSON."""
+    if isinstance(value, list) and hasattr(kind, "value_type"):
+        return [_as_written(item, kind.value_type) for item in value]
+    if isinstance(value, dict) and pa.types.is_struct(kind):
+        return {k: _as_written(v, kind[k].type) for k, v in value.items() if v is not None}
+    return json.loads(value) if value and isinstance(kind, pa.JsonType) else value
 
 
 def _inner(values: list[Any], path: list[str], file: CorpusFile) -> list[Any]:

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain, islice
 
 from vocabsmith import limits
-from vocabsmith.corpus.columns import choose_column, expected_names, listed
+from vocabsmith.corpus.columns import choose_column, expected_names, listed, tools_column
 from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.reading.lines import decoded, line_batches
@@ -52,7 +52,10 @@ def delimited_cells(blocks: Iterator[bytes], usual: str, file: CorpusFile) -> It
     # A delimiter at the end of the header adds no column that rows must have.
     width = max((index + 1 for index, name in enumerate(names) if name.strip()), default=0)
     width = max(width, position + 1)
+    chats = (cells[position] for _, cells in sample if len(cells) > position)
+    tools_at = names.index(found) if (found := tools_column(names, chats, file)) else None
     texts, numbers, size, batch_size = [], [], 0, HEAD_BYTES
+    tools: list[str] = []
     for number, cells in chain(sample, rows):
         if len(cells) != len(names) and (
             len(cells) < width or "".join(cells[len(names) :]).strip()
@@ -64,13 +67,15 @@ def delimited_cells(blocks: Iterator[bytes], usual: str, file: CorpusFile) -> It
         elif cells[position].strip(" \t\n") and (cells != header or width == 1):
             texts.append(cells[position])
             numbers.append(number)
+            if tools_at is not None:
+                tools.append(cells[tools_at])
             size += len(cells[position])
             if size > batch_size:
-                yield Cells(file, texts, numbers)
-                texts, numbers, size, batch_size = [], [], 0, BLOCK_BYTES
+                yield Cells(file, texts, numbers, tools)
+                texts, numbers, tools, size, batch_size = [], [], [], 0, BLOCK_BYTES
     if texts and position == 0 and width > 1 and folded(texts[-1]) in ("total", "totals", "sum"):
         file.note(f"line {numbers[-1]} looks like a row of totals, but was read.")
-    yield Cells(file, texts, numbers)
+    yield Cells(file, texts, numbers, tools)
 
 
 def _dialect(lines: list[str], usual: str, file: CorpusFile) -> Dialect:
