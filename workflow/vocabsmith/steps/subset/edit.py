@@ -39,7 +39,7 @@ def subset(
         result = split_anew(result)
     if settings.ids == "keep":
         result = with_placeholders(result, tokenizer.tokens)
-    return Outcome(result, _notes(settings, size, len(kept)), kept)
+    return Outcome(result, _notes(settings, size, len(kept), selection.spare_places(kept)), kept)
 
 
 def refuse_impossible(tokenizer: Tokenizer, settings: Subset, constraints: Constraints) -> None:
@@ -65,7 +65,8 @@ def _prepare(
     banned = banned_tokens(tokenizer, settings, tree)
     protected = protected_tokens(tokenizer, settings, evidence, constraints, tree, banned)
     settled = banned | foreign_tokens(tokenizer, settings.scripts, tree) | protected.keys()
-    return Selection(target, tree, protected, [t for t in tokenizer.tokens if t not in settled])
+    candidates = [token for token in tokenizer.tokens if token not in settled]
+    return Selection(tokenizer, target, tree, protected, candidates)
 
 
 def _requested_size(
@@ -112,8 +113,14 @@ def _choose(
     return selection.everything((token for token, n in counted if n >= least), "frequent")
 
 
-def _notes(settings: Subset, size: int | None, reached: int) -> list[str]:
+def _notes(settings: Subset, size: int | None, reached: int, spare: int) -> list[str]:
     notes = []
+    if spare:
+        notes.append(
+            f"{spare:,} of the {reached:,} places were filled without evidence, with tokens that "
+            "the corpus never uses: the base's likeliest, in the corpus's scripts first. Give it "
+            f"more text, or use size: {reached - spare}."
+        )
     if size is not None and reached > size:
         notes.append(
             f"Kept {reached:,} tokens, not {size:,}: the special tokens, the replacement and "

@@ -12,10 +12,12 @@ from vocabsmith.counting.frequencies import Frequencies, token_frequencies
 from vocabsmith.counting.words import commonest_first, model_words
 from vocabsmith.steps.subset.protection import INTERMEDIATE
 from vocabsmith.steps.subset.savings import token_savings
+from vocabsmith.steps.subset.spare import spare_order
 from vocabsmith.tokenizer.merge_tree import MergeTree
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
-CHOSEN = {"frequent", "random", "not dropped", "unused, fills the size"}
+SPARE = "unused, fills the size"
+CHOSEN = {"frequent", "random", "not dropped", SPARE}
 """The reasons of tokens that did not have to stay."""
 _RECOUNTED_WORDS = 150_000
 # The sizes at which the text is counted again, in multiples of the room beside protected tokens.
@@ -27,6 +29,7 @@ _BPE_ROUNDS = (1.3, 1.1, 1.03)
 class Selection:
     """Each method returns the tokens that stay, each with its reason."""
 
+    base: Tokenizer
     tokenizer: Tokenizer
     """With the model that the result will have."""
     tree: MergeTree
@@ -64,6 +67,7 @@ class Selection:
         savings = token_savings(self.tokenizer, frequencies, self.tree)
         order = sorted(self.candidates, key=lambda token: -savings.get(token, 0))
         reasons = dict.fromkeys(savings, INTERMEDIATE) | _emitted(self.tokenizer, frequencies)
+        used = set(savings)
         for round_size in self._round_sizes(size, len(savings), len(words)):
             words = _bounded(words)
             kept = self._fill(order, round_size, {})
@@ -72,7 +76,19 @@ class Selection:
             savings = token_savings(smaller, recounted, self.tree)
             order.sort(key=lambda token: -savings.get(token, 0))
             reasons |= _emitted(smaller, recounted)
-        return self._fill(order, size, reasons)
+            used.update(savings)
+        kept = self._fill(order, size, reasons)
+        if places := sum(why == SPARE and token not in used for token, why in kept.items()):
+            counts = dict(zip(self.tokenizer.tokens, frequencies.tolist(), strict=True))
+            spare = spare_order(self.base, counts, [t for t in order if t not in used], places)
+            kept = self._fill([*(token for token in order if token in used), *spare], size, reasons)
+        return kept
+
+    def spare_places(self, kept: Mapping[str, str]) -> int:
+        """How many of the kept tokens are there only to fill the size."""
+        spare = self.tree.with_ancestors(token for token, why in kept.items() if why == SPARE)
+        needed = (token for token, why in kept.items() if why not in (SPARE, INTERMEDIATE))
+        return len(set(spare).difference(self.tree.with_ancestors(needed)))
 
     def _round_sizes(self, size: int, used: int, distinct_words: int) -> Iterator[int]:
         factors: tuple[float, ...] = _ROUNDS
@@ -97,7 +113,7 @@ class Selection:
             needed = self.tree.with_ancestors([token], kept)
             if needed and len(kept) + len(needed) <= size:
                 kept |= dict.fromkeys(needed, INTERMEDIATE)
-                kept[token] = reasons.get(token, "unused, fills the size")
+                kept[token] = reasons.get(token, SPARE)
         return kept
 
 

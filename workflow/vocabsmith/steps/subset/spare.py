@@ -1,0 +1,62 @@
+"""Which tokens fill the places that are left once the corpus has all that it uses."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping
+from functools import cache
+
+import regex
+
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+# Below this share of the letters, a script is a few quotations and not the corpus's own.
+_LEAST_SCRIPT_SHARE = 0.01
+_PLACES_PER_CHARACTER = 10
+_SHARED = regex.compile(r"[\p{Script=Common}\p{Script=Inherited}]")
+_RESERVED = re.compile(r"\[unused\d+\]")
+
+
+def spare_order(
+    base: Tokenizer, counts: Mapping[str, int], unused: list[str], places: int
+) -> list[str]:
+    """Those in the corpus's scripts or in none first, each group in the base's order of
+    likelihood: that of its scores, or else of its ids.
+
+    A missing word only takes more tokens, but a missing character is unknown or takes several
+    bytes. So a tenth of the places go to single characters, however far down they stand.
+    """
+    scripts = _corpus_scripts(base, counts)
+
+    def is_foreign(token: str) -> bool:
+        found = set(map(_script, _text(base, token)))
+        return not found <= scripts or _RESERVED.fullmatch(token) is not None
+
+    foreign = set(filter(is_foreign, unused))
+    order = sorted(unused, key=lambda token: (token in foreign, -base.scores.get(token, 0.0)))
+    characters = [t for t in order if t not in foreign and len(t.removeprefix(base.prefix)) == 1]
+    return list(dict.fromkeys([*characters[: places // _PLACES_PER_CHARACTER], *order]))
+
+
+def _corpus_scripts(base: Tokenizer, counts: Mapping[str, int]) -> set[str | None]:
+    letters: Counter[str | None] = Counter()
+    for token, count in counts.items():
+        if count and token not in base.special_tokens:
+            for script in filter(None, map(_script, _text(base, token))):
+                letters[script] += count
+    least = letters.total() * _LEAST_SCRIPT_SHARE
+    return {None, *(script for script, count in letters.items() if count >= least)}
+
+
+def _text(base: Tokenizer, token: str) -> str:
+    bare = token.removeprefix(base.prefix).removesuffix(base.suffix)
+    return base.token_bytes(bare).decode(errors="replace")
+
+
+@cache
+def _script(character: str) -> str | None:
+    """As Unicode's names begin: LATIN, CJK. None for digits, punctuation and emoji. Parts of
+    characters count as one script, which is the corpus's own if it is spelt in them."""
+    if character != "\ufffd" and _SHARED.match(character):
+        return None
+    return unicodedata.name(character, "UNNAMED").split()[0]
