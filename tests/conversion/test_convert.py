@@ -262,3 +262,12 @@ def test_the_check_fails_on_a_wrong_conversion(tmp_path, broken, message):
     check = dataset_check(tmp_path / "in", tmp_path / "out", LARGE, REVERSED)
     assert check.passed is False
     assert message in check.detail
+
+
+def test_the_check_does_not_pass_where_every_row_is_lossy(tmp_path):
+    base, result = word_tokenizer("<unk> a b c"), word_tokenizer("<unk> c a")
+    source, target = tmp_path / "in.parquet", tmp_path / "out"
+    pq.write_table(pa.table({"input_ids": [[1, 2], [2, 3]]}), source)
+    convert_dataset(source, base, result, target, same_split=False)
+    check = dataset_check(source, target, base, result)
+    assert check.passed is None and "All 2 sampled rows have words" in check.detail

@@ -132,6 +132,7 @@ rule convert_dataset:
     input:
         base=plan.upstream("base"),
         result=plan.upstream("result"),
+        earlier=plan.upstream("earlier"),
     output:
         dataset=directory(plan.stored("convert_dataset", "dataset")),
         report_part=plan.stored("convert_dataset", "report_part.json"),
@@ -147,4 +148,5 @@ rule convert_dataset:
         "{params.job.title}"
     shell:
         "{params.job.command} --log {log:q} --base {input.base:q} --result {input.result:q}"
+        " --earlier {input.earlier:q}"
         " --dataset {output.dataset:q} --report-part {output.report_part:q}"

@@ -11,6 +11,8 @@ rule check_tokenizer:
         words=plan.upstream("words"),
         frequencies=plan.upstream("frequencies"),
         samples=plan.upstream("samples"),
+        evidence=plan.upstream("evidence"),
+        line=plan.upstream("line"),
     output:
         report_part=plan.stored("check_tokenizer", "report_part.json"),
         illustrations=plan.stored("check_tokenizer", "illustrations.json"),
@@ -29,6 +31,7 @@ rule check_tokenizer:
         "{params.job.command} --log {log:q} --base {input.base:q} --original {input.original:q}"
         " --edited {input.edited:q} --outcomes {input.outcomes:q} --words {input.words:q}"
         " --frequencies {input.frequencies:q} --samples {input.samples:q}"
+        " --evidence {input.evidence:q} --line {input.line:q}"
         " --report-part {output.report_part:q} --illustrations {output.illustrations:q}"
 
 

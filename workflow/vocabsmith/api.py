@@ -4,12 +4,12 @@ import shutil
 import tempfile
 import uuid
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from vocabsmith.checks.check import Check
+from vocabsmith.checks.check import Check, ReportPart
 from vocabsmith.checks.inspection import Inspection, inspect_folder
 from vocabsmith.checks.model_checks import model_folder_checks
 from vocabsmith.config.entry import Checks, Entry, StepItem
@@ -101,9 +101,18 @@ class Draft:
         return self._after(validate(Train, settings), texts)
 
     def save(
-        self, folder: str | Path, *, held_out: Texts = (), weights: bool = False
+        self,
+        folder: str | Path,
+        *,
+        held_out: Texts = (),
+        weights: bool = False,
+        checks: Mapping[str, Any] | None = None,
     ) -> list[Check]:
-        """Run the workflow's checks, on `held_out` too, and write a new folder if none fails."""
+        """Run the workflow's checks, on `held_out` too, and write a new folder if none fails.
+
+        `checks` has their limits, as in a config. What else they find comes as warnings.
+        """
+        limits = validate(Checks, dict(checks or {}))
         target = Path(folder).expanduser().absolute()
         if target.exists() and (target.is_file() or any(target.iterdir())):
             raise VocabsmithError(f"{folder} exists already. Remove it, or choose another name.")
@@ -112,8 +121,9 @@ class Draft:
         )
         final, draft = self._protecting(texts), target.with_name(f".{uuid.uuid4().hex}")
         try:
-            checks = final._check(texts) + final._write(draft, texts, weights=weights)
-            if failed := [check for check in checks if check.passed is False]:
+            found = final._check(texts, limits)
+            verdicts = found.checks + final._write(draft, texts, weights=weights)
+            if failed := [check for check in verdicts if check.passed is False]:
                 details = " ".join(f"{check.name}: {check.detail}" for check in failed)
                 raise VocabsmithError(f"Nothing was saved, because a check failed. {details}")
             draft.replace(target)
@@ -126,7 +136,9 @@ class Draft:
                 "The draft has followed: read its id_map again.",
                 stacklevel=2,
             )
-        return checks
+        for note in found.notes:
+            warnings.warn(note, stacklevel=2)
+        return verdicts
 
     @property
     def _tokenizer(self) -> Tokenizer:
@@ -174,7 +186,7 @@ class Draft:
                 return draft
         return self
 
-    def _check(self, texts: Sequence[str]) -> list[Check]:
+    def _check(self, texts: Sequence[str], limits: Checks) -> ReportPart:
         with tempfile.TemporaryDirectory() as scratch:
 
             def saved(tokenizer: Tokenizer) -> Path:
@@ -188,10 +200,9 @@ class Draft:
                 base, original = saved(self._base.tokenizer), Path(scratch, "original")
                 write_files(self._base.files, original)
             candidate = Candidate(base, steps, is_closed=is_closed, original=original)
-            checks = candidate.checks(texts, Checks())
-            for note in candidate.abilities.notes:
-                warnings.warn(note, stacklevel=3)
-            return checks
+            checks = candidate.checks(texts, limits)
+            is_failed = any(check.passed is False for check in checks)
+            return ReportPart(checks, [] if is_failed else candidate.notes(texts, limits))
 
     def _write(self, folder: Path, texts: list[str], *, weights: bool) -> list[Check]:
         if not weights:

@@ -9,12 +9,14 @@ from vocabsmith.conversion.batches import read_batches
 from vocabsmith.conversion.columns import Sequence, token_columns
 from vocabsmith.conversion.convert import split_label
 from vocabsmith.conversion.sources import Split, dataset_splits
+from vocabsmith.corpus.documents import id_sample
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _NAME = "dataset_text"
 _ROWS_PER_SPLIT = 200
+_LOSSY = "have words that the result replaces or does not know."
 
 
 def dataset_check(source: Path, target: Path, base: Tokenizer, result: Tokenizer) -> Check:
@@ -45,10 +47,23 @@ def dataset_check(source: Path, target: Path, base: Tokenizer, result: Tokenizer
                 lossy += None in verdicts
     except VocabsmithError as error:
         return Check.failure(_NAME, samples, str(error))
-    detail = f"{samples:,} rows decode to the same text."
+    if lossy and not samples:
+        return Check.not_run(_NAME, f"no text can be compared. All {lossy:,} sampled rows {_LOSSY}")
+    detail = f"{samples:,} sampled rows decode to the same text."
     if lossy:
-        detail += f" {lossy:,} more have words that the result replaces or does not know."
-    return Check.success(_NAME, samples + lossy, detail)
+        detail += f" {lossy:,} more {_LOSSY}"
+    return Check.success(_NAME, samples, detail)
+
+
+def first_ids(source: Path, base: Tokenizer) -> list[list[int]]:
+    """Some of the dataset's ids, to tell whose they are."""
+    rows = (
+        _flat(row[name])
+        for split in dataset_splits(source)
+        for name in token_columns(split, base, split_label(source, split)).id_columns[:1]
+        for row in _rows(split, [name], 1)
+    )
+    return id_sample((i for i in row if i is not None and i >= 0) for row in rows)
 
 
 class _Reader:

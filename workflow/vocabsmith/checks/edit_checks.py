@@ -17,7 +17,11 @@ def same_tokens_check(
         return [a != b for a, b in zip(before.tokens(some), after.tokens(some), strict=True)]
 
     return check_texts(
-        name, texts, failures, "Each text gives the same tokens as before.", "give other tokens."
+        name,
+        texts,
+        failures,
+        "Each text tried gives the same tokens as before.",
+        "give other tokens.",
     )
 
 
@@ -30,11 +34,16 @@ def reachability_check(before: Subject, after: Subject) -> Check:
     if lost := [token for token in unreachable if token not in already]:
         detail = f"{len(lost):,} surviving tokens no longer encode to themselves."
         return Check.failure("reachable", samples, detail, new.readable(min(lost, key=len)))
-    claim = "Each surviving token that encoded to itself still does."
+    claim = "Each surviving token that the model alone encoded to itself still is."
     return Check.success("reachable", samples, claim)
 
 
-def round_trip_check(before: Subject, after: Subject, texts: Sequence[str]) -> Check:
+def round_trip_check(
+    before: Subject,
+    after: Subject,
+    texts: Sequence[str],
+    claim: str = "Each text tried that decoded to itself before still does.",
+) -> Check:
     def failures(some: Sequence[str]) -> list[bool]:
         pairs = zip(some, after.round_trips(some), strict=True)
         return [not is_whole and before.round_trips([text])[0] for text, is_whole in pairs]
@@ -42,13 +51,9 @@ def round_trip_check(before: Subject, after: Subject, texts: Sequence[str]) -> C
     eligible = [
         text for text, ok in zip(texts, before.round_trips(texts), strict=True) if ok and text
     ]
-    return check_texts(
-        "round_trip",
-        eligible,
-        failures,
-        "Each text that could be encoded and decoded to itself still can.",
-        "no longer decode to themselves.",
-    )
+    if not eligible:
+        return Check.not_run("round_trip", "no text tried decoded to itself to begin with.")
+    return check_texts("round_trip", eligible, failures, claim, "no longer decode to themselves.")
 
 
 def trained_round_trip_check(result: Subject, texts: Sequence[str]) -> Check:
@@ -59,4 +64,5 @@ def trained_round_trip_check(result: Subject, texts: Sequence[str]) -> Check:
     with tempfile.TemporaryDirectory() as scratch:
         tokens = [*(t for t in tokenizer.tokens if t in wanted), *tokenizer.byte_alphabet]
         save_tokenizer(tokenizer.with_tokens(dict.fromkeys(tokens)), Path(scratch))
-        return round_trip_check(Subject(Path(scratch)), result, texts)
+        claim = "Each text tried decodes to itself, unless the pipeline alone changes it."
+        return round_trip_check(Subject(Path(scratch)), result, texts, claim)

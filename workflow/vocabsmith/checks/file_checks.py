@@ -14,6 +14,7 @@ from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.counting.word_files import merge_words, read_words, write_words
 from vocabsmith.tokenizer.components import stored_ids
+from vocabsmith.tokenizer.faults import Finding
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import faults_of
 from vocabsmith.tokenizer.roles import EXTRA_SPECIALS, role_tokens
@@ -25,13 +26,21 @@ def soundness_check(result: Subject, base: Subject | None) -> Check:
     """No fault that `vocabsmith inspect` would report, short of those that the base came with."""
     name = "no_faults"
     size = len(result.saved.spec["model"]["vocab"])
-    if not (faults := faults_of(result.saved)):
-        faults = usage_faults(result.saved, result.tokenizer, None)
-        inherited = usage_faults(base.saved, base.tokenizer, None) if base and faults else []
-        faults = [fault for fault in faults if fault not in inherited]
-    if faults:
-        return Check.failure(name, size, " ".join(fault.problem for fault in faults))
+    inherited = inherited_faults(result, base)
+    faults = faults_of(result.saved) or usage_faults(result.saved, result.tokenizer, None)
+    if new := [fault for fault in faults if fault not in inherited]:
+        return Check.failure(name, size, " ".join(fault.problem for fault in new))
+    if inherited:
+        problems = " ".join(fault.problem for fault in inherited)
+        return Check.success(name, size, f"No fault but the base's own: {problems}")
     return Check.success(name, size, "No holes, duplicates, broken merges or decoder mismatch.")
+
+
+def inherited_faults(result: Subject, base: Subject | None) -> list[Finding]:
+    if base is None or faults_of(result.saved):
+        return []
+    faults = usage_faults(result.saved, result.tokenizer, None)
+    return [fault for fault in faults if fault in usage_faults(base.saved, base.tokenizer, None)]
 
 
 def stored_ids_check(result: Subject, base: Subject | None, *, sets_unknown: bool) -> Check | None:
@@ -50,10 +59,11 @@ def stored_ids_check(result: Subject, base: Subject | None, *, sets_unknown: boo
             detail = f"tokenizer_config.json names {token!r}, which tokenizer.json lacks."
             return Check.failure("stored_ids", len(before), detail, token)
     for place, token in before.items():
-        if now.get(place) != token:
+        if now.get(place) != token or token not in result.tokenizer.ids:
             detail = f"{place} named {token!r}, and now names {now.get(place)!r}."
             return Check.failure("stored_ids", len(before), detail[0].upper() + detail[1:], token)
-    claim = "Each id and role in the post-processor, padding and config names the right token."
+    named = "the token that it named in the base" if base else "a token of tokenizer.json"
+    claim = f"Each id and role in the post-processor, padding and config names {named}."
     return Check.success("stored_ids", len(before), claim)
 
 
@@ -95,8 +105,8 @@ def reproducibility_check(result: Subject, texts: Sequence[str]) -> Check:
     if resaved != (result.folder / "tokenizer.json").read_bytes():
         return Check.failure(name, len(texts), "Loading and saving changes tokenizer.json.")
     claim = (
-        f"Counts merged from {_SHARDS} shards equal those from encoding each text, and saving "
-        "again gives the same bytes."
+        f"For the texts tried, counts merged from {_SHARDS} shards equal those from encoding each "
+        "one. Saving again gives the same bytes."
     )
     return Check.success(name, len(texts), claim)
 

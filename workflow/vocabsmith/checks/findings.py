@@ -11,11 +11,15 @@ from vocabsmith.tokenizer.files import SavedTokenizer
 from vocabsmith.tokenizer.spelling import is_placeholder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
+_TOKENS_NORMALIZED = 2000
+# Published vocabularies have a few tokens that their normalizer changes, and they do no harm.
+_MOST_HIDDEN = 0.2
+
 
 def usage_faults(saved: SavedTokenizer, tokenizer: Tokenizer, rows: int | None) -> list[Finding]:
     """Faults of a tokenizer whose file is sound in itself. `rows` is the model's, if any."""
     return [
-        *_decoder_faults(tokenizer),
+        *decoder_faults(tokenizer),
         *_config_faults(saved.config, tokenizer),
         *_row_faults(tokenizer, rows),
     ]
@@ -24,6 +28,7 @@ def usage_faults(saved: SavedTokenizer, tokenizer: Tokenizer, rows: int | None) 
 def warnings_of(tokenizer: Tokenizer, encoder: WordEncoder) -> list[Finding]:
     return [
         *_unreachable_warning(tokenizer, encoder),
+        *normalizer_warnings(tokenizer),
         *_coverage_warnings(tokenizer),
         *_stored_setting_warnings(tokenizer),
         *version_warnings(tokenizer),
@@ -36,6 +41,28 @@ def version_warnings(tokenizer: Tokenizer) -> Iterator[Finding]:
             "needs_tokenizers_0",
             f"tokenizers 1.0 does not load a byte-level {tokenizer.family} model.",
             "Load it with transformers, or with tokenizers<1.",
+        )
+
+
+def normalizer_warnings(tokenizer: Tokenizer) -> Iterator[Finding]:
+    """A normalizer that does not suit the vocabulary, such as lower case for a list in capitals."""
+    if not tokenizer.normalizer or "ByteLevel" in part_types(tokenizer.normalizer):
+        return
+    tokens, alphabet = standalone_tokens(tokenizer), set(tokenizer.byte_alphabet)
+    some = (t for t in tokens[:: len(tokens) // _TOKENS_NORMALIZED + 1] if t not in alphabet)
+    texts = [tokenizer.token_bytes(t).decode(errors="ignore").strip() for t in some]
+    normalize = WordSplitter.without_added_tokens(tokenizer.front_end).normalize
+    hidden = [text for text in texts if any(part not in normalize(part) for part in text.split())]
+    if len(hidden) > len(texts) * _MOST_HIDDEN:
+        text, changed = hidden[0], normalize(hidden[0])
+        yield Finding(
+            "normalizer_hides_tokens",
+            f"The normalizer turns {text!r} into {changed!r} before it is looked up, so text "
+            f"cannot reach {len(hidden) / len(texts):.0%} of the tokens.",
+            "Turn lower-casing off: do_lower_case in tokenizer_config.json, or the normalizer in "
+            "tokenizer.json."
+            if text.lower() != text and changed.lower() == changed
+            else "Use the normalizer that the vocabulary was made with.",
         )
 
 
@@ -63,7 +90,7 @@ def standalone_tokens(tokenizer: Tokenizer) -> list[str]:
     ]
 
 
-def _decoder_faults(tokenizer: Tokenizer) -> Iterator[Finding]:
+def decoder_faults(tokenizer: Tokenizer) -> Iterator[Finding]:
     present = set(part_types(tokenizer.decoder))
     replaced = [part.get("pattern", {}).get("String") for part in parts(tokenizer.decoder)]
     mark = tokenizer.front_end.space_mark

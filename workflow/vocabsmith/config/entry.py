@@ -76,6 +76,9 @@ class Checks(Section):
     max_new_unknown_rate: Annotated[float, Field(ge=0, le=1)] = 0.001
     """Where the base has no byte coverage: the most unknowns that a subset may add, per
     held-out token."""
+    max_unknown_rate: Annotated[float, Field(ge=0, le=1)] = 0.5
+    """Where the base has no byte coverage: the share of the training text that may be unknown to
+    it, for `subset` or `reorder` to go by its counts."""
 
 
 class Entry(Section):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from vocabsmith import limits
 from vocabsmith.config.corpus import Content
 from vocabsmith.corpus.columns import content_of, listed
-from vocabsmith.corpus.documents import Documents
+from vocabsmith.corpus.documents import Documents, id_sample
 from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
 
@@ -202,7 +202,8 @@ class _IdCells(_TextCells):
         self._size = len(base)
 
     def read(self, cells: Cells) -> Documents:
-        rows = self._one_by_one(cells)
+        rows, log = self._one_by_one(cells), cells.file.log
+        log.id_rows = id_sample([*log.id_rows, *rows])
         return Documents.of(self._encoder.decode(rows), rows)
 
     def _documents_in(self, value: Any, tools: Any) -> list[Any]:

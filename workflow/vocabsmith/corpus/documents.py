@@ -1,15 +1,18 @@
 """What reading a corpus gives."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, groupby, islice
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 _NAMED_FILES = 3
+_SAMPLED_ROWS, _SAMPLED_IDS_PER_ROW = 100, 256
+PADDING_RUN = 4
+"""So many of one id in a row may be padding, whichever id it is."""
 
 
 @dataclass
@@ -46,12 +49,24 @@ def _offsets(items: Sequence[Any]) -> pa.Buffer:
     return pa.py_buffer(lengths.cumsum())
 
 
+def id_sample(rows: Iterable[Iterable[int]]) -> list[list[int]]:
+    """The starts of the first rows, with any padding cut short."""
+
+    def start(row: Iterable[int]) -> list[int]:
+        runs = (islice(run, PADDING_RUN) for _, run in groupby(row))
+        return list(islice(chain.from_iterable(runs), _SAMPLED_IDS_PER_ROW))
+
+    return list(map(start, islice(rows, _SAMPLED_ROWS)))
+
+
 @dataclass
 class ReadLog:
     """What the report should say about how a corpus was read."""
 
     notes: list[str] = field(default_factory=list)
     skipped_rows: int = 0
+    id_rows: list[list[int]] = field(default_factory=list)
+    """For a corpus of `input_ids`: some of them, to tell whose they are."""
 
     def __post_init__(self) -> None:
         self._times: Counter[str] = Counter()

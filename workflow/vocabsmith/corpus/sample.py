@@ -1,7 +1,7 @@
 """A bounded sample that depends on the documents alone, not on their order or their files."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,6 +29,8 @@ class TrainingEvidence:
     """A few whole documents."""
     nonspace_bytes: int
     is_ids: bool
+    id_rows: list[list[int]] = field(default_factory=list)
+    """For a corpus of ids: some of them."""
 
 
 def taking_turns(samples: Iterable[Sequence[str]]) -> list[str]:

@@ -42,6 +42,7 @@ class ShardListing:
     holdout: float
     notes: list[str]
     skipped_rows: int
+    id_rows: list[list[int]]
 
 
 class Shard(LargeInput):
@@ -95,7 +96,8 @@ def write_shard(
             if not (left := left - len(documents)):
                 break
     parts = {part: writer.close() for part, writer in writers.items()}
-    write_record(folder / _LISTING, ShardListing(parts, holdout, log.notes, log.skipped_rows))
+    listing = ShardListing(parts, holdout, log.notes, log.skipped_rows, log.id_rows)
+    write_record(folder / _LISTING, listing)
 
 
 def are_too_small(shards: list[Shard]) -> bool:

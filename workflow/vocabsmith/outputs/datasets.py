@@ -23,8 +23,8 @@ class Datasets(Output):
             job = materials.context.graph.add(
                 "outputs.datasets.convert_dataset",
                 f"Converting {given}",
-                {"source": source, "same_split": same_split},
-                materials.tokenizers,
+                {"source": source, "same_split": same_split, "names": list(materials.earlier)},
+                {**materials.tokenizers, "earlier": list(materials.earlier.values())},
                 gigabytes=sum(file.size for file in files) / 1e9,
                 user_files=files,
                 is_heavy=True,
@@ -36,9 +36,18 @@ class Datasets(Output):
 
 
 def convert_dataset(
-    source: Path, same_split: bool, base: Path, result: Path, dataset: Path, report_part: Path
+    source: Path,
+    same_split: bool,
+    names: list[str],
+    base: Path,
+    result: Path,
+    earlier: list[Path],
+    dataset: Path,
+    report_part: Path,
 ) -> None:
-    from vocabsmith.checks.dataset_checks import dataset_check
+    """`names` are those of `earlier`."""
+    from vocabsmith.checks.dataset_checks import dataset_check, first_ids
+    from vocabsmith.checks.id_origin import id_origin
     from vocabsmith.conversion import convert
     from vocabsmith.tokenizer.loading import reload_tokenizer
 
@@ -46,4 +55,7 @@ def convert_dataset(
     figures = convert.convert_dataset(source, *tokenizers, dataset, same_split=same_split)
     check = dataset_check(source, dataset, *tokenizers)
     check = replace(check, detail=f"{source}: {check.detail}")
-    write_record(report_part, ReportPart.of(figures, check))
+    line, reader = dict(zip(names, earlier, strict=True)), tokenizers[0]
+    origin = id_origin(str(source), first_ids(source, reader), reader, line)
+    figures["notes"][:0] = origin.notes
+    write_record(report_part, ReportPart.of(figures, *origin.checks, check))

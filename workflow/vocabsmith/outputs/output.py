@@ -44,6 +44,8 @@ class Materials:
     model: SourceModel | None
     samples: Callable[[Part, int | None], list[str]]
     """The paths of text sampled from a part of the corpus: that many bytes, or as for checks."""
+    earlier: dict[str, str] = field(default_factory=dict)
+    """The tokenizers that the base was made from: by name, their paths."""
 
 
 @dataclass

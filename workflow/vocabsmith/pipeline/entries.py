@@ -30,6 +30,8 @@ class PlannedEntry:
     corpus: str | None
     readers: dict[str, str | None]
     """By corpus: the base that first read it. Stored ids stay that tokenizer's down the line."""
+    line: dict[str, str]
+    """By name: the path of each tokenizer from the first base down to this result."""
     report: Job
     published: dict[str, str]
     """By its place in the result's folder: the path of everything but report.json."""
@@ -44,6 +46,9 @@ class EntryPlanner:
             require_torch(setting)
         with about(f"tokenizers.{name}.base"):
             self._base = parent.as_base if parent else find_base(context, entry)
+        self._line = parent.line if parent else {}
+        if not parent and self._base.tokenizer:
+            self._line = {str(entry.base): self._base.tokenizer}
         self._readers = dict(parent.readers) if parent else {}
         self._members = corpora.members(entry.corpus) if entry.corpus else []
         for member in self._members:
@@ -62,8 +67,9 @@ class EntryPlanner:
         last = links[-1] if links else self._start
         assert last and last.tokenizer, "the config refuses an entry with neither a base nor steps"
         tokenizers = {"base": base.tokenizer, "result": last.tokenizer}
+        earlier = dict(list(self._line.items())[:-1])
         materials = Materials(
-            context, self._name, self._entry, tokenizers, base.model, self._samples
+            context, self._name, self._entry, tokenizers, base.model, self._samples, earlier
         )
         outputs = [output.plan(materials) for output in OUTPUTS]
         manifest = self._manifest(outputs)
@@ -78,7 +84,8 @@ class EntryPlanner:
         as_base = replace(
             base, tokenizer=last.tokenizer, original=last.tokenizer, record=record, model=model
         )
-        return PlannedEntry(as_base, last, self._entry.corpus, self._readers, report, published)
+        corpus, line = self._entry.corpus, self._line | {self._name: last.tokenizer}
+        return PlannedEntry(as_base, last, corpus, self._readers, line, report, published)
 
     def _plan_steps(self) -> list[Link[str]]:
         links: list[Link[str]] = []
@@ -101,6 +108,9 @@ class EntryPlanner:
         graph, entry, chain, start = self._context.graph, self._entry, self._chain, self._start
         samples = self._sample_jobs("held_out", None)
         edits = {"base": self._base.tokenizer, "outcomes": [str(link.outcome) for link in links]}
+        of_ids = [m.name for m in self._members if m.content == "input_ids" and m.name in samples]
+        line = self._line if of_ids else {}
+        readers = {path: name for name, path in line.items()}
         check = graph.add(
             "steps.assessment.check_tokenizer",
             f"Checking {self._name}",
@@ -112,6 +122,8 @@ class EntryPlanner:
                 "corpora": list(samples),
                 "is_closed": last.is_closed,
                 "source_class": self._base.source_class,
+                "names": list(line),
+                "readers": {name: readers[str(self._readers[name])] for name in of_ids},
             },
             {
                 **edits,
@@ -120,11 +132,14 @@ class EntryPlanner:
                 "words": [path for link in links if (path := link.given.get("words"))],
                 "frequencies": [path for link in links if (path := link.given.get("frequencies"))],
                 "samples": self._samples("held_out", None),
+                "evidence": [samples[name] / "evidence.json" for name in of_ids],
+                "line": list(line.values()),
             },
             code=["steps.assessment", *(f"steps.{step.kind}" for step in entry.chain)],
         )
-        parts = [(["samples", name], job / "report_part.json") for name, job in samples.items()]
-        parts.append(([], check / "report_part.json"))
+        # Notes on the result come before those on how files were read.
+        parts: list[tuple[list[str], str]] = [([], check / "report_part.json")]
+        parts += [(["samples", name], job / "report_part.json") for name, job in samples.items()]
         parts += [part for output in outputs for part in output.report_parts]
         downloads = [f.download for member in self._members for f in member.files if f.download]
         libraries = {library: installed_version(library) for library in _LIBRARIES}

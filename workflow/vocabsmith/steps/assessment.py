@@ -12,19 +12,21 @@ from vocabsmith.checks import file_checks
 from vocabsmith.checks.abilities import compare_abilities
 from vocabsmith.checks.check import AWKWARD_TEXTS, Check, ReportPart, StepPart
 from vocabsmith.checks.examples import Illustrations, boundary_examples
-from vocabsmith.checks.findings import version_warnings
+from vocabsmith.checks.findings import normalizer_warnings, version_warnings
+from vocabsmith.checks.id_origin import id_origin
 from vocabsmith.checks.metrics import compare
 from vocabsmith.checks.reloading import leading_texts, own_class_verdict, reload_check
 from vocabsmith.checks.request import request_check
 from vocabsmith.checks.subject import Edit, Probes, Subject
+from vocabsmith.checks.unknown_text import known_text_check, unknown_text_notes
 from vocabsmith.config.entry import Checks, StepItem
-from vocabsmith.corpus.sample import read_samples, taking_turns
+from vocabsmith.corpus.sample import TrainingEvidence, read_samples, taking_turns
 from vocabsmith.counting.word_files import WordCounts
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import read_record, write_record
 from vocabsmith.steps.constraints import Constraints
 from vocabsmith.steps.step import Need, Step, step_for
-from vocabsmith.tokenizer.loading import faults_of
+from vocabsmith.tokenizer.loading import faults_of, reload_tokenizer
 
 # Checks of the machinery rather than of the edit get this many characters of the sample.
 _SPOT_CHECK_CHARACTERS = 250_000
@@ -70,6 +72,22 @@ class Candidate:
                 checks.append(Check.failure("encodes", 1, str(error)))
         return checks
 
+    def notes(self, held_out: Sequence[str], limits: Checks) -> list[str]:
+        """What a user should know before shipping a result that runs, though no check fails."""
+        result, probes = self.result, self._probes(held_out, limits)
+        inherited = file_checks.inherited_faults(result, self.base)
+        is_asked = any(edit.is_closed or step.loses_text(edit) for step, edit in self.edits)
+        some = leading_texts(held_out, _SPOT_CHECK_CHARACTERS)
+        # The note on unknown text names a normalizer that causes it.
+        unknown = list(unknown_text_notes(result, some, is_asked=is_asked))
+        return [
+            *(f"The base has a fault, and so has the result. {fault}" for fault in inherited),
+            *(unknown or map(str, normalizer_warnings(result.tokenizer))),
+            *(note for step, edit in self.edits for note in step.notes(edit, probes)),
+            *self.abilities.notes,
+            *map(str, version_warnings(result.tokenizer)),
+        ]
+
     def assess(
         self, samples: Mapping[str, Sequence[str]], limits: Checks, source_class: str | None = None
     ) -> tuple[ReportPart, Illustrations]:
@@ -91,9 +109,8 @@ class Candidate:
         shown = texts[: max(_EXAMPLES, len(samples))] or [self._text_to_show()]
         sides = {"base": base, "result": result}
         lengths = {name: list(map(len, side.ids(texts))) for name, side in sides.items() if side}
-        notes = [*self.abilities.notes, *map(str, version_warnings(result.tokenizer))]
         illustrations = Illustrations(boundary_examples(base, result, shown), lengths)
-        return ReportPart(checks, notes, metrics), illustrations
+        return ReportPart(checks, self.notes(texts, limits), metrics), illustrations
 
     def _checks(self, probes: Probes) -> Iterator[Check]:
         result, some = self.result, leading_texts(probes.texts, _SPOT_CHECK_CHARACTERS)
@@ -104,11 +121,15 @@ class Candidate:
             yield check
         if check := file_checks.byte_alphabet_check(result, self.base):
             yield check
+        is_loss_asked = False
         for number, (step, edit) in enumerate(self.edits, start=1):
             place = f"Step {number}, {step.settings.kind}: " if len(self.edits) > 1 else ""
-            for check in filter(
-                None, [request_check(step.readings(edit)), *step.checks(edit, probes)]
-            ):
+            found = [request_check(step.readings(edit)), *step.checks(edit, probes)]
+            is_fitted = step.settings.needs_corpus and edit.frequencies is not None
+            if is_fitted and not (edit.is_closed or is_loss_asked):
+                found.append(known_text_check(edit, probes.limits.max_unknown_rate))
+            is_loss_asked |= step.loses_text(edit)
+            for check in filter(None, found):
                 yield replace(check, detail=place + check.detail)
         yield file_checks.reproducibility_check(result, some)
 
@@ -136,6 +157,8 @@ def check_tokenizer(
     corpora: list[str],
     is_closed: bool,
     source_class: str | None,
+    names: list[str],
+    readers: dict[str, str],
     base: Path | None,
     original: Path | None,
     edited: list[Path],
@@ -143,10 +166,16 @@ def check_tokenizer(
     words: list[WordCounts],
     frequencies: list[Path],
     samples: list[Path],
+    evidence: list[Path],
+    line: list[Path],
     report_part: Path,
     illustrations: Path,
 ) -> None:
-    """`given` names the counts that each step had. They stand in `words` and `frequencies`."""
+    """`given` names the counts that each step had. They stand in `words` and `frequencies`.
+
+    `names` are those of `line`, the tokenizers down to the base. Each corpus of ids has its
+    `evidence`, and in `readers` the one of them that read it.
+    """
     edits = []
     for item, needs, folder, outcome in zip(steps, given, edited, outcomes, strict=True):
         details = {
@@ -158,5 +187,10 @@ def check_tokenizer(
     texts = {name: read_samples([sample]) for name, sample in zip(corpora, samples, strict=True)}
     candidate = Candidate(base, edits, is_closed=is_closed, original=original)
     part, drawn = candidate.assess(texts, limits, source_class)
+    for (corpus, reader), file in zip(readers.items(), evidence, strict=True):
+        rows, at = read_record(file, TrainingEvidence).id_rows, names.index(reader)
+        earlier = dict(zip(names[:at], line, strict=False))
+        origin = id_origin(f"corpora.{corpus}", rows, reload_tokenizer(line[at]), earlier)
+        part = ReportPart(origin.checks + part.checks, origin.notes + part.notes, part.metrics)
     write_record(report_part, part)
     write_record(illustrations, drawn)

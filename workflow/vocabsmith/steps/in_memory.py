@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from vocabsmith.cache.store import digest, file_status
+from vocabsmith.checks.id_origin import id_origin
 from vocabsmith.config.corpus import Corpus, Part
 from vocabsmith.corpus.documents import ReadLog
 from vocabsmith.corpus.reading import read_documents
@@ -35,6 +36,7 @@ class MemoryCorpus:
         if isinstance(texts, str):
             raise VocabsmithError("Pass a list of texts, or a pathlib.Path; not one string.")
         self.base, self._settings = base, Corpus(files=["."])
+        self._name = str(texts) if isinstance(texts, Path) else ""
         self.id_counts: Frequencies | None = None
         """Of a file of the base's ids, once it has been read."""
         self._files = (
@@ -76,6 +78,8 @@ class MemoryCorpus:
                 if documents.ids is not None:
                     counts += np.bincount(documents.ids.flatten(), minlength=len(counts))
                     self.id_counts = counts
+        if self.base and log.id_rows:
+            log.notes += id_origin(self._name, log.id_rows, self.base, {}).notes
         for note in log.notes:
             warnings.warn(note, stacklevel=2)
 

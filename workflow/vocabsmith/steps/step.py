@@ -138,6 +138,10 @@ class Step(ABC, Generic[Settings]):
         """The keys of tokenizer_config.json that it is asked to change."""
         return set()
 
+    def notes(self, edit: "Edit", probes: "Probes") -> Iterator[str]:
+        """What the held-out text shows that a user should know, though no check fails."""
+        return iter(())
+
     def metrics(self, edit: "Edit", probes: "Probes") -> Json:
         """What it measures on the held-out text, for report.json."""
         return {}

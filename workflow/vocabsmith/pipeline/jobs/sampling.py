@@ -1,11 +1,13 @@
 """The job that draws the text for checks, metrics or calibration."""
 
 import math
-from itertools import islice
+from collections.abc import Iterator
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from vocabsmith.checks.check import ReportPart
 from vocabsmith.corpus import sample as sampling
+from vocabsmith.corpus.documents import id_sample
 from vocabsmith.corpus.shards import PARTS, Part, Shard, are_too_small
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import write_record
@@ -39,7 +41,9 @@ def draw_sample(
     notes = [note for shard in shards + holdout for note in shard.listing.notes]
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more notes like these were left out."]
-    if not (is_split or holdout):
+    if is_split:
+        notes[:0] = _holdout_notes(shards)
+    elif not holdout:
         cause = "is too small for a" if shards[0].listing.holdout else "is set to have no"
         notes.append(f"The corpus {cause} held-out part, so checks and figures use training text.")
     if drawn.clipped:
@@ -70,4 +74,18 @@ def _evidence(shards: list[Shard], parts: tuple[Part, ...]) -> sampling.Training
                     room -= len(text)
     listings = [shard.listing.parts[part] for shard in shards for part in parts]
     size = sum(listing.nonspace_bytes for listing in listings)
-    return sampling.TrainingEvidence(texts, size, any(listing.id_counts for listing in listings))
+    is_ids = any(listing.id_counts for listing in listings)
+    in_turns = chain.from_iterable(zip_longest(*(shard.listing.id_rows for shard in shards)))
+    return sampling.TrainingEvidence(texts, size, is_ids, id_sample(filter(None, in_turns)))
+
+
+def _holdout_notes(shards: list[Shard]) -> Iterator[str]:
+    """Whole documents are held out, and one of them can be most of the text."""
+    held_out, whole = (sum(s.text_bytes(*parts) for s in shards) for parts in (PARTS[1:], PARTS))
+    asked, share = shards[0].listing.holdout, held_out / whole
+    if share > min(2 * asked + 0.1, (1 + asked) / 2):
+        yield (
+            f"The holdout took {share:.1%} of the corpus's bytes, not {asked * 100:g}%, and left "
+            f"{1 - share:.1%} to fit on: a few documents, or copies of one, are much of the text. "
+            "Cut them up (`document: paragraph`), or set `holdout` to 0 or to another corpus."
+        )

@@ -66,6 +66,12 @@ class SubsetStep(Step[Subset]):
     def sets_unknown(self) -> bool:
         return bool(self.settings.given("dropped", "segmentation"))
 
+    def notes(self, edit: "Edit", probes: "Probes") -> Iterator[str]:
+        from vocabsmith.steps.subset.checks import unprotected_notes
+
+        if not (edit.after.tokenizer.byte_alphabet or self.loses_text(edit)):
+            yield from unprotected_notes(edit, probes)
+
     def metrics(self, edit: "Edit", probes: "Probes") -> Json:
         from vocabsmith.steps.subset.checks import unknown_rates
 

@@ -1,6 +1,7 @@
 """Checks that a subset lost no text, and left the surviving tokens as they were."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from vocabsmith.checks.check import Check, check_texts, shortest_failure
 from vocabsmith.checks.edit_checks import reachability_check, round_trip_check, same_tokens_check
@@ -16,7 +17,15 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 def loss_checks(edit: Edit, probes: Probes) -> Iterator[Check]:
     if not edit.after.tokenizer.byte_alphabet:
         everyday = probes.held_out or [text for text in probes.texts if text.isascii()]
-        yield _new_unknowns_check(edit, everyday, probes.limits.max_new_unknown_rate)
+        check = _new_unknowns_check(edit, everyday, probes.limits.max_new_unknown_rate)
+        if not probes.held_out:
+            check = replace(check, detail=f"{check.detail} Only a few ASCII strings were tried.")
+        elif check.passed and (rate := _unprotected_rate(edit, everyday)) is not None:
+            more = (
+                f"Characters that only the held-out text has were kept: without them, {rate:.3%}."
+            )
+            check = replace(check, detail=f"{check.detail} {more}")
+        yield check
         return
     yield round_trip_check(edit.before, edit.after, probes.texts)
     # A base that lowers its text or drops spaces round-trips too little to tell.
@@ -40,13 +49,37 @@ def survivor_checks(edit: Edit, settings: Subset, texts: Sequence[str]) -> Itera
 def unknown_rates(edit: Edit, texts: Sequence[str]) -> dict[str, float]:
     """New unknowns per token of the base: as it is, and had only the training text's characters
     been protected."""
-    result, tokens = edit.after.tokenizer, max(sum(map(len, edit.before.ids(texts))), 1)
-    rate = narrow_rate = sum(_new_unknowns(edit, texts, result, edit.after.ids(texts))) / tokens
-    if extra := {token for token, reason in edit.reasons.items() if reason == HELD_OUT_CHARACTER}:
-        narrower = result.with_tokens(token for token in result.tokens if token not in extra)
-        rows = Encoder.of(narrower).encode(texts)
-        narrow_rate = sum(_new_unknowns(edit, texts, narrower, rows)) / tokens
-    return {"rate": rate, "rate_with_training_characters_only": narrow_rate}
+    rate = _rate(edit, texts, edit.after.tokenizer, edit.after.ids(texts))
+    unprotected = _unprotected_rate(edit, texts)
+    return {
+        "rate": rate,
+        "rate_with_training_characters_only": rate if unprotected is None else unprotected,
+    }
+
+
+def unprotected_notes(edit: Edit, probes: Probes) -> Iterator[str]:
+    rate = _unprotected_rate(edit, probes.held_out)
+    if rate is not None and rate > probes.limits.max_new_unknown_rate:
+        yield (
+            f"Without the characters that were kept only for the held-out text, {rate:.1%} of its "
+            "tokens would be new unknowns. Other text like it has characters that were not kept. "
+            "Add such text to the corpus, or name the characters in subset.keep."
+        )
+
+
+def _unprotected_rate(edit: Edit, texts: Sequence[str]) -> float | None:
+    """None if no token stayed for the held-out text alone."""
+    extra = {token for token, reason in edit.reasons.items() if reason == HELD_OUT_CHARACTER}
+    if not extra:
+        return None
+    result = edit.after.tokenizer
+    narrower = result.with_tokens(token for token in result.tokens if token not in extra)
+    return _rate(edit, texts, narrower, Encoder.of(narrower).encode(texts))
+
+
+def _rate(edit: Edit, texts: Sequence[str], result: Tokenizer, rows: list[list[int]]) -> float:
+    tokens = sum(map(len, edit.before.ids(texts)))
+    return sum(_new_unknowns(edit, texts, result, rows)) / max(tokens, 1)
 
 
 def _new_unknowns(
@@ -91,7 +124,7 @@ def _kept_text_checks(before: Subject, after: Subject, settings: Subset) -> list
     return [
         same_tokens_check(before, after, texts, name)
         if settings.segmentation == "base"
-        else check_texts(name, texts, lost, "Each text's tokens stay.", "lost a token.")
+        else check_texts(name, texts, lost, "The tokens of each text tried stay.", "lost a token.")
         for name, texts in groups.items()
         if texts
     ]
@@ -122,7 +155,7 @@ def _surviving_words_check(before: Subject, after: Subject, texts: Sequence[str]
     if (whole := same_tokens_check(before, after, intact, name)).passed is False:
         return whole
     return Check.success(
-        name, len(expected), "Each word whose tokens all survive splits as before."
+        name, len(expected), "Each word tried whose tokens all survive splits as before."
     )
 
 
@@ -137,7 +170,7 @@ def _replaced_words_check(after: Subject, texts: Sequence[str]) -> Check:
         detail = f"{len(wrong):,} words give neither their own token nor the replacement."
         example = tokenizer.readable(min(wrong, key=len))
         return Check.failure("replaced_words", len(words), detail, example)
-    claim = "Each word gives its own token, or the replacement."
+    claim = "Each word tried gives its own token, or the replacement."
     return Check.success("replaced_words", len(words), claim)
 
 
@@ -157,6 +190,6 @@ def _kept_ids_check(before: Subject, after: Subject, texts: Sequence[str]) -> Ch
         name,
         [*texts, *spellings, *placeholders],
         lambda some: [not dropped.isdisjoint(row) for row in after.ids(some)],
-        "No surviving id moved, and no text gives a dropped id.",
+        "No surviving id moved, and no text tried gives a dropped id.",
         "give a dropped id.",
     )

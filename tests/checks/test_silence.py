@@ -1,0 +1,158 @@
+"""Runs that should not pass, or not in silence; and their harmless neighbours, which should."""
+
+import json
+import random
+import warnings
+from dataclasses import replace
+from itertools import chain
+
+import pytest
+
+import vocabsmith
+from corpus_files import as_jsonl, saved
+from editing import bpe, ids_of, reordered, subsetted
+from families import FAMILIES, FOREIGN, prose, small_tokenizer
+from real_tokenizers import real_tokenizer
+from tiny_models import word_tokenizer
+from vocabsmith.checks.check import ReportPart
+from vocabsmith.checks.findings import normalizer_warnings
+from vocabsmith.checks.id_origin import id_origin
+from vocabsmith.corpus.documents import id_sample
+from vocabsmith.tokenizer.files import save_tokenizer
+
+TEXTS = prose()[:20]
+KMERS = ["AAC AAC AAC GGT", "GGT ACG GGT GGT"]
+
+
+def draft_of(tokenizer, folder):
+    save_tokenizer(tokenizer, folder / "base")
+    return vocabsmith.load(folder / "base")
+
+
+def save(draft, folder, **options):
+    """The checks by name, and the warnings."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        checks = draft.save(folder / "result", **options)
+    said = [str(one.message) for one in caught if one.category is UserWarning]
+    return {check.name: check for check in checks}, " ".join(said)
+
+
+def test_an_inherited_fault_is_named_with_its_fix(tmp_path):
+    base = replace(small_tokenizer("byte-level"), decoder=None)
+    checks, said = save(draft_of(base, tmp_path).reorder(TEXTS), tmp_path)
+    assert checks["no_faults"].passed and "It has no decoder" in checks["no_faults"].detail
+    assert "The base has a fault" in said and "tokenizers.decoders.ByteLevel()" in said
+
+
+@pytest.fixture
+def kmers(tmp_path):
+    saved(tmp_path, "kmers/vocab.txt", "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nAAC\nACG\nGGT\n")
+    saved(tmp_path, "kmers/tokenizer_config.json", json.dumps({"do_lower_case": True}))
+    return tmp_path / "kmers"
+
+
+def test_inspect_warns_of_a_normalizer_that_hides_the_vocabulary(kmers):
+    found = {warning.name: str(warning) for warning in vocabsmith.inspect(kmers).warnings}
+    assert "turns 'AAC' into 'aac'" in found["normalizer_hides_tokens"]
+    assert "do_lower_case" in found["normalizer_hides_tokens"]
+
+
+def test_no_sound_tokenizer_is_said_to_hide_its_vocabulary():
+    for tokenizer in (*map(small_tokenizer, FAMILIES), *map(real_tokenizer, ("bert", "t5"))):
+        assert not list(normalizer_warnings(tokenizer))
+
+
+@pytest.mark.parametrize(("step", "settings"), [("subset", {"size": 7}), ("reorder", {})])
+def test_an_edit_fitted_to_unknown_text_fails_unless_allowed(kmers, tmp_path, step, settings):
+    draft = getattr(vocabsmith.load(kmers), step)(KMERS, **settings)
+    with pytest.raises(vocabsmith.VocabsmithError, match=r"known_text: 100.0% .*do_lower_case"):
+        save(draft, tmp_path)
+    assert "do_lower_case" in save(draft, tmp_path, checks={"max_unknown_rate": 1})[1]
+
+
+def test_without_a_fitted_step_unknown_text_only_warns(kmers, tmp_path):
+    _, said = save(vocabsmith.load(kmers), tmp_path, held_out=KMERS)
+    assert "100.0% of the sampled text is unknown" in said and "do_lower_case" in said
+
+
+def test_loss_that_was_asked_for_only_warns(tmp_path):
+    texts = ["up and away we go"]
+    draft = vocabsmith.vocab(saved(tmp_path, "list.txt", "up\ndown\n"), split="whitespace")
+    checks, said = save(draft.reorder(texts), tmp_path, held_out=texts)
+    assert "known_text" not in checks and "list more tokens" in said
+
+
+@pytest.mark.parametrize("family", ["unigram", "deleting"])
+def test_long_unknown_words_count_by_their_characters(tmp_path, family):
+    base = small_tokenizer(family) if family == "unigram" else bpe("a b c")
+    draft = draft_of(base, tmp_path).subset(["a b c ΑΒΓΔΕΖΗΘΙ"], size=len(base))
+    with pytest.raises(vocabsmith.VocabsmithError, match=r"known_text: \d\d\.\d% of the training"):
+        save(draft, tmp_path)
+
+
+def test_the_rate_without_held_out_characters_is_stated_and_warned_of(tmp_path):
+    draft = draft_of(small_tokenizer("wordpiece"), tmp_path).subset(TEXTS, size=450)
+    checks, said = save(draft, tmp_path, held_out=["мир and the value"])
+    tokens = len(ids_of(small_tokenizer("wordpiece"), ["мир and the value"])[0])
+    assert checks["new_unknowns"].detail.startswith("0 new unknowns")
+    assert f"without them, {1 / tokens:.3%}" in checks["new_unknowns"].detail
+    assert f"{1 / tokens:.1%} of its tokens would be new unknowns" in said
+
+
+@pytest.mark.parametrize("family", ["byte-level", "wordpiece", "unigram"])
+def test_a_good_edit_warns_of_nothing(tmp_path, family):
+    draft = draft_of(small_tokenizer(family), tmp_path).subset(TEXTS, size=450).reorder(TEXTS)
+    checks, said = save(draft, tmp_path, held_out=TEXTS[:3])
+    assert (said, draft.notes) == ("", []) and all(check.passed for check in checks.values())
+
+
+def origin(rows, base, folder=None, **earlier):
+    for name, tokenizer in earlier.items():
+        save_tokenizer(tokenizer, folder / name)
+    return id_origin("data", id_sample(rows), base, {name: folder / name for name in earlier})
+
+
+@pytest.mark.parametrize("family", [family for family in FAMILIES if family != "wordlevel"])
+def test_whose_ids_they_are(tmp_path, family):
+    root = small_tokenizer(family)
+    parent = reordered(root, TEXTS).tokenizer
+    found = origin(ids_of(root, TEXTS, template=True), parent, tmp_path, root=root)
+    assert found.checks[0].passed is False and "holds the ids of root" in found.checks[0].detail
+    assert "may hold another tokenizer's" in origin(ids_of(root, TEXTS), parent).notes[0]
+
+    rows, draw = ids_of(parent, [*TEXTS[:8], *FOREIGN[:1]], template=True), random.Random(0)
+    packed, pad = [*chain(*rows)], parent.ids["<pad>"]
+    for legitimate in (
+        [[pad] * 300 + row[:40] for row in rows],
+        [row[:40] + [0] * 300 for row in rows],
+        [packed[start : start + 64] for start in range(0, len(packed), 64)],
+        [packed[start : start + 30] for start in draw.sample(range(len(packed)), 100)],
+    ):
+        assert origin(legitimate, parent, tmp_path, root=root) == ReportPart()
+
+
+def test_ids_from_before_an_extension_still_mean_their_text(tmp_path):
+    extended = small_tokenizer("byte-level")
+    root = extended.with_tokens(extended.tokens[:400])
+    assert origin(ids_of(root, TEXTS), extended, tmp_path, root=root) == ReportPart()
+
+
+def test_dropped_ids_are_not_the_bases(tmp_path):
+    root = small_tokenizer("byte-level")
+    parent = subsetted(root, TEXTS, size=400, ids="keep").tokenizer
+    assert origin(ids_of(root, TEXTS), parent, tmp_path, root=root).checks[0].passed is False
+
+
+def test_ids_of_whole_words_cannot_be_told_apart_and_that_is_said(tmp_path):
+    root, parent = word_tokenizer("<unk> a b c"), word_tokenizer("<unk> c a b")
+    found = origin([[1, 2, 3] * 5], parent, tmp_path, root=root)
+    assert not found.checks and "could as well hold those of root" in found.notes[0]
+
+
+def test_python_warns_of_another_tokenizers_ids(tmp_path):
+    rows = ids_of(small_tokenizer("byte-level"), TEXTS)
+    path = saved(tmp_path, "ids.jsonl", as_jsonl([{"input_ids": row} for row in rows]))
+    draft = draft_of(reordered(small_tokenizer("byte-level"), TEXTS).tokenizer, tmp_path)
+    with pytest.warns(UserWarning, match="ids.jsonl may hold another tokenizer's ids"):
+        draft.reorder(path)

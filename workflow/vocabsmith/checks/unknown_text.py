@@ -1,0 +1,75 @@
+"""How much of a text a tokenizer without byte tokens cannot spell."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vocabsmith.checks.check import Check
+from vocabsmith.checks.findings import normalizer_warnings
+from vocabsmith.checks.subject import Edit, Subject
+from vocabsmith.counting.count import count_texts
+from vocabsmith.counting.frequencies import Frequencies, token_frequencies
+from vocabsmith.counting.words import model_words
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+_NOTED_FROM, _NOTED_FROM_IF_ASKED = 0.1, 0.5
+
+
+def known_text_check(edit: Edit, limit: float) -> Check | None:
+    """Frequencies of text that is mostly unknown say little of which tokens it needs."""
+    base, frequencies = edit.before.tokenizer, edit.frequencies
+    # A list of whole words is meant to leave the others unknown.
+    is_word_list = base.family == "WordLevel" and not any(normalizer_warnings(base))
+    if base.byte_alphabet or frequencies is None or is_word_list:
+        return None
+    if base.unknown is None and edit.words is None:
+        return Check.not_run("known_text", "counts do not show the text that this BPE deletes.")
+    share = unknown_share(base, frequencies, edit.words() if edit.words else None)
+    samples = int(frequencies.sum())
+    detail = (
+        f"{share:.1%} of the training text was unknown before this step; the limit is {limit:.0%}."
+    )
+    if share <= limit:
+        return Check.success("known_text", samples, detail)
+    advice = f" So the step had little to go by. {_fix(base)} Or raise checks.max_unknown_rate."
+    return Check.failure("known_text", samples, detail + advice)
+
+
+def unknown_text_notes(result: Subject, texts: Sequence[str], *, is_asked: bool) -> Iterator[str]:
+    tokenizer = result.tokenizer
+    if tokenizer.byte_alphabet or not texts:
+        return
+    words = count_texts(texts, tokenizer.front_end)
+    share = unknown_share(tokenizer, token_frequencies(tokenizer, words), words)
+    if share > (_NOTED_FROM_IF_ASKED if is_asked else _NOTED_FROM):
+        fate = "unknown or replaced" if tokenizer.unknown else "deleted"
+        fix = _fix(tokenizer, "If that is not meant, keep or list more tokens." * is_asked)
+        yield f"{share:.1%} of the sampled text is {fate}. {fix}"
+
+
+def unknown_share(tokenizer: Tokenizer, frequencies: Frequencies, words: pa.Table | None) -> float:
+    """Of the tokens or, given the words, of the characters, whichever is more. One unknown token
+    can stand for a whole sentence, and a BPE without one leaves no token at all."""
+    mark = tokenizer.front_end.space_mark or " "
+    unknowns = tokens = spelt = 0
+    for token_id in np.flatnonzero(frequencies).tolist():
+        token, count = tokenizer.tokens[token_id], int(frequencies[token_id])
+        if token == tokenizer.unknown:
+            unknowns += count
+        elif token not in tokenizer.special_tokens and token != mark:
+            tokens += count
+            bare = token.removeprefix(tokenizer.prefix).removesuffix(tokenizer.suffix)
+            spelt += count * len(bare.replace(mark, ""))
+    characters = 0
+    for batch in words.to_batches(1 << 18) if words else ():
+        rows = model_words(batch)
+        sizes = pc.utf8_length(pc.replace_substring(rows["word"], mark, "")).to_numpy()
+        characters += int((sizes * rows["count"].to_numpy()).sum())
+    return max(unknowns / max(unknowns + tokens, 1), (characters - spelt) / max(characters, 1))
+
+
+def _fix(tokenizer: Tokenizer, otherwise: str = "") -> str:
+    usual = "Use a base that knows this text, or teach it with extend first."
+    return next(map(str, normalizer_warnings(tokenizer)), otherwise or usual)
