@@ -20,10 +20,10 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 _WINDOW = 128
 # A row may be cut inside a word or a character, so tokens this near an edge are not judged.
 _EDGE = 2
-# Lines of books, packed with nothing between them, reach 1.7% under GPT-2.
-_MOST_CHANGED = 0.02
-_LEAST_EVIDENCE = 3
-_CLEARLY_BETTER = 4
+# Under GPT-2, lines packed with nothing between them reach 2%, and foreign ids start at 4%.
+_MOST_CHANGED = 0.03
+_LEAST_EVIDENCE = 5
+_CLEARLY_BETTER = 10
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def id_origin(
                 f"{fit.share:.1%} under {name}. {fix}"
             )
             return ReportPart([Check.failure("ids_match_base", own.judged, detail)])
-        if fit.changed <= own.changed:
+        if fit.share <= own.share:
             notes.append(
                 f"{label} was read as the base's ids, but could as well hold those of {name}, "
                 f"which mean other text. If it does, the result is wrong. {fix}"

@@ -203,7 +203,8 @@ class _IdCells(_TextCells):
 
     def read(self, cells: Cells) -> Documents:
         rows, log = self._one_by_one(cells), cells.file.log
-        log.id_rows = id_sample([*log.id_rows, *rows])
+        if not log.id_rows:
+            log.id_rows = id_sample(rows)
         return Documents.of(self._encoder.decode(rows), rows)
 
     def _documents_in(self, value: Any, tools: Any) -> list[Any]:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 _NAMED_FILES = 3
-_SAMPLED_ROWS, _SAMPLED_IDS_PER_ROW = 100, 256
+_SAMPLED_ROWS, _SAMPLED_IDS, _SAMPLED_IDS_PER_ROW = 2000, 25_000, 256
 PADDING_RUN = 4
 """So many of one id in a row may be padding, whichever id it is."""
 
@@ -51,12 +51,13 @@ def _offsets(items: Sequence[Any]) -> pa.Buffer:
 
 def id_sample(rows: Iterable[Iterable[int]]) -> list[list[int]]:
     """The starts of the first rows, with any padding cut short."""
-
-    def start(row: Iterable[int]) -> list[int]:
+    sample, room = [], _SAMPLED_IDS
+    for row in islice(rows, _SAMPLED_ROWS):
         runs = (islice(run, PADDING_RUN) for _, run in groupby(row))
-        return list(islice(chain.from_iterable(runs), _SAMPLED_IDS_PER_ROW))
-
-    return list(map(start, islice(rows, _SAMPLED_ROWS)))
+        sample.append(list(islice(chain.from_iterable(runs), _SAMPLED_IDS_PER_ROW)))
+        if (room := room - len(sample[-1])) <= 0:
+            break
+    return sample
 
 
 @dataclass
