@@ -30,6 +30,11 @@ def test_a_quotation_does_not_make_a_script_the_corpus_own():
     assert set(outcome.tokenizer.tokens) == {"<unk>", "cat", "мир", "dog", "42", "bird"}
 
 
+def test_scripts_that_were_asked_for_count_as_the_corpus_own():
+    outcome = subsetted(WORDS, ["cat"], size=4, scripts=["Latin", "Cyrillic"])
+    assert set(outcome.tokenizer.tokens) == {"<unk>", "cat", "мир", "dog"}
+
+
 def test_no_note_where_every_place_has_evidence():
     assert subsetted(WORDS, ["cat dog bird"], size=4).notes == []
 

@@ -105,7 +105,9 @@ def _choose(
     if size is not None:
         if settings.segmentation == "shortest":
             frequencies = token_frequencies(tokenizer, evidence.words)
-        return selection.most_useful(size, evidence.words, frequencies)
+        return selection.most_useful(
+            size, evidence.words, frequencies, any_script=bool(settings.scripts)
+        )
     if settings.coverage is not None:
         return selection.covering(frequencies, settings.coverage * total)
     counted = zip(tokenizer.tokens, frequencies.tolist(), strict=True)

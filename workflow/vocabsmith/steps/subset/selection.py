@@ -12,7 +12,7 @@ from vocabsmith.counting.frequencies import Frequencies, token_frequencies
 from vocabsmith.counting.words import commonest_first, model_words
 from vocabsmith.steps.subset.protection import INTERMEDIATE
 from vocabsmith.steps.subset.savings import token_savings
-from vocabsmith.steps.subset.spare import spare_order
+from vocabsmith.steps.subset.spare import corpus_scripts, spare_order
 from vocabsmith.tokenizer.merge_tree import MergeTree
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -61,9 +61,12 @@ class Selection:
         order = sorted(self.candidates, key=draw)
         return self._fill(order, size, dict.fromkeys(order, "random"))
 
-    def most_useful(self, size: int, words: pa.Table, frequencies: Frequencies) -> dict[str, str]:
+    def most_useful(
+        self, size: int, words: pa.Table, frequencies: Frequencies, *, any_script: bool
+    ) -> dict[str, str]:
         """Shrink in rounds. Dropping a token hands its uses to others, so each round counts the
-        text again with the tokens that are left."""
+        text again with the tokens that are left. With `any_script`, the user has chosen the
+        candidates' scripts, so the corpus need not."""
         savings = token_savings(self.tokenizer, frequencies, self.tree)
         order = sorted(self.candidates, key=lambda token: -savings.get(token, 0))
         reasons = dict.fromkeys(savings, INTERMEDIATE) | _emitted(self.tokenizer, frequencies)
@@ -80,7 +83,8 @@ class Selection:
         kept = self._fill(order, size, reasons)
         if places := sum(why == SPARE and token not in used for token, why in kept.items()):
             counts = dict(zip(self.tokenizer.tokens, frequencies.tolist(), strict=True))
-            spare = spare_order(self.base, counts, [t for t in order if t not in used], places)
+            scripts = None if any_script else corpus_scripts(self.base, counts)
+            spare = spare_order(self.base, scripts, [t for t in order if t not in used], places)
             kept = self._fill([*(token for token in order if token in used), *spare], size, reasons)
         return kept
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 
 import regex
@@ -18,19 +18,19 @@ _RESERVED = re.compile(r"\[unused\d+\]")
 
 
 def spare_order(
-    base: Tokenizer, counts: Mapping[str, int], unused: list[str], places: int
+    base: Tokenizer, scripts: set[str] | None, unused: list[str], places: int
 ) -> list[str]:
-    """Those in the corpus's scripts or in none first, each group in the base's order of
+    """Those in `scripts` or in no script first, each group in the base's order of
     likelihood: that of its scores, or else of its ids.
 
     A missing word only takes more tokens, but a missing character is unknown or takes several
     bytes. So a tenth of the places go to single characters, however far down they stand.
     """
-    scripts = _corpus_scripts(base, counts)
 
     def is_foreign(token: str) -> bool:
-        found = set(map(_script, _text(base, token)))
-        return not found <= scripts or _RESERVED.fullmatch(token) is not None
+        if _RESERVED.fullmatch(token):
+            return True
+        return scripts is not None and not scripts.issuperset(_scripts(base, token))
 
     foreign = set(filter(is_foreign, unused))
     order = sorted(unused, key=lambda token: (token in foreign, -base.scores.get(token, 0.0)))
@@ -38,19 +38,20 @@ def spare_order(
     return list(dict.fromkeys([*characters[: places // _PLACES_PER_CHARACTER], *order]))
 
 
-def _corpus_scripts(base: Tokenizer, counts: Mapping[str, int]) -> set[str | None]:
-    letters: Counter[str | None] = Counter()
+def corpus_scripts(base: Tokenizer, counts: Mapping[str, int]) -> set[str]:
+    letters: Counter[str] = Counter()
     for token, count in counts.items():
         if count and token not in base.special_tokens:
-            for script in filter(None, map(_script, _text(base, token))):
+            for script in _scripts(base, token):
                 letters[script] += count
     least = letters.total() * _LEAST_SCRIPT_SHARE
-    return {None, *(script for script, count in letters.items() if count >= least)}
+    return {script for script, count in letters.items() if count >= least}
 
 
-def _text(base: Tokenizer, token: str) -> str:
+def _scripts(base: Tokenizer, token: str) -> Iterator[str]:
+    """That of each letter."""
     bare = token.removeprefix(base.prefix).removesuffix(base.suffix)
-    return base.token_bytes(bare).decode(errors="replace")
+    return filter(None, map(_script, base.token_bytes(bare).decode(errors="replace")))
 
 
 @cache
