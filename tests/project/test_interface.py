@@ -10,7 +10,7 @@ from transformers import AutoTokenizer
 import vocabsmith
 from families import prose
 from runs import Project
-from tiny_models import byte_tokenizer, random_model, save_model
+from tiny_models import byte_tokenizer, edit_json, random_model, save_model
 from vocabsmith.checks.check import Check
 from vocabsmith.steps import assessment
 
@@ -40,7 +40,9 @@ def test_weights(tmp_path):
     base = byte_tokenizer(prose()[:5], 50)
     save_model(random_model("GPT2LMHeadModel", len(base)), base, tmp_path / "base")
     draft = vocabsmith.load(tmp_path / "base").train(prose()[5:9], size=280)
-    checks = {check.name: check.passed for check in draft.save(tmp_path / "out", weights=True)}
+    edit_json(tmp_path / "base/config.json", cursor_id=300)
+    with pytest.warns(UserWarning, match="cursor_id in config.json still holds 300"):
+        checks = {check.name: check.passed for check in draft.save(tmp_path / "out", weights=True)}
     assert (
         checks["logits"]
         and json.loads((tmp_path / "out/config.json").read_text())["vocab_size"] == 280

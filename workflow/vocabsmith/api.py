@@ -121,8 +121,8 @@ class Draft:
         )
         final, draft = self._protecting(texts), target.with_name(f".{uuid.uuid4().hex}")
         try:
-            found = final._check(texts, limits)
-            verdicts = found.checks + final._write(draft, texts, weights=weights)
+            parts = final._check(texts, limits), final._write(draft, texts, weights=weights)
+            verdicts = [check for part in parts for check in part.checks]
             if failed := [check for check in verdicts if check.passed is False]:
                 details = " ".join(f"{check.name}: {check.detail}" for check in failed)
                 raise VocabsmithError(f"Nothing was saved, because a check failed. {details}")
@@ -136,7 +136,7 @@ class Draft:
                 "The draft has followed: read its id_map again.",
                 stacklevel=2,
             )
-        for note in found.notes:
+        for note in (note for part in parts for note in part.notes):
             warnings.warn(note, stacklevel=2)
         return verdicts
 
@@ -204,16 +204,17 @@ class Draft:
             is_failed = any(check.passed is False for check in checks)
             return ReportPart(checks, [] if is_failed else candidate.notes(texts, limits))
 
-    def _write(self, folder: Path, texts: list[str], *, weights: bool) -> list[Check]:
+    def _write(self, folder: Path, texts: list[str], *, weights: bool) -> ReportPart:
         if not weights:
             save_tokenizer(self._tokenizer, folder)
-            return []
+            return ReportPart()
         if self._base is None:
             raise VocabsmithError("weights=True needs a base. Start from vocabsmith.load.")
         path = locate(self._base.name, self._base.revision, weights=True)
         source, base = path if path.is_dir() else path.parent, self._base.tokenizer
-        write_model(source, base, self._tokenizer, folder, str(self._base.name))
-        return model_folder_checks(source, folder, base, self._tokenizer, texts)
+        facts = write_model(source, base, self._tokenizer, folder, str(self._base.name))
+        checks = model_folder_checks(source, folder, base, self._tokenizer, texts)
+        return ReportPart.of(facts, *checks)
 
 
 def load(base: str | Path, *, revision: str = "main") -> Draft:

@@ -34,7 +34,7 @@ def reachability_check(before: Subject, after: Subject) -> Check:
     if lost := [token for token in unreachable if token not in already]:
         detail = f"{len(lost):,} surviving tokens no longer encode to themselves."
         return Check.failure("reachable", samples, detail, new.readable(min(lost, key=len)))
-    claim = "Each surviving token that the model alone encoded to itself still is."
+    claim = "Each surviving token that encoded to itself, as a word of its own, still does."
     return Check.success("reachable", samples, claim)
 
 
