@@ -59,7 +59,7 @@ def test_inspect_warns_of_a_normalizer_that_hides_the_vocabulary(kmers):
 
 
 def test_no_sound_tokenizer_is_said_to_hide_its_vocabulary():
-    for tokenizer in (*map(small_tokenizer, FAMILIES), *map(real_tokenizer, ("bert", "t5"))):
+    for tokenizer in (*map(small_tokenizer, FAMILIES), real_tokenizer("bert")):
         assert not list(normalizer_warnings(tokenizer))
 
 

@@ -68,8 +68,21 @@ def test_the_first_screen_answers_four_questions(visit):
     for name, answer in answers.items():
         box = page.locator(f"#{name}").bounding_box()
         assert answer in page.inner_text(f"#{name}") and box["y"] + box["height"] < 800
-    assert page.locator("figure svg").count() == 4
+    assert page.locator("figure svg").count() == 4 and page.locator("#notes").count() == 0
     assert page.locator(".check").count() == page.locator(".check .good").count() > 5
+
+
+def test_notes_are_on_the_first_screen_above_the_code(project, visit):
+    name, note = "my small-400", "The base has a fault, and so has the result. " * 4
+    report = replace(Report(**project.json(name)), notes=[note] * 3)
+    table, manifest = TokenTable(small_tokenizer("wordlevel")), project.json(name, "manifest.json")
+    write_report_page(
+        project.results / "noted.html", report, manifest, table, Illustrations(), name
+    )
+    page = visit("noted.html")
+    notes, code = (page.locator(f"#{card}").bounding_box() for card in ("notes", "loading"))
+    assert notes["y"] + notes["height"] < code["y"] < 800
+    assert "3 notes" in page.inner_text("#verdict")
 
 
 def test_markup_in_tokens_texts_and_names_stays_text(visit):
