@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from vocabsmith.errors import VocabsmithError
 
 if TYPE_CHECKING:
-    from vocabsmith.api import Draft, inspect, load, train, vocab
+    from vocabsmith.api import Draft, diff, fix, inspect, load, train, vocab
 
-__all__ = ["Draft", "VocabsmithError", "inspect", "load", "train", "vocab"]
+__all__ = ["Draft", "VocabsmithError", "diff", "fix", "inspect", "load", "train", "vocab"]
 
 
 def __getattr__(name: str) -> Any:

@@ -12,6 +12,7 @@ from typing import Any
 from vocabsmith.checks.check import Check, ReportPart
 from vocabsmith.checks.inspection import Inspection, inspect_folder
 from vocabsmith.checks.model_checks import model_folder_checks
+from vocabsmith.comparing.comparison import Comparison, compare_folders
 from vocabsmith.config.entry import Checks, Entry, StepItem
 from vocabsmith.config.extend import Extend
 from vocabsmith.config.reorder import Reorder
@@ -23,6 +24,7 @@ from vocabsmith.config.vocab import Vocab
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.locating import locate
 from vocabsmith.model.weights import write_model
+from vocabsmith.repairing.repair import Repair, repair_folder
 from vocabsmith.steps.assessment import Candidate
 from vocabsmith.steps.chain import Link
 from vocabsmith.steps.constraints import Constraints, read_constraints
@@ -243,3 +245,21 @@ def inspect(
 ) -> Inspection:
     """What `vocabsmith inspect` reports."""
     return inspect_folder(locate(tokenizer, revision), str(tokenizer), text)
+
+
+def fix(
+    tokenizer: str | Path, folder: str | Path, *, revision: str = "main", text: str | None = None
+) -> Repair:
+    """Write a repaired copy to a new folder, as `vocabsmith inspect --fix` does."""
+    return repair_folder(locate(tokenizer, revision), str(tokenizer), Path(folder), text)
+
+
+def diff(
+    a: str | Path,
+    b: str | Path,
+    *,
+    revisions: tuple[str, str] = ("main", "main"),
+    text: str | None = None,
+) -> Comparison:
+    """What `vocabsmith diff` reports."""
+    return compare_folders(locate(a, revisions[0]), locate(b, revisions[1]), (str(a), str(b)), text)

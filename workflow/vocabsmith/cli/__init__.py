@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -34,9 +35,20 @@ def _dispatch(arguments: list[str]) -> int:
         from vocabsmith.cli.run import init
 
         return init(given.folder)
-    if given.command == "inspect":
-        from vocabsmith.cli.inspect import inspect
+    if given.command in ("inspect", "diff"):
+        from vocabsmith.workarounds import hide_torch_and_pandas
 
+        hide_torch_and_pandas()
+        os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    if given.command == "diff":
+        from vocabsmith.cli.diff import diff
+
+        return diff((given.a, given.b), given.revisions, given.text, as_json=given.json)
+    if given.command == "inspect":
+        from vocabsmith.cli.inspect import fix, inspect
+
+        if given.fix:
+            return fix(given.tokenizer, given.revision, given.text, given.fix, as_json=given.json)
         return inspect(given.tokenizer, given.revision, given.text, as_json=given.json)
     from vocabsmith.cli.clean import clean
 
@@ -64,12 +76,34 @@ def _parser() -> argparse.ArgumentParser:
     inspect = command(
         "inspect",
         "Say what a tokenizer is, and what is wrong with it.",
-        "The exit status is 1 if it has faults, and 0 if it has only warnings.",
+        "The exit status is 1 if it has faults, and 0 if it has only warnings. With --fix, it "
+        "is that of the copy.",
     )
     inspect.add_argument("tokenizer", help="a Hub id, a folder or a tokenizer.json")
     inspect.add_argument("--revision", default="main", help="a branch, tag or commit on the Hub")
     inspect.add_argument("--text", help="show how this text is tokenized")
     inspect.add_argument("--json", action="store_true", help="print JSON, for scripts")
+    inspect.add_argument(
+        "--fix", type=Path, metavar="FOLDER", help="write a repaired copy to this new folder"
+    )
+    diff = command(
+        "diff",
+        "Say how two tokenizers differ, and find a text that shows it.",
+        "The exit status is 0 if they encode alike, and 1 if they do not.",
+    )
+    diff.add_argument("a", metavar="A", help="a Hub id, a folder or a tokenizer.json")
+    diff.add_argument("b", metavar="B", help="another")
+    diff.add_argument(
+        "--revisions",
+        nargs=2,
+        default=("main", "main"),
+        metavar=("OF_A", "OF_B"),
+        help="branches, tags or commits on the Hub",
+    )
+    diff.add_argument("--text", help="try this text too, and show how each tokenizes it")
+    diff.add_argument(
+        "--json", action="store_true", help="print JSON with whole lists, for scripts"
+    )
     clean = command("clean", "Remove the cached jobs that a config does not use.")
     clean.add_argument("--configfile", nargs="+", type=Path, default=[], help="as for run")
     clean.add_argument("-n", "--dry-run", action="store_true", help="only show the space")

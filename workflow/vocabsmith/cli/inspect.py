@@ -1,31 +1,64 @@
 """`vocabsmith inspect`"""
 
 import json
-import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
+from pathlib import Path
 
 from vocabsmith.checks.inspection import Inspection, inspect_folder
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.locating import locate
-from vocabsmith.workarounds import hide_torch_and_pandas
+from vocabsmith.repairing.repair import Repair, repair_folder
+from vocabsmith.repairing.working_copy import examples
 
 
 def inspect(name: str, revision: str, text: str | None, *, as_json: bool) -> int:
-    hide_torch_and_pandas()
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    try:
+    with errors_as_json(as_json):
         found = inspect_folder(locate(name, revision), name, text)
-    except VocabsmithError as error:
-        if as_json:
-            print(json.dumps({"error": str(error)}))
-        raise
-    print(json.dumps(asdict(found), indent=2) if as_json else "\n".join(_lines(found)))
+    print(json.dumps(asdict(found), indent=2) if as_json else "\n".join(_lines(found, {})))
     return 1 if found.faults else 0
 
 
-def _lines(found: Inspection) -> Iterator[str]:
+def fix(name: str, revision: str, text: str | None, folder: Path, *, as_json: bool) -> int:
+    with errors_as_json(as_json):
+        repair = repair_folder(locate(name, revision), name, folder, text)
+    print(json.dumps(asdict(repair), indent=2) if as_json else "\n".join(_repair_lines(repair)))
+    return 1 if repair.inspection.faults else 0
+
+
+@contextmanager
+def errors_as_json(as_json: bool) -> Iterator[None]:
+    try:
+        yield
+    except (VocabsmithError, OSError) as error:
+        if as_json:
+            print(json.dumps({"error": str(error)}))
+        raise
+
+
+def _repair_lines(repair: Repair) -> Iterator[str]:
+    for change in repair.changes:
+        yield f"Repaired ({change.name}): {change.detail}"
+    if repair.moved:
+        moves = examples(f"{t.token!r} from {t.before} to {t.after}" for t in repair.moved)
+        more = " --json lists them all." if len(repair.moved) > 3 else ""
+        yield f"IDS MOVED: {moves}. Encode again any data that holds the old ids.{more}"
+    elif repair.changes:
+        yield "Every token keeps its id."
+    yield from (f"Note: {note}" for note in repair.notes)
+    if repair.folder is None:
+        yield "Nothing could be repaired, so nothing was written."
+    elif repair.changes:
+        yield f"Wrote {repair.folder}, and inspected it:"
+    else:
+        yield f"There was nothing to repair. Wrote an unchanged copy to {repair.folder}."
+    yield ""
+    yield from _lines(repair.inspection, repair.unrepaired)
+
+
+def _lines(found: Inspection, unrepaired: dict[str, str]) -> Iterator[str]:
     summary = found.summary
     yield f"{summary['name']}: {summary['kind']}, {summary['size']:,} tokens{_counts(summary)}"
     if "pipeline" in summary:
@@ -46,6 +79,8 @@ def _lines(found: Inspection) -> Iterator[str]:
     for label, findings in (("FAULT", found.faults), ("Warning", found.warnings)):
         for finding in findings:
             yield f"{label} ({finding.name}): {finding.problem}\n  Fix: {finding.fix}"
+            if finding.name in unrepaired:
+                yield f"  Not repaired: {unrepaired[finding.name]}"
     if not found.faults:
         yield "No faults."
 

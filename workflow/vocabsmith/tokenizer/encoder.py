@@ -49,6 +49,12 @@ class Encoder:
             found = self._backend.encode_batch_fast(list(texts), add_special_tokens=template)
         return [encoding.ids for encoding in found]
 
+    def encode_pair(self, first: str, second: str) -> tuple[list[int], list[int]]:
+        """The ids and the type ids of two texts, in the post-processor's template."""
+        with _library_errors("The tokenizer cannot encode this text"):
+            encoding = self._backend.encode(first, second)
+        return encoding.ids, encoding.type_ids
+
     def encode_with_offsets(
         self, texts: Sequence[str], *, template: bool = False
     ) -> list[tuple[list[int], list[tuple[int, int]]]]:

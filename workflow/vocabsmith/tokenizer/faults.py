@@ -1,5 +1,6 @@
 """What can be wrong inside a tokenizer.json. Most of it loads without complaint."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -48,6 +49,26 @@ def merge_pairs(model: Json) -> list[tuple[str, ...]]:
         tuple(merge.split(" ") if isinstance(merge, str) else merge)
         for merge in model.get("merges") or []
     ]
+
+
+def is_broken(merge: tuple[str, ...], model: Json) -> bool:
+    vocab, skip = model["vocab"], len(model.get("continuing_subword_prefix") or "")
+    return len(merge) != 2 or not (
+        merge[0] in vocab and merge[1] in vocab and merge[0] + merge[1][skip:] in vocab
+    )
+
+
+def refusal(label: str, faults: list[Finding]) -> str:
+    """Why a faulty base is not edited, and the command that may repair it."""
+    message = f"{label} cannot be edited safely. {faults[0]}"
+    names = {fault.name for fault in faults}
+    # A token can only leave a shared id for a hole that it came from.
+    if "empty_vocabulary" in names or ("duplicate_ids" in names and "holes" not in names):
+        return message
+    return (
+        f"{message} `vocabsmith inspect {shlex.quote(label)} --fix FOLDER` writes a repaired copy "
+        "to use as the base, or says why it cannot."
+    )
 
 
 def structural_faults(spec: Json) -> list[Finding]:
@@ -121,12 +142,7 @@ def _stale_ids(spec: Json, ids: dict[str, int]) -> Iterator[Finding]:
 
 def _merge_faults(model: Json) -> Iterator[Finding]:
     vocab, skip = model["vocab"], len(model.get("continuing_subword_prefix") or "")
-    broken = [
-        merge
-        for merge in merge_pairs(model)
-        if len(merge) != 2
-        or not (merge[0] in vocab and merge[1] in vocab and merge[0] + merge[1][skip:] in vocab)
-    ]
+    broken = [merge for merge in merge_pairs(model) if is_broken(merge, model)]
     if broken:
         merge, cause = broken[0], "does not have two parts"
         if len(merge) == 2:

@@ -12,6 +12,7 @@ from vocabsmith.tokenizer.faults import (
     effective_ids,
     family_of,
     merge_pairs,
+    refusal,
     structural_faults,
 )
 from vocabsmith.tokenizer.files import SavedTokenizer, read_saved
@@ -27,7 +28,7 @@ def load_tokenizer(path: Path, label: str | None = None) -> Tokenizer:
     """The tokenizer in a folder or file. A faulty one is refused, never repaired."""
     saved = read_saved(path, label)
     if faults := faults_of(saved):
-        raise VocabsmithError(f"{saved.label} cannot be edited safely. {faults[0]}")
+        raise VocabsmithError(refusal(saved.label, faults))
     return with_class_written_out(tokenizer_of(saved), saved)
 
 

@@ -1,0 +1,1 @@
+"""`diff`: how two tokenizers differ, and a text that shows it."""

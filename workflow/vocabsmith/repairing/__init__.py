@@ -1,0 +1,1 @@
+"""`inspect --fix`: a copy of a tokenizer, with each fault repaired that has one right repair."""
