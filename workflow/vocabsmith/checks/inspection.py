@@ -20,6 +20,8 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 _PIPELINE = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 # With these, `tokenizers` refuses the file or has nothing to encode with.
 _UNLOADABLE = {"empty_vocabulary", "broken_merges"}
+_MISNUMBERED = {"holes", "duplicate_ids"}
+_BY_PLACE = {"stale_ids", "ids_beyond_model"}
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,9 @@ def inspect_folder(path: Path, label: str, text: str | None = None) -> Inspectio
         return Inspection(summary, faults)
     rows = min((section[key] for section, key in size_fields(saved.model_config)), default=None)
     warnings = [] if faults else _warnings(path, saved, tokenizer, encoder)
-    faults += [f for f in usage_faults(saved, tokenizer, rows) if f.name not in _names(faults)]
+    # With holes or shared ids, a token's place in `tokenizer` is not its id.
+    skipped = _names(faults) | (_BY_PLACE if _MISNUMBERED & _names(faults) else set())
+    faults += [f for f in usage_faults(saved, tokenizer, rows) if f.name not in skipped]
     return Inspection(
         summary | _description(tokenizer, rows),
         faults,

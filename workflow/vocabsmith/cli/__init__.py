@@ -1,6 +1,7 @@
 """The `vocabsmith` command."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -39,6 +40,8 @@ def _dispatch(arguments: list[str]) -> int:
         from vocabsmith.workarounds import hide_torch_and_pandas
 
         hide_torch_and_pandas()
+        # Collecting among millions of merges and tokens takes half the time, and frees nothing.
+        gc.disable()
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     if given.command == "diff":
         from vocabsmith.cli.diff import diff

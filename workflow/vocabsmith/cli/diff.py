@@ -74,7 +74,7 @@ def _verdict(found: Comparison) -> Iterator[str]:
     if found.template_example:
         yield from _example("Their templates differ, as on {}:", found.template_example)
     if found.identical:
-        yield "They encode alike: all that decides ids is the same in both."
+        yield "They encode alike: all that decides ids is the same in both tokenizer.json."
     elif found.alike:
         yield (
             f"They encode alike on all {found.texts_tried:,} texts that were tried, in search of "
@@ -82,16 +82,15 @@ def _verdict(found: Comparison) -> Iterator[str]:
             if found.texts_tried > 1
             else "They encode alike: only their post-processors differ, and add the same ids."
         )
-    unused = {"truncation", "padding", "tokenizer_class", "split_special_tokens"}
-    names = dict.fromkeys(d.name.partition(".")[0] for d in found.settings)
-    if found.alike and (ignored := [name for name in names if name in unused]):
-        yield f"That leaves out {' and '.join(ignored)}, which can change the ids that you get."
-    if found.alike and any(d.name == "model.dropout" for d in found.pipeline):
-        yield "Dropout was off in both."
+    if found.alike and found.untested:
+        yield f"Not applied, though they can change your ids: {', '.join(found.untested)}."
 
 
 def _example(heading: str, example: Example) -> Iterator[str]:
     text = repr(example.text)
+    if len(example.text) <= 3 and not example.text.isascii():
+        # Normalizers differ on characters that look the same.
+        text += f" ({' '.join(f'U+{ord(c):04X}' for c in example.text)})"
     yield heading.format(text if example.pair is None else f"the pair {text}, {example.pair!r}")
     for letter, shown in (("A", example.a), ("B", example.b)):
         tokens = " ".join(map(repr, shown.get("tokens", []))) or "nothing"

@@ -43,10 +43,10 @@ def _repair_lines(repair: Repair) -> Iterator[str]:
         yield f"Repaired ({change.name}): {change.detail}"
     if repair.moved:
         moves = examples(f"{t.token!r} from {t.before} to {t.after}" for t in repair.moved)
-        more = " --json lists them all." if len(repair.moved) > 3 else ""
+        more = " `vocabsmith diff --json` lists them all." if len(repair.moved) > 3 else ""
         yield f"IDS MOVED: {moves}. Encode again any data that holds the old ids.{more}"
     elif repair.changes:
-        yield "Every token keeps its id."
+        yield "Every token loads with the same id as before."
     yield from (f"Note: {note}" for note in repair.notes)
     if repair.folder is None:
         yield "Nothing could be repaired, so nothing was written."

@@ -1,8 +1,8 @@
 """Texts that may show a difference. Few natural texts tell two neighbouring merges apart, so most
 of these are built from what differs in the files."""
 
+import random
 import re
-import sys
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -44,18 +44,21 @@ def rounds(a: Side, b: Side, leads: Leads) -> Iterator[Iterable[str]]:
     yield islice(_added_token_texts(leads.tokens if not leads.front_end else _added(a, b)), _MOST)
     yield islice(_texts(_competing_merges(a, b, leads.merges)), _MOST)
     yield islice(_in_contexts(leads.tokens), _MOST)
-    if leads.front_end:
-        yield _all_characters()
 
 
 def last_rounds(a: Side, b: Side, leads: Leads) -> Iterator[Iterable[str]]:
     """Wider nets, for when nothing has been found."""
     suspects = list(dict.fromkeys(side.text_bytes(token) for side, token in leads.tokens))
+    suspects += sorted(word.encode() for word in _pattern_words(a) ^ _pattern_words(b))
     pieces = list(dict.fromkeys(side.text_bytes(token) for side in (a, b) for token in side.ids))
-    yield islice(_texts(_overlaps(suspects, pieces)), _MOST)
+    if leads.front_end:
+        yield _lines(_all_characters(), " ")
+    overlaps = list(islice(_overlaps(suspects, pieces), _MOST))
+    yield _texts(overlaps)
     # The commonest tokens come first.
     pairs = ((s + piece, piece + s) for piece in pieces for s in suspects)
     yield islice(_texts(chain.from_iterable(pairs)), _MOST)
+    yield _texts(_mixtures(suspects + overlaps, pieces))
     # A word that the model would otherwise look up whole, or a rule that needs a neighbour.
     yield _lines(_texts(pieces), " ")
     if leads.front_end:
@@ -74,8 +77,12 @@ def _characters(a: Side, b: Side) -> Iterator[str]:
 
 
 def _all_characters() -> Iterator[str]:
-    skipped = ("Cn", "Co", "Cs")
-    return (c for c in map(chr, range(sys.maxunicode)) if unicodedata.category(c) not in skipped)
+    """Every assigned one, but only a sample of the 100,000 ideographs, which rules treat alike."""
+    for point in chain(range(0x34000), range(0xE0000, 0xE0200)):
+        character = chr(point)
+        is_assigned = unicodedata.category(character) not in ("Cn", "Co", "Cs")
+        if is_assigned and not (point % 16 and "UNIFIED" in unicodedata.name(character, "")):
+            yield character
 
 
 def _short_strings() -> Iterator[str]:
@@ -88,13 +95,18 @@ def _pattern_texts(a: Side, b: Side) -> Iterator[str]:
     for side in (a, b):
         if longest := side.options.get("max_input_chars_per_word"):
             yield "a" * (min(longest, 10_000) + 1)
-        for part in parts(side.tokenizer.normalizer) + parts(side.tokenizer.pre_tokenizer):
-            for pattern in part.get("pattern", {}).values():
-                # A regular expression's alternatives are often plain text, as in 's|'t|'re.
-                plain = re.split(r"\(\?\w*:|[|()^$*+?]", pattern)
-                words = (pattern, *(re.sub(r"\\(\W)", r"\1", word) for word in plain))
-                forms = (form for word in words for form in (word, word.upper()))
-                yield from (context.format(form) for form in forms for context in _CONTEXTS)
+        for word in _pattern_words(side):
+            yield from (context.format(word) for context in _CONTEXTS)
+
+
+def _pattern_words(side: Side) -> set[str]:
+    """A regular expression's alternatives are often plain text, as in 's|'t|'re."""
+    words: set[str] = set()
+    for part in parts(side.tokenizer.normalizer) + parts(side.tokenizer.pre_tokenizer):
+        for pattern in part.get("pattern", {}).values():
+            plain = re.split(r"\(\?\w*:|[|()^$*+?]", pattern)
+            words.update((pattern, *(re.sub(r"\\(\W)", r"\1", word) for word in plain if word)))
+    return words | {word.upper() for word in words}
 
 
 def _added(a: Side, b: Side) -> list[tuple[Side, str]]:
@@ -153,6 +165,13 @@ def _overlaps(suspects: list[bytes], pieces: list[bytes]) -> Iterator[bytes]:
             head, tail = suspect[:cut], suspect[cut:]
             yield from (head + piece for piece in pieces if piece.startswith(tail))
             yield from (piece + tail for piece in pieces if piece.endswith(head))
+
+
+def _mixtures(suspects: list[bytes], pieces: list[bytes]) -> Iterator[bytes]:
+    """A score can decide a split only between the right neighbours on both sides."""
+    choose, common = random.Random(0).choice, pieces[:2000]
+    for _ in range(min(_MOST // 3, 50 * len(suspects))):
+        yield choose(common) + choose(suspects) + choose(common) + choose(suspects)
 
 
 def _texts(pieces: Iterable[bytes]) -> Iterator[str]:

@@ -29,8 +29,10 @@ class Comparison:
     alike: bool
     """Whether every text that was tried got the same ids from both."""
     identical: bool
-    """Whether all that decides ids is the same in both files, so that no text can differ."""
+    """Whether all that decides ids is the same in both tokenizer.json, so no text can differ."""
     texts_tried: int
+    untested: list[str]
+    """Settings that differ and can change ids, but were not applied, such as `truncation`."""
     a: Json
     b: Json
     """Each is its `name`, `kind`, `size`, the names of its `faults`, and whether it `loads`."""
@@ -59,6 +61,7 @@ def compare_folders(
     a, b = Side(first, labels[0]), Side(second, labels[1])
     names = counterparts(a, b)
     pipeline = differences.pipeline_differences(a, b)
+    settings = differences.setting_differences(a, b)
     tokens = differences.token_differences(a, b, names)
     flags = differences.flag_differences(a, b, names)
     merges = differences.merge_differences(a, b, names)
@@ -82,11 +85,12 @@ def compare_folders(
         alike=alike,
         identical=alike and splits_alike and same_template and not tokens.moved,
         texts_tried=len(search.tried | splits.tried),
+        untested=differences.untested([*pipeline, *settings]),
         a=_summary(a),
         b=_summary(b),
         pipeline=pipeline,
         roles=differences.role_differences(a, b),
-        settings=differences.setting_differences(a, b),
+        settings=settings,
         tokens=tokens,
         flags=flags,
         merges=merges,

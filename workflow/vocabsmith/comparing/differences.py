@@ -12,8 +12,11 @@ from vocabsmith.tokenizer.components import part_types, parts
 from vocabsmith.tokenizer.roles import EXTRA_SPECIALS, GENERIC_CLASS, role_tokens
 
 STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
-# A config need not state these: they repeat the pipeline, or are off unless stated.
-_IMPLIED = {"add_prefix_space", "do_lower_case", "strip_accents", "tokenize_chinese_chars"}
+# A named class builds its pipeline from these. A config need not state them.
+_FOR_THE_CLASS = {"add_prefix_space", "do_lower_case", "strip_accents", "tokenize_chinese_chars"}
+_FOR_THE_CLASS |= {"add_bos_token", "add_eos_token", "legacy"}
+_NOT_APPLIED = {"truncation", "padding", "model.dropout", "tokenizer_class", "split_special_tokens"}
+_NOT_APPLIED |= {"added_tokens_decoder", "chat_template", *_FOR_THE_CLASS}
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ def pipeline_differences(a: Side, b: Side) -> list[Difference]:
             found.append(Difference(stage, part_types(ours), part_types(theirs)))
             continue
         for one, other in zip(parts(ours), parts(theirs), strict=True):
-            found += _leaves(f"{stage}.{one['type']}", one, other)
+            found += _leaves(f"{stage}.{one['type']}", _readable(one), _readable(other))
     if a.tokenizer.family != b.tokenizer.family:
         return [*found, Difference("model", a.tokenizer.family, b.tokenizer.family)]
     return [*found, *_leaves("model", a.options, b.options)]
@@ -67,11 +70,18 @@ def role_differences(a: Side, b: Side) -> list[Difference]:
 
 
 def setting_differences(a: Side, b: Side) -> list[Difference]:
+    same_class = a.tokenizer.source_class and a.tokenizer.source_class == b.tokenizer.source_class
     return [
-        difference
-        for difference in _leaves("", _settings(a), _settings(b))
-        if difference.name not in _IMPLIED or None not in (difference.a, difference.b)
+        found
+        for found in _leaves("", _settings(a), _settings(b))
+        if found.name not in _FOR_THE_CLASS or same_class or None not in (found.a, found.b)
     ]
+
+
+def untested(found: list[Difference]) -> list[str]:
+    """Settings that can change the ids that a user gets, and that are off in a comparison."""
+    names = (name for one in found for name in (one.name, one.name.partition(".")[0]))
+    return list(dict.fromkeys(name for name in names if name in _NOT_APPLIED))
 
 
 def token_differences(a: Side, b: Side, names: dict[str, str]) -> TokenDifferences:
@@ -113,7 +123,7 @@ def score_differences(a: Side, b: Side, names: dict[str, str]) -> list[Differenc
 
 
 def merge_differences(a: Side, b: Side, names: dict[str, str]) -> MergeDifferences:
-    if not a.tokenizer.family == b.tokenizer.family == "BPE" or not is_spelt_alike(a, b):
+    if a.ranks == b.ranks or a.tokenizer.family != b.tokenizer.family or not is_spelt_alike(a, b):
         return MergeDifferences([], [], [])
 
     def only_in(one: Side, other: Side) -> list[tuple[str, str]]:
@@ -145,13 +155,40 @@ def _settings(side: Side) -> Json:
     tokenizer = side.tokenizer
     roles = role_tokens(tokenizer.config)
     settings = {key: value for key, value in tokenizer.config.items() if key not in roles}
+    settings |= {key: value for key, value in side.saved_config.items() if key in _FOR_THE_CLASS}
     return settings | {
+        "added_tokens_decoder": _overridden_flags(side),
         "tokenizer_class": tokenizer.source_class or GENERIC_CLASS,
         "clean_up_tokenization_spaces": settings.get("clean_up_tokenization_spaces", False),
         EXTRA_SPECIALS: sorted(settings.get(EXTRA_SPECIALS, [])),
         "truncation": tokenizer.truncation,
         "padding": tokenizer.padding,
     }
+
+
+def _overridden_flags(side: Side) -> Json:
+    """transformers prefers the flags in the config to those in tokenizer.json."""
+    in_file = {token.content: asdict(token) for token in side.tokenizer.added}
+    return {
+        f"{entry['content']}.{flag}": entry[flag]
+        for entry in (side.saved_config.get("added_tokens_decoder") or {}).values()
+        for flag, value in in_file.get(entry["content"], {}).items()
+        if entry.get(flag, value) != value
+    }
+
+
+def _readable(part: Json) -> Json:
+    """A template as people write it: "[CLS]:101 $A [SEP]:102", with "/1" for a type id of 1."""
+    if part["type"] != "TemplateProcessing":
+        return part
+
+    def written(piece: Json) -> str:
+        ((kind, item),) = piece.items()
+        ids = part["special_tokens"].get(item["id"], {}).get("ids", [])
+        name = f"${item['id']}" if kind == "Sequence" else ":".join(map(str, [item["id"], *ids]))
+        return f"{name}/{item['type_id']}" if item["type_id"] else name
+
+    return {key: " ".join(map(written, part[key])) for key in ("single", "pair")}
 
 
 def _leaves(name: str, a: Any, b: Any) -> Iterator[Difference]:

@@ -18,7 +18,7 @@ class Side:
     def __init__(self, path: Path, label: str) -> None:
         self.label = label
         saved = read_saved(path, label)
-        self.faults = faults_of(saved)
+        self.faults, self.saved_config = faults_of(saved), saved.config
         loaded = as_loaded(saved)
         self.tokenizer, self.spec = loaded.tokenizer, loaded.spec
         self.ids = {token: i for token, i in loaded.ids.items() if not is_placeholder(token)}

@@ -1,6 +1,7 @@
 """Make AutoTokenizer follow tokenizer.json, where a named class rebuilds the pipeline."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from vocabsmith.checks.check import AWKWARD_TEXTS
@@ -18,15 +19,18 @@ _PLAIN = "The cat sat on the mat"
 
 def follow_the_file(copy: WorkingCopy, folder: Path) -> bool:
     """Rewrite the config in `folder`, if that ends the disagreement. Returns whether it did."""
+    if not (folder / "tokenizer.json").is_file():
+        copy.reasons[NAME] = "There is no tokenizer.json for the generic class to follow."
+        return False
     tokenizer, file = reload_tokenizer(folder), folder / "tokenizer_config.json"
     encoder = Encoder.from_file(folder / "tokenizer.json")
     # A file that has lost its template or its normalizer still works through its class.
     keeps_text = encoder.decode(encoder.encode([_PLAIN]))[0].strip() == _PLAIN
-    plain = reload_check(folder, tokenizer, encoder, [""] if keeps_text else ["", _PLAIN])
-    if not plain.passed:
+    plain = [""] if keeps_text else ["", _PLAIN]
+    if not reload_check(folder, replace(tokenizer, config={}), encoder, plain).passed:
         copy.reasons[NAME] = (
-            "They differ even in the vocabulary, the template or plain text, so tokenizer.json "
-            "may be the wrong one. Only the model's training shows which is right."
+            "AutoTokenizer does not even match on the vocabulary, the template or plain text, so "
+            "tokenizer.json may be the wrong one. Only the model's training shows which is right."
         )
         return False
     with tempfile.TemporaryDirectory() as scratch:
@@ -42,16 +46,15 @@ def follow_the_file(copy: WorkingCopy, folder: Path) -> bool:
     if copy.saved.config.get(EXTRA_SPECIALS) or config.get("extra_special_tokens"):
         kept.add(EXTRA_SPECIALS)
     new = {k: v for k, v in explicit.items() if k not in kept and config.get(k, ...) != v}
-    example = reload_check(folder, tokenizer, encoder, AWKWARD_TEXTS).example
+    example = reload_check(folder, replace(tokenizer, config={}), encoder, AWKWARD_TEXTS).example
     write_json(file, config | new)
     if not reload_check(folder, tokenizer, encoder, AWKWARD_TEXTS).passed:
         file.write_bytes(original) if original else file.unlink()
         copy.reasons[NAME] = "They still disagree with the generic class named in the config."
         return False
     settings = ", ".join(f"{key} to {value!r}" for key, value in new.items())
+    effect = "" if example is None else f", so its ids change for texts such as {example!r}"
     copy.record(
-        NAME,
-        f"In {file.name}, set {settings}. AutoTokenizer now gives the ids of tokenizer.json, so "
-        f"its ids change for texts such as {example!r}.",
+        NAME, f"In {file.name}, set {settings}. AutoTokenizer now follows tokenizer.json{effect}."
     )
     return True

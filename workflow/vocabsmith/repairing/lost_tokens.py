@@ -56,7 +56,9 @@ class LostTokens:
             ]
         prefix = self._model.get("continuing_subword_prefix") or ""
         suffix = self._model.get("end_of_word_suffix") or ""
-        absent = dict.fromkeys(p for merge in self._merges for p in merge if p not in self._ids)
+        # A character counts if the vocabulary has something that was made from it.
+        used = (m for m in self._merges if m[0] + m[1][len(prefix) :] in self._ids)
+        absent = dict.fromkeys(part for merge in used for part in merge if part not in self._ids)
         return lost + [p for p in absent if len(p.removeprefix(prefix).removesuffix(suffix)) == 1]
 
     @cached_property

@@ -137,7 +137,28 @@ def _ids_after(copy: WorkingCopy, end: int, stated: Mapping[str, list[int]]) -> 
         fits = last < copy.rows if copy.rows else end in wanted.values() and gaps <= len(ids)
         if not gaps or (fits and in_file == sorted(in_file, key=ids.__getitem__)):
             return ids
+    _refuse_unclear_turns(copy, in_turn, wanted)
     return in_turn
+
+
+def _refuse_unclear_turns(
+    copy: WorkingCopy, in_turn: Mapping[str, int], stated: Mapping[str, int]
+) -> None:
+    """The ids that added tokens load with stand only if the stated ones cannot be right: they
+    are a slip, are far away, or have been taken by a vocabulary that grew."""
+    end, count = min(in_turn.values(), default=0), len(in_turn)
+    offsets = [stated[token] - i for token, i in in_turn.items()]
+    has_grown = len(set(offsets)) == 1 and offsets[0] < 0
+    is_slip = count > 1 and offsets.count(0) == count - 1
+    if copy.rows == end + count or has_grown or is_slip:
+        return
+    for token, i in in_turn.items():
+        if i != stated[token] and end <= stated[token] < (copy.rows or end + 2 * count):
+            raise Undecided(
+                f"{token!r} states id {stated[token]} and would load as {i}, and the model may "
+                "have learnt either. To keep the ids that load, put a config.json with a "
+                f"vocab_size of {end + count} beside it."
+            )
 
 
 def _return_shared(shared: Mapping[str, int], ids: dict[str, int], free: set[int]) -> None:
@@ -178,4 +199,7 @@ def _write(copy: WorkingCopy, loaded: Loaded, ids: Mapping[str, int], end: int) 
         for token, i in ids.items()
         if i >= end and token not in in_file
     ]
+    if new:
+        places = examples(f"{entry['content']!r} at id {entry['id']}" for entry in new)
+        copy.record("stale_ids", f"Wrote into added_tokens what only other places named: {places}.")
     copy.spec["added_tokens"] = sorted(copy.added + new, key=lambda entry: ids[entry["content"]])

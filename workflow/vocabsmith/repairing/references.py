@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 
 from vocabsmith.model.id_fields import id_fields
-from vocabsmith.repairing.numbering import set_vocabulary
+from vocabsmith.repairing.numbering import Undecided, set_vocabulary
 from vocabsmith.repairing.working_copy import WorkingCopy, examples
 from vocabsmith.tokenizer.as_loaded import Loaded
-from vocabsmith.tokenizer.components import stored_ids, with_ids
+from vocabsmith.tokenizer.components import part_types, stored_ids, with_ids
 from vocabsmith.tokenizer.faults import effective_ids, is_broken, merge_pairs
 from vocabsmith.tokenizer.roles import CONVENTIONAL_NAMES, EXTRA_SPECIALS, role_tokens
 
@@ -31,7 +31,9 @@ def give_unknown_token(copy: WorkingCopy, loaded: Loaded) -> None:
     alphabet = tokenizer.byte_alphabet
     is_optional = tokenizer.family in ("BPE", "Unigram") and named in (None, "")
     name = "no_unknown_token" if is_optional else "missing_unknown_token"
-    if is_optional and tokenizer.family == "BPE" and alphabet:
+    # A byte-level BPE needs none, even if it has lost its pre-tokenizer.
+    is_for_bytes = alphabet or "ByteLevel" in part_types(tokenizer.decoder)
+    if is_optional and tokenizer.family == "BPE" and is_for_bytes:
         return
     conventional = [token for token in CONVENTIONAL_NAMES["unk_token"] if token in loaded.ids]
     choices = [
@@ -77,15 +79,6 @@ def remove_leftovers(copy: WorkingCopy, loaded: Loaded) -> None:
 
 
 def correct_stated_ids(copy: WorkingCopy, loaded: Loaded) -> None:
-    if _was_renumbered_alone(copy, loaded):
-        copy.reasons["stale_ids"] = (
-            f"The stated ids agree with each other and fit the model's {copy.rows:,} rows, so the "
-            "vocabulary was probably renumbered without the model. Correcting them would only hide "
-            "that. Edit the original with subset or extend, and weights: true; or, if the model "
-            f"does follow this vocabulary or will be trained anew, set its vocab_size to "
-            f"{len(loaded.ids)}."
-        )
-        return
     _note_model_ids(copy, loaded)
     _name_padding(copy, loaded)
     ids, spec = loaded.ids, copy.spec
@@ -96,7 +89,7 @@ def correct_stated_ids(copy: WorkingCopy, loaded: Loaded) -> None:
             copy.reasons["stale_ids"] = (
                 f"The {key} names {absent[0]!r}, and nothing shows which token should replace it."
             )
-        elif _record(copy, f"the {key}, which puts these ids into encodings", stored, ids):
+        elif _record(copy, f"the {key}, which adds them to encodings", stored, ids):
             spec[key] = next(filter(None, with_ids(slots[0], slots[1], ids.__getitem__)))
     if _record(copy, "added_tokens", [(e["content"], e["id"]) for e in copy.added], ids):
         for entry in copy.added:
@@ -112,7 +105,7 @@ def _record(
 ) -> bool:
     stale = [f"{token!r} from {i} to {ids[token]}" for token, i in stated if ids[token] != i]
     if stale:
-        copy.record("stale_ids", f"In {where}, changed {examples(dict.fromkeys(stale))}.")
+        copy.record("stale_ids", f"Corrected the ids in {where}: {examples(dict.fromkeys(stale))}.")
     return bool(stale)
 
 
@@ -138,11 +131,11 @@ def _role_ids(copy: WorkingCopy, loaded: Loaded) -> list[tuple[str, str, int]]:
     ]
 
 
-def _was_renumbered_alone(copy: WorkingCopy, loaded: Loaded) -> bool:
-    """Whether it is the vocabulary that is stale: several ids are out by the same amount, none
+def refuse_stale_vocabulary(copy: WorkingCopy, loaded: Loaded) -> None:
+    """It is the vocabulary that is stale where several ids are out by the same amount, none
     of their tokens has its present id anywhere, and the model was not made for this size."""
     if copy.rows in (None, len(loaded.ids)):
-        return False
+        return
     stated = copy.stated_ids()
     for _, token, token_id in _role_ids(copy, loaded):
         stated.get(token, []).append(token_id)
@@ -153,7 +146,13 @@ def _was_renumbered_alone(copy: WorkingCopy, loaded: Loaded) -> bool:
         for token_id in given
         if token_id < (copy.rows or 0)
     )
-    return max(offsets.values(), default=0) > 1
+    if max(offsets.values(), default=0) > 1:
+        raise Undecided(
+            f"The stated ids fit the model's {copy.rows:,} rows, so the vocabulary was probably "
+            "renumbered without the model, and correcting them would hide that. Edit the original "
+            "with subset or extend, and weights: true. If the model does follow this vocabulary, "
+            f"set vocab_size to {len(loaded.ids)} in config.json."
+        )
 
 
 def _note_model_ids(copy: WorkingCopy, loaded: Loaded) -> None:

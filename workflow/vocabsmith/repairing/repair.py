@@ -11,12 +11,18 @@ from vocabsmith.repairing.copying import new_folder, older_ids, source_files, wr
 from vocabsmith.repairing.decoders import repair_decoder
 from vocabsmith.repairing.numbering import Undecided, settle_ids
 from vocabsmith.repairing.working_copy import Change, WorkingCopy
-from vocabsmith.tokenizer.as_loaded import Loaded, MovedToken, as_loaded
+from vocabsmith.tokenizer.as_loaded import MovedToken, as_loaded
 from vocabsmith.tokenizer.files import read_saved
 from vocabsmith.tokenizer.loading import faults_of
 
-_NUMBERING = ("holes", "duplicate_ids", "duplicate_tokens")
-_REFERENCES = ("stale_ids", "broken_merges", "missing_unknown_token")
+_ID_REPAIRS = (
+    settle_ids,
+    references.remove_leftovers,
+    references.refuse_stale_vocabulary,
+    references.give_unknown_token,
+    references.correct_stated_ids,
+)
+_AFTER_THE_IDS = ("holes", "stale_ids", "broken_merges", "missing_unknown_token")
 _NEEDS_A_ROW = "That takes a new token, and a model has no row for one."
 _A_SETTING = "It is a setting, and may be wanted."
 _NO_DECODER = "No standard decoder undoes this way of spelling tokens."
@@ -77,31 +83,22 @@ def repair_folder(path: Path, label: str, target: Path, text: str | None = None)
 
 
 def _repair(copy: WorkingCopy) -> list[MovedToken]:
-    before = as_loaded(copy.saved)
+    before = loaded = as_loaded(copy.saved)
     repair_decoder(copy, before.tokenizer)
     try:
-        after = _repair_ids(copy, before)
+        for step in _ID_REPAIRS:
+            done = len(copy.changes)
+            step(copy, loaded)
+            if len(copy.changes) > done:
+                loaded = as_loaded(copy.saved)
+        references.remove_broken_merges(copy)
     except Undecided as unclear:
-        copy.reasons |= dict.fromkeys(_NUMBERING, str(unclear))
-        copy.reasons |= dict.fromkeys(_REFERENCES, f"The ids must be settled first. {unclear}")
-        return []
+        # Stale ids and broken merges are evidence, which whoever settles the ids will need.
+        open_faults = [fault.name for fault in faults_of(copy.saved)] or ["stale_ids"]
+        copy.reasons |= dict.fromkeys(_AFTER_THE_IDS, f"It depends on {open_faults[0]}, above.")
+        copy.reasons[open_faults[0]] = str(unclear)
     return [
-        MovedToken(token, token_id, after.ids[token])
+        MovedToken(token, token_id, loaded.ids[token])
         for token, token_id in before.ids.items()
-        if after.ids.get(token, token_id) != token_id
+        if loaded.ids.get(token, token_id) != token_id
     ]
-
-
-def _repair_ids(copy: WorkingCopy, loaded: Loaded) -> Loaded:
-    for repair in (
-        settle_ids,
-        references.remove_leftovers,
-        references.give_unknown_token,
-        references.correct_stated_ids,
-    ):
-        done = len(copy.changes)
-        repair(copy, loaded)
-        if len(copy.changes) > done:
-            loaded = as_loaded(copy.saved)
-    references.remove_broken_merges(copy)
-    return loaded

@@ -26,11 +26,11 @@ class MovedToken:
 
 
 def as_loaded(saved: SavedTokenizer) -> Loaded:
-    harmless = {**saved.spec["model"], "merges": []}
-    if isinstance(harmless["vocab"], list):
-        del harmless["merges"]
-        if harmless.get("unk_id") not in range(len(harmless["vocab"])):
-            harmless["unk_id"] = None
+    harmless = dict(saved.spec["model"])
+    if "merges" in harmless:
+        harmless["merges"] = []
+    if harmless.get("unk_id", 0) not in range(len(harmless["vocab"])):
+        harmless["unk_id"] = None
     tokenizer = tokenizer_of(replace(saved, spec={**saved.spec, "model": harmless}))
     added = [{"id": 0, **asdict(token)} for token in tokenizer.added]
     spec = {**saved.spec, "added_tokens": added}
