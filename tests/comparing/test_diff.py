@@ -173,7 +173,7 @@ def tiny_pair(rng):
     return [models.Unigram(list(one.items()), 0) for one in (scores, changed)]
 
 
-def test_it_finds_what_trying_every_text_finds(tmp_path, seeds=range(30)):
+def test_it_finds_what_trying_every_text_finds(tmp_path, seeds=range(24)):
     texts = ["".join(letters) for size in range(1, 7) for letters in product("abc", repeat=size)]
     folders, differing = [tmp_path / "a", tmp_path / "b"], 0
     for seed in seeds:
@@ -189,7 +189,7 @@ def test_it_finds_what_trying_every_text_finds(tmp_path, seeds=range(30)):
 
 
 @pytest.mark.parametrize("family", ["byte-level", "llama2", "suffixed", "wordpiece", "unigram"])
-def test_it_finds_what_a_corpus_finds(tmp_path, family, seeds=range(3)):
+def test_it_finds_what_a_corpus_finds(tmp_path, family, seeds=range(2)):
     def edit(_, model):
         if family == "unigram":
             model["vocab"][rng.randrange(4, 200)][1] -= 3

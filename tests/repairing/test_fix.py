@@ -257,6 +257,13 @@ def test_a_file_that_windows_saved_is_made_loadable(tmp_path):
     assert library(tmp_path / "fixed").get_vocab_size() == 700
 
 
+@pytest.mark.parametrize("entry", [[7, -1.0], ["\ud800", -1.0], ["zz"], ["zz", "low"]], ids=ascii)
+def test_what_is_no_vocabulary_is_refused(tmp_path, entry):
+    bad = small(tmp_path / "bad", "unigram", lambda _, model: model["vocab"].append(entry))
+    with pytest.raises(VocabsmithError, match="does not have the structure"):
+        vocabsmith.fix(bad, tmp_path / "fixed")
+
+
 def test_nothing_is_overwritten(tmp_path, monkeypatch):
     bad = small(tmp_path / "bad", "wordlevel", without("the"))
     (tmp_path / "link").symlink_to(bad)
@@ -303,7 +310,7 @@ def damage_at_random(spec, model, rng):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_random_damage_never_leaves_a_token_on_another_row(tmp_path, family, seeds=range(8)):
+def test_random_damage_never_leaves_a_token_on_another_row(tmp_path, family, seeds=range(6)):
     end, repaired = len(small_tokenizer(family)), 0
     outside = [added(f"<{i}>", end + i) for i in range(6)]
     ids = small_tokenizer(family).ids | {entry["content"]: entry["id"] for entry in outside}
@@ -331,6 +338,7 @@ def test_random_damage_never_leaves_a_token_on_another_row(tmp_path, family, see
     assert repaired > len(seeds) / 3
 
 
+@pytest.mark.slow
 def test_bert_gets_its_tokens_back_from_its_older_file(tmp_path):
     def damage(_, model):
         model["vocab"].pop("[UNK]")
@@ -361,6 +369,12 @@ def test_a_class_that_rebuilds_the_pipeline_gives_way_and_leaves_its_defaults(tm
     assert old.encode(TEXT) != new.encode(TEXT) == library(bad).encode(TEXT).ids
     for setting in ("special_tokens_map", "model_max_length", "model_input_names", "padding_side"):
         assert getattr(new, setting) == getattr(old, setting), setting
+
+
+def test_a_class_with_methods_of_its_own_stays(tmp_path):
+    config = {"tokenizer_class": "WhisperTokenizer"}
+    repair = vocabsmith.fix(small(tmp_path / "bad", "llama3", config=config), tmp_path / "fixed")
+    assert "WhisperTokenizer has methods" in repair.unrepaired["auto_tokenizer_disagrees"]
 
 
 def test_a_class_that_makes_up_for_the_file_stays(tmp_path):

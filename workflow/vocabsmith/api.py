@@ -24,6 +24,7 @@ from vocabsmith.config.vocab import Vocab
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.locating import locate
 from vocabsmith.model.weights import write_model
+from vocabsmith.repairing.copying import locate_whole
 from vocabsmith.repairing.repair import Repair, repair_folder
 from vocabsmith.steps.assessment import Candidate
 from vocabsmith.steps.chain import Link
@@ -251,7 +252,7 @@ def fix(
     tokenizer: str | Path, folder: str | Path, *, revision: str = "main", text: str | None = None
 ) -> Repair:
     """Write a repaired copy to a new folder, as `vocabsmith inspect --fix` does."""
-    return repair_folder(locate(tokenizer, revision), str(tokenizer), Path(folder), text)
+    return repair_folder(locate_whole(tokenizer, revision), str(tokenizer), Path(folder), text)
 
 
 def diff(

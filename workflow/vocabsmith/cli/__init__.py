@@ -20,6 +20,9 @@ def main(arguments: list[str] | None = None) -> int:
         return _dispatch(arguments)
     except VocabsmithError as error:
         print(f"Error: {error}", file=sys.stderr)
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python would complain again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         print(f"Error: {explain_os_error(error, Path.cwd())}", file=sys.stderr)
     return 1

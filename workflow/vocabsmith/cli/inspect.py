@@ -10,6 +10,7 @@ from vocabsmith.checks.inspection import Inspection, inspect_folder
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.locating import locate
+from vocabsmith.repairing.copying import locate_whole
 from vocabsmith.repairing.repair import Repair, repair_folder
 from vocabsmith.repairing.working_copy import examples
 
@@ -23,7 +24,7 @@ def inspect(name: str, revision: str, text: str | None, *, as_json: bool) -> int
 
 def fix(name: str, revision: str, text: str | None, folder: Path, *, as_json: bool) -> int:
     with errors_as_json(as_json):
-        repair = repair_folder(locate(name, revision), name, folder, text)
+        repair = repair_folder(locate_whole(name, revision), name, folder, text)
     print(json.dumps(asdict(repair), indent=2) if as_json else "\n".join(_repair_lines(repair)))
     return 1 if repair.inspection.faults else 0
 

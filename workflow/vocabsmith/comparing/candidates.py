@@ -4,10 +4,11 @@ of these are built from what differs in the files."""
 import random
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice, product
+from itertools import chain, islice, product, zip_longest
 
 from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.comparing.side import Side
@@ -15,6 +16,7 @@ from vocabsmith.tokenizer.components import parts
 
 # The most that one way of building texts contributes.
 _MOST = 60_000
+_MOST_SUSPECTS = 300
 _KINDS = "asA1 \n\r\t'.é中"
 _CONTEXTS = ("{}", " {}", "{} ", "a{}", "{}a", "a {} a", "1{}", "{}1", "\n{}\n", "{0}{0}")
 # WordPiece takes the longest start of a word, so a later piece needs a start that it cannot join.
@@ -44,6 +46,9 @@ def rounds(a: Side, b: Side, leads: Leads) -> Iterator[Iterable[str]]:
     yield islice(_added_token_texts(leads.tokens if not leads.front_end else _added(a, b)), _MOST)
     yield islice(_texts(_competing_merges(a, b, leads.merges)), _MOST)
     yield islice(_in_contexts(leads.tokens), _MOST)
+    if leads.front_end:
+        # What normalizers most often change.
+        yield (c for c in map(chr, range(0x3400)) if unicodedata.decomposition(c) or c.lower() != c)
 
 
 def last_rounds(a: Side, b: Side, leads: Leads) -> Iterator[Iterable[str]]:
@@ -53,7 +58,7 @@ def last_rounds(a: Side, b: Side, leads: Leads) -> Iterator[Iterable[str]]:
     pieces = list(dict.fromkeys(side.text_bytes(token) for side in (a, b) for token in side.ids))
     if leads.front_end:
         yield _lines(_all_characters(), " ")
-    overlaps = list(islice(_overlaps(suspects, pieces), _MOST))
+    overlaps = list(_overlaps(suspects, pieces))
     yield _texts(overlaps)
     # The commonest tokens come first.
     pairs = ((s + piece, piece + s) for piece in pieces for s in suspects)
@@ -103,9 +108,9 @@ def _pattern_words(side: Side) -> set[str]:
     """A regular expression's alternatives are often plain text, as in 's|'t|'re."""
     words: set[str] = set()
     for part in parts(side.tokenizer.normalizer) + parts(side.tokenizer.pre_tokenizer):
-        for pattern in part.get("pattern", {}).values():
-            plain = re.split(r"\(\?\w*:|[|()^$*+?]", pattern)
-            words.update((pattern, *(re.sub(r"\\(\W)", r"\1", word) for word in plain if word)))
+        for kind, pattern in part.get("pattern", {}).items():
+            plain = re.split(r"\(\?\w*:|[|()^$*+?]", pattern) if kind == "Regex" else []
+            words.update([re.sub(r"\\(\W)", r"\1", word) for word in plain if word] or [pattern])
     return words | {word.upper() for word in words}
 
 
@@ -159,19 +164,30 @@ def _competing_merges(a: Side, b: Side, merges: list[tuple[str, str]]) -> Iterat
 
 def _overlaps(suspects: list[bytes], pieces: list[bytes]) -> Iterator[bytes]:
     """Texts in which another token holds a suspect, or shares its start or its end."""
-    for suspect in suspects:
-        yield from (piece for piece in pieces if suspect in piece)
+    forwards, backwards = sorted(pieces), sorted(piece[::-1] for piece in pieces)
+    chosen = suspects[:_MOST_SUSPECTS]
+    for suspect in chosen:
+        groups: list[Iterable[bytes]] = [[piece for piece in pieces if suspect in piece]]
         for cut in range(1, len(suspect)):
             head, tail = suspect[:cut], suspect[cut:]
-            yield from (head + piece for piece in pieces if piece.startswith(tail))
-            yield from (piece + tail for piece in pieces if piece.endswith(head))
+            groups.append([head + piece for piece in _starting(tail, forwards)])
+            groups.append([piece[::-1] + tail for piece in _starting(head[::-1], backwards)])
+        # A few of each kind, where there are too many.
+        mixed = filter(None, chain.from_iterable(zip_longest(*groups)))
+        yield from islice(mixed, _MOST // len(chosen))
+
+
+def _starting(start: bytes, ordered: list[bytes]) -> list[bytes]:
+    # No UTF-8 has the byte FF.
+    return ordered[bisect_left(ordered, start) : bisect_left(ordered, start + b"\xff")]
 
 
 def _mixtures(suspects: list[bytes], pieces: list[bytes]) -> Iterator[bytes]:
     """A score can decide a split only between the right neighbours on both sides."""
     choose, common = random.Random(0).choice, pieces[:2000]
-    for _ in range(min(_MOST // 3, 50 * len(suspects))):
-        yield choose(common) + choose(suspects) + choose(common) + choose(suspects)
+    for _ in range(min(_MOST // 6, 200 * len(suspects))):
+        middle = choose(common) + choose(suspects) + choose(common)
+        yield from (middle, middle + choose(suspects))
 
 
 def _texts(pieces: Iterable[bytes]) -> Iterator[str]:

@@ -9,10 +9,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.hub import Unreachable, fetch_files, resolve
 from vocabsmith.jsonfiles import Json, read_json, write_json
+from vocabsmith.locating import locate
 from vocabsmith.reading.decoding import read_text
 from vocabsmith.repairing.working_copy import WorkingCopy
-from vocabsmith.tokenizer.files import SavedTokenizer, tokenizer_files
+from vocabsmith.tokenizer.files import CONFIG_FILE, SavedTokenizer, tokenizer_files
 
 _OLDER_FILES = re.compile(r"vocab\.(json|txt)|merges\.txt|.+\.(model|spm|tiktoken)")
 _COMPANIONS = re.compile(
@@ -21,15 +23,28 @@ _COMPANIONS = re.compile(
 )
 
 
+def locate_whole(name: str | Path, revision: str) -> Path:
+    """From the Hub, `locate` fetches only what vocabsmith reads. A copy needs the rest too."""
+    path = locate(name, revision)
+    if not Path(name).expanduser().exists():
+        # A snapshot's folder is named after its commit.
+        with suppress(Unreachable):
+            available = resolve(str(name), path.name, "model").files
+            fetch_files(str(name), path.name, list(filter(_belongs, available)))
+    return path
+
+
+def _belongs(name: str) -> bool:
+    return "/" not in name and bool(_OLDER_FILES.fullmatch(name) or _COMPANIONS.fullmatch(name))
+
+
 def source_files(path: Path, label: str) -> dict[str, Path]:
     """What vocabsmith reads of a tokenizer, and what else transformers may."""
     files = tokenizer_files(path, label)
     if path.is_file() and path.name not in files:
         return files
     for file in sorted((path if path.is_dir() else path.parent).iterdir()):
-        if file.is_file() and (
-            _OLDER_FILES.fullmatch(file.name) or _COMPANIONS.fullmatch(file.name)
-        ):
+        if file.is_file() and _belongs(file.name):
             files.setdefault(file.name, file)
     return files
 
@@ -56,7 +71,8 @@ def new_folder(target: Path) -> Iterator[Path]:
         )
     # An empty folder can be a mount point or the working folder, so it is filled, not replaced.
     draft = (place if exists else place.parent) / f".{uuid.uuid4().hex}"
-    draft.mkdir(parents=True)
+    draft.parent.mkdir(parents=True, exist_ok=True)
+    draft.mkdir()
     try:
         yield draft
         if exists:
@@ -106,9 +122,9 @@ def _config_files(
     if copy.saved.config.get(key) == original.config.get(key):
         return {}
     rewritten: dict[str, Json] = {}
-    config = read_json(files["tokenizer_config.json"]) if "tokenizer_config.json" in files else {}
+    config = read_json(files[CONFIG_FILE]) if CONFIG_FILE in files else {}
     if key in config:
-        rewritten["tokenizer_config.json"] = config | {key: copy.saved.config[key]}
+        rewritten[CONFIG_FILE] = config | {key: copy.saved.config[key]}
     if "added_tokens.json" in files:
         ids, before = dict(copy.listed), read_json(files["added_tokens.json"])
         rewritten["added_tokens.json"] = {token: ids[token] for token in before if token in ids}

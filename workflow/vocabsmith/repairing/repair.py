@@ -35,6 +35,7 @@ _REASONS = {
     "mismatched_decoder": _NO_DECODER,
     "ids_beyond_model": "Either the model must grow or tokens must go.",
     "unreachable_tokens": "Dropping them moves ids, and reaching them changes how text is split.",
+    "normalizer_hides_tokens": "The model may have been trained with this normalizer.",
     "stored_truncation": _A_SETTING,
     "stored_padding": _A_SETTING,
     "stored_dropout": _A_SETTING,

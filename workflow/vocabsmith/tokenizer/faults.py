@@ -4,6 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from vocabsmith.jsonfiles import Json
 from vocabsmith.tokenizer.components import stored_ids
@@ -84,12 +85,22 @@ def structural_faults(spec: Json) -> list[Finding]:
         ]
     entries = effective_ids(spec)
     ids = dict(entries)
+    _refuse_other_types(spec["model"]["vocab"], ids)
     return [
         *_numbering_faults(entries, ids),
         *_stale_ids(spec, ids),
         *_merge_faults(spec["model"]),
         *_unknown_faults(spec["model"]),
     ]
+
+
+def _refuse_other_types(vocab: Json | list[Any], ids: dict[str, int]) -> None:
+    try:
+        "".join(ids).encode()
+    except UnicodeEncodeError:
+        raise TypeError("a token is not valid Unicode") from None
+    if isinstance(vocab, list) and any(type(entry[1]) not in (int, float) for entry in vocab):
+        raise TypeError("a score is not a number")
 
 
 def _numbering_faults(entries: list[tuple[str, int]], ids: dict[str, int]) -> Iterator[Finding]:
