@@ -36,9 +36,9 @@ def small(folder, family, edit=None, *, config=None, rows=None):
     return edited(folder, edit)
 
 
-def published(folder, name, edit=None, *, also=()):
+def published(folder, name, edit=None):
     folder.mkdir()
-    for file in ("tokenizer.json", "tokenizer_config.json", "config.json", *also):
+    for file in ("tokenizer.json", "tokenizer_config.json", "config.json"):
         shutil.copyfile(real_folder(name) / file, folder / file)
     return edited(folder, edit)
 

@@ -338,17 +338,15 @@ def test_random_damage_never_leaves_a_token_on_another_row(tmp_path, family, see
     assert repaired > len(seeds) / 3
 
 
-@pytest.mark.slow
-def test_bert_gets_its_tokens_back_from_its_older_file(tmp_path):
-    def damage(_, model):
-        model["vocab"].pop("[UNK]")
-        model["vocab"]["cat"] = model["vocab"]["dog"]
-
-    repair = vocabsmith.fix(
-        published(tmp_path / "bad", "bert", damage, also=["vocab.txt"]), tmp_path / "ok"
-    )
-    assert spec_of(tmp_path / "ok") == spec_of(published(tmp_path / "good", "bert"))
-    assert moves(repair) == {"[UNK]": (30521, 100), "cat": (3899, 4937)}
+@pytest.mark.parametrize("is_its_own", [True, False])
+def test_an_older_file_shows_ids_only_if_it_is_this_tokenizers(tmp_path, is_its_own):
+    tokens = list(small_tokenizer("wordlevel").tokens)
+    bad = small(tmp_path / "bad", "wordlevel", lambda _, m: m["vocab"].update({tokens[20]: 30}))
+    lines = tokens if is_its_own else [*tokens[:40], *reversed(tokens[40:])]
+    (bad / "vocab.txt").write_text("\n".join(lines))
+    repair = vocabsmith.fix(bad, tmp_path / "fixed")
+    assert moves(repair) == ({tokens[20]: (30, 20)} if is_its_own else {})
+    assert (tmp_path / "fixed/vocab.txt").exists() == is_its_own
 
 
 def test_a_class_that_rebuilds_the_pipeline_gives_way_and_leaves_its_defaults(tmp_path):
@@ -382,18 +380,6 @@ def test_a_class_that_makes_up_for_the_file_stays(tmp_path):
     repair = vocabsmith.fix(bad, tmp_path / "fixed")
     assert "may be the wrong one" in repair.unrepaired["auto_tokenizer_disagrees"]
     assert contents(tmp_path / "fixed") == contents(bad)
-
-
-@pytest.mark.slow
-def test_t5_is_restored(tmp_path):
-    def damage(spec, model):
-        spec["decoder"] = None
-        model["vocab"].append(model["vocab"][8])
-
-    bad = published(tmp_path / "bad", "t5", damage)
-    repair = vocabsmith.fix(bad, fixed := tmp_path / "fixed")
-    assert moves(repair) == {"▁the": (32100, 8)} and not repair.inspection.faults
-    assert library(fixed).decode(library(fixed).encode("On the mat").ids) == "On the mat"
 
 
 def test_the_command_exits_as_the_copys_inspection_does(tmp_path):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from vocabsmith.checks.findings import usage_faults
+from vocabsmith.checks.findings import decoder_faults
 from vocabsmith.jsonfiles import Json
 from vocabsmith.repairing.working_copy import WorkingCopy
 from vocabsmith.tokenizer.components import in_sequence, part_types, parts
@@ -20,7 +20,7 @@ _BYTE_LEVEL = {
 
 
 def repair_decoder(copy: WorkingCopy, tokenizer: Tokenizer) -> None:
-    if not (name := _fault(copy, tokenizer)):
+    if not (name := _fault(tokenizer)):
         return
     mark = _BYTE_LEVEL_SPACE if tokenizer.is_byte_level else tokenizer.front_end.space_mark
     if not _fits_vocabulary(mark, tokenizer):
@@ -30,16 +30,15 @@ def repair_decoder(copy: WorkingCopy, tokenizer: Tokenizer) -> None:
         )
         return
     for decoder in _candidates(tokenizer):
-        if not _fault(copy, replace(tokenizer, decoder=decoder)):
+        if not _fault(replace(tokenizer, decoder=decoder)):
             old, new = (" + ".join(part_types(d)) or "none" for d in (tokenizer.decoder, decoder))
             copy.record(name, f"Changed the decoder from {old} to {new}.")
             copy.spec["decoder"] = decoder
             return
 
 
-def _fault(copy: WorkingCopy, tokenizer: Tokenizer) -> str | None:
-    names = (fault.name for fault in usage_faults(replace(copy.saved, config={}), tokenizer, None))
-    return next((name for name in names if name.endswith("_decoder")), None)
+def _fault(tokenizer: Tokenizer) -> str | None:
+    return next((fault.name for fault in decoder_faults(tokenizer)), None)
 
 
 def _fits_vocabulary(mark: str | None, tokenizer: Tokenizer) -> bool:
