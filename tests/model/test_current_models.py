@@ -91,7 +91,7 @@ def test_an_architecture_works_or_is_refused(bases, name):
     assert set(verdicts.values()) == {True}, verdicts
     assert {"logits", "new_rows", "model_ids"} <= verdicts.keys()
     assert plain == verdicts | {"logits": None}
-    for file in (folder / "edited").iterdir():
+    for file in (folder / "edited").glob("[!R]*"):  # The card names its own folder.
         assert file.read_bytes() == (folder / "plain" / file.name).read_bytes()
     assert named_tokens(folder / "edited") == named_tokens(folder / "base")
 

@@ -180,7 +180,7 @@ def test_a_special_token_without_a_row(tmp_path):
 def test_side_files_are_carried_unless_they_hold_the_old_ids(tmp_path):
     source = folder_of(tmp_path, 10)
     carried = ["USE_POLICY.md", "LICENSE", "spelling.json", "qformer_tokenizer/vocab.txt"]
-    left = ["vocab.txt", "README.md", "modeling.py", "onnx/config.json", "tf_model.h5"]
+    left = ["vocab.txt", "modeling.py", "onnx/config.json", "tf_model.h5"]
     noted = {"words.txt": "\n".join(TEN.tokens), "ids.json": json.dumps(TEN.ids)}
     noted |= {"params.json": '{"vocab_size": 10}', "corpus.txt": "a " * 600_000}
     files = dict.fromkeys(carried + left, '{"colour": "color"}') | noted

@@ -6,6 +6,7 @@ rule check_tokenizer:
     input:
         base=plan.upstream("base"),
         original=plan.upstream("original"),
+        adopted=plan.upstream("adopted"),
         edited=plan.upstream("edited"),
         outcomes=plan.upstream("outcomes"),
         words=plan.upstream("words"),
@@ -29,6 +30,7 @@ rule check_tokenizer:
         "{params.job.title}"
     shell:
         "{params.job.command} --log {log:q} --base {input.base:q} --original {input.original:q}"
+        " --adopted {input.adopted:q}"
         " --edited {input.edited:q} --outcomes {input.outcomes:q} --words {input.words:q}"
         " --frequencies {input.frequencies:q} --samples {input.samples:q}"
         " --evidence {input.evidence:q} --line {input.line:q}"
@@ -36,7 +38,7 @@ rule check_tokenizer:
 
 
 rule write_report:
-    """Gather what all jobs found into a result's report, manifest and tables."""
+    """Gather what all jobs found into a result's report, manifest, tables and model card."""
     input:
         base=plan.upstream("base"),
         result=plan.upstream("result"),
@@ -55,6 +57,7 @@ rule write_report:
         ),
         report=plan.stored("write_report", "report.json"),
         manifest=plan.stored("write_report", "manifest.json"),
+        card=plan.stored("write_report", "README.md"),
         tables=[
             plan.stored("write_report", "frequencies.arrow"),
             plan.stored("write_report", "id_map.arrow"),
@@ -79,7 +82,7 @@ rule write_report:
         " --report-parts {input.report_parts:q} --illustrations {input.illustrations:q}"
         " --download-hashes @<(printf '%s\\n' {input.download_hashes:q})"
         " --base-report {input.base_report:q} --page {output.page:q} --report {output.report:q}"
-        " --manifest {output.manifest:q} --tables {output.tables:q}"
+        " --manifest {output.manifest:q} --card {output.card:q} --tables {output.tables:q}"
 
 
 rule write_index:

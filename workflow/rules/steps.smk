@@ -132,3 +132,53 @@ rule extend:
     shell:
         "{params.job.command} --log {log:q} --tokenizer {input.tokenizer:q} --words {input.words:q}"
         " --edited {output.edited:q} --front-end {output.front_end:q} --outcome {output.outcome:q}"
+
+
+rule special:
+    """Add, rename or assign control tokens."""
+    input:
+        tokenizer=plan.upstream("tokenizer"),
+    output:
+        edited=directory(plan.stored("special", "tokenizer")),
+        front_end=plan.stored("special", "front_end.json"),
+        outcome=plan.stored("special", "outcome.json"),
+    log:
+        plan.log("special"),
+    group:
+        plan.group
+    resources:
+        mem_mb=plan.scaled(1500),
+        runtime=plan.scaled(5),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --tokenizer {input.tokenizer:q}"
+        " --edited {output.edited:q} --front-end {output.front_end:q} --outcome {output.outcome:q}"
+
+
+rule adopt:
+    """Take another tokenizer, and match its tokens with the base's."""
+    input:
+        tokenizer=plan.upstream("tokenizer"),
+        adopted=plan.upstream("adopted"),
+    output:
+        edited=directory(plan.stored("adopt", "tokenizer")),
+        front_end=plan.stored("adopt", "front_end.json"),
+        outcome=plan.stored("adopt", "outcome.json"),
+    log:
+        plan.log("adopt"),
+    group:
+        plan.group
+    resources:
+        mem_mb=plan.scaled(2500),
+        runtime=plan.scaled(5),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --tokenizer {input.tokenizer:q}"
+        " --adopted {input.adopted:q}"
+        " --edited {output.edited:q} --front-end {output.front_end:q} --outcome {output.outcome:q}"

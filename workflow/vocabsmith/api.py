@@ -5,17 +5,20 @@ import tempfile
 import uuid
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from vocabsmith.checks.check import Check, ReportPart
 from vocabsmith.checks.inspection import Inspection, inspect_folder
 from vocabsmith.checks.model_checks import model_folder_checks
+from vocabsmith.checks.subject import Subject
 from vocabsmith.comparing.comparison import Comparison, compare_folders
+from vocabsmith.config.adopt import Adopt
 from vocabsmith.config.entry import Checks, Entry, StepItem
 from vocabsmith.config.extend import Extend
 from vocabsmith.config.reorder import Reorder
+from vocabsmith.config.special import Special
 from vocabsmith.config.step import StepSettings
 from vocabsmith.config.subset import Subset
 from vocabsmith.config.train import Train
@@ -23,9 +26,11 @@ from vocabsmith.config.validation import validate
 from vocabsmith.config.vocab import Vocab
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.locating import locate
+from vocabsmith.model.files import CARD
 from vocabsmith.model.weights import write_model
 from vocabsmith.repairing.copying import locate_whole
 from vocabsmith.repairing.repair import Repair, repair_folder
+from vocabsmith.report.card import write_card
 from vocabsmith.steps.assessment import Candidate
 from vocabsmith.steps.chain import Link
 from vocabsmith.steps.constraints import Constraints, read_constraints
@@ -51,6 +56,7 @@ class _Edit:
     step: Step[Any]
     corpus: MemoryCorpus | None
     link: Link[Any]
+    adopted: "Draft | None" = None
 
     @property
     def outcome(self) -> Outcome:
@@ -103,6 +109,19 @@ class Draft:
         """A new vocabulary, with the base's pipeline and special tokens."""
         return self._after(validate(Train, settings), texts)
 
+    def special(self, **settings: Any) -> "Draft":
+        return self._after(validate(Special, settings), None)
+
+    def adopt(self, tokenizer: "str | Path | Draft", *, revision: str = "main") -> "Draft":
+        """The base's model with another tokenizer: a Hub id, a folder, a file or a draft."""
+        other = tokenizer if isinstance(tokenizer, Draft) else load(tokenizer, revision=revision)
+        settings = Adopt(tokenizer=str(tokenizer), revision=revision)
+        self._refuse_chain(settings)
+        is_plain = other._base is not None and not other._edits
+        step = step_for(settings, other._base.constraints if other._base and is_plain else None)
+        link = MemoryChain(None).after(self._link(None), step, other._link(None))
+        return Draft(self._base, [_Edit(step, None, link, other)])
+
     def save(
         self,
         folder: str | Path,
@@ -119,12 +138,13 @@ class Draft:
         target = Path(folder).expanduser().absolute()
         if target.exists() and (target.is_file() or any(target.iterdir())):
             raise VocabsmithError(f"{folder} exists already. Remove it, or choose another name.")
-        texts = list(
-            MemoryCorpus(held_out, self._base.tokenizer if self._base else None).documents()
-        )
+        texts = list(MemoryCorpus(held_out, self._reader).documents())
         final, draft = self._protecting(texts), target.with_name(f".{uuid.uuid4().hex}")
         try:
-            parts = final._check(texts, limits), final._write(draft, texts, weights=weights)
+            parts = (
+                final._check(texts, limits),
+                final._write(draft, texts, target.name, weights=weights),
+            )
             verdicts = [check for part in parts for check in part.checks]
             if failed := [check for check in verdicts if check.passed is False]:
                 details = " ".join(f"{check.name}: {check.detail}" for check in failed)
@@ -150,18 +170,25 @@ class Draft:
         assert self._base is not None, "a draft has a base or an edit"
         return self._base.tokenizer
 
-    def _after(self, settings: StepSettings, texts: Texts | None) -> "Draft":
+    @property
+    def _reader(self) -> Tokenizer | None:
+        """It decodes a file's ids as the base does, and renders chats as the draft does."""
+        base = self._base.tokenizer if self._base else None
+        if any(edit.step.settings.sets_chat_template for edit in self._edits):
+            return replace(base or self._tokenizer, config=self._tokenizer.config)
+        return base
+
+    def _refuse_chain(self, settings: StepSettings) -> None:
         if settings.sweep:
             raise VocabsmithError("A sweep needs the workflow. Here, give one size per call.")
         steps = [StepItem.of(one) for one in (*(e.step.settings for e in self._edits), settings)]
         validate(Entry, {"base": self._base and "base", "corpus": "texts", "steps": steps})
+
+    def _after(self, settings: StepSettings, texts: Texts | None) -> "Draft":
+        self._refuse_chain(settings)
         if settings.needs_corpus and texts is None:
             raise VocabsmithError(f"{settings.kind} needs counts. Pass it texts.")
-        corpus = (
-            None
-            if texts is None
-            else MemoryCorpus(texts, self._base.tokenizer if self._base else None)
-        )
+        corpus = None if texts is None else MemoryCorpus(texts, self._reader)
         if corpus and self._edits and corpus.is_same_as(self._edits[-1].corpus):
             corpus = self._edits[-1].corpus
         return self._with(
@@ -171,13 +198,14 @@ class Draft:
     def _with(
         self, step: Step[Any], corpus: MemoryCorpus | None, held_out: Sequence[str] = ()
     ) -> "Draft":
-        chain = MemoryChain(corpus, held_out)
+        link = MemoryChain(corpus, held_out).after(self._link(corpus), step)
+        return Draft(self._base, [*self._edits, _Edit(step, corpus, link)])
+
+    def _link(self, corpus: MemoryCorpus | None) -> Link[Any] | None:
         if not self._edits:
-            link = chain.start(self._base.tokenizer) if self._base else None
-        else:
-            last = self._edits[-1]
-            link = last.link if last.corpus is corpus else last.link.for_another_corpus()
-        return Draft(self._base, [*self._edits, _Edit(step, corpus, chain.after(link, step))])
+            return MemoryChain(corpus).start(self._base.tokenizer) if self._base else None
+        last = self._edits[-1]
+        return last.link if last.corpus is corpus else last.link.for_another_corpus()
 
     def _protecting(self, held_out: list[str]) -> "Draft":
         """The same edits, run again from the first that takes the held-out text into account."""
@@ -198,16 +226,19 @@ class Draft:
 
             steps = [(e.step, saved(e.outcome.tokenizer), e.details) for e in self._edits]
             is_closed = any(edit.link.is_closed for edit in self._edits)
-            base = original = None
-            if self._base:
-                base, original = saved(self._base.tokenizer), Path(scratch, "original")
-                write_files(self._base.files, original)
+            base = saved(self._base.tokenizer) if self._base else None
+            source, original = self._base, None
+            if self._edits and (other := self._edits[0].adopted):
+                steps[0][2]["adopted"] = Subject(original := saved(other._tokenizer))
+                source = None if other._edits else other._base
+            if source:
+                write_files(source.files, original := Path(scratch, "original"))
             candidate = Candidate(base, steps, is_closed=is_closed, original=original)
             checks = candidate.checks(texts, limits)
             is_failed = any(check.passed is False for check in checks)
             return ReportPart(checks, [] if is_failed else candidate.notes(texts, limits))
 
-    def _write(self, folder: Path, texts: list[str], *, weights: bool) -> ReportPart:
+    def _write(self, folder: Path, texts: list[str], name: str, *, weights: bool) -> ReportPart:
         if not weights:
             save_tokenizer(self._tokenizer, folder)
             return ReportPart()
@@ -215,8 +246,13 @@ class Draft:
             raise VocabsmithError("weights=True needs a base. Start from vocabsmith.load.")
         path = locate(self._base.name, self._base.revision, weights=True)
         source, base = path if path.is_dir() else path.parent, self._base.tokenizer
-        facts = write_model(source, base, self._tokenizer, folder, str(self._base.name))
-        checks = model_folder_checks(source, folder, base, self._tokenizer, texts)
+        label, result = str(self._base.name), self._tokenizer
+        repository = None if Path(label).expanduser().exists() else label
+        facts = write_model(source, base, result, folder, label, repository)
+        sizes = {"base": {"size": len(base)}, "result": {"size": len(result)}}
+        steps = [StepItem.of(edit.step.settings) for edit in self._edits]
+        write_card(folder / CARD, name, name, steps, {"weights": facts, **sizes})
+        checks = model_folder_checks(source, folder, base, result, texts)
         return ReportPart.of(facts, *checks)
 
 

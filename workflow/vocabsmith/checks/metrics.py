@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike
 
 from vocabsmith.checks.subject import Subject
 from vocabsmith.jsonfiles import Json
+from vocabsmith.tokenizer.id_map import NO_ID, adoption, base_ids, renamings_since
+from vocabsmith.tokenizer.roles import role_tokens
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 RENYI_ALPHA = 2.5
 PERCENTILES = (50, 90, 99, 100)
@@ -30,7 +33,8 @@ def compare(base: Subject | None, result: Subject, texts: Sequence[str]) -> Json
     }
     if base and texts and figures["base"]["tokens"]:
         figures["tokens_ratio"] = figures["result"]["tokens"] / figures["base"]["tokens"]
-        figures["words_split_as_before"] = _same_split_share(base, result, texts)
+        if not adoption(base.tokenizer, result.tokenizer):
+            figures["words_split_as_before"] = _same_split_share(base, result, texts)
     return figures
 
 
@@ -58,6 +62,24 @@ def measure(subject: Subject, texts: Sequence[str]) -> Json:
         },
         "renyi_efficiency": renyi_efficiency(counts),
     }
+
+
+def control_tokens(base: Tokenizer | None, result: Tokenizer) -> list[Json]:
+    """Those that a `special` step has named, as they are in the end."""
+    since = renamings_since(base, result) if base else result.renamings
+    named = {token for one in since if not one.is_adoption for token in one.former}
+    origins = base_ids(base, result) if base and named else np.full(len(result), NO_ID)
+    roles = role_tokens(result.config)
+    return [
+        {
+            "token": result.tokens[i],
+            "id": i,
+            "kind": "special" if result.tokens[i] in result.special_tokens else "marker",
+            "roles": [r.removesuffix("_token") for r in roles if roles[r] == result.tokens[i]],
+            "was": base.tokens[origins[i]] if base and origins[i] != NO_ID else None,
+        }
+        for i in sorted(result.ids[token] for token in named if token in result.ids)
+    ]
 
 
 def _same_split_share(base: Subject, result: Subject, texts: Sequence[str]) -> float | None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from vocabsmith.checks.check import AWKWARD_TEXTS, Check
 from vocabsmith.checks.reloading import leading_texts, reload_check
+from vocabsmith.checks.role_check import role_check
 from vocabsmith.checks.row_check import new_rows_check
 from vocabsmith.checks.side_checks import side_checks
 from vocabsmith.config.entry import Evaluate
@@ -19,6 +20,7 @@ from vocabsmith.model.checkpoint import Checkpoint
 from vocabsmith.model.configs import Configs
 from vocabsmith.model.id_fields import IdField
 from vocabsmith.model.loading import INSTALL_TORCH, context_length, has_torch, load_model
+from vocabsmith.model.role_ids import changed_roles, stop_ids
 from vocabsmith.model.tables import find_tables
 from vocabsmith.model.weights import has_same_tail
 from vocabsmith.tokenizer.encoder import Encoder
@@ -47,6 +49,7 @@ def model_folder_checks(
     return [
         reload_check(model, result, encoder, texts, "reload_beside_model"),
         model_id_check(source, model, base, result),
+        *filter(None, [role_check(source, model, base, result)]),
         *filter(None, [new_rows_check(source, model, base, result, is_tuned=is_tuned)]),
         logits_check(source, model, base, result, texts),
         *side_checks(source, model, base, result, texts),
@@ -65,17 +68,26 @@ def model_id_check(source: Path, model: Path, base: Tokenizer, result: Tokenizer
     if rows < len(result) and not has_same_tail(base, result, rows):
         return Check.failure(name, 1, f"The model has {rows:,} rows for {len(result):,} tokens.")
     written = {(file, field.name): field for file, field in after.fields()}
+    origins, base_rows = base_ids(base, result).tolist(), before.rows("the base")
+    # Each id of the result goes by the name that its token had in the base.
+    names = [
+        result.tokens[i] if old == NO_ID else base.tokens[old] for i, old in enumerate(origins)
+    ]
+    survivors = {base.tokens[old] for old in origins if old != NO_ID}
     # These are suppressed on purpose.
-    dropped = {
-        *(result.tokens[i] for i in result.dropped_ids),
-        *base.tokens[before.rows("the base") :],
+    dropped = {*(result.tokens[i] for i in result.dropped_ids), *base.tokens[base_rows:]}
+    reassigned = {
+        *changed_roles(base, result),
+        *["eos_token_id"] * bool(stop_ids(base, result, [])),
     }
     samples = 1
     for file, field in before.fields():
-        expected = _named(field, base)
+        if field.key in reassigned:
+            continue
+        expected, now = _named(field, base.tokens), written.get((file, field.name))
         if field.optional or field.name in before.implied:
-            expected = [entry for entry in expected if all(token in result.ids for token in entry)]
-        found = _named(written[file, field.name], result) if (file, field.name) in written else []
+            expected = [entry for entry in expected if survivors.issuperset(entry)]
+        found = _named(now, names) if now else []
         if field.optional:
             expected, found = (
                 sorted(entry for entry in entries if dropped.isdisjoint(entry))
@@ -90,7 +102,7 @@ def model_id_check(source: Path, model: Path, base: Tokenizer, result: Tokenizer
     for (file, key), field in written.items():
         if (stray := max((i for entry in field.entries for i in entry), default=0)) >= rows:
             known = {(f, old.name): old.value for f, old in before.fields()}
-            if known.get((file, key)) != field.value or stray < before.rows("the base"):
+            if known.get((file, key)) != field.value or stray < base_rows:
                 return Check.failure(
                     name, samples, f"{key} in {file} is {stray}, past the last row."
                 )
@@ -101,12 +113,12 @@ def model_id_check(source: Path, model: Path, base: Tokenizer, result: Tokenizer
     return Check.success(name, samples, detail)
 
 
-def _named(field: IdField, tokenizer: Tokenizer) -> list[list[str]]:
+def _named(field: IdField, tokens: Sequence[str]) -> list[list[str]]:
     """The tokens of each entry. One with an id past the vocabulary names nothing."""
     return [
-        [tokenizer.tokens[token_id] for token_id in entry]
+        [tokens[token_id] for token_id in entry]
         for entry in field.entries
-        if entry and max(entry) < len(tokenizer)
+        if entry and max(entry) < len(tokens)
     ]
 
 

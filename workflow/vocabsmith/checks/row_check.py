@@ -13,6 +13,7 @@ from vocabsmith.model.configs import Configs
 from vocabsmith.model.pieces import new_token_pieces
 from vocabsmith.model.tables import Table, find_tables
 from vocabsmith.tokenizer.faults import and_more
+from vocabsmith.tokenizer.respelling import marks_spaces
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
@@ -23,6 +24,8 @@ def new_rows_check(
     name, pieces = "new_rows", new_token_pieces(base, result)
     if not pieces:
         return None
+    if token := _misspelt(base, result, pieces):
+        return Check.failure(name, len(pieces), f"The pieces of {token!r} do not spell it.", token)
     try:
         before, after = _tables(source), _tables(model)
     except VocabsmithError as error:
@@ -50,6 +53,21 @@ def new_rows_check(
             return Check.failure(name, len(pieces), detail, token)
     start = "no embedding is zero" if is_tuned else "is the mean of its pieces' rows"
     return Check.success(name, len(pieces), f"Each new row is finite, and {start}.")
+
+
+def _misspelt(base: Tokenizer, result: Tokenizer, pieces: dict[int, list[int]]) -> str | None:
+    """A base with every byte can spell any token exactly."""
+    has_bytes = base.byte_alphabet and base.ids.keys() >= set(base.byte_alphabet)
+    if not (has_bytes and marks_spaces(base) and marks_spaces(result)):
+        return None
+    mark = (base.front_end.space_mark or " ").encode()
+    for token_id, found in pieces.items():
+        token = result.tokens[token_id]
+        if found and token not in result.added_tokens:
+            spelt = b"".join(base.token_bytes(base.tokens[piece]) for piece in found)
+            if spelt.replace(mark, b" ") != result.token_bytes(token).replace(mark, b" "):
+                return result.readable(token)
+    return None
 
 
 def _tables(folder: Path) -> dict[str, Table]:

@@ -14,7 +14,7 @@ from vocabsmith.counting.words import commonest_first, model_words
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.encoder import Encoder, WordEncoder
 from vocabsmith.tokenizer.files import SavedTokenizer, read_saved
-from vocabsmith.tokenizer.loading import tokenizer_of
+from vocabsmith.tokenizer.loading import tokenizer_of, with_renamings
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
@@ -33,7 +33,7 @@ class Subject:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        return tokenizer_of(self.saved)
+        return with_renamings(tokenizer_of(self.saved), self.folder)
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -97,6 +97,8 @@ class Edit:
     """The word counts that the step was given. Most checks never read them."""
     frequencies: Frequencies | None = None
     """Those of `before` that the step was given."""
+    adopted: Subject | None = None
+    """The other tokenizer that the step was given."""
 
     @property
     def before(self) -> Subject:

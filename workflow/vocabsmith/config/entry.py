@@ -4,9 +4,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from vocabsmith.config.adopt import Adopt
 from vocabsmith.config.extend import Extend
 from vocabsmith.config.reorder import Reorder
 from vocabsmith.config.section import Count, Positive, Section, Text
+from vocabsmith.config.special import Special
 from vocabsmith.config.step import StepSettings
 from vocabsmith.config.subset import Subset
 from vocabsmith.config.train import Train
@@ -26,6 +28,10 @@ class StepItem(Section):
     """Start from a hand-written list."""
     extend: Extend | None = None
     """Add tokens."""
+    special: Special | None = None
+    """Add, rename or assign control tokens."""
+    adopt: Adopt | None = None
+    """Take another tokenizer."""
 
     @model_validator(mode="before")
     @classmethod
@@ -115,6 +121,13 @@ class Entry(Section):
     @model_validator(mode="after")
     def _check_chain(self) -> Self:
         steps = self.chain
+        if self.adopted and self.base is None:
+            raise ValueError("adopt gives the base's model another tokenizer. Give a base.")
+        if self.adopted and self.convert:
+            raise ValueError(
+                "convert cannot follow adopt, which splits all text anew. Make the dataset a "
+                "corpus, and write it again with tokenize."
+            )
         if self.base is None and not (steps and steps[0].makes_vocabulary):
             raise ValueError("there is nothing to edit. Give a base, or start with train or vocab.")
         if self.base is not None and any(isinstance(step, Vocab) for step in steps):
@@ -147,13 +160,17 @@ class Entry(Section):
                 raise ValueError(f"{name} needs text. Give the entry a corpus.")
         if self.calibrate and not any(step.adds_tokens for step in self.chain):
             raise ValueError(
-                "calibrate tunes new rows, and only train and extend make any. Remove calibrate."
+                "calibrate tunes new rows, and none of the steps adds a token. Remove calibrate."
             )
         return self
 
     @property
     def chain(self) -> list[StepSettings]:
         return [item.settings for item in self.steps]
+
+    @property
+    def adopted(self) -> Adopt | None:
+        return self.steps[0].adopt if self.steps else None
 
     @property
     def sweep(self) -> list[int]:

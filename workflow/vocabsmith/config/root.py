@@ -48,6 +48,11 @@ class Config(Section):
         base = self.entries[name].base
         return base if base in self.entries else None
 
+    def adopted_entry(self, name: str) -> str | None:
+        """The entry whose result `name` adopts, if it adopts an entry's."""
+        adopted = self.entries[name].adopted
+        return adopted.tokenizer if adopted and adopted.tokenizer in self.entries else None
+
     @model_validator(mode="after")
     def _check_references(self) -> Self:
         _check_folder_names("tokenizers", [name for name, _ in self._spread_sweeps()])
@@ -59,7 +64,22 @@ class Config(Section):
                 _require(f"tokenizers.{name}.corpus", entry.corpus, self.corpora)
         for name in self.entries:
             self._check_ancestry(name)
+        for name in self.entries:
+            self._check_adoption([name])
         return self
+
+    def _check_adoption(self, line: list[str]) -> None:
+        where, adopted = f"tokenizers.{line[-1]}.steps[0].adopt", self.entries[line[-1]].adopted
+        if adopted and (sweep := self.tokenizers.get(adopted.tokenizer)) and sweep.sweep:
+            raise ValueError(
+                f"{where}: {adopted.tokenizer!r} is a sweep. Name one of its results, such as "
+                f"'{adopted.tokenizer}-{sweep.sweep[0]}'."
+            )
+        for other in filter(None, (self.parent_of(line[-1]), self.adopted_entry(line[-1]))):
+            if other in line:
+                circle = " → ".join([*line, other])
+                raise ValueError(f"{where}: these entries need each other: {circle}. Change one.")
+            self._check_adoption([*line, other])
 
     def _check_corpus_links(self, name: str, corpus: Corpus) -> None:
         links = [("mix", part) for part in corpus.mix]

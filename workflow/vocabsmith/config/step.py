@@ -26,6 +26,11 @@ class StepSettings(Section):
     def moves_ids(self) -> bool:
         return False
 
+    @property
+    def sets_chat_template(self) -> bool:
+        """Whether a corpus of chats has to be rendered again afterwards."""
+        return False
+
     def check_later_steps(self, later: Sequence["StepSettings"]) -> None:
         """Raise ValueError if one of them would undo this step."""
 

@@ -12,6 +12,7 @@ from vocabsmith.model.architecture import generates, text_sections
 from vocabsmith.model.config_ids import fixed_tokens, size_fields
 from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
 from vocabsmith.model.id_fields import IdField, id_fields, is_id_key, unfamiliar_fields
+from vocabsmith.model.role_ids import changed_roles, stop_ids, stops_of, write_roles
 from vocabsmith.tokenizer.faults import and_more
 from vocabsmith.tokenizer.id_map import NO_ID, result_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -85,17 +86,25 @@ def renumbered(
             return old if same_table and old >= len(result) else None
         return None if moved[old] == NO_ID else moved[old]
 
+    roles = changed_roles(base, result)
     for file, field in edited.fields():
+        if field.key in roles:
+            field.renumber(new_id)
+            continue
         lost = [old for entry in field.entries for old in entry if new_id(old) is None]
         for old in [] if field.optional else lost:
             if old < len(base) and not (file == CONFIG and field.name in configs.implied):
                 raise VocabsmithError(
                     f"{field.name} in the {file} of {label} is {old}, the token "
                     f"{base.readable(base.tokens[old])!r}, which the result does not have. "
-                    f"Keep that token, or take it out of {file} in a copy of the base."
+                    f"Keep or add that token, or take it out of {file} in a copy of the base."
                 )
             notes.append(f"{field.name} in {file} no longer holds {old}, which names no token.")
         field.renumber(new_id)
+    write_roles(edited.model, edited.generation, roles)
+    stops = stop_ids(base, result, stops_of(configs.model, configs.generation))
+    if stops and generates(edited.model):
+        _generation(edited)["eos_token_id"] = stops if len(stops) > 1 else stops[0]
     for file, config in {CONFIG: configs.model, GENERATION_CONFIG: configs.generation}.items():
         notes += unfamiliar_id_notes(config, file, base, result)
     for section, key in size_fields(edited.model):
@@ -136,8 +145,10 @@ def unfamiliar_id_notes(config: Json, file: str, base: Tokenizer, result: Tokeni
 
 
 def _require_fixed_ids(config: Json, base: Tokenizer, result: Tokenizer, label: str) -> None:
+    moved = result_ids(base, result)
     for token, token_id in fixed_tokens(config, base).items():
-        if result.ids.get(token) != token_id:
+        if moved[token_id] != token_id:
+            token = token if moved[token_id] == NO_ID else result.tokens[moved[token_id]]
             raise VocabsmithError(
                 f"{label} counts positions from the id of {token!r}, so that must stay {token_id}. "
                 f"End the steps with reorder: {{pin: {{{token!r}: {token_id}}}}}."
@@ -145,6 +156,12 @@ def _require_fixed_ids(config: Json, base: Tokenizer, result: Tokenizer, label: 
 
 
 def _suppress(configs: Configs, ids: list[int]) -> None:
+    generation = _generation(configs)
+    generation["suppress_tokens"] = sorted({*(generation.get("suppress_tokens") or []), *ids})
+
+
+def _generation(configs: Configs) -> Json:
+    """generation_config.json, ready to say more than config.json does."""
     generation = configs.generation
     if not generation:
         from transformers import GenerationConfig
@@ -154,7 +171,7 @@ def _suppress(configs: Configs, ids: list[int]) -> None:
         for _, section in reversed(list(text_sections(configs.model))):
             generation |= {k: v for k, v in section.items() if k in known and v is not None}
     generation.pop("_from_model_config", None)
-    generation["suppress_tokens"] = sorted({*(generation.get("suppress_tokens") or []), *ids})
+    return generation
 
 
 def _as_loaded(folder: Path, label: str) -> Json:

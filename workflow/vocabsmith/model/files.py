@@ -7,6 +7,7 @@ from vocabsmith.errors import VocabsmithError
 
 CONFIG = "config.json"
 GENERATION_CONFIG = "generation_config.json"
+CARD = "README.md"
 SINGLE_FILE = "model.safetensors"
 SHARD_INDEX = "model.safetensors.index.json"
 _SIDE_FILE = re.compile(
@@ -18,7 +19,7 @@ _NOT_A_SIDE_FILE = re.compile(
     # These are written anew.
     r"(generation_|tokenizer_)?config\.json|[^/]*\.index(\.\w+)?\.json|README\.md"
     # These spell out the base's vocabulary, or tell of its training.
-    r"|(tokenizer|vocab|added_tokens|special_tokens_map|dropped_ids|tekken)\.json"
+    r"|(tokenizer|vocab|added_tokens|special_tokens_map|dropped_ids|renamings|tekken)\.json"
     r"|(vocab|merges|dict)\.txt|(trainer_state|adapter_config|\w+_results)\.json"
 )
 _OTHER_COPY = re.compile(r"^(consolidated|adapter_)|\.(fp16|bf16|fp32)[.-]")
@@ -31,7 +32,7 @@ def model_file_names(available: list[str], label: str) -> list[str]:
         raise VocabsmithError(
             f"{label} has weights but no {CONFIG}. Use a folder that save_pretrained wrote."
         )
-    configs = [name for name in (CONFIG, GENERATION_CONFIG) if name in available]
+    configs = [name for name in (CONFIG, GENERATION_CONFIG, CARD) if name in available]
     return [*configs, *weights, *side_file_names(available)]
 
 

@@ -1,13 +1,19 @@
 """How the base spells each token that only the result has."""
 
+import re
+from functools import cached_property, reduce
+
+from vocabsmith.tokenizer.chat import turn_end_tokens
 from vocabsmith.tokenizer.encoder import Encoder, WordEncoder
-from vocabsmith.tokenizer.id_map import NO_ID, base_ids
-from vocabsmith.tokenizer.spelling import FALLBACK_BYTES
+from vocabsmith.tokenizer.id_map import NO_ID, adoption, base_ids
+from vocabsmith.tokenizer.respelling import marks_spaces, texts_of
+from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET, FALLBACK_ALPHABET, FALLBACK_BYTES
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 def new_token_pieces(base: Tokenizer, result: Tokenizer) -> dict[int, list[int]]:
-    """Base ids for each new id, in id order. A token that the base cannot spell has none."""
+    """Base ids for each new id, in id order. A token has none if the table's mean is its better
+    start, as where the base cannot spell it."""
     dropped = set(result.dropped_ids)
     origins = base_ids(base, result).tolist()
     new = {
@@ -15,9 +21,16 @@ def new_token_pieces(base: Tokenizer, result: Tokenizer) -> dict[int, list[int]]
     }
     pieces: dict[int, list[int]] = {}
     texts, words = {}, {}
+    is_adopted, is_marked = adoption(base, result), marks_spaces(result)
+    spell = _Speller(base)
     for token_id, token in new.items():
-        if token in result.added_tokens:
+        if token == result.config.get("pad_token") and token not in turn_end_tokens(result):
+            # It should never be written, and the mean row is hundreds of times less likely to be.
+            pieces[token_id] = []
+        elif token in result.added_tokens:
             texts[token_id] = token
+        elif is_adopted:
+            pieces[token_id] = spell(texts_of(result, token, is_marked=is_marked)[0])
         elif token in FALLBACK_BYTES and result.byte_alphabet:
             pieces[token_id] = []
         elif _is_word_part(token, base):
@@ -25,10 +38,56 @@ def new_token_pieces(base: Tokenizer, result: Tokenizer) -> dict[int, list[int]]
         else:
             words[token_id] = token.removesuffix(base.suffix)
     if texts:
-        pieces |= zip(texts, Encoder.of(base).encode(list(texts.values())), strict=True)
+        rows = Encoder.of(base).encode(list(texts.values()))
+        unknown = base.ids.get(base.unknown or "")
+        pieces |= {i: [] if unknown in row else row for i, row in zip(texts, rows, strict=True)}
     if words:
         pieces |= zip(words, WordEncoder(base).encode(list(words.values())), strict=True)
     return dict(sorted(pieces.items()))
+
+
+class _Speller:
+    """The base's ids for another tokenizer's token, which may be part of a word or a character."""
+
+    def __init__(self, base: Tokenizer) -> None:
+        self._base, self._is_marked = base, marks_spaces(base)
+        self._unknown = base.ids.get(base.unknown or "")
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder.of(self._base)
+
+    @cached_property
+    def _model(self) -> WordEncoder:
+        return self._encoder.model_alone()
+
+    def __call__(self, data: bytes) -> list[int]:
+        base, text = self._base, data.decode(errors="ignore")
+        if not self._is_marked:
+            ids = self._encoder.encode([text])[0]
+            if base.prefix and text[:1].isalnum() and ids and self._unknown not in ids:
+                word = reduce(base.merged, (base.tokens[i] for i in ids))
+                ids = _longest_pieces(base.prefix + word, base) or ids
+        elif base.is_byte_level:
+            ids = self._model.encode(["".join(BYTE_LEVEL_ALPHABET[byte] for byte in data)])[0]
+        else:
+            ids = self._from_characters(data)
+            if self._unknown in ids:
+                # The normalizer may know what the model does not, such as capitals.
+                ids = self._encoder.encode([text])[0]
+        return [token_id for token_id in ids if token_id != self._unknown]
+
+    def _from_characters(self, data: bytes) -> list[int]:
+        base, ids = self._base, []
+        for run in re.findall(
+            "[\udc80-\udcff]|[^\udc80-\udcff]+", data.decode(errors="surrogateescape")
+        ):
+            if "\udc80" <= run[0] <= "\udcff":
+                stray = FALLBACK_ALPHABET[ord(run) - 0xDC00]
+                ids += [base.ids[stray]] if stray in base.ids else []
+            else:
+                ids += self._model.encode([run.replace(" ", base.front_end.space_mark or " ")])[0]
+        return ids
 
 
 def _is_word_part(token: str, base: Tokenizer) -> bool:

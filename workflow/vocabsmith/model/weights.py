@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.model.architecture import auto_class
+from vocabsmith.model.card import card_metadata, front_matter
 from vocabsmith.model.checkpoint import Checkpoint, Tensor
 from vocabsmith.model.config_ids import refuse_unsupported
 from vocabsmith.model.configs import Configs, renumbered
-from vocabsmith.model.files import CONFIG
+from vocabsmith.model.files import CARD, CONFIG
 from vocabsmith.model.pieces import new_token_pieces
 from vocabsmith.model.side_files import carry_side_files
 from vocabsmith.model.tables import Table, count_parameters, find_tables
 from vocabsmith.tokenizer.files import save_tokenizer
-from vocabsmith.tokenizer.id_map import NO_ID, base_ids
+from vocabsmith.tokenizer.id_map import NO_ID, adoption, base_ids
 from vocabsmith.tokenizer.named_classes import class_defaults, forced_class
 from vocabsmith.tokenizer.roles import role_tokens
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -26,30 +27,44 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 _ROWS_PER_BLOCK = 1024
 
 
-def write_model(source: Path, base: Tokenizer, result: Tokenizer, target: Path, label: str) -> Json:
-    """Write the model at `source` and the tokenizer `result` to `target`, and say what changed."""
+def write_model(
+    source: Path,
+    base: Tokenizer,
+    result: Tokenizer,
+    target: Path,
+    label: str,
+    repository: str | None = None,
+) -> Json:
+    """Write the model at `source` and the tokenizer `result` to `target`, and say what changed.
+
+    `repository` is the base's id on the Hub, for the card.
+    """
     checkpoint = Checkpoint.open(source, label)
     refuse_unsupported(read_json(source / CONFIG), label)
     configs = Configs.read(source, label)
     base_rows = configs.rows(label)
     tables = find_tables(checkpoint.tensors, configs.model, base_rows, label)
     _require_rows(base, base_rows, label)
-    # Spare rows stay, and take new tokens first, unless the point is a smaller model.
-    fits = min(len(base), base_rows) <= len(result) <= base_rows
-    rows = base_rows if fits or has_same_tail(base, result, base_rows) else len(result)
+    rows = rows_for(base, result, base_rows)
     edited_configs, notes = renumbered(configs, base, result, rows, label)
     origins, pieces = base_ids(base, result), new_token_pieces(base, result)
     pieces = {i: [piece for piece in found if piece < base_rows] for i, found in pieces.items()}
+    # After adopt, a spare row would else be a copy of some token's, and as likely to be written.
+    unused = [*result.dropped_ids, *range(len(result), rows)] if adoption(base, result) else []
+    starts: dict[int, list[int]] = pieces | {row: [] for row in unused}
     tensors = [
-        _gathered(tables[t.name], rows - base_rows, origins, pieces) if t.name in tables else t
+        _gathered(tables[t.name], rows - base_rows, origins, starts) if t.name in tables else t
         for t in checkpoint.tensors
     ]
     parameters = count_parameters(tensors, tables, tied=configs.tied)
     save_tokenizer(_beside(configs.model, result), target)
     edited_configs.write(target)
+    card = card_metadata(source, repository)
+    (target / CARD).write_bytes(front_matter(card).encode())
     notes += carry_side_files(source, target, base, result)
     replace(checkpoint, tensors=tensors).write(target, parameters)
-    if unspelt := sum(not found for found in pieces.values()):
+    ordinary = (found for i, found in pieces.items() if result.tokens[i] not in result.added_tokens)
+    if unspelt := sum(not found for found in ordinary):
         notes.append(
             f"The base cannot spell {unspelt:,} of the new tokens; each starts as the mean of "
             "all rows."
@@ -58,6 +73,8 @@ def write_model(source: Path, base: Tokenizer, result: Tokenizer, target: Path, 
         **model_sizes(source, target),
         "new_rows": len(pieces),
         "auto_class": auto_class(configs.model),
+        "loader": _loader(target),
+        "card": card,
         "notes": notes,
     }
 
@@ -74,17 +91,38 @@ def model_sizes(source: Path, model: Path) -> Json:
     return sizes
 
 
+def _loader(model: Path) -> str:
+    """The class that users hand text to."""
+    if (model / "modules.json").is_file():
+        return "SentenceTransformer"
+    return "AutoProcessor" if any(model.glob("*processor_config.json")) else "AutoTokenizer"
+
+
 def _beside(model_config: Json, result: Tokenizer) -> Tokenizer:
     """A forced class would add its default tokens past the last row, unless told not to."""
     forced = forced_class(model_config.get("model_type"))
     defaults = role_tokens(class_defaults(forced)) if forced else {}
     unset = {role: None for role, token in defaults.items() if token not in result.ids}
-    return replace(result, config=unset | result.config)
+    return replace(result, config=unset | result.config, renamings=())
+
+
+def rows_for(base: Tokenizer, result: Tokenizer, base_rows: int) -> int:
+    """Spare rows stay, and take new tokens first, unless the point is a smaller model."""
+    if adopted := adoption(base, result):
+        # A draft model needs exactly as many rows as the model that it drafts for.
+        fits = adopted.tokens <= len(result) <= adopted.rows
+        return adopted.rows if fits else len(result)
+    fits = min(len(base), base_rows) <= len(result) <= base_rows
+    return base_rows if fits or has_same_tail(base, result, base_rows) else len(result)
 
 
 def has_same_tail(base: Tokenizer, result: Tokenizer, rows: int) -> bool:
     """Whether the tokens past the last row are those that were there, and so still need none."""
-    return len(base) > rows and result.tokens[rows:] == base.tokens[rows:]
+    return (
+        len(base) > rows
+        and not adoption(base, result)
+        and result.tokens[rows:] == base.tokens[rows:]
+    )
 
 
 def _require_rows(base: Tokenizer, rows: int, label: str) -> None:

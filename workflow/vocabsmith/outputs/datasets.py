@@ -49,9 +49,11 @@ def convert_dataset(
     from vocabsmith.checks.dataset_checks import dataset_check, first_ids
     from vocabsmith.checks.id_origin import id_origin
     from vocabsmith.conversion import convert
+    from vocabsmith.tokenizer.id_map import under_new_names
     from vocabsmith.tokenizer.loading import reload_tokenizer
 
-    tokenizers = reload_tokenizer(base), reload_tokenizer(result)
+    edited = reload_tokenizer(result)
+    tokenizers = under_new_names(reload_tokenizer(base), edited), edited
     figures = convert.convert_dataset(source, *tokenizers, dataset, same_split=same_split)
     check = dataset_check(source, dataset, *tokenizers)
     check = replace(check, detail=f"{source}: {check.detail}")

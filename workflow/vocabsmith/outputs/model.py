@@ -40,7 +40,9 @@ class Model(Output):
             planned.report_parts.append((place, job / "report_part.json"))
             return job
 
-        model = [add("write_model", "Writing", ["weights"], {}) / "model"]
+        model = [
+            add("write_model", "Writing", ["weights"], {"repository": source.repository}) / "model"
+        ]
         samples = materials.samples("held_out", None)
         if entry.calibrate:
             refuse_uncalibratable(source.config, str(entry.base))
@@ -65,11 +67,17 @@ class Model(Output):
 
 
 def write_model(
-    source: Path, label: str, base: Path, result: Path, model: Path, report_part: Path
+    source: Path,
+    label: str,
+    repository: str | None,
+    base: Path,
+    result: Path,
+    model: Path,
+    report_part: Path,
 ) -> None:
     from vocabsmith.model import weights
 
-    figures = weights.write_model(source, *_tokenizers(base, result), model, label)
+    figures = weights.write_model(source, *_tokenizers(base, result), model, label, repository)
     write_record(report_part, ReportPart.of(figures))
 
 

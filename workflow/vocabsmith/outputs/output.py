@@ -25,6 +25,7 @@ class SourceModel:
     stored: str | None = None
     folder: Path | None = None
     files: list[Fingerprint] = field(default_factory=list)
+    repository: str | None = None
 
     @property
     def hashes(self) -> dict[str, str]:

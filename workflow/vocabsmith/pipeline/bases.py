@@ -88,7 +88,9 @@ def _hub_base(context: Context, entry: Entry, name: str) -> Base:
         gigabytes=gigabytes,
         is_local=True,
     )
-    return replace(base, model=SourceModel(gigabytes, facts.model_config, job / "model"))
+    return replace(
+        base, model=SourceModel(gigabytes, facts.model_config, job / "model", repository=name)
+    )
 
 
 def _read(planning: Context, settings: Json, **details: Any) -> tuple[Base, BaseFacts]:

@@ -86,7 +86,9 @@ class PlannedChain(Chain[str]):
 
     def user_files(self, step: Step[Any]) -> list[Fingerprint]:
         found = self.context.fingerprints
-        return [found([step.root / Path(name).expanduser()], name)[0] for name in step.files()]
+        return [
+            found([step.root / Path(name).expanduser()], name)[0] for name in step.files().values()
+        ]
 
     def _sweep_of(self, settings: StepSettings) -> StepSettings | None:
         written = self.context.config.as_written(self.name).chain

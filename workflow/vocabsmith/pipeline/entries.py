@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 from vocabsmith.cache.job import Job
 from vocabsmith.config.corpus import Corpus, Part, is_url
+from vocabsmith.config.entry import Entry
 from vocabsmith.corpus.downloads import redacted
 from vocabsmith.errors import about
 from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.code_versions import installed_version
+from vocabsmith.model.files import CARD
 from vocabsmith.model.loading import require_torch
 from vocabsmith.outputs import OUTPUTS
 from vocabsmith.outputs.output import Materials, Planned, SourceModel
@@ -15,6 +17,7 @@ from vocabsmith.pipeline.bases import Base, find_base
 from vocabsmith.pipeline.chain import PlannedChain
 from vocabsmith.pipeline.corpora import Corpora, PlannedCorpus
 from vocabsmith.steps.chain import Link
+from vocabsmith.steps.constraints import Constraints
 from vocabsmith.steps.step import step_for
 
 TABLES = ("frequencies.arrow", "id_map.arrow", "reasons.arrow")
@@ -38,7 +41,10 @@ class PlannedEntry:
 
 
 class EntryPlanner:
-    def __init__(self, corpora: Corpora, name: str, parent: PlannedEntry | None) -> None:
+    def __init__(
+        self, corpora: Corpora, name: str, parent: PlannedEntry | None, adopted: PlannedEntry | None
+    ) -> None:
+        """`parent` and `adopted` are the entries that this one names, if it names any."""
         context = self._context = corpora.context
         entry = self._entry = context.config.entries[name]
         self._name, self._parent = name, parent
@@ -61,6 +67,21 @@ class EntryPlanner:
             self._start = parent.link if is_same else parent.link.for_another_corpus()
         elif self._base.tokenizer:
             self._start = self._chain.start(self._base.tokenizer)
+        self._adopted = self._find_adopted(adopted)
+
+    def _find_adopted(self, entry: PlannedEntry | None) -> tuple[Base, Link[str]] | None:
+        if entry:
+            return replace(entry.as_base, constraints=Constraints()), entry.link
+        if (asked := self._entry.adopted) is None:
+            return None
+        with about(f"tokenizers.{self._name}.steps[0].adopt"):
+            found = find_base(self._context, Entry(base=asked.tokenizer, revision=asked.revision))
+        return found, self._chain.start(str(found.tokenizer))
+
+    @property
+    def _spelling(self) -> Base:
+        """The tokenizer whose pipeline and settings the result has."""
+        return self._adopted[0] if self._adopted else self._base
 
     def plan(self) -> PlannedEntry:
         context, base, links = self._context, self._base, self._plan_steps()
@@ -80,10 +101,12 @@ class EntryPlanner:
         model = None
         if base.model and "model" in published:
             model = SourceModel(base.model.gigabytes, base.model.config, published["model"])
+            published[f"model/{CARD}"] = report / CARD
         record = {"entry": self._name, **manifest}
         as_base = replace(
             base, tokenizer=last.tokenizer, original=last.tokenizer, record=record, model=model
         )
+        as_base = replace(as_base, source_class=self._spelling.source_class)
         corpus, line = self._entry.corpus, self._line | {self._name: last.tokenizer}
         return PlannedEntry(as_base, last, corpus, self._readers, line, report, published)
 
@@ -91,8 +114,12 @@ class EntryPlanner:
         links: list[Link[str]] = []
         for number, settings in enumerate(self._entry.chain):
             with about(f"tokenizers.{self._name}.steps[{number}]"):
-                step = step_for(settings, self._base.constraints, self._context.root)
-                links.append(self._chain.after(links[-1] if links else self._start, step))
+                base, adopted = (not links and self._adopted) or (self._base, None)
+                step = step_for(settings, base.constraints, self._context.root)
+                links.append(self._chain.after(links[-1] if links else self._start, step, adopted))
+            if settings.sets_chat_template:
+                chats = (member.name for member in self._members if member.content == "messages")
+                self._readers.update(dict.fromkeys(chats, links[-1].tokenizer))
         return links
 
     def _sample_jobs(self, part: Part, size: int | None) -> dict[str, Job]:
@@ -121,13 +148,14 @@ class EntryPlanner:
                 "limits": entry.checks,
                 "corpora": list(samples),
                 "is_closed": last.is_closed,
-                "source_class": self._base.source_class,
+                "source_class": self._spelling.source_class,
                 "names": list(line),
                 "readers": {name: readers[str(self._readers[name])] for name in of_ids},
             },
             {
                 **edits,
-                "original": self._base.original,
+                "original": self._spelling.original,
+                "adopted": self._adopted and self._adopted[0].tokenizer,
                 "edited": [str(link.tokenizer) for link in links],
                 "words": [path for link in links if (path := link.given.get("words"))],
                 "frequencies": [path for link in links if (path := link.given.get("frequencies"))],
@@ -136,6 +164,7 @@ class EntryPlanner:
                 "line": list(line.values()),
             },
             code=["steps.assessment", *(f"steps.{step.kind}" for step in entry.chain)],
+            context={"root": self._context.root},
         )
         # Notes on the result come before those on how files were read.
         parts: list[tuple[list[str], str]] = [([], check / "report_part.json")]
@@ -178,8 +207,9 @@ class EntryPlanner:
             "vocabulary": None,
         }
         for step in (step_for(settings, root=context.root) for settings in entry.chain):
-            for name, file in zip(step.files(), self._chain.user_files(step), strict=True):
-                inputs["vocabulary"] = {"path": name, "sha256": file.sha256}
+            files = zip(step.files().items(), self._chain.user_files(step), strict=True)
+            inputs |= {key: {"path": name, "sha256": file.sha256} for (key, name), file in files}
+        inputs |= {"adopted": self._adopted[0].record} if self._adopted else {}
         inputs |= {name: value for output in outputs for name, value in output.inputs.items()}
         settings = {**entry.model_dump(exclude_none=True), "corpora": corpora}
         return {"settings": settings, "inputs": inputs}

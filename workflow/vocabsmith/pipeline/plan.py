@@ -39,10 +39,10 @@ def make_plan(config: Config, root: Path = Path()) -> Plan:
 
     def plan(name: str) -> PlannedEntry:
         if name not in planned:
-            parent = config.parent_of(name)
-            base = plan(parent) if parent else None
+            others = config.parent_of(name), config.adopted_entry(name)
+            base, adopted = (plan(other) if other else None for other in others)
             with about(f"tokenizers.{name}"):
-                planned[name] = EntryPlanner(corpora, name, base).plan()
+                planned[name] = EntryPlanner(corpora, name, base, adopted).plan()
         return planned[name]
 
     def closing(function: str, title: str, settings: Json, inputs: Inputs, prefix: str) -> Job:

@@ -15,6 +15,7 @@ from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, serialized
+from vocabsmith.model.files import CARD
 from vocabsmith.pipeline.display import Display
 from vocabsmith.pipeline.messages import Messages
 from vocabsmith.pipeline.plan import make_plan
@@ -59,7 +60,8 @@ class Run:
         if (self._root / path).exists():
             return (self._root / path).is_dir()
         if path in self.places:
-            return path != "index.html" and "." not in path.split("/")[1]
+            is_file = path == "index.html" or path.endswith(f"/model/{CARD}")
+            return not is_file and "." not in path.split("/")[1]
         return path in self.plan.by_name or not re.search(r"\.[^/]*$|[A-Z]$", path)
 
     def verdict(self, path: str) -> Job:

@@ -1,6 +1,5 @@
 """One result's report."""
 
-import json
 from collections import Counter
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 from vocabsmith.checks.examples import Illustrations
 from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.jsonfiles import Json
+from vocabsmith.report.card import loading_code
 from vocabsmith.report.charts import report_charts
 from vocabsmith.report.rendering import render, visible
 from vocabsmith.report.summary import Report
@@ -46,21 +46,6 @@ def write_report_page(
         tokens=_searchable(table, list(reasons)),
         listed_files=_LISTED_FILES,
     )
-
-
-def loading_code(folder: str, metrics: Json, has_dropped_ids: bool) -> str:
-    def quoted(name: str) -> str:
-        return json.dumps(f"{folder}/{name}", ensure_ascii=False)
-
-    auto_class = metrics.get("weights", {}).get("auto_class")
-    lines = [f"from transformers import {f'{auto_class}, ' if auto_class else ''}AutoTokenizer", ""]
-    lines.append(f"tokenizer = AutoTokenizer.from_pretrained({quoted('tokenizer')})")
-    if auto_class:
-        lines.append(f"model = {auto_class}.from_pretrained({quoted('model')})")
-    elif has_dropped_ids:
-        lines.insert(0, "import json")
-        lines.append(f"suppress_tokens = json.load(open({quoted('tokenizer/dropped_ids.json')}))")
-    return "\n".join(lines)
 
 
 def _listed(

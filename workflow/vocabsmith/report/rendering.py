@@ -1,4 +1,4 @@
-"""Fill in a page's template. Everything that is put in is escaped."""
+"""Fill in a page's template. Everything that is put into HTML is escaped."""
 
 import json
 from pathlib import Path
@@ -12,7 +12,7 @@ _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 def render(template: str, target: Path, **values: Any) -> None:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=True,
+        autoescape=template.endswith(".html"),
         trim_blocks=True,
         lstrip_blocks=True,
     )

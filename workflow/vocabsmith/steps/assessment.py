@@ -14,7 +14,7 @@ from vocabsmith.checks.check import AWKWARD_TEXTS, Check, ReportPart, StepPart
 from vocabsmith.checks.examples import Illustrations, boundary_examples
 from vocabsmith.checks.findings import normalizer_warnings, version_warnings
 from vocabsmith.checks.id_origin import id_origin
-from vocabsmith.checks.metrics import compare
+from vocabsmith.checks.metrics import compare, control_tokens
 from vocabsmith.checks.reloading import leading_texts, own_class_verdict, reload_check
 from vocabsmith.checks.request import request_check
 from vocabsmith.checks.subject import Edit, Probes, Subject
@@ -57,14 +57,24 @@ class Candidate:
         self.result = latest
 
     @cached_property
+    def _changed_settings(self) -> list[tuple[Edit, set[str]]]:
+        edits = ((step, edit) for step, edit in self.edits if edit.source)
+        return [(edit, step.changed_settings(edit.before.tokenizer)) for step, edit in edits]
+
+    @property
+    def _spelling(self) -> Subject | None:
+        """The tokenizer whose pipeline the result has: an adopted one, or else the base."""
+        return next((edit.adopted for _, edit in self.edits if edit.adopted), self.base)
+
+    @cached_property
     def abilities(self) -> ReportPart:
         if self._original is None:
             return ReportPart()
-        asked = {key for step, _ in self.edits for key in step.changed_settings()}
+        asked = {key for _, keys in self._changed_settings for key in keys}
         return compare_abilities(self._original, self.result.folder, self.result.tokenizer, asked)
 
     def checks(self, held_out: Sequence[str], limits: Checks) -> list[Check]:
-        checks = [file_checks.soundness_check(self.result, self.base)]
+        checks = [file_checks.soundness_check(self.result, self._spelling)]
         if not faults_of(self.result.saved):
             try:
                 checks.extend(self._checks(self._probes(held_out, limits)))
@@ -75,7 +85,7 @@ class Candidate:
     def notes(self, held_out: Sequence[str], limits: Checks) -> list[str]:
         """What a user should know before shipping a result that runs, though no check fails."""
         result, probes = self.result, self._probes(held_out, limits)
-        inherited = file_checks.inherited_faults(result, self.base)
+        inherited = file_checks.inherited_faults(result, self._spelling)
         is_asked = any(edit.is_closed or step.loses_text(edit) for step, edit in self.edits)
         some = leading_texts(held_out, _SPOT_CHECK_CHARACTERS)
         # The note on unknown text names a normalizer that causes it.
@@ -102,6 +112,8 @@ class Candidate:
         metrics["loss_was_asked_for"] = any(step.loses_text(edit) for step, edit in self.edits)
         for step, edit in self.edits:
             metrics |= step.metrics(edit, probes)
+        if tokens := control_tokens(base.tokenizer if base else None, result.tokenizer):
+            metrics["control_tokens"] = tokens
         if source_class:
             metrics["own_class"] = own_class_verdict(
                 source_class, result.folder, result.tokenizer, result.encoder, probes.texts
@@ -117,9 +129,12 @@ class Candidate:
         yield reload_check(result.folder, result.tokenizer, result.encoder, some)
         yield from self.abilities.checks
         sets_unknown = any(step.sets_unknown() for step, _ in self.edits)
-        if check := file_checks.stored_ids_check(result, self.base, sets_unknown=sets_unknown):
+        # A step that sets roles or templates checks those itself. Later ones must keep them.
+        setters = [edit.after for edit, keys in self._changed_settings if keys]
+        start = setters[-1] if setters else self.base
+        if check := file_checks.stored_ids_check(result, start, sets_unknown=sets_unknown):
             yield check
-        if check := file_checks.byte_alphabet_check(result, self.base):
+        if check := file_checks.byte_alphabet_check(result, self._spelling):
             yield check
         is_loss_asked = False
         for number, (step, edit) in enumerate(self.edits, start=1):
@@ -137,8 +152,9 @@ class Candidate:
         """Of the awkward strings, only those that the starting point can encode at all."""
         added = sorted(self.result.tokenizer.added_tokens)[:20]
         awkward = [*AWKWARD_TEXTS, *(f"a{token}b {token} c" for token in added)]
-        start = self.base or self.result
-        return Probes([*filter(start.can_encode, awkward), *held_out], held_out, limits)
+        for start in filter(None, {self.base or self.result, self._spelling}):
+            awkward = list(filter(start.can_encode, awkward))
+        return Probes([*awkward, *held_out], held_out, limits)
 
     def _text_to_show(self) -> str:
         """For a result without a corpus."""
@@ -152,6 +168,7 @@ class Candidate:
 def check_tokenizer(
     steps: list[StepItem],
     constraints: Constraints,
+    root: Path,
     given: list[list[Need]],
     limits: Checks,
     corpora: list[str],
@@ -161,6 +178,7 @@ def check_tokenizer(
     readers: dict[str, str],
     base: Path | None,
     original: Path | None,
+    adopted: Path | None,
     edited: list[Path],
     outcomes: list[Path],
     words: list[WordCounts],
@@ -182,8 +200,9 @@ def check_tokenizer(
             "reasons": read_record(outcome, StepPart).reasons,
             "words": words.pop(0).table if "words" in needs else None,
             "frequencies": np.load(frequencies.pop(0)) if "frequencies" in needs else None,
+            "adopted": Subject(adopted) if adopted and "adopted" in needs else None,
         }
-        edits.append((step_for(item.settings, constraints), folder, details))
+        edits.append((step_for(item.settings, constraints, root), folder, details))
     texts = {name: read_samples([sample]) for name, sample in zip(corpora, samples, strict=True)}
     candidate = Candidate(base, edits, is_closed=is_closed, original=original)
     part, drawn = candidate.assess(texts, limits, source_class)

@@ -37,7 +37,7 @@ class Link(Generic[Value]):
     """Set where they need not be worked out from the words."""
     outcome: Value | None = None
     given: dict[Need, Value | None] = field(default_factory=dict)
-    """The counts that the step before it was given."""
+    """What the step before it was given."""
     is_first: bool = False
     is_closed: bool = False
 
@@ -53,7 +53,15 @@ class Chain(ABC, Generic[Value]):
         front_end = self.front_end(traits.front_end)
         return Link(tokenizer, traits, front_end, front_end, is_first=True)
 
-    def after(self, link: Link[Value] | None, step: Step[Any]) -> Link[Value]:
+    def after(
+        self, link: Link[Value] | None, step: Step[Any], adopted: Link[Value] | None = None
+    ) -> Link[Value]:
+        """`adopted` is the other tokenizer, for a step that puts one in this one's place."""
+        if link and adopted:
+            given: dict[Need, Value | None] = {"adopted": adopted.tokenizer}
+            made = self.apply(step, link.tokenizer, given)
+            link = replace(adopted.for_another_corpus(), given=given, is_first=False)
+            return replace(link, tokenizer=made.tokenizer, outcome=made.outcome)
         if link is None:
             if (traits := step.first_traits()) is None:
                 made = self.apply(step, None, {})
@@ -68,6 +76,7 @@ class Chain(ABC, Generic[Value]):
         return replace(
             link,
             tokenizer=made.tokenizer,
+            traits=step.traits_after(link.traits),
             front_end=made.front_end,
             counted_with=made.front_end if step.changes_words(link.traits) else link.counted_with,
             frequencies=made.frequencies if step.keeps_splits else None,

@@ -1,12 +1,13 @@
 """What the model asks of an edit, and placing tokens so that it gets it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.jsonfiles import read_json
-from vocabsmith.model.config_ids import fixed_tokens, needed_tokens
+from vocabsmith.model.config_ids import fixed_tokens, needed_tokens, size_fields
 from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -17,6 +18,18 @@ class Constraints:
     """Tokens whose id must not move."""
     needed: list[str] = field(default_factory=list)
     """Tokens that the model's configs name."""
+    rows: int | None = None
+    """The model's vocab_size."""
+
+    def following(self, tokenizer: Tokenizer) -> Self:
+        """With the names that the tokens have by now. Markers that a step added have to stay."""
+        fixed, needed = self.fixed, self.needed
+        for renaming in tokenizer.renamings:
+            new = {old: name for name, old in reversed(renaming.former.items()) if old}
+            fixed = {new.get(token, token): token_id for token, token_id in fixed.items()}
+            markers = [t for t in renaming.former if t not in tokenizer.special_tokens]
+            needed = [*(new.get(token, token) for token in needed), *markers]
+        return replace(self, fixed=fixed, needed=needed)
 
     def pins(self, tokenizer: Tokenizer) -> dict[str, int]:
         return {token: i for token, i in self.fixed.items() if token in tokenizer.ids}
@@ -31,7 +44,9 @@ def read_constraints(files: dict[str, Path], base: Tokenizer) -> Constraints:
     model, generation = (
         read_json(files[name]) if name in files else {} for name in (CONFIG, GENERATION_CONFIG)
     )
-    return Constraints(fixed_tokens(model, base), sorted(needed_tokens(model, generation, base)))
+    rows = next((section[key] for section, key in size_fields(model)), None)
+    needed = sorted(needed_tokens(model, generation, base))
+    return Constraints(fixed_tokens(model, base), needed, rows)
 
 
 def arrange(tokens: Sequence[str], pins: Mapping[str, int]) -> list[str]:

@@ -54,7 +54,10 @@ class ReorderStep(Step[Reorder]):
                 f"{token!r} has id {result.ids.get(token)}",
             )
         if edit.frequencies is not None:
-            counts, fixed = edit.frequencies.tolist(), {*pinned, *self.constraints.fixed}
+            counts, fixed = (
+                edit.frequencies.tolist(),
+                {*pinned, *self.constraints.following(base).fixed},
+            )
             old_ids = [base.ids[token] for token in result.tokens if token not in fixed]
             is_met = old_ids == sorted(old_ids, key=lambda old: (-counts[old], old))
             yield "by", is_met, "the ids are not in order of frequency"

@@ -26,14 +26,14 @@ if TYPE_CHECKING:
     from vocabsmith.checks.subject import Edit, Probes
     from vocabsmith.counting.frequencies import Frequencies
 
-Need: TypeAlias = Literal["words", "held_out_words", "frequencies"]
+Need: TypeAlias = Literal["words", "held_out_words", "frequencies", "adopted"]
 Settings = TypeVar("Settings", bound=StepSettings)
 
 
 @dataclass(frozen=True)
 class Traits:
-    """What is known of a chain's first tokenizer before anything is counted. Later steps keep
-    these, except that they may take added tokens away from the front end."""
+    """What is known of a chain's tokenizer before anything is counted. The front end has every
+    added token that it may have by then."""
 
     front_end: FrontEnd
     has_bytes: bool
@@ -46,13 +46,14 @@ class Traits:
 
 @dataclass(frozen=True)
 class Counts:
-    """What a step is told of the corpus: its needs, and nothing else."""
+    """What a step is given beside its tokenizer: its needs, and nothing else."""
 
     words: "pa.Table | None" = None
     held_out_words: "pa.Table | None" = None
     frequencies: "Frequencies | None" = None
     learned: Path | None = None
     """The file that `learn` wrote for the whole sweep."""
+    adopted: Tokenizer | None = None
 
 
 @dataclass(frozen=True)
@@ -84,9 +85,9 @@ class Step(ABC, Generic[Settings]):
     closes_vocabulary: ClassVar[bool] = False
     """Whether the user asked for all other text to be unknown, from this step on."""
 
-    def files(self) -> list[str]:
-        """The user's files that the step reads, as the settings name them."""
-        return []
+    def files(self) -> dict[str, str]:
+        """The user's files that the step reads, by what the manifest calls them."""
+        return {}
 
     def first_traits(self) -> Traits | None:
         """Without a base: those of the tokenizer to come, if it is made from counts."""
@@ -98,6 +99,10 @@ class Step(ABC, Generic[Settings]):
     def changes_words(self, traits: Traits) -> bool:
         """Whether the corpus has to be counted again afterwards."""
         return False
+
+    def traits_after(self, traits: Traits) -> Traits:
+        """For a step that can put added tokens into the front end."""
+        return traits
 
     def refuse(self, tokenizer: Tokenizer) -> None:
         """Raise the errors that can be known before any counting."""
@@ -111,7 +116,8 @@ class Step(ABC, Generic[Settings]):
 
     def run(self, tokenizer: Tokenizer | None, counts: Counts) -> Outcome:
         """What a chain calls: the edit, under a transformers class that still fits it."""
-        made = self.apply(tokenizer, counts)
+        constraints = self.constraints.following(tokenizer) if tokenizer else self.constraints
+        made = replace(self, constraints=constraints).apply(tokenizer, counts)
         if CLASS_KEY not in made.tokenizer.config:
             return made
         from vocabsmith.tokenizer.own_class import keeping_class
@@ -134,8 +140,9 @@ class Step(ABC, Generic[Settings]):
         """Whether it is meant to change which token stands for unknown text."""
         return False
 
-    def changed_settings(self) -> set[str]:
-        """The keys of tokenizer_config.json that it is asked to change."""
+    def changed_settings(self, before: Tokenizer) -> set[str]:
+        """The keys of tokenizer_config.json that it is asked to change, and "template" for the
+        tokens around each text."""
         return set()
 
     def notes(self, edit: "Edit", probes: "Probes") -> Iterator[str]:

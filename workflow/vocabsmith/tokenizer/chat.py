@@ -7,6 +7,7 @@ from contextlib import suppress
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.tokenizer.roles import role_tokens
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _SAMPLE_ROLES = (
     ("user",),
@@ -57,6 +58,18 @@ def takes_parts(config: Json, role: str, *, has_tools: bool) -> bool:
     except VocabsmithError:
         return False
     return _SAMPLE_TEXT in text and not re.search(rf"""text["']: ?["']{_SAMPLE_TEXT}""", text)
+
+
+def turn_end_tokens(tokenizer: Tokenizer) -> set[str]:
+    """The end-of-text token, and the added token with which the template closes an answer."""
+    config = tokenizer.config
+    found = {config["eos_token"]} if config.get("eos_token") else set()
+    chat = [{"role": "user", "content": "a"}, {"role": "assistant", "content": _SAMPLE_TEXT}]
+    with suppress(VocabsmithError):
+        after = render_chat(config, chat).partition(_SAMPLE_TEXT)[2].lstrip()
+        closing = [token for token in tokenizer.added_tokens if after.startswith(token)]
+        found.update(sorted(closing, key=len)[-1:])
+    return found
 
 
 def fixed_chat_texts(config: Json) -> list[str]:

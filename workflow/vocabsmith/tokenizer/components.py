@@ -56,6 +56,31 @@ def with_ids(
     return post_processor, padding
 
 
+def with_names(
+    post_processor: Json | None, padding: Json | None, name_of: Callable[[str], str]
+) -> tuple[Json | None, Json | None]:
+    """Copies in which each token has its new name."""
+    post_processor, padding = copy.deepcopy((post_processor, padding))
+    for part in parts(post_processor):
+        for role in part.keys() & {"cls", "sep"}:
+            part[role][0] = name_of(part[role][0])
+        if part["type"] == "TemplateProcessing":
+            for item in (*part["single"], *part["pair"]):
+                if special := item.get("SpecialToken"):
+                    special["id"] = name_of(special["id"])
+            part["special_tokens"] = {
+                name_of(key): {
+                    **held,
+                    "id": name_of(key),
+                    "tokens": [*map(name_of, held["tokens"])],
+                }
+                for key, held in sorted(part["special_tokens"].items(), key=lambda i: name_of(i[0]))
+            }
+    if padding:
+        padding["pad_token"] = name_of(padding["pad_token"])
+    return post_processor, padding
+
+
 def _slots(
     post_processor: Json | None, padding: Json | None
 ) -> Iterator[tuple[str, str, Any, int | str]]:

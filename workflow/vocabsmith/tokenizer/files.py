@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.jsonfiles import Json, read_json, write_json
+from vocabsmith.jsonfiles import Json, read_json, write_json, write_record
 from vocabsmith.reading.decoding import read_text
 from vocabsmith.tokenizer.roles import CLASS_KEY, GENERIC_CLASS
 from vocabsmith.tokenizer.split_files import spec_from_split_files
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 CONFIG_FILE = "tokenizer_config.json"
+RENAMINGS = "renamings.json"
 _TEMPLATE_FOLDER = "additional_chat_templates"
 _SETTINGS_FILES = (
     CONFIG_FILE,
@@ -125,6 +126,8 @@ def save_tokenizer(tokenizer: Tokenizer, folder: Path) -> None:
     write_json(folder / CONFIG_FILE, _transformers_config(tokenizer))
     if tokenizer.dropped_ids:
         (folder / "dropped_ids.json").write_text(json.dumps(tokenizer.dropped_ids))
+    if tokenizer.renamings:
+        write_record(folder / RENAMINGS, tokenizer.renamings)
 
 
 def _transformers_config(tokenizer: Tokenizer) -> Json:

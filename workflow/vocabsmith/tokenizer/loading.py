@@ -1,10 +1,10 @@
 """Saved files to a `Tokenizer`."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.jsonfiles import Json
+from vocabsmith.jsonfiles import Json, read_record
 from vocabsmith.limits import MAX_VOCABULARY_SIZE
 from vocabsmith.tokenizer.encoder import canonical_pipeline
 from vocabsmith.tokenizer.faults import (
@@ -15,11 +15,11 @@ from vocabsmith.tokenizer.faults import (
     refusal,
     structural_faults,
 )
-from vocabsmith.tokenizer.files import SavedTokenizer, read_saved
+from vocabsmith.tokenizer.files import RENAMINGS, SavedTokenizer, read_saved
 from vocabsmith.tokenizer.front_end import AddedToken
 from vocabsmith.tokenizer.own_class import with_class_written_out
 from vocabsmith.tokenizer.roles import EXTRA_SPECIALS, explicit_config, named_class, role_tokens
-from vocabsmith.tokenizer.tokenizer import Tokenizer
+from vocabsmith.tokenizer.tokenizer import Renaming, Tokenizer
 
 _FAMILIES = ("BPE", "WordPiece", "Unigram", "WordLevel")
 
@@ -34,7 +34,13 @@ def load_tokenizer(path: Path, label: str | None = None) -> Tokenizer:
 
 def reload_tokenizer(folder: Path) -> Tokenizer:
     """One that vocabsmith saved. Faults were looked for when it came in, and the checks do too."""
-    return tokenizer_of(read_saved(folder))
+    return with_renamings(tokenizer_of(read_saved(folder)), folder)
+
+
+def with_renamings(tokenizer: Tokenizer, folder: Path) -> Tokenizer:
+    if not (folder / RENAMINGS).is_file():
+        return tokenizer
+    return replace(tokenizer, renamings=read_record(folder / RENAMINGS, tuple[Renaming, ...]))
 
 
 def faults_of(saved: SavedTokenizer) -> list[Finding]:

@@ -12,6 +12,19 @@ from vocabsmith.tokenizer.front_end import AddedToken, FrontEnd, find_seams
 from vocabsmith.tokenizer.roles import role_tokens, without_tokens
 
 
+@dataclass(frozen=True)
+class Renaming:
+    """The record of a step after which a token's name does not say which token it was."""
+
+    former: dict[str, str | None]
+    """By each control token's name: the name that it had, or None if it is new."""
+    is_adoption: bool = False
+    """Whether all other tokens are another tokenizer's, and follow by their bytes."""
+    tokens: int = 0
+    rows: int = 0
+    """How many tokens that tokenizer has, and how many rows its own model."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Tokenizer:
     """A tokenizer in which everything refers to tokens by name.
@@ -37,6 +50,8 @@ class Tokenizer:
     """What tokenizer_config.json adds: roles such as `eos_token`, limits, the chat template."""
     source_class: str | None = None
     """The transformers class that the original tokenizer named or implied."""
+    renamings: tuple[Renaming, ...] = ()
+    """Since the first base, in order."""
 
     def __len__(self) -> int:
         return len(self.tokens)

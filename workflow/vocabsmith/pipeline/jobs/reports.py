@@ -8,9 +8,11 @@ import numpy as np
 from vocabsmith.checks.check import Check, ReportPart, StepPart
 from vocabsmith.checks.examples import Illustrations
 from vocabsmith.checks.frequency_check import frequency_check
+from vocabsmith.config.entry import StepItem
 from vocabsmith.corpus.sample import TrainingEvidence
 from vocabsmith.counting.word_files import WordCounts
 from vocabsmith.jsonfiles import Json, read_record, write_json
+from vocabsmith.report.card import write_card
 from vocabsmith.report.page import write_report_page
 from vocabsmith.report.summary import FORMAT_VERSION, Report
 from vocabsmith.report.tables import TokenTable
@@ -37,6 +39,7 @@ def write_report(
     page: Path,
     report: Path,
     manifest: Path,
+    card: Path,
     tables: list[Path],
 ) -> None:
     """`planned` is the manifest so far. `places` says where each part's metrics go."""
@@ -71,6 +74,9 @@ def write_report(
     write_json(manifest, content)
     drawn = read_record(illustrations, Illustrations)
     write_report_page(page, gathered, content, table, drawn, folder)
+    chain = [StepItem.model_validate(step) for step in planned["settings"]["steps"]]
+    place = f"{folder}/model" if not Path(folder).is_absolute() else f"{name}/model"
+    write_card(card, name, place, chain, gathered.metrics, from_entry=bool(base_report))
 
 
 def _manifest(name: str, planned: Json, hashes: list[Path], words: WordCounts | None) -> Json:

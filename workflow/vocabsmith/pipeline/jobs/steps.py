@@ -26,6 +26,7 @@ def apply_step(
     held_out_words: WordCounts | None = None,
     frequencies: Path | None = None,
     learned: Path | None = None,
+    adopted: Path | None = None,
     edited_frequencies: Path | None = None,
 ) -> None:
     counts = Counts(
@@ -33,6 +34,7 @@ def apply_step(
         held_out_words.table() if held_out_words else None,
         np.load(frequencies) if frequencies else None,
         learned,
+        reload_tokenizer(adopted) if adopted else None,
     )
     before = reload_tokenizer(tokenizer) if tokenizer else None
     made = step_for(step.settings, constraints, root).run(before, counts)

@@ -56,9 +56,12 @@ def _refuse_unless_whole(tokenizer: Tokenizer, word: str, pieces: list[str]) -> 
         raise VocabsmithError(f"extend: the normalizer leaves nothing of {word!r}. Remove it.")
     if len(pieces) > 1:
         shown = " + ".join(repr(tokenizer.readable(piece)) for piece in pieces)
+        fix = "Add those pieces as separate words"
+        if word[0] in "<[":
+            fix = f"A control token needs its own step: special: {{markers: [{word!r}]}}"
         raise VocabsmithError(
             f"extend: {word!r} cannot be one token, because the pre-tokenizer cuts it into "
-            f"{shown} before the model sees it. Add those pieces as separate words."
+            f"{shown} before the model sees it. {fix}."
         )
     if len(pieces[0]) > tokenizer.model.get("max_input_chars_per_word", len(pieces[0])):
         raise VocabsmithError(

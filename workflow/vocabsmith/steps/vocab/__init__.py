@@ -17,8 +17,8 @@ class VocabStep(Step[Vocab]):
     doing = "Reading the list of"
     closes_vocabulary = True
 
-    def files(self) -> list[str]:
-        return [self.settings.file]
+    def files(self) -> dict[str, str]:
+        return {"vocabulary": self.settings.file}
 
     def apply(self, tokenizer: Tokenizer | None, counts: Counts) -> Outcome:
         from vocabsmith.steps.vocab.edit import vocab

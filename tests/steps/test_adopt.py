@@ -1,0 +1,134 @@
+# ruff: noqa: E501
+import json
+from dataclasses import replace
+from itertools import permutations
+
+import pytest
+from transformers import AutoTokenizer
+
+import vocabsmith
+from bugs import put_in
+from editing import ids_of
+from families import FAMILIES, prose, small_tokenizer
+from real_tokenizers import real_folder
+from tiny_models import byte_tokenizer, edit_json, random_model, save_model
+from vocabsmith.model.pieces import new_token_pieces
+from vocabsmith.tokenizer.files import save_tokenizer
+from vocabsmith.tokenizer.loading import reload_tokenizer
+
+TEXTS = prose()[:8]
+THE = {"byte-level": "Ġthe", "llama2": "▁the", "wordpiece": "the", "suffixed": "the</w>"}
+ING = {"byte-level": "ing", "llama2": "ing", "wordpiece": "##ing"}
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    root = tmp_path_factory.mktemp("families")
+    for family in FAMILIES:
+        save_tokenizer(small_tokenizer(family), root / family)
+    return root
+
+
+PAIRS = [*permutations(THE, 2), *zip(FAMILIES[1:], FAMILIES[::-1], strict=False)]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("old", "new"), list(dict.fromkeys(PAIRS)))
+def test_rows_follow_by_bytes_across_families(folders, old, new, tmp_path):
+    draft = vocabsmith.load(folders / old).adopt(folders / new)
+    draft.save(tmp_path, held_out=TEXTS[:2])
+    base, adopted = small_tokenizer(old), small_tokenizer(new)
+    ids = AutoTokenizer.from_pretrained(tmp_path)(TEXTS)["input_ids"]
+    assert ids == ids_of(adopted, TEXTS, template=True)
+    for spellings in (THE, ING):
+        if {old, new} <= spellings.keys():
+            assert draft.id_map[adopted.ids[spellings[new]]] == base.ids[spellings[old]]
+    assert draft.id_map[:4] == [0, 1, 2, 3]
+    if base.byte_alphabet and adopted.byte_alphabet:
+        result = reload_tokenizer(tmp_path)
+        for token_id, pieces in new_token_pieces(base, result).items():
+            spelt = b"".join(base.token_bytes(base.tokens[piece]) for piece in pieces)
+            assert spelt == result.token_bytes(result.tokens[token_id])
+
+
+BASE = byte_tokenizer(TEXTS, 40)
+
+
+@pytest.fixture(scope="module")
+def pair(tmp_path_factory):
+    """A model, and another's tokenizer whose special tokens have other names and ids."""
+    pytest.importorskip("torch")
+    folder = tmp_path_factory.mktemp("pair")
+    base = replace(BASE, config=BASE.config | {"model_max_length": 64})
+    save_model(random_model("LlamaForCausalLM", len(BASE)), base, folder / "base")
+    save_tokenizer(small_tokenizer("llama2"), folder / "plain")
+    other = vocabsmith.load(folder / "plain").special(rename={"</s>": "<|end|>"}, add="<|tool|>")
+    other.reorder(TEXTS).save(folder / "other")
+    edit_json(folder / "other/config.json", vocab_size=1024)
+    return folder / "base", folder / "other"
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_model_follows(pair, tmp_path):
+    import torch
+    from transformers import AutoModelForCausalLM
+
+    checks = vocabsmith.load(pair[0]).adopt(pair[1]).save(tmp_path, weights=True)
+    assert {"logits", "new_rows", "model_roles"} <= {check.name for check in checks if check.passed}
+    result = AutoTokenizer.from_pretrained(tmp_path)
+    before, after = (AutoModelForCausalLM.from_pretrained(f) for f in (pair[0], tmp_path))
+    old, new, ids = before.lm_head.weight, after.lm_head.weight, result.get_vocab()
+    assert after.generation_config.eos_token_id == after.config.eos_token_id == ids["<|end|>"]
+    assert torch.equal(new[ids["<|end|>"]], old[2])
+    assert torch.equal(new[ids["▁the"]], old[BASE.ids["Ġthe"]])
+    assert (result.model_max_length, len(new)) == (64, 1024)
+    assert torch.allclose(new[-1], old.mean(0), atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_steps_follow_an_adoption(pair, tmp_path):
+    other = vocabsmith.train(TEXTS, size=400, roles={"eos": "<|end|>"})
+    draft = vocabsmith.load(pair[0]).adopt(other).special(rename={"<|end|>": "<|eot|>"})
+    draft = draft.subset(TEXTS, size=350).reorder(TEXTS)
+    draft.save(tmp_path, weights=True)
+    ids = AutoTokenizer.from_pretrained(tmp_path).get_vocab()
+    assert [draft.id_map[ids[token]] for token in ("<|eot|>", "Ġthe")] == [2, BASE.ids["Ġthe"]]
+    config = json.loads((tmp_path / "config.json").read_text())
+    assert config["eos_token_id"] == ids["<|eot|>"]
+
+
+BUGS = {
+    "matched by name": ("tokenizer.respelling", "if text in by_text:", "if text in by_text and token in base.ids:", "counterparts: .* has a row"),
+    "spaces ignored": ("tokenizer.respelling", "return [tokenizer.token_bytes(token)]", "return [tokenizer.token_bytes(token).strip()]", "counterparts: .* takes the row"),
+    "roles ignored": ("steps.adopt", "by_role.get(token)", "None", "counterparts: The eos_token"),
+    "the base's pipeline": ("steps.adopt", "config=config,", "config=config, normalizer=base.normalizer,", "same_ids"),
+    "a piece lost": ("model.pieces", "for byte in data)", "for byte in data[1:])", "new_rows"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("bug", BUGS)
+def test_a_bug_fails_a_check(pair, bug, monkeypatch, tmp_path):
+    *change, failure = BUGS[bug]
+    put_in(monkeypatch, *change)
+    with pytest.raises(vocabsmith.VocabsmithError, match=f"a check failed.*{failure}"):
+        vocabsmith.load(pair[0]).adopt(pair[1]).save(tmp_path / "result", weights=True)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+def test_distilgpt2_drafts_for_smollm2(tmp_path):
+    torch = pytest.importorskip("torch")
+    from transformers import AutoModelForCausalLM
+
+    small, large = (real_folder(name, weights=True) for name in ("distilgpt2", "smollm2"))
+    vocabsmith.load(small).adopt(large).save(tmp_path, weights=True)
+    draft, target = (
+        AutoModelForCausalLM.from_pretrained(f, dtype=torch.float32) for f in (tmp_path, large)
+    )
+    prompt = AutoTokenizer.from_pretrained(tmp_path)("One of the most", return_tensors="pt")
+    passes = []
+    target.register_forward_hook(lambda *_: passes.append(1))
+    alone = target.generate(**prompt, max_new_tokens=16, do_sample=False)
+    assisted = target.generate(**prompt, max_new_tokens=16, do_sample=False, assistant_model=draft)
+    assert assisted.tolist() == alone.tolist()
+    assert len(passes) < 2 * 16

@@ -1,0 +1,200 @@
+# ruff: noqa: E501
+import json
+
+import pytest
+from transformers import AutoTokenizer
+
+import vocabsmith
+from bugs import put_in
+from families import FAMILIES, prose, small_tokenizer
+from real_tokenizers import real_folder
+from tiny_models import byte_tokenizer, edit_json, random_model, save_model
+from vocabsmith.tokenizer.files import save_tokenizer
+
+TEXTS = prose()[:8]
+CHAT = (
+    "{% for m in messages %}<|turn|>{{ m.role }}\n{{ m.content }}<|end|>{% endfor %}"
+    "{% if add_generation_prompt %}<|turn|>assistant\n{% endif %}"
+)
+EVERYTHING = {
+    "add": ["<|turn|>", "<|end|>"],
+    "markers": ["<tool_call>"],
+    "rename": {"</s>": "<|stop|>"},
+    "roles": {"mask": "<mask>"},
+    "chat_template": CHAT,
+}
+
+
+def loaded(family, folder):
+    save_tokenizer(small_tokenizer(family), folder / "base")
+    return vocabsmith.load(folder / "base")
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_setting_on_every_family(family, tmp_path):
+    base = loaded(family, tmp_path)
+    draft = base.special(**EVERYTHING)
+    draft.save(tmp_path / "result", held_out=TEXTS[:2])
+    assert draft.id_map == [*range(len(base)), None, None, None, None]
+    result = AutoTokenizer.from_pretrained(tmp_path / "result")
+    assert (result.eos_token, result.eos_token_id, result.mask_token) == ("<|stop|>", 2, "<mask>")
+    assert result("")["input_ids"] == [1, 2]
+    chat = result.apply_chat_template([{"role": "user", "content": "<tool_call>"}])["input_ids"]
+    tokens = [token for token in result.convert_ids_to_tokens(chat) if token.startswith("<")]
+    assert [t for t in tokens if "0x" not in t and t != "<unk>"] == [
+        "<|turn|>",
+        "<tool_call>",
+        "<|end|>",
+    ]
+    said = result.decode(chat, skip_special_tokens=True)
+    assert "<tool_call>" in said and "<|end|>" not in said
+
+
+def test_later_steps_keep_markers_and_follow_a_rename(tmp_path):
+    base = loaded("byte-level", tmp_path)
+    draft = base.special(markers="<tool_call>", rename={"<s>": "</s>", "</s>": "<s>"})
+    draft = draft.subset(TEXTS, size=400).reorder(TEXTS).special(rename={"<s>": "<end>"}, add="<s>")
+    draft.save(tmp_path / "result")
+    ids = AutoTokenizer.from_pretrained(tmp_path / "result").get_vocab()
+    origins = [draft.id_map[ids[token]] for token in ("<end>", "</s>", "<s>", "<tool_call>")]
+    assert origins == [2, 1, None, None]
+
+
+def test_a_template_and_a_file(tmp_path):
+    (file := tmp_path / "chat.jinja").write_bytes(CHAT.replace("\n", "\r\n").encode("utf-8-sig"))
+    draft = loaded("byte-level", tmp_path).special(
+        add="<|turn|>", roles={"eos": "<|end|>"}, template="eos", chat_template=str(file)
+    )
+    draft.save(tmp_path / "result")
+    result = AutoTokenizer.from_pretrained(tmp_path / "result")
+    assert result.convert_ids_to_tokens(result("")["input_ids"]) == ["<|end|>"]
+    assert result.chat_template == CHAT
+    assert "</s>" in result.all_special_tokens
+
+
+def test_a_rename_reaches_the_chat_template(tmp_path):
+    draft = loaded("byte-level", tmp_path).special(add=["<|turn|>", "<|end|>"], chat_template=CHAT)
+    draft.save(tmp_path / "first")
+    vocabsmith.load(tmp_path / "first").special(rename={"<|end|>": "<|eot|>"}).save(
+        tmp_path / "next"
+    )
+    result = AutoTokenizer.from_pretrained(tmp_path / "next")
+    assert result.chat_template == CHAT.replace("<|end|>", "<|eot|>")
+
+
+def test_berts_reserved_token_keeps_its_id(tmp_path):
+    draft = vocabsmith.load(real_folder("bert")).special(
+        rename={"[unused1]": "[E1]"}, add="[unused2]"
+    )
+    draft.save(tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path)("a[E1][unused2]").input_ids[2:4] == [2, 3]
+    assert draft.id_map == list(range(30522))
+
+
+@pytest.mark.parametrize(
+    ("settings", "note"),
+    [
+        ({"add": "<s>"}, "'<s>' was there already, with id 1"),
+        ({"roles": {"eos": "<end>"}}, "'</s>' is no longer the eos_token, but is still put around"),
+        ({"chat_template": "<think>{{ messages[0].content }}"}, "writes <think> as ordinary text"),
+    ],
+)
+def test_notes(settings, note, tmp_path):
+    assert note in loaded("byte-level", tmp_path).special(**settings).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({}, "say what to change"),
+        ({"add": "in"}, "'in' is an ordinary token"),
+        ({"add": "<|é|>"}, "decoder would turn"),
+        ({"add": "<a>", "markers": "<a>"}, "both special and a marker"),
+        ({"markers": "</s>"}, "'</s>' is the eos_token"),
+        ({"rename": {"<pda>": "<a>"}}, "Did you mean '<pad>'"),
+        ({"rename": {"<pad>": "<s>"}}, "'<s>' is a token already, with id 1"),
+        ({"rename": {"Ġthe": "<a>"}}, "ordinary token"),
+        ({"template": "cls_sep"}, "needs a cls token"),
+        ({"chat_template": CHAT}, r"writes <\|turn\|>, <\|end\|>, which would be split"),
+        ({"chat_template": "{{ messages[0].content"}, "does not work: unexpected end"),
+        ({"chat_template": "{{ sep_token }}{{ messages[0].content }}"}, "writes sep_token"),
+        ({"chat_template": "chat.jinja"}, "there is no file chat.jinja"),
+    ],
+)
+def test_refusals(settings, message, tmp_path):
+    with pytest.raises(vocabsmith.VocabsmithError, match=message):
+        loaded("byte-level", tmp_path).special(**settings)
+
+
+def test_extend_points_here(tmp_path):
+    with pytest.raises(vocabsmith.VocabsmithError, match=r"special: \{markers: \['<tool_call>'\]"):
+        loaded("byte-level", tmp_path).extend(words="<tool_call>")
+
+
+BASE = byte_tokenizer(TEXTS, 30)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    pytest.importorskip("torch")
+    made = random_model("LlamaForCausalLM", len(BASE), pad_token_id=None)
+    folder = save_model(made, BASE, tmp_path_factory.mktemp("model"))
+    edit_json(folder / "tokenizer_config.json", pad_token=...)
+    return folder
+
+
+def test_the_model_follows(model, tmp_path):
+    import torch
+    from transformers import AutoModelForCausalLM
+
+    settings = EVERYTHING | {"roles": {"pad": "[PAD]"}}
+    vocabsmith.load(model).special(**settings).save(tmp_path, weights=True)
+    ids = AutoTokenizer.from_pretrained(tmp_path).get_vocab()
+    before, after = (AutoModelForCausalLM.from_pretrained(f) for f in (model, tmp_path))
+    assert after.config.pad_token_id == after.generation_config.pad_token_id == ids["[PAD]"]
+    assert after.generation_config.eos_token_id == [ids["<|stop|>"], ids["<|end|>"]]
+    old, new = before.lm_head.weight, after.lm_head.weight
+    assert torch.equal(new[: len(old)], old)
+    pieces = AutoTokenizer.from_pretrained(model).encode("<|end|>")
+    assert torch.allclose(new[ids["<|end|>"]], old[pieces].mean(0), atol=1e-6)
+    assert torch.allclose(new[ids["[PAD]"]], old.mean(0), atol=1e-6)
+    biased = {"sequence_bias": [[[ids["<|end|>"]], 100.0]], "max_new_tokens": 5}
+    assert after.generate(torch.tensor([[0]]), **biased).tolist() == [[0, ids["<|end|>"]]]
+
+
+def test_a_new_eos_comes_first_and_the_old_one_still_stops(model, tmp_path):
+    vocabsmith.load(model).special(roles={"eos": "<|end|>"}).save(tmp_path, weights=True)
+    files = ("config.json", "generation_config.json")
+    stops = [json.loads((tmp_path / file).read_text())["eos_token_id"] for file in files]
+    assert stops == [len(BASE), [len(BASE), 2]]
+
+
+def test_a_pad_that_positions_count_from_can_only_be_renamed(tmp_path):
+    pytest.importorskip("torch")
+    base = vocabsmith.load(
+        save_model(random_model("RobertaModel", len(BASE)), BASE, tmp_path / "a")
+    )
+    with pytest.raises(vocabsmith.VocabsmithError, match="counts positions"):
+        base.special(roles={"pad": "[PAD]"})
+    base.special(rename={"<pad>": "[PAD]"}).reorder(TEXTS).save(tmp_path / "b", weights=True)
+    assert AutoTokenizer.from_pretrained(tmp_path / "b").pad_token_id == 1
+
+
+BUGS = {
+    "marker made special": ("steps.special.edit", "settings.markers, False", "settings.markers, True", "request_met: markers"),
+    "rename as an addition": ("steps.special.edit", "renamed(base, settings.rename)", "base", "request_met: rename"),
+    "template not stored": ("steps.special.edit", '{"chat_template": chat_template}', '{"chat_template": "{{ messages }}"}', "request_met: chat_template"),
+    "new tokens first": ("steps.special.edit", "tokens=(*tokenizer.tokens, *(", "tokens=(*tokenizer.tokens[::-1], *(", "old_ids_stay"),
+    "only whole words": ("steps.special.edit", "special=is_special)", "special=is_special, single_word=True)", "control_tokens"),
+    "roles not written": ("model.configs", "write_roles(edited.model, edited.generation, roles)", "pass", "model_roles: pad_token_id"),
+    "no stop at a turn's end": ("model.role_ids", " or has_new_turns", "", "model_roles: Generation does not stop"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("bug", BUGS)
+def test_a_bug_fails_a_check(model, bug, monkeypatch, tmp_path):
+    *change, failure = BUGS[bug]
+    put_in(monkeypatch, *change)
+    with pytest.raises(vocabsmith.VocabsmithError, match=f"a check failed.*{failure}"):
+        draft = vocabsmith.load(model).special(**EVERYTHING | {"roles": {"pad": "[PAD]"}})
+        draft.save(tmp_path / "result", weights=True)

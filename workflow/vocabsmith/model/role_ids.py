@@ -1,0 +1,56 @@
+"""The ids of bos, eos and pad in a model's configs, after a step has set those roles."""
+
+from vocabsmith.jsonfiles import Json
+from vocabsmith.model.architecture import text_sections
+from vocabsmith.tokenizer.chat import chat_templates, turn_end_tokens
+from vocabsmith.tokenizer.id_map import adoption, base_ids, renamings_since
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+_ROLES = ("bos_token", "eos_token", "pad_token", "sep_token", "cls_token", "mask_token")
+_EOS = "eos_token_id"
+
+
+def changed_roles(base: Tokenizer, result: Tokenizer) -> dict[str, int | None]:
+    """By its field in a config: the new id of each role that has gone to another token."""
+    if not renamings_since(base, result):
+        return {}
+    origins, changed = base_ids(base, result), {}
+    for role in _ROLES:
+        old, new = (one.ids.get(one.config.get(role) or "") for one in (base, result))
+        if adoption(base, result):
+            # BERT's config has no eos, whichever tokenizer it has.
+            if old is not None or (new is not None and role in _ROLES[:3]):
+                changed[f"{role}_id"] = new
+        elif new is not None and origins[new] != old:
+            changed[f"{role}_id"] = new
+    return changed
+
+
+def stop_ids(base: Tokenizer, result: Tokenizer, old_stops: list[int]) -> list[int]:
+    """What ends generation: the new ends of a text and of a turn, and whatever did before.
+    Empty if the steps changed none of that."""
+    has_new_turns = chat_templates(base.config) != chat_templates(result.config)
+    if not (_EOS in changed_roles(base, result) or has_new_turns):
+        return []
+    ends = sorted(
+        turn_end_tokens(result), key=lambda token: token != result.config.get("eos_token")
+    )
+    heirs = [i for i, old in enumerate(base_ids(base, result).tolist()) if old in old_stops]
+    return list(dict.fromkeys([*(result.ids[token] for token in ends), *heirs]))
+
+
+def stops_of(model: Json, generation: Json) -> list[int]:
+    """As transformers reads them: from config.json only if there is no generation config."""
+    sections = [generation] if generation else [section for _, section in text_sections(model)]
+    found: int | list[int] = next((s[_EOS] for s in sections if s.get(_EOS) is not None), [])
+    return found if isinstance(found, list) else [found]
+
+
+def write_roles(model: Json, generation: Json, roles: dict[str, int | None]) -> None:
+    for key, token_id in roles.items():
+        is_usual = key.removesuffix("_id") in _ROLES[:3]
+        for _, section in text_sections(model):
+            if key in section or (is_usual and "vocab_size" in section):
+                section[key] = token_id
+        if generation and is_usual:
+            generation[key] = token_id
