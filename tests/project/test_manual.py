@@ -68,7 +68,7 @@ def test_the_architecture_pages_step_can_be_added_as_it_says(tmp_path):
     )
     (package / "steps/shuffle.py").write_text(imports + step)
     rules = tmp_path / "workflow/rules/steps.smk"
-    rule = "rule extend:" + rules.read_text().partition("rule extend:")[2]
+    rule = "rule extend:" + rules.read_text().partition("rule extend:")[2].partition("\nrule ")[0]
     rules.write_text(rules.read_text() + rule.replace("extend", "shuffle"))
     project.write("list.txt", "\n".join("abcdefg"))
     steps = [{"vocab": {"file": "list.txt"}}, "shuffle"]
