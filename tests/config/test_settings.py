@@ -52,7 +52,7 @@ def message_for(text):
         ("{corpus: c, steps: [{train: {size: [9]}}, {subset: {size: [5]}}]}", "only one step"),
         ("{corpus: c, steps: [{train: {size: 9}}], weights: true}", "weights needs a base"),
         ("{base: x, corpus: c, evaluate: true}", "Add weights: true"),
-        ("{base: x, corpus: c, weights: true, calibrate: {tokens: 9}}", "only train and extend"),
+        ("{base: x, corpus: c, weights: true, calibrate: {tokens: 9}}", "none of the steps adds a token"),
         ("{base: t}", "circular: t → t"),
         ("{base: x, convert: {../out: d}}", "cannot be the name of a folder"),
     ],
@@ -159,3 +159,23 @@ def test_the_schema_and_the_reference_are_up_to_date():
 def test_shipped_configs_meet_the_model_and_the_schema(path):
     assert validate(Config, read_config(path)).entries
     jsonschema.validate(read_config(path), json.loads((CHECKOUT / SCHEMA_FILE).read_text()))
+
+
+@pytest.mark.parametrize(
+    ("entries", "message"),
+    [
+        ({"a": {"steps": [{"adopt": {"tokenizer": "b"}}]}}, "Give a base"),
+        (
+            {"a": {"base": "x", "steps": [{"adopt": {"tokenizer": "b"}}]}, "b": {"base": "a"}},
+            "a → b → a",
+        ),
+        (
+            {"a": {"base": "x", "steps": [{"adopt": {"tokenizer": "b"}}], "convert": {"c": "d"}}},
+            "tokenize",
+        ),
+    ],
+    ids=["no base", "circle", "convert"],
+)
+def test_an_impossible_adoption(entries, message):
+    with pytest.raises(VocabsmithError, match=message):
+        validate(Config, {"tokenizers": entries})

@@ -184,6 +184,7 @@ def test_embedding_gemma_keeps_its_embeddings(monkeypatch, tmp_path):
     library.SentenceTransformer(modules=[*parts, modules.Normalize()]).save(str(tmp_path / "base"))
     assert edit(tmp_path / "base", tmp_path / "cut")["sentence_transformers"] is True
     assert library.SentenceTransformer(str(tmp_path / "cut")).encode("the").shape == (8,)
+    assert 'model = SentenceTransformer("cut")' in (tmp_path / "cut/README.md").read_text()
     skipped = "if has_new_templates and name.startswith(TEMPLATE_FILES)"
     put_in(monkeypatch, "model.side_files", skipped, 'if name == "modules.json"')
     assert "get other embeddings" in edit(tmp_path / "base", tmp_path / "bad")

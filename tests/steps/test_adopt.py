@@ -10,7 +10,6 @@ import vocabsmith
 from bugs import put_in
 from editing import ids_of
 from families import FAMILIES, prose, small_tokenizer
-from real_tokenizers import real_folder
 from tiny_models import byte_tokenizer, edit_json, random_model, save_model
 from vocabsmith.model.pieces import new_token_pieces
 from vocabsmith.tokenizer.files import save_tokenizer
@@ -112,23 +111,3 @@ def test_a_bug_fails_a_check(pair, bug, monkeypatch, tmp_path):
     put_in(monkeypatch, *change)
     with pytest.raises(vocabsmith.VocabsmithError, match=f"a check failed.*{failure}"):
         vocabsmith.load(pair[0]).adopt(pair[1]).save(tmp_path / "result", weights=True)
-
-
-@pytest.mark.slow
-@pytest.mark.filterwarnings("ignore")
-def test_distilgpt2_drafts_for_smollm2(tmp_path):
-    torch = pytest.importorskip("torch")
-    from transformers import AutoModelForCausalLM
-
-    small, large = (real_folder(name, weights=True) for name in ("distilgpt2", "smollm2"))
-    vocabsmith.load(small).adopt(large).save(tmp_path, weights=True)
-    draft, target = (
-        AutoModelForCausalLM.from_pretrained(f, dtype=torch.float32) for f in (tmp_path, large)
-    )
-    prompt = AutoTokenizer.from_pretrained(tmp_path)("One of the most", return_tensors="pt")
-    passes = []
-    target.register_forward_hook(lambda *_: passes.append(1))
-    alone = target.generate(**prompt, max_new_tokens=16, do_sample=False)
-    assisted = target.generate(**prompt, max_new_tokens=16, do_sample=False, assistant_model=draft)
-    assert assisted.tolist() == alone.tolist()
-    assert len(passes) < 2 * 16

@@ -1,5 +1,6 @@
 # ruff: noqa: E501
 import json
+import shutil
 
 import pytest
 from transformers import AutoTokenizer
@@ -198,3 +199,37 @@ def test_a_bug_fails_a_check(model, bug, monkeypatch, tmp_path):
     with pytest.raises(vocabsmith.VocabsmithError, match=f"a check failed.*{failure}"):
         draft = vocabsmith.load(model).special(**EVERYTHING | {"roles": {"pad": "[PAD]"}})
         draft.save(tmp_path / "result", weights=True)
+
+
+def test_a_dataset_is_converted_across_a_rename(tmp_path):
+    from datasets import Dataset, load_from_disk
+
+    from vocabsmith.outputs.datasets import convert_dataset
+
+    base = loaded("byte-level", tmp_path)
+    base.special(rename={"</s>": "<|end|>"}, markers="<call>").save(result := tmp_path / "result")
+    rows = AutoTokenizer.from_pretrained(tmp_path / "base")(["the<call>"])["input_ids"]
+    Dataset.from_dict({"input_ids": rows}).save_to_disk(source := tmp_path / "rows")
+    target, part = tmp_path / "converted", tmp_path / "part.json"
+    convert_dataset(source, False, [], tmp_path / "base", result, [], target, part)
+    assert [check["passed"] for check in json.loads(part.read_text())["checks"]][-1] is True
+    expected = AutoTokenizer.from_pretrained(result)("the<call>")["input_ids"]
+    assert load_from_disk(target)[0]["input_ids"] == expected and expected[-2:] == [len(base), 2]
+
+
+def test_the_card_keeps_the_licence_and_no_path(model, tmp_path):
+    from huggingface_hub import ModelCard
+
+    base = shutil.copytree(model, tmp_path / "base")
+    (base / "README.md").write_text("---\nlicense: mit\nlanguage: [fi]\nbase_model: a/b\n---\n")
+    (file := tmp_path / "chat.jinja").write_text(CHAT)
+    settings = EVERYTHING | {"chat_template": str(file), "markers": "<`x`>"}
+    vocabsmith.load(base).special(**settings).save(tmp_path / "result", weights=True)
+    card = ModelCard.load(tmp_path / "result/README.md")
+    assert card.data.to_dict() == {
+        "license": "mit",
+        "library_name": "transformers",
+        "tags": ["vocabsmith"],
+    }
+    assert str(tmp_path) not in card.text and '1. special: `` {"add"' in card.text
+    assert "The cost to the model's quality was not measured." in card.text

@@ -10,6 +10,7 @@ from html import unescape
 import pandas as pd
 import pytest
 import yaml
+from huggingface_hub import ModelCard
 from transformers import AutoTokenizer
 
 from families import prose
@@ -20,6 +21,7 @@ from runs import CHECKOUT, Project
 pytestmark = pytest.mark.slow
 
 SENTENCE, GPT2_IDS = "Hello, my dog is cute", [15496, 11, 616, 3290, 318, 13779]
+PINNED = {REPOSITORIES[name]: revision for name, revision in REVISIONS.items()}
 HAS_TORCH = importlib.util.find_spec("torch") is not None
 
 
@@ -30,15 +32,18 @@ def project(tmp_path_factory):
     project.write("my-text.txt", "\n".join(prose()))
     examples = [p for p in project.folder.glob("config/examples/*.yaml") if p.stem != "tinystories"]
     config = {"corpora": {}, "tokenizers": {}}
-    for text in (*blocks(PAGES[0], "yaml"), *(path.read_text() for path in sorted(examples))):
+    pages = [PAGES[0], *[CHECKOUT / "docs/special.md"] * HAS_TORCH]
+    shown = [block for page in pages for block in blocks(page, "yaml")]
+    for text in (*shown, *(path.read_text() for path in sorted(examples))):
         for section, entries in yaml.safe_load(text).items():
             config[section] |= entries
     only_the = {"fraction": 0.00002, "ids": "keep", "dropped": "replace", "replacement": "the"}
     config["tokenizers"]["the"] = config["tokenizers"]["tenth"] | {"steps": [{"subset": only_the}]}
     real_folder("gpt2", weights=True)
     for entry in config["tokenizers"].values():
-        if entry.get("base") == REPOSITORIES["gpt2"]:
-            entry["revision"] = REVISIONS["gpt2"]
+        for settings in (entry, *(s["adopt"] for s in entry.get("steps", []) if "adopt" in s)):
+            if revision := PINNED.get(settings.get("base") or settings.get("tokenizer")):
+                settings["revision"] = revision
     project.shown = project.run(config)
     return project
 
@@ -83,6 +88,25 @@ def test_the_report_shows_loading_code_that_works(project, name, monkeypatch):
     assert tokenizer.decode(tokenizer.encode("The unhappiest cat")) == "The unhappiest cat"
 
 
+@pytest.mark.skipif(not HAS_TORCH, reason="needs torch")
+def test_distilgpt2_drafts_for_smollm2(project, monkeypatch):
+    import torch
+    from transformers import AutoModelForCausalLM
+
+    monkeypatch.chdir(project.folder)
+    card = ModelCard.load("results/draft/model/README.md")
+    assert (card.data.base_model, card.data.license) == ("distilbert/distilgpt2", "apache-2.0")
+    assert "| Tokens | 50,257 | 49,152 |" in card.text
+    exec(re.search("```python\n(.*?)```", card.text, re.DOTALL)[1], names := {})
+    folder = real_folder("smollm2", weights=True)
+    target, passes = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32), []
+    asked = names["tokenizer"]("One of the most", return_tensors="pt") | {"max_new_tokens": 16}
+    alone = target.generate(**asked)
+    target.register_forward_hook(lambda *_: passes.append(1))
+    assert target.generate(**asked, assistant_model=names["model"]).tolist() == alone.tolist()
+    assert len(passes) < 16
+
+
 def test_a_hand_written_vocabulary(project):
     entries, music = (CHECKOUT / "config/music.txt").read_text().split(), loaded(project, "music")
     assert music.encode(" ".join(entries)) == list(range(len(entries)))
@@ -113,7 +137,7 @@ def test_the_run_ends_with_a_line_per_result(project):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "pycon")], ids=lambda p: p.name)
 def test_the_manuals_snippets(project, page, monkeypatch):
-    if page.name == "README.md" and not HAS_TORCH:
+    if page.name in ("README.md", "special.md") and not HAS_TORCH:
         pytest.skip("generating text needs torch")
     monkeypatch.chdir(project.folder)
     source = "\n".join(blocks(page, "pycon"))

@@ -14,6 +14,8 @@ from vocabsmith.tokenizer.files import save_tokenizer
 
 TEXTS, HELD_OUT = prose()[:25], ["мир и солнце", "the value"]
 REORDER = {"reorder": {}}
+ADOPT = {"adopt": {"tokenizer": "./byte-level"}}
+SPECIAL = {"special": {"markers": ["<the>", "the value"], "rename": {"</s>": "<|end|>"}}}
 ENTRIES = {
     # Only the held-out text has Cyrillic letters.
     "letters": ("wordpiece", "text", [{"subset": {"size": 450}}, REORDER]),
@@ -22,6 +24,7 @@ ENTRIES = {
     "replaced": ("llama2", "text", [{"subset": {"size": 50, "dropped": "replace"}}, REORDER]),
     "ids": ("byte-level", "ids", [REORDER]),
     "trained": (None, "text", [{"train": {"size": 500}}, {"extend": {"words": ["zebra"]}}]),
+    "adopted": ("llama2", "text", [ADOPT, SPECIAL, {"subset": {"size": 400}}]),
     "lossy": ("lossy", "lossy", [{"subset": {"size": 450}}]),
 }
 CORPORA = {
@@ -60,7 +63,8 @@ def in_python(name):
     draft = vocabsmith.load(base) if base else vocabsmith
     for step in steps:
         ((kind, settings),) = step.items()
-        draft = getattr(draft, kind)(Path(CORPORA[corpus]["files"]), **settings)
+        texts = [] if step in (ADOPT, SPECIAL) else [Path(CORPORA[corpus]["files"])]
+        draft = getattr(draft, kind)(*texts, **settings)
     return draft, Path(CORPORA[CORPORA[corpus]["holdout"]]["files"])
 
 
