@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+from functools import cached_property
 
 
 def put_in(monkeypatch, module, old, new):
@@ -13,6 +14,13 @@ def put_in(monkeypatch, module, old, new):
     pairs = [(vars(module), changed)]
     pairs += [(vars(v), vars(changed[k])) for k, v in vars(module).items() if inspect.isclass(v)]
     for before, after in pairs:
-        for name, function in before.items():
+        for name in before:
+            function = _function_of(before[name])
             if inspect.isfunction(function) and function.__code__.co_filename == module.__file__:
-                monkeypatch.setattr(function, "__code__", after[name].__code__)
+                monkeypatch.setattr(function, "__code__", _function_of(after[name]).__code__)
+
+
+def _function_of(member):
+    if isinstance(member, cached_property):
+        return member.func
+    return member.fget if isinstance(member, property) else member

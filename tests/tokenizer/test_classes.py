@@ -115,7 +115,7 @@ def test_every_setting_without_an_id_is_carried(chatting, tmp_path):
     ],
 )
 def test_a_lost_setting_fails(chatting, key, failure, monkeypatch, tmp_path):
-    kept = "if not _NOT_CARRIED.fullmatch(key)"
+    kept = "if not NOT_CARRIED.fullmatch(key)"
     put_in(monkeypatch, "tokenizer.roles", kept, f"{kept} and key != {key!r}")
     with pytest.raises(vocabsmith.VocabsmithError, match=f"abilities: {failure}"):
         edited(chatting, tmp_path / "result")

@@ -78,8 +78,10 @@ def test_the_same_result(project, name, monkeypatch, tmp_path):
     assert saved.items() < project.outputs(name).items()
     assert draft.id_map == project.table(name, "id_map")["base_id"]
     verdicts = [(check["name"], check["passed"]) for check in project.json(name)["checks"]]
-    # Python publishes no table of frequencies.
+    # Python publishes no tables.
     assert verdicts.pop() == ("frequencies", None if name == "ids" else True)
+    if ENTRIES[name][0]:
+        assert verdicts.pop() == ("id_map", True)
     assert [(check.name, check.passed) for check in checks] == verdicts
 
 

@@ -5,12 +5,18 @@ from pathlib import Path
 from typing import Any
 
 from vocabsmith.checks.check import Check, ReportPart
-from vocabsmith.jsonfiles import Json
+from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.tokenizer.chat import sample_conversations
 from vocabsmith.tokenizer.files import CONFIG_FILE, read_configs, tokenizer_files
 from vocabsmith.tokenizer.named_classes import load_as, own_methods
 from vocabsmith.tokenizer.own_class import language_modes
-from vocabsmith.tokenizer.roles import CLASS_SETTINGS, PLAIN_CLASSES, named_class, role_tokens
+from vocabsmith.tokenizer.roles import (
+    CLASS_SETTINGS,
+    NOT_CARRIED,
+    PLAIN_CLASSES,
+    named_class,
+    role_tokens,
+)
 from vocabsmith.tokenizer.split_files import names_class
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -19,6 +25,11 @@ _SETTINGS = (
     *CLASS_SETTINGS,
     *("model_max_length", "split_special_tokens", "response_template", "chat_control_tokens"),
     "sanitize_control_tokens",
+)
+# The last four are written from tokenizer.json, whatever the base's config says.
+_COMPARED_OTHERWISE = (
+    *(*_SETTINGS, "chat_template"),
+    *("add_prefix_space", "do_lower_case", "strip_accents", "tokenize_chinese_chars"),
 )
 
 
@@ -56,6 +67,10 @@ def compare_abilities(
     if type(before) is type(after):
         old |= language_modes(before, result)
         new |= language_modes(after, result)
+    carried = _carried_settings(stated, asked)
+    old |= carried
+    written = read_json(folder / CONFIG_FILE)
+    new |= {name: written.get(name) for name in carried}
     notes = [*_lost_methods(before, after), *_lost_code(stated)]
     for name, value in old.items():
         if new.get(name) != value:
@@ -77,6 +92,17 @@ def _abilities(loaded: Any, result: Tokenizer, skipped: Set[str]) -> Json:
     if not any(key == "chat_template" or key.endswith("_token") for key in skipped):
         found |= rendered_prompts(loaded)
     return {name: value for name, value in found.items() if name not in skipped}
+
+
+def _carried_settings(stated: Json, asked: Set[str]) -> Json:
+    """Every other setting that the base's config states, whether or not it is a familiar one."""
+    return {
+        name: value
+        for name, value in stated.items()
+        if value not in (None, [], "")
+        and not (name in asked or name in _COMPARED_OTHERWISE or name.endswith("_token"))
+        and not NOT_CARRIED.fullmatch(name)
+    }
 
 
 def rendered_prompts(loaded: Any) -> dict[str, str]:

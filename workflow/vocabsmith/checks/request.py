@@ -67,3 +67,15 @@ def special_readings(
         frame = [tokenizer.tokens[i] for i in result.encoder.encode([""], template=True)[0]]
         wanted = [tokenizer.config.get(f"{r}_token") for r in template.split("_") if r != "none"]
         yield "template", frame == wanted, f"an empty text gives {frame}"
+        if frame:
+            yield _pair_reading(result, frame[0], template)
+
+
+def _pair_reading(result: Subject, token: str, template: Template) -> Reading:
+    """The second text is framed like the first, without a second `cls`, and is segment 1."""
+    # A special token is the one text that every vocabulary can encode.
+    texts = (token, token + token)
+    first, second = result.encoder.encode(texts, template=True)
+    wanted = [(i, 0) for i in first] + [(i, 1) for i in second[template == "cls_sep" :]]
+    found = list(zip(*result.encoder.encode_pair(*texts), strict=True))
+    return "template", found == wanted, f"a pair of texts gives the ids and segments {found}"

@@ -37,6 +37,8 @@ class Account:
     """Whether a second table counts the held-out text, in case the corpus proves too small."""
     weights: list[float] | None = None
     """For a mix: what each corpus's counts were multiplied by."""
+    totals: list[int] | None = None
+    """For a mix: how many words each corpus had before that."""
 
 
 class WordCounts(LargeInput):

@@ -138,6 +138,7 @@ class EntryPlanner:
         of_ids = [m.name for m in self._members if m.content == "input_ids" and m.name in samples]
         line = self._line if of_ids else {}
         readers = {path: name for name, path in line.items()}
+        steps = [step_for(settings, root=self._context.root) for settings in entry.chain]
         check = graph.add(
             "steps.assessment.check_tokenizer",
             f"Checking {self._name}",
@@ -165,12 +166,14 @@ class EntryPlanner:
             },
             code=["steps.assessment", *(f"steps.{step.kind}" for step in entry.chain)],
             context={"root": self._context.root},
+            user_files=[file for step in steps for file in chain.user_files(step)],
         )
         # Notes on the result come before those on how files were read.
         parts: list[tuple[list[str], str]] = [([], check / "report_part.json")]
         parts += [(["samples", name], job / "report_part.json") for name, job in samples.items()]
         parts += [part for output in outputs for part in output.report_parts]
         downloads = [f.download for member in self._members for f in member.files if f.download]
+        mix = self._context.config.corpora[entry.corpus].mix if entry.corpus else {}
         libraries = {library: installed_version(library) for library in _LIBRARIES}
         return graph.add(
             "pipeline.jobs.reports.write_report",
@@ -181,6 +184,7 @@ class EntryPlanner:
                 "planned": {**manifest, "libraries": libraries},
                 "places": [place for place, _ in parts],
                 "is_closed": last.is_closed,
+                "shares": list(mix.items()),
             },
             {
                 **edits,

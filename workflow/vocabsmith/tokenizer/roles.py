@@ -24,7 +24,7 @@ CONVENTIONAL_NAMES = {
     "cls_token": ("<cls>", "[CLS]"),
     "sep_token": ("<sep>", "[SEP]"),
 }
-_NOT_CARRIED = re.compile(
+NOT_CARRIED = re.compile(
     # These hold ids, or name files and code that the result does not have.
     r"added_tokens_decoder|vocab(_size)?|merges|(?!pad_token_type_id)\w+_(ids?|idx|index)"
     r"|\w+_(file|path)|tokenizer_class|auto_map|backend|is_local|local_files_only|files_loaded"
@@ -84,7 +84,7 @@ def explicit_config(saved_config: Json, source_class: str | None, specials: list
     extras = saved_config.get("extra_special_tokens")
     named = extras if isinstance(extras, dict) else {}
     for key, value in (saved_config | named).items():
-        if not _NOT_CARRIED.fullmatch(key):
+        if not NOT_CARRIED.fullmatch(key):
             config[key] = _content(value) if key.endswith("_token") else value
     if source_class and source_class not in PLAIN_CLASSES:
         config[CLASS_KEY] = source_class

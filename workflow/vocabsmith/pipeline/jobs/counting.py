@@ -63,11 +63,12 @@ def merge_counts(
         files += set_aside if is_too_small(train, held_out, holdout) else []
         set_aside = []
     weights = mix_weights(files, shares) if shares else None
+    totals = [int(part.table()["count"].to_numpy().sum()) for part in parts] if shares else None
     words.mkdir()
     merge_words(files, words / WORDS, weights)
     if set_aside:
         merge_words(set_aside, words / SET_ASIDE)
-    account = Account(parts[0].account.method, train, held_out, bool(set_aside), weights)
+    account = Account(parts[0].account.method, train, held_out, bool(set_aside), weights, totals)
     write_record(words / ACCOUNT, account)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from vocabsmith.checks.check import Check, ReportPart, StepPart
 from vocabsmith.checks.examples import Illustrations
 from vocabsmith.checks.frequency_check import frequency_check
+from vocabsmith.checks.table_checks import id_map_check, mix_check
 from vocabsmith.config.entry import StepItem
 from vocabsmith.corpus.sample import TrainingEvidence
 from vocabsmith.counting.word_files import WordCounts
@@ -25,6 +26,7 @@ def write_report(
     planned: Json,
     places: list[list[str]],
     is_closed: bool,
+    shares: list[tuple[str, float]],
     base: Path | None,
     result: Path,
     outcomes: list[Path],
@@ -53,11 +55,15 @@ def write_report(
     )
     own = ReportPart(metrics={"changes": table.changes()})
     table.write(tables)
+    written = {file.stem: file for file in tables}
+    if table.base is not None:
+        own.checks.append(id_map_check(written["id_map"], table.base, table.result))
     if words:
         corpora = [read_record(file, TrainingEvidence) for file in evidence]
-        (counts,) = (file for file in tables if file.stem == "frequencies")
-        weights = words.account.weights
+        counts, weights = written["frequencies"], words.account.weights
         own.checks.append(frequency_check(counts, table.result, words.table(), corpora, weights))
+        if len(shares) > 1:
+            own.checks.append(mix_check(words.table(), words.account, dict(shares)))
     if is_closed and words:
         from vocabsmith.steps.vocab.checks import list_coverage
 

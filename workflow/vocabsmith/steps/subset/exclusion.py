@@ -28,7 +28,8 @@ def foreign_tokens(tokenizer: Tokenizer, scripts: list[str], tree: MergeTree) ->
     fragments: dict[str, bool] = {}
     wanted: list[str] = []
     for token in tokenizer.tokens:
-        data = tokenizer.token_bytes(token)
+        # The w of </w> is no letter of the text.
+        data = tokenizer.token_bytes(token.removesuffix(tokenizer.suffix))
         text = data.decode(errors="ignore")
         if len(text.encode()) < len(data) > 1:
             fragments[token] = bool(native.search(text)) and not foreign.search(text)

@@ -1,11 +1,15 @@
 """A subset's settings, read back from what is left."""
 
+import hashlib
+import heapq
 from collections.abc import Iterator
 from dataclasses import replace
 
+import regex
+
 from vocabsmith.checks.request import Reading
 from vocabsmith.checks.subject import Edit
-from vocabsmith.config.subset import Subset
+from vocabsmith.config.subset import AMOUNTS, Subset
 from vocabsmith.steps.constraints import find_tokens
 from vocabsmith.steps.subset.exclusion import banned_tokens, foreign_tokens
 from vocabsmith.steps.subset.protection import INTERMEDIATE
@@ -41,8 +45,9 @@ def subset_readings(edit: Edit, settings: Subset) -> Iterator[Reading]:
         t for t in base.tokens if not (t in result.ids or t in excluded or is_placeholder(t))
     ]
     if settings.scripts:
-        strays = [base.readable(token) for token in chosen if token in excluded]
-        yield "scripts", not strays, f"tokens such as {strays[:3]} stayed"
+        yield from _script_readings(edit, settings, chosen)
+    if settings.by == "random" and settings.given("size", "fraction"):
+        yield from _seed_readings(result, settings.seed, chosen, dropped)
     size = settings.size or round((settings.fraction or 0) * (len(base) - len(base.dropped_ids)))
     if settings.given("size", "fraction") and isinstance(size, int):
         # It may be short only if nothing else may stay, and long only if all of it has to.
@@ -58,6 +63,39 @@ def _excluded(base: Tokenizer, settings: Subset) -> set[str]:
     has_merges = not settings.given("dropped", "segmentation")
     tree = MergeTree(base if has_merges else replace(base, merges=()))
     return banned_tokens(base, settings, tree) | foreign_tokens(base, settings.scripts, tree)
+
+
+def _script_readings(edit: Edit, settings: Subset, chosen: list[str]) -> Iterator[Reading]:
+    """Judged letter by letter, and not by `foreign_tokens`, which made the choice."""
+    base, result = edit.before.tokenizer, edit.after.tokenizer
+    named = "".join(rf"\p{{scx={script}}}" for script in settings.scripts)
+    other_letter = regex.compile(rf"(?![{named}\p{{Common}}\p{{Inherited}}])\p{{L}}")
+
+    def text(token: str) -> str:
+        # A stray byte becomes a surrogate, which is no letter and has no script.
+        return base.token_bytes(token.removesuffix(base.suffix)).decode(errors="surrogateescape")
+
+    strays = [base.readable(t) for t in chosen if other_letter.search(text(t))]
+    yield "scripts", not strays, f"tokens such as {strays[:3]} stayed"
+    if not settings.given(*AMOUNTS, "drop_tokens"):
+        native = regex.compile(rf"[{named} -@]+")
+        gone = (t for t in base.tokens if t not in result.ids and not is_placeholder(t))
+        lost = [base.readable(t) for t in gone if native.fullmatch(text(t))]
+        yield "scripts", not lost, f"tokens such as {lost[:3]} went"
+
+
+def _seed_readings(
+    result: Tokenizer, seed: int, chosen: list[str], dropped: list[str]
+) -> Iterator[Reading]:
+    """A seed gives the same tokens in every release, so its draw is stated a second time here."""
+
+    def draw(token: str) -> bytes:
+        return hashlib.blake2b(f"{seed} {token}".encode(), digest_size=8).digest()
+
+    if len(chosen) >= _LEAST_ROOM:
+        first = heapq.nsmallest(len(chosen) // 3, [*chosen, *dropped], key=draw)
+        gone = sum(token not in result.ids for token in first)
+        yield "seed", gone <= len(first) / 4, f"{gone:,} of the first {len(first):,} drawn went"
 
 
 def _count_readings(

@@ -4,15 +4,21 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from vocabsmith.checks.request import Reading, learnt_count, special_readings
 from vocabsmith.checks.subject import Edit
 from vocabsmith.config.train import Train
+from vocabsmith.counting.words import model_words
+from vocabsmith.learning.sample import MAX_CHARACTERS
 from vocabsmith.tokenizer.components import parts
 from vocabsmith.tokenizer.encoder import WordSplitter
 
 # How many words each split makes of the text "a.b c".
 _WORDS = {"gpt2": 4, "punctuation": 4, "gpt4": 3, "whitespace": 2, "none": 1}
 _DIFFERS_BY_FORM = "e\u0301 é ½"
+_RAREST_TRIED = 20
 
 
 def train_readings(edit: Edit, settings: Train) -> Iterator[Reading]:
@@ -33,12 +39,31 @@ def train_readings(edit: Edit, settings: Train) -> Iterator[Reading]:
         bare = (t.removeprefix(result.prefix).removesuffix(result.suffix) for t in learnt)
         longest = max(bare, key=len, default="")
         yield "max_token_length", len(longest) <= limit, f"{result.readable(longest)!r} is longer"
+    if settings.min_count > 1 and edit.words:
+        yield from _min_count_readings(edit, edit.words(), settings.min_count)
     specials = settings.special_tokens or []
     if specials:
         first = list(result.tokens[: len(specials)])
         yield "special_tokens", first == specials, f"the first ids are {first}"
-    yield from special_readings(edit.after, specials, settings.roles, settings.template)
+    is_bert_like = edit.source is None and result.family == "WordPiece"
+    template = settings.template or ("cls_sep" if is_bert_like else None)
+    yield from special_readings(edit.after, specials, settings.roles, template)
     yield from _front_end_readings(edit, settings)
+
+
+def _min_count_readings(edit: Edit, words: pa.Table, least: int) -> Iterator[Reading]:
+    """A token occurs no more often than its text does. Those learnt last are the rarest."""
+    result, words = edit.after.tokenizer, model_words(words)
+    if (pc.sum(pc.utf8_length(words["word"])).as_py() or 0) + len(words) > MAX_CHARACTERS:
+        return  # The learner had only estimates, from a sample.
+    counts = words["count"].to_numpy()
+    learnt = [token for token in result.tokens if edit.reasons.get(token) == "learnt"]
+    for token in learnt[-_RAREST_TRIED:]:
+        text = token.removeprefix(result.prefix).removesuffix(result.suffix)
+        # The learner finds "aa" twice in "aaa", and this search only once.
+        if text and not any(text.endswith(text[:size]) for size in range(1, len(text))):
+            found = int(pc.count_substring(words["word"], text).to_numpy() @ counts)
+            yield "min_count", found >= least, f"{result.readable(token)!r} occurs {found:,} times"
 
 
 def _front_end_readings(edit: Edit, settings: Train) -> Iterator[Reading]:

@@ -1,6 +1,7 @@
 """The `vocab` step: a tokenizer from a hand-written list."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vocabsmith.config.vocab import Vocab
@@ -33,11 +34,13 @@ class VocabStep(Step[Vocab]):
 
     def readings(self, edit: "Edit") -> Iterator["Reading"]:
         from vocabsmith.checks.request import special_readings
+        from vocabsmith.steps.vocab.request import id_readings
 
         asked, found = self.settings, edit.after.tokenizer.unknown
         if asked.unknown:
             yield "unknown", found == asked.unknown, f"it is {found!r}"
         yield from special_readings(edit.after, asked.special_tokens, asked.roles, asked.template)
+        yield from id_readings(edit, self.root / Path(asked.file).expanduser())
 
     def loses_text(self, edit: "Edit") -> bool:
         return True

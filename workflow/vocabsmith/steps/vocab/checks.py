@@ -161,7 +161,9 @@ def _decoding(samples: list[tuple[str, list[int]]], encoder: Encoder) -> Check:
     decoded = encoder.decode([ids for _, ids in samples])
     wrong = [(text, back) for (text, _), back in zip(samples, decoded, strict=True) if back != text]
     if not wrong:
-        return Check.success(name, len(samples), "Each encoding that was tried decodes to its text.")
+        return Check.success(
+            name, len(samples), "Each encoding that was tried decodes to its text."
+        )
     text, back = min(wrong, key=lambda pair: len(pair[0]))
     detail = f"{len(wrong):,} entries do not decode to their text: {text!r} gives {back!r}."
     return Check.failure(name, len(samples), detail, text)
