@@ -4,6 +4,7 @@ import json
 
 import pytest
 import transformers
+import yaml
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
@@ -67,6 +68,19 @@ def test_a_class_that_would_split_otherwise_is_left_with_a_note(tmp_path):
         draft.subset(TEXTS, size=450, dropped="replace").save(tmp_path / "result")
     config = json.loads((tmp_path / "result/tokenizer_config.json").read_text())
     assert config["tokenizer_class"] == "PreTrainedTokenizerFast"
+
+
+def test_a_reordered_mbart_is_told_which_pins_keep_its_languages(tmp_path):
+    small, first = small_tokenizer("unigram"), ["<s>", "<pad>", "</s>", "<unk>"]
+    pieces = [(token, small.scores[token]) for token in dict.fromkeys([*first, *small.tokens])]
+    transformers.MBartTokenizer(vocab=pieces).save_pretrained(tmp_path / "base")
+    base = vocabsmith.load(tmp_path / "base")
+    with pytest.warns(match="To keep the class, try") as notes:
+        base.reorder(TEXTS).save(tmp_path / "moved")
+    advice = next(text for note in notes if (text := str(note.message).partition(", try ")[2]))
+    base.reorder(TEXTS, **yaml.safe_load(advice.rstrip("."))["reorder"]).save(tmp_path / "pinned")
+    pinned = AutoTokenizer.from_pretrained(tmp_path / "pinned", src_lang="de_DE")
+    assert pinned.convert_ids_to_tokens(pinned("")["input_ids"]) == ["</s>", "de_DE"]
 
 
 @pytest.mark.slow

@@ -138,9 +138,18 @@ def _lost_methods(before: Any, after: Any) -> list[str]:
     return [
         f"{name} would not load the result as it is saved, so it has the generic class, which "
         f"lacks that class's {lost}."
-        + " Every text now gets the same language: put in another's token yourself."
-        * switches
+        + " Every text now gets the same language: put in another's token yourself." * switches
+        + _pin_advice(before, after)
     ]
+
+
+def _pin_advice(before: Any, after: Any) -> str:
+    """mBART's classes take fairseq's first four ids for granted."""
+    first = before.convert_ids_to_tokens(list(range(min(4, len(before)))))
+    is_fairseq = first == ["<s>", "<pad>", "</s>", "<unk>"]
+    if not is_fairseq or after.convert_tokens_to_ids(first) == [0, 1, 2, 3]:
+        return ""
+    return " To keep the class, try reorder: {pin: {<s>: 0, <pad>: 1, </s>: 2, <unk>: 3}}."
 
 
 def _lost_code(stated: Json) -> list[str]:
