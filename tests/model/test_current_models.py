@@ -156,6 +156,16 @@ def test_a_processors_template_stays_apart_from_the_tokenizers(tmp_path):
 ROWLESS = with_specials(BASE, ["<image_soft_token>"], image_token="<image_soft_token>")
 
 
+def test_a_qwen2_model_whose_unknown_token_is_null_gets_none(tmp_path):
+    base = checkpoint("Qwen2ForCausalLM", tmp_path / "base")
+    edit_json(base / "tokenizer_config.json", tokenizer_class="Qwen2Tokenizer", unk_token=None)
+    result = tmp_path / "result"
+    assert edit(base, result)["reload_beside_model"]
+    loaded = transformers.AutoTokenizer.from_pretrained(result)
+    assert loaded.unk_token is None
+    assert len(loaded) <= transformers.AutoConfig.from_pretrained(result).vocab_size
+
+
 def test_text_only_gemma_3_has_a_token_without_a_row(tmp_path):
     verdicts = edit(checkpoint("Gemma3ForCausalLM", tmp_path / "base", ROWLESS), tmp_path / "cut")
     assert set(verdicts.values()) == {True}, verdicts
