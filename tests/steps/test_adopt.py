@@ -72,7 +72,9 @@ def test_the_model_follows(pair, tmp_path):
     import torch
     from transformers import AutoModelForCausalLM
 
-    checks = vocabsmith.load(pair[0]).adopt(pair[1]).save(tmp_path, weights=True)
+    draft = vocabsmith.load(pair[0]).adopt(pair[1])
+    assert "tokenizer puts ['<s>', '<|end|>'] there" in draft.notes[1]
+    checks = draft.save(tmp_path, weights=True)
     assert {"logits", "new_rows", "model_roles"} <= {check.name for check in checks if check.passed}
     result = AutoTokenizer.from_pretrained(tmp_path)
     before, after = (AutoModelForCausalLM.from_pretrained(f) for f in (pair[0], tmp_path))

@@ -64,7 +64,7 @@ def special_readings(
         found = tokenizer.config.get(f"{role}_token", tokenizer.unknown if role == "unk" else None)
         yield "roles", found == token, f"{role} is {found!r}, not {token!r}"
     if template:
-        frame = [tokenizer.tokens[i] for i in result.encoder.encode([""], template=True)[0]]
+        frame = result.encoder.frame()
         wanted = [tokenizer.config.get(f"{r}_token") for r in template.split("_") if r != "none"]
         yield "template", frame == wanted, f"an empty text gives {frame}"
         if frame:

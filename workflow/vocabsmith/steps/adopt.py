@@ -26,6 +26,8 @@ class AdoptStep(Step[Adopt]):
     doing = "Adopting a tokenizer for"
 
     def apply(self, tokenizer: Tokenizer | None, counts: Counts) -> Outcome:
+        from vocabsmith.tokenizer.encoder import Encoder
+
         base, adopted = tokenizer, counts.adopted
         assert base is not None and adopted is not None
         by_role, by_bytes = same_role_tokens(base, adopted), same_text_tokens(base, adopted)
@@ -47,7 +49,13 @@ class AdoptStep(Step[Adopt]):
                 f"{found[_BY_BYTES] / len(reasons):.1%} of the adopted tokens take the row of a "
                 f"token with the same bytes, and {found[_BY_ROLE]:,} that of one with their role "
                 f"or name. {found[_NEW] / len(reasons):.1%} are new to the model, so it needs "
-                "calibrate or training."
+                "training, or calibrate if it is causal."
+            )
+        old, new = Encoder.of(base).frame(), Encoder.of(adopted).frame()
+        if old != [by_role.get(token) for token in new]:
+            notes.append(
+                f"The model is used to {old or 'nothing'} around each text, and the adopted "
+                f"tokenizer puts {new or 'nothing'} there. The step special sets another template."
             )
         if "chat_template" in base.config and "chat_template" not in config:
             notes.append(

@@ -63,6 +63,10 @@ class Encoder:
             found = self._backend.encode_batch(list(texts), add_special_tokens=template)
         return [(encoding.ids, encoding.offsets) for encoding in found]
 
+    def frame(self) -> list[str]:
+        """The tokens that are put around a text."""
+        return [str(self._backend.id_to_token(i)) for i in self.encode([""], template=True)[0]]
+
     def decode(self, rows: Sequence[Sequence[int]], *, specials: bool = True) -> list[str]:
         with _library_errors("The tokenizer cannot decode these ids"):
             return list(self._backend.decode_batch(rows, skip_special_tokens=not specials))

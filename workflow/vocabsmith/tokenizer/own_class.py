@@ -13,7 +13,13 @@ from typing import Any
 
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.files import SavedTokenizer, save_tokenizer
-from vocabsmith.tokenizer.named_classes import class_defaults, find_class, load_as, own_methods
+from vocabsmith.tokenizer.named_classes import (
+    class_defaults,
+    find_class,
+    load_as,
+    own_methods,
+    quietly,
+)
 from vocabsmith.tokenizer.roles import CLASS_KEY, CLASS_SETTINGS, PLAIN_CLASSES
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -84,7 +90,8 @@ def language_modes(loaded: Any, among: Tokenizer) -> dict[str, Any]:
                 modes[f"language={language}"] = None
         stamps = [t for t in ("<|0.00|>", "<|30.00|>") if t in among.ids]
         ids = loaded.convert_tokens_to_ids(stamps)
-        modes["timestamps"] = loaded.decode(ids, decode_with_timestamps=True)
+        with quietly():
+            modes["timestamps"] = loaded.decode(ids, decode_with_timestamps=True)
     return modes
 
 

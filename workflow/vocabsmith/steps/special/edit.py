@@ -9,7 +9,7 @@ from vocabsmith.steps.constraints import Constraints
 from vocabsmith.steps.special.chat_tokens import chat_template_notes
 from vocabsmith.steps.step import Outcome
 from vocabsmith.steps.train.specials import Specials, is_bracketed
-from vocabsmith.tokenizer.components import in_sequence, parts, stored_ids
+from vocabsmith.tokenizer.components import in_sequence, parts
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.front_end import AddedToken
 from vocabsmith.tokenizer.renaming import renamed
@@ -125,7 +125,7 @@ def _with_roles(tokenizer: Tokenizer, settings: Special) -> Tokenizer:
 
 
 def _frame_notes(base: Tokenizer, result: Tokenizer) -> list[str]:
-    framing = {token for _, token, _ in stored_ids(result.post_processor, None)}
+    framing = Encoder.of(result).frame()
     return [
         f"{old!r} is no longer the {role}, but is still put around each text. To put the new one "
         "there, set template."
