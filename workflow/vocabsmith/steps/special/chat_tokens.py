@@ -31,7 +31,7 @@ def chat_template_notes(tokenizer: Tokenizer) -> list[str]:
             render_chat(tokenizer.config, [{"role": "user", "content": "a"}], prompt=True)
             cause = "it never writes a message's content"
         except VocabsmithError as error:
-            cause = str(error).partition(": ")[2].rstrip(".")
+            cause = str(error).partition(": ")[2].rstrip(".") or "it is empty"
         raise VocabsmithError(f"special.chat_template does not work: {cause}. Correct it.")
     if strays := _strays(tokenizer, _CONTROL):
         raise VocabsmithError(
