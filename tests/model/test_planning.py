@@ -9,13 +9,13 @@ from vocabsmith.model.config_ids import fixed_tokens, needed_tokens, refuse_unsu
 from vocabsmith.model.files import model_file_names
 
 BASE = word_tokenizer("<unk> <pad> a b c")
-DUPLICATES = ["pytorch_model.bin", "onnx/model.onnx", "consolidated.safetensors", "README.md"]
+DUPLICATES = ["pytorch_model.bin", "onnx/model.onnx", "consolidated.safetensors"]
 
 
 @pytest.mark.parametrize(
     "wanted",
     [
-        ["config.json", "generation_config.json", "model.safetensors", "LICENSE"],
+        ["config.json", "generation_config.json", "README.md", "model.safetensors", "LICENSE"],
         ["config.json", "model.safetensors.index.json", "model-00001-of-00001.safetensors"],
         [
             *("config.json", "model.safetensors", "1_Pooling/config.json"),

@@ -101,7 +101,7 @@ def test_steps_follow_an_adoption(pair, tmp_path):
 BUGS = {
     "matched by name": ("tokenizer.respelling", "if text in by_text:", "if text in by_text and token in base.ids:", "counterparts: .* has a row"),
     "spaces ignored": ("tokenizer.respelling", "return [tokenizer.token_bytes(token)]", "return [tokenizer.token_bytes(token).strip()]", "counterparts: .* takes the row"),
-    "roles ignored": ("steps.adopt", "by_role.get(token)", "None", "counterparts: The eos_token"),
+    "roles ignored": ("steps.adopt", "token: by_role.get(token)", "token: None", "counterparts: The eos_token"),
     "the base's pipeline": ("steps.adopt", "config=config,", "config=config, normalizer=base.normalizer,", "same_ids"),
     "a piece lost": ("model.pieces", "for byte in data)", "for byte in data[1:])", "new_rows"),
 }  # fmt: skip

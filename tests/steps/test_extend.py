@@ -89,6 +89,7 @@ def test_any_words_become_tokens(layout, words):
     assert len(tokens_of(result, " ".join(words))) == len(words)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["smollm2", "modernbert", "bert", "t5"])
 def test_real_tokenizers(name, tmp_path):
     base = real_tokenizer(name)

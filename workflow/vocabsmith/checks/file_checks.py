@@ -62,7 +62,7 @@ def stored_ids_check(result: Subject, base: Subject | None, *, sets_unknown: boo
         if now.get(place) != token or token not in result.tokenizer.ids:
             detail = f"{place} named {token!r}, and now names {now.get(place)!r}."
             return Check.failure("stored_ids", len(before), detail[0].upper() + detail[1:], token)
-    named = "the token that it named in the base" if base else "a token of tokenizer.json"
+    named = "the token that it named before, or was set to" if base else "a token of tokenizer.json"
     claim = f"Each id and role in the post-processor, padding and config names {named}."
     return Check.success("stored_ids", len(before), claim)
 

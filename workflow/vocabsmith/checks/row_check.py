@@ -51,7 +51,9 @@ def new_rows_check(
                 f"In {table_name}, the row of {token!r} {problem}{and_more(is_wrong.sum() - 1)}."
             )
             return Check.failure(name, len(pieces), detail, token)
-    start = "no embedding is zero" if is_tuned else "is the mean of its pieces' rows, or of all rows"
+    start = (
+        "no embedding is zero" if is_tuned else "is the mean of its pieces' rows, or of all rows"
+    )
     return Check.success(name, len(pieces), f"Each new row is finite, and {start}.")
 
 
