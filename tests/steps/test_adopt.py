@@ -10,7 +10,7 @@ import vocabsmith
 from bugs import put_in
 from editing import ids_of
 from families import FAMILIES, prose, small_tokenizer
-from tiny_models import byte_tokenizer, edit_json, random_model, save_model
+from tiny_models import byte_tokenizer, edit_json, random_model, save_model, word_tokenizer
 from vocabsmith.model.pieces import new_token_pieces
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import reload_tokenizer
@@ -96,6 +96,19 @@ def test_steps_follow_an_adoption(pair, tmp_path):
     assert [draft.id_map[ids[token]] for token in ("<|eot|>", "Ġthe")] == [2, BASE.ids["Ġthe"]]
     config = json.loads((tmp_path / "config.json").read_text())
     assert config["eos_token_id"] == ids["<|eot|>"]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_token_that_the_model_needs_can_be_added_back(pair, tmp_path):
+    made = random_model("T5ForConditionalGeneration", len(BASE), decoder_start_token_id=1)
+    base = vocabsmith.load(save_model(made, BASE, tmp_path / "base"))
+    save_tokenizer(word_tokenizer("<unk> </s> the a"), tmp_path / "other")
+    draft = base.adopt(tmp_path / "other")
+    with pytest.raises(vocabsmith.VocabsmithError, match=r"'<pad>'.* Keep or add that token"):
+        draft.save(tmp_path / "result", weights=True)
+    draft.special(roles={"pad": "<pad>"}).save(tmp_path / "result", weights=True)
+    config = json.loads((tmp_path / "result/config.json").read_text())
+    assert config["decoder_start_token_id"] == config["pad_token_id"] == 4
 
 
 BUGS = {

@@ -61,6 +61,15 @@ def test_later_steps_keep_markers_and_follow_a_rename(tmp_path):
     assert origins == [2, 1, None, None]
 
 
+def test_a_dropped_token_that_is_added_again_is_still_the_bases(tmp_path):
+    loaded("byte-level", tmp_path).special(markers="<call>").save(tmp_path / "first")
+    base = vocabsmith.load(tmp_path / "first")
+    smaller = base.subset(TEXTS, size=400)
+    assert len(base) - 1 not in smaller.id_map
+    assert smaller.special(markers="<call>").id_map[-1] == len(base) - 1
+    assert base.special(rename={"<call>": "<a>"}).special(add="<call>").id_map[-1] is None
+
+
 def test_a_template_and_a_file(tmp_path):
     (file := tmp_path / "chat.jinja").write_bytes(CHAT.replace("\n", "\r\n").encode("utf-8-sig"))
     draft = loaded("byte-level", tmp_path).special(

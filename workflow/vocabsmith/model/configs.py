@@ -148,10 +148,12 @@ def _require_fixed_ids(config: Json, base: Tokenizer, result: Tokenizer, label: 
     moved = result_ids(base, result)
     for token, token_id in fixed_tokens(config, base).items():
         if moved[token_id] != token_id:
-            token = token if moved[token_id] == NO_ID else result.tokens[moved[token_id]]
+            is_gone = moved[token_id] == NO_ID
+            token = token if is_gone else result.tokens[moved[token_id]]
+            adding = f"special: {{roles: {{pad: {token!r}}}}} and " * bool(is_gone)
             raise VocabsmithError(
                 f"{label} counts positions from the id of {token!r}, so that must stay {token_id}. "
-                f"End the steps with reorder: {{pin: {{{token!r}: {token_id}}}}}."
+                f"End the steps with {adding}reorder: {{pin: {{{token!r}: {token_id}}}}}."
             )
 
 

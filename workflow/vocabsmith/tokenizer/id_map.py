@@ -37,10 +37,15 @@ def base_ids(base: Tokenizer, result: Tokenizer) -> NDArray[np.int64]:
 
 
 def _former(token: str, renamings: Sequence[Renaming]) -> str | None:
-    name: str | None = token
+    """A token that was new to one step may be the base's, which an earlier step had dropped."""
     for renaming in reversed(renamings):
-        name = name and renaming.former.get(name, name)
-    return name
+        if former := renaming.former.get(token):
+            token = former
+        elif token in renaming.former.values() or (
+            renaming.is_adoption and token in renaming.former
+        ):
+            return None
+    return token
 
 
 def result_ids(base: Tokenizer, result: Tokenizer) -> NDArray[np.int64]:
