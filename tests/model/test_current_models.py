@@ -1,6 +1,7 @@
 """The models that people bring: each works as its users load it, or is refused for the reason."""
 
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -151,6 +152,19 @@ def test_a_processors_template_stays_apart_from_the_tokenizers(tmp_path):
     vocabsmith.load(base).reorder(TEXTS).save(result := tmp_path / "result", weights=True)
     assert transformers.ProcessorMixin.get_processor_dict(result)[0]["chat_template"] == PICTURES
     assert transformers.AutoTokenizer.from_pretrained(result).chat_template == "{{ messages }}"
+
+
+def test_a_rename_reaches_the_files_beside_the_model(seeing, tmp_path):
+    base = shutil.copytree(seeing, tmp_path / "base")
+    edit_json(base / "processor_config.json", boi_token="<0>")
+    edit_json(base / "generation_config.json", stop_strings=["<0>"])
+    edit_json(base / "chat_template.json", chat_template="Older: <0>")
+    result, renamed = tmp_path / "result", PICTURES.replace("<0>", "<image>")
+    checks = vocabsmith.load(base).special(rename={"<0>": "<image>"}).save(result, weights=True)
+    assert {"processor", "side_files"} <= {check.name for check in checks if check.passed}
+    assert (result / "chat_template.jinja").read_text() == renamed
+    assert "Older: <image>" in (result / "chat_template.json").read_text()
+    assert not [f.name for f in result.glob("*.json") if "<0>" in f.read_text()]
 
 
 ROWLESS = with_specials(BASE, ["<image_soft_token>"], image_token="<image_soft_token>")

@@ -12,11 +12,17 @@ from vocabsmith.checks.reloading import loaded_check
 from vocabsmith.model.files import names_in, side_file_names
 from vocabsmith.model.id_fields import id_fields, is_id_key
 from vocabsmith.model.loading import has_torch
-from vocabsmith.model.side_files import TEMPLATE_FILES, reason_to_leave, settings_in
-from vocabsmith.tokenizer.chat import chat_templates
+from vocabsmith.model.side_files import (
+    TEMPLATE_FILES,
+    has_same_templates,
+    reason_to_leave,
+    settings_in,
+)
+from vocabsmith.reading.decoding import read_text
 from vocabsmith.tokenizer.encoder import Encoder
-from vocabsmith.tokenizer.id_map import base_ids
+from vocabsmith.tokenizer.id_map import base_ids, new_names
 from vocabsmith.tokenizer.named_classes import load_as, quietly
+from vocabsmith.tokenizer.renaming import renamed_in
 from vocabsmith.tokenizer.roles import role_tokens
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -38,16 +44,17 @@ def side_checks(
 def _side_files_check(
     source: Path, model: Path, names: list[str], base: Tokenizer, result: Tokenizer
 ) -> Check:
-    if chat_templates(base.config) != chat_templates(result.config):
+    if not has_same_templates(base, result):
         names = [name for name in names if not name.startswith(TEMPLATE_FILES)]
-    names, origins = (
-        [n for n in names if not reason_to_leave(source, n, base)],
-        base_ids(base, result),
-    )
+    names = [name for name in names if not reason_to_leave(source, name, base)]
+    origins, renames = base_ids(base, result), new_names(base, result)
     for name in names:
         if not (model / name).is_file():
             return Check.failure("side_files", len(names), f"{name} is missing.")
-        expected, found = settings_in(source, name), settings_in(model, name)
+        expected, found = renamed_in(settings_in(source, name), renames), settings_in(model, name)
+        if renames and name.endswith(".jinja"):
+            expected, found = ({"template": read_text(f / name).text} for f in (source, model))
+            expected = renamed_in(expected, renames)
         if expected and found:
             for field in list(id_fields(found)):
                 field.renumber(lambda i: int(origins[i]) if i < len(origins) else i)
@@ -78,11 +85,13 @@ def _processor_check(
     if type(after) is not type(before):
         detail = f"AutoProcessor gives a {type(after).__name__}, not a {type(before).__name__}."
         return Check.failure(name, 1, detail)
-    old, new = _stored_tokens(before, base), _stored_tokens(after, result)
+    renames = new_names(base, result)
+    old, new = renamed_in(_stored_tokens(before, base), renames), _stored_tokens(after, result)
     old = {key: token for key, token in old.items() if token in result.ids}
-    has_same_templates = chat_templates(base.config) == chat_templates(result.config)
-    if has_same_templates and role_tokens(base.config) == role_tokens(result.config):
-        old |= {"chat_template": before.chat_template, **rendered_prompts(before)}
+    has_same_roles = renamed_in(role_tokens(base.config), renames) == role_tokens(result.config)
+    if has_same_roles and has_same_templates(base, result):
+        texts_before = {"chat_template": before.chat_template, **rendered_prompts(before)}
+        old |= renamed_in(texts_before, renames, is_text=True)
         new |= {"chat_template": after.chat_template, **rendered_prompts(after)}
     elif before.chat_template and not after.chat_template:
         return Check.failure(name, 1, "The processor has no chat template.")

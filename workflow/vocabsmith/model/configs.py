@@ -14,7 +14,8 @@ from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
 from vocabsmith.model.id_fields import IdField, id_fields, is_id_key, unfamiliar_fields
 from vocabsmith.model.role_ids import changed_roles, stop_ids, stops_of, write_roles
 from vocabsmith.tokenizer.faults import and_more
-from vocabsmith.tokenizer.id_map import NO_ID, result_ids
+from vocabsmith.tokenizer.id_map import NO_ID, new_names, result_ids
+from vocabsmith.tokenizer.renaming import renamed_in
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
@@ -101,6 +102,8 @@ def renumbered(
                 )
             notes.append(f"{field.name} in {file} no longer holds {old}, which names no token.")
         field.renumber(new_id)
+    if strings := edited.generation.get("stop_strings"):
+        edited.generation["stop_strings"] = renamed_in(strings, new_names(base, result))
     write_roles(edited.model, edited.generation, roles)
     stops = stop_ids(base, result, stops_of(configs.model, configs.generation))
     if stops and generates(edited.model):

@@ -10,8 +10,10 @@ from vocabsmith.jsonfiles import Json, read_json, write_json
 from vocabsmith.model.configs import unfamiliar_id_notes
 from vocabsmith.model.files import names_in, side_file_names
 from vocabsmith.model.id_fields import id_fields
+from vocabsmith.reading.decoding import read_text
 from vocabsmith.tokenizer.chat import chat_templates
-from vocabsmith.tokenizer.id_map import NO_ID, result_ids
+from vocabsmith.tokenizer.id_map import NO_ID, new_names, result_ids
+from vocabsmith.tokenizer.renaming import renamed_in
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 TEMPLATE_FILES = ("chat_template.jinja", "chat_template.json", "additional_chat_templates/")
@@ -21,8 +23,8 @@ _MOST_BYTES = 1_000_000
 
 def carry_side_files(source: Path, target: Path, base: Tokenizer, result: Tokenizer) -> list[str]:
     """Returns a note for each file that was left out or may be stale."""
-    notes, templates = [], chat_templates(result.config)
-    has_new_templates = templates != chat_templates(base.config)
+    notes, templates, names = [], chat_templates(result.config), new_names(base, result)
+    has_new_templates = not has_same_templates(base, result)
     for name in side_file_names(names_in(source)):
         if has_new_templates and name.startswith(TEMPLATE_FILES):
             continue
@@ -33,12 +35,21 @@ def carry_side_files(source: Path, target: Path, base: Tokenizer, result: Tokeni
         shutil.copyfile(source / name, target / name)
         if content := settings_in(source, name):
             notes += _renumber(content, target / name, base, result)
+        elif names and name.endswith(".jinja"):
+            text = renamed_in(read_text(source / name).text, names, is_text=True)
+            (target / name).write_bytes(text.encode())
     # Processors read their templates from these files, not from the tokenizer's config.
     for name, template in templates.items() if has_new_templates else ():
         file = TEMPLATE_FILES[0] if name == "default" else f"{TEMPLATE_FILES[2]}{name}.jinja"
         (target / file).parent.mkdir(exist_ok=True)
         (target / file).write_bytes(template.encode())
     return notes
+
+
+def has_same_templates(base: Tokenizer, result: Tokenizer) -> bool:
+    """Whether the chat templates are the base's, apart from the names of tokens."""
+    expected = renamed_in(base.config, new_names(base, result))
+    return chat_templates(expected) == chat_templates(result.config)
 
 
 def reason_to_leave(source: Path, name: str, base: Tokenizer) -> str | None:
@@ -79,6 +90,7 @@ def _renumber(content: Json, path: Path, base: Tokenizer, result: Tokenizer) -> 
         if any(new_id(old) is None for entry in field.entries for old in entry):
             notes.append(f"{field.name} in {path.name} named a token that is gone.")
         field.renumber(new_id)
+    content = renamed_in(content, new_names(base, result))
     if json.dumps(content) != before:
         write_json(path, content)
     return notes

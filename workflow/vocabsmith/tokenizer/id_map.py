@@ -61,6 +61,16 @@ def result_ids(base: Tokenizer, result: Tokenizer) -> NDArray[np.int64]:
     return moved
 
 
+def new_names(base: Tokenizer, result: Tokenizer) -> dict[str, str]:
+    """By the base's name: the result's, for each control token that now goes by another."""
+    moved = result_ids(base, result)
+    named = (old for one in renamings_since(base, result) for old in one.former.values())
+    found = {old: moved[base.ids[old]] for old in named if old in base.ids}
+    return {
+        old: result.tokens[i] for old, i in found.items() if i != NO_ID and result.tokens[i] != old
+    }
+
+
 def renamings_since(base: Tokenizer, result: Tokenizer) -> tuple[Renaming, ...]:
     return result.renamings[len(base.renamings) :]
 

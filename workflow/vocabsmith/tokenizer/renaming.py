@@ -13,19 +13,9 @@ def renamed(tokenizer: Tokenizer, names: Mapping[str, str]) -> Tokenizer:
     """`names` are by the old ones. None of those may take part in a merge."""
     if not names:
         return tokenizer
-    old = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
 
     def new(token: str) -> str:
         return names.get(token, token)
-
-    def rewritten(value: Any, is_template: bool) -> Any:
-        if isinstance(value, dict):
-            return {k: rewritten(v, is_template or "template" in k) for k, v in value.items()}
-        if isinstance(value, list):
-            return [rewritten(member, is_template) for member in value]
-        if isinstance(value, str):
-            return old.sub(lambda match: new(match[0]), value) if is_template else new(value)
-        return value
 
     post_processor, padding = with_names(tokenizer.post_processor, tokenizer.padding, new)
     unknown = {"unk_token": new(tokenizer.unknown)} if tokenizer.unknown else {}
@@ -37,5 +27,23 @@ def renamed(tokenizer: Tokenizer, names: Mapping[str, str]) -> Tokenizer:
         added=tuple(replace(token, content=new(token.content)) for token in tokenizer.added),
         post_processor=post_processor,
         padding=padding,
-        config=rewritten(tokenizer.config, False),
+        config=renamed_in(tokenizer.config, names),
     )
+
+
+def renamed_in(value: Any, names: Mapping[str, str], *, is_text: bool = False) -> Any:
+    """Settings with each name replaced: where it is a whole value, or anywhere in a text that
+    will be encoded, as templates and prompts are."""
+    if isinstance(value, dict):
+        return {
+            key: renamed_in(held, names, is_text=is_text or "template" in key or key == "prompts")
+            for key, held in value.items()
+        }
+    if isinstance(value, list):
+        return [renamed_in(member, names, is_text=is_text) for member in value]
+    if not (names and isinstance(value, str)):
+        return value
+    if not is_text:
+        return names.get(value, value)
+    old = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(old, lambda match: names[match[0]], value)
