@@ -1,5 +1,6 @@
 # ruff: noqa: E501
 import json
+import shutil
 from dataclasses import replace
 from itertools import permutations
 
@@ -12,6 +13,7 @@ from editing import ids_of
 from families import FAMILIES, prose, small_tokenizer
 from tiny_models import byte_tokenizer, edit_json, random_model, save_model, word_tokenizer
 from vocabsmith.model.pieces import new_token_pieces
+from vocabsmith.model.weights import rows_for
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import reload_tokenizer
 
@@ -109,6 +111,22 @@ def test_a_token_that_the_model_needs_can_be_added_back(pair, tmp_path):
     draft.special(roles={"pad": "<pad>"}).save(tmp_path / "result", weights=True)
     config = json.loads((tmp_path / "result/config.json").read_text())
     assert config["decoder_start_token_id"] == config["pad_token_id"] == 4
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_edited_tokenizer_is_adopted_with_the_rows_that_its_model_has(pair, tmp_path):
+    def rows(other):
+        draft = vocabsmith.load(pair[0]).adopt(other)
+        return rows_for(BASE, draft._tokenizer, len(BASE))
+
+    other = vocabsmith.load(pair[1])
+    assert rows(other.special(add="<|new|>")) == 1024
+    assert rows(vocabsmith.load(pair[0]).adopt(pair[1])) == 1024
+    assert rows(other.subset(TEXTS, size=500)) == 500
+    edit_json(
+        shutil.copytree(pair[1], tmp_path / "short") / "config.json", vocab_size=len(other) - 1
+    )
+    assert "gets a row for each" in " ".join(other.adopt(tmp_path / "short").notes)
 
 
 BUGS = {

@@ -117,8 +117,7 @@ class Draft:
         other = tokenizer if isinstance(tokenizer, Draft) else load(tokenizer, revision=revision)
         settings = Adopt(tokenizer=str(tokenizer), revision=revision)
         self._refuse_chain(settings)
-        is_plain = other._base is not None and not other._edits
-        step = step_for(settings, other._base.constraints if other._base and is_plain else None)
+        step = step_for(settings, other._base.constraints if other._base else None)
         link = MemoryChain(None).after(self._link(None), step, other._link(None))
         return Draft(self._base, [_Edit(step, None, link, other)])
 

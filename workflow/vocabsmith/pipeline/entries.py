@@ -17,7 +17,6 @@ from vocabsmith.pipeline.bases import Base, find_base
 from vocabsmith.pipeline.chain import PlannedChain
 from vocabsmith.pipeline.corpora import Corpora, PlannedCorpus
 from vocabsmith.steps.chain import Link
-from vocabsmith.steps.constraints import Constraints
 from vocabsmith.steps.step import step_for
 
 TABLES = ("frequencies.arrow", "id_map.arrow", "reasons.arrow")
@@ -71,7 +70,7 @@ class EntryPlanner:
 
     def _find_adopted(self, entry: PlannedEntry | None) -> tuple[Base, Link[str]] | None:
         if entry:
-            return replace(entry.as_base, constraints=Constraints()), entry.link
+            return entry.as_base, entry.link
         if (asked := self._entry.adopted) is None:
             return None
         with about(f"tokenizers.{self._name}.steps[0].adopt"):

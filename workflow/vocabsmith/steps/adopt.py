@@ -32,7 +32,7 @@ class AdoptStep(Step[Adopt]):
         assert base is not None and adopted is not None
         by_role, by_bytes = same_role_tokens(base, adopted), same_text_tokens(base, adopted)
         former = {token: by_role.get(token) for token in sorted(adopted.special_tokens)}
-        record = Renaming(former, True, len(adopted), self.constraints.rows or 0)
+        record = Renaming(former, True, len(adopted), self._rows_beside(adopted))
         config = {key: value for key, value in adopted.config.items() if key not in _MODEL_SETTINGS}
         config |= {key: base.config[key] for key in _MODEL_SETTINGS if key in base.config}
         result = replace(adopted, config=config, renamings=(*base.renamings, record))
@@ -51,6 +51,12 @@ class AdoptStep(Step[Adopt]):
                 f"or name. {found[_NEW] / len(reasons):.1%} are new to the model, so it needs "
                 "training, or calibrate if it is causal."
             )
+        if 0 < record.rows < len(adopted):
+            notes.append(
+                f"The adopted tokenizer's own model has {record.rows:,} rows for its "
+                f"{len(adopted):,} tokens. This one gets a row for each, so transformers will not "
+                "take the two to share a tokenizer."
+            )
         old, new = Encoder.of(base).frame(), Encoder.of(adopted).frame()
         if old != [by_role.get(token) for token in new]:
             notes.append(
@@ -63,6 +69,14 @@ class AdoptStep(Step[Adopt]):
                 "a step: special: {chat_template: FILE}."
             )
         return Outcome(result, notes, reasons, {"adoption": shares})
+
+    def _rows_beside(self, adopted: Tokenizer) -> int:
+        """Those of its own model, as `weights` leaves them if steps have edited it; or 0."""
+        tokens, rows = self.constraints.tokens, self.constraints.rows or 0
+        for earlier in adopted.renamings:
+            if earlier.is_adoption:
+                tokens, rows = earlier.tokens, earlier.rows
+        return rows if tokens <= len(adopted) <= max(tokens, rows) else 0
 
     def checks(self, edit: "Edit", probes: "Probes") -> Iterator["Check"]:
         from vocabsmith.checks.adoption_checks import adoption_checks

@@ -20,6 +20,8 @@ class Constraints:
     """Tokens that the model's configs name."""
     rows: int | None = None
     """The model's vocab_size."""
+    tokens: int = 0
+    """How many tokens the model's own tokenizer has."""
 
     def following(self, tokenizer: Tokenizer) -> Self:
         """With the names that the tokens have by now. Markers that a step added have to stay."""
@@ -46,7 +48,7 @@ def read_constraints(files: dict[str, Path], base: Tokenizer) -> Constraints:
     )
     rows = next((section[key] for section, key in size_fields(model)), None)
     needed = sorted(needed_tokens(model, generation, base))
-    return Constraints(fixed_tokens(model, base), needed, rows)
+    return Constraints(fixed_tokens(model, base), needed, rows, len(base))
 
 
 def arrange(tokens: Sequence[str], pins: Mapping[str, int]) -> list[str]:
