@@ -129,6 +129,20 @@ def test_an_edited_tokenizer_is_adopted_with_the_rows_that_its_model_has(pair, t
     assert "gets a row for each" in " ".join(other.adopt(tmp_path / "short").notes)
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_the_base_says_how_batches_are_padded(tmp_path):
+    """BERT reads its first position, so padding on the left would change every answer."""
+    save_tokenizer(BASE, tmp_path / "base")
+    other = word_tokenizer("<unk> </s> the a")
+    save_tokenizer(
+        replace(other, config=other.config | {"padding_side": "left"}), tmp_path / "other"
+    )
+    draft = vocabsmith.load(tmp_path / "base").adopt(tmp_path / "other")
+    assert "special: {roles: {'pad': '<pad>'}}" in draft.notes[-1]
+    draft.save(tmp_path / "result")
+    assert AutoTokenizer.from_pretrained(tmp_path / "result").padding_side == "right"
+
+
 BUGS = {
     "matched by name": ("tokenizer.respelling", "if text in by_text:", "if text in by_text and token in base.ids:", "counterparts: .* has a row"),
     "spaces ignored": ("tokenizer.respelling", "return [tokenizer.token_bytes(token)]", "return [tokenizer.token_bytes(token).strip()]", "counterparts: .* takes the row"),

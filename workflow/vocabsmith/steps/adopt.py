@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from vocabsmith.checks.subject import Edit, Probes
 
 # These describe the model, which stays the base's.
-_MODEL_SETTINGS = ("model_max_length", "model_input_names", "processor_class")
+_MODEL_SETTINGS = ("model_max_length", "model_input_names", "processor_class", "padding_side")
+_MODEL_ROLES = ("eos_token", "pad_token", "mask_token")
 _BY_BYTES, _BY_ROLE, _NEW = "same bytes", "same role or name", "new"
 
 
@@ -35,6 +36,11 @@ class AdoptStep(Step[Adopt]):
         record = Renaming(former, True, len(adopted), self._rows_beside(adopted))
         config = {key: value for key, value in adopted.config.items() if key not in _MODEL_SETTINGS}
         config |= {key: base.config[key] for key in _MODEL_SETTINGS if key in base.config}
+        if base.padding or adopted.padding:
+            # Where the config is silent, transformers takes the side from tokenizer.json.
+            config.setdefault(
+                "padding_side", (base.padding or {}).get("direction", "right").lower()
+            )
         result = replace(adopted, config=config, renamings=(*base.renamings, record))
         reasons = {
             token: _BY_ROLE if token in by_role else _BY_BYTES if token in by_bytes else _NEW
@@ -62,6 +68,12 @@ class AdoptStep(Step[Adopt]):
             notes.append(
                 f"The model is used to {old or 'nothing'} around each text, and the adopted "
                 f"tokenizer puts {new or 'nothing'} there. The step special sets another template."
+            )
+        if lost := [r for r in _MODEL_ROLES if base.config.get(r) and not config.get(r)]:
+            roles = {role.removesuffix("_token"): base.config[role] for role in lost}
+            notes.append(
+                f"The adopted tokenizer has no {' or '.join(lost)}, which the base has. If the "
+                f"model needs that, add a step: special: {{roles: {roles}}}."
             )
         if "chat_template" in base.config and "chat_template" not in config:
             notes.append(
