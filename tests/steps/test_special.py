@@ -179,6 +179,13 @@ def test_a_new_eos_comes_first_and_the_old_one_still_stops(model, tmp_path):
     assert stops == [len(BASE), [len(BASE), 2]]
 
 
+def test_a_pad_that_only_the_tokenizer_knew_reaches_the_config(model, tmp_path):
+    base = shutil.copytree(model, tmp_path / "base")
+    edit_json(base / "tokenizer_config.json", pad_token="<pad>")
+    vocabsmith.load(base).special(roles={"pad": "<pad>"}).save(tmp_path / "result", weights=True)
+    assert json.loads((tmp_path / "result/config.json").read_text())["pad_token_id"] == 1
+
+
 def test_a_pad_that_positions_count_from_can_only_be_renamed(tmp_path):
     pytest.importorskip("torch")
     base = vocabsmith.load(

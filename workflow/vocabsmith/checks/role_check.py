@@ -6,7 +6,7 @@ from vocabsmith.checks.check import Check
 from vocabsmith.model.architecture import generates
 from vocabsmith.model.configs import Configs
 from vocabsmith.model.files import CONFIG
-from vocabsmith.model.role_ids import stops_of
+from vocabsmith.model.role_ids import is_restated, stops_of
 from vocabsmith.tokenizer.chat import turn_end_tokens
 from vocabsmith.tokenizer.id_map import adoption, base_ids, renamings_since
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -16,19 +16,14 @@ def role_check(source: Path, model: Path, base: Tokenizer, result: Tokenizer) ->
     """After `special` or `adopt`, the configs have each role's new token."""
     if not renamings_since(base, result):
         return None
-    name, before, after = (
-        "model_roles",
-        Configs.read(source, "the base"),
-        Configs.read(model, "the result"),
-    )
+    name, samples = "model_roles", 0
+    before, after = Configs.read(source, "the base"), Configs.read(model, "the result")
     origins, stops = base_ids(base, result), stops_of(after.model, after.generation)
-    samples, fields = (
-        0,
-        [(file, field) for file, field in after.fields() if "task_" not in field.name],
-    )
+    fields = [(file, field) for file, field in after.fields() if "task_" not in field.name]
     for role in ("bos_token", "eos_token", "pad_token"):
         token, old = result.config.get(role), base.ids.get(base.config.get(role) or "")
-        if not token or (origins[result.ids[token]] == old and not adoption(base, result)):
+        is_set = adoption(base, result) or is_restated(role, base, result)
+        if not token or (origins[result.ids[token]] == old and not is_set):
             continue
         held = [(file, field) for file, field in fields if field.key == f"{role}_id"]
         wrong = [file for file, field in held if field.entries[:1] != [[result.ids[token]]]]

@@ -21,9 +21,16 @@ def changed_roles(base: Tokenizer, result: Tokenizer) -> dict[str, int | None]:
             # BERT's config has no eos, whichever tokenizer it has.
             if old is not None or (new is not None and role in _ROLES[:3]):
                 changed[f"{role}_id"] = new
-        elif new is not None and origins[new] != old:
+        elif new is not None and (origins[new] != old or is_restated(role, base, result)):
             changed[f"{role}_id"] = new
     return changed
+
+
+def is_restated(role: str, base: Tokenizer, result: Tokenizer) -> bool:
+    """Whether a step named the pad token that was there. Many configs lack its id, as Qwen's do."""
+    token = result.config.get(role) or ""
+    steps = renamings_since(base, result)
+    return role == "pad_token" and any(step.former.get(token) == token for step in steps)
 
 
 def stop_ids(base: Tokenizer, result: Tokenizer, old_stops: list[int]) -> list[int]:
