@@ -33,6 +33,7 @@ include: "workflow/rules/corpus.smk"
 include: "workflow/rules/counting.smk"
 include: "workflow/rules/steps.smk"
 include: "workflow/rules/outputs.smk"
+include: "workflow/rules/training.smk"
 include: "workflow/rules/reports.smk"
 include: "workflow/rules/publishing.smk"
 

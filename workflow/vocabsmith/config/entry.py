@@ -6,6 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from vocabsmith.config.adopt import Adopt
 from vocabsmith.config.extend import Extend
+from vocabsmith.config.outputs import Shortlist, Tokenize
 from vocabsmith.config.reorder import Reorder
 from vocabsmith.config.section import Count, Positive, Section, Text
 from vocabsmith.config.special import Special
@@ -107,6 +108,10 @@ class Entry(Section):
     """Tune new rows on the corpus. Needs `weights` and torch."""
     evaluate: Evaluate | None = None
     """Measure the model before and after: `true`, or settings. Needs `weights` and torch."""
+    tokenize: Tokenize | None = None
+    """Write the corpus as ids, to train a model on: `true`, or settings."""
+    shortlist: Shortlist | None = None
+    """Write the commonest ids, as a draft vocabulary for speculative decoding. Needs torch."""
     checks: Checks = Field(default_factory=Checks)
     """How the result is checked."""
 
@@ -117,6 +122,11 @@ class Entry(Section):
         if isinstance(given, bool | str):
             return {"true": {}, "false": None}.get(str(given).lower(), given)
         return given
+
+    @field_validator("tokenize", mode="before", json_schema_input_type=Tokenize | bool | None)
+    @classmethod
+    def _expand_tokenize(cls, given: Any) -> Any:
+        return cls._expand_switch(given)
 
     @model_validator(mode="after")
     def _check_chain(self) -> Self:
@@ -158,11 +168,22 @@ class Entry(Section):
                 raise ValueError(f"{name} works on the model. Add weights: true.")
             if self.corpus is None:
                 raise ValueError(f"{name} needs text. Give the entry a corpus.")
+        if self.corpus is None and self.tokenize and not self.tokenize.corpus:
+            raise ValueError(
+                "tokenize needs text. Give the entry a corpus, or set tokenize.corpus."
+            )
+        if self.corpus is None and self.shortlist:
+            raise ValueError("shortlist needs counts. Give the entry a corpus.")
         if self.calibrate and not any(step.adds_tokens for step in self.chain):
             raise ValueError(
                 "calibrate tunes new rows, and none of the steps adds a token. Remove calibrate."
             )
         return self
+
+    @property
+    def corpus_names(self) -> list[str]:
+        """Every corpus that it names."""
+        return [name for name in (self.corpus, self.tokenize and self.tokenize.corpus) if name]
 
     @property
     def chain(self) -> list[StepSettings]:

@@ -62,6 +62,8 @@ class Config(Section):
             _check_folder_names(f"tokenizers.{name}.convert", entry.convert)
             if entry.corpus is not None:
                 _require(f"tokenizers.{name}.corpus", entry.corpus, self.corpora)
+            if entry.tokenize and entry.tokenize.corpus:
+                _require(f"tokenizers.{name}.tokenize.corpus", entry.tokenize.corpus, self.corpora)
         for name in self.entries:
             self._check_ancestry(name)
         for name in self.entries:

@@ -52,17 +52,22 @@ def write_split(batches: Iterable[pa.RecordBatch], split: Split, folder: Path) -
                 writer.write_batch(batch)
             rows += batch.num_rows
         (writer or pa.ipc.new_stream(file, pa.schema([]))).close()
+    describe_split(folder, [folder / _DATA_FILE], split.saved_in)
+    return rows
+
+
+def describe_split(folder: Path, files: list[Path], like: Path | None = None) -> None:
+    """Write what `datasets` needs beside Arrow files. `like` is a saved split to take after."""
     state, info = _DEFAULT_STATE, {}
-    if split.saved_in:
-        state, info = read_json(split.saved_in / STATE_FILE), read_json(split.saved_in / INFO_FILE)
+    if like:
+        state, info = read_json(like / STATE_FILE), read_json(like / INFO_FILE)
     # `datasets` keys its cache of `map` results by the fingerprint, so the old one must not stay.
     identity = {
-        "_data_files": [{"filename": _DATA_FILE}],
-        "_fingerprint": _digest(folder / _DATA_FILE),
+        "_data_files": [{"filename": file.name} for file in files],
+        "_fingerprint": _digest(files),
     }
     write_json(folder / STATE_FILE, {**state, **identity})
     write_json(folder / INFO_FILE, {k: v for k, v in info.items() if k not in _STALE_INFO})
-    return rows
 
 
 def _saved_batches(path: Path) -> Iterator[pa.RecordBatch]:
@@ -83,9 +88,10 @@ def _empty(schema: pa.Schema) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
 
 
-def _digest(path: Path) -> str:
+def _digest(files: list[Path]) -> str:
     digest = xxhash.xxh64()
-    with path.open("rb") as stream:
-        while block := stream.read(1 << 22):
-            digest.update(block)
+    for path in files:
+        with path.open("rb") as stream:
+            while block := stream.read(1 << 22):
+                digest.update(block)
     return digest.hexdigest()

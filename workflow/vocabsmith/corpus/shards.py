@@ -43,6 +43,9 @@ class ShardListing:
     notes: list[str]
     skipped_rows: int
     id_rows: list[list[int]]
+    first_held_out: list[int]
+    """The positions of the held-out documents among the first 1 / `holdout`. They are all that
+    it takes to put a corpus that proves too small back in order."""
 
 
 class Shard(LargeInput):
@@ -85,6 +88,7 @@ def write_shard(
     """Of `batches`, no more are taken than the first `limit` documents need."""
     folder.mkdir()
     writers, left = {part: _PartWriter(folder, part) for part in PARTS}, limit or sys.maxsize
+    read, first_held_out = 0, []
     with progress_bar("Reading") as bar:
         for whole in batches:
             documents = Documents(whole.texts[:left], whole.ids and whole.ids[:left])
@@ -92,11 +96,14 @@ def write_shard(
             is_held_out = hashes < np.uint64(min(int(holdout * 2**64), 2**64 - 1))
             writers["train"].add(documents, hashes, ~is_held_out)
             writers["held_out"].add(documents, hashes, is_held_out)
+            positions = read + np.flatnonzero(is_held_out)
+            first_held_out += positions[positions * holdout < 1].tolist()
+            read += len(documents)
             bar.update(documents.texts.nbytes)
             if not (left := left - len(documents)):
                 break
     parts = {part: writer.close() for part, writer in writers.items()}
-    listing = ShardListing(parts, holdout, log.notes, log.skipped_rows, log.id_rows)
+    listing = ShardListing(parts, holdout, log.notes, log.skipped_rows, log.id_rows, first_held_out)
     write_record(folder / _LISTING, listing)
 
 

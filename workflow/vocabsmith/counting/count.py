@@ -20,10 +20,14 @@ def word_counter(front_end: FrontEnd) -> PlainCounter:
     """Call `add` with Arrow arrays of texts, then `table`. `method` names the way it counts."""
     if front_end.seams:
         return SeamCounter(front_end)
-    rule = cut_rule(front_end)
-    if rule is not None and _holds(rule, front_end):
+    if rule := verified_cut_rule(front_end):
         return ChunkedCounter(front_end, rule)
     return PlainCounter(front_end)
+
+
+def verified_cut_rule(front_end: FrontEnd) -> CutRule | None:
+    rule = cut_rule(front_end)
+    return rule if rule is not None and _holds(rule, front_end) else None
 
 
 def count_texts(texts: Iterable[str], front_end: FrontEnd) -> pa.Table:

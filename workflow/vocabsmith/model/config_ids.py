@@ -1,6 +1,7 @@
 """What a model's configs need of its vocabulary. Light enough to run while planning."""
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Self
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
@@ -46,6 +47,30 @@ _READS_IDS_AS_NUMBERS = {
 _EXTRA_INPUT_ROWS = {"mllama_text_model": 8}
 _SIZE_KEYS = ("vocab_size", "decoder_vocab_size", "vocab_size_per_layer_input")
 _ID_ARITHMETIC_KEYS = ("vocabulary_map", "ngram_vocab_size_base", "image_token_offset")
+
+
+@dataclass(frozen=True)
+class TargetModel:
+    """What the configs beside a base say that a draft vocabulary has to suit."""
+
+    tokens: int = 0
+    """The length of the base."""
+    rows: int = 0
+    """The model's vocab_size; 0 if there is no model."""
+    stop_tokens: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, model_config: Json, generation_config: Json, base: "Tokenizer") -> Self:
+        rows = max((section[key] for section, key in size_fields(model_config)), default=0)
+        fields = (found for c in (model_config, generation_config) for found in id_fields(c))
+        ids = {i for f in fields if f.key == "eos_token_id" for entry in f.entries for i in entry}
+        return cls(len(base), rows, [base.tokens[i] for i in sorted(ids) if i < len(base)])
+
+    def rows_for(self, tokens: int) -> int:
+        """The vocab_size of the model that goes with a result of this length. It keeps spare rows
+        unless it shrinks, and a last special token may have had no row to begin with."""
+        least, most = sorted((self.tokens, self.rows))
+        return self.rows if self.rows and least <= tokens <= most else tokens
 
 
 def fixed_tokens(model_config: Json, base: "Tokenizer") -> dict[str, int]:

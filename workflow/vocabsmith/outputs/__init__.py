@@ -2,5 +2,7 @@
 
 from vocabsmith.outputs.datasets import Datasets
 from vocabsmith.outputs.model import Model
+from vocabsmith.outputs.shortlist import DraftVocabulary
+from vocabsmith.outputs.tokens import Tokens
 
-OUTPUTS = (Model(), Datasets())
+OUTPUTS = (Model(), Datasets(), Tokens(), DraftVocabulary())

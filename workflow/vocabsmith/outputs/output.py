@@ -6,14 +6,17 @@ libraries inside its function.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from vocabsmith.cache.store import Fingerprint
-from vocabsmith.config.corpus import Part
+from vocabsmith.config.corpus import Content, Part
 from vocabsmith.config.entry import Entry
+from vocabsmith.config.step import StepSettings
 from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.context import Context
+from vocabsmith.model.config_ids import TargetModel
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,45 @@ class SourceModel:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Where a line of entries began, and every step since: what is known before any job runs."""
+
+    tokenizer: str | None = None
+    """The path of the first one. Planning has stored it, unless it is trained."""
+    has_base: bool = False
+    model: TargetModel = field(default_factory=TargetModel)
+    steps: tuple[StepSettings, ...] = ()
+
+    def after(self, steps: list[StepSettings], tokenizers: list[str | None]) -> Self:
+        first = self.tokenizer or tokenizers[0]
+        return replace(self, tokenizer=first, steps=(*self.steps, *steps))
+
+    @property
+    def keeps_special_tokens(self) -> bool:
+        """Whether the result is sure to have the first tokenizer's roles and chat template."""
+        return all(s.kind in ("subset", "reorder", "extend", "train", "vocab") for s in self.steps)
+
+
+@dataclass(frozen=True)
+class PlannedShard:
+    path: str
+    holdout: float
+    estimated_bytes: int
+    shares: int
+    """How many jobs count it."""
+
+
+@dataclass(frozen=True)
+class OrderedCorpus:
+    """A corpus that is not a mix, with its shards in the order of its documents."""
+
+    name: str
+    content: Content
+    is_holdout: bool
+    shards: list[PlannedShard]
+
+
+@dataclass(frozen=True)
 class Materials:
     """What an entry's outputs can be planned from."""
 
@@ -45,6 +87,11 @@ class Materials:
     model: SourceModel | None
     samples: Callable[[Part, int | None], list[str]]
     """The paths of text sampled from a part of the corpus: that many bytes, or as for checks."""
+    origin: Origin
+    frequencies: str | None
+    """The path of the result's, on the training text."""
+    documents: Callable[[str], list[OrderedCorpus]]
+    """For a corpus's name: its members, and then their named holdouts."""
     earlier: dict[str, str] = field(default_factory=dict)
     """The tokenizers that the base was made from: by name, their paths."""
 

@@ -10,7 +10,7 @@ from vocabsmith.jsonfiles import Json, read_record
 from vocabsmith.keys.context import Context
 from vocabsmith.locating import may_be_hub_id
 from vocabsmith.model.files import model_file_names, names_in
-from vocabsmith.outputs.output import SourceModel
+from vocabsmith.outputs.output import Origin, SourceModel
 from vocabsmith.pipeline.jobs.bases import BaseFacts
 from vocabsmith.steps.constraints import Constraints
 from vocabsmith.tokenizer.files import tokenizer_file_names, tokenizer_files
@@ -28,6 +28,7 @@ class Base:
     constraints: Constraints = field(default_factory=Constraints)
     original: str | None = None
     """The tokenizer's files as its users load them, before vocabsmith saved it again."""
+    origin: Origin = field(default_factory=Origin)
 
 
 def find_base(context: Context, entry: Entry) -> Base:
@@ -99,9 +100,9 @@ def _read(planning: Context, settings: Json, **details: Any) -> tuple[Base, Base
         job, tokenizer="tokenizer", original="original", facts="facts.json"
     )
     facts = read_record(folder / "facts.json", BaseFacts)
-    return Base(
-        job / "tokenizer", None, None, facts.source_class, facts.constraints, job / "original"
-    ), facts
+    base = Base(job / "tokenizer", None, None, facts.source_class, facts.constraints)
+    origin = Origin(base.tokenizer, True, facts.target)
+    return replace(base, original=job / "original", origin=origin), facts
 
 
 def _estimated_gigabytes(config: Json) -> float:

@@ -9,7 +9,8 @@ from vocabsmith.config.corpus import Part
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.context import Context
-from vocabsmith.pipeline.sources import Member, PlannedShard, find_corpus, plan_shards
+from vocabsmith.outputs.output import OrderedCorpus, PlannedShard
+from vocabsmith.pipeline.sources import Member, find_corpus, plan_shards
 
 _FAN_IN = 32
 
@@ -20,7 +21,7 @@ class Corpora:
     def __init__(self, context: Context) -> None:
         self.context = context
         self._members: dict[str, Member] = {}
-        self._shards: dict[tuple[str, float, str | None], list[PlannedShard]] = {}
+        self._shards: dict[tuple[str, float, str | None, bool], list[PlannedShard]] = {}
         self.counted: dict[tuple[str, str, str], str] = {}
         """By first shard, part and front end: the path of the word counts."""
 
@@ -39,7 +40,9 @@ class Corpora:
         names = [*self.shares(name), *(other for other in holdouts if isinstance(other, str))]
         return [self.member(name) for name in dict.fromkeys(names)]
 
-    def shards(self, name: str, base: str | None, *, whole: bool = False) -> list[PlannedShard]:
+    def shards(
+        self, name: str, base: str | None, *, whole: bool = False, in_order: bool = False
+    ) -> list[PlannedShard]:
         member = self.member(name)
         if member.content == "text":
             base = None
@@ -50,9 +53,24 @@ class Corpora:
             )
         holdout = member.settings.holdout
         share = 0.0 if whole or isinstance(holdout, str) else holdout
-        if (name, share, base) not in self._shards:
-            self._shards[name, share, base] = plan_shards(self.context, member, share, base)
-        return self._shards[name, share, base]
+        if (asked := (name, share, base, in_order)) not in self._shards:
+            self._shards[asked] = plan_shards(self.context, member, share, base, in_order=in_order)
+        return self._shards[asked]
+
+    def in_order(
+        self, name: str, readers: dict[str, str | None], chat_reader: str | None
+    ) -> list[OrderedCorpus]:
+        """`chat_reader`, if given, renders messages in place of the corpus's own reader."""
+
+        def ordered(part: str, is_holdout: bool) -> OrderedCorpus:
+            content = self.member(part).content
+            reader = chat_reader if chat_reader and content == "messages" else readers[part]
+            shards = self.shards(part, reader, whole=is_holdout, in_order=True)
+            return OrderedCorpus(part, content, is_holdout, shards)
+
+        holdouts = dict.fromkeys(self.member(part).settings.holdout for part in self.shares(name))
+        training = [ordered(part, False) for part in self.shares(name)]
+        return training + [ordered(other, True) for other in holdouts if isinstance(other, str)]
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class EntryPlanner:
         """`parent` and `adopted` are the entries that this one names, if it names any."""
         context = self._context = corpora.context
         entry = self._entry = context.config.entries[name]
-        self._name, self._parent = name, parent
+        self._name, self._parent, self._corpora = name, parent, corpora
         for setting in entry.given("calibrate", "evaluate"):
             require_torch(setting)
         with about(f"tokenizers.{name}.base"):
@@ -55,7 +55,8 @@ class EntryPlanner:
         if not parent and self._base.tokenizer:
             self._line = {str(entry.base): self._base.tokenizer}
         self._readers = dict(parent.readers) if parent else {}
-        self._members = corpora.members(entry.corpus) if entry.corpus else []
+        named = {m.name: m for corpus in entry.corpus_names for m in corpora.members(corpus)}
+        self._members = list(named.values())
         for member in self._members:
             self._readers[member.name] = self._readers.get(member.name) or self._base.tokenizer
         self._corpus = PlannedCorpus(corpora, entry.corpus, self._readers) if entry.corpus else None
@@ -88,8 +89,19 @@ class EntryPlanner:
         assert last and last.tokenizer, "the config refuses an entry with neither a base nor steps"
         tokenizers = {"base": base.tokenizer, "result": last.tokenizer}
         earlier = dict(list(self._line.items())[:-1])
+        origin = base.origin.after(self._entry.chain, [link.tokenizer for link in links])
+        chat_reader = None if origin.keeps_special_tokens else last.tokenizer
         materials = Materials(
-            context, self._name, self._entry, tokenizers, base.model, self._samples, earlier
+            context,
+            self._name,
+            self._entry,
+            tokenizers,
+            base.model,
+            self._samples,
+            origin,
+            self._chain.counts(last, "frequencies"),
+            lambda corpus: self._corpora.in_order(corpus, self._readers, chat_reader),
+            earlier,
         )
         outputs = [output.plan(materials) for output in OUTPUTS]
         manifest = self._manifest(outputs)
@@ -103,7 +115,12 @@ class EntryPlanner:
             published[f"model/{CARD}"] = report / CARD
         record = {"entry": self._name, **manifest}
         as_base = replace(
-            base, tokenizer=last.tokenizer, original=last.tokenizer, record=record, model=model
+            base,
+            tokenizer=last.tokenizer,
+            original=last.tokenizer,
+            record=record,
+            model=model,
+            origin=origin,
         )
         as_base = replace(as_base, source_class=self._spelling.source_class)
         corpus, line = self._entry.corpus, self._line | {self._name: last.tokenizer}
@@ -202,7 +219,7 @@ class EntryPlanner:
     def _manifest(self, outputs: list[Planned]) -> Json:
         """What planning knows of it: the settings and the inputs."""
         context, entry, members = self._context, self._entry, self._members
-        names = [entry.corpus, *(member.name for member in members)] if entry.corpus else []
+        names = [*entry.corpus_names, *(member.name for member in members)]
         corpora = {name: _corpus_settings(context.config.corpora[name]) for name in names}
         inputs = {
             "base": self._base.record,

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,7 @@ from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.code_versions import code_version
 from vocabsmith.keys.context import Context
 from vocabsmith.keys.memory import Memory
+from vocabsmith.outputs.output import PlannedShard
 from vocabsmith.reading.names import is_packed
 
 _BUILTIN_BYTES, _UNKNOWN_BYTES, _DOCUMENT_BYTES = 3 << 20, 256 << 20, 2000
@@ -56,15 +57,6 @@ class Source:
         if self.download:
             return {"url": self.piece.name, "download": self.download.key}
         return {"path": self.piece.name, "sha256": self.fingerprint and self.fingerprint.sha256}
-
-
-@dataclass(frozen=True)
-class PlannedShard:
-    path: str
-    holdout: float
-    estimated_bytes: int
-    shares: int
-    """How many jobs count it."""
 
 
 @dataclass(frozen=True)
@@ -101,8 +93,9 @@ def find_corpus(context: Context, name: str) -> Member:
 
 
 def plan_shards(
-    context: Context, member: Member, holdout: float, base: str | None
+    context: Context, member: Member, holdout: float, base: str | None, *, in_order: bool
 ) -> list[PlannedShard]:
+    """`in_order` asks that the shards, one after another, have the documents in corpus order."""
     settings = member.settings
     most_bytes = max(int(settings.shard_mb * 1e6), 1)
     # Only what decides the documents goes into the key.
@@ -146,6 +139,10 @@ def plan_shards(
     sizes = {identity: file.estimated_bytes for identity, file in by_identity.items()}
     # A limit counts from the first file on, so one job has to read them in order.
     bundles = [list(sizes)] if settings.limit else _bundles(sizes, most_bytes, context.memory)
+    if in_order:
+        # A bundle that was kept from an earlier run may have other files between its own by now.
+        owners = {file: number for number, files in enumerate(bundles) for file in files}
+        bundles = [list(files) for _, files in groupby(sizes, owners.get)]
     return [
         shard(
             "read_files",

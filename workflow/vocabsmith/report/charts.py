@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 
 from vocabsmith.counting.frequencies import Frequencies
+from vocabsmith.jsonfiles import Json
 from vocabsmith.report.drawing import COLOURS, draw, label_compactly
 from vocabsmith.report.tables import TokenTable
 from vocabsmith.tokenizer.id_map import NO_ID
@@ -50,6 +51,22 @@ def sweep_chart(name: str, sizes: list[int], costs: list[float], cost: str) -> C
         label_compactly(axes.xaxis)
 
     return Chart(name, f"{cost}, at each size.", draw(plot, "Vocabulary size", cost, left=0.18))
+
+
+def shortlist_svg(shortlist: Json, sample: str) -> Markup:
+    """`sample` says what kind of text it was measured on."""
+    lines = (("training_coverage", "training", "base"), ("coverage", sample, "result"))
+
+    def plot(axes: Axes) -> None:
+        for key, label, colour in lines:
+            points = [(point["size"], point[key] or 0) for point in shortlist["by_size"]]
+            axes.plot(*zip(*points, strict=True), color=COLOURS[colour], label=label)
+        axes.plot(shortlist["size"], shortlist["coverage"] or 0, "o", color=COLOURS["result"])
+        axes.set(xscale="log", ylim=(0, 1.02))
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        label_compactly(axes.xaxis)
+
+    return draw(plot, "Ids listed", "Tokens covered")
 
 
 def _ranked(counts: Frequencies) -> Frequencies:

@@ -9,7 +9,7 @@ from vocabsmith.checks.examples import Illustrations
 from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.jsonfiles import Json
 from vocabsmith.report.card import loading_code
-from vocabsmith.report.charts import report_charts
+from vocabsmith.report.charts import report_charts, shortlist_svg
 from vocabsmith.report.rendering import render, visible
 from vocabsmith.report.summary import Report
 from vocabsmith.report.tables import TokenTable, commonest_first
@@ -39,6 +39,7 @@ def write_report_page(
         base=manifest["settings"].get("base"),
         code=loading_code(folder, report.metrics, bool(table.result.dropped_ids)),
         charts=report_charts(table, drawn.lengths),
+        shortlist_svg=shortlist_svg,
         examples=drawn.examples,
         dropped=_listed(table.base, table.dropped, table.base_counts),
         added=_listed(table.result, table.added, table.counts),

@@ -7,7 +7,7 @@ from typing import Self
 
 from vocabsmith.jsonfiles import Json
 from vocabsmith.tokenizer import spelling
-from vocabsmith.tokenizer.components import part_types, stored_ids, with_ids
+from vocabsmith.tokenizer.components import part_types, parts, stored_ids, with_ids
 from vocabsmith.tokenizer.front_end import AddedToken, FrontEnd, find_seams
 from vocabsmith.tokenizer.roles import role_tokens, without_tokens
 
@@ -139,6 +139,16 @@ class Tokenizer:
     @cached_property
     def _space_mark(self) -> str | None:
         return FrontEnd((), self.normalizer, self.pre_tokenizer).space_mark
+
+    @property
+    def adds_leading_space(self) -> bool:
+        """Whether a text's first word is encoded as if a space stood before it."""
+        return any(
+            part["type"] == "Prepend"
+            or part.get("prepend_scheme", "never") != "never"
+            or part.get("add_prefix_space")
+            for part in parts(self.normalizer) + parts(self.pre_tokenizer)
+        )
 
     def merged(self, left: str, right: str) -> str:
         """The token that a merge makes."""

@@ -6,7 +6,8 @@ from pathlib import Path
 from vocabsmith.cache.store import sha256_of
 from vocabsmith.hub import fetch_files
 from vocabsmith.jsonfiles import Json, read_json, write_record
-from vocabsmith.model.files import CONFIG
+from vocabsmith.model.config_ids import TargetModel
+from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
 from vocabsmith.steps.constraints import Constraints, read_constraints
 from vocabsmith.tokenizer.files import save_tokenizer, tokenizer_files, write_files
 from vocabsmith.tokenizer.front_end import FrontEnd
@@ -18,6 +19,7 @@ class BaseFacts:
     source_class: str | None
     model_config: Json
     constraints: Constraints
+    target: TargetModel
 
 
 def read_base(
@@ -38,7 +40,9 @@ def read_base(
     write_files({name: file.read_bytes() for name, file in files.items()}, original)
     hashes = {name: sha256_of(file) for name, file in files.items()}
     config = read_json(files[CONFIG]) if CONFIG in files else {}
-    write_record(facts, BaseFacts(hashes, base.source_class, config, read_constraints(files, base)))
+    generation = read_json(files[GENERATION_CONFIG]) if GENERATION_CONFIG in files else {}
+    constraints, target = read_constraints(files, base), TargetModel.of(config, generation, base)
+    write_record(facts, BaseFacts(hashes, base.source_class, config, constraints, target))
 
 
 def store_front_end(content: FrontEnd, front_end: Path) -> None:

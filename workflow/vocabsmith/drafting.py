@@ -1,0 +1,103 @@
+"""Draft vocabularies for speculative decoding: which ids, in which files, and what they cover."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json, read_record, write_record
+from vocabsmith.tokenizer.chat import turn_end_tokens
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+IDS, EAGLE3, FR_SPEC = "ids.json", "eagle3.pt", "fr_spec.pt"
+_LISTED_TOKENS = 24
+
+
+def refuse_large_size(size: int, tokens: int) -> None:
+    if size > tokens:
+        raise VocabsmithError(
+            f"size is {size:,}, but the result has only {tokens:,} tokens. Use a smaller size."
+        )
+
+
+class Ranking:
+    """A tokenizer's ids, in the order in which they join a shortlist."""
+
+    def __init__(
+        self, tokenizer: Tokenizer, counts: NDArray[np.int64], stop_tokens: Iterable[str]
+    ) -> None:
+        self.tokenizer, self.counts = tokenizer, counts
+        ends = {*stop_tokens, *turn_end_tokens(tokenizer)}
+        self.turn_ends = sorted(tokenizer.ids[token] for token in ends if token in tokenizer.ids)
+        """A draft that cannot end a turn is rejected at the end of each, however rare that is."""
+        ids = np.setdiff1d(np.arange(len(tokenizer)), tokenizer.dropped_ids)
+        # Among equal counts, low ids are mostly the likelier ones, and special tokens are not.
+        is_special = np.isin(ids, [tokenizer.ids[token] for token in tokenizer.special_tokens])
+        self._by_count = ids[np.lexsort((ids, is_special, -counts[ids]))]
+        is_end = np.isin(self._by_count, self.turn_ends)
+        self.order = np.append(self._by_count[is_end], self._by_count[~is_end])
+
+    def shortlist(self, size: int) -> list[int]:
+        """Commonest first."""
+        refuse_large_size(size, len(self.order))
+        if size < len(self.turn_ends):
+            raise VocabsmithError(
+                f"size is {size:,}, but {len(self.turn_ends)} tokens end a turn. Use a larger size."
+            )
+        ids: list[int] = self._by_count[np.isin(self._by_count, self.order[:size])].tolist()
+        return ids
+
+
+def save_shortlist(ids: list[int], rows: int, folder: Path) -> None:
+    """`rows` is the target model's vocab_size, which can be more than its tokenizer's length."""
+    import torch
+
+    folder.mkdir()
+    write_record(folder / IDS, ids)
+    torch.save(ids, folder / FR_SPEC)
+    targets = torch.tensor(sorted(ids))
+    is_drafted = torch.zeros(rows, dtype=torch.bool)
+    is_drafted[targets] = True
+    # EAGLE-3 stores offsets: the draft's id i is the target's i + d2t[i].
+    torch.save({"d2t": targets - torch.arange(len(ids)), "t2d": is_drafted}, folder / EAGLE3)
+
+
+def measure(ranking: Ranking, folder: Path, texts: Sequence[str]) -> Json:
+    """The share of the tokens of `texts` that the saved list has, and that other sizes would."""
+    tokenizer, ids = ranking.tokenizer, read_record(folder / IDS, list[int])
+    sampled = np.fromiter(chain.from_iterable(Encoder.of(tokenizer).encode(texts)), np.int64)
+    held_out = np.bincount(sampled, minlength=len(tokenizer))
+    powers = (1 << power for power in range(4, len(ranking.order).bit_length()))
+    lists = {size: ranking.order[:size] for size in (*powers, len(ranking.order))}
+    curve = {
+        size: {
+            "size": size,
+            "coverage": _share(held_out, listed),
+            "training_coverage": _share(ranking.counts, listed),
+        }
+        for size, listed in sorted({**lists, len(ids): np.array(ids)}.items())
+    }
+    held_out[ids] = 0
+    missed = np.argsort(-held_out, kind="stable")[: min(_LISTED_TOKENS, np.count_nonzero(held_out))]
+    notes = []
+    if unseen := int((ranking.counts[np.setdiff1d(ids, ranking.turn_ends)] == 0).sum()):
+        notes.append(
+            f"{unseen:,} of the shortlist's {len(ids):,} ids never occur in the corpus, and were "
+            "taken in id order. Count more text, or lower shortlist.size."
+        )
+    return {
+        **curve[len(ids)],
+        "sampled_tokens": len(sampled),
+        "turn_ends": [tokenizer.readable(tokenizer.tokens[i]) for i in ranking.turn_ends],
+        "by_size": list(curve.values()),
+        "missed": [[tokenizer.readable(tokenizer.tokens[i]), int(held_out[i])] for i in missed],
+        "notes": notes,
+    }
+
+
+def _share(counts: NDArray[np.int64], ids: NDArray[np.int64]) -> float | None:
+    return float(counts[ids].sum() / counts.sum()) if counts.any() else None

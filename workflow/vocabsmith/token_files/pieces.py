@@ -1,0 +1,57 @@
+"""One share of a shard as ids: the part of the work that is spread over jobs."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from vocabsmith.cache.store import LargeInput
+from vocabsmith.config.corpus import Content
+from vocabsmith.corpus.shards import PARTS, Part, Shard
+from vocabsmith.progress import progress_bar
+from vocabsmith.token_files.encoding import BulkEncoder, Lengths
+from vocabsmith.token_files.framing import end_of_text_id, unframer
+from vocabsmith.tokenizer.loading import reload_tokenizer
+
+LENGTH = np.dtype("<i4")
+
+
+def id_type(vocabulary_size: int) -> np.dtype[np.unsignedinteger]:
+    return np.dtype("<u2" if vocabulary_size <= 1 << 16 else "<u4")
+
+
+class Piece(LargeInput):
+    """For each part: its documents' ids end to end, and the length of each document."""
+
+    def lengths(self, part: Part) -> Lengths:
+        return np.fromfile(self.file(f"{part}.lengths"), LENGTH).astype(np.int64)
+
+    def ids_file(self, part: Part) -> Path:
+        return self.file(f"{part}.ids")
+
+
+def encode_shard(
+    content: Content, share: tuple[int, int], shard: Shard, result: Path, piece: Path
+) -> None:
+    tokenizer = reload_tokenizer(result)
+    encoder, end = BulkEncoder(tokenizer), end_of_text_id(tokenizer)
+    unframe, kind = unframer(tokenizer, content), id_type(len(tokenizer))
+
+    def encode(texts: pa.Array) -> Iterator[tuple[NDArray[np.unsignedinteger], Lengths]]:
+        if content != "text":
+            texts = pa.array(map(unframe, texts.to_pylist()), pa.large_string())
+        for ids, lengths in encoder.encode(texts):
+            yield np.insert(ids, lengths.cumsum(), end).astype(kind), lengths + 1
+
+    piece.mkdir()
+    with progress_bar("Encoding", total=shard.text_bytes(*PARTS) // share[1]) as bar:
+        for part in PARTS:
+            ids_file, lengths_file = (piece / f"{part}.{name}" for name in ("ids", "lengths"))
+            with ids_file.open("wb") as ids_out, lengths_file.open("wb") as lengths_out:
+                for batch in shard.read(part, share):
+                    for ids, lengths in encode(batch["text"]):
+                        ids_out.write(ids.data)
+                        lengths_out.write(lengths.astype(LENGTH).data)
+                    bar.update(batch["text"].nbytes)
