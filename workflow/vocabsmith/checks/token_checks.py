@@ -14,7 +14,7 @@ from xxhash import xxh3_64
 from vocabsmith.checks.check import Check, ReportPart
 from vocabsmith.checks.request import Reading, request_check
 from vocabsmith.config.outputs import TokenFormat, Tokenize
-from vocabsmith.corpus.shards import Shard
+from vocabsmith.corpus.shards import PARTS, Shard
 from vocabsmith.jsonfiles import Json, read_record, write_record
 from vocabsmith.token_files import reading
 from vocabsmith.token_files.framing import end_of_text_id, unframer
@@ -73,7 +73,7 @@ def check_tokens(
         for split, runs in corpus_order(members, shards).items()
     }
     checks = [
-        _files_check(splits, meta),
+        _files_check(splits, meta, sum(shard.documents(*PARTS) for shard in shards)),
         _ids_check(list(splits.values())),
         request_check(_readings(settings, tokenizer, meta, tokens, splits)),
     ]
@@ -220,9 +220,10 @@ def _starts(lengths: Iterable[NDArray[Any]], documents: list[int]) -> Iterator[i
         first, position = first + len(block), position + int(block.sum())
 
 
-def _files_check(splits: dict[Split, _SplitCheck], meta: Meta) -> Check:
-    documents = sum(found.documents for found in splits.values())
+def _files_check(splits: dict[Split, _SplitCheck], meta: Meta, documents: int) -> Check:
     faults = [fault for found in splits.values() for fault in found.faults()]
+    if (placed := sum(found.documents for found in splits.values())) != documents:
+        faults.append(f"the splits have {placed:,} of the corpus's {documents:,} documents")
     stated = {split: (size.documents, size.tokens) for split, size in meta.splits.items()}
     if stated != {split: (found.documents, found.tokens) for split, found in splits.items()}:
         faults.append(f"{META} does not give the splits' sizes")
@@ -299,13 +300,13 @@ def _notes(
         yield f"tokens/train.bin is {meta.dtype}. nanoGPT assumes uint16: change its get_batch."
     scans = [found.fullest for found in splits.values()]
     if unknowns := sum(scan.unknowns for scan in scans):
-        share = unknowns / sum(scan.tokens for scan in scans)
-        yield f"{unknowns:,} ids in the token files ({share:.3%}) are the unknown token."
+        total = sum(scan.tokens for scan in scans)
+        yield f"The unknown token is {unknowns:,} of the {total:,} ids in the token files."
     inner = sum(found.fullest.ends - found.documents for found in splits.values())
     if inner > 0 and all(member.content == "text" for member in members):
         yield (
-            f"The text itself has {meta.eos_token} {inner:,} times or more, and there too it "
-            "became the end-of-text token."
+            f"The text itself has {meta.eos_token} {inner:,} time{'s' * (inner > 1)}, and there "
+            "too it became the end-of-text token."
         )
 
 

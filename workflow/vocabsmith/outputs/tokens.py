@@ -53,7 +53,9 @@ class Tokens(Output):
             gigabytes=gigabytes,
             is_heavy="datasets" in settings.formats,
         )
-        return Planned({"tokens": written / "tokens"}, [(["tokens"], checked / "report_part.json")])
+        return Planned(
+            {"tokens": written / "tokens"}, [(["token_files"], checked / "report_part.json")]
+        )
 
 
 def _refuse_without_end_of_text(materials: Materials) -> None:

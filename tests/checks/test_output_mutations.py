@@ -1,0 +1,101 @@
+"""Bugs are put into `tokenize` and `shortlist`, one at a time. Each must fail a named check."""
+# ruff: noqa: E501
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from chats import chat_tokenizer
+from checks.test_mutations import put_in
+from corpus_files import as_jsonl
+from families import prose
+from jobs import failures, jobs_of, planned, report_part
+from tiny_models import edit_json
+from vocabsmith.tokenizer.files import save_tokenizer
+
+CORPORA = {"c": {"files": "c.jsonl", "holdout": 0.2, "shard_mb": 0.01}}
+ALL = ["datasets", "bin", "megatron"]
+ASKED = {
+    "rows": {"tokenize": {"formats": ALL}},
+    "packed": {"tokenize": {"formats": ALL, "length": 64}},
+    "flat": {"tokenize": {"formats": "bin"}},
+    "shortlist": {"shortlist": {"size": 100}},
+}
+INSERT, NUMBERS = "np.insert(ids, lengths.cumsum(), end)", "ids.astype(ID_TYPES[code]).data"
+# Name: what is asked for, the module, its text and what that becomes, and how a failure begins.
+BUGS = {
+    "another end-of-text id": ("flat", "token_files.pieces", INSERT, INSERT.replace("end", "0"), "request_met: end-of-text token"),
+    "end-of-text id in front": ("flat", "token_files.pieces", INSERT, INSERT.replace("cumsum()", "cumsum() - lengths"), "token_ids"),
+    "documents skipped": ("flat", "token_files.pieces", 'encode(batch["text"])', 'encode(batch["text"][1:])', "token_files"),
+    "a share encoded twice": ("flat", "token_files.pieces", "shard.read(part, share)", "shard.read(part, (0, share[1]))", "token_ids"),
+    "ids too wide": ("flat", "token_files.pieces", "<= 1 << 16", "<= 1 << 8", "request_met: dtype"),
+    "ids that wrap": ("flat", "token_files.pieces", ".astype(kind)", ".astype(np.uint8).astype(kind)", "token_ids"),
+    "template tokens": ("flat", "token_files.encoding", "batch.to_pylist())", "batch.to_pylist(), template=True)", "token_ids"),
+    "an unsafe cut": ("flat", "token_files.encoding", "return self._rule.cuts", 'return Cuts(frozenset({" a"}))', "token_ids"),
+    "pieces out of order": ("flat", "token_files.stream", "in run.pieces)", "in run.pieces[::-1])", "token_ids"),
+    "the last document lost": ("flat", "token_files.order", "range(listing.documents)", "range(listing.documents - 1)", "token_files: In tokens/, the splits have 58 of"),
+    "holdout trained on": ("flat", "token_files.writing", "Stream(runs, pieces", 'Stream(runs + order["validation"], pieces', "token_files"),
+    "flat file cut short": ("flat", "token_files.writing", "block.data for", "block[:-1].data for", "token_files: In tokens/, train.bin has"),
+    "ids past the vocabulary": ("flat", "token_files.writing", "block.data for", "(block + 9000).data for", "token_files: In tokens/, train.bin has ids that"),
+    "a format left out": ("rows", "token_files.writing", '"megatron" in settings.formats', "False", "request_met: formats"),
+    "length ignored": ("packed", "token_files.writing", "size.tokens, settings.length,", "size.tokens, None,", "request_met: length"),
+    "wrong size in meta.pkl": ("flat", "token_files.writing", '"vocab_size": len(tokenizer)', '"vocab_size": 50257', "request_met: vocab_size"),
+    "wrong id in meta.json": ("flat", "token_files.writing", "tokens[end], end", "tokens[end], 0", "request_met: end-of-text token"),
+    "wrong count in meta.json": ("flat", "token_files.writing", "CorpusSize(name, documents, tokens)", "CorpusSize(name, documents, tokens + 1)", "token_files: In tokens/, meta.json"),
+    "a packed row lost": ("packed", "token_files.dataset", "tokens // length", "tokens // length - 1", "token_files: In tokens/, dataset/train has"),
+    "rows cut elsewhere": ("rows", "token_files.dataset", "np.append(0, lengths.cumsum())", "np.append(0, lengths[::-1].cumsum())", "token_files: In tokens/, the rows of"),
+    "one id differs": ("rows", "token_files.megatron", NUMBERS, NUMBERS.replace("ids", "np.append(ids[:-2], [5, ids[-1]])"), "token_files: In tokens/, megatron/train does not have the same"),
+    "pointers in ids": ("rows", "token_files.megatron", "lengths * ID_TYPES[code].itemsize", "lengths", "token_files: They cannot be read: megatron/train.idx does not point"),
+    "a boundary short": ("rows", "token_files.megatron", "documents, documents + 1))", "documents, documents))", "token_files: They cannot be read: megatron/train.idx has a wrong"),
+    "Megatron's ids too wide": ("rows", "token_files.megatron", "8 if vocabulary_size < 65_500 else 4", "4", "request_met: dtype"),
+    "rarest first": ("shortlist", "drafting", "-counts[ids]", "counts[ids]", "shortlist_order"),
+    "in id order": ("shortlist", "drafting", "folder / IDS, ids)", "folder / IDS, sorted(ids))", "shortlist_order"),
+    "the commonest left out": ("shortlist", "drafting", "self._by_count[~is_end]", "self._by_count[~is_end][1:]", "shortlist_order"),
+    "one id short": ("shortlist", "drafting", "self.order[:size]", "self.order[: size - 1]", "request_met: shortlist.size"),
+    "no end of turn": ("shortlist", "drafting", "{*stop_tokens, *turn_end_tokens(tokenizer)}", "{*stop_tokens}", "shortlist_turn_ends"),
+    "no stop token": ("shortlist", "drafting", "{*stop_tokens, *", "{*", "shortlist_turn_ends"),
+    "d2t of ids": ("shortlist", "drafting", "targets - torch.arange(len(ids))", "targets", "shortlist_maps: In shortlist/, i + d2t"),
+    "d2t by count": ("shortlist", "drafting", "torch.tensor(sorted(ids))", "torch.tensor(ids)", "shortlist_maps: In shortlist/, i + d2t"),
+    "t2d of the first ids": ("shortlist", "drafting", "is_drafted[targets]", "is_drafted[: len(ids)]", "shortlist_maps: In shortlist/, t2d does not"),
+    "t2d without spare rows": ("shortlist", "outputs.shortlist", "target.rows_for(len(tokenizer))", "len(tokenizer)", "shortlist_maps: In shortlist/, t2d has 702"),
+    "FR-Spec's map of positions": ("shortlist", "drafting", "torch.save(ids,", "torch.save(list(range(len(ids))),", "shortlist_maps: In shortlist/, fr_spec.pt"),
+}  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("outputs")
+    save_tokenizer(chat_tokenizer(), folder / "base")
+    edit_json(folder / "base/config.json", model_type="llama", vocab_size=768, eos_token_id=3)
+    (folder / "c.jsonl").write_text(as_jsonl({"text": text[:300]} for text in prose()[:60]))
+    return folder
+
+
+@pytest.fixture
+def checked(folder, monkeypatch):
+    def run(asked):
+        if asked == "shortlist":
+            pytest.importorskip("torch")
+        plan = planned(CORPORA, t={"base": "base", "corpus": "c", **ASKED[asked]})
+        for rule in ("encode_shard", "write_tokens", "check_tokens", "write_shortlist"):
+            shutil.rmtree(Path("results/.store", rule), ignore_errors=True)
+        return report_part(
+            plan, "check_tokens" if jobs_of(plan, "check_tokens") else "write_shortlist"
+        )
+
+    monkeypatch.chdir(folder)
+    return run
+
+
+@pytest.mark.parametrize("asked", ASKED)
+def test_without_a_bug_every_check_passes(checked, asked):
+    assert {check.passed for check in checked(asked).checks} == {True}
+
+
+@pytest.mark.parametrize("bug", BUGS)
+def test_a_bug_in_an_output(checked, bug, monkeypatch):
+    asked, module, old, new, failure = BUGS[bug]
+    put_in(monkeypatch, module, old, new)
+    found = failures(checked(asked))
+    assert any(line.startswith(failure) for line in found), found

@@ -1,0 +1,84 @@
+"""Encoding each distinct chunk once gives the ids of `tokenizers`, text by text."""
+
+from dataclasses import replace
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from families import FAMILIES, prose, small_tokenizer
+from real_tokenizers import real_tokenizer
+from vocabsmith.checks.check import AWKWARD_TEXTS
+from vocabsmith.token_files import encoding
+from vocabsmith.token_files.encoding import BulkEncoder
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.front_end import AddedToken
+
+PIECES = [*"ast1.=' \n\r\té語▁\u0301\xa0\u0600", "  ", "'ll", "123", "<s>", "</s>", "🙂"]
+TEXTS = st.lists(st.lists(st.sampled_from(PIECES), max_size=14).map("".join), max_size=20)
+SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=100)
+SHORT = ["".join(text) for length in range(4) for text in product("s1.' \n\té", repeat=length)]
+
+
+@cache
+def encoders(family):
+    return BulkEncoder(small_tokenizer(family)), Encoder.of(small_tokenizer(family))
+
+
+def assert_exact(bulk, library, texts):
+    rows = [
+        row.tolist()
+        for ids, lengths in bulk.encode(pa.array(texts, pa.large_string()))
+        for row in np.split(ids, lengths.cumsum()[:-1])
+    ]
+    assert rows == library.encode(texts)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_family_in_small_batches_and_with_a_short_memory(family, monkeypatch):
+    for name in ("_LIBRARY_BYTES", "_CUT_BYTES", "_REMEMBERED_CHARACTERS"):
+        monkeypatch.setattr(encoding, name, 3000)
+    assert_exact(*encoders(family), [*SHORT, *AWKWARD_TEXTS, *prose()[:8], "a <s> b</s>"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["gpt2", "smollm2", "modernbert", "bert", "t5"])
+def test_published_tokenizers(name):
+    tokenizer = real_tokenizer(name)
+    pair = BulkEncoder(tokenizer), Encoder.of(tokenizer)
+    assert_exact(*pair, [*SHORT, *AWKWARD_TEXTS, *prose()[:10]])
+    assert_exact(*pair, [f"a {token} b{token}\n" for token in sorted(tokenizer.added_tokens)])
+
+
+@SEEDED
+@given(texts=TEXTS, family=st.sampled_from(FAMILIES))
+def test_random_texts(texts, family):
+    assert_exact(*encoders(family), texts)
+
+
+@settings(SEEDED, max_examples=40)
+@given(
+    texts=TEXTS,
+    family=st.sampled_from(["byte-level", "qwen", "unigram", "wordpiece"]),
+    token=st.builds(
+        AddedToken,
+        content=st.sampled_from(["s t", " ta.", "1.1"]),
+        **dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), st.booleans()),
+    ),
+)
+def test_any_added_token(texts, family, token):
+    base = small_tokenizer(family)
+    tokenizer = replace(base, tokens=(*base.tokens, token.content), added=(*base.added, token))
+    assert_exact(BulkEncoder(tokenizer), Encoder.of(tokenizer), [*texts, "as t s t ta.  1.1 a"])
+
+
+def test_a_chunk_goes_to_the_library_once(monkeypatch):
+    bulk, seen, encode = BulkEncoder(small_tokenizer("byte-level")), [], Encoder.encode
+    monkeypatch.setattr(Encoder, "encode", lambda self, t: seen.extend(t) or encode(self, t))
+    for _ in range(2):
+        list(bulk.encode(pa.array(["the cat the cat", "the dog"])))
+    assert seen == ["the", " cat", " the", " dog"]

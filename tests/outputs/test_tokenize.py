@@ -1,0 +1,256 @@
+"""Token files, against a plain loop over `tokenizers`."""
+
+import json
+import pickle
+import random
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tokenizers
+from datasets import load_from_disk
+from xxhash import xxh3_64_intdigest
+
+from chats import chat_tokenizer, conversations
+from corpus_files import as_jsonl
+from families import prose, small_tokenizer
+from jobs import built, failures, jobs_of, last_built, planned, report_part
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.outputs.output import Origin
+from vocabsmith.token_files import dataset, reading, stream
+from vocabsmith.tokenizer.chat import render_chat
+from vocabsmith.tokenizer.files import save_tokenizer
+
+TEXTS = [text[:400] for text in prose()[:90]]
+ALL = {"formats": ["datasets", "bin", "megatron"]}
+END = 2
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_tokenizer(chat_tokenizer(), Path("base"))
+
+
+def corpus(name, rows, column="text", **settings):
+    Path(f"{name}.jsonl").write_text(as_jsonl({column: row} for row in rows))
+    return {"files": [f"{name}.jsonl"], **settings}
+
+
+def plan_for(corpora, tokenize=ALL, **entry):
+    return planned(corpora, t={"base": "base", "corpus": "c", "tokenize": tokenize, **entry})
+
+
+def written(plan):
+    """The folder, once its checks have passed."""
+    part = report_part(plan, "check_tokens")
+    assert [check.passed for check in part.checks] == [True] * 3, part.checks
+    return last_built(plan, "write_tokens") / "tokens"
+
+
+def notes(plan):
+    return " ".join(report_part(plan, "check_tokens").notes)
+
+
+def encoded(texts, folder="base"):
+    library = tokenizers.Tokenizer.from_file(f"{folder}/tokenizer.json")
+    return [[*library.encode(text, add_special_tokens=False).ids, END] for text in texts]
+
+
+def parted(texts, holdout):
+    held_out = [text for text in texts if xxh3_64_intdigest(text.encode()) < holdout * 2**64]
+    return [text for text in texts if text not in held_out], held_out
+
+
+def rows(folder):
+    splits = load_from_disk(folder / "dataset")
+    return {name: split.to_dict()["input_ids"] for name, split in splits.items()}
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def test_every_format_has_the_documents_in_order_each_with_the_end_of_text_id():
+    texts = [*TEXTS, "a </s> b</s>", " "]
+    plan = plan_for({"c": corpus("c", texts, holdout=0.2)})
+    folder, (train, held_out) = written(plan), map(encoded, parted(texts, 0.2))
+    assert rows(folder) == {"train": train, "validation": held_out}
+    for stem, documents in (("train", train), ("val", held_out)):
+        for file in (f"{stem}.bin", f"megatron/{stem}.bin"):
+            assert np.fromfile(folder / file, "<u2").tolist() == list(chain(*documents))
+    meta = json.loads((folder / "meta.json").read_text())
+    assert (meta["dtype"], meta["eos_token_id"], meta["vocab_size"]) == ("uint16", END, 702)
+    assert meta["splits"]["train"]["tokens"] == sum(map(len, train))
+    assert pickle.loads((folder / "meta.pkl").read_bytes()) == {"vocab_size": 702}
+    assert "The text itself has </s> 2 times" in notes(plan)
+
+
+@pytest.mark.parametrize("length", [None, 1, 100])
+def test_the_bytes_do_not_depend_on_the_sharding(length, monkeypatch):
+    for module in (dataset, reading, stream):
+        monkeypatch.setattr(module, "BLOCK", 500)
+    monkeypatch.setattr(dataset, "_FILE_TOKENS", 6000)
+    draw, settings = random.Random(length), {**ALL, "length": length}
+    whole = written(plan_for({"c": corpus("c", TEXTS, holdout=0.2)}, settings))
+    assert len(list(whole.glob("dataset/train/*.arrow"))) > 1
+    edges = [0, *sorted(draw.sample(range(1, len(TEXTS)), 3)), len(TEXTS)]
+    files = [corpus(f"part{i}", TEXTS[edges[i] : edges[i + 1]])["files"][0] for i in range(4)]
+    plan = plan_for({"c": {"files": files, "holdout": 0.2, "shard_mb": 0.005}}, settings)
+    assert len(jobs_of(plan, "encode_shard")) > len(jobs_of(plan, "read_files")) > 1
+    assert contents(written(plan)) == contents(whole)
+
+
+def test_a_file_that_comes_later_stands_in_its_place():
+    """Small files are read together, and those bundles are remembered between runs."""
+    a, b, c = (corpus(name, [f"text {name}"])["files"][0] for name in "abc")
+    for files in ([a, c], [a, b, c], [c, b, a]):
+        folder = written(plan_for({"c": {"files": files, "holdout": 0}}))
+        assert rows(folder) == {"train": encoded(f"text {file[0]}" for file in files)}
+
+
+def test_packing_leaves_out_only_the_last_ids():
+    plan = plan_for({"c": corpus("c", TEXTS, holdout=0.05)}, {"length": 2048})
+    folder, ids = written(plan), list(chain(*encoded(parted(TEXTS, 0.05)[0])))
+    assert rows(folder) == {"train": [ids[i : i + 2048] for i in range(0, len(ids) - 2047, 2048)]}
+    assert "held-out tokens are not one row of 2,048" in notes(plan)
+    assert {path.name for path in folder.iterdir()} == {"dataset", "meta.json"}
+
+
+@pytest.mark.parametrize("shard_mb", [64, 0.0005])
+def test_a_corpus_too_small_for_a_holdout_is_all_training_text_in_order(shard_mb):
+    train, held_out = parted(TEXTS, 0.1)
+    texts = [train[0], held_out[0], held_out[1], train[1], train[2], held_out[2], train[3]]
+    plan = plan_for({"c": corpus("c", texts, holdout=0.1, shard_mb=shard_mb)})
+    assert rows(written(plan)) == {"train": encoded(texts)}
+    assert not (written(plan) / "val.bin").exists() and "no validation split" in notes(plan)
+
+
+def test_a_mix_is_written_member_by_member_and_a_named_holdout_once():
+    corpora = {
+        "c": corpus("c", TEXTS[:5]),
+        "one": corpus("one", TEXTS[5:10], holdout="held"),
+        "two": corpus("two", TEXTS[10:60], holdout=0.2),
+        "three": corpus("three", TEXTS[60:70], holdout="held"),
+        "held": corpus("held", TEXTS[70:], holdout=0.5),
+        "mix": {"mix": {"one": 9, "two": 1, "three": 1}},
+    }
+    plan, (two, held_out) = plan_for(corpora, {"corpus": "mix"}), parted(TEXTS[10:60], 0.2)
+    folder = written(plan)
+    assert rows(folder) == {
+        "train": encoded(TEXTS[5:10] + two + TEXTS[60:70]),
+        "validation": encoded(held_out + TEXTS[70:]),
+    }
+    sizes = json.loads((folder / "meta.json").read_text())["splits"]["train"]["corpora"]
+    assert [(s["name"], s["documents"]) for s in sizes] == [
+        ("one", 5),
+        ("two", len(two)),
+        ("three", 10),
+    ]
+    assert "shares weight only the counts" in notes(plan)
+    manifest = jobs_of(plan, "write_report")[0].settings["planned"]
+    assert manifest["inputs"]["corpora"].keys() == corpora.keys() - {"mix"}
+
+
+def test_each_result_of_a_sweep_gets_its_own_ids_from_one_reading():
+    steps = [{"subset": {"size": [300, 500]}}]
+    plan = plan_for({"c": corpus("c", TEXTS, holdout=0)}, True, steps=steps)
+    assert len(jobs_of(plan, "read_files")) == 1
+    for job, size in zip(jobs_of(plan, "write_tokens"), (300, 500), strict=True):
+        found = rows(built(plan, job) / "tokens")["train"]
+        assert found == encoded(TEXTS, plan.results.root / job.inputs["result"][0])
+        assert size * 0.9 < max(map(max, found)) < size
+
+
+@pytest.mark.parametrize("ending", ["\n", "</s>"], ids=["line feed", "end of text"])
+def test_a_chat_is_rendered_and_ends_once(ending):
+    turn = "{{ m.content + " + repr(ending) + " }}"
+    base = chat_tokenizer(template="{% for m in messages %}" + turn + "{% endfor %}")
+    save_tokenizer(base, Path("other"))
+    plan = plan_for({"c": corpus("c", conversations(), "messages", holdout=0)}, base="other")
+    texts = [render_chat(base.config, chat).removesuffix("</s>") for chat in conversations()]
+    assert rows(written(plan)) == {"train": encoded(texts)}
+
+
+def test_after_a_step_that_may_change_the_template_the_result_renders_the_chats(monkeypatch):
+    corpora = {"c": corpus("c", conversations(), "messages")}
+    for is_kept, reader in ((True, "read_base"), (False, "reorder")):
+        monkeypatch.setattr(Origin, "keeps_special_tokens", is_kept)
+        plan = plan_for(corpora, steps=["reorder"])
+        (shard,) = jobs_of(plan, "encode_shard")[0].inputs["shard"]
+        assert f"/{reader}/" in plan.jobs[shard.split("/")[2]].inputs["base"][0]
+
+
+@pytest.mark.parametrize("family", ["byte-level", "llama2", "metaspace", "wordpiece"])
+def test_rows_of_ids_lose_their_template_tokens_and_padding(family):
+    base = chat_tokenizer(family)
+    save_tokenizer(replace(base, config={**base.config, "pad_token": "<pad>"}), Path("other"))
+    documents = encoded(["the value of a name", "if it is set", "a"], "other")
+    framed = [[1, *ids, *[3] * padding] for padding, ids in enumerate(documents)]
+    plan = plan_for({"c": corpus("c", framed, "input_ids", holdout=0)}, base="other")
+    assert rows(written(plan)) == {"train": documents}
+
+
+@pytest.mark.parametrize(
+    ("size", "flat", "indexed"),
+    [(65_499, "<u2", "<u2"), (65_536, "<u2", "<i4"), (65_537, "<u4", "<i4")],
+)
+def test_ids_take_two_bytes_where_they_fit(size, flat, indexed):
+    base = chat_tokenizer("wordlevel")
+    fillers = (f"w{i}" for i in range(len(base), size))
+    save_tokenizer(replace(base, tokens=(*base.tokens, *fillers)), Path("other"))
+    texts = {"c": corpus("c", [f"w{size - 1} zqzq"])}
+    plan = plan_for(texts, {"formats": ["bin", "megatron"]}, base="other")
+    for file, kind in (("train.bin", flat), ("megatron/train.bin", indexed)):
+        assert np.fromfile(written(plan) / file, kind).tolist() == [size - 1, 0, END]
+    assert ("nanoGPT assumes uint16" in notes(plan)) == (flat == "<u4")
+    assert "1 of the 3 ids in the token files" in notes(plan)
+
+
+TRAINED = {"base": None, "steps": [{"train": {"size": 300, "special_tokens": ["<pad>"]}}]}
+SPECIAL = r"`special: \{roles: \{eos: <\|endoftext\|>\}\}`"
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        (
+            {"base": "bare"},
+            f"tokenizers.t.tokenize: .*no end-of-text token.*Add the step {SPECIAL}",
+        ),
+        ({"base": "parent", "steps": ["reorder"]}, f"Add the step {SPECIAL}"),
+        (TRAINED, f"Set `roles: .* in its train or vocab step.*{SPECIAL}"),
+        ({"base": None, "steps": [{"vocab": {"file": "list.txt"}}]}, "Set `roles: "),
+        ({"corpus": None}, "tokenize needs text"),
+        ({"tokenize": {"corpus": "d"}}, "tokenize.corpus: there is no corpus named 'd'"),
+        ({"tokenize": {"formats": "bin", "length": 8}}, "length packs only the datasets format"),
+        ({"tokenize": {"formats": ["bin", "bin"]}}, "same format twice"),
+        ({"tokenize": {"formats": ["npy"]}}, "megatron"),
+    ],
+)
+def test_mistakes_are_early(entry, message):
+    save_tokenizer(replace(small_tokenizer("byte-level"), config={}), Path("bare"))
+    Path("list.txt").write_text("a\nb\n")
+    entry = {"base": "base", "corpus": "c", "tokenize": True, **entry}
+    with pytest.raises(VocabsmithError, match=message):
+        planned({"c": corpus("c", TEXTS)}, parent={"base": "bare"}, t=entry)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [{"train": {"size": 300}}, {"vocab": {"file": "list.txt", "roles": {"eos": "<|endoftext|>"}}}],
+)
+def test_a_new_vocabulary_can_name_its_own_end_of_text_token(step):
+    Path("list.txt").write_text("a\nb\n")
+    plan = plan_for({"c": corpus("c", TEXTS[:9])}, {"formats": "bin"}, base=None, steps=[step])
+    assert not failures(report_part(plan, "check_tokens"))
+
+
+def test_too_little_text_is_an_error():
+    with pytest.raises(VocabsmithError, match=r"length is 99,999, but .* only [\d,]+ tokens"):
+        written(plan_for({"c": corpus("c", TEXTS)}, {"length": 99_999}))
+    corpora = {"c": corpus("c", TEXTS), "blank": corpus("blank", ["", ""])}
+    with pytest.raises(VocabsmithError, match=r"corpora\.blank has no text"):
+        written(plan_for(corpora, {"corpus": "blank"}))

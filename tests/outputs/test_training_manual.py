@@ -1,0 +1,101 @@
+"""The configs of docs/training.md in one real run, and its files in their real readers."""
+
+import json
+import math
+import warnings
+
+import numpy as np
+import pytest
+import tokenizers
+import yaml
+
+from corpus_files import as_jsonl
+from families import prose
+from manual import blocks
+from real_tokenizers import REVISIONS, real_folder
+from runs import CHECKOUT, Project
+
+torch = pytest.importorskip("torch")
+pytestmark = pytest.mark.slow
+
+PAGE = CHECKOUT / "docs/training.md"
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("training"))
+    stories, draft = map(yaml.safe_load, blocks(PAGE, "yaml"))
+    assert stories == yaml.safe_load((CHECKOUT / "config/examples/tinystories.yaml").read_text())
+    # Tests download no dataset, so other prose stands in for the stories.
+    project.write("stories.jsonl", as_jsonl({"text": text} for text in prose()))
+    stories["corpora"]["stories"] = {"files": "stories.jsonl"}
+    chats = (
+        [{"role": "user", "content": "Привет, мир"}, {"role": "assistant", "content": text}]
+        for text in prose()
+    )
+    project.write("chats.jsonl", as_jsonl({"messages": chat} for chat in chats))
+    config = {section: stories[section] | draft[section] for section in stories}
+    for entry, name in zip(config["tokenizers"].values(), ("gpt2", "smollm2"), strict=True):
+        real_folder(name)
+        entry["revision"] = REVISIONS[name]
+    project.run(config, "results/stories/tokens/train.bin", "results/draft/shortlist/ids.json")
+    return project
+
+
+def test_the_training_loop_brings_the_loss_down(project, monkeypatch):
+    pytest.importorskip("accelerate")
+    monkeypatch.chdir(project.folder)
+    (loop,) = blocks(PAGE, "python")
+    short = loop.replace("max_steps=1000", "max_steps=12, per_device_train_batch_size=2")
+    assert short != loop
+    with warnings.catch_warnings(action="ignore"):
+        exec(short, names := {})
+    # An untrained model guesses evenly.
+    assert names["trainer"].state.log_history[-1]["eval_loss"] < math.log(10_000) - 0.5
+
+
+def test_megatron_reads_the_pair_and_would_write_the_same(project, tmp_path):
+    with warnings.catch_warnings(action="ignore"):
+        megatron = pytest.importorskip("megatron.core.datasets.indexed_dataset")
+    result, found = project.results / "stories", []
+    for split in ("train", "val"):
+        prefix, theirs = result / "tokens/megatron" / split, tmp_path / split
+        documents = megatron.IndexedDataset(str(prefix))
+        kind = megatron.DType.optimal_dtype(10_000)
+        builder = megatron.IndexedDatasetBuilder(f"{theirs}.bin", kind)
+        for ids in documents[:]:
+            builder.add_document(ids.tolist(), [len(ids)])
+            found.append(ids.tolist())
+        builder.finalize(f"{theirs}.idx")
+        for suffix in (".bin", ".idx"):
+            assert (
+                prefix.with_suffix(suffix).read_bytes() == theirs.with_suffix(suffix).read_bytes()
+            )
+    library = tokenizers.Tokenizer.from_file(str(result / "tokenizer/tokenizer.json"))
+    expected = [library.encode(f"{text}<|endoftext|>").ids for text in prose()]
+    assert sorted(found) == sorted(expected)
+
+
+def test_the_flat_files_open_as_the_manual_says(project):
+    meta = project.json("stories", "tokens/meta.json")
+    ids = np.memmap(project.results / "stories/tokens/val.bin", meta["dtype"], "r")
+    assert (ids == meta["eos_token_id"]).sum() == meta["splits"]["validation"]["documents"] > 0
+
+
+def test_the_draft_vocabulary_suits_the_model(project):
+    folder, base = project.results / "draft/shortlist", real_folder("smollm2")
+    ids, config = (
+        project.json("draft", "shortlist/ids.json"),
+        json.loads((base / "config.json").read_text()),
+    )
+    assert len(ids) == 4096 and config["eos_token_id"] in ids
+    assert len(torch.load(folder / "eagle3.pt")["t2d"]) == config["vocab_size"]
+
+
+def test_the_reports_show_both(project):
+    tokens = project.json("stories", "tokens/meta.json")["splits"]["train"]["tokens"]
+    page = (project.results / "stories/report.html").read_text()
+    assert f">{tokens:,}<" in page and f"{tokens // 256:,} training rows of 256 ids" in page
+    coverage = project.json("draft")["metrics"]["shortlist"]["coverage"]
+    page = (project.results / "draft/report.html").read_text()
+    assert 0.8 < coverage < 1 and f"cover {coverage:.2%} of" in page and "Ids listed" in page
