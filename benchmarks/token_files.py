@@ -3,8 +3,8 @@
     python benchmarks/token_files.py CORPUS... [--bases NAME...] [--times 4]
 
 Both sides start from the same Arrow shards, on one thread, and must write the same train.bin.
-vocabsmith's time adds up its real jobs, start-up included. The first base is run again on the corpus
-repeated `--times` times, to show that memory does not grow.
+vocabsmith's time adds up its real jobs, start-up included. The first base is run again on the
+corpus repeated `--times` times, to show that memory does not grow.
 """
 
 import argparse

@@ -38,7 +38,8 @@ def project(tmp_path_factory):
     for entry, name in zip(config["tokenizers"].values(), ("gpt2", "smollm2"), strict=True):
         real_folder(name)
         entry["revision"] = REVISIONS[name]
-    project.run(config, "results/stories/tokens/train.bin", "results/draft/shortlist/ids.json")
+    targets = "results/stories/tokens/train.bin", "results/draft/shortlist/ids.json"
+    project.run(config, "--", *targets)
     return project
 
 
