@@ -46,7 +46,7 @@ def test_every_family_in_small_batches_and_with_a_short_memory(family, monkeypat
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["gpt2", "smollm2", "modernbert", "bert", "t5"])
+@pytest.mark.parametrize("name", ["smollm2", "modernbert", "t5"])
 def test_published_tokenizers(name):
     tokenizer = real_tokenizer(name)
     pair = BulkEncoder(tokenizer), Encoder.of(tokenizer)

@@ -87,16 +87,18 @@ def test_ids_that_never_occur_fill_up_but_dropped_and_special_ones_do_not():
 
 
 @pytest.mark.parametrize(
-    ("size", "message"), [(703, "has only 702 tokens"), (1, "2 tokens end a turn")]
+    ("size", "message"), [(400, "has only 351 tokens"), (1, "2 tokens end a turn")]
 )
 def test_a_size_that_cannot_be_met(size, message):
     with pytest.raises(VocabsmithError, match=message):
-        saved(plan_for(size))
+        saved(plan_for(size, steps=[{"subset": {"fraction": 0.5}}]))
 
 
 def test_mistakes_are_early(monkeypatch):
     with pytest.raises(VocabsmithError, match=r"t-300\.shortlist: size is 350, but .* only 300"):
         plan_for(350, steps=[{"subset": {"size": [300, 400]}}, "reorder"])
+    with pytest.raises(VocabsmithError, match="has only 702 tokens"):
+        plan_for(703)
     with pytest.raises(VocabsmithError, match="shortlist needs counts"):
         plan_for(10, corpus=None)
     monkeypatch.setattr(loading, "has_torch", lambda: False)

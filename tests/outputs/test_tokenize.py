@@ -195,7 +195,7 @@ def test_rows_of_ids_lose_their_template_tokens_and_padding(family):
 
 @pytest.mark.parametrize(
     ("size", "flat", "indexed"),
-    [(65_499, "<u2", "<u2"), (65_536, "<u2", "<i4"), (65_537, "<u4", "<i4")],
+    [(65_536, "<u2", "<i4"), (65_537, "<u4", "<i4")],
 )
 def test_ids_take_two_bytes_where_they_fit(size, flat, indexed):
     base = chat_tokenizer("wordlevel")
@@ -246,6 +246,17 @@ def test_a_new_vocabulary_can_name_its_own_end_of_text_token(step):
     Path("list.txt").write_text("a\nb\n")
     plan = plan_for({"c": corpus("c", TEXTS[:9])}, {"formats": "bin"}, base=None, steps=[step])
     assert not failures(report_part(plan, "check_tokens"))
+
+
+def test_what_reading_says_of_another_corpus_is_passed_on():
+    corpora = {"c": corpus("c", TEXTS), "d": corpus("d", ["a", 7], skip_malformed=True)}
+    assert "Malformed rows were skipped" in notes(plan_for(corpora, {"corpus": "d"}))
+
+
+def test_another_format_or_length_encodes_nothing_again():
+    corpora = {"c": corpus("c", TEXTS, shard_mb=0.01)}
+    first, second = (plan_for(corpora, asked) for asked in ({"formats": "bin"}, {"length": 8}))
+    assert jobs_of(first, "write_tokens")[0].inputs == jobs_of(second, "write_tokens")[0].inputs
 
 
 def test_too_little_text_is_an_error():

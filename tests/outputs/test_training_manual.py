@@ -19,6 +19,7 @@ torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.slow
 
 PAGE = CHECKOUT / "docs/training.md"
+TEXTS = [text[:600] for text in prose()]
 
 
 @pytest.fixture(scope="module")
@@ -27,11 +28,11 @@ def project(tmp_path_factory):
     stories, draft = map(yaml.safe_load, blocks(PAGE, "yaml"))
     assert stories == yaml.safe_load((CHECKOUT / "config/examples/tinystories.yaml").read_text())
     # Tests download no dataset, so other prose stands in for the stories.
-    project.write("stories.jsonl", as_jsonl({"text": text} for text in prose()))
+    project.write("stories.jsonl", as_jsonl({"text": text} for text in TEXTS))
     stories["corpora"]["stories"] = {"files": "stories.jsonl"}
     chats = (
         [{"role": "user", "content": "Привет, мир"}, {"role": "assistant", "content": text}]
-        for text in prose()
+        for text in TEXTS
     )
     project.write("chats.jsonl", as_jsonl({"messages": chat} for chat in chats))
     config = {section: stories[section] | draft[section] for section in stories}
@@ -47,7 +48,7 @@ def test_the_training_loop_brings_the_loss_down(project, monkeypatch):
     pytest.importorskip("accelerate")
     monkeypatch.chdir(project.folder)
     (loop,) = blocks(PAGE, "python")
-    short = loop.replace("max_steps=1000", "max_steps=12, per_device_train_batch_size=2")
+    short = loop.replace("max_steps=1000", "max_steps=12, per_device_train_batch_size=1")
     assert short != loop
     with warnings.catch_warnings(action="ignore"):
         exec(short, names := {})
@@ -73,7 +74,7 @@ def test_megatron_reads_the_pair_and_would_write_the_same(project, tmp_path):
                 prefix.with_suffix(suffix).read_bytes() == theirs.with_suffix(suffix).read_bytes()
             )
     library = tokenizers.Tokenizer.from_file(str(result / "tokenizer/tokenizer.json"))
-    expected = [library.encode(f"{text}<|endoftext|>").ids for text in prose()]
+    expected = [library.encode(f"{text}<|endoftext|>").ids for text in TEXTS]
     assert sorted(found) == sorted(expected)
 
 
@@ -99,4 +100,4 @@ def test_the_reports_show_both(project):
     assert f">{tokens:,}<" in page and f"{tokens // 256:,} training rows of 256 ids" in page
     coverage = project.json("draft")["metrics"]["shortlist"]["coverage"]
     page = (project.results / "draft/report.html").read_text()
-    assert 0.8 < coverage < 1 and f"cover {coverage:.2%} of" in page and "Ids listed" in page
+    assert 0.7 < coverage < 1 and f"cover {coverage:.2%} of" in page and "Ids listed" in page

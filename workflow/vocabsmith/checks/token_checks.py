@@ -29,14 +29,23 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 # Of each split. The library encodes about a megabyte a second.
 _SAMPLED_RUNS, _SAMPLED_DOCUMENTS, _SAMPLED_BYTES = 8, 400, 1_000_000
 _LONGEST_SAMPLE = 4_000_000
+_MOST_READING_NOTES = 10
 
 
 @dataclass(frozen=True)
 class _Sample:
     text: str
-    ids: list[int]
+    ids: NDArray[np.int64]
     start: int
     """How many ids of the split come before it."""
+
+    def differs(self, block: NDArray[np.int64], position: int) -> bool:
+        """Where it overlaps with a block of the split, which starts at `position`."""
+        ours, theirs = (
+            self.ids[max(position - self.start, 0) :],
+            block[max(self.start - position, 0) :],
+        )
+        return bool((ours[: len(theirs)] != theirs[: len(ours)]).any())
 
 
 @dataclass
@@ -50,7 +59,8 @@ class _Scan:
     ends: int = 0
     digest: int = 0
     """Of the ids that every format has, which is all but those that packing leaves out."""
-    samples: list[list[int]] = field(default_factory=list)
+    wrong_texts: list[str] = field(default_factory=list)
+    """The sampled documents that have other ids in their place."""
 
 
 def check_tokens(
@@ -78,6 +88,9 @@ def check_tokens(
         request_check(_readings(settings, tokenizer, meta, tokens, splits)),
     ]
     notes = list(_notes(settings, members, meta, splits))
+    if settings.corpus:
+        # Those of the entry's own corpus come with its sample.
+        notes += [note for shard in shards for note in shard.listing.notes][:_MOST_READING_NOTES]
     metrics: Json = asdict(meta) | {"bytes": _bytes_by_format(tokens, settings.formats)}
     for split, found in splits.items():
         size = metrics["splits"].setdefault(split, {})
@@ -159,15 +172,13 @@ class _SplitCheck:
     def _scan(self, split: reading.SavedSplit) -> _Scan:
         tokenizer, digest = self._tokenizer, xxh3_64()
         end, unknown = end_of_text_id(tokenizer), tokenizer.ids.get(tokenizer.unknown or "")
-        scan = _Scan(samples=[[] for _ in self.samples])
+        scan = _Scan()
         for block in (block.astype(np.int64) for block in split.ids()):
             scan.is_in_range &= bool(((block >= 0) & (block < len(tokenizer))).all())
             scan.ends += int((block == end).sum())
             scan.unknowns += int((block == unknown).sum()) if unknown not in (None, end) else 0
             digest.update(block[: max(self.packed_tokens - scan.tokens, 0)].tobytes())
-            for sample, found in zip(self.samples, scan.samples, strict=True):
-                start = sample.start - scan.tokens
-                found += block[max(start, 0) : max(start + len(sample.ids), 0)].tolist()
+            scan.wrong_texts += (s.text for s in self.samples if s.differs(block, scan.tokens))
             scan.tokens += len(block)
         scan.rows, scan.digest = split.rows and sum(map(len, split.rows())), digest.intdigest()
         return scan
@@ -183,7 +194,7 @@ class _SplitCheck:
         encoder, end = Encoder.of(self._tokenizer), end_of_text_id(self._tokenizer)
         starts = _starts(self._document_lengths(), list(texts))
         return [
-            _Sample(text, [*encoder.encode([text])[0], end], start)
+            _Sample(text, np.array([*encoder.encode([text])[0], end]), start)
             for text, start in zip(texts.values(), starts, strict=False)
         ]
 
@@ -236,11 +247,10 @@ def _files_check(splits: dict[Split, _SplitCheck], meta: Meta, documents: int) -
 def _ids_check(splits: Sequence[_SplitCheck]) -> Check:
     samples = sum(len(found.samples) for found in splits if found.scans)
     wrong = [
-        (found.saved[name].label, sample.text)
+        (found.saved[name].label, text)
         for found in splits
         for name, scan in found.scans.items()
-        for sample, ids in zip(found.samples, scan.samples, strict=True)
-        if ids != sample.ids[: max(scan.tokens - sample.start, 0)]
+        for text in scan.wrong_texts
     ]
     if wrong:
         label, text = min(wrong, key=lambda pair: len(pair[1]))

@@ -20,14 +20,15 @@ class DraftVocabulary(Output):
         from vocabsmith.drafting import refuse_large_size
 
         require_torch("shortlist")
-        sizing = [step for step in materials.origin.steps if not isinstance(step, Reorder)]
-        if sizing and (size := getattr(sizing[-1], "size", None)):
+        origin = materials.origin
+        sizing = [step for step in origin.steps if not isinstance(step, Reorder)]
+        if size := getattr(sizing[-1], "size", None) if sizing else origin.model.tokens:
             with about(f"tokenizers.{materials.name}.shortlist"):
                 refuse_large_size(settings.size, size)
         job = materials.context.graph.add(
             "outputs.shortlist.write_shortlist",
             f"Writing the shortlist of {materials.name}",
-            {"settings": settings, "target": materials.origin.model},
+            {"settings": settings, "target": origin.model},
             {
                 "result": materials.tokenizers["result"],
                 "frequencies": materials.frequencies,

@@ -74,4 +74,5 @@ def open_dataset(folder: Path) -> dict[str, SavedSplit]:
             lambda: (column.value_lengths().to_numpy() for column in columns()),
         )
 
-    return {name: saved(name, split) for name, split in load_from_disk(str(folder)).items()}
+    splits = load_from_disk(str(folder), keep_in_memory=False)
+    return {name: saved(name, split) for name, split in splits.items()}
