@@ -43,6 +43,9 @@ def test_every_family_in_small_batches_and_with_a_short_memory(family, monkeypat
     for name in ("_LIBRARY_BYTES", "_CUT_BYTES", "_REMEMBERED_CHARACTERS"):
         monkeypatch.setattr(encoding, name, 3000)
     assert_exact(*encoders(family), [*SHORT, *AWKWARD_TEXTS, *prose()[:8], "a <s> b</s>"])
+    # One unusual text takes its whole batch the slow way.
+    usual = [text for text in (*SHORT, *AWKWARD_TEXTS) if text and "▁" not in text]
+    assert_exact(*encoders(family), usual)
 
 
 @pytest.mark.slow
@@ -76,9 +79,12 @@ def test_any_added_token(texts, family, token):
     assert_exact(BulkEncoder(tokenizer), Encoder.of(tokenizer), [*texts, "as t s t ta.  1.1 a"])
 
 
-def test_a_chunk_goes_to_the_library_once(monkeypatch):
-    bulk, seen, encode = BulkEncoder(small_tokenizer("byte-level")), [], Encoder.encode
+@pytest.mark.parametrize(
+    ("family", "first"), [("byte-level", ["the", " cat", " the"]), ("llama2", [" the", " cat"])]
+)
+def test_a_chunk_goes_to_the_library_once(family, first, monkeypatch):
+    bulk, seen, encode = BulkEncoder(small_tokenizer(family)), [], Encoder.encode
     monkeypatch.setattr(Encoder, "encode", lambda self, t: seen.extend(t) or encode(self, t))
     for _ in range(2):
         list(bulk.encode(pa.array(["the cat the cat", "the dog"])))
-    assert seen == ["the", " cat", " the", " dog"]
+    assert seen == [*first, " dog"]

@@ -11,7 +11,7 @@ from chats import chat_tokenizer
 from corpus_files import as_jsonl
 from families import prose
 from jobs import built, failures, jobs_of, last_built, planned, report_part
-from tiny_models import edit_json
+from tiny_models import edit_json, random_model, save_model
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model import loading
 from vocabsmith.tokenizer.encoder import Encoder
@@ -77,6 +77,17 @@ def test_the_models_configs_give_stop_tokens_and_the_length_of_t2d():
     for job, size in zip(jobs_of(plan, "write_shortlist"), (300, 400), strict=True):
         assert len(torch.load(built(plan, job) / "shortlist/eagle3.pt")["t2d"]) == size
     assert saved(plan)[0][:47] == list(range(47))
+
+
+@pytest.mark.parametrize("rows", [701, 768])
+@pytest.mark.parametrize("steps", [[], [{"extend": {"add": 3}}]], ids=["no steps", "extend"])
+def test_t2d_is_as_long_as_the_written_models_vocabulary(rows, steps):
+    """The base has 702 tokens, so its last one lacks a row, or rows are to spare."""
+    base = chat_tokenizer(template=None)
+    save_model(random_model("GPT2LMHeadModel", rows), base, Path("with-model"))
+    plan = plan_for(701, base="with-model", steps=steps, weights=True)
+    config = json.loads((last_built(plan, "write_model") / "model/config.json").read_text())
+    assert len(torch.load(saved(plan)[1] / "eagle3.pt")["t2d"]) == config["vocab_size"]
 
 
 def test_ids_that_never_occur_fill_up_but_dropped_and_special_ones_do_not():

@@ -1,6 +1,6 @@
 """Draft vocabularies for speculative decoding: which ids, in which files, and what they cover."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_record, write_record
+from vocabsmith.model.config_ids import TargetModel
 from vocabsmith.tokenizer.chat import turn_end_tokens
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -28,13 +29,14 @@ class Ranking:
     """A tokenizer's ids, in the order in which they join a shortlist."""
 
     def __init__(
-        self, tokenizer: Tokenizer, counts: NDArray[np.int64], stop_tokens: Iterable[str]
+        self, tokenizer: Tokenizer, counts: NDArray[np.int64], target: TargetModel
     ) -> None:
         self.tokenizer, self.counts = tokenizer, counts
-        ends = {*stop_tokens, *turn_end_tokens(tokenizer)}
+        ends = {*target.stop_tokens, *turn_end_tokens(tokenizer)}
         self.turn_ends = sorted(tokenizer.ids[token] for token in ends if token in tokenizer.ids)
         """A draft that cannot end a turn is rejected at the end of each, however rare that is."""
-        ids = np.setdiff1d(np.arange(len(tokenizer)), tokenizer.dropped_ids)
+        with_rows = np.arange(min(len(tokenizer), target.rows_for(tokenizer)))
+        ids = np.setdiff1d(with_rows, tokenizer.dropped_ids)
         # Among equal counts, low ids are mostly the likelier ones, and special tokens are not.
         is_special = np.isin(ids, [tokenizer.ids[token] for token in tokenizer.special_tokens])
         self._by_count = ids[np.lexsort((ids, is_special, -counts[ids]))]

@@ -23,7 +23,9 @@ def shortlist_checks(
     target: TargetModel,
 ) -> list[Check]:
     ids = read_record(folder / IDS, list[int])
-    in_use = set(range(len(tokenizer))) - set(tokenizer.dropped_ids)
+    in_use = set(range(min(len(tokenizer), target.rows_for(tokenizer)))) - set(
+        tokenizer.dropped_ids
+    )
     found = len(in_use.intersection(ids))
     instead = f"{IDS} has {len(ids):,} ids, of which {found:,} are distinct tokens"
     size = request_check([("shortlist.size", len(ids) == found == settings.size, instead)])
@@ -31,9 +33,14 @@ def shortlist_checks(
     ends = {tokenizer.ids[name]: name for name in sorted(names)}
     return [
         *filter(None, [size]),
-        _order_check([i for i in ids if i in in_use], list(ends), tokenizer, counts),
+        _order_check(
+            [i for i in ids if i in in_use],
+            list(ends),
+            tokenizer,
+            counts[: target.rows_for(tokenizer)],
+        ),
         _turn_ends_check(ids, ends),
-        _maps_check(folder, ids, len(tokenizer), target),
+        _maps_check(folder, ids, target.rows_for(tokenizer)),
     ]
 
 
@@ -65,10 +72,10 @@ def _turn_ends_check(ids: list[int], ends: dict[int, str]) -> Check:
     return Check.success(name, len(ends), f"The list has {', '.join(ends.values())}.")
 
 
-def _maps_check(folder: Path, ids: list[int], tokens: int, target: TargetModel) -> Check:
+def _maps_check(folder: Path, ids: list[int], rows: int) -> Check:
     import torch
 
-    name, rows = "shortlist_maps", target.rows_for(tokens)
+    name = "shortlist_maps"
     eagle, fr_spec = (torch.load(folder / file, weights_only=True) for file in (EAGLE3, FR_SPEC))
     d2t, t2d = eagle["d2t"], eagle["t2d"]
     targets = (d2t + torch.arange(len(d2t))).tolist()

@@ -22,22 +22,17 @@ class SeamCounter(PlainCounter):
         self._mark = front_end.space_mark or " "
         self._cuts = seam_cuts(front_end)
         self._finder = AddedTokenFinder(front_end)
-        self._start = _start_of_text(front_end, self._mark)
+        self._start = start_of_text(front_end)
         self._pieces = Tally()
         self.method = "plain (cut at seams)" if self._start is None else "fast (seams)"
 
     def add(self, texts: pa.Array) -> None:
         if self._start is None:
             return super().add(texts)
-        is_unusual = pc.or_(
-            self._finder.may_match(texts), pc.match_substring_regex(texts, f"^$|{self._mark}")
-        )
+        is_unusual = are_unusual(texts, self._finder)
         super().add(texts.filter(is_unusual))
-        texts = texts.filter(pc.invert(is_unusual))
-        spaced = pc.binary_replace_slice(texts, 0, 0, " ")
-        if self._start == "unless spaced":
-            spaced = pc.if_else(pc.starts_with(texts, " "), texts, spaced)
-        return self._pieces.add(self._cuts.apply(texts if self._start == "never" else spaced))
+        texts = with_start(texts.filter(pc.invert(is_unusual)), self._start)
+        return self._pieces.add(self._cuts.apply(texts))
 
     def table(self) -> pa.Table:
         pieces, counts = self._pieces.totals()
@@ -52,8 +47,22 @@ class SeamCounter(PlainCounter):
         self._pieces.add(pieces, counts[np.searchsorted(word_ends, piece_starts, side="right")])
 
 
-def _start_of_text(front_end: FrontEnd, mark: str) -> str | None:
+def are_unusual(texts: pa.Array, finder: AddedTokenFinder) -> pa.Array:
+    """Which texts need the real front end, even where it only marks spaces."""
+    return pc.or_(finder.may_match(texts), pc.match_substring_regex(texts, "^$|▁"))
+
+
+def with_start(texts: pa.Array, start: str) -> pa.Array:
+    """`start` is what `start_of_text` says."""
+    if start == "never":
+        return texts
+    spaced = pc.binary_replace_slice(texts, 0, 0, " ")
+    return spaced if start == "always" else pc.if_else(pc.starts_with(texts, " "), texts, spaced)
+
+
+def start_of_text(front_end: FrontEnd) -> str | None:
     """When a space is put before a text; None if the front end does more than mark spaces."""
+    mark = front_end.space_mark
     pipeline = parts(front_end.normalizer) + [
         part for part in parts(front_end.pre_tokenizer) if part["type"] != "Split"
     ]

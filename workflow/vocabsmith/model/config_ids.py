@@ -58,19 +58,22 @@ class TargetModel:
     rows: int = 0
     """The model's vocab_size; 0 if there is no model."""
     stop_tokens: list[str] = field(default_factory=list)
+    rowless: list[str] = field(default_factory=list)
+    """The base's tokens past the last row."""
 
     @classmethod
     def of(cls, model_config: Json, generation_config: Json, base: "Tokenizer") -> Self:
         rows = max((section[key] for section, key in size_fields(model_config)), default=0)
         fields = (found for c in (model_config, generation_config) for found in id_fields(c))
         ids = {i for f in fields if f.key == "eos_token_id" for entry in f.entries for i in entry}
-        return cls(len(base), rows, [base.tokens[i] for i in sorted(ids) if i < len(base)])
+        stop_tokens = [base.tokens[i] for i in sorted(ids) if i < len(base)]
+        return cls(len(base), rows, stop_tokens, list(base.tokens[rows:]) if rows else [])
 
-    def rows_for(self, tokens: int) -> int:
-        """The vocab_size of the model that goes with a result of this length. It keeps spare rows
-        unless it shrinks, and a last special token may have had no row to begin with."""
-        least, most = sorted((self.tokens, self.rows))
-        return self.rows if self.rows and least <= tokens <= most else tokens
+    def rows_for(self, result: "Tokenizer") -> int:
+        """The vocab_size of the model that goes with a result, as `weights` would write it."""
+        fits = min(self.tokens, self.rows) <= len(result) <= self.rows
+        has_same_tail = self.rowless and list(result.tokens[self.rows :]) == self.rowless
+        return self.rows if fits or has_same_tail else len(result)
 
 
 def fixed_tokens(model_config: Json, base: "Tokenizer") -> dict[str, int]:

@@ -57,10 +57,10 @@ def write_shortlist(
     from vocabsmith.tokenizer.loading import reload_tokenizer
 
     tokenizer, counts = reload_tokenizer(result), np.load(frequencies)
-    ranking = drafting.Ranking(tokenizer, counts, target.stop_tokens)
+    ranking = drafting.Ranking(tokenizer, counts, target)
     with about("shortlist"):
         ids = ranking.shortlist(settings.size)
-    drafting.save_shortlist(ids, target.rows_for(len(tokenizer)), shortlist)
+    drafting.save_shortlist(ids, target.rows_for(tokenizer), shortlist)
     figures = drafting.measure(ranking, shortlist, read_samples(samples))
     checks = shortlist_checks(shortlist, settings, tokenizer, counts, target)
     write_record(report_part, ReportPart.of(figures, *checks))

@@ -1,6 +1,7 @@
 """Texts to ids, by the fastest way that gives exactly what `tokenizers` gives."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, pairwise
 
 import numpy as np
@@ -9,7 +10,9 @@ from numpy.typing import NDArray
 
 from vocabsmith.counting.added_tokens import AddedTokenFinder, reaches_across_word_ends
 from vocabsmith.counting.count import verified_cut_rule
+from vocabsmith.counting.cut_rules import seam_cuts
 from vocabsmith.counting.cutting import Cuts, string_buffers
+from vocabsmith.counting.seamed import are_unusual, start_of_text, with_start
 from vocabsmith.tokenizer.encoder import Encoder, WordSplitter
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -26,20 +29,30 @@ class BulkEncoder:
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         front_end = tokenizer.front_end
-        self._encoder, self._finder = Encoder.of(tokenizer), AddedTokenFinder(front_end)
-        self._rule = verified_cut_rule(front_end)
+        self._encoder = self._chunk_encoder = Encoder.of(tokenizer)
+        self._finder = AddedTokenFinder(front_end)
+        self._rule = None if front_end.seams else verified_cut_rule(front_end)
         splitter = WordSplitter.without_added_tokens(front_end)
         self._cuts_beside_added_tokens = not reaches_across_word_ends(front_end, splitter)
+        self._seams = seam_cuts(front_end)
+        self._start = start_of_text(front_end) if front_end.seams else None
+        if self._start:
+            # A chunk between seams is not the start of a text, so only its spaces are marked.
+            marking = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
+            bare = replace(tokenizer, added=(), normalizer=marking, pre_tokenizer=None)
+            self._chunk_encoder = Encoder.of(bare)
         self._known: dict[str, bytes] = {}
         self._known_characters = 0
 
     def encode(self, texts: pa.Array) -> Iterator[tuple[Ids, Lengths]]:
         """For some texts at a time: their ids end to end, and how many each text has."""
         for batch in _batches(texts, _CUT_BYTES):
-            if cuts := self._cuts_for(batch):
+            if self._start and not are_unusual(batch, self._finder).true_count:
+                yield self._by_chunks(with_start(batch, self._start), self._seams)
+            elif cuts := self._cuts_for(batch):
                 yield self._by_chunks(batch, cuts)
             else:
-                yield from self._whole(batch)
+                yield from _whole(batch, self._encoder)
 
     def _cuts_for(self, texts: pa.Array) -> Cuts | None:
         if self._rule is None:
@@ -47,12 +60,6 @@ class BulkEncoder:
         if not self._finder.may_match(texts).true_count:
             return self._rule.cuts
         return self._rule.word_end_cuts if self._cuts_beside_added_tokens else None
-
-    def _whole(self, texts: pa.Array) -> Iterator[tuple[Ids, Lengths]]:
-        for batch in _batches(texts, _LIBRARY_BYTES):
-            rows = self._encoder.encode(batch.to_pylist())
-            ids = np.fromiter(chain.from_iterable(rows), np.uint32)
-            yield ids, np.fromiter(map(len, rows), np.int64)
 
     def _by_chunks(self, texts: pa.Array, cuts: Cuts) -> tuple[Ids, Lengths]:
         chunks = cuts.apply(texts)
@@ -68,11 +75,18 @@ class BulkEncoder:
         chunks, known = distinct.to_pylist(), self._known
         new = [chunk for chunk in chunks if chunk not in known]
         waiting = iter(new)
-        for ids, lengths in self._whole(pa.array(new, pa.large_string())):
+        for ids, lengths in _whole(pa.array(new, pa.large_string()), self._chunk_encoder):
             data, bounds = ids.tobytes(), [0, *(4 * lengths.cumsum()).tolist()]
             known.update((next(waiting), data[start:stop]) for start, stop in pairwise(bounds))
         self._known_characters += sum(map(len, new))
         return pa.array([known[chunk] for chunk in chunks], pa.large_binary())
+
+
+def _whole(texts: pa.Array, encoder: Encoder) -> Iterator[tuple[Ids, Lengths]]:
+    for batch in _batches(texts, _LIBRARY_BYTES):
+        rows = encoder.encode(batch.to_pylist())
+        ids = np.fromiter(chain.from_iterable(rows), np.uint32)
+        yield ids, np.fromiter(map(len, rows), np.int64)
 
 
 def _batches(texts: pa.Array, size: int) -> Iterator[pa.Array]:
