@@ -253,6 +253,14 @@ def test_what_reading_says_of_another_corpus_is_passed_on():
     assert "Malformed rows were skipped" in notes(plan_for(corpora, {"corpus": "d"}))
 
 
+def test_ids_of_an_earlier_tokenizer_fail_the_result():
+    corpora = {"c": corpus("c", TEXTS), "ids": corpus("ids", encoded(TEXTS), "input_ids")}
+    parent = {"base": "base", "corpus": "c", "steps": ["reorder"]}
+    plan = planned(corpora, parent=parent, t={"base": "parent", "tokenize": {"corpus": "ids"}})
+    (failure,) = failures(report_part(plan, "check_tokenizer"))
+    assert failure.startswith("ids_match_base: corpora.ids holds the ids of base")
+
+
 def test_another_format_or_length_encodes_nothing_again():
     corpora = {"c": corpus("c", TEXTS, shard_mb=0.01)}
     first, second = (plan_for(corpora, asked) for asked in ({"formats": "bin"}, {"length": 8}))

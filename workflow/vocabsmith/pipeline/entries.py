@@ -145,13 +145,24 @@ class EntryPlanner:
     def _samples(self, part: Part, size: int | None) -> list[str]:
         return [job / "sample.json" for job in self._sample_jobs(part, size).values()]
 
+    def _samples_of_ids(self, samples: dict[str, Job]) -> dict[str, Job]:
+        """One for each corpus of ids, fitted to or not, to tell whether they are the base's."""
+        corpora = self._corpora
+        return {
+            name: samples.get(name)
+            or PlannedCorpus(corpora, name, self._readers).samples("held_out", 1)[name]
+            for corpus in self._entry.corpus_names
+            for name in corpora.shares(corpus)
+            if corpora.member(name).content == "input_ids"
+        }
+
     def _plan_report(
         self, links: list[Link[str]], last: Link[str], outputs: list[Planned], manifest: Json
     ) -> Job:
         graph, entry, chain, start = self._context.graph, self._entry, self._chain, self._start
         samples = self._sample_jobs("held_out", None)
         edits = {"base": self._base.tokenizer, "outcomes": [str(link.outcome) for link in links]}
-        of_ids = [m.name for m in self._members if m.content == "input_ids" and m.name in samples]
+        of_ids = self._samples_of_ids(samples)
         line = self._line if of_ids else {}
         readers = {path: name for name, path in line.items()}
         steps = [step_for(settings, root=self._context.root) for settings in entry.chain]
@@ -177,7 +188,7 @@ class EntryPlanner:
                 "words": [path for link in links if (path := link.given.get("words"))],
                 "frequencies": [path for link in links if (path := link.given.get("frequencies"))],
                 "samples": self._samples("held_out", None),
-                "evidence": [samples[name] / "evidence.json" for name in of_ids],
+                "evidence": [job / "evidence.json" for job in of_ids.values()],
                 "line": list(line.values()),
             },
             code=["steps.assessment", *(f"steps.{step.kind}" for step in entry.chain)],
