@@ -1,66 +1,23 @@
 """Token files, read back whole, and held against the shards and against `tokenizers` itself."""
 
 import pickle
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
-from itertools import accumulate
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
-from xxhash import xxh3_64
 
 from vocabsmith.checks.check import Check, ReportPart
 from vocabsmith.checks.request import Reading, request_check
+from vocabsmith.checks.token_scan import Scan, ScannedSplit
 from vocabsmith.config.outputs import TokenFormat, Tokenize
 from vocabsmith.corpus.shards import PARTS, Shard
 from vocabsmith.jsonfiles import Json, read_record, write_record
 from vocabsmith.token_files import reading
-from vocabsmith.token_files.framing import end_of_text_id, unframer
-from vocabsmith.token_files.order import Member, Run, Split, corpus_order
-from vocabsmith.token_files.pieces import LENGTH
-from vocabsmith.token_files.stream import Taker, read_blocks
+from vocabsmith.token_files.order import Member, Split, corpus_order
 from vocabsmith.token_files.writing import DATASET, MEGATRON, META, STEMS, Meta
-from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.loading import reload_tokenizer
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
-# Of each split. The library encodes about a megabyte a second.
-_SAMPLED_RUNS, _SAMPLED_DOCUMENTS, _SAMPLED_BYTES = 8, 400, 1_000_000
-_LONGEST_SAMPLE = 4_000_000
 _MOST_READING_NOTES = 10
-
-
-@dataclass(frozen=True)
-class _Sample:
-    text: str
-    ids: NDArray[np.int64]
-    start: int
-    """How many ids of the split come before it."""
-
-    def differs(self, block: NDArray[np.int64], position: int) -> bool:
-        """Where it overlaps with a block of the split, which starts at `position`."""
-        ours, theirs = (
-            self.ids[max(position - self.start, 0) :],
-            block[max(self.start - position, 0) :],
-        )
-        return bool((ours[: len(theirs)] != theirs[: len(ours)]).any())
-
-
-@dataclass
-class _Scan:
-    """What one pass over a split finds, in one format."""
-
-    tokens: int = 0
-    rows: int | None = None
-    is_in_range: bool = True
-    unknowns: int = 0
-    ends: int = 0
-    digest: int = 0
-    """Of the ids that every format has, which is all but those that packing leaves out."""
-    wrong_texts: list[str] = field(default_factory=list)
-    """The sampled documents that have other ids in their place."""
 
 
 def check_tokens(
@@ -79,7 +36,7 @@ def check_tokens(
         failure = Check.failure("token_files", 1, f"They cannot be read: {error}.")
         return write_record(report_part, ReportPart([failure]))
     splits = {
-        split: _SplitCheck(tokenizer, settings, runs, lengths / split, saved[split])
+        split: ScannedSplit(tokenizer, settings, runs, lengths / split, saved[split])
         for split, runs in corpus_order(members, shards).items()
     }
     checks = [
@@ -96,7 +53,7 @@ def check_tokens(
         size = metrics["splits"].setdefault(split, {})
         size |= {
             "unknowns": found.fullest.unknowns,
-            "rows": found.scans.get("datasets", _Scan()).rows,
+            "rows": found.scans.get("datasets", Scan()).rows,
         }
     return write_record(report_part, ReportPart(list(filter(None, checks)), notes, metrics))
 
@@ -114,124 +71,7 @@ def _open(folder: Path, meta: Meta) -> dict[Split, dict[TokenFormat, reading.Sav
     return saved
 
 
-class _SplitCheck:
-    def __init__(
-        self,
-        tokenizer: Tokenizer,
-        settings: Tokenize,
-        runs: list[Run],
-        lengths: Path,
-        saved: dict[TokenFormat, reading.SavedSplit],
-    ) -> None:
-        self._tokenizer, self._lengths, self._length = tokenizer, lengths, settings.length
-        self.saved = saved
-        self.documents = sum(len(run.documents) for run in runs)
-        """As the shards count them."""
-        self.tokens = sum(int(block.sum()) for block in self._document_lengths())
-        self.packed_tokens = self.tokens - self.tokens % (settings.length or 1)
-        self.samples = self._draw(runs)
-        self.scans = {name: self._scan(split) for name, split in saved.items()}
-        self.fullest = max(self.scans.values(), key=lambda scan: scan.tokens, default=_Scan())
-
-    def faults(self) -> Iterator[str]:
-        if (encoded := sum(map(len, self._document_lengths()))) != self.documents:
-            yield f"{encoded:,} documents were encoded, but the corpus has {self.documents:,}"
-        for name, scan in self.scans.items():
-            split, is_packed = self.saved[name], name == "datasets" and bool(self._length)
-            if scan.tokens != (expected := self.packed_tokens if is_packed else self.tokens):
-                yield f"{split.label} has {scan.tokens:,} ids, not {expected:,}"
-            elif not scan.is_in_range:
-                yield f"{split.label} has ids that the tokenizer lacks"
-            elif scan.digest != self.fullest.digest:
-                yield f"{split.label} does not have the same ids as the other formats"
-            elif not (is_packed or self._has_documents_as_rows(split)):
-                yield f"the rows of {split.label} are not its documents"
-
-    def ends_each_document(self, split: reading.SavedSplit) -> bool:
-        end, position = end_of_text_id(self._tokenizer), 0
-        lasts, pending = _last_positions(self._document_lengths()), np.zeros(0, np.int64)
-        for block in split.ids():
-            stop = position + len(block)
-            while (not len(pending) or pending[-1] < stop) and len(more := next(lasts, ())):
-                pending = np.append(pending, more)
-            inside, pending = np.split(pending, [np.searchsorted(pending, stop)])
-            if (block[inside - position] != end).any():
-                return False
-            position = stop
-        return True
-
-    def _document_lengths(self) -> Iterator[NDArray[Any]]:
-        return read_blocks(self._lengths, LENGTH) if self._lengths.exists() else iter(())
-
-    def _has_documents_as_rows(self, split: reading.SavedSplit) -> bool:
-        if split.rows is None:
-            return True
-        expected = Taker(self._document_lengths())
-        return all(np.array_equal(rows, expected.take(len(rows))) for rows in split.rows())
-
-    def _scan(self, split: reading.SavedSplit) -> _Scan:
-        tokenizer, digest = self._tokenizer, xxh3_64()
-        end, unknown = end_of_text_id(tokenizer), tokenizer.ids.get(tokenizer.unknown or "")
-        scan = _Scan()
-        for block in (block.astype(np.int64) for block in split.ids()):
-            scan.is_in_range &= bool(((block >= 0) & (block < len(tokenizer))).all())
-            scan.ends += int((block == end).sum())
-            scan.unknowns += int((block == unknown).sum()) if unknown not in (None, end) else 0
-            digest.update(block[: max(self.packed_tokens - scan.tokens, 0)].tobytes())
-            scan.wrong_texts += (s.text for s in self.samples if s.differs(block, scan.tokens))
-            scan.tokens += len(block)
-        scan.rows, scan.digest = split.rows and sum(map(len, split.rows())), digest.intdigest()
-        return scan
-
-    def _draw(self, runs: list[Run]) -> list[_Sample]:
-        """Documents spread over the split, from its first to its last."""
-        firsts = [0, *accumulate(len(run.documents) for run in runs)]
-        chosen, texts = _spread(len(runs), _SAMPLED_RUNS), {}
-        for number in chosen:
-            unframe = unframer(self._tokenizer, runs[number].member.content)
-            for position, text in _texts(runs[number], len(chosen)):
-                texts[firsts[number] + position] = unframe(text)
-        encoder, end = Encoder.of(self._tokenizer), end_of_text_id(self._tokenizer)
-        starts = _starts(self._document_lengths(), list(texts))
-        return [
-            _Sample(text, np.array([*encoder.encode([text])[0], end]), start)
-            for text, start in zip(texts.values(), starts, strict=False)
-        ]
-
-
-def _spread(total: int, most: int) -> list[int]:
-    return sorted(set(np.linspace(0, total - 1, min(total, most)).round().astype(int).tolist()))
-
-
-def _texts(run: Run, runs: int) -> Iterator[tuple[int, str]]:
-    """One run's share of the sample, each text after its position in the run."""
-    mean = run.shard.text_bytes(run.part) / run.shard.documents(run.part)
-    count = max(int(min(_SAMPLED_DOCUMENTS, _SAMPLED_BYTES / mean) / runs), 2)
-    wanted, first = [run.documents[i] for i in _spread(len(run.documents), count)], 0
-    for batch in run.shard.read(run.part):
-        for row in (row for row in wanted if first <= row < first + len(batch)):
-            if (text := batch["text"][row - first]).as_buffer().size <= _LONGEST_SAMPLE:
-                yield row - run.documents.start, text.as_py()
-        first += len(batch)
-
-
-def _last_positions(lengths: Iterable[NDArray[Any]]) -> Iterator[NDArray[np.int64]]:
-    last = -1
-    for block in lengths:
-        yield (positions := last + block.cumsum(dtype=np.int64))
-        last = int(positions[-1])
-
-
-def _starts(lengths: Iterable[NDArray[Any]], documents: list[int]) -> Iterator[int]:
-    """How many ids come before each of some documents, which are in rising order."""
-    first = position = 0
-    for block in lengths:
-        starts = position + block.cumsum(dtype=np.int64) - block
-        yield from (int(starts[d - first]) for d in documents if first <= d < first + len(block))
-        first, position = first + len(block), position + int(block.sum())
-
-
-def _files_check(splits: dict[Split, _SplitCheck], meta: Meta, documents: int) -> Check:
+def _files_check(splits: dict[Split, ScannedSplit], meta: Meta, documents: int) -> Check:
     faults = [fault for found in splits.values() for fault in found.faults()]
     if (placed := sum(found.documents for found in splits.values())) != documents:
         faults.append(f"the splits have {placed:,} of the corpus's {documents:,} documents")
@@ -244,7 +84,7 @@ def _files_check(splits: dict[Split, _SplitCheck], meta: Meta, documents: int) -
     return Check.success("token_files", documents, claim)
 
 
-def _ids_check(splits: Sequence[_SplitCheck]) -> Check:
+def _ids_check(splits: Sequence[ScannedSplit]) -> Check:
     samples = sum(len(found.samples) for found in splits if found.scans)
     wrong = [
         (found.saved[name].label, text)
@@ -265,7 +105,7 @@ def _readings(
     tokenizer: Tokenizer,
     meta: Meta,
     folder: Path,
-    splits: dict[Split, _SplitCheck],
+    splits: dict[Split, ScannedSplit],
 ) -> Iterator[Reading]:
     size, end = len(tokenizer), tokenizer.config["eos_token"]
     types = {
@@ -292,7 +132,7 @@ def _readings(
 
 
 def _notes(
-    settings: Tokenize, members: list[Member], meta: Meta, splits: dict[Split, _SplitCheck]
+    settings: Tokenize, members: list[Member], meta: Meta, splits: dict[Split, ScannedSplit]
 ) -> Iterator[str]:
     if sum(not member.is_holdout for member in members) > 1:
         yield (
