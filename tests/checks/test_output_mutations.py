@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from bugs import put_in
 from chats import chat_tokenizer
-from checks.test_mutations import put_in
 from corpus_files import as_jsonl
 from families import prose
 from jobs import failures, jobs_of, planned, report_part
@@ -53,12 +53,12 @@ BUGS = {
     "in id order": ("shortlist", "drafting", "folder / IDS, ids)", "folder / IDS, sorted(ids))", "shortlist_order"),
     "the commonest left out": ("shortlist", "drafting", "self._by_count[~is_end]", "self._by_count[~is_end][1:]", "shortlist_order"),
     "one id short": ("shortlist", "drafting", "self.order[:size]", "self.order[: size - 1]", "request_met: shortlist.size"),
-    "no end of turn": ("shortlist", "drafting", ", *turn_end_tokens(tokenizer)}", "}", "shortlist_turn_ends"),
-    "no stop token": ("shortlist", "drafting", "{*target.stop_tokens, *", "{*", "shortlist_turn_ends"),
+    "no end of turn": ("shortlist", "drafting", ", *ends}", "}", "shortlist_turn_ends"),
+    "no stop token": ("shortlist", "drafting", "{*target.stop_ids, *", "{*", "shortlist_turn_ends"),
     "d2t of ids": ("shortlist", "drafting", "targets - torch.arange(len(ids))", "targets", "shortlist_maps: In shortlist/, i + d2t"),
     "d2t by count": ("shortlist", "drafting", "torch.tensor(sorted(ids))", "torch.tensor(ids)", "shortlist_maps: In shortlist/, i + d2t"),
     "t2d of the first ids": ("shortlist", "drafting", "is_drafted[targets]", "is_drafted[: len(ids)]", "shortlist_maps: In shortlist/, t2d does not"),
-    "t2d without spare rows": ("shortlist", "outputs.shortlist", "target.rows_for(tokenizer)", "len(tokenizer)", "shortlist_maps: In shortlist/, t2d has 702"),
+    "t2d without spare rows": ("shortlist", "outputs.shortlist", "target.rows", "len(tokenizer)", "shortlist_maps: In shortlist/, t2d has 702"),
     "FR-Spec's map of positions": ("shortlist", "drafting", "torch.save(ids,", "torch.save(list(range(len(ids))),", "shortlist_maps: In shortlist/, fr_spec.pt"),
 }  # fmt: skip
 

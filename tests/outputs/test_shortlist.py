@@ -80,14 +80,31 @@ def test_the_models_configs_give_stop_tokens_and_the_length_of_t2d():
 
 
 @pytest.mark.parametrize("rows", [701, 768])
-@pytest.mark.parametrize("steps", [[], [{"extend": {"add": 3}}]], ids=["no steps", "extend"])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [],
+        [{"extend": {"add": 3}}],
+        [{"special": {"add": "<a>"}}],
+        [{"adopt": {"tokenizer": "base"}}],
+    ],
+    ids=["no steps", "extend", "special", "adopt"],
+)
 def test_t2d_is_as_long_as_the_written_models_vocabulary(rows, steps):
     """The base has 702 tokens, so its last one lacks a row, or rows are to spare."""
     base = chat_tokenizer(template=None)
     save_model(random_model("GPT2LMHeadModel", rows), base, Path("with-model"))
+    edit_json(Path("base/config.json"), model_type="llama", vocab_size=800)
     plan = plan_for(701, base="with-model", steps=steps, weights=True)
     config = json.loads((last_built(plan, "write_model") / "model/config.json").read_text())
     assert len(torch.load(saved(plan)[1] / "eagle3.pt")["t2d"]) == config["vocab_size"]
+
+
+def test_a_stop_token_is_followed_through_a_rename_and_a_move():
+    edit_json(Path("base/generation_config.json"), eos_token_id=[3])
+    old = chat_tokenizer().tokens[3]
+    steps = [{"special": {"rename": {old: "<done>"}}}, {"reorder": {"pin": {"<done>": 600}}}]
+    assert 600 in saved(plan_for(10, steps=steps))[0]
 
 
 def test_ids_that_never_occur_fill_up_but_dropped_and_special_ones_do_not():

@@ -91,6 +91,8 @@ def test_the_draft_vocabulary_suits_the_model(project):
         json.loads((base / "config.json").read_text()),
     )
     assert len(ids) == 4096 and config["eos_token_id"] in ids
+    tokenizer = tokenizers.Tokenizer.from_file(str(base / "tokenizer.json"))
+    assert not {*tokenizer.encode("<|im_start|>Привет").ids} & {*ids[:1000]}
     assert len(torch.load(folder / "eagle3.pt")["t2d"]) == config["vocab_size"]
 
 

@@ -80,6 +80,7 @@ rule check_tokens:
 rule write_shortlist:
     """Write the commonest ids as a draft vocabulary, check it, and measure it on held-out text."""
     input:
+        first=plan.upstream("first"),
         result=plan.upstream("result"),
         frequencies=plan.upstream("frequencies"),
         samples=plan.upstream("samples"),
@@ -96,6 +97,6 @@ rule write_shortlist:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --result {input.result:q}"
+        "{params.job.command} --log {log:q} --first {input.first:q} --result {input.result:q}"
         " --frequencies {input.frequencies:q} --samples {input.samples:q}"
         " --shortlist {output.shortlist:q} --report-part {output.report_part:q}"

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_record, write_record
 from vocabsmith.model.config_ids import TargetModel
-from vocabsmith.tokenizer.chat import turn_end_tokens
+from vocabsmith.model.weights import rows_for
 from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.id_map import NO_ID, result_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer
+from vocabsmith.tokenizer.turns import turn_end_tokens
 
 IDS, EAGLE3, FR_SPEC = "ids.json", "eagle3.pt", "fr_spec.pt"
 _LISTED_TOKENS = 24
@@ -25,6 +27,13 @@ def refuse_large_size(size: int, tokens: int) -> None:
         )
 
 
+def target_after(target: TargetModel, first: Tokenizer, result: Tokenizer) -> TargetModel:
+    """The model that goes with a result, as `weights` would write it. `target` is `first`'s."""
+    moved = result_ids(first, result)[target.stop_ids].tolist()
+    rows = rows_for(first, result, target.rows) or len(result)
+    return TargetModel(len(result), rows, [i for i in moved if i != NO_ID])
+
+
 class Ranking:
     """A tokenizer's ids, in the order in which they join a shortlist."""
 
@@ -32,10 +41,10 @@ class Ranking:
         self, tokenizer: Tokenizer, counts: NDArray[np.int64], target: TargetModel
     ) -> None:
         self.tokenizer, self.counts = tokenizer, counts
-        ends = {*target.stop_tokens, *turn_end_tokens(tokenizer)}
-        self.turn_ends = sorted(tokenizer.ids[token] for token in ends if token in tokenizer.ids)
+        ends = [tokenizer.ids[t] for t in turn_end_tokens(tokenizer) if t in tokenizer.ids]
+        self.turn_ends = sorted({*target.stop_ids, *ends})
         """A draft that cannot end a turn is rejected at the end of each, however rare that is."""
-        with_rows = np.arange(min(len(tokenizer), target.rows_for(tokenizer)))
+        with_rows = np.arange(min(len(tokenizer), target.rows))
         ids = np.setdiff1d(with_rows, tokenizer.dropped_ids)
         # Among equal counts, low ids are mostly the likelier ones, and special tokens are not.
         is_special = np.isin(ids, [tokenizer.ids[token] for token in tokenizer.special_tokens])

@@ -7,9 +7,9 @@ from vocabsmith.model.architecture import generates
 from vocabsmith.model.configs import Configs
 from vocabsmith.model.files import CONFIG
 from vocabsmith.model.role_ids import is_restated, stops_of
-from vocabsmith.tokenizer.chat import turn_end_tokens
 from vocabsmith.tokenizer.id_map import adoption, base_ids, renamings_since
 from vocabsmith.tokenizer.tokenizer import Tokenizer
+from vocabsmith.tokenizer.turns import turn_end_tokens
 
 
 def role_check(source: Path, model: Path, base: Tokenizer, result: Tokenizer) -> Check | None:

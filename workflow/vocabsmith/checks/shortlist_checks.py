@@ -11,8 +11,8 @@ from vocabsmith.config.outputs import Shortlist
 from vocabsmith.drafting import EAGLE3, FR_SPEC, IDS
 from vocabsmith.jsonfiles import read_record
 from vocabsmith.model.config_ids import TargetModel
-from vocabsmith.tokenizer.chat import turn_end_tokens
 from vocabsmith.tokenizer.tokenizer import Tokenizer
+from vocabsmith.tokenizer.turns import turn_end_tokens
 
 
 def shortlist_checks(
@@ -23,24 +23,18 @@ def shortlist_checks(
     target: TargetModel,
 ) -> list[Check]:
     ids = read_record(folder / IDS, list[int])
-    in_use = set(range(min(len(tokenizer), target.rows_for(tokenizer)))) - set(
-        tokenizer.dropped_ids
-    )
+    in_use = set(range(min(len(tokenizer), target.rows))) - set(tokenizer.dropped_ids)
     found = len(in_use.intersection(ids))
     instead = f"{IDS} has {len(ids):,} ids, of which {found:,} are distinct tokens"
     size = request_check([("shortlist.size", len(ids) == found == settings.size, instead)])
-    names = {*target.stop_tokens, *turn_end_tokens(tokenizer)} & tokenizer.ids.keys()
+    names = turn_end_tokens(tokenizer) & tokenizer.ids.keys()
+    names |= {tokenizer.tokens[i] for i in target.stop_ids}
     ends = {tokenizer.ids[name]: name for name in sorted(names)}
     return [
         *filter(None, [size]),
-        _order_check(
-            [i for i in ids if i in in_use],
-            list(ends),
-            tokenizer,
-            counts[: target.rows_for(tokenizer)],
-        ),
+        _order_check([i for i in ids if i in in_use], list(ends), tokenizer, counts[: target.rows]),
         _turn_ends_check(ids, ends),
-        _maps_check(folder, ids, target.rows_for(tokenizer)),
+        _maps_check(folder, ids, target.rows),
     ]
 
 

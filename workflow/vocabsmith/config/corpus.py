@@ -10,7 +10,8 @@ from vocabsmith.config.section import Count, Positive, Section, Text, Texts
 SOURCE_KINDS = ("files", "dataset", "builtin", "mix")
 FILE_SETTINGS = ("format", "encoding", "delimiter", "quotes", "header", "document")
 HUB_SETTINGS = ("name", "data_dir", "data_files")
-ROW_SETTINGS = ("column", "content", "skip_malformed")
+ROW_SETTINGS = ("column", "content", "turns", "skip_malformed")
+SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
 
 Content = Literal["text", "messages", "input_ids"]
 Part = Literal["train", "held_out"]
@@ -43,6 +44,10 @@ def _digests(given: list[str]) -> list[str]:
     if any(len(digest) != 64 or digest.strip("0123456789abcdef") for digest in digests):
         raise ValueError("a SHA-256 is 64 hexadecimal digits, as sha256sum prints them.")
     return digests
+
+
+def _roles(given: list[str]) -> list[str]:
+    return sorted({SHAREGPT_ROLES.get(role, role) for role in given})
 
 
 def _number_as_text(value: Any) -> Any:
@@ -87,6 +92,9 @@ class Corpus(Section):
     content: Content | None = None
     """What the column holds: text, chat `messages` or the base's `input_ids`. Found out for local
     files; for a URL or a Hub dataset, taken from the name in `column`."""
+    turns: Annotated[Texts, AfterValidator(_roles)] = []
+    """With chat messages: count only those of these roles. Of `assistant`, that is what the model
+    would write. By default the whole rendered chat counts."""
     holdout: Annotated[float, Field(ge=0, lt=1)] | Text = Field(
         default=0.05, union_mode="left_to_right"
     )
@@ -145,6 +153,8 @@ class Corpus(Section):
             raise ValueError(f"{stray[0]} applies only to `files`. Remove it.")
         if self.builtin and (stray := self.given(*ROW_SETTINGS)):
             raise ValueError(f"{stray[0]} does not apply to a built-in corpus. Remove it.")
+        if self.turns and self.content not in (None, "messages"):
+            raise ValueError(f"turns applies only to chat messages, not {self.content}. Remove it.")
         if self.sha256 and len(self.sha256) != len(self._urls()):
             raise ValueError(
                 f"sha256 needs one value per URL in `files`, in the same order: "

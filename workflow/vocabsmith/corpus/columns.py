@@ -29,6 +29,8 @@ def expected_names(settings: Corpus) -> list[tuple[str, ...]]:
     }
     if settings.content in ("messages", "input_ids"):
         return tiers[settings.content]
+    if settings.turns:
+        return tiers["messages"] + tiers["text"]
     others = [] if settings.content else tiers["messages"] + tiers["input_ids"]
     return [*tiers["text"], *others, _OTHER_TEXT_NAMES]
 
@@ -103,7 +105,13 @@ def content_of(values: Iterable[Any], file: CorpusFile) -> Content | None:
             if file.settings.content:
                 return file.settings.content
             named = CONTENT_BY_NAME.get(folded(file.column or ""))
-            return named if named and _is_spelt_out(value) else shape
+            content = named if named and _is_spelt_out(value) else shape
+            if file.settings.turns and content != "messages":
+                raise VocabsmithError(
+                    f"`turns` applies only to chat messages, and {file.label} holds {content}. "
+                    "Remove it, or set `column` to one of messages."
+                )
+            return content
     return None
 
 

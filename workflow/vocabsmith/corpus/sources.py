@@ -179,4 +179,4 @@ def reading_settings(settings: Corpus) -> Json:
 def declared_content(settings: Corpus) -> Content:
     """What a source holds, going by the settings alone."""
     name = (settings.column or "").rpartition(".")[2].strip().casefold()
-    return settings.content or CONTENT_BY_NAME.get(name, "text")
+    return settings.content or CONTENT_BY_NAME.get(name, "messages" if settings.turns else "text")

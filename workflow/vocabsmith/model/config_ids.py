@@ -51,29 +51,20 @@ _ID_ARITHMETIC_KEYS = ("vocabulary_map", "ngram_vocab_size_base", "image_token_o
 
 @dataclass(frozen=True)
 class TargetModel:
-    """What the configs beside a base say that a draft vocabulary has to suit."""
+    """What the configs beside a tokenizer say that a draft vocabulary has to suit."""
 
     tokens: int = 0
-    """The length of the base."""
+    """The length of the tokenizer."""
     rows: int = 0
     """The model's vocab_size; 0 if there is no model."""
-    stop_tokens: list[str] = field(default_factory=list)
-    rowless: list[str] = field(default_factory=list)
-    """The base's tokens past the last row."""
+    stop_ids: list[int] = field(default_factory=list)
 
     @classmethod
     def of(cls, model_config: Json, generation_config: Json, base: "Tokenizer") -> Self:
         rows = max((section[key] for section, key in size_fields(model_config)), default=0)
         fields = (found for c in (model_config, generation_config) for found in id_fields(c))
         ids = {i for f in fields if f.key == "eos_token_id" for entry in f.entries for i in entry}
-        stop_tokens = [base.tokens[i] for i in sorted(ids) if i < len(base)]
-        return cls(len(base), rows, stop_tokens, list(base.tokens[rows:]) if rows else [])
-
-    def rows_for(self, result: "Tokenizer") -> int:
-        """The vocab_size of the model that goes with a result, as `weights` would write it."""
-        fits = min(self.tokens, self.rows) <= len(result) <= self.rows
-        has_same_tail = self.rowless and list(result.tokens[self.rows :]) == self.rowless
-        return self.rows if fits or has_same_tail else len(result)
+        return cls(len(base), rows, [i for i in sorted(ids) if i < len(base)])
 
 
 def fixed_tokens(model_config: Json, base: "Tokenizer") -> dict[str, int]:

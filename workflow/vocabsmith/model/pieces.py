@@ -3,12 +3,12 @@
 import re
 from functools import cached_property, reduce
 
-from vocabsmith.tokenizer.chat import turn_end_tokens
 from vocabsmith.tokenizer.encoder import Encoder, WordEncoder
 from vocabsmith.tokenizer.id_map import NO_ID, adoption, base_ids
 from vocabsmith.tokenizer.respelling import marks_spaces, texts_of
 from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET, FALLBACK_ALPHABET, FALLBACK_BYTES
 from vocabsmith.tokenizer.tokenizer import Tokenizer
+from vocabsmith.tokenizer.turns import turn_end_tokens
 
 
 def new_token_pieces(base: Tokenizer, result: Tokenizer) -> dict[int, list[int]]:

@@ -2,9 +2,10 @@
 
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.architecture import text_sections
-from vocabsmith.tokenizer.chat import chat_templates, turn_end_tokens
+from vocabsmith.tokenizer.chat import chat_templates
 from vocabsmith.tokenizer.id_map import adoption, base_ids, renamings_since
 from vocabsmith.tokenizer.tokenizer import Tokenizer
+from vocabsmith.tokenizer.turns import turn_end_tokens
 
 _ROLES = ("bos_token", "eos_token", "pad_token", "sep_token", "cls_token", "mask_token")
 _EOS = "eos_token_id"

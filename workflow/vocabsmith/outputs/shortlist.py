@@ -30,6 +30,7 @@ class DraftVocabulary(Output):
             f"Writing the shortlist of {materials.name}",
             {"settings": settings, "target": origin.model},
             {
+                "first": origin.tokenizer,
                 "result": materials.tokenizers["result"],
                 "frequencies": materials.frequencies,
                 "samples": materials.samples("held_out", None),
@@ -44,6 +45,7 @@ class DraftVocabulary(Output):
 def write_shortlist(
     settings: Shortlist,
     target: TargetModel,
+    first: Path,
     result: Path,
     frequencies: Path,
     samples: list[Path],
@@ -57,10 +59,11 @@ def write_shortlist(
     from vocabsmith.tokenizer.loading import reload_tokenizer
 
     tokenizer, counts = reload_tokenizer(result), np.load(frequencies)
+    target = drafting.target_after(target, reload_tokenizer(first), tokenizer)
     ranking = drafting.Ranking(tokenizer, counts, target)
     with about("shortlist"):
         ids = ranking.shortlist(settings.size)
-    drafting.save_shortlist(ids, target.rows_for(tokenizer), shortlist)
+    drafting.save_shortlist(ids, target.rows, shortlist)
     figures = drafting.measure(ranking, shortlist, read_samples(samples))
     checks = shortlist_checks(shortlist, settings, tokenizer, counts, target)
     write_record(report_part, ReportPart.of(figures, *checks))

@@ -95,7 +95,7 @@ def find_corpus(context: Context, name: str) -> Member:
 def plan_shards(
     context: Context, member: Member, holdout: float, base: str | None, *, in_order: bool
 ) -> list[PlannedShard]:
-    """`in_order` asks that the shards, one after another, have the documents in corpus order."""
+    """`in_order` asks that the shards, one after another, have the corpus whole and in order."""
     settings = member.settings
     most_bytes = max(int(settings.shard_mb * 1e6), 1)
     # Only what decides the documents goes into the key.
@@ -109,6 +109,9 @@ def plan_shards(
         *FILE_SETTINGS,
     }
     reading = settings.model_dump(include=deciding, exclude_defaults=True)
+    if in_order:
+        # `turns` says what counts. A model is trained on whole chats.
+        reading.pop("turns", None)
     reading |= {"files": ["."]} if settings.files else {}
 
     def shard(

@@ -7,7 +7,6 @@ from contextlib import suppress
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.tokenizer.roles import role_tokens
-from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _SAMPLE_ROLES = (
     ("user",),
@@ -15,7 +14,7 @@ _SAMPLE_ROLES = (
     ("user", "assistant", "user"),
     ("user", "assistant", "tool"),
 )
-_SAMPLE_TEXT = "zqxj"
+SAMPLE_TEXT = "zqxj"
 _SAMPLE_TOOL = {
     "type": "function",
     "function": {"name": "a", "description": "a", "parameters": {"type": "object"}},
@@ -51,25 +50,13 @@ def takes_parts(config: Json, role: str, *, has_tools: bool) -> bool:
     """Whether the template reads this role's content as a list of parts. One that wants a string
     refuses the list, leaves it out, or prints its source."""
     roles = next((roles for roles in _SAMPLE_ROLES if role in roles), ("user", role))
-    parts = [{"type": "text", "text": _SAMPLE_TEXT}]
+    parts = [{"type": "text", "text": SAMPLE_TEXT}]
     messages = [{"role": one, "content": parts if one == role else "a"} for one in roles]
     try:
         text = render_chat(config, messages, tools=[_SAMPLE_TOOL] if has_tools else None)
     except VocabsmithError:
         return False
-    return _SAMPLE_TEXT in text and not re.search(rf"""text["']: ?["']{_SAMPLE_TEXT}""", text)
-
-
-def turn_end_tokens(tokenizer: Tokenizer) -> set[str]:
-    """The end-of-text token, and the added token with which the template closes an answer."""
-    config = tokenizer.config
-    found = {config["eos_token"]} if config.get("eos_token") else set()
-    chat = [{"role": "user", "content": "a"}, {"role": "assistant", "content": _SAMPLE_TEXT}]
-    with suppress(VocabsmithError):
-        after = render_chat(config, chat).partition(_SAMPLE_TEXT)[2].lstrip()
-        closing = [token for token in tokenizer.added_tokens if after.startswith(token)]
-        found.update(sorted(closing, key=len)[-1:])
-    return found
+    return SAMPLE_TEXT in text and not re.search(rf"""text["']: ?["']{SAMPLE_TEXT}""", text)
 
 
 def fixed_chat_texts(config: Json) -> list[str]:

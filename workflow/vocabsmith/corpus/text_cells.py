@@ -1,0 +1,65 @@
+"""Cells of plain text to documents. The readers of other contents build on this one."""
+
+from contextlib import suppress
+from typing import Any
+
+from vocabsmith.corpus.columns import listed
+from vocabsmith.corpus.documents import Documents
+from vocabsmith.corpus.rows import Cells
+
+
+class CellFault(Exception):
+    """What is wrong with a cell and, optionally, how to put it right."""
+
+
+class TextCells:
+    def read(self, cells: Cells) -> Documents:
+        if set(map(type, cells.values)) <= {str, type(None)}:
+            with suppress(UnicodeEncodeError):
+                return Documents.of(list(filter(None, cells.values)))
+        return Documents.of(self._one_by_one(cells))
+
+    def _one_by_one(self, cells: Cells) -> list[Any]:
+        found = []
+        for row, (number, value) in enumerate(zip(cells.numbers, cells.values, strict=True)):
+            if is_empty(value):
+                continue
+            try:
+                found += self._documents_in(value, cells.tools[row] if cells.tools else None)
+            except CellFault as fault:
+                cells.file.malformed(number, *fault.args)
+        return found
+
+    def _documents_in(self, value: Any, tools: Any) -> list[Any]:
+        texts = value if isinstance(value, list) else [value]
+        return [checked_text(text) for text in texts if text is not None and text != ""]
+
+
+def is_empty(value: Any) -> bool:
+    # pandas writes a missing value as NaN.
+    return value is None or value != value or value in ("", [])
+
+
+def checked_text(text: Any) -> str:
+    if isinstance(text, dict):
+        raise CellFault(
+            f"holds an object with the keys {listed(text)} where text should be",
+            "Set `column` to a path such as outer.inner",
+        )
+    if not isinstance(text, str):
+        raise CellFault(f"holds {shown(text)} where text should be", "Check `column`")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        before = text[max(0, error.start - 20) : error.start]
+        raise CellFault(
+            f"has an invalid byte or half a surrogate pair after {before!r}",
+            "Correct it, name the file's `encoding`",
+        ) from None
+    return text
+
+
+def shown(value: Any) -> str:
+    import reprlib
+
+    return reprlib.repr(value)

@@ -1,0 +1,50 @@
+"""The part of a rendered chat that a model writes: its answers, and the token that ends each."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import takewhile
+
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
+from vocabsmith.tokenizer.chat import SAMPLE_TEXT, render_chat
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+_SAMPLE_ANSWER = {"role": "assistant", "content": SAMPLE_TEXT}
+
+
+class Answers:
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._config, self._adds_space = tokenizer.config, tokenizer.adds_leading_space
+        after = ""
+        with suppress(VocabsmithError):
+            chat = [{"role": "user", "content": "a"}, _SAMPLE_ANSWER]
+            after = render_chat(self._config, chat).partition(SAMPLE_TEXT)[2].lstrip()
+        found = (token for token in tokenizer.added_tokens if after.startswith(token))
+        self.closing = max(found, key=len, default="")
+        """The added token with which the template ends an answer, if there is one."""
+        self._after_stopping = after.removeprefix(self.closing) if self.closing else ""
+
+    def last_of(self, messages: Sequence[Json], tools: list[Json] | None) -> str:
+        """What the model writes after the prompt, for the last message to be as it is.
+
+        Templates may drop the reasoning from earlier answers, so each is rendered as the last.
+        """
+        *earlier, _ = messages
+        whole, prompt = render_chat(self._config, messages, tools=tools), ""
+        with suppress(VocabsmithError):
+            prompt = render_chat(self._config, earlier, tools=tools, prompt=True)
+        if not (prompt and whole.startswith(prompt) and self._has_header(prompt, earlier, tools)):
+            sample = render_chat(self._config, [*earlier, _SAMPLE_ANSWER], tools=tools)
+            pairs = zip(whole, sample.rpartition(SAMPLE_TEXT)[0], strict=False)
+            prompt = "".join(pair[0] for pair in takewhile(lambda pair: pair[0] == pair[1], pairs))
+        answer = whole.removeprefix(prompt).removesuffix(self._after_stopping)
+        return answer.removeprefix(" ") if self._adds_space else answer
+
+    def _has_header(self, prompt: str, earlier: list[Json], tools: list[Json] | None) -> bool:
+        """Some templates ignore the request for a prompt, though they name each speaker."""
+        return prompt != render_chat(self._config, earlier, tools=tools)
+
+
+def turn_end_tokens(tokenizer: Tokenizer) -> set[str]:
+    """The end-of-text token, and the added token with which the template closes an answer."""
+    return set(filter(None, [tokenizer.config.get("eos_token"), Answers(tokenizer).closing]))
