@@ -34,6 +34,7 @@ include: "workflow/rules/counting.smk"
 include: "workflow/rules/steps.smk"
 include: "workflow/rules/outputs.smk"
 include: "workflow/rules/training.smk"
+include: "workflow/rules/exports.smk"
 include: "workflow/rules/reports.smk"
 include: "workflow/rules/publishing.smk"
 

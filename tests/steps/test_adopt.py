@@ -13,7 +13,7 @@ from editing import ids_of
 from families import FAMILIES, prose, small_tokenizer
 from tiny_models import byte_tokenizer, edit_json, random_model, save_model, word_tokenizer
 from vocabsmith.model.pieces import new_token_pieces
-from vocabsmith.model.weights import rows_for
+from vocabsmith.model.rows import rows_for
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import reload_tokenizer
 

@@ -42,6 +42,7 @@ rule write_report:
     input:
         base=plan.upstream("base"),
         result=plan.upstream("result"),
+        ancestor=plan.upstream("ancestor"),
         outcomes=plan.upstream("outcomes"),
         words=plan.upstream("words"),
         base_frequencies=plan.upstream("base_frequencies"),
@@ -76,6 +77,7 @@ rule write_report:
         "{params.job.title}"
     shell:
         "{params.job.command} --log {log:q} --base {input.base:q} --result {input.result:q}"
+        " --ancestor {input.ancestor:q}"
         " --outcomes {input.outcomes:q} --words {input.words:q}"
         " --base-frequencies {input.base_frequencies:q} --frequencies {input.frequencies:q}"
         " --evidence {input.evidence:q}"

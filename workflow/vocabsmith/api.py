@@ -16,6 +16,7 @@ from vocabsmith.checks.subject import Subject
 from vocabsmith.comparing.comparison import Comparison, compare_folders
 from vocabsmith.config.adopt import Adopt
 from vocabsmith.config.entry import Checks, Entry, StepItem
+from vocabsmith.config.export import Tiktoken
 from vocabsmith.config.extend import Extend
 from vocabsmith.config.reorder import Reorder
 from vocabsmith.config.special import Special
@@ -25,12 +26,13 @@ from vocabsmith.config.train import Train
 from vocabsmith.config.validation import validate
 from vocabsmith.config.vocab import Vocab
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.locating import locate
+from vocabsmith.locating import locate, open_tokenizers
 from vocabsmith.model.files import CARD
 from vocabsmith.model.weights import write_model
 from vocabsmith.repairing.copying import locate_whole
 from vocabsmith.repairing.repair import Repair, repair_folder
 from vocabsmith.report.card import write_card
+from vocabsmith.runtimes.importing import contents, standard_form
 from vocabsmith.steps.assessment import Candidate
 from vocabsmith.steps.chain import Link
 from vocabsmith.steps.constraints import Constraints, read_constraints
@@ -255,15 +257,17 @@ class Draft:
         return ReportPart.of(facts, *checks)
 
 
-def load(base: str | Path, *, revision: str = "main") -> Draft:
-    """Start from a Hub id, a folder or a tokenizer.json."""
-    path = locate(base, revision)
-    tokenizer = load_tokenizer(path, str(base))
-    files = tokenizer_files(path, str(base))
-    contents = {name: file.read_bytes() for name, file in files.items()}
+def load(
+    base: str | Path, *, revision: str = "main", tiktoken: Mapping[str, Any] | None = None
+) -> Draft:
+    """Start from a Hub id, a folder or a tokenizer's file. `tiktoken` is as in a config."""
+    found, label = locate(base, revision), str(base)
+    path = standard_form(found, label, validate(Tiktoken, dict(tiktoken)) if tiktoken else None)
+    tokenizer = load_tokenizer(path, label)
+    constraints = read_constraints(tokenizer_files(path, label), tokenizer)
     # A Hub snapshot's folder is named after its commit, which the weights must share.
-    pinned = revision if Path(base).expanduser().exists() else path.name
-    return Draft(_Base(base, pinned, tokenizer, read_constraints(files, tokenizer), contents))
+    pinned = found.name if found.is_dir() and not Path(base).expanduser().exists() else revision
+    return Draft(_Base(base, pinned, tokenizer, constraints, contents(path, label)))
 
 
 def train(texts: Texts, /, **settings: Any) -> Draft:
@@ -277,17 +281,29 @@ def vocab(file: str | Path, /, **settings: Any) -> Draft:
 
 
 def inspect(
-    tokenizer: str | Path, *, revision: str = "main", text: str | None = None
+    tokenizer: str | Path,
+    *,
+    revision: str = "main",
+    text: str | None = None,
+    pattern: str | None = None,
 ) -> Inspection:
     """What `vocabsmith inspect` reports."""
-    return inspect_folder(locate(tokenizer, revision), str(tokenizer), text)
+    (path,) = open_tokenizers([tokenizer], [revision], pattern)
+    return inspect_folder(path, str(tokenizer), text)
 
 
 def fix(
-    tokenizer: str | Path, folder: str | Path, *, revision: str = "main", text: str | None = None
+    tokenizer: str | Path,
+    folder: str | Path,
+    *,
+    revision: str = "main",
+    text: str | None = None,
+    pattern: str | None = None,
 ) -> Repair:
     """Write a repaired copy to a new folder, as `vocabsmith inspect --fix` does."""
-    return repair_folder(locate_whole(tokenizer, revision), str(tokenizer), Path(folder), text)
+    return repair_folder(
+        locate_whole(tokenizer, revision, pattern), str(tokenizer), Path(folder), text
+    )
 
 
 def diff(
@@ -296,6 +312,8 @@ def diff(
     *,
     revisions: tuple[str, str] = ("main", "main"),
     text: str | None = None,
+    pattern: str | None = None,
 ) -> Comparison:
     """What `vocabsmith diff` reports."""
-    return compare_folders(locate(a, revisions[0]), locate(b, revisions[1]), (str(a), str(b)), text)
+    first, second = open_tokenizers((a, b), revisions, pattern)
+    return compare_folders(first, second, (str(a), str(b)), text)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_record, write_record
 from vocabsmith.model.config_ids import TargetModel
-from vocabsmith.model.weights import rows_for
+from vocabsmith.model.rows import rows_for
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import NO_ID, result_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer

@@ -1,19 +1,66 @@
 """Find a tokenizer by the name that a user gives: a path, or a Hub id."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from vocabsmith.errors import VocabsmithError
+from vocabsmith.config.export import Tiktoken
+from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.hub import Repository, Unreachable, cached_model, fetch_files, resolve
 from vocabsmith.model.files import model_file_names
-from vocabsmith.tokenizer.files import tokenizer_file_names
+from vocabsmith.tokenizer.files import (
+    files_around,
+    imported_name,
+    tokenizer_file_names,
+    tokenizer_files,
+)
 
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 
 def may_be_hub_id(name: str) -> bool:
-    return _HUB_ID.fullmatch(name) is not None and not name.endswith((".json", ".txt"))
+    """Or a file in a repository that is in another runtime's format."""
+    if found := hub_file(name):
+        return imported_name(found[1].rpartition("/")[2]) is not None
+    is_file = name.endswith((".json", ".txt", ".model", ".tiktoken"))
+    return _HUB_ID.fullmatch(name) is not None and not is_file
+
+
+def hub_file(name: str) -> tuple[str, str] | None:
+    """The repository and the file, of owner/name/file."""
+    found = re.fullmatch(r"(\w[\w.-]*/\w[\w.-]*)/(.+\.\w+)", name)
+    return (found[1], found[2]) if found else None
+
+
+def hub_tokenizer_names(repository: Repository, name: str, file: str | None) -> list[str]:
+    if file is None:
+        return tokenizer_file_names(repository.files, name)
+    if file not in repository.files:
+        raise VocabsmithError(
+            f"The Hub model {name} has no {file}.{suggestion(file, repository.files)}"
+        )
+    folder, slash, main = file.rpartition("/")
+    prefix = folder + slash
+    beside = [one.removeprefix(prefix) for one in repository.files if one.startswith(prefix)]
+    return [prefix + one for one in files_around(main, beside, name).values()]
+
+
+def open_tokenizers(
+    names: Sequence[str | Path], revisions: Sequence[str], pattern: str | None
+) -> list[Path]:
+    """Each located, and imported if need be. `pattern` is for those that are tiktoken files."""
+    from vocabsmith.runtimes.importing import holds_ranks, standard_form
+
+    paths, labels = list(map(locate, names, revisions)), list(map(str, names))
+    tiktoken = Tiktoken(pattern=pattern) if pattern else None
+    takers = [
+        holds_ranks(tokenizer_files(p, label)) for p, label in zip(paths, labels, strict=True)
+    ]
+    return [
+        standard_form(path, label, tiktoken if takes or not any(takers) else None)
+        for path, label, takes in zip(paths, labels, takers, strict=True)
+    ]
 
 
 def locate(name: str | Path, revision: str = "main", *, weights: bool = False) -> Path:
@@ -23,14 +70,18 @@ def locate(name: str | Path, revision: str = "main", *, weights: bool = False) -
         return path
     if isinstance(name, Path) or not may_be_hub_id(name):
         raise VocabsmithError(f"There is no file or folder {str(name)!r}. Check the path.")
-    cached = cached_repository(name, revision, weights=weights)
+    name, file = hub_file(name) or (name, None)
+    cached = (
+        cached_model(name, revision) if file else cached_repository(name, revision, weights=weights)
+    )
     try:
         repository = resolve(name, revision, "model", patient=cached is None)
     except Unreachable:
         if cached is None:
             raise
         repository = cached
-    return fetch_files(name, repository.commit, _needed(repository, name, weights))
+    needed = _needed(repository, name, weights, file)
+    return fetch_files(name, repository.commit, needed) / (file or "")
 
 
 def cached_repository(name: str, revision: str, *, weights: bool = False) -> Repository | None:
@@ -42,6 +93,6 @@ def cached_repository(name: str, revision: str, *, weights: bool = False) -> Rep
     return None
 
 
-def _needed(repository: Repository, name: str, weights: bool) -> list[str]:
-    names = tokenizer_file_names(repository.files, name)
+def _needed(repository: Repository, name: str, weights: bool, file: str | None = None) -> list[str]:
+    names = hub_tokenizer_names(repository, name, file)
     return names + model_file_names(repository.files, name) if weights else names

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from vocabsmith.jsonfiles import Json
+from vocabsmith.runtimes.json_readers import Tokenizers1
 from vocabsmith.tokenizer.components import part_types, parts
 from vocabsmith.tokenizer.encoder import WordEncoder, WordSplitter
 from vocabsmith.tokenizer.faults import Finding, and_more
@@ -36,7 +37,7 @@ def warnings_of(tokenizer: Tokenizer, encoder: WordEncoder) -> list[Finding]:
 
 
 def version_warnings(tokenizer: Tokenizer) -> Iterator[Finding]:
-    if "ByteLevel" in part_types(tokenizer.pre_tokenizer) and tokenizer.family != "BPE":
+    if Tokenizers1().obstacle(tokenizer):
         yield Finding(
             "needs_tokenizers_0",
             f"tokenizers 1.0 does not load a byte-level {tokenizer.family} model.",

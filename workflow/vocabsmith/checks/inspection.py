@@ -6,6 +6,7 @@ from pathlib import Path
 from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.checks.findings import usage_faults, warnings_of
 from vocabsmith.checks.reloading import reload_check
+from vocabsmith.checks.runtime_check import import_check
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.config_ids import size_fields
@@ -54,6 +55,11 @@ def inspect_folder(path: Path, label: str, text: str | None = None) -> Inspectio
     # With holes or shared ids, a token's place in `tokenizer` is not its id.
     skipped = _names(faults) | (_BY_PLACE if _MISNUMBERED & _names(faults) else set())
     faults += [f for f in usage_faults(saved, tokenizer, rows) if f.name not in skipped]
+    for check in [] if faults else import_check(path, tokenizer, []).checks:
+        summary["import"] = check.detail
+        if check.passed is False:
+            fix = "Use the model's own tokenizer.json, if it has one."
+            faults.append(Finding("import", f"{check.detail} For example: {check.example!r}.", fix))
     return Inspection(
         summary | _description(tokenizer, rows),
         faults,

@@ -21,8 +21,8 @@ from vocabsmith.model.configs import Configs
 from vocabsmith.model.id_fields import IdField
 from vocabsmith.model.loading import INSTALL_TORCH, context_length, has_torch, load_model
 from vocabsmith.model.role_ids import changed_roles, stop_ids
+from vocabsmith.model.rows import has_same_tail
 from vocabsmith.model.tables import find_tables
-from vocabsmith.model.weights import has_same_tail
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer

@@ -10,6 +10,10 @@ from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError, explain_os_error
 
+_TOKENIZER = (
+    "a Hub id, a folder, a tokenizer.json, or a SentencePiece, tiktoken, Tekken or GGUF file"
+)
+
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
@@ -49,13 +53,16 @@ def _dispatch(arguments: list[str]) -> int:
     if given.command == "diff":
         from vocabsmith.cli.diff import diff
 
-        return diff((given.a, given.b), given.revisions, given.text, as_json=given.json)
+        return diff(
+            (given.a, given.b), given.revisions, given.text, given.pattern, as_json=given.json
+        )
     if given.command == "inspect":
         from vocabsmith.cli.inspect import fix, inspect
 
+        asked = (given.tokenizer, given.revision, given.text, given.pattern)
         if given.fix:
-            return fix(given.tokenizer, given.revision, given.text, given.fix, as_json=given.json)
-        return inspect(given.tokenizer, given.revision, given.text, as_json=given.json)
+            return fix(*asked, given.fix, as_json=given.json)
+        return inspect(*asked, as_json=given.json)
     from vocabsmith.cli.clean import clean
 
     return clean(given.configfile, dry_run=given.dry_run, confirmed=given.yes)
@@ -85,7 +92,7 @@ def _parser() -> argparse.ArgumentParser:
         "The exit status is 1 if it has faults, and 0 if it has only warnings. With --fix, it "
         "is that of the copy.",
     )
-    inspect.add_argument("tokenizer", help="a Hub id, a folder or a tokenizer.json")
+    inspect.add_argument("tokenizer", help=_TOKENIZER)
     inspect.add_argument("--revision", default="main", help="a branch, tag or commit on the Hub")
     inspect.add_argument("--text", help="show how this text is tokenized")
     inspect.add_argument("--json", action="store_true", help="print JSON, for scripts")
@@ -97,7 +104,7 @@ def _parser() -> argparse.ArgumentParser:
         "Say how two tokenizers differ, and find a text that shows it.",
         "The exit status is 0 if they encode alike, and 1 if they do not.",
     )
-    diff.add_argument("a", metavar="A", help="a Hub id, a folder or a tokenizer.json")
+    diff.add_argument("a", metavar="A", help=_TOKENIZER)
     diff.add_argument("b", metavar="B", help="another")
     diff.add_argument(
         "--revisions",
@@ -110,6 +117,10 @@ def _parser() -> argparse.ArgumentParser:
     diff.add_argument(
         "--json", action="store_true", help="print JSON with whole lists, for scripts"
     )
+    for reader in (inspect, diff):
+        reader.add_argument(
+            "--pattern", help="how a tiktoken file splits text: gpt2, gpt4, gpt4o, qwen or a regex"
+        )
     clean = command("clean", "Remove the cached jobs that a config does not use.")
     clean.add_argument("--configfile", nargs="+", type=Path, default=[], help="as for run")
     clean.add_argument("-n", "--dry-run", action="store_true", help="only show the space")

@@ -8,14 +8,21 @@ from typing import Any
 from vocabsmith.cli.inspect import errors_as_json
 from vocabsmith.comparing.comparison import Comparison, Example, compare_folders
 from vocabsmith.comparing.differences import STAGES, Difference
-from vocabsmith.locating import locate
+from vocabsmith.locating import open_tokenizers
 
 _WIDTH = 44
 
 
-def diff(names: Sequence[str], revisions: Sequence[str], text: str | None, *, as_json: bool) -> int:
+def diff(
+    names: Sequence[str],
+    revisions: Sequence[str],
+    text: str | None,
+    pattern: str | None,
+    *,
+    as_json: bool,
+) -> int:
     with errors_as_json(as_json):
-        first, second = map(locate, names, revisions)
+        first, second = open_tokenizers(names, revisions, pattern)
         found = compare_folders(first, second, (names[0], names[1]), text)
     print(json.dumps(asdict(found)) if as_json else "\n".join(_lines(found)))
     return 0 if found.alike else 1

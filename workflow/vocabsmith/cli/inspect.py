@@ -9,22 +9,27 @@ from pathlib import Path
 from vocabsmith.checks.inspection import Inspection, inspect_folder
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
-from vocabsmith.locating import locate
+from vocabsmith.locating import open_tokenizers
 from vocabsmith.repairing.copying import locate_whole
 from vocabsmith.repairing.repair import Repair, repair_folder
 from vocabsmith.repairing.working_copy import examples
 
 
-def inspect(name: str, revision: str, text: str | None, *, as_json: bool) -> int:
+def inspect(
+    name: str, revision: str, text: str | None, pattern: str | None, *, as_json: bool
+) -> int:
     with errors_as_json(as_json):
-        found = inspect_folder(locate(name, revision), name, text)
+        (path,) = open_tokenizers([name], [revision], pattern)
+        found = inspect_folder(path, name, text)
     print(json.dumps(asdict(found), indent=2) if as_json else "\n".join(_lines(found, {})))
     return 1 if found.faults else 0
 
 
-def fix(name: str, revision: str, text: str | None, folder: Path, *, as_json: bool) -> int:
+def fix(
+    name: str, revision: str, text: str | None, pattern: str | None, folder: Path, *, as_json: bool
+) -> int:
     with errors_as_json(as_json):
-        repair = repair_folder(locate_whole(name, revision), name, folder, text)
+        repair = repair_folder(locate_whole(name, revision, pattern), name, folder, text)
     print(json.dumps(asdict(repair), indent=2) if as_json else "\n".join(_repair_lines(repair)))
     return 1 if repair.inspection.faults else 0
 
@@ -73,6 +78,8 @@ def _lines(found: Inspection, unrepaired: dict[str, str]) -> Iterator[str]:
         yield f"  Pipeline: {'; '.join(stages) or 'the model alone'}"
         yield f"  Roles:    {', '.join(roles) or 'none'}"
         yield f"  Class:    {', '.join(loads)}"
+    if "import" in summary:
+        yield f"  Import:   {summary['import']}"
     if shown := found.tokenization:
         yield ""
         yield from [shown["error"]] if "error" in shown else _tokenization(shown)

@@ -5,10 +5,11 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from vocabsmith.config.adopt import Adopt
+from vocabsmith.config.export import Export, Tiktoken
 from vocabsmith.config.extend import Extend
 from vocabsmith.config.outputs import Shortlist, Tokenize
 from vocabsmith.config.reorder import Reorder
-from vocabsmith.config.section import Count, Positive, Section, Text
+from vocabsmith.config.section import Count, Positive, Section, Text, switched
 from vocabsmith.config.special import Special
 from vocabsmith.config.step import StepSettings
 from vocabsmith.config.subset import Subset
@@ -92,9 +93,12 @@ class Entry(Section):
     """One tokenizer to make, or one sweep of them."""
 
     base: Text | None = None
-    """A Hub id, a folder, a `tokenizer.json`, or another entry's name."""
+    """A Hub id, a folder, a `tokenizer.json`, or another entry's name. Or a SentencePiece,
+    tiktoken, Tekken or GGUF file, which on the Hub is `owner/name/file`."""
     revision: Text = "main"
     """With a base on the Hub: a branch, tag or commit. It is resolved to a commit and recorded."""
+    tiktoken: Tiktoken | None = None
+    """With a tiktoken file as the base: its pattern and special tokens."""
     corpus: Text | None = None
     """The name of a corpus."""
     steps: list[StepItem] = []
@@ -112,21 +116,20 @@ class Entry(Section):
     """Write the corpus as ids, to train a model on: `true`, or settings."""
     shortlist: Shortlist | None = None
     """Write the commonest ids, as a draft vocabulary for speculative decoding. Needs torch."""
+    export: Export | None = None
+    """Write the result for llama.cpp, SentencePiece, tiktoken or ONNX."""
     checks: Checks = Field(default_factory=Checks)
     """How the result is checked."""
 
     @field_validator("evaluate", mode="before", json_schema_input_type=Evaluate | bool | None)
     @classmethod
     def _expand_switch(cls, given: Any) -> Any:
-        # Nested `--config` values arrive as strings.
-        if isinstance(given, bool | str):
-            return {"true": {}, "false": None}.get(str(given).lower(), given)
-        return given
+        return switched(given)
 
     @field_validator("tokenize", mode="before", json_schema_input_type=Tokenize | bool | None)
     @classmethod
     def _expand_tokenize(cls, given: Any) -> Any:
-        return cls._expand_switch(given)
+        return switched(given)
 
     @model_validator(mode="after")
     def _check_chain(self) -> Self:
@@ -161,7 +164,9 @@ class Entry(Section):
 
     @model_validator(mode="after")
     def _check_outputs(self) -> Self:
-        if self.base is None and (stray := self.given("weights", "convert", "revision")):
+        if self.base is None and (
+            stray := self.given("weights", "convert", "revision", "tiktoken")
+        ):
             raise ValueError(f"{stray[0]} needs a base. Give one, or remove {stray[0]}.")
         for name in self.given("calibrate", "evaluate"):
             if not self.weights:

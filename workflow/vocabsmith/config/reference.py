@@ -18,7 +18,7 @@ _HEADINGS = {
     "Entry": "tokenizers.NAME",
     **{kind.title(): kind for kind in StepItem.model_fields},
     **{name: name.lower() for name in ("Calibrate", "Evaluate", "Checks")},
-    **{name: name.lower() for name in ("Tokenize", "Shortlist")},
+    **{name: name.lower() for name in ("Tokenize", "Shortlist", "Export", "Source", "Tiktoken")},
 }
 _TYPE_NAMES = {"string": "text", "boolean": "true or false"}
 _INTRODUCTION = """\

@@ -40,6 +40,13 @@ class Section(BaseModel):
         ]
 
 
+def switched(given: Any) -> Any:
+    """`true` for a section with its defaults. Nested `--config` values arrive as strings."""
+    if isinstance(given, bool | str):
+        return {"true": {}, "false": None}.get(str(given).lower(), given)
+    return given
+
+
 def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple | set) else [value]
 

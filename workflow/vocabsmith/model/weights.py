@@ -5,9 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.model.architecture import auto_class
 from vocabsmith.model.card import card_metadata, front_matter
@@ -15,11 +13,10 @@ from vocabsmith.model.checkpoint import Checkpoint, Tensor
 from vocabsmith.model.config_ids import refuse_unsupported
 from vocabsmith.model.configs import Configs, renumbered
 from vocabsmith.model.files import CARD, CONFIG
-from vocabsmith.model.pieces import new_token_pieces
+from vocabsmith.model.rows import RowPlan
 from vocabsmith.model.side_files import carry_side_files
 from vocabsmith.model.tables import Table, count_parameters, find_tables
 from vocabsmith.tokenizer.files import save_tokenizer
-from vocabsmith.tokenizer.id_map import NO_ID, adoption, base_ids
 from vocabsmith.tokenizer.named_classes import class_defaults, forced_class
 from vocabsmith.tokenizer.roles import role_tokens
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -44,17 +41,10 @@ def write_model(
     configs = Configs.read(source, label)
     base_rows = configs.rows(label)
     tables = find_tables(checkpoint.tensors, configs.model, base_rows, label)
-    _require_rows(base, base_rows, label)
-    rows = rows_for(base, result, base_rows)
-    edited_configs, notes = renumbered(configs, base, result, rows, label)
-    origins, pieces = base_ids(base, result), new_token_pieces(base, result)
-    pieces = {i: [piece for piece in found if piece < base_rows] for i, found in pieces.items()}
-    # After adopt, a spare row would else be a copy of some token's, and as likely to be written.
-    unused = [*result.dropped_ids, *range(len(result), rows)] if adoption(base, result) else []
-    starts: dict[int, list[int]] = pieces | {row: [] for row in unused}
+    plan = RowPlan.of(base, result, base_rows, label)
+    edited_configs, notes = renumbered(configs, base, result, plan.rows, label)
     tensors = [
-        _gathered(tables[t.name], rows - base_rows, origins, starts) if t.name in tables else t
-        for t in checkpoint.tensors
+        _gathered(tables[t.name], plan) if t.name in tables else t for t in checkpoint.tensors
     ]
     parameters = count_parameters(tensors, tables, tied=configs.tied)
     save_tokenizer(_beside(configs.model, result), target)
@@ -63,7 +53,9 @@ def write_model(
     (target / CARD).write_bytes(front_matter(card).encode())
     notes += carry_side_files(source, target, base, result)
     replace(checkpoint, tensors=tensors).write(target, parameters)
-    ordinary = (found for i, found in pieces.items() if result.tokens[i] not in result.added_tokens)
+    ordinary = (
+        found for i, found in plan.pieces.items() if result.tokens[i] not in result.added_tokens
+    )
     if unspelt := sum(not found for found in ordinary):
         notes.append(
             f"The base cannot spell {unspelt:,} of the new tokens; each starts as the mean of "
@@ -71,7 +63,7 @@ def write_model(
         )
     return {
         **model_sizes(source, target),
-        "new_rows": len(pieces),
+        "new_rows": len(plan.pieces),
         "auto_class": auto_class(configs.model),
         "loader": _loader(target),
         "card": card,
@@ -106,46 +98,9 @@ def _beside(model_config: Json, result: Tokenizer) -> Tokenizer:
     return replace(result, config=unset | result.config, renamings=())
 
 
-def rows_for(base: Tokenizer, result: Tokenizer, base_rows: int) -> int:
-    """Spare rows stay, and take new tokens first, unless the point is a smaller model."""
-    if adopted := adoption(base, result):
-        # A draft model needs exactly as many rows as the model that it drafts for.
-        fits = adopted.tokens <= len(result) <= adopted.rows
-        return adopted.rows if fits else len(result)
-    fits = min(len(base), base_rows) <= len(result) <= base_rows
-    return base_rows if fits or has_same_tail(base, result, base_rows) else len(result)
-
-
-def has_same_tail(base: Tokenizer, result: Tokenizer, rows: int) -> bool:
-    """Whether the tokens past the last row are those that were there, and so still need none."""
-    return (
-        len(base) > rows
-        and not adoption(base, result)
-        and result.tokens[rows:] == base.tokens[rows:]
-    )
-
-
-def _require_rows(base: Tokenizer, rows: int, label: str) -> None:
-    """Only a special token may lack a row, as text-only Gemma 3's image token does."""
-    for token in base.tokens[rows:]:
-        if token not in base.special_tokens:
-            raise VocabsmithError(
-                f"The tokenizer of {label} has {len(base):,} tokens but the model has {rows:,} "
-                f"rows: {base.readable(token)!r} (id {base.ids[token]:,}) has none. Check that the "
-                "two belong together, and call resize_token_embeddings after adding tokens."
-            )
-
-
-def _gathered(
-    table: Table, growth: int, known: NDArray[np.int64], pieces: dict[int, list[int]]
-) -> Tensor:
-    """`known` has each token's id in the base, and `pieces` spells the new ones."""
+def _gathered(table: Table, plan: RowPlan) -> Tensor:
     tensor, base_rows = table.tensor, table.rows
-    # Spare rows and dropped ids stay where they were.
-    origins, known = np.arange(base_rows + growth), known[: base_rows + growth]
-    np.copyto(origins[: len(known)], known, where=known != NO_ID)
-    origins = origins.clip(max=base_rows - 1)
-    pieces = pieces | {row: [] for row in np.flatnonzero(known >= base_rows).tolist()}
+    origins, pieces = plan.for_table(base_rows)
 
     def blocks() -> Iterator[bytes]:
         values = tensor.read().swapaxes(0, table.axis).reshape(base_rows, -1)

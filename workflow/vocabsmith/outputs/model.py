@@ -50,7 +50,7 @@ class Model(Output):
             texts = {"samples": samples, "training_samples": materials.samples("train", size)}
             own: Json = {"settings": entry.calibrate}
             job = add("calibrate_model", "Calibrating", ["calibration"], own, model=model, **texts)
-            model = [job / "calibrated"]
+            materials.made["untuned"], model = model[0], [job / "calibrated"]
         add(
             "check_model",
             "Checking",
@@ -62,7 +62,7 @@ class Model(Output):
         if entry.evaluate:
             own = {"settings": entry.evaluate}
             add("evaluate_model", "Evaluating", ["evaluation"], own, model=model, samples=samples)
-        planned.published["model"] = model[0]
+        planned.published["model"] = materials.made["model"] = model[0]
         return planned
 
 

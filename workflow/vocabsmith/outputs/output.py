@@ -14,6 +14,7 @@ from vocabsmith.cache.store import Fingerprint
 from vocabsmith.config.corpus import Content, Part
 from vocabsmith.config.entry import Entry
 from vocabsmith.config.step import StepSettings
+from vocabsmith.config.vocab import Vocab
 from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.context import Context
 from vocabsmith.model.config_ids import TargetModel
@@ -37,6 +38,27 @@ class SourceModel:
 
 
 @dataclass(frozen=True)
+class Outline:
+    """Where the result's pipeline comes from. After `adopt`, that is the adopted tokenizer."""
+
+    start: str | None = None
+    """The path of a tokenizer that planning has stored; None if the first step trains one."""
+    is_given: bool = False
+    """Whether that is a base, and not made from a list."""
+    steps: tuple[StepSettings, ...] = ()
+
+    @property
+    def ancestor(self) -> str | None:
+        """What differs for this tokenizer in another runtime is no step's doing."""
+        return self.start if self.is_given else None
+
+    def after(self, steps: list[StepSettings], tokenizers: list[str | None]) -> Self:
+        is_listed = not (self.start or self.steps) and isinstance(steps[0], Vocab)
+        start = tokenizers[0] if is_listed else self.start
+        return replace(self, start=start, steps=(*self.steps, *steps))
+
+
+@dataclass(frozen=True)
 class Origin:
     """Where a line of entries began, and every step since: what is known before any job runs."""
 
@@ -45,10 +67,21 @@ class Origin:
     has_base: bool = False
     model: TargetModel = field(default_factory=TargetModel)
     steps: tuple[StepSettings, ...] = ()
+    outline: Outline = field(default_factory=Outline)
+    original: str | None = None
+    """The path of the first base's own files."""
+    folder: Path | None = None
+    repository: tuple[str, str] | None = None
+    """Where that base lies: on disk, or by its name and revision on the Hub."""
+    gigabytes: float = 0
+    """Of its model, going by its config."""
 
-    def after(self, steps: list[StepSettings], tokenizers: list[str | None]) -> Self:
-        first = self.tokenizer or tokenizers[0]
-        return replace(self, tokenizer=first, steps=(*self.steps, *steps))
+    def after(
+        self, steps: list[StepSettings], tokenizers: list[str | None], adopted: "Origin | None"
+    ) -> Self:
+        first, outline = self.tokenizer or tokenizers[0], (adopted or self).outline
+        outline = outline.after(steps, tokenizers)
+        return replace(self, tokenizer=first, steps=(*self.steps, *steps), outline=outline)
 
     @property
     def keeps_special_tokens(self) -> bool:
@@ -94,6 +127,8 @@ class Materials:
     """For a corpus's name: its members, and then their named holdouts."""
     earlier: dict[str, str] = field(default_factory=dict)
     """The tokenizers that the base was made from: by name, their paths."""
+    made: dict[str, str] = field(default_factory=dict)
+    """The paths that earlier outputs leave for later ones: `model`, and `untuned` before it."""
 
 
 @dataclass

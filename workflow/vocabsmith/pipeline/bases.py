@@ -8,12 +8,12 @@ from vocabsmith.config.entry import Entry
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.jsonfiles import Json, read_record
 from vocabsmith.keys.context import Context
-from vocabsmith.locating import may_be_hub_id
+from vocabsmith.locating import hub_file, hub_tokenizer_names, may_be_hub_id
 from vocabsmith.model.files import model_file_names, names_in
-from vocabsmith.outputs.output import Origin, SourceModel
+from vocabsmith.outputs.output import Origin, Outline, SourceModel
 from vocabsmith.pipeline.jobs.bases import BaseFacts
 from vocabsmith.steps.constraints import Constraints
-from vocabsmith.tokenizer.files import tokenizer_file_names, tokenizer_files
+from vocabsmith.tokenizer.files import tokenizer_files
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,11 @@ class Base:
 def find_base(context: Context, entry: Entry) -> Base:
     if (name := entry.base) is None:
         return Base()
+    if entry.weights and name.lower().endswith(".gguf"):
+        raise VocabsmithError(
+            "weights writes a transformers model, and this base is a GGUF file. To edit that, "
+            f"replace weights with export: {{gguf: {{source: {name}}}}}."
+        )
     path = context.root / Path(name).expanduser()
     if path.exists():
         return _local_base(context, entry, path)
@@ -58,11 +63,12 @@ def _local_base(context: Context, entry: Entry, path: Path) -> Base:
     files = tokenizer_files(path, str(path))
     found = context.fingerprints(list(files.values()), str(path))
     base, facts = _read(
-        context, {"names": list(files)}, context={"label": str(path)}, user_files=found
+        context, entry, {"names": list(files)}, context={"label": str(path)}, user_files=found
     )
+    folder = path if path.is_dir() else path.parent
+    base = replace(base, origin=replace(base.origin, folder=folder))
     if not entry.weights:
         return replace(base, record={"path": str(path), "sha256": facts.sha256})
-    folder = path if path.is_dir() else path.parent
     names = model_file_names(names_in(folder), str(folder))
     weights = context.memory.fingerprints([folder / name for name in names])
     gigabytes = sum(file.size for file in weights) / 1e9
@@ -72,14 +78,18 @@ def _local_base(context: Context, entry: Entry, path: Path) -> Base:
 
 
 def _hub_base(context: Context, entry: Entry, name: str) -> Base:
+    name, file = hub_file(name) or (name, None)
     repository = context.remotes.repository(name, entry.revision, "model")
-    names = tokenizer_file_names(repository.files, name)
-    base, facts = _read(context, {"label": name, "commit": repository.commit, "names": names})
+    names = hub_tokenizer_names(repository, name, file)
+    settings = {"label": name, "commit": repository.commit, "names": names, "file": file}
+    base, facts = _read(context, entry, settings)
     pinned = {"repository": name, "commit": repository.commit}
-    base = replace(base, record={**pinned, "revision": entry.revision, "sha256": facts.sha256})
+    record = {**pinned, "revision": entry.revision, "sha256": facts.sha256}
+    origin = replace(base.origin, repository=(name, entry.revision))
+    base = replace(base, record=record | ({"file": file} if file else {}), origin=origin)
     if not entry.weights:
         return base
-    gigabytes = _estimated_gigabytes(facts.model_config)
+    gigabytes = origin.gigabytes
     # With the tokenizer's files too, since checks load the base as its users do.
     job = context.graph.add(
         "hub.download_model",
@@ -94,14 +104,24 @@ def _hub_base(context: Context, entry: Entry, name: str) -> Base:
     )
 
 
-def _read(planning: Context, settings: Json, **details: Any) -> tuple[Base, BaseFacts]:
+def _read(
+    planning: Context, entry: Entry, settings: Json, **details: Any
+) -> tuple[Base, BaseFacts]:
+    settings = settings | {"tiktoken": entry.tiktoken}
     job = planning.graph.add("pipeline.jobs.bases.read_base", "Reading a base", settings, **details)
     folder = planning.graph.build_now(
         job, tokenizer="tokenizer", original="original", facts="facts.json"
     )
     facts = read_record(folder / "facts.json", BaseFacts)
     base = Base(job / "tokenizer", None, None, facts.source_class, facts.constraints)
-    origin = Origin(base.tokenizer, True, facts.target)
+    origin = Origin(
+        base.tokenizer,
+        True,
+        facts.target,
+        outline=Outline(base.tokenizer, is_given=True),
+        original=job / "original",
+        gigabytes=_estimated_gigabytes(facts.model_config),
+    )
     return replace(base, original=job / "original", origin=origin), facts
 
 

@@ -89,7 +89,8 @@ class EntryPlanner:
         assert last and last.tokenizer, "the config refuses an entry with neither a base nor steps"
         tokenizers = {"base": base.tokenizer, "result": last.tokenizer}
         earlier = dict(list(self._line.items())[:-1])
-        origin = base.origin.after(self._entry.chain, [link.tokenizer for link in links])
+        adopted = self._adopted[0].origin if self._adopted else None
+        origin = base.origin.after(self._entry.chain, [link.tokenizer for link in links], adopted)
         chat_reader = None if origin.keeps_special_tokens else last.tokenizer
         materials = Materials(
             context,
@@ -105,7 +106,7 @@ class EntryPlanner:
         )
         outputs = [output.plan(materials) for output in OUTPUTS]
         manifest = self._manifest(outputs)
-        report = self._plan_report(links, last, outputs, manifest)
+        report = self._plan_report(links, last, outputs, manifest, origin.outline.ancestor)
         published = {name: report / name for name in ("report.html", "manifest.json", *TABLES)}
         published["tokenizer"] = last.tokenizer
         published |= {name: path for output in outputs for name, path in output.published.items()}
@@ -157,7 +158,12 @@ class EntryPlanner:
         }
 
     def _plan_report(
-        self, links: list[Link[str]], last: Link[str], outputs: list[Planned], manifest: Json
+        self,
+        links: list[Link[str]],
+        last: Link[str],
+        outputs: list[Planned],
+        manifest: Json,
+        ancestor: str | None,
     ) -> Job:
         graph, entry, chain, start = self._context.graph, self._entry, self._chain, self._start
         samples = self._sample_jobs("held_out", None)
@@ -216,6 +222,7 @@ class EntryPlanner:
             {
                 **edits,
                 "result": last.tokenizer,
+                "ancestor": ancestor,
                 "words": chain.counts(last, "words"),
                 "frequencies": chain.counts(last, "frequencies"),
                 "base_frequencies": chain.counts(start, "frequencies") if start else None,

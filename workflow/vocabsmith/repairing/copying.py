@@ -11,9 +11,10 @@ from pathlib import Path
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.hub import Unreachable, fetch_files, resolve
 from vocabsmith.jsonfiles import Json, read_json, write_json
-from vocabsmith.locating import locate
+from vocabsmith.locating import open_tokenizers
 from vocabsmith.reading.decoding import read_text
 from vocabsmith.repairing.working_copy import WorkingCopy
+from vocabsmith.runtimes.importing import own_file
 from vocabsmith.tokenizer.files import CONFIG_FILE, SavedTokenizer, tokenizer_files
 
 _OLDER_FILES = re.compile(r"vocab\.(json|txt)|merges\.txt|.+\.(model|spm|tiktoken)")
@@ -23,10 +24,10 @@ _COMPANIONS = re.compile(
 )
 
 
-def locate_whole(name: str | Path, revision: str) -> Path:
+def locate_whole(name: str | Path, revision: str, pattern: str | None = None) -> Path:
     """From the Hub, `locate` fetches only what vocabsmith reads. A copy needs the rest too."""
-    path = locate(name, revision)
-    if not Path(name).expanduser().exists():
+    (path,) = open_tokenizers([name], [revision], pattern)
+    if not (Path(name).expanduser().exists() or own_file(path)):
         # A snapshot's folder is named after its commit.
         with suppress(Unreachable):
             available = resolve(str(name), path.name, "model").files

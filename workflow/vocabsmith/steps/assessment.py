@@ -17,6 +17,7 @@ from vocabsmith.checks.id_origin import id_origin
 from vocabsmith.checks.metrics import compare, control_tokens
 from vocabsmith.checks.reloading import leading_texts, own_class_verdict, reload_check
 from vocabsmith.checks.request import request_check
+from vocabsmith.checks.runtime_check import import_check
 from vocabsmith.checks.subject import Edit, Probes, Subject
 from vocabsmith.checks.unknown_text import known_text_check, unknown_text_notes
 from vocabsmith.config.entry import Checks, StepItem
@@ -48,6 +49,7 @@ class Candidate:
         """`steps` has each step with the tokenizer that it left, and the rest of its `Edit`.
         `original` has the base's files as its users load them."""
         self._original = original
+        self._import: ReportPart | None = None
         latest = self.base = Subject(base) if base else None
         self.edits: list[tuple[Step[Any], Edit]] = []
         for step, folder, details in steps:
@@ -73,6 +75,11 @@ class Candidate:
         asked = {key for _, keys in self._changed_settings for key in keys}
         return compare_abilities(self._original, self.result.folder, self.result.tokenizer, asked)
 
+    def _imported(self, held_out: Sequence[str]) -> ReportPart:
+        if self._import is None and self._original and self._spelling:
+            self._import = import_check(self._original, self._spelling.tokenizer, held_out)
+        return self._import or ReportPart()
+
     def checks(self, held_out: Sequence[str], limits: Checks) -> list[Check]:
         checks = [file_checks.soundness_check(self.result, self._spelling)]
         if not faults_of(self.result.saved):
@@ -94,6 +101,7 @@ class Candidate:
             *(f"The base has a fault, and so has the result. {fault}" for fault in inherited),
             *(unknown or map(str, normalizer_warnings(result.tokenizer))),
             *(note for step, edit in self.edits for note in step.notes(edit, probes)),
+            *self._imported(held_out).notes,
             *self.abilities.notes,
             *map(str, version_warnings(result.tokenizer)),
         ]
@@ -127,6 +135,7 @@ class Candidate:
     def _checks(self, probes: Probes) -> Iterator[Check]:
         result, some = self.result, leading_texts(probes.texts, _SPOT_CHECK_CHARACTERS)
         yield reload_check(result.folder, result.tokenizer, result.encoder, some)
+        yield from self._imported(probes.held_out).checks
         yield from self.abilities.checks
         sets_unknown = any(step.sets_unknown() for step, _ in self.edits)
         # A step that sets roles or templates checks those itself. Later ones must keep them.

@@ -1,7 +1,7 @@
 """The parts of a tokenizer.json pipeline, and the ids that hide in them."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from vocabsmith.jsonfiles import Json
@@ -14,6 +14,13 @@ GPT4_PATTERN = (
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
 QWEN_PATTERN = GPT4_PATTERN.replace(r"\p{N}{1,3}", r"\p{N}")
+# For one text, then for a pair. $A and $B are the texts; :1 marks the second segment.
+_TEMPLATES = {
+    "bos": ("bos $A", "bos $A bos:1 $B:1"),
+    "eos": ("$A eos", "$A eos $B:1 eos:1"),
+    "bos_eos": ("bos $A eos", "bos $A eos bos:1 $B:1 eos:1"),
+    "cls_sep": ("cls $A sep", "cls $A sep $B:1 sep:1"),
+}
 
 
 def parts(component: Json | None) -> list[Json]:
@@ -37,6 +44,23 @@ def isolating(pattern: str) -> Json:
 
 def in_sequence(key: str, members: list[Json]) -> Json | None:
     return {"type": "Sequence", key: members} if len(members) > 1 else next(iter(members), None)
+
+
+def template_processor(template: str, roles: Mapping[str, str]) -> Json | None:
+    """A post-processor, such as `bos_eos`. Its ids are filled in when the tokenizer is saved."""
+
+    def item(text: str) -> Json:
+        name, _, segment = text.partition(":")
+        if name.startswith("$"):
+            return {"Sequence": {"id": name[1:], "type_id": int(segment or 0)}}
+        return {"SpecialToken": {"id": roles[name], "type_id": int(segment or 0)}}
+
+    if template == "none":
+        return None
+    single, pair = (list(map(item, text.split())) for text in _TEMPLATES[template])
+    tokens = sorted({roles[role] for role in template.split("_")})
+    named = {token: {"id": token, "ids": [0], "tokens": [token]} for token in tokens}
+    return {"type": "TemplateProcessing", "single": single, "pair": pair, "special_tokens": named}
 
 
 def stored_ids(post_processor: Json | None, padding: Json | None) -> list[tuple[str, str, int]]:

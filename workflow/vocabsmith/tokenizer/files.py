@@ -1,6 +1,7 @@
 """The files of a saved tokenizer: read as they are, and written so that all libraries agree."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +24,17 @@ _SETTINGS_FILES = (
     "config.json",
     "generation_config.json",
 )
-_LAYOUTS = (("tokenizer.json",), ("vocab.json", "merges.txt"), ("vocab.txt",))
+GGUF_FILE, TEKKEN_FILE, RANKS_FILE = "tokenizer.gguf", "tekken.json", "tokenizer.tiktoken"
+RANKS_SETTINGS = "tiktoken.json"
+IMPORTED_FILES = (
+    *(TEKKEN_FILE, "tokenizer.model", "spiece.model", "sentencepiece.bpe.model"),
+    *("sentencepiece.model", "spm.model", RANKS_FILE, GGUF_FILE),
+)
+"""In other runtimes' formats. `runtimes.importing` reads them."""
+_LAYOUTS = (
+    *(("tokenizer.json",), ("vocab.json", "merges.txt"), ("vocab.txt",)),
+    *((name,) for name in IMPORTED_FILES),
+)
 
 
 @dataclass(frozen=True)
@@ -43,30 +54,47 @@ def tokenizer_file_names(available: list[str], label: str) -> list[str]:
     layout = next((names for names in _LAYOUTS if set(names) <= set(available)), None)
     if layout is None:
         advice = "Point to a folder with tokenizer.json, vocab.json and merges.txt, or vocab.txt."
-        if any(name.endswith((".model", ".spm", ".tiktoken")) for name in available):
-            advice = (
-                "It has only a SentencePiece or tiktoken file. Convert that first: "
-                "AutoTokenizer.from_pretrained(...).save_pretrained(FOLDER)."
-            )
+        if other := next(filter(imported_name, sorted(available)), None):
+            advice = f"To read one of its files, name that: {label}/{other}."
         raise VocabsmithError(f"{label} has no tokenizer that vocabsmith can read. {advice}")
     templates = sorted(name for name in available if name.startswith(f"{_TEMPLATE_FOLDER}/"))
-    return [*layout, *(name for name in _SETTINGS_FILES if name in available), *templates]
+    settings = (*_SETTINGS_FILES, *[RANKS_SETTINGS] * (layout[0] in IMPORTED_FILES))
+    return [*layout, *(name for name in settings if name in available), *templates]
+
+
+def imported_name(name: str) -> str | None:
+    """The standard name of a file in another runtime's format, going by its own."""
+    patterns = {
+        GGUF_FILE: r".*\.gguf",
+        RANKS_FILE: r".*\.tiktoken",
+        TEKKEN_FILE: r".*tekken.*\.json",
+        "tokenizer.model": r".*\.(spm|model(\.v\w+)?)",
+    }
+    return next((n for n, pattern in patterns.items() if re.fullmatch(pattern, name.lower())), None)
+
+
+def files_around(main: str, beside: list[str], label: str) -> dict[str, str]:
+    """By their standard names: a tokenizer's main file, and those beside it that belong to it."""
+    layout = next((names for names in _LAYOUTS if main in names), ())
+    if layout:
+        rivals = {name for other in _LAYOUTS if other != layout for name in other}
+        names = tokenizer_file_names([name for name in beside if name not in rivals], label)
+        return {name: name for name in names}
+    if imported := imported_name(main):
+        return {imported: main} | {name: name for name in beside if name == RANKS_SETTINGS}
+    return {"vocab.txt" if main.lower().endswith(".txt") else "tokenizer.json": main}
 
 
 def tokenizer_files(path: Path, label: str) -> dict[str, Path]:
     """The files of the tokenizer at `path`, a folder or its main file, by their standard names."""
     if not path.exists():
         raise VocabsmithError(f"{label} does not exist. Check the path.")
-    layout = next((names for names in _LAYOUTS if path.name in names), ())
-    if path.is_file() and not layout:
-        return {"vocab.txt" if path.suffix.lower() == ".txt" else "tokenizer.json": path}
     folder = path if path.is_dir() else path.parent
     found = [*folder.iterdir(), *folder.glob(f"{_TEMPLATE_FOLDER}/*.jinja")]
     names = [file.relative_to(folder).as_posix() for file in found]
-    if path.is_file():
-        rivals = {name for other in _LAYOUTS if other != layout for name in other}
-        names = [name for name in names if name not in rivals]
-    return {name: folder / name for name in tokenizer_file_names(names, label)}
+    if path.is_dir():
+        return {name: folder / name for name in tokenizer_file_names(names, label)}
+    return {name: folder / own for name, own in files_around(path.name, names, label).items()}
 
 
 def read_saved(path: Path, label: str | None = None) -> SavedTokenizer:

@@ -29,7 +29,8 @@ def spec_from_split_files(
     if names_class(config, model_config):
         settings = {"tokenizer_config.json": config, "config.json": model_config}
         texts |= {name: json.dumps(content) for name, content in settings.items() if content}
-        return _as_transformers_builds_it(texts, label)
+        # It gets clean copies: its own readers keep a byte-order mark and a carriage return.
+        return as_transformers_builds_it({n: f"{t}\n".encode() for n, t in texts.items()}, label)
     if "merges.txt" in files:
         return _like_gpt2(vocab, merges, files["vocab.json"], config)
     return _like_bert(vocab, files["vocab.txt"], config)
@@ -41,11 +42,10 @@ def names_class(config: Json, model_config: Json) -> bool:
     return bool(model_config.get(CLASS_KEY) or model_config.get("model_type"))
 
 
-def _as_transformers_builds_it(texts: dict[str, str], label: str) -> Json:
-    """It gets clean copies: its own readers keep a byte-order mark and a carriage return."""
+def as_transformers_builds_it(files: dict[str, bytes], label: str) -> Json:
     with tempfile.TemporaryDirectory() as folder:
-        for name, text in texts.items():
-            Path(folder, name).write_bytes(f"{text}\n".encode())
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content)
         try:
             loaded = load_as("AutoTokenizer", Path(folder))
         except Exception as error:

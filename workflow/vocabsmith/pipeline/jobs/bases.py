@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vocabsmith.cache.store import sha256_of
+from vocabsmith.config.export import Tiktoken
 from vocabsmith.hub import fetch_files
 from vocabsmith.jsonfiles import Json, read_json, write_record
 from vocabsmith.model.config_ids import TargetModel
@@ -28,17 +29,21 @@ def read_base(
     tokenizer: Path,
     original: Path,
     facts: Path,
+    tiktoken: Tiktoken | None,
     commit: str | None = None,
+    file: str | None = None,
 ) -> None:
-    """`label` is a path or, with `commit`, a repository on the Hub."""
+    """`label` is a path or, with `commit`, a repository on the Hub, which may have a `file`."""
+    from vocabsmith.runtimes.importing import contents, standard_form
     from vocabsmith.tokenizer.loading import load_tokenizer
 
-    path = fetch_files(label, commit, names) if commit else Path(label)
-    files = {name: path / name for name in names} if commit else tokenizer_files(path, label)
+    path = fetch_files(label, commit, names) / (file or "") if commit else Path(label)
+    hashes = {name: sha256_of(one) for name, one in tokenizer_files(path, label).items()}
+    path = standard_form(path, label, tiktoken)
     base = load_tokenizer(path, label)
+    write_files(contents(path, label), original)
     save_tokenizer(base, tokenizer)
-    write_files({name: file.read_bytes() for name, file in files.items()}, original)
-    hashes = {name: sha256_of(file) for name, file in files.items()}
+    files = tokenizer_files(original, label)
     config = read_json(files[CONFIG]) if CONFIG in files else {}
     generation = read_json(files[GENERATION_CONFIG]) if GENERATION_CONFIG in files else {}
     constraints, target = read_constraints(files, base), TargetModel.of(config, generation, base)

@@ -17,6 +17,7 @@ from vocabsmith.report.card import write_card
 from vocabsmith.report.page import write_report_page
 from vocabsmith.report.summary import FORMAT_VERSION, Report
 from vocabsmith.report.tables import TokenTable
+from vocabsmith.runtimes.table import verdicts
 from vocabsmith.tokenizer.loading import reload_tokenizer
 
 
@@ -29,6 +30,7 @@ def write_report(
     shares: list[tuple[str, float]],
     base: Path | None,
     result: Path,
+    ancestor: Path | None,
     outcomes: list[Path],
     words: WordCounts | None,
     base_frequencies: Path | None,
@@ -75,6 +77,11 @@ def write_report(
     parts = [([], step) for step in steps]
     parts += zip(places, (read_record(file, ReportPart) for file in report_parts), strict=True)
     gathered = Report.of(name, [*parts, ([], own), (["samples"], ReportPart())])
+    # Without figures, the tokenizer does not run anywhere.
+    if "result" in gathered.metrics:
+        older = table.base if ancestor == base else reload_tokenizer(ancestor) if ancestor else None
+        found = verdicts(table.result, older, gathered.metrics.get("exports", ()))
+        gathered.metrics["runtimes"] = list(map(asdict, found))
     content = _manifest(name, planned, download_hashes, words)
     write_json(report, asdict(gathered))
     write_json(manifest, content)

@@ -6,16 +6,10 @@ from typing import get_args
 
 from vocabsmith.config.train import Role, Template
 from vocabsmith.jsonfiles import Json
+from vocabsmith.tokenizer.components import template_processor
 from vocabsmith.tokenizer.roles import CONVENTIONAL_NAMES, EXTRA_SPECIALS
 
 _OTHER_NAMES = {"sos": "bos", "start": "bos", "end": "eos", "unknown": "unk", "padding": "pad"}
-# For one text, then for a pair. $A and $B are the texts; :1 marks the second segment.
-_TEMPLATES: dict[Template, tuple[str, str]] = {
-    "bos": ("bos $A", "bos $A bos:1 $B:1"),
-    "eos": ("$A eos", "$A eos $B:1 eos:1"),
-    "bos_eos": ("bos $A eos", "bos $A eos bos:1 $B:1 eos:1"),
-    "cls_sep": ("cls $A sep", "cls $A sep $B:1 sep:1"),
-}
 
 
 @dataclass(frozen=True)
@@ -35,20 +29,7 @@ class Specials:
 
     @property
     def post_processor(self) -> Json | None:
-        """Its ids are filled in when the tokenizer is saved."""
-        if self.template == "none":
-            return None
-        single, pair = ([self._item(i) for i in text.split()] for text in _TEMPLATES[self.template])
-        tokens = sorted({self.roles[role] for role in self.template.split("_")})
-        named = {token: {"id": token, "ids": [0], "tokens": [token]} for token in tokens}
-        layout = {"single": single, "pair": pair, "special_tokens": named}
-        return {"type": "TemplateProcessing", **layout}
-
-    def _item(self, item: str) -> Json:
-        name, _, segment = item.partition(":")
-        if name.startswith("$"):
-            return {"Sequence": {"id": name[1:], "type_id": int(segment or 0)}}
-        return {"SpecialToken": {"id": self.roles[name], "type_id": int(segment or 0)}}
+        return template_processor(self.template, self.roles)
 
 
 def choose_specials(

@@ -1,0 +1,174 @@
+"""A tokenizer against the same tokenizer in another runtime, on the same texts."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from vocabsmith.checks.check import AWKWARD_TEXTS, Check, ReportPart
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.runtimes.importing import own_file
+from vocabsmith.runtimes.runtime import Caveat, FileRuntime
+from vocabsmith.runtimes.sentencepiece_files import SentencePiece, piece_names
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+Differs: TypeAlias = Callable[[Sequence[str]], list[bool]]
+# Two programs' Unicode tables and patterns part on a few characters. More than this is a fault.
+_RARE_SHARE, _RARE_TEXTS = 0.02, 2
+_ROUNDS, _CUTS = 14, 6
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A tokenizer, and a file that should give its ids in a runtime."""
+
+    tokenizer: Tokenizer
+    runtime: FileRuntime
+    file: Path
+    renumbering: Sequence[int] = ()
+    """By the file's id: the tokenizer's, where they are not meant to be the same."""
+
+    def compare(self, texts: Sequence[str]) -> list[str]:
+        """For each text: same, tie or differs."""
+        theirs = self.runtime.encode(self.file, texts, self.tokenizer) if texts else []
+        if self.renumbering:
+            theirs = [[self.renumbering[i] for i in row] for row in theirs]
+        pairs = zip(Encoder.of(self.tokenizer).encode(texts), theirs, strict=True)
+        return ["same" if a == b else "tie" if self._is_tie(a, b) else "differs" for a, b in pairs]
+
+    def differs(self, texts: Sequence[str]) -> list[bool]:
+        return [outcome == "differs" for outcome in self.compare(texts)]
+
+    def _is_tie(self, first: list[int], second: list[int]) -> bool:
+        """Whether Unigram scores two splits alike, as far as 32-bit sums can tell."""
+        tokenizer = self.tokenizer
+        if tokenizer.family != "Unigram" or not all(0 <= i < len(tokenizer) for i in second):
+            return False
+        one, other = ([tokenizer.tokens[i] for i in ids] for ids in (first, second))
+        sums = (sum(tokenizer.scores.get(token, 0.0) for token in row) for row in (one, other))
+        return "".join(one) == "".join(other) and math.isclose(*sums, rel_tol=2e-6)
+
+
+def probe_texts(tokenizer: Tokenizer, held_out: Sequence[str]) -> list[str]:
+    added = sorted(tokenizer.added_tokens)
+    some = added[:: len(added) // 10 + 1]
+    return [*AWKWARD_TEXTS, *(f"a{token}b {token} c" for token in some), *held_out]
+
+
+def export_check(
+    result: Pair,
+    base: Tokenizer | None,
+    of_base: Callable[[], Pair | None],
+    held_out: Sequence[str],
+    *,
+    is_users: bool = False,
+) -> ReportPart:
+    """`of_base` gives the base in the runtime. Unless that file `is_users`, it was written by the
+    code under test, and so excuses only a few texts."""
+    caveats = result.runtime.inherited(result.tokenizer, base)
+
+    def excused(texts: Sequence[str]) -> list[bool]:
+        pair = of_base() if texts else None
+        return pair.differs(texts) if pair else [False] * len(texts)
+
+    name, whose = f"export_{result.runtime.setting}", "the result's"
+    return _verdict(name, whose, result, caveats, excused, held_out, is_limited=not is_users)
+
+
+def import_check(folder: Path, base: Tokenizer, held_out: Sequence[str]) -> ReportPart:
+    """Empty unless the tokenizer in `folder` came from another runtime's file."""
+    if (found := own_file(folder)) is None:
+        return ReportPart()
+    runtime, file = found
+    names = piece_names(file) if isinstance(runtime, SentencePiece) else []
+    pair = Pair(base, runtime, file, [base.ids.get(name, -1) for name in names])
+    caveats = list(runtime.caveats(base))
+    return _verdict(
+        "import", "the base's", pair, caveats, lambda t: [True] * len(t), held_out, is_limited=True
+    )
+
+
+def _verdict(
+    name: str,
+    whose: str,
+    pair: Pair,
+    caveats: list[Caveat],
+    excused: Differs,
+    held_out: Sequence[str],
+    *,
+    is_limited: bool,
+) -> ReportPart:
+    runtime, texts = pair.runtime, probe_texts(pair.tokenizer, held_out)
+    if reason := runtime.absence():
+        return ReportPart([Check.not_run(name, reason)])
+
+    other_ids = f"{runtime.name} gives other ids than {whose}"
+
+    def is_foreseen(text: str) -> bool:
+        return any(caveat.applies(text) for caveat in caveats)
+
+    try:
+        outcomes = pair.compare(texts)
+        differing = [
+            text for text, found in zip(texts, outcomes, strict=True) if found == "differs"
+        ]
+        others = [text for text in differing if not is_foreseen(text)]
+        is_many = is_limited and len(others) > max(_RARE_TEXTS, _RARE_SHARE * len(texts))
+        new = (
+            others
+            if is_many
+            else [t for t, ok in zip(others, excused(others), strict=True) if not ok]
+        )
+        if new:
+
+            def fails(tried: Sequence[str]) -> list[bool]:
+                old = [False] * len(tried) if is_many else excused(tried)
+                found = zip(tried, pair.differs(tried), old, strict=True)
+                return [differs and not (ok or is_foreseen(text)) for text, differs, ok in found]
+
+            detail = f"{other_ids} for {len(new):,} of {len(texts):,} texts."
+            return ReportPart([Check.failure(name, len(texts), detail, _shortened(new, fails))])
+        example = _shortened(differing, pair.differs) if differing else None
+    except VocabsmithError as error:
+        return ReportPart([Check.failure(name, len(texts), str(error))])
+    counts = {"texts": len(texts), "same": outcomes.count("same"), "ties": outcomes.count("tie")}
+    claim = f"{runtime.name} gives {whose} ids for {counts['same']:,} of {len(texts):,} texts."
+    if counts["ties"]:
+        claim += f" On {counts['ties']:,} it picks another split of the same score."
+    notes = []
+    if differing:
+        kinds = [caveat.where for caveat in caveats if any(map(caveat.applies, differing))]
+        kinds += ["rare characters"] * bool(others)
+        origin = "" if name == "import" else ", whatever the steps"
+        claim += f" The {len(differing):,} others are inherited{origin}: {'; '.join(kinds)}."
+        # Awkward strings are meant to be rare, so only the user's own text is worth a note.
+        if own := len({*differing} & {*held_out}):
+            notes.append(
+                f"{other_ids} for {own:,} of {len(held_out):,} "
+                f"sampled texts, and no step is the cause. It differs on {'; '.join(kinds)}."
+            )
+    figures = {**counts, "inherited": len(differing), "example": example}
+    return ReportPart([Check.success(name, counts["same"], claim)], notes, figures)
+
+
+def _shortened(failing: Sequence[str], fails: Differs) -> str:
+    """A start of the runtime costs more than a text does, so each round tries several cuts."""
+    text = min(failing, key=len)
+    for _ in range(_ROUNDS if len(text) > 40 else 0):
+        step = len(text) // _CUTS + 1
+        starts = range(0, len(text), step)
+        tried = [
+            *(text[i : i + 2 * step] for i in starts),
+            *(text[:i] + text[i + step :] for i in starts),
+        ]
+        shorter = [
+            t
+            for t, found in zip(tried, fails(tried), strict=True)
+            if found and 0 < len(t) < len(text)
+        ]
+        if not shorter:
+            break
+        text = min(shorter, key=len)
+    return text

@@ -1,0 +1,138 @@
+"""`export`: the result in other runtimes' formats, each checked in its own runtime."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from vocabsmith.config.export import Export
+from vocabsmith.config.reorder import Reorder
+from vocabsmith.config.step import StepSettings
+from vocabsmith.config.subset import Subset
+from vocabsmith.config.train import Train
+from vocabsmith.errors import VocabsmithError, about
+from vocabsmith.jsonfiles import Json
+from vocabsmith.keys.code_versions import code_version
+from vocabsmith.model.files import CONFIG
+from vocabsmith.outputs.export_sources import SourceFile, find_source
+from vocabsmith.outputs.output import Materials, Output, Planned
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+_JOBS = "outputs.export_jobs"
+
+
+class Exports(Output):
+    def plan(self, materials: Materials) -> Planned:
+        planned, asked = Planned(), materials.entry.export or Export()
+        for setting in asked.given(*Export.model_fields):
+            with about(f"tokenizers.{materials.name}.export.{setting}"):
+                source = asked.sources.get(setting)
+                found = find_source(materials.context, source, materials.origin) if source else None
+                _refuse_early(materials, setting, found)
+            if found:
+                planned.inputs[f"{setting}_source"] = found.record
+            _add_jobs(materials, setting, found, planned)
+        return planned
+
+
+def _add_jobs(
+    materials: Materials, setting: str, source: SourceFile | None, planned: Planned
+) -> None:
+    from vocabsmith.runtimes.table import EXPORTS
+
+    origin, result = materials.origin, materials.tokenizers["result"]
+    samples = materials.samples("held_out", None)
+
+    def add(function: str, doing: str, own: Json, **inputs: str | list[str] | None) -> str:
+        job = materials.context.graph.add(
+            f"{_JOBS}.{function}",
+            f"{doing} {materials.name} as {setting}",
+            own | ({"file": source.name} if source else {"setting": setting}),
+            {"ancestor": origin.outline.ancestor, "result": result, **inputs},
+            gigabytes=source.gigabytes if source else 0,
+            context={"source": source.folder, "label": _label(materials, setting)}
+            if source
+            else {},
+            user_files=source.files if source else [],
+        )
+        planned.report_parts.append((["exports", setting], job / "report_part.json"))
+        return job / "export"
+
+    # Installing llama.cpp, or another build of it, runs its checks again.
+    program = {"program": _llama_cpp_build() if setting == "gguf" else None}
+    weights = {"first": origin.tokenizer, "model": materials.made.get("model")}
+    weights["source"] = source.stored if source else None
+    if source is None:
+        folder = add("export_tokenizer", "Exporting", program, samples=samples)
+        names = EXPORTS[setting].files
+    elif setting == "gguf":
+        folder = add("write_gguf", "Writing", {}, **weights, untuned=materials.made.get("untuned"))
+        add("check_gguf", "Checking", program, **weights, written=folder, samples=samples)
+        names = ("model.gguf",)
+    else:
+        folder = add(
+            "export_onnx", "Exporting", {}, **weights, original=origin.original, samples=samples
+        )
+        names = ("onnx",)
+    planned.published |= {f"export/{name}": f"{folder}/{name}" for name in names}
+
+
+def _label(materials: Materials, setting: str) -> str:
+    assert materials.entry.export is not None
+    return str(materials.entry.export.sources[setting].source)
+
+
+def _llama_cpp_build() -> list[int] | None:
+    from vocabsmith.runtimes.llama_cpp.program import TOKENIZE
+
+    status = Path(found).stat() if (found := shutil.which(TOKENIZE)) else None
+    return [status.st_size, int(status.st_mtime)] if status else None
+
+
+def _refuse_early(materials: Materials, setting: str, source: SourceFile | None) -> None:
+    from vocabsmith.runtimes.runtime import require
+
+    require(["onnx", "onnxruntime"] if setting == "onnx" else [setting], "it")
+    context, origin = materials.context, materials.origin
+    if source and not origin.has_base:
+        raise VocabsmithError("a source is the base's model, and there is no base. Remove source.")
+    if setting == "onnx" and not (context.results.root / str(origin.original) / CONFIG).is_file():
+        raise VocabsmithError(f"it needs the model's {CONFIG}. Use the model's folder as the base.")
+    steps = [{step.kind: step.model_dump()} for step in origin.outline.steps]
+    question = [setting, origin.tokenizer, origin.outline.start, steps, source and source.record]
+    question.append(code_version("outputs.exports"))
+    context.memory.recall("refusals", question, lambda: _judge(materials, setting, source))
+
+
+def _judge(materials: Materials, setting: str, source: SourceFile | None) -> None:
+    from vocabsmith.outputs import export_jobs
+    from vocabsmith.tokenizer.loading import reload_tokenizer
+
+    origin, root = materials.origin, materials.context.results.root
+    start = reload_tokenizer(root / origin.outline.start) if origin.outline.start else None
+    first = reload_tokenizer(root / str(origin.tokenizer)) if source else None
+    steps, ancestor = origin.outline.steps, start if origin.outline.is_given else None
+    export_jobs.refuse_inexact(setting, _foreseen(start, steps), ancestor, first, is_final=False)
+    if setting == "tiktoken" and any(isinstance(step, Reorder) for step in steps):
+        raise VocabsmithError(
+            "tiktoken merges in the order of the ids, so after reorder it would give other tokens. "
+            "Remove reorder, or export as gguf, which keeps the merges apart from the ids."
+        )
+    if first and source and source.folder and setting == "gguf":
+        export_jobs.require_source(source.folder / source.name, first, _label(materials, setting))
+
+
+def _foreseen(tokenizer: Tokenizer | None, steps: Sequence[StepSettings]) -> Tokenizer:
+    """One with the result's pipeline and kind of model, though not with its tokens."""
+    from vocabsmith.steps.train.blank import blank_tokenizer
+
+    for step in steps:
+        if isinstance(step, Train):
+            tokenizer = blank_tokenizer(step, tokenizer)
+        elif tokenizer and isinstance(step, Subset) and step.dropped == "replace":
+            model = {"type": "WordLevel", "unk_token": step.replacement or tokenizer.unknown}
+            tokenizer = replace(tokenizer, model=model, merges=())
+        elif tokenizer and isinstance(step, Subset) and step.segmentation == "shortest":
+            tokenizer = replace(tokenizer, model=tokenizer.model | {"type": "Unigram"}, merges=())
+    assert tokenizer is not None, "an entry starts from a base, a list or training"
+    return tokenizer

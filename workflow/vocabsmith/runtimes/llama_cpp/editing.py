@@ -1,0 +1,119 @@
+"""The base's own GGUF file, with the result's vocabulary and rows that match it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
+from vocabsmith.model.role_ids import changed_roles, stop_ids
+from vocabsmith.model.rows import RowPlan
+from vocabsmith.runtimes.llama_cpp import tables, vocabulary
+from vocabsmith.runtimes.llama_cpp.gguf_file import ARCHITECTURE, Gguf, field
+from vocabsmith.runtimes.llama_cpp.vocabulary import GGML, MODEL, PRE, ROLE_KEYS, TEMPLATE, TOKENS
+from vocabsmith.runtimes.pieces import TokenType
+from vocabsmith.runtimes.source_model import ResultModel, not_the_base
+from vocabsmith.tokenizer.chat import chat_templates
+from vocabsmith.tokenizer.id_map import NO_ID, adoption, result_ids
+from vocabsmith.tokenizer.spelling import is_placeholder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+STOP_KEYS = (ROLE_KEYS["eos_token"], vocabulary.END_OF_TURN, f"{GGML}eom_token_id")
+_SUPPRESSED = f"{GGML}suppress_tokens"
+_KNOWN_MODELS = ("gpt2", "gemma4", "llama", "t5", "bert")
+
+
+def require_base(source: Gguf, base: Tokenizer, label: str) -> None:
+    """Raise unless this is one whole model with the base's tokens."""
+    if source.get("split.count", 1) > 1:
+        raise VocabsmithError(
+            f"{label} is one part of a split model. Join them with llama-gguf-split --merge."
+        )
+    model, tokens = source.get(MODEL), source.get(TOKENS, [])
+    if model not in _KNOWN_MODELS:
+        raise VocabsmithError(
+            f"{label} has {f'the vocabulary {model!r}' if model else 'no vocabulary'}, which "
+            "cannot be edited. Give the language model's file, not a projector or an adapter."
+        )
+    for token_id, spelt in enumerate(vocabulary.spelling(base, model)):
+        token, found = base.tokens[token_id], tokens[token_id] if token_id < len(tokens) else None
+        # Converters respell added tokens, and rename those that they take to be unused.
+        is_free = token in base.added_tokens or is_placeholder(token)
+        if found not in (token, spelt) and not is_free:
+            has = f"is {found!r}" if found else "is missing"
+            raise not_the_base(label, f"its token {token_id:,} {has}, where the base has {token!r}")
+    types = source.get(vocabulary.TYPES) or [TokenType.NORMAL] * len(tokens)
+    if TokenType.NORMAL in types[len(base) :]:
+        raise not_the_base(
+            label, f"it has {len(tokens):,} tokens, where the base has {len(base):,}"
+        )
+    tables.find_tables(source, label)
+
+
+def edit(
+    source: Gguf,
+    base: Tokenizer,
+    result: Tokenizer,
+    model: ResultModel | None,
+    target: Path,
+    label: str,
+) -> Json:
+    """Returns the figures. `model` is the result's own, if there is one, and gives the new rows."""
+    require_base(source, base, label)
+    plan = RowPlan.of(base, result, len(source.get(TOKENS)), label)
+    tensors, notes = tables.edited_tensors(source, plan, model, label)
+    fields, is_adopted = dict(source.fields), adoption(base, result)
+    fields.pop("tokenizer.huggingface.json", None)
+    changes = _id_fields(source, base, result, notes)
+    if is_adopted:
+        fields = {key: held for key, held in fields.items() if not key.startswith("tokenizer.")}
+        fields |= {k: source.fields[k] for k in [f"{GGML}token_type_count"] if k in source.fields}
+        changes |= vocabulary.pipeline_fields(result) | vocabulary.role_fields(result)
+    elif source.get(MODEL) == "gpt2" and source.get(PRE, "default") == "default":
+        changes[PRE] = vocabulary.pre_for(result) or "default"
+    if (frame := vocabulary.frame_fields(result)) != vocabulary.frame_fields(base) or is_adopted:
+        changes |= frame
+    if is_adopted or chat_templates(base.config) != chat_templates(result.config):
+        fields = {key: held for key, held in fields.items() if not key.startswith(TEMPLATE)}
+        changes |= vocabulary.template_fields(result)
+    fields.pop(f"{GGML}scores", None)
+    changes |= vocabulary.list_fields(result, changes.get(MODEL, source.get(MODEL)), plan.rows)
+    if (size := f"{source.get(ARCHITECTURE)}.vocab_size") in fields:
+        changes[size] = plan.rows
+    for key, value in changes.items():
+        if value is None:
+            fields.pop(key, None)
+        else:
+            is_same_type = key in fields and type(value) is int
+            fields[key] = replace(fields[key], value=value) if is_same_type else field(value)
+    Gguf(fields, tensors).write(target)
+    return {"new_rows": len(plan.pieces), "notes": notes}
+
+
+def _id_fields(source: Gguf, base: Tokenizer, result: Tokenizer, notes: list[str]) -> Json:
+    """None for a field that has to go."""
+    moved = dict(enumerate(result_ids(base, result).tolist()))
+    # The file may leave some to llama.cpp, whose defaults hold only for the base's order.
+    stated = vocabulary.with_defaults({key: held.value for key, held in source.fields.items()})
+    old = {
+        key: value
+        for key, value in stated.items()
+        if key.endswith("_token_id") and type(value) is int
+    }
+    ids: Json = {key: None if moved.get(i, NO_ID) == NO_ID else moved[i] for key, i in old.items()}
+    roles = vocabulary.role_fields(result)
+    changed = {ROLE_KEYS.get(key.removesuffix("_id")) for key in changed_roles(base, result)}
+    ids |= {
+        key: i for key, i in roles.items() if key in changed or (key in ids and ids[key] is None)
+    }
+    old_stops = [old[key] for key in STOP_KEYS if key in old]
+    ids |= zip(STOP_KEYS, stop_ids(base, result, old_stops), strict=False)
+    for key in (key for key, i in ids.items() if i is None and key in source.fields):
+        if not key.startswith("tokenizer.") and old[key] in moved:
+            raise VocabsmithError(
+                f"{key} in the GGUF file is {base.tokens[old[key]]!r}, which the result does not "
+                "have. Keep or add that token."
+            )
+        notes.append(f"{key} in the GGUF file named a token that is gone, and was left out.")
+    if _SUPPRESSED in stated:
+        ids[_SUPPRESSED] = [moved[i] for i in stated[_SUPPRESSED] if moved.get(i, NO_ID) != NO_ID]
+    return ids

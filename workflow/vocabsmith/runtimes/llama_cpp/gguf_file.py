@@ -1,0 +1,107 @@
+"""GGUF files, read and written a tensor at a time."""
+
+import struct
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO, Self
+
+import numpy as np
+from gguf import GGMLQuantizationType, GGUFEndian, GGUFReader, GGUFValue, GGUFValueType, GGUFWriter
+from numpy.typing import NDArray
+
+from vocabsmith.errors import VocabsmithError
+
+ARCHITECTURE = "general.architecture"
+_BLOCK_BYTES = 1 << 22
+
+
+@dataclass(frozen=True)
+class Tensor:
+    name: str
+    type: GGMLQuantizationType
+    shape: tuple[int, ...]
+    """In values, and with the rows first, as numpy has it."""
+    nbytes: int
+    blocks: Callable[[], Iterable[bytes]]
+
+    def rows(self) -> NDArray[np.uint8]:
+        """The bytes of each row. A quantised block never spans two."""
+        content, position = np.empty(self.nbytes, np.uint8), 0
+        for block in self.blocks():
+            content[position : position + len(block)] = np.frombuffer(block, np.uint8)
+            position += len(block)
+        return content.reshape(self.shape[0], -1)
+
+    def tofile(self, file: BinaryIO) -> None:
+        """All that the library's writer asks of an array."""
+        file.writelines(self.blocks())
+
+
+@dataclass(frozen=True)
+class Gguf:
+    fields: dict[str, GGUFValue]
+    tensors: list[Tensor]
+
+    @classmethod
+    def read(cls, path: Path, label: str) -> Self:
+        try:
+            reader = GGUFReader(path)
+            fields = {
+                name: GGUFValue(field.contents(), field.types[0], *field.types[1:2])
+                for name, field in reader.fields.items()
+                if not name.startswith("GGUF.")
+            }
+        except (ValueError, IndexError, KeyError, OverflowError, struct.error) as error:
+            raise VocabsmithError(
+                f"{label} cannot be read as a GGUF file ({str(error)[:200]}). Check that it is "
+                "whole, and not a Git LFS pointer."
+            ) from None
+        if reader.endianess != GGUFEndian.LITTLE:
+            raise VocabsmithError(f"{label} is big-endian. Convert it with gguf-convert-endian.")
+        tensors = [
+            Tensor(
+                tensor.name,
+                tensor.tensor_type,
+                tuple(tensor.shape.tolist()[::-1]),
+                tensor.n_bytes,
+                partial(_blocks, path, tensor.data_offset, tensor.n_bytes),
+            )
+            for tensor in reader.tensors
+        ]
+        return cls(fields, tensors)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self.fields[key].value if key in self.fields else default
+
+    def write(self, path: Path) -> None:
+        writer = GGUFWriter(path, self.get(ARCHITECTURE))
+        writer.data_alignment = self.get("general.alignment", writer.data_alignment)
+        # The library cannot write an empty list, and llama.cpp takes a missing one for that.
+        writer.kv_data[0] |= {key: held for key, held in self.fields.items() if held.value != []}
+        for tensor in self.tensors:
+            writer.add_tensor_info(
+                tensor.name, tensor.shape, np.dtype("f4"), tensor.nbytes, tensor.type
+            )
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_ti_data_to_file()
+        for tensor in self.tensors:
+            writer.write_tensor_data(tensor)  # type: ignore[arg-type]
+        writer.close()
+
+
+def field(value: Any) -> GGUFValue:
+    """With the type that llama.cpp expects of a vocabulary's field."""
+    if isinstance(value, list | bytes):
+        return GGUFValue(value, GGUFValueType.ARRAY)
+    kind = GGUFValueType.UINT32 if type(value) is int else GGUFValueType.get_type(value)
+    return GGUFValue(value, kind)
+
+
+def _blocks(path: Path, start: int, size: int) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        file.seek(start)
+        for position in range(0, size, _BLOCK_BYTES):
+            yield file.read(min(_BLOCK_BYTES, size - position))

@@ -1,0 +1,155 @@
+"""A tokenizer as the `tokenizer.*` fields of a GGUF file."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from vocabsmith.jsonfiles import Json
+from vocabsmith.runtimes import pieces, splits
+from vocabsmith.runtimes.pieces import MARK, Spacing, TokenType
+from vocabsmith.runtimes.ranks import scores_of
+from vocabsmith.tokenizer.chat import chat_templates
+from vocabsmith.tokenizer.components import (
+    GPT2_PATTERN,
+    GPT4_PATTERN,
+    QWEN_PATTERN,
+)
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+from vocabsmith.tokenizer.turns import Answers
+
+GGML, TEMPLATE = "tokenizer.ggml.", "tokenizer.chat_template"
+MODEL, PRE, TOKENS, TYPES = (GGML + key for key in ("model", "pre", "tokens", "token_type"))
+# The format spells "separator" so.
+ROLE_KEYS = {
+    f"{role}_token": f"{GGML}{key}_token_id"
+    for role, key in {
+        **{"bos": "bos", "eos": "eos", "unk": "unknown"},
+        **{"pad": "padding", "sep": "seperator", "mask": "mask"},
+    }.items()
+}
+END_OF_TURN = f"{GGML}eot_token_id"
+_QWEN35_PATTERN = QWEN_PATTERN.replace(r"\p{L}+", r"[\p{L}\p{M}]+").replace(
+    r"[^\s\p{L}", r"[^\s\p{L}\p{M}"
+)
+_DEEPSEEK_PATTERNS = (
+    r"\p{N}{1,3}",
+    "[一-龥\u3040-ゟ゠-ヿ]+",
+    r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+"""
+    "|[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+| ?[\\p{P}\\p{S}]+[\r\n]*"
+    "|\\s*[\r\n]+|\\s+(?!\\S)|\\s+",
+)
+# llama.cpp has its patterns built in. By their names, of which the first is the one written: the
+# patterns, and whether a whole word is looked up before merging.
+_PRE_TOKENIZERS = {
+    "gpt-2 mpt olmo phi-2 roberta-bpe modern-bert exaone4": ((GPT2_PATTERN,), False),
+    "smollm starcoder refact command-r exaone": ((splits.DIGIT, GPT2_PATTERN), False),
+    "dbrx smaug-bpe": ((GPT4_PATTERN,), False),
+    "llama-bpe llama3 llama-v3 lfm2": ((GPT4_PATTERN,), True),
+    "qwen2 deepseek-r1-qwen stablelm2": ((QWEN_PATTERN,), False),
+    "qwen35": ((_QWEN35_PATTERN,), False),
+    "gpt-4o llama4": ((splits.GPT4O_PATTERN,), False),
+    "tekken": ((splits.TEKKEN_PATTERN,), True),
+    "deepseek-v3": (_DEEPSEEK_PATTERNS, False),
+}
+PRE_TOKENIZERS = {name: how for names, how in _PRE_TOKENIZERS.items() for name in names.split()}
+# What llama.cpp assumes for each kind of vocabulary, unless a field says otherwise.
+_DEFAULTS: dict[str, Json] = {
+    "llama": {"add_space_prefix": True, "add_bos_token": True}
+    | {"unknown_token_id": 0, "bos_token_id": 1, "eos_token_id": 2},
+    "t5": {"add_eos_token": True, "padding_token_id": 0, "eos_token_id": 1, "unknown_token_id": 2},
+    "bert": {"padding_token_id": 0, "unknown_token_id": 100, "bos_token_id": 101}
+    | {"seperator_token_id": 102, "mask_token_id": 103},
+}
+
+
+def model_for(tokenizer: Tokenizer) -> str | None:
+    """llama.cpp's name for this kind of tokenizer, if it has the kind."""
+    names = {"byte-level BPE": "gpt2", "byte-fallback BPE": "llama"}
+    return (names | {"Unigram": "t5", "WordPiece": "bert"}).get(tokenizer.kind)
+
+
+def pre_for(tokenizer: Tokenizer) -> str | None:
+    patterns, whole = splits.splits_of(tokenizer), bool(tokenizer.model.get("ignore_merges"))
+    names = [name for name, (known, _) in PRE_TOKENIZERS.items() if known == patterns]
+    return min(names, key=lambda name: PRE_TOKENIZERS[name][1] != whole, default=None)
+
+
+def spelling(tokenizer: Tokenizer, model: str) -> list[str]:
+    """Its WordPiece marks the start of a word, where others mark what follows it."""
+    if model != "bert":
+        return list(tokenizer.tokens)
+    prefix, added = tokenizer.prefix, tokenizer.added_tokens
+    return [
+        t if t in added else t[len(prefix) :] if t.startswith(prefix) and t != prefix else MARK + t
+        for t in tokenizer.tokens
+    ]
+
+
+def list_fields(tokenizer: Tokenizer, model: str, rows: int) -> Json:
+    """llama.cpp wants exactly one token for each row."""
+
+    def fitted(values: list[Any], filler: Any) -> list[Any]:
+        return [*values[:rows], *(filler(row) for row in range(len(values), rows))]
+
+    types = list(map(int, pieces.token_types(tokenizer)))
+    fields = {
+        TOKENS: fitted(spelling(tokenizer, model), lambda row: f"[PAD{row}]"),
+        TYPES: fitted(types, lambda _: int(TokenType.UNUSED)),
+    }
+    if model in ("llama", "t5"):
+        fields[f"{GGML}scores"] = fitted(scores_of(tokenizer), lambda _: -1e9)
+    elif model != "bert":
+        fields[f"{GGML}merges"] = [f"{left} {right}" for left, right in tokenizer.merges]
+    return fields
+
+
+def pipeline_fields(tokenizer: Tokenizer) -> Json:
+    model = model_for(tokenizer)
+    fields: Json = {MODEL: model, PRE: pre_for(tokenizer) if model == "gpt2" else "default"}
+    if model in ("llama", "t5"):
+        spacing = Spacing.of(tokenizer)
+        fields[f"{GGML}add_space_prefix"] = spacing.adds_space
+        fields[f"{GGML}remove_extra_whitespaces"] = spacing.collapses_spaces
+        fields |= {f"{GGML}precompiled_charsmap": spacing.charsmap} if spacing.charsmap else {}
+    return fields
+
+
+def role_fields(tokenizer: Tokenizer) -> dict[str, int]:
+    roles = {key: tokenizer.config.get(role) for role, key in ROLE_KEYS.items()}
+    roles[ROLE_KEYS["unk_token"]] = tokenizer.unknown or tokenizer.config.get("unk_token")
+    roles[END_OF_TURN] = Answers(tokenizer).closing
+    if tokenizer.family == "WordPiece":
+        roles[ROLE_KEYS["bos_token"]] = tokenizer.config.get("cls_token")
+    return {key: tokenizer.ids[token] for key, token in roles.items() if token in tokenizer.ids}
+
+
+def frame_of(tokenizer: Tokenizer) -> tuple[list[int], list[int]]:
+    """The ids before a text and after it."""
+    encoder = Encoder.of(tokenizer)
+    framed, text = (encoder.encode(["a"], template=flag)[0] for flag in (True, False))
+    start = next(i for i in range(len(framed) + 1) if framed[i : i + len(text)] == text)
+    return framed[:start], framed[start + len(text) :]
+
+
+def frame_fields(tokenizer: Tokenizer) -> Json:
+    """llama.cpp can put only bos before a text, and only eos or BERT's separator after it."""
+    (before, after), roles = frame_of(tokenizer), role_fields(tokenizer)
+    ends = {"bos": before, "eos": after, "sep": after if tokenizer.family == "WordPiece" else []}
+    return {
+        f"{GGML}add_{role}_token": ids == [roles.get(ROLE_KEYS[f"{role}_token"])]
+        for role, ids in ends.items()
+    }
+
+
+def template_fields(tokenizer: Tokenizer) -> Json:
+    templates = chat_templates(tokenizer.config)
+    named = sorted(templates.keys() - {"default"})
+    fields: Json = {TEMPLATE + f".{n}" * (n in named): text for n, text in templates.items()}
+    return fields | ({f"{TEMPLATE}s": named} if named else {})
+
+
+def with_defaults(fields: Mapping[str, Any]) -> Json:
+    defaults = dict(_DEFAULTS.get(fields.get(MODEL, ""), {}))
+    if PRE_TOKENIZERS.get(fields.get(PRE, ""), ((), False))[1]:
+        defaults["add_bos_token"] = True
+    return {GGML + key: value for key, value in defaults.items()} | dict(fields)

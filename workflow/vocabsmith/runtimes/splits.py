@@ -1,0 +1,68 @@
+"""A byte-level BPE as other runtimes describe it: the patterns that split its text."""
+
+from collections.abc import Sequence
+
+from vocabsmith.jsonfiles import Json
+from vocabsmith.tokenizer.components import (
+    GPT2_PATTERN,
+    GPT4_PATTERN,
+    QWEN_PATTERN,
+    in_sequence,
+    isolating,
+    part_types,
+    parts,
+)
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+DIGIT = r"\p{N}"
+_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_LEAD, _REST = r"[^\r\n\p{L}\p{N}]?", r" ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+_CASED = (f"{_LEAD}{_UPPER}*{_LOWER}+", f"{_LEAD}{_UPPER}+{_LOWER}*")
+TEKKEN_PATTERN = "|".join([*_CASED, DIGIT, _REST])
+GPT4O_PATTERN = "|".join(
+    [*(f"{word}(?i:'s|'t|'re|'ve|'m|'ll|'d)?" for word in _CASED), r"\p{N}{1,3}", _REST]
+)
+NAMED_PATTERNS = {
+    "gpt2": GPT2_PATTERN,
+    "gpt4": GPT4_PATTERN,
+    "gpt4o": GPT4O_PATTERN,
+    "qwen": QWEN_PATTERN,
+}
+
+
+def splits_of(tokenizer: Tokenizer) -> tuple[str, ...] | None:
+    """The patterns, in the order in which they cut; None if anything else shapes a word."""
+    patterns = []
+    for part in parts(tokenizer.pre_tokenizer):
+        mode = (part.get("behavior"), part.get("invert"))
+        if part["type"] == "ByteLevel" and not part["add_prefix_space"]:
+            patterns += [GPT2_PATTERN] * part["use_regex"]
+        elif part.get("individual_digits"):
+            patterns.append(DIGIT)
+        elif mode in (("Isolated", False), ("Removed", True)) and "Regex" in part["pattern"]:
+            patterns.append(part["pattern"]["Regex"])
+        else:
+            return None
+    return tuple(patterns)
+
+
+def byte_level_obstacle(tokenizer: Tokenizer) -> str | None:
+    if others := [name for name in part_types(tokenizer.normalizer) if name != "NFC"]:
+        return f"it has no normalizer such as {others[0]}"
+    if tokenizer.prefix or tokenizer.suffix:
+        return f"it has no mark such as {tokenizer.prefix or tokenizer.suffix} on tokens"
+    if splits_of(tokenizer) is None:
+        return "it splits text only by a pattern, and puts no space in front"
+    return None
+
+
+def byte_level_pipeline(patterns: Sequence[str]) -> Json:
+    """The parts of tokenizer.json for these patterns, spelt as published tokenizers spell them."""
+    is_built_in = patterns[-1] == GPT2_PATTERN
+    to_bytes = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}
+    cuts = [
+        {"type": "Digits", "individual_digits": True} if pattern == DIGIT else isolating(pattern)
+        for pattern in patterns[: -1 if is_built_in else None]
+    ]
+    cuts.append({**to_bytes, "use_regex": is_built_in})
+    return {"pre_tokenizer": in_sequence("pretokenizers", cuts), "decoder": to_bytes}

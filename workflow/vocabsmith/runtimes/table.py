@@ -1,0 +1,61 @@
+"""Where a tokenizer runs: a verdict for each runtime."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from vocabsmith.runtimes.json_readers import Tokenizers1, TransformersJs
+from vocabsmith.runtimes.llama_cpp.program import LlamaCpp
+from vocabsmith.runtimes.runtime import FileRuntime, Runtime
+from vocabsmith.runtimes.sentencepiece_files import SentencePiece
+from vocabsmith.runtimes.tiktoken_files import Tiktoken
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+EXPORTS: dict[str, FileRuntime] = {
+    runtime.setting: runtime for runtime in (LlamaCpp(), SentencePiece(), Tiktoken())
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    runtime: str
+    status: Literal["works", "exported", "needs_export", "differs"]
+    reason: str | None
+    """Why it differs."""
+    exceptions: list[str]
+    """The kinds of text on which it may give other ids all the same."""
+    export: str | None
+    """The setting that writes its files."""
+
+
+def verdicts(
+    result: Tokenizer, base: Tokenizer | None, exported: Collection[str] = ()
+) -> list[Verdict]:
+    """`exported` names the exports that were written."""
+
+    def verdict(runtime: Runtime) -> Verdict:
+        setting = runtime.setting if isinstance(runtime, FileRuntime) else None
+        exceptions = [caveat.where for caveat in runtime.caveats(result)]
+        if setting in exported:
+            return Verdict(runtime.name, "exported", None, exceptions, setting)
+        if reason := runtime.refusal(result, base) if setting else runtime.obstacle(result):
+            return Verdict(runtime.name, "differs", reason, [], setting)
+        return Verdict(
+            runtime.name, "needs_export" if setting else "works", None, exceptions, setting
+        )
+
+    return [verdict(runtime) for runtime in (Tokenizers1(), TransformersJs(), *EXPORTS.values())]
+
+
+def nearest(result: Tokenizer, base: Tokenizer | None, refused: str) -> str:
+    """What does work, for a refusal."""
+    if base and base.family != result.family:
+        return "Leave dropped and segmentation at their defaults, which keep the base's model."
+    others = (runtime for runtime in EXPORTS.values() if runtime.setting != refused)
+    working = [one.setting for one in others if not one.refusal(result, base, is_final=False)]
+    advice = f"Export it as {' or '.join(working)}" if working else "Use its tokenizer.json"
+    if base is None:
+        return f"{advice}; or train with the default algorithm and split, and no normalizer."
+    if refused == "gguf":
+        return f"{advice}; or, if llama.cpp runs the base, give that GGUF file as the source."
+    return f"{advice} instead."
