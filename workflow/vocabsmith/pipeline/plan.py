@@ -60,8 +60,10 @@ def make_plan(config: Config, root: Path = Path()) -> Plan:
                 f"tokenizers.{name}: {folder} is a file or a broken link, where the result's "
                 "folder has to be. Move it, or rename the entry."
             )
-        files = {"report": entry.report / "report.json", "files": list(entry.published.values())}
-        names = {"names": list(entry.published)}
+        # A rule's input is a whole output of another: STORE/RULE/KEY/OUTPUT.
+        parts = [path.split("/") for path in entry.published.values()]
+        files = {"report": entry.report / "report.json", "files": ["/".join(p[:4]) for p in parts]}
+        names = {"names": list(entry.published), "within": ["/".join(p[4:]) for p in parts]}
         job = closing("publish_result", f"Publishing {name}", names, files, f"{name}/{MARKER}")
         verdict = closing(
             "require_pass", f"Summing up {name}", {}, {"published": job.marker}, f"{STATE}/passed/"

@@ -60,7 +60,7 @@ class Run:
         if (self._root / path).exists():
             return (self._root / path).is_dir()
         if path in self.places:
-            is_file = path == "index.html" or path.endswith(f"/model/{CARD}")
+            is_file = re.fullmatch(rf"index\.html|[^/]+/(model/{CARD}|export/.*\..*)", path)
             return not is_file and "." not in path.split("/")[1]
         return path in self.plan.by_name or not re.search(r"\.[^/]*$|[A-Z]$", path)
 
