@@ -111,7 +111,7 @@ BUGS = {
     "scripts looks at the first letter": ("scripts", "steps.subset.exclusion", "elif not foreign.search(text):", "elif not foreign.match(text):", "request_met: scripts"),
     "the seed is ignored": ("random", "steps.subset.selection", 'f"{seed} {token}".encode()', "token.encode()", "request_met: seed"),
     "pins push each other along": ("reorder", "steps.constraints", "sorted(pins.items(), key=lambda pin: pin[1])", "pins.items()", "request_met: pin"),
-    "the second text is in the first segment": ("train BERT", "steps.train.specials", '{"id": name[1:], "type_id": int(segment or 0)}', '{"id": name[1:], "type_id": 0}', "request_met: template"),
+    "the second text is in the first segment": ("train BERT", "tokenizer.components", '{"id": name[1:], "type_id": int(segment or 0)}', '{"id": name[1:], "type_id": 0}', "request_met: template"),
     "merges ignore min_count": ("train", "steps.train.learn", "sequences, blank, min_count=settings.min_count, longest=settings.max_token_length", "sequences, blank, longest=settings.max_token_length", "request_met: min_count"),
     "digits stay together": ("train", "steps.train.pipeline", '"individual_digits": True', '"individual_digits": False', "request_met: split_digits"),
     "new merges rank first": ("add", "steps.extend.appending", "(*tokenizer.merges, *merges)", "(*merges, *tokenizer.merges)", "reachable"),
@@ -131,7 +131,7 @@ BUGS = {
 # The other ways to fail the checks that those bugs led to.
 KIN = {
     "scripts drops its own words": ("scripts", "steps.subset.exclusion", "elif not foreign.search(text):", "elif len(text) < 3 and not foreign.search(text):", "request_met: scripts"),
-    "a pair has no last separator": ("train BERT", "steps.train.specials", "self._item(i) for i in text.split()", "self._item(i) for i in text.split()[:4]", "request_met: template"),
+    "a pair has no last separator": ("train BERT", "tokenizer.components", "map(item, text.split())", "map(item, text.split()[:4])", "request_met: template"),
     "an unfamiliar setting is lost": ("reorder BERT", "tokenizer.roles", "if not NOT_CARRIED.fullmatch(key)", "if key in CLASS_SETTINGS or key.endswith('_token')", "abilities: clean_up"),
     "shares are taken for weights": ("mix", "counting.word_files", "share / max(total, 1)", "share", "mix_shares: prose is weighted"),
     "the id map runs backwards": ("id map", "report.tables", "base_ids(self.base, self.result)", "base_ids(self.result, self.base)", "id_map"),

@@ -29,6 +29,8 @@ def differences(load, folder):
     except Exception as error:
         is_announced = load is with_tokenizers and expected["warned"]
         return None if is_announced and "needs a BPE model" in str(error) else [repr(error)]
+    if load is with_tokenizers and expected["warned"]:
+        return ["it loads, though its report says that it will not"]
     pairs = zip(expected["texts"], rows, expected["ids"], strict=True)
     found = [f"{text[:40]!r}: {row[:12]}, not {ids[:12]}" for text, row, ids in pairs if row != ids]
     return found + [f"{size} tokens, not {expected['size']}"] * (size != expected["size"])

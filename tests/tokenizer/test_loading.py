@@ -69,7 +69,6 @@ def test_older_files_saved_on_windows(name, files, tmp_path):
         ({"vocab.txt": "[UNK]\n[CLS]\n[SEP]\na\n\nb"}, "line 5 is blank"),
         ({"vocab.txt": "[UNK]\n[CLS]\n[SEP]\na\na"}, "line 5 repeats 'a' from line 4"),
         ({"vocab.txt": "a\nb"}, "use the vocab step"),
-        ({"tokenizer.model": ""}, "only a SentencePiece"),
         ({"tokenizer.json": "{"}, "not valid JSON"),
         ({"tokenizer.json": "[" * 100_000}, "not valid JSON"),
         ({"tokenizer.json": '{"a": 0}'}, "not a tokenizer.json"),

@@ -123,6 +123,19 @@ def hide_torch_and_pandas() -> None:
     sys.meta_path.insert(0, Refusal())
 
 
+def gguf_reader(path: os.PathLike[str]) -> Any:
+    """The library keeps two slices of its memory map for each token. Slices of a plain array take
+    a third of the time and half the memory."""
+    import numpy as np
+    from gguf import GGUFReader
+
+    class Reader(GGUFReader):
+        def __setattr__(self, name: str, value: Any) -> None:
+            super().__setattr__(name, value.view(np.ndarray) if name == "data" else value)
+
+    return Reader(path)
+
+
 def exit_at_once(status: int) -> None:
     """Freeing a job's objects one by one takes long, and `datasets`' threads can hang at exit."""
     sys.stdout.flush()

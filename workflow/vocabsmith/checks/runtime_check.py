@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from vocabsmith.checks.check import AWKWARD_TEXTS, Check, ReportPart
 from vocabsmith.errors import VocabsmithError
@@ -17,6 +17,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 Differs: TypeAlias = Callable[[Sequence[str]], list[bool]]
 # Two programs' Unicode tables and patterns part on a few characters. More than this is a fault.
 _RARE_SHARE, _RARE_TEXTS = 0.02, 2
+_NOTICEABLE_SHARE = 0.001
 _ROUNDS, _CUTS = 14, 6
 
 
@@ -30,16 +31,18 @@ class Pair:
     renumbering: Sequence[int] = ()
     """By the file's id: the tokenizer's, where they are not meant to be the same."""
 
-    def compare(self, texts: Sequence[str]) -> list[str]:
-        """For each text: same, tie or differs."""
+    def encode(self, texts: Sequence[str]) -> list[tuple[list[int], list[int]]]:
+        """For each text: the tokenizer's ids, and the runtime's."""
         theirs = self.runtime.encode(self.file, texts, self.tokenizer) if texts else []
         if self.renumbering:
             theirs = [[self.renumbering[i] for i in row] for row in theirs]
-        pairs = zip(Encoder.of(self.tokenizer).encode(texts), theirs, strict=True)
-        return ["same" if a == b else "tie" if self._is_tie(a, b) else "differs" for a, b in pairs]
+        return list(zip(Encoder.of(self.tokenizer).encode(texts), theirs, strict=True))
+
+    def outcome(self, ours: list[int], theirs: list[int]) -> Literal["same", "tie", "differs"]:
+        return "same" if ours == theirs else "tie" if self._is_tie(ours, theirs) else "differs"
 
     def differs(self, texts: Sequence[str]) -> list[bool]:
-        return [outcome == "differs" for outcome in self.compare(texts)]
+        return [self.outcome(*both) == "differs" for both in self.encode(texts)]
 
     def _is_tie(self, first: list[int], second: list[int]) -> bool:
         """Whether Unigram scores two splits alike, as far as 32-bit sums can tell."""
@@ -110,7 +113,8 @@ def _verdict(
         return any(caveat.applies(text) for caveat in caveats)
 
     try:
-        outcomes = pair.compare(texts)
+        encoded = pair.encode(texts)
+        outcomes = [pair.outcome(*both) for both in encoded]
         differing = [
             text for text, found in zip(texts, outcomes, strict=True) if found == "differs"
         ]
@@ -135,9 +139,15 @@ def _verdict(
         return ReportPart([Check.failure(name, len(texts), str(error))])
     counts = {"texts": len(texts), "same": outcomes.count("same"), "ties": outcomes.count("tie")}
     claim = f"{runtime.name} gives {whose} ids for {counts['same']:,} of {len(texts):,} texts."
-    if counts["ties"]:
-        claim += f" On {counts['ties']:,} it picks another split of the same score."
     notes = []
+    if ties := [both for both, found in zip(encoded, outcomes, strict=True) if found == "tie"]:
+        claim += f" On {len(ties):,} it picks another split of the same score, to 32 bits."
+        more = sum(len(theirs) - len(ours) for ours, theirs in ties)
+        if (share := more / sum(len(ours) for ours, _ in encoded)) >= _NOTICEABLE_SHARE:
+            notes.append(
+                f"{runtime.name} adds up scores in 32 bits, and so often misses a token that only "
+                f"just beats its parts, as those from extend do. It needs {share:.1%} more tokens."
+            )
     if differing:
         kinds = [caveat.where for caveat in caveats if any(map(caveat.applies, differing))]
         kinds += ["rare characters"] * bool(others)

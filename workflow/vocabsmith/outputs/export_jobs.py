@@ -47,11 +47,23 @@ def refuse_inexact(
         )
 
 
-def require_source(file: Path, first: Tokenizer, label: str) -> None:
+def require_gguf_source(file: Path, first: Tokenizer, label: str) -> None:
     from vocabsmith.runtimes.llama_cpp.editing import require_base
     from vocabsmith.runtimes.llama_cpp.gguf_file import Gguf
 
     require_base(Gguf.read(file, label), first, label)
+
+
+def require_onnx_source(file: Path, first: Tokenizer, original: Path, label: str) -> None:
+    from vocabsmith.model.config_ids import refuse_unsupported
+    from vocabsmith.model.configs import Configs
+    from vocabsmith.runtimes import onnx_files
+
+    _require_same_tokens(file, first, label)
+    configs = Configs.read(original, "the base")
+    refuse_unsupported(configs.model, "the base")
+    model = onnx_files.load(file, label, with_data=False)
+    onnx_files.embeddings(model, configs.rows("the base"), label)
 
 
 def export_tokenizer(
@@ -169,7 +181,6 @@ def export_onnx(
 ) -> None:
     """`original` has the configs of `first`."""
     from vocabsmith.checks.onnx_check import onnx_check
-    from vocabsmith.model.config_ids import refuse_unsupported
     from vocabsmith.model.configs import Configs, renumbered
     from vocabsmith.model.rows import RowPlan
     from vocabsmith.runtimes import onnx_files
@@ -179,9 +190,8 @@ def export_onnx(
     target = folder / "onnx" / (path.name if _ONNX_NAME.fullmatch(path.name) else "model.onnx")
     with about("export.onnx"):
         refuse_inexact("onnx", tokenizer, _loaded(ancestor), base)
-        _require_same_tokens(path, base, label)
+        require_onnx_source(path, base, original, label)
         configs = Configs.read(original, "the base")
-        refuse_unsupported(configs.model, "the base")
         plan = RowPlan.of(base, tokenizer, configs.rows("the base"), "the base")
         edited, notes = renumbered(configs, base, tokenizer, plan.rows, "the base")
         onnx_files.edit(path, plan, ResultModel(model) if model else None, target, label)
@@ -197,8 +207,8 @@ def export_onnx(
 
 def _require_same_tokens(path: Path, base: Tokenizer, label: str) -> None:
     """An ONNX file has no tokens, but the tokenizer that came with it does."""
-    beside = [path.with_name("tokenizer.json"), path.parent.with_name("tokenizer.json")]
-    if file := next(filter(Path.is_file, beside[: 1 + (path.parent.name == "onnx")]), None):
+    folders = [path.parent, *[path.parent.parent] * (path.parent.name == "onnx")]
+    if file := next(filter(Path.is_file, (one / "tokenizer.json" for one in folders)), None):
         pairs = enumerate(zip(load_tokenizer(file).tokens, base.tokens, strict=False))
         if wrong := next(
             ((i, theirs, ours) for i, (theirs, ours) in pairs if theirs != ours), None

@@ -100,7 +100,7 @@ def _refuse_early(materials: Materials, setting: str, source: SourceFile | None)
         raise VocabsmithError(f"it needs the model's {CONFIG}. Use the model's folder as the base.")
     steps = [{step.kind: step.model_dump()} for step in origin.outline.steps]
     question = [setting, origin.tokenizer, origin.outline.start, steps, source and source.record]
-    question.append(code_version("outputs.exports"))
+    question += [origin.original, code_version("outputs.exports")]
     context.memory.recall("refusals", question, lambda: _judge(materials, setting, source))
 
 
@@ -118,8 +118,13 @@ def _judge(materials: Materials, setting: str, source: SourceFile | None) -> Non
             "tiktoken merges in the order of the ids, so after reorder it would give other tokens. "
             "Remove reorder, or export as gguf, which keeps the merges apart from the ids."
         )
-    if first and source and source.folder and setting == "gguf":
-        export_jobs.require_source(source.folder / source.name, first, _label(materials, setting))
+    # A source on the Hub is judged by the job that reads it, once it is downloaded.
+    if first and source and source.folder:
+        file, label = source.folder / source.name, _label(materials, setting)
+        if setting == "gguf":
+            export_jobs.require_gguf_source(file, first, label)
+        else:
+            export_jobs.require_onnx_source(file, first, root / str(origin.original), label)
 
 
 def _foreseen(tokenizer: Tokenizer | None, steps: Sequence[StepSettings]) -> Tokenizer:

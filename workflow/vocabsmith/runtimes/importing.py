@@ -18,6 +18,7 @@ from vocabsmith.runtimes.runtime import FileRuntime, require
 from vocabsmith.runtimes.sentencepiece_files import read_sentencepiece
 from vocabsmith.runtimes.table import EXPORTS
 from vocabsmith.tokenizer import files as saved
+from vocabsmith.tokenizer.components import with_ids
 from vocabsmith.tokenizer.roles import CLASS_KEY, GENERIC_CLASS
 from vocabsmith.tokenizer.split_files import as_transformers_builds_it, names_class
 
@@ -69,6 +70,9 @@ def _convert(
             configs = {saved.CONFIG_FILE: stated, "config.json": model_config}
             clean = {n: json.dumps(content).encode() for n, content in configs.items() if content}
             spec, config = as_transformers_builds_it({name: file.read_bytes(), **clean}, label), {}
+    if spec.get("post_processor"):
+        ids = {token["content"]: token["id"] for token in spec["added_tokens"]}
+        spec["post_processor"], _ = with_ids(spec["post_processor"], None, ids.__getitem__)
     (folder / "tokenizer.json").write_bytes(json.dumps(spec, ensure_ascii=False).encode())
     if config or not settings:
         write_json(folder / saved.CONFIG_FILE, config | stated | {CLASS_KEY: GENERIC_CLASS})

@@ -38,6 +38,7 @@ class TransformersJs(Runtime):
 
     def caveats(self, tokenizer: Tokenizer) -> Iterator[Caveat]:
         steps = part_types(tokenizer.normalizer) + part_types(tokenizer.pre_tokenizer)
+        yield Caveat("U+0085 and U+FEFF", any_of("\x85\ufeff"), is_inherent=True)
         if "Precompiled" in steps:
             yield RARE_CHARACTERS
         if "Digits" in steps:

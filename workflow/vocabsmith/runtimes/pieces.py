@@ -115,10 +115,11 @@ def piece_spec(
     scores: Sequence[float],
     types: Sequence[int],
     spacing: Spacing,
+    merges: list[list[str]] | None = None,
     *,
     is_bpe: bool,
 ) -> Json:
-    """The content of tokenizer.json."""
+    """The content of tokenizer.json. Without `merges`, they follow from the scores."""
     unknown = types.index(TokenType.UNKNOWN) if TokenType.UNKNOWN in types else None
     normal = {
         t: s for t, s, kind in zip(tokens, scores, types, strict=True) if kind == TokenType.NORMAL
@@ -135,7 +136,7 @@ def piece_spec(
             "unk_token": None if unknown is None else tokens[unknown],
             "fuse_unk": True,
             "vocab": {token: token_id for token_id, token in enumerate(tokens)},
-            "merges": merges_for(normal),
+            "merges": merges or merges_for(normal),
         }
     can_split = not any(MARK in token[1:] for token in normal)
     return {

@@ -5,7 +5,7 @@ That gives the same ids as a list does if the list builds every token from its o
 happens inside a token does not depend on the text around it, so one trial per token settles it.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 
 from vocabsmith.tokenizer.encoder import WordEncoder
@@ -56,9 +56,9 @@ def scores_of(tokenizer: Tokenizer) -> list[float]:
     return [scores.get(token, 0.0) for token in tokenizer.tokens]
 
 
-def merges_for(scores: Mapping[str, float], skipped: Collection[str] = ()) -> list[list[str]]:
+def merges_for(scores: Mapping[str, float]) -> list[list[str]]:
     """Every way to make each token from two others, highest score first."""
     from transformers.tokenization_utils_base import generate_merges
 
     ids = {token: token_id for token_id, token in enumerate(scores)}
-    return [list(pair) for pair in generate_merges(ids, dict(scores), skipped)]
+    return [list(pair) for pair in generate_merges(ids, dict(scores))]

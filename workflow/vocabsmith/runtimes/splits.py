@@ -59,10 +59,11 @@ def byte_level_obstacle(tokenizer: Tokenizer) -> str | None:
 def byte_level_pipeline(patterns: Sequence[str]) -> Json:
     """The parts of tokenizer.json for these patterns, spelt as published tokenizers spell them."""
     is_built_in = patterns[-1] == GPT2_PATTERN
-    to_bytes = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}
+    to_bytes = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
     cuts = [
         {"type": "Digits", "individual_digits": True} if pattern == DIGIT else isolating(pattern)
         for pattern in patterns[: -1 if is_built_in else None]
     ]
     cuts.append({**to_bytes, "use_regex": is_built_in})
-    return {"pre_tokenizer": in_sequence("pretokenizers", cuts), "decoder": to_bytes}
+    decoder = {**to_bytes, "add_prefix_space": True, "use_regex": True}
+    return {"pre_tokenizer": in_sequence("pretokenizers", cuts), "decoder": decoder}

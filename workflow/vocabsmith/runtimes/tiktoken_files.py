@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import regex
 
@@ -146,7 +147,6 @@ def tiktoken_spec(
             f"{label} has no token for the byte 0x{lacking[0]:02X}, and tiktoken needs all 256. "
             "Check that the file is whole."
         )
-    merges = ranks.merges_for({names[i]: -i for i in sorted(names)})
     names |= {i: token for token, i in special.items()}
     if max(names) > 2 * len(names) or min(names) < 0:
         raise VocabsmithError(
@@ -161,9 +161,18 @@ def tiktoken_spec(
     spec = {
         "added_tokens": added_tokens(tokens, types),
         **splits.byte_level_pipeline([pattern]),
-        "model": {"type": "BPE", "ignore_merges": True, "vocab": vocab, "merges": merges},
+        "model": {"type": "BPE", "ignore_merges": True, "vocab": vocab, "merges": _merges(by_rank)},
     }
     return spec, _usual_roles(special)
+
+
+def _merges(by_rank: Mapping[bytes, int]) -> list[tuple[str, str]]:
+    """In the order that published conversions have."""
+    from transformers.convert_slow_tokenizer import TikTokenConverter
+
+    converter: Any = TikTokenConverter()
+    converter.load_tiktoken_bpe = lambda _: by_rank
+    return list(converter.extract_vocab_merges_from_model("")[1])
 
 
 def read_tekken(file: Path, label: str, runtime_folder: Path) -> tuple[Json, Json]:

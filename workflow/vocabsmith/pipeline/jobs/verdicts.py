@@ -9,7 +9,9 @@ from vocabsmith.pipeline.publishing import Published, moved_note
 from vocabsmith.report.summary import Report, summary
 
 
-def publish_result(names: list[str], within: list[str], report: Path, files: list[Path], marker: Path) -> str | None:
+def publish_result(
+    names: list[str], within: list[str], report: Path, files: list[Path], marker: Path
+) -> str | None:
     """A result that failed its checks gets only its report, and the last good one is kept."""
     folder = Published(marker.parent)
     items = {name: file / part for name, file, part in zip(names, files, within, strict=True)}

@@ -19,7 +19,6 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 STOP_KEYS = (ROLE_KEYS["eos_token"], vocabulary.END_OF_TURN, f"{GGML}eom_token_id")
 _SUPPRESSED = f"{GGML}suppress_tokens"
-_KNOWN_MODELS = ("gpt2", "gemma4", "llama", "t5", "bert")
 
 
 def require_base(source: Gguf, base: Tokenizer, label: str) -> None:
@@ -29,7 +28,7 @@ def require_base(source: Gguf, base: Tokenizer, label: str) -> None:
             f"{label} is one part of a split model. Join them with llama-gguf-split --merge."
         )
     model, tokens = source.get(MODEL), source.get(TOKENS, [])
-    if model not in _KNOWN_MODELS:
+    if model not in vocabulary.KNOWN_MODELS:
         raise VocabsmithError(
             f"{label} has {f'the vocabulary {model!r}' if model else 'no vocabulary'}, which "
             "cannot be edited. Give the language model's file, not a projector or an adapter."

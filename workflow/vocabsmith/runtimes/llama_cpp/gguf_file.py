@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any, BinaryIO, Self
 
 import numpy as np
-from gguf import GGMLQuantizationType, GGUFEndian, GGUFReader, GGUFValue, GGUFValueType, GGUFWriter
+from gguf import GGMLQuantizationType, GGUFEndian, GGUFValue, GGUFValueType, GGUFWriter
 from numpy.typing import NDArray
 
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.workarounds import gguf_reader
 
 ARCHITECTURE = "general.architecture"
 _BLOCK_BYTES = 1 << 22
@@ -47,7 +48,7 @@ class Gguf:
     @classmethod
     def read(cls, path: Path, label: str) -> Self:
         try:
-            reader = GGUFReader(path)
+            reader = gguf_reader(path)
             fields = {
                 name: GGUFValue(field.contents(), field.types[0], *field.types[1:2])
                 for name, field in reader.fields.items()

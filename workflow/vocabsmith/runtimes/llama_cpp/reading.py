@@ -8,6 +8,7 @@ from vocabsmith.jsonfiles import Json
 from vocabsmith.runtimes import pieces, splits
 from vocabsmith.runtimes.llama_cpp.vocabulary import (
     GGML,
+    KNOWN_MODELS,
     MODEL,
     PRE,
     PRE_TOKENIZERS,
@@ -27,7 +28,7 @@ from vocabsmith.tokenizer.spelling import placeholder
 def vocabulary_spec(stated: Mapping[str, Any], label: str) -> tuple[Json, Json]:
     """The content of tokenizer.json and of its config. Rows of no token are out of use."""
     fields, model = with_defaults(stated), stated.get(MODEL)
-    if model not in ("gpt2", "llama", "t5", "bert") or TOKENS not in fields:
+    if model not in KNOWN_MODELS or TOKENS not in fields:
         raise _unreadable(label, f"the vocabulary {model!r}" if model else "no vocabulary")
     names: list[str] = fields[TOKENS]
     types = list(fields.get(TYPES) or [TokenType.NORMAL] * len(names))
@@ -60,7 +61,8 @@ def vocabulary_spec(stated: Mapping[str, Any], label: str) -> tuple[Json, Json]:
             model == "t5" and fields.get(f"{GGML}remove_extra_whitespaces", False),
         )
         scores = (fields.get(f"{GGML}scores") or [0.0] * len(tokens))[: len(tokens)]
-        spec = pieces.piece_spec(tokens, scores, types, spacing, is_bpe=model == "llama")
+        merges = _merges(fields) if model == "gemma4" else None
+        spec = pieces.piece_spec(tokens, scores, types, spacing, merges, is_bpe=model != "t5")
     config: Json = {f"{role}_token": token for role, token in roles.items()}
     named = {name: fields.get(f"{TEMPLATE}.{name}") for name in fields.get(f"{TEMPLATE}s", ())}
     templates = {name: t for name, t in ({"default": fields.get(TEMPLATE)} | named).items() if t}
@@ -78,10 +80,14 @@ def _byte_level_spec(fields: Json, tokens: list[str], types: list[int], label: s
         "type": "BPE",
         "ignore_merges": finds_whole_words,
         "vocab": {token: token_id for token_id, token in enumerate(tokens)},
-        "merges": [merge.split(" ", 1) for merge in fields.get(f"{GGML}merges", ())],
+        "merges": _merges(fields),
     }
     added = pieces.added_tokens(tokens, types)
     return {"added_tokens": added, **splits.byte_level_pipeline(patterns), "model": model}
+
+
+def _merges(fields: Json) -> list[list[str]]:
+    return [merge.split(" ", 1) for merge in fields.get(f"{GGML}merges", ())]
 
 
 def _word_piece_spec(tokens: list[str], types: list[int], unknown: str) -> Json:

@@ -52,10 +52,12 @@ _PRE_TOKENIZERS = {
     "deepseek-v3": (_DEEPSEEK_PATTERNS, False),
 }
 PRE_TOKENIZERS = {name: how for names, how in _PRE_TOKENIZERS.items() for name in names.split()}
+KNOWN_MODELS = ("gpt2", "gemma4", "llama", "t5", "bert")
 # What llama.cpp assumes for each kind of vocabulary, unless a field says otherwise.
 _DEFAULTS: dict[str, Json] = {
     "llama": {"add_space_prefix": True, "add_bos_token": True}
     | {"unknown_token_id": 0, "bos_token_id": 1, "eos_token_id": 2},
+    "gemma4": {"add_bos_token": True},
     "t5": {"add_eos_token": True, "padding_token_id": 0, "eos_token_id": 1, "unknown_token_id": 2},
     "bert": {"padding_token_id": 0, "unknown_token_id": 100, "bos_token_id": 101}
     | {"seperator_token_id": 102, "mask_token_id": 103},

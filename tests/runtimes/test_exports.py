@@ -1,0 +1,134 @@
+"""Exports of a tokenizer alone, as their own libraries load them, and what is refused."""
+
+import json
+import sys
+
+import pytest
+
+pytest.importorskip("gguf")
+pytest.importorskip("sentencepiece")
+pytest.importorskip("tiktoken")
+
+import sentencepiece
+import tiktoken
+import tiktoken.load
+
+from chats import CHATML, chat_tokenizer
+from editing import ids_of
+from exporting import CORPORA, CUT, exported, write_corpus
+from families import prose, small_tokenizer
+from gguf_models import fields_of
+from jobs import failures, last_built, planned
+from real_runtimes import need_llama_cpp
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.tokenizer.files import save_tokenizer
+from vocabsmith.tokenizer.loading import load_tokenizer
+
+TEXTS = [*prose()[170:175], "мир 🙂 你好"]
+SUBSET = CUT[:1]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    write_corpus(folder := tmp_path_factory.mktemp("exports"))
+    save_tokenizer(chat_tokenizer(), folder / "byte-level")
+    for family in ("llama2", "metaspace", "unigram", "wordpiece", "llama3"):
+        save_tokenizer(small_tokenizer(family), folder / family)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _inside(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+
+
+def result_of(base, steps, rule):
+    plan = planned(CORPORA, t={"base": base, "corpus": "c", "steps": steps})
+    return load_tokenizer(last_built(plan, rule) / "tokenizer")
+
+
+def test_sentencepiece_encodes_and_decodes():
+    part, folder = exported("llama2", CUT, {"sentencepiece": True})
+    processor = sentencepiece.SentencePieceProcessor(model_file=str(folder / "tokenizer.model"))
+    result = result_of("llama2", CUT, "reorder")
+    assert failures(part) == [] and processor.encode(TEXTS) == ids_of(result, TEXTS)
+    assert processor.decode(processor.encode(TEXTS)) == TEXTS
+    assert processor.unk_id() == result.ids["<unk>"]
+
+
+def test_tiktoken_encodes_and_decodes(monkeypatch):
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", "")
+    part, folder = exported("byte-level", SUBSET, {"tiktoken": True})
+    stated, texts = json.loads((folder / "tiktoken.json").read_text()), [*TEXTS, "a<|stop|>b"]
+    encoding = tiktoken.Encoding(
+        "small",
+        pat_str=stated["pattern"],
+        special_tokens=stated["special_tokens"],
+        mergeable_ranks=tiktoken.load.load_tiktoken_bpe(str(folder / "tokenizer.tiktoken")),
+    )
+    rows = encoding.encode_batch(texts, allowed_special="all")
+    assert failures(part) == [] and rows == ids_of(result_of("byte-level", SUBSET, "subset"), texts)
+    assert encoding.decode_batch(rows) == texts
+
+
+def test_a_gguf_vocabulary_has_the_roles_and_the_template():
+    need_llama_cpp()
+    part, folder = exported("byte-level", CUT, {"gguf": True})
+    fields = fields_of(folder / "tokenizer.gguf")
+    assert [check.passed for check in part.checks] == [True, True]
+    stops = [fields[f"tokenizer.ggml.{role}_token_id"] for role in ("eos", "eot")]
+    assert [fields["tokenizer.ggml.tokens"][i] for i in stops] == ["</s>", "<|stop|>"]
+    assert fields["tokenizer.chat_template"] == CHATML
+
+
+def test_what_the_base_differs_on_too_is_inherited():
+    part, _ = exported("metaspace", CUT, {"sentencepiece": True})
+    (check,) = part.checks
+    assert check.passed and "inherited, whatever the steps: " in check.detail
+    assert "a space at the start" in check.detail
+    assert part.metrics["inherited"] == part.metrics["texts"] - part.metrics["same"] > 0
+
+
+def test_new_unigram_tokens_that_32_bits_miss_are_counted(folder):
+    (folder / "long.txt").write_text("\n\n".join(prose()[100:130]))
+    corpora = {"c": {"files": "long.txt", "document": "file"}}
+    entry = {"base": "unigram", "corpus": "c", "steps": [{"extend": {"add": 200}}]}
+    plan = planned(corpora, t=entry | {"export": {"sentencepiece": True}})
+    part = json.loads((last_built(plan, "export_tokenizer") / "report_part.json").read_text())
+    assert part["checks"][0]["passed"] and part["metrics"]["ties"] > 0
+    assert "more tokens" in part["notes"][0]
+
+
+REPLACED = [{"subset": {"size": 300, "dropped": "replace", "replacement": "the"}}]
+SHORTEST = [{"subset": {"size": 500, "segmentation": "shortest"}}]
+UNIGRAM = [{"train": {"size": 600, "algorithm": "unigram"}}]
+
+
+@pytest.mark.parametrize(
+    ("base", "steps", "setting", "message"),
+    [
+        ("byte-level", CUT, "tiktoken", "order of the ids.*Remove reorder, or export as gguf"),
+        ("llama2", SUBSET, "tiktoken", "no byte-fallback BPE model.*as gguf or sentencepiece"),
+        ("byte-level", SUBSET, "sentencepiece", "no byte-level BPE model.*as gguf or tiktoken"),
+        ("wordpiece", SUBSET, "gguf", "always uncased BERT's.*Use its tokenizer.json"),
+        ("byte-level", REPLACED, "gguf", "WordLevel model.*Leave dropped and segmentation"),
+        ("byte-level", SHORTEST, "gguf", "Unigram model.*Leave dropped and segmentation"),
+        (None, UNIGRAM, "gguf", "no byte-fallback Unigram model.*Export it as sentencepiece"),
+    ],
+)
+def test_what_cannot_be_exact_is_refused_while_planning(base, steps, setting, message):
+    entry = {"corpus": "c", "steps": steps, "export": {setting: True}}
+    with pytest.raises(VocabsmithError, match=f"tokenizers.t.export.{setting}: .*{message}"):
+        planned(CORPORA, t=entry | ({"base": base} if base else {}))
+
+
+def test_an_earlier_entrys_reorder_counts_too():
+    first = {"base": "byte-level", "corpus": "c", "steps": CUT}
+    with pytest.raises(VocabsmithError, match="order of the ids"):
+        planned(CORPORA, first=first, t={"base": "first", "export": {"tiktoken": True}})
+
+
+def test_a_missing_library_is_an_early_error(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tiktoken", None)
+    with pytest.raises(VocabsmithError, match=r'needs tiktoken.*pip install "\.\[export\]"'):
+        planned(CORPORA, t={"base": "byte-level", "export": {"tiktoken": True}})

@@ -1,0 +1,167 @@
+"""A model's own GGUF file, edited to match a result."""
+
+import json
+import os
+import subprocess
+
+import numpy as np
+import pytest
+
+pytest.importorskip("torch")
+pytest.importorskip("gguf")
+
+from exporting import CORPORA, CUT, exported, save_llama, write_corpus
+from families import small_tokenizer
+from gguf_models import convert, fields_of, tensors_of
+from jobs import failures, last_built, planned
+from real_runtimes import need_llama_cpp
+from tiny_models import random_model
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.tokenizer.files import save_tokenizer
+
+TOKENS, TABLES = "tokenizer.ggml.tokens", ("token_embd.weight", "output.weight")
+EXTENDED = [{"extend": {"add": 20}}]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    need_llama_cpp()
+    write_corpus(folder := tmp_path_factory.mktemp("gguf"))
+    convert(save_llama(folder / "base"), folder / "base.gguf")
+    convert(save_llama(folder / "tied", tie_word_embeddings=True), folder / "tied.gguf", "F32")
+    convert(save_llama(folder / "pieces", "llama2", spare_rows=30), folder / "pieces.gguf", "Q4_0")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _inside(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+
+
+def edited(base, steps, source=None, **entry):
+    part, written = exported(base, steps, {"gguf": {"source": source or f"{base}.gguf"}}, **entry)
+    assert failures(part) == [] and [check.passed for check in part.checks] == [True] * 4
+    return written / "model.gguf", part
+
+
+def model_of(base, steps, **entry):
+    entry = {"base": base, "corpus": "c", "steps": steps, "weights": True, **entry}
+    plan = planned(CORPORA, t=entry)
+    if "calibrate" in entry:
+        return last_built(plan, "calibrate_model") / "calibrated"
+    return last_built(plan, "write_model") / "model"
+
+
+def test_it_is_what_converting_the_results_model_gives(folder, tmp_path):
+    file, part = edited("base", CUT)
+    fresh = convert(model_of("base", CUT), tmp_path / "fresh.gguf")
+    np.testing.assert_equal(tensors_of(file), tensors_of(fresh))
+    assert fields_of(file) == fields_of(fresh)
+    sizes = {"base": (folder / "base.gguf").stat().st_size, "result": file.stat().st_size}
+    assert part.metrics["file_bytes"] == sizes and sizes["result"] < sizes["base"]
+
+
+@pytest.mark.parametrize("base", ["base", "pieces"])
+@pytest.mark.parametrize("steps", [CUT, EXTENDED, [{"subset": {"size": 500, "ids": "keep"}}]])
+def test_each_token_keeps_its_row(base, steps, folder):
+    file, _ = edited(base, steps)
+    old_ids = {token: i for i, token in enumerate(fields_of(folder / f"{base}.gguf")[TOKENS])}
+    kept = {i: old_ids[t] for i, t in enumerate(fields_of(file)[TOKENS]) if t in old_ids}
+    before, after = tensors_of(folder / f"{base}.gguf"), tensors_of(file)
+    assert len(kept) >= 500
+    for name in TABLES:
+        assert after[name][0] == before[name][0]
+        np.testing.assert_equal(after[name][1][[*kept]], before[name][1][[*kept.values()]])
+
+
+def test_new_rows_of_a_type_that_cannot_be_written_make_the_table_q8(folder):
+    convert(save_llama(folder / "wide", width=256), folder / "wide-f16.gguf", "F16")
+    quantize = ["llama-quantize", "wide-f16.gguf", "wide.gguf", "Q4_K_M", "1"]
+    subprocess.run(quantize, check=True, capture_output=True)
+    assert [tensors_of(edited("wide", CUT)[0])[name][0] for name in TABLES] == ["Q4_K", "Q6_K"]
+    file, part = edited("wide", EXTENDED)
+    assert [tensors_of(file)[name][0] for name in TABLES] == ["Q8_0", "Q8_0"]
+    assert "token_embd.weight in the GGUF file is now Q8_0" in " ".join(part.notes)
+
+
+def test_calibrated_rows_and_the_head_that_they_untie(tmp_path):
+    tuning = {"calibrate": {"tokens": 300}}
+    file, part = edited("tied", EXTENDED, weights=True, **tuning)
+    fresh = convert(model_of("tied", EXTENDED, **tuning), tmp_path / "fresh.gguf", "F32")
+    np.testing.assert_equal(tensors_of(file), tensors_of(fresh))
+    assert "one more table" in part.notes[0]
+
+
+def test_special_tokens_and_a_new_template():
+    template = "{% for m in messages %}{{ m.content }}<|done|>{% endfor %}"
+    settings = {"add": ["<|done|>"], "rename": {"<pad>": "<blank>"}, "chat_template": template}
+    file, _ = edited("base", [{"special": settings | {"roles": {"eos": "<|done|>"}}}, "reorder"])
+    fields = fields_of(file)
+    named = [fields[TOKENS][fields[f"tokenizer.ggml.{r}_token_id"]] for r in ("eos", "padding")]
+    assert named == ["<|done|>", "<blank>"] and fields["tokenizer.chat_template"] == template
+
+
+def test_an_adopted_tokenizer_brings_its_own_kind_of_vocabulary(folder):
+    save_tokenizer(small_tokenizer("llama2"), folder / "other")
+    fields = fields_of(edited("base", [{"adopt": {"tokenizer": "other"}}])[0])
+    assert fields["tokenizer.ggml.model"] == "llama" and "tokenizer.ggml.merges" not in fields
+
+
+def test_the_source_is_the_first_bases_model_and_can_be_that_base():
+    earlier = {"first": {"base": "base", "corpus": "c", "steps": CUT[:1]}}
+    at_once = tensors_of(edited("base", CUT)[0])
+    np.testing.assert_equal(
+        tensors_of(edited("first", CUT[1:], "base.gguf", earlier=earlier)[0]), at_once
+    )
+    assert len(fields_of(edited("base.gguf", CUT, "base.gguf")[0])[TOKENS]) == 500
+
+
+def test_without_llama_cpp_its_checks_are_null_and_say_how_to_install_it(monkeypatch):
+    monkeypatch.setenv("PATH", os.devnull)
+    part, _ = exported("base", CUT, {"gguf": {"source": "base.gguf"}})
+    verdicts = {check.name: check.passed for check in part.checks}
+    assert verdicts == {
+        "export_gguf": None,
+        "gguf_fields": True,
+        "gguf_rows": True,
+        "gguf_loads": None,
+    }
+    assert "conda install -c conda-forge llama.cpp" in part.checks[0].detail
+
+
+def test_a_source_that_is_not_the_base_is_refused_before_any_counting(folder):
+    extra = {"per_layer_token_embd.weight": np.ones((702, 32), np.float32)}
+    convert(folder / "base", folder / "layered.gguf", extra=extra)
+    whole = (folder / "base.gguf").read_bytes()
+    (folder / "cut.gguf").write_bytes(whole[:-1000])
+    (folder / "pointer.gguf").write_text("version https://git-lfs.github.com/spec/v1\n")
+    for source, message in {
+        "pieces.gguf": "pieces.gguf is not the base's model: its token 4 is",
+        "layered.gguf": "a tensor per_layer_token_embd.weight",
+        "cut.gguf": "cut.gguf cannot be read as a GGUF file",
+        "pointer.gguf": "not a Git LFS pointer",
+        "base": "is a folder",
+        "missing.gguf": "there is no file 'missing.gguf'",
+    }.items():
+        export = {"gguf": {"source": source}}
+        with pytest.raises(VocabsmithError, match=f"tokenizers.t.export.gguf: .*{message}"):
+            planned(CORPORA, t={"base": "base", "corpus": "c", "steps": CUT, "export": export})
+
+
+def test_another_model_with_the_same_tokens_is_refused(folder):
+    save_llama(folder / "tuned", initializer_range=0.6)
+    with pytest.raises(VocabsmithError, match="its embeddings differ from the base's"):
+        edited("tuned", CUT, "base.gguf", weights=True)
+
+
+def test_a_model_whose_layers_changed_is_refused(folder, tmp_path):
+    from vocabsmith.runtimes.source_model import require_same_layers
+
+    require_same_layers(folder / "base", model_of("base", CUT))
+    config = json.loads((folder / "base/config.json").read_text())
+    shape = {key: config[key] for key in ("hidden_size", "head_dim", "intermediate_size")}
+    model = random_model("LlamaForCausalLM", config["vocab_size"], **shape)
+    model.model.norm.weight.data *= 2
+    model.save_pretrained(tmp_path)
+    with pytest.raises(VocabsmithError, match=r"model\.norm\.weight of the result's model"):
+        require_same_layers(folder / "base", tmp_path)
