@@ -10,13 +10,19 @@ import pytest
 pytest.importorskip("torch")
 pytest.importorskip("gguf")
 
+import torch
+
+from chats import chat_tokenizer
+from editing import ids_of
 from exporting import CORPORA, CUT, exported, save_llama, write_corpus
-from families import small_tokenizer
+from families import prose, small_tokenizer
 from gguf_models import convert, fields_of, tensors_of
 from jobs import failures, last_built, planned
 from real_runtimes import need_llama_cpp
 from tiny_models import random_model
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.model.loading import load_model
+from vocabsmith.runtimes.source_model import require_same_layers
 from vocabsmith.tokenizer.files import save_tokenizer
 
 TOKENS, TABLES = "tokenizer.ggml.tokens", ("token_embd.weight", "output.weight")
@@ -28,7 +34,6 @@ def folder(tmp_path_factory):
     need_llama_cpp()
     write_corpus(folder := tmp_path_factory.mktemp("gguf"))
     convert(save_llama(folder / "base"), folder / "base.gguf")
-    convert(save_llama(folder / "tied", tie_word_embeddings=True), folder / "tied.gguf", "F32")
     convert(save_llama(folder / "pieces", "llama2", spare_rows=30), folder / "pieces.gguf", "Q4_0")
     return folder
 
@@ -84,8 +89,19 @@ def test_new_rows_of_a_type_that_cannot_be_written_make_the_table_q8(folder):
     assert "token_embd.weight in the GGUF file is now Q8_0" in " ".join(part.notes)
 
 
-def test_calibrated_rows_and_the_head_that_they_untie(tmp_path):
-    tuning = {"calibrate": {"tokens": 300}}
+def test_calibrated_rows_and_the_head_that_they_untie(folder, tmp_path):
+    save_llama(folder / "tied", tie_word_embeddings=True, initializer_range=0.02)
+    # Calibration is kept only if it helps, which it cannot on a model that knows nothing.
+    model = load_model(folder / "tied").requires_grad_()
+    ids = torch.tensor([row[:64] for row in ids_of(chat_tokenizer(), prose()[100:160])])
+    optimiser = torch.optim.Adam(model.parameters(), lr=0.01)
+    for batch in ids.split(4) * 5:
+        model(batch, labels=batch).loss.backward()
+        optimiser.step()
+        optimiser.zero_grad()
+    model.save_pretrained(folder / "tied")
+    convert(folder / "tied", folder / "tied.gguf", "F32")
+    tuning = {"calibrate": {"tokens": 3000}}
     file, part = edited("tied", EXTENDED, weights=True, **tuning)
     fresh = convert(model_of("tied", EXTENDED, **tuning), tmp_path / "fresh.gguf", "F32")
     np.testing.assert_equal(tensors_of(file), tensors_of(fresh))
@@ -105,6 +121,10 @@ def test_an_adopted_tokenizer_brings_its_own_kind_of_vocabulary(folder):
     save_tokenizer(small_tokenizer("llama2"), folder / "other")
     fields = fields_of(edited("base", [{"adopt": {"tokenizer": "other"}}])[0])
     assert fields["tokenizer.ggml.model"] == "llama" and "tokenizer.ggml.merges" not in fields
+
+
+def test_a_tokenizer_trained_like_the_base():
+    assert len(fields_of(edited("base", [{"train": {"size": 400}}])[0])[TOKENS]) == 400
 
 
 def test_the_source_is_the_first_bases_model_and_can_be_that_base():
@@ -155,8 +175,6 @@ def test_another_model_with_the_same_tokens_is_refused(folder):
 
 
 def test_a_model_whose_layers_changed_is_refused(folder, tmp_path):
-    from vocabsmith.runtimes.source_model import require_same_layers
-
     require_same_layers(folder / "base", model_of("base", CUT))
     config = json.loads((folder / "base/config.json").read_text())
     shape = {key: config[key] for key in ("hidden_size", "head_dim", "intermediate_size")}

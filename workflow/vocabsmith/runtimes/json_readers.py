@@ -38,7 +38,8 @@ class TransformersJs(Runtime):
 
     def caveats(self, tokenizer: Tokenizer) -> Iterator[Caveat]:
         steps = part_types(tokenizer.normalizer) + part_types(tokenizer.pre_tokenizer)
-        yield Caveat("U+0085 and U+FEFF", any_of("\x85\ufeff"), is_inherent=True)
+        where = "the invisible characters U+0085 and U+FEFF"
+        yield Caveat(where, any_of("\x85\ufeff"), is_inherent=True)
         if "Precompiled" in steps:
             yield RARE_CHARACTERS
         if "Digits" in steps:
