@@ -19,10 +19,13 @@ from families import prose, small_tokenizer
 from real_runtimes import need_llama_cpp
 from runs import Project
 from vocabsmith import VocabsmithError
+from vocabsmith.runtimes.llama_cpp.gguf_file import Gguf, field
+from vocabsmith.runtimes.llama_cpp.vocabulary import TOKENS as TOKENS_KEY
 from vocabsmith.runtimes.splits import TEKKEN_PATTERN
 from vocabsmith.runtimes.table import EXPORTS
 from vocabsmith.tokenizer.components import GPT4_PATTERN
 from vocabsmith.tokenizer.files import save_tokenizer
+from vocabsmith.tokenizer.loading import load_tokenizer
 from vocabsmith.tokenizer.spelling import byte_level_bytes
 
 TEXTS = [*prose()[170:175], " two  spaces\n", "мир 🙂 你好 12345", ""]
@@ -90,9 +93,10 @@ def test_ranks_however_saved_or_named_are_the_same(tmp_path):
         assert vocabsmith.diff("r.tiktoken", other, pattern="gpt4").alike
 
 
-def test_a_tekken_file(tmp_path):
+@pytest.mark.parametrize("is_early", [False, True])
+def test_a_tekken_file(is_early, tmp_path):
     names = ["<unk>", "<s>", "</s>"]
-    sizes = {"default_vocab_size": 500, "default_num_special_tokens": 10}
+    sizes = {"default_vocab_size": 500, "default_num_special_tokens": 30}
     content = {
         "config": {"pattern": TEKKEN_PATTERN, "version": "v7", **sizes},
         "vocab": [
@@ -102,11 +106,14 @@ def test_a_tekken_file(tmp_path):
             {"rank": r, "token_str": n, "is_control": True} for r, n in enumerate(names)
         ],
     }
+    if is_early:
+        del content["special_tokens"]
     (tmp_path / "tekken.json").write_text(json.dumps(content))
-    used = {token: rank + 10 for token, rank in RANKS.items() if rank < 490}
+    used = {token: rank + 30 for token, rank in RANKS.items() if rank < 470}
     theirs = tiktoken.Encoding("t", pat_str=TEKKEN_PATTERN, mergeable_ranks=used, special_tokens={})
     ours = imported("tekken.json", "out")
     assert encoded(ours, TEXTS) == theirs.encode_batch(TEXTS)
+    assert ours.id_to_token(11) == ("<pad>" if is_early else "<SPECIAL_11>")
     assert ours.encode("").ids == [1] and vocabsmith.inspect("tekken.json").faults == []
 
 
@@ -118,6 +125,19 @@ def test_a_gguf_file_gives_the_tokenizer_that_went_into_it(family, tmp_path):
     texts = [text.strip() for text in TEXTS]
     assert encoded(imported("tokenizer.gguf", "out"), texts) == ids_of(base, texts)
     assert vocabsmith.inspect("tokenizer.gguf").faults == []
+
+
+def test_phi_3s_control_tokens_take_the_spaces_after_them(tmp_path):
+    need_llama_cpp()
+    EXPORTS["gguf"].write(small_tokenizer("llama2"), tmp_path)
+    fields = Gguf.read(tmp_path / "tokenizer.gguf", "it").fields
+    ends = [*fields[TOKENS_KEY].value[:3], "<|endoftext|>", *fields[TOKENS_KEY].value[4:]]
+    fields |= {"general.name": field("Phi-3 Mini"), TOKENS_KEY: field(ends)}
+    Gguf(fields, []).write(file := tmp_path / "phi.gguf")
+    ours, texts = imported("phi.gguf", "out"), ["a</s>  b", "a<s>  b"]
+    assert encoded(ours, texts) == EXPORTS["gguf"].encode(
+        file, texts, load_tokenizer(tmp_path / "out")
+    )
 
 
 def test_the_commands_read_them(tmp_path):

@@ -25,6 +25,13 @@ from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET, byte_level_bytes,
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _WHOLE_TEXT = r"[\s\S]+"
+# Early tekken files do not list these.
+_TEKKEN_SPECIALS = (
+    *("<unk>", "<s>", "</s>", "[INST]", "[/INST]", "[AVAILABLE_TOOLS]", "[/AVAILABLE_TOOLS]"),
+    *("[TOOL_RESULTS]", "[/TOOL_RESULTS]", "[TOOL_CALLS]", "[IMG]", "<pad>", "[IMG_BREAK]"),
+    *("[IMG_END]", "[PREFIX]", "[MIDDLE]", "[SUFFIX]", "[SYSTEM_PROMPT]", "[/SYSTEM_PROMPT]"),
+    "[TOOL_CONTENT]",
+)
 _EVERY_KIND = "a A 1, \t\r\n\x00 é\u0301 你 🙂  ½."
 
 
@@ -180,17 +187,13 @@ def read_tekken(file: Path, label: str, runtime_folder: Path) -> tuple[Json, Jso
     from transformers.integrations.mistral.tokenizer import MistralConverter
 
     content, clean = read_json(file), runtime_folder / "tekken.json"
-    write_json(clean, content)
+    usual = [{"rank": rank, "token_str": name} for rank, name in enumerate(_TEKKEN_SPECIALS)]
+    write_json(clean, content | {"special_tokens": content.get("special_tokens") or usual})
     try:
         spec = json.loads(MistralConverter(str(clean)).converted().to_str())
         special = {token["content"]: token["id"] for token in spec["added_tokens"]}
         entries = content["vocab"][: len(spec["model"]["vocab"]) - len(special)]
         by_rank = {base64.b64decode(e["token_bytes"]): e["rank"] + len(special) for e in entries}
-    except ImportError:
-        raise VocabsmithError(
-            f"{label} is an older tekken.json, which leaves its special tokens to mistral-common. "
-            "Run `pip install mistral-common`."
-        ) from None
     except (KeyError, TypeError, ValueError) as error:
         raise VocabsmithError(
             f"{label} does not have the structure of a tekken.json ({error!r}). Download it again."

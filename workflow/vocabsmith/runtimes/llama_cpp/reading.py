@@ -63,6 +63,8 @@ def vocabulary_spec(stated: Mapping[str, Any], label: str) -> tuple[Json, Json]:
         scores = (fields.get(f"{GGML}scores") or [0.0] * len(tokens))[: len(tokens)]
         merges = _merges(fields) if model == "gemma4" else None
         spec = pieces.piece_spec(tokens, scores, types, spacing, merges, is_bpe=model != "t5")
+    for token in spec["added_tokens"]:
+        token |= _spaces_taken(token["content"], fields)
     config: Json = {f"{role}_token": token for role, token in roles.items()}
     named = {name: fields.get(f"{TEMPLATE}.{name}") for name in fields.get(f"{TEMPLATE}s", ())}
     templates = {name: t for name, t in ({"default": fields.get(TEMPLATE)} | named).items() if t}
@@ -84,6 +86,16 @@ def _byte_level_spec(fields: Json, tokens: list[str], types: list[int], label: s
     }
     added = pieces.added_tokens(tokens, types)
     return {"added_tokens": added, **splits.byte_level_pipeline(patterns), "model": model}
+
+
+def _spaces_taken(token: str, fields: Json) -> Json:
+    """The format does not store these. llama.cpp goes by the name of the model."""
+    name, architecture = fields.get("general.name", "").lower(), fields.get("general.architecture")
+    if architecture in ("nomic-bert-moe", "jina-bert-v3"):
+        return {"lstrip": token == "<mask>"}
+    if "phi-3" in name or "phi3" in name:
+        return {"rstrip": token not in ("<unk>", "<s>", "<|endoftext|>")}
+    return {"lstrip": token == "[MASK]" and "modern-bert" in name}
 
 
 def _merges(fields: Json) -> list[list[str]]:
