@@ -122,8 +122,9 @@ def settled(
     given: Settings | None, sidecar: Path | None, by_rank: Mapping[bytes, int], label: str
 ) -> Settings:
     """The pattern spelt out and each special token's id, from a setting or else tiktoken.json."""
+    content = read_json(sidecar) if sidecar else {}
     with about(str(sidecar)):
-        stated = validate(Settings, read_json(sidecar)) if sidecar else Settings()
+        stated = validate(Settings, content)
     given = given or stated
     if not (pattern := given.pattern or stated.pattern):
         raise VocabsmithError(
