@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -89,6 +90,13 @@ def test_what_the_base_differs_on_too_is_inherited():
     assert part.metrics["inherited"] == part.metrics["texts"] - part.metrics["same"] > 0
 
 
+def test_an_unknown_token_that_only_the_config_names(folder):
+    base = small_tokenizer("llama2")
+    roles, model = {"unk_token": "<unk>"}, base.model | {"unk_token": None}
+    save_tokenizer(replace(base, model=model, config=base.config | roles), folder / "unnamed")
+    assert [c.passed for c in exported("unnamed", CUT, {"sentencepiece": True})[0].checks] == [True]
+
+
 def test_new_unigram_tokens_that_32_bits_miss_are_counted(folder):
     (folder / "long.txt").write_text("\n\n".join(prose()[100:130]))
     corpora = {"c": {"files": "long.txt", "document": "file"}}
@@ -101,6 +109,7 @@ def test_new_unigram_tokens_that_32_bits_miss_are_counted(folder):
 
 REPLACED = [{"subset": {"size": 300, "dropped": "replace", "replacement": "the"}}]
 SHORTEST = [{"subset": {"size": 500, "segmentation": "shortest"}}]
+NEW_BOS = [{"special": {"roles": {"bos": "<go>"}}}]
 UNIGRAM = [{"train": {"size": 600, "algorithm": "unigram"}}]
 
 
@@ -113,6 +122,7 @@ UNIGRAM = [{"train": {"size": 600, "algorithm": "unigram"}}]
         ("wordpiece", SUBSET, "gguf", "always uncased BERT's.*Use its tokenizer.json"),
         ("byte-level", REPLACED, "gguf", "WordLevel model.*Leave dropped and segmentation"),
         ("byte-level", SHORTEST, "gguf", "Unigram model.*Leave dropped and segmentation"),
+        ("byte-level", NEW_BOS, "gguf", "the template is <s> TEXT </s>. Set template to"),
         (None, UNIGRAM, "gguf", "no byte-fallback Unigram model.*Export it as sentencepiece"),
     ],
 )

@@ -10,6 +10,8 @@ import pytest
 pytest.importorskip("torch")
 pytest.importorskip("gguf")
 
+from dataclasses import replace
+
 import torch
 
 from chats import chat_tokenizer
@@ -22,8 +24,11 @@ from real_runtimes import need_llama_cpp
 from tiny_models import random_model
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.loading import load_model
+from vocabsmith.runtimes.llama_cpp.gguf_file import Gguf, field
 from vocabsmith.runtimes.source_model import require_same_layers
 from vocabsmith.tokenizer.files import save_tokenizer
+from vocabsmith.tokenizer.front_end import AddedToken
+from vocabsmith.tokenizer.spelling import placeholder
 
 TOKENS, TABLES = "tokenizer.ggml.tokens", ("token_embd.weight", "output.weight")
 EXTENDED = [{"extend": {"add": 20}}]
@@ -111,7 +116,8 @@ def test_calibrated_rows_and_the_head_that_they_untie(folder, tmp_path):
 def test_special_tokens_and_a_new_template():
     template = "{% for m in messages %}{{ m.content }}<|done|>{% endfor %}"
     settings = {"add": ["<|done|>"], "rename": {"<pad>": "<blank>"}, "chat_template": template}
-    file, _ = edited("base", [{"special": settings | {"roles": {"eos": "<|done|>"}}}, "reorder"])
+    settings |= {"roles": {"eos": "<|done|>"}, "template": "bos"}
+    file, _ = edited("base", [{"special": settings}, "reorder"])
     fields = fields_of(file)
     named = [fields[TOKENS][fields[f"tokenizer.ggml.{r}_token_id"]] for r in ("eos", "padding")]
     assert named == ["<|done|>", "<blank>"] and fields["tokenizer.chat_template"] == template
@@ -166,6 +172,43 @@ def test_a_source_that_is_not_the_base_is_refused_before_any_counting(folder):
         export = {"gguf": {"source": source}}
         with pytest.raises(VocabsmithError, match=f"tokenizers.t.export.gguf: .*{message}"):
             planned(CORPORA, t={"base": "base", "corpus": "c", "steps": CUT, "export": export})
+
+
+@pytest.mark.parametrize(
+    ("specials", "message"),
+    [
+        ((), r"2 tokens after the base's last, such as '<\|start\|>'.*use the file itself"),
+        (("<|stop|>", "<|start|>"), r"its token 700 is '<\|start\|>', where the base has '<\|stop"),
+        ((placeholder(700), "<|stop|>"), r"its token 700 is '<\|start\|>'"),
+    ],
+)
+def test_a_base_has_to_have_the_sources_control_tokens(specials, message, tmp_path):
+    plain, added = small_tokenizer("byte-level"), [AddedToken(t) for t in specials if "|" in t[:2]]
+    base = replace(plain, tokens=(*plain.tokens, *specials), added=(*plain.added, *added))
+    save_tokenizer(base, tmp_path)
+    with pytest.raises(VocabsmithError, match=message):
+        edited(str(tmp_path), CUT, "base.gguf")
+
+
+def test_a_new_role_and_a_new_frame():
+    settings = {"roles": {"mask": "<mask>", "bos": "<go>"}, "template": "bos"}
+    fields = fields_of(edited("pieces", [{"special": settings}])[0])
+    named = [fields[TOKENS][fields[f"tokenizer.ggml.{r}_token_id"]] for r in ("mask", "bos")]
+    adds = [fields[f"tokenizer.ggml.add_{role}_token"] for role in ("bos", "eos")]
+    assert (named, adds) == (["<mask>", "<go>"], [True, False])
+
+
+def test_a_source_that_splits_text_otherwise_is_named_as_the_cause(folder):
+    convert(folder / "base", folder / "other-split.gguf", pre="llama-bpe")
+    _, part = edited("base", CUT, "other-split.gguf")
+    assert "the source does not split it as the base does" in part.notes[0]
+
+
+def test_phi_3_needs_the_tokens_that_llama_cpp_looks_up(folder):
+    source = Gguf.read(folder / "pieces.gguf", "it")
+    Gguf(source.fields | {"general.name": field("Phi3")}, source.tensors).write(folder / "phi.gguf")
+    with pytest.raises(VocabsmithError, match=r"looks for '<\|endoftext\|>' by name.*keep_tokens"):
+        edited("pieces", CUT, "phi.gguf")
 
 
 def test_another_model_with_the_same_tokens_is_refused(folder):

@@ -11,6 +11,7 @@ pytest.importorskip("tiktoken")
 
 import sentencepiece
 import tiktoken
+from sentencepiece import sentencepiece_model_pb2
 from tokenizers import Tokenizer
 
 import vocabsmith
@@ -73,6 +74,27 @@ def test_a_sentencepiece_model(options):
     processor = train_pieces(**options)
     assert encoded(imported("m.model", "out"), TEXTS) == processor.encode(TEXTS)
     assert vocabsmith.inspect("m.model").faults == []
+
+
+@pytest.mark.parametrize("symbols", [["\n"], [".", ",", "(", ")"]])
+def test_user_defined_symbols_leave_the_spaces_beside_them_alone(symbols):
+    processor = train_pieces(model_type="bpe", user_defined_symbols=symbols)
+    ours, texts = imported("m.model", "out"), ["one\ntwo \n three", "the cat, (of it). a.b"]
+    assert encoded(ours, texts) == processor.encode(texts)
+
+
+def test_a_llama_folder_merges_as_sentencepiece_does(tmp_path):
+    options = {"normalization_rule_name": "identity", "remove_extra_whitespaces": False}
+    processor = train_pieces(model_type="bpe", byte_fallback=True, **options)
+    model = sentencepiece_model_pb2.ModelProto.FromString(processor.serialized_model_proto())
+    # As in Llama 2, runs of spaces come early among the ids and last among the merges.
+    model.pieces[259].piece, model.pieces[259].score = "▁▁", -1e9
+    (folder := tmp_path / "llama").mkdir()
+    (folder / "tokenizer.model").write_bytes(model.SerializeToString())
+    (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "LlamaTokenizer"}')
+    processor.Load(str(folder / "tokenizer.model"))
+    texts = ["of  the   and"]
+    assert encoded(imported("llama", "out"), texts) == processor.encode(texts)
 
 
 def test_a_tiktoken_file(tmp_path):
@@ -160,6 +182,7 @@ def test_the_commands_read_them(tmp_path):
         ("m.gguf", "GGUF", None, "m.gguf cannot be read as a GGUF file"),
         ("tekken.json", "{}", None, "structure of a tekken.json"),
         ("r.tiktoken", LINES, None, "Name its pattern"),
+        ("r.tiktoken", LINES, {"pattern": "gpt-4"}, "No pattern is named 'gpt-4'"),
         ("r.tiktoken", LINES, {"pattern": "("}, "pattern"),
         ("r.tiktoken", "IQ== 0\n!", {"pattern": "gpt2"}, "r.tiktoken, line 2 is not a token"),
         ("r.tiktoken", "IQ== 0", {"pattern": "gpt2"}, "no token for the byte 0x00"),

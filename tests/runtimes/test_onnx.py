@@ -47,10 +47,11 @@ def test_rows_follow_their_tokens(kind, options, tmp_path):
 
 
 def test_what_cannot_be_edited_is_refused_while_planning(tmp_path):
-    for name in ("base", "larger", "bare"):
+    for name in ("base", "larger", "wider", "bare"):
         save_encoder(tmp_path / name)
     save_encoder(tmp_path / "masked", has_head=True)
     edit_json(tmp_path / "larger/config.json", vocab_size=768)
+    edit_json(tmp_path / "wider/config.json", hidden_size=32)
     (tmp_path / "bare/config.json").unlink()
     save_tokenizer(small_tokenizer("suffixed"), tmp_path / "other")
     (tmp_path / "other/model.onnx").write_bytes((tmp_path / "base/onnx/model.onnx").read_bytes())
@@ -58,6 +59,7 @@ def test_what_cannot_be_edited_is_refused_while_planning(tmp_path):
     for base, source, message in [
         ("masked", "onnx/model.onnx", "a head or a scale with a place for each token"),
         ("larger", "onnx/model.onnx", "it has 700 rows, where the base has 768"),
+        ("wider", "onnx/model.onnx", "its rows have 16 values, not 32"),
         ("bare", "onnx/model.onnx", "needs the model's config.json"),
         ("base", "other/model.onnx", "in the tokenizer beside it, token"),
         ("base", "pointer.onnx", "pointer.onnx cannot be read as an ONNX file"),

@@ -1,6 +1,8 @@
 """A report's table of runtimes, held to the real ones. other_versions/ has tokenizers 1.0."""
 
+import json
 import random
+import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -96,6 +98,23 @@ def test_what_needs_export_gives_the_same_ids_once_exported(cases, setting, tmp_
             assert differing(case, runtime, tmp_path, texts) == [], case.name
             taken.append(case.name)
     assert taken == [case.name for case in cases if case.name in TAKEN[setting].split()]
+
+
+def test_a_gguf_vocabulary_frames_a_text_as_the_result_does(cases, tmp_path):
+    runtime = need("gguf")
+    from vocabsmith.checks.gguf_checks import field_check
+    from vocabsmith.runtimes.llama_cpp.gguf_file import Gguf
+
+    for case in (case for case in cases if case.name in TAKEN["gguf"].split()):
+        runtime.write(case.result, tmp_path)
+        file, (framed,) = tmp_path / runtime.files[0], ids_of(case.result, ["a"], template=True)
+        assert field_check(Gguf.read(file, case.name), None, None, case.result).passed, case.name
+        # The program adds nothing to a text unless the vocabulary has a bos token to add.
+        if case.name != "t5":
+            said = subprocess.run(
+                ["llama-tokenize", "-m", file, "-p", "a", "--ids"], capture_output=True
+            )
+            assert json.loads(said.stdout.splitlines()[-1]) == framed, case.name
 
 
 @pytest.mark.parametrize("setting", EXPORTS)

@@ -6,13 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from vocabsmith.checks.check import Check
+from vocabsmith.jsonfiles import Json
 from vocabsmith.model.pieces import new_token_pieces
 from vocabsmith.runtimes.llama_cpp import program, tables, vocabulary
 from vocabsmith.runtimes.llama_cpp.editing import STOP_KEYS
 from vocabsmith.runtimes.llama_cpp.gguf_file import Gguf, Tensor
-from vocabsmith.runtimes.llama_cpp.vocabulary import MODEL, ROLE_KEYS, TEMPLATE, TOKENS
+from vocabsmith.runtimes.llama_cpp.vocabulary import GGML, MODEL, ROLE_KEYS, TEMPLATE, TOKENS
 from vocabsmith.runtimes.source_model import ResultModel
 from vocabsmith.tokenizer.chat import chat_templates
+from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import NO_ID, adoption, base_ids, renamings_since
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 from vocabsmith.tokenizer.turns import turn_end_tokens
@@ -21,10 +23,7 @@ from vocabsmith.tokenizer.turns import turn_end_tokens
 def field_check(
     written: Gguf, source: Gguf | None, base: Tokenizer | None, result: Tokenizer
 ) -> Check:
-    name, fields = (
-        "gguf_fields",
-        vocabulary.with_defaults({k: f.value for k, f in written.fields.items()}),
-    )
+    name, fields = "gguf_fields", _values(written)
     faults = [*_role_faults(fields, result, is_new=source is None)]
     tokens = written.get(TOKENS)
     if tokens[: len(result)] != vocabulary.spelling(result, written.get(MODEL))[: len(tokens)]:
@@ -36,10 +35,31 @@ def field_check(
     ]
     if source and base:
         faults += _inherited_faults(fields, source, base, result)
+    # A source that frames a text otherwise than its base does goes on doing so.
+    is_inherited = source and base and not _frames_alike(_values(source), base)
+    if not (is_inherited or _frames_alike(fields, result)):
+        faults.append("the tokens that are put around a text are not the result's")
     if faults:
         return Check.failure(name, len(fields), f"In the GGUF file, {faults[0]}.")
     claim = "The tokens, the stored ids and the chat template are the result's."
+    claim += "" if is_inherited else " So are the tokens that are put around a text."
     return Check.success(name, len(fields), claim)
+
+
+def _values(file: Gguf) -> Json:
+    return vocabulary.with_defaults({key: held.value for key, held in file.fields.items()})
+
+
+def _frames_alike(fields: Json, tokenizer: Tokenizer) -> bool:
+    is_bert = fields.get(MODEL) == "bert"
+    before, after = (
+        [fields.get(ROLE_KEYS[f"{role}_token"])]
+        * (is_bert or fields.get(f"{GGML}add_{role}_token", 0))
+        for role in ("bos", "sep" if is_bert else "eos")
+    )
+    encoder = Encoder.of(tokenizer)
+    (text,), (framed,) = (encoder.encode(["a"], template=flag) for flag in (False, True))
+    return [*before, *text, *after] == framed
 
 
 def _role_faults(fields: dict[str, object], result: Tokenizer, *, is_new: bool) -> Iterator[str]:
@@ -56,18 +76,17 @@ def _inherited_faults(
     fields: dict[str, object], source: Gguf, base: Tokenizer, result: Tokenizer
 ) -> Iterator[str]:
     origins, is_edited = base_ids(base, result), bool(renamings_since(base, result))
-    old = vocabulary.with_defaults({key: held.value for key, held in source.fields.items()})
+    old = _values(source)
     roles = {key: result.ids.get(result.config.get(role) or "") for role, key in ROLE_KEYS.items()}
+    frame = [result.ids[t] for t in Encoder.of(result).frame()] * vocabulary.has_new_frame(
+        base, result
+    )
     for key, new in fields.items():
         is_stop = is_edited and key in STOP_KEYS
-        if (
-            key.endswith("_token_id")
-            and isinstance(new, int)
-            and old.get(key, -1) in origins
-            and not is_stop
-        ):
+        is_id = key.endswith("_token_id") and key in old and old[key] in origins
+        if is_id and isinstance(new, int) and not is_stop:
             is_same = new < len(origins) and origins[new] == old[key]
-            if not (is_same or (is_edited and new == roles.get(key))):
+            if not (is_same or (is_edited and new == roles.get(key)) or new in frame):
                 yield f"{key} names another token than it did"
     stops = {fields.get(key) for key in STOP_KEYS}
     for token in sorted(turn_end_tokens(result) - turn_end_tokens(base)):

@@ -17,6 +17,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 Differs: TypeAlias = Callable[[Sequence[str]], list[bool]]
 # Two programs' Unicode tables and patterns part on a few characters. More than this is a fault.
 _RARE_SHARE, _RARE_TEXTS = 0.02, 2
+_SOURCE_DIFFERS = "ordinary text, as the source does not split it as the base does"
 _NOTICEABLE_SHARE = 0.001
 _ROUNDS, _CUTS = 14, 6
 
@@ -103,6 +104,8 @@ def _verdict(
     *,
     is_limited: bool,
 ) -> ReportPart:
+    """A text may differ if a caveat covers it, or if it is `excused`. With `is_limited`, only a
+    few can be excused."""
     runtime, texts = pair.runtime, probe_texts(pair.tokenizer, held_out)
     if reason := runtime.absence():
         return ReportPart([Check.not_run(name, reason)])
@@ -119,7 +122,8 @@ def _verdict(
             text for text, found in zip(texts, outcomes, strict=True) if found == "differs"
         ]
         others = [text for text in differing if not is_foreseen(text)]
-        is_many = is_limited and len(others) > max(_RARE_TEXTS, _RARE_SHARE * len(texts))
+        is_rare = len(others) <= max(_RARE_TEXTS, _RARE_SHARE * len(texts))
+        is_many = is_limited and not is_rare
         new = (
             others
             if is_many
@@ -140,27 +144,38 @@ def _verdict(
     counts = {"texts": len(texts), "same": outcomes.count("same"), "ties": outcomes.count("tie")}
     claim = f"{runtime.name} gives {whose} ids for {counts['same']:,} of {len(texts):,} texts."
     notes = []
-    if ties := [both for both, found in zip(encoded, outcomes, strict=True) if found == "tie"]:
-        claim += f" On {len(ties):,} it picks another split of the same score, to 32 bits."
-        more = sum(len(theirs) - len(ours) for ours, theirs in ties)
-        if (share := more / sum(len(ours) for ours, _ in encoded)) >= _NOTICEABLE_SHARE:
-            notes.append(
-                f"{runtime.name} adds up scores in 32 bits, and so often misses a token that only "
-                f"just beats its parts, as those from extend do. It needs {share:.1%} more tokens."
-            )
+    if counts["ties"]:
+        claim += f" On {counts['ties']:,} it picks another split of the same score, to 32 bits."
+        notes += _tie_notes(runtime, encoded, outcomes)
     if differing:
-        kinds = [caveat.where for caveat in caveats if any(map(caveat.applies, differing))]
-        kinds += ["rare characters"] * bool(others)
+
+        def kinds(some: Sequence[str]) -> str:
+            found = [caveat.where for caveat in caveats if any(map(caveat.applies, some))]
+            other = "rare characters" if is_rare else _SOURCE_DIFFERS
+            return "; ".join(found + [other] * any(text in others for text in some))
+
         origin = "" if name == "import" else ", whatever the steps"
-        claim += f" The {len(differing):,} others are inherited{origin}: {'; '.join(kinds)}."
+        claim += f" The {len(differing):,} others are inherited{origin}: {kinds(differing)}."
         # Awkward strings are meant to be rare, so only the user's own text is worth a note.
-        if own := len({*differing} & {*held_out}):
+        if own := [*{*differing} & {*held_out}]:
             notes.append(
-                f"{other_ids} for {own:,} of {len(held_out):,} "
-                f"sampled texts, and no step is the cause. It differs on {'; '.join(kinds)}."
+                f"{other_ids} for {len(own):,} of {len(held_out):,} "
+                f"sampled texts, and no step is the cause. It differs on {kinds(own)}."
             )
     figures = {**counts, "inherited": len(differing), "example": example}
     return ReportPart([Check.success(name, counts["same"], claim)], notes, figures)
+
+
+def _tie_notes(
+    runtime: FileRuntime, encoded: Sequence[tuple[list[int], list[int]]], outcomes: Sequence[str]
+) -> list[str]:
+    ties = (both for both, found in zip(encoded, outcomes, strict=True) if found == "tie")
+    more = sum(len(theirs) - len(ours) for ours, theirs in ties)
+    share = more / sum(len(ours) for ours, _ in encoded)
+    return [
+        f"{runtime.name} adds up scores in 32 bits, and so often misses a token that only just "
+        f"beats its parts, as those from extend do. It needs {share:.1%} more tokens."
+    ] * (share >= _NOTICEABLE_SHARE)
 
 
 def _shortened(failing: Sequence[str], fails: Differs) -> str:

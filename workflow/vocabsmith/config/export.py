@@ -53,6 +53,7 @@ class Tiktoken(Section):
     """What a tiktoken file leaves out. By default it is read from a `tiktoken.json` beside it."""
 
     pattern: Text | None = None
-    """The regular expression that splits text, or one of `gpt2`, `gpt4`, `gpt4o` and `qwen`."""
+    """The regular expression that splits text, or a name: `gpt2`, `gpt4` (also `cl100k_base`),
+    `gpt4o` (also `o200k_base`) or `qwen`."""
     special_tokens: dict[Text, NonNegativeInt] | list[Text] = []
     """Each with its id; or a list, which takes the ids after the last rank."""

@@ -21,6 +21,7 @@ from vocabsmith.tokenizer.loading import load_tokenizer, reload_tokenizer
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 GGUF_MODEL = "model.gguf"
+_WIDTHS = ("embedding_size", "hidden_size", "d_model", "dim", "n_embd")
 # transformers.js picks a file by its ending.
 _ONNX_NAME = re.compile(r"model(_(fp16|quantized|int8|uint8|q4|q4f16|bnb4))?\.onnx")
 
@@ -63,7 +64,11 @@ def require_onnx_source(file: Path, first: Tokenizer, original: Path, label: str
     configs = Configs.read(original, "the base")
     refuse_unsupported(configs.model, "the base")
     model = onnx_files.load(file, label, with_data=False)
-    onnx_files.embeddings(model, configs.rows("the base"), label)
+    width = onnx_files.embeddings(model, configs.rows("the base"), label).dims[1]
+    if (
+        stated := [configs.model[k] for k in _WIDTHS if configs.model.get(k)]
+    ) and width not in stated:
+        raise not_the_base(label, f"its rows have {width:,} values, not {stated[0]:,}")
 
 
 def export_tokenizer(

@@ -2,11 +2,13 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from vocabsmith.config.export import Export
 from vocabsmith.config.reorder import Reorder
+from vocabsmith.config.special import Special
 from vocabsmith.config.step import StepSettings
 from vocabsmith.config.subset import Subset
 from vocabsmith.config.train import Train
@@ -16,6 +18,7 @@ from vocabsmith.keys.code_versions import code_version
 from vocabsmith.model.files import CONFIG
 from vocabsmith.outputs.export_sources import SourceFile, find_source
 from vocabsmith.outputs.output import Materials, Output, Planned
+from vocabsmith.steps.constraints import Constraints
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _JOBS = "outputs.export_jobs"
@@ -129,11 +132,16 @@ def _judge(materials: Materials, setting: str, source: SourceFile | None) -> Non
 
 def _foreseen(tokenizer: Tokenizer | None, steps: Sequence[StepSettings]) -> Tokenizer:
     """One with the result's pipeline and kind of model, though not with its tokens."""
+    from vocabsmith.steps.special.edit import special
     from vocabsmith.steps.train.blank import blank_tokenizer
 
     for step in steps:
         if isinstance(step, Train):
             tokenizer = blank_tokenizer(step, tokenizer)
+        elif tokenizer and isinstance(step, Special):
+            # The step itself says what is wrong with its settings.
+            with suppress(VocabsmithError):
+                tokenizer = special(tokenizer, step, None, Constraints()).tokenizer
         elif tokenizer and isinstance(step, Subset) and step.dropped == "replace":
             model = {"type": "WordLevel", "unk_token": step.replacement or tokenizer.unknown}
             tokenizer = replace(tokenizer, model=model, merges=())

@@ -69,7 +69,11 @@ def _convert(
             # A class can shift the ids, as XLM-R's does, and the model was trained with its ids.
             configs = {saved.CONFIG_FILE: stated, "config.json": model_config}
             clean = {n: json.dumps(content).encode() for n, content in configs.items() if content}
-            spec, config = as_transformers_builds_it({name: file.read_bytes(), **clean}, label), {}
+            built = as_transformers_builds_it({name: file.read_bytes(), **clean}, label)
+            if built["model"]["type"] == spec["model"]["type"] == "BPE":
+                # transformers ranks merges by id, where SentencePiece goes by score.
+                built["model"] |= {key: spec["model"][key] for key in ("merges", "unk_token")}
+            spec, config = built, {}
     if spec.get("post_processor"):
         ids = {token["content"]: token["id"] for token in spec["added_tokens"]}
         spec["post_processor"], _ = with_ids(spec["post_processor"], None, ids.__getitem__)

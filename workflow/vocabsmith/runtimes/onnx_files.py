@@ -46,7 +46,7 @@ def embeddings(model: onnx.ModelProto, rows: int, label: str) -> onnx.TensorProt
         other = next((name for name in given if name not in INPUTS), "no input_ids")
         raise _unsupported(label, f"it takes {other}, so it is not a text encoder")
     tables = [stored[name] for name in _looked_up(graph) if name in stored]
-    if len(tables) != 1:
+    if len(tables) != 1 or len(tables[0].dims) != 2:
         raise _unsupported(label, "it has no one table of float or 8-bit rows that ids look up")
     (table,) = tables
     if table.dims[0] != rows:

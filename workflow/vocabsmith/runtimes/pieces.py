@@ -23,6 +23,7 @@ MARK = "▁"
 _PREPEND = {"type": "Prepend", "prepend": MARK}
 _MARK_SPACES = {"type": "Replace", "pattern": {"String": " "}, "content": MARK}
 _SPACE_RUNS = {"Regex": " {2,}"}
+_TRIM = {"type": "Replace", "pattern": {"Regex": r"\A | \z"}, "content": ""}
 RARE_CHARACTERS = Caveat(
     "combining marks, and invisible or control characters",
     regex.compile(r"[\p{M}\p{C}\ufffd\u2581\uff9e\uff9f](?<![\t\r\n])").search,
@@ -40,12 +41,18 @@ class TokenType(IntEnum):
     BYTE = 6
 
 
+def unknown_piece(tokenizer: Tokenizer) -> str | None:
+    """With byte fallback it is never used, and some files name it only in their config."""
+    stated = tokenizer.config.get("unk_token") if tokenizer.model.get("byte_fallback") else None
+    return tokenizer.unknown or (stated if stated in tokenizer.ids else None)
+
+
 def token_types(tokenizer: Tokenizer) -> list[TokenType]:
-    has_marks = tokenizer.front_end.space_mark == MARK
+    has_marks, unknown = tokenizer.front_end.space_mark == MARK, unknown_piece(tokenizer)
     has_fallback = bool(tokenizer.model.get("byte_fallback"))
 
     def type_of(token: str) -> TokenType:
-        if has_marks and token == tokenizer.unknown:
+        if has_marks and token == unknown:
             return TokenType.UNKNOWN
         if token in tokenizer.special_tokens:
             return TokenType.CONTROL
@@ -86,17 +93,23 @@ class Spacing:
         )
         return cls(base64.b64decode(table or ""), tokenizer.adds_leading_space, collapses)
 
-    def pipeline(self, *, can_split: bool, has_bytes: bool) -> Json:
-        """`can_split` says that no token spans a space, so that text can be counted by words."""
+    def pipeline(self, *, can_split: bool, has_bytes: bool, has_symbols: bool) -> Json:
+        """`can_split` says that no token spans a space, so that text can be counted by words.
+
+        A normalizer takes each side of an added token for a whole text. So if ordinary text
+        `has_symbols` that are added tokens, it must neither trim nor put a space in front.
+        """
         normalizers: list[Json] = []
         if self.charsmap:
             table = base64.b64encode(self.charsmap).decode()
             normalizers.append({"type": "Precompiled", "precompiled_charsmap": table})
         if self.collapses_spaces:
             normalizers.append({"type": "Replace", "pattern": _SPACE_RUNS, "content": " "})
-            normalizers.append({"type": "Replace", "pattern": {"Regex": r"\A | \z"}, "content": ""})
-        normalizers += [_PREPEND] * self.adds_space + [_MARK_SPACES]
-        words = {"type": "Metaspace", "replacement": MARK, "prepend_scheme": "never", "split": True}
+        if not has_symbols:
+            normalizers += [_TRIM] * self.collapses_spaces + [_PREPEND] * self.adds_space
+            normalizers.append(_MARK_SPACES)
+        scheme = "first" if has_symbols and self.adds_space else "never"
+        words = {"type": "Metaspace", "replacement": MARK, "prepend_scheme": scheme}
         decoders: list[Json] = [
             {"type": "Replace", "pattern": {"String": MARK}, "content": " "},
             *[{"type": "ByteFallback"}] * has_bytes,
@@ -105,7 +118,7 @@ class Spacing:
         ]
         return {
             "normalizer": in_sequence("normalizers", normalizers),
-            "pre_tokenizer": words if can_split else None,
+            "pre_tokenizer": words | {"split": can_split} if can_split or has_symbols else None,
             "decoder": in_sequence("decoders", decoders),
         }
 
@@ -118,6 +131,7 @@ def piece_spec(
     merges: list[list[str]] | None = None,
     *,
     is_bpe: bool,
+    has_symbols: bool = False,
 ) -> Json:
     """The content of tokenizer.json. Without `merges`, they follow from the scores."""
     unknown = types.index(TokenType.UNKNOWN) if TokenType.UNKNOWN in types else None
@@ -141,7 +155,7 @@ def piece_spec(
     can_split = not any(MARK in token[1:] for token in normal)
     return {
         "added_tokens": added_tokens(tokens, types),
-        **spacing.pipeline(can_split=can_split, has_bytes=has_bytes),
+        **spacing.pipeline(can_split=can_split, has_bytes=has_bytes, has_symbols=has_symbols),
         "model": model | {"byte_fallback": has_bytes},
     }
 
@@ -149,7 +163,7 @@ def piece_spec(
 def piece_obstacle(tokenizer: Tokenizer) -> str | None:
     if tokenizer.front_end.space_mark != MARK or tokenizer.prefix or tokenizer.suffix:
         return f"it needs a tokenizer that writes spaces as {MARK}"
-    if tokenizer.unknown is None:
+    if unknown_piece(tokenizer) is None:
         return "it needs an unknown token"
     if any(token not in tokenizer.ids for token in tokenizer.byte_alphabet):
         return "it needs all 256 byte tokens, or none"
@@ -171,8 +185,10 @@ def piece_obstacle(tokenizer: Tokenizer) -> str | None:
 
 
 def _only_trims(normalizer: Json) -> bool:
-    patterns = (_SPACE_RUNS, {"Regex": r"\A | \z"})
-    return normalizer["type"] == "Strip" or normalizer.get("pattern") in patterns
+    return normalizer["type"] == "Strip" or normalizer.get("pattern") in (
+        _SPACE_RUNS,
+        _TRIM["pattern"],
+    )
 
 
 def late_piece_obstacle(tokenizer: Tokenizer) -> str | None:
@@ -192,7 +208,8 @@ def piece_caveats(tokenizer: Tokenizer) -> Iterator[Caveat]:
         yield RARE_CHARACTERS
     found = parts(tokenizer.normalizer) + parts(tokenizer.pre_tokenizer)
     is_exact = _PREPEND in found or "WhitespaceSplit" in part_types(tokenizer.pre_tokenizer)
-    if spacing.adds_space and not is_exact:
+    keeps_ends = spacing.collapses_spaces and _TRIM not in found
+    if (spacing.adds_space or keeps_ends) and not is_exact:
         yield Caveat(
             "a space at the start or the end of a text, and text after an added token",
             lambda text: (

@@ -1,5 +1,6 @@
 """SentencePiece's `.model` files, written and read."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from vocabsmith.runtimes.ranks import scores_of
 from vocabsmith.runtimes.runtime import Caveat, FileRuntime, any_of
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
+_TAG = re.compile(r"<.+>|\[.+\]")
 _ROLES = ("bos", "eos", "pad")
 
 
@@ -27,8 +29,10 @@ class SentencePiece(FileRuntime):
         return pieces.late_piece_obstacle(tokenizer)
 
     def caveats(self, tokenizer: Tokenizer) -> Iterator[Caveat]:
-        spelt = any_of([*tokenizer.added_tokens, *tokenizer.byte_alphabet])
+        spelt = any_of([*tokenizer.special_tokens, *tokenizer.byte_alphabet])
         yield Caveat("text that spells out a control or byte token", spelt, is_inherent=True)
+        if others := tokenizer.added_tokens - tokenizer.special_tokens:
+            yield Caveat("spaces beside an added token", any_of(others), is_inherent=True)
         yield from pieces.piece_caveats(tokenizer)
 
     def write(self, tokenizer: Tokenizer, folder: Path) -> None:
@@ -40,7 +44,8 @@ class SentencePiece(FileRuntime):
         trainer.model_type = trainer.BPE if tokenizer.family == "BPE" else trainer.UNIGRAM
         trainer.vocab_size, trainer.byte_fallback = len(tokenizer), bool(tokenizer.byte_alphabet)
         for role in ("unk", *_ROLES):
-            named = tokenizer.unknown if role == "unk" else tokenizer.config.get(f"{role}_token")
+            stated = tokenizer.config.get(f"{role}_token")
+            named = pieces.unknown_piece(tokenizer) if role == "unk" else stated
             setattr(trainer, f"{role}_id", tokenizer.ids.get(named or "", -1))
             # The library finds each role by its piece, and an empty one would mean the default.
             setattr(trainer, f"{role}_piece", named or f"<no {role}>")
@@ -83,9 +88,14 @@ def read_sentencepiece(file: Path, label: str) -> tuple[Json, Json]:
         normalizer.remove_extra_whitespaces,
     )
     scores, types = ([getattr(piece, key) for piece in model.pieces] for key in ("score", "type"))
-    spec = pieces.piece_spec(
-        tokens, scores, types, spacing, is_bpe=trainer.model_type == trainer.BPE
+    own = (
+        t for t, kind in zip(tokens, types, strict=True) if kind == pieces.TokenType.USER_DEFINED
     )
+    has_symbols = (spacing.adds_space or spacing.collapses_spaces) and not all(
+        map(_TAG.fullmatch, own)
+    )
+    is_bpe = trainer.model_type == trainer.BPE
+    spec = pieces.piece_spec(tokens, scores, types, spacing, is_bpe=is_bpe, has_symbols=has_symbols)
     ids = {role: getattr(processor, f"{role}_id")() for role in ("unk", *_ROLES)}
     return spec, {f"{role}_token": tokens[i] for role, i in ids.items() if i >= 0}
 

@@ -27,6 +27,8 @@ NAMED_PATTERNS = {
     "gpt4": GPT4_PATTERN,
     "gpt4o": GPT4O_PATTERN,
     "qwen": QWEN_PATTERN,
+    "cl100k_base": GPT4_PATTERN,
+    "o200k_base": GPT4O_PATTERN,
 }
 
 

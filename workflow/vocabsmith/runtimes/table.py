@@ -6,6 +6,7 @@ from typing import Literal
 
 from vocabsmith.runtimes.json_readers import Tokenizers1, TransformersJs
 from vocabsmith.runtimes.llama_cpp.program import LlamaCpp
+from vocabsmith.runtimes.llama_cpp.vocabulary import frame_obstacle
 from vocabsmith.runtimes.runtime import FileRuntime, Runtime
 from vocabsmith.runtimes.sentencepiece_files import SentencePiece
 from vocabsmith.runtimes.tiktoken_files import Tiktoken
@@ -51,6 +52,9 @@ def nearest(result: Tokenizer, base: Tokenizer | None, refused: str) -> str:
     """What does work, for a refusal."""
     if base and base.family != result.family:
         return "Leave dropped and segmentation at their defaults, which keep the base's model."
+    is_new_frame = frame_obstacle(result) and not (base and frame_obstacle(base))
+    if refused == "gguf" and is_new_frame and result.family != "WordPiece":
+        return "Set template to none, bos, eos or bos_eos, in the step that sets the roles."
     others = (runtime for runtime in EXPORTS.values() if runtime.setting != refused)
     working = [one.setting for one in others if not one.refusal(result, base, is_final=False)]
     advice = f"Export it as {' or '.join(working)}" if working else "Use its tokenizer.json"

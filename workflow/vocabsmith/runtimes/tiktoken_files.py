@@ -133,6 +133,11 @@ def settled(
             f"{RANKS_SETTINGS} beside it. It is a regular expression, or one of "
             f"{', '.join(splits.NAMED_PATTERNS)}."
         )
+    if re.fullmatch(r"[\w-]+", pattern) and pattern not in splits.NAMED_PATTERNS:
+        raise VocabsmithError(
+            f"No pattern is named {pattern!r}. Give a regular expression, or one of "
+            f"{', '.join(splits.NAMED_PATTERNS)}."
+        )
     special = given.special_tokens or stated.special_tokens
     if isinstance(special, list):
         start = max(by_rank.values(), default=-1) + 1

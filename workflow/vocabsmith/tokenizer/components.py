@@ -63,6 +63,21 @@ def template_processor(template: str, roles: Mapping[str, str]) -> Json | None:
     return {"type": "TemplateProcessing", "single": single, "pair": pair, "special_tokens": named}
 
 
+def frame_tokens(post_processor: Json | None) -> tuple[list[str], list[str]]:
+    """Those before a single text, and those after it."""
+    before: list[str] = []
+    after: list[str] = []
+    for part in parts(post_processor):
+        sides: list[list[str]] = [[part["cls"][0]], [part["sep"][0]]] if "cls" in part else [[]]
+        for item in part.get("single", ()):
+            if special := item.get("SpecialToken"):
+                sides[-1] += part["special_tokens"][special["id"]]["tokens"]
+            else:
+                sides.append([])
+        before, after = sides[0] + before, after + sides[-1]
+    return before, after
+
+
 def stored_ids(post_processor: Json | None, padding: Json | None) -> list[tuple[str, str, int]]:
     """(where, token, id) for every id that the post-processor and the padding hold."""
     return [

@@ -1,5 +1,6 @@
 """The base's own GGUF file, with the result's vocabulary and rows that match it."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 STOP_KEYS = (ROLE_KEYS["eos_token"], vocabulary.END_OF_TURN, f"{GGML}eom_token_id")
 _SUPPRESSED = f"{GGML}suppress_tokens"
+_FILLER = re.compile(r"\[PAD\d+\]")
 
 
 def require_base(source: Gguf, base: Tokenizer, label: str) -> None:
@@ -27,25 +29,57 @@ def require_base(source: Gguf, base: Tokenizer, label: str) -> None:
         raise VocabsmithError(
             f"{label} is one part of a split model. Join them with llama-gguf-split --merge."
         )
-    model, tokens = source.get(MODEL), source.get(TOKENS, [])
-    if model not in vocabulary.KNOWN_MODELS:
+    if (model := source.get(MODEL)) not in vocabulary.KNOWN_MODELS or TOKENS not in source.fields:
         raise VocabsmithError(
             f"{label} has {f'the vocabulary {model!r}' if model else 'no vocabulary'}, which "
             "cannot be edited. Give the language model's file, not a projector or an adapter."
         )
-    for token_id, spelt in enumerate(vocabulary.spelling(base, model)):
-        token, found = base.tokens[token_id], tokens[token_id] if token_id < len(tokens) else None
-        # Converters respell added tokens, and rename those that they take to be unused.
-        is_free = token in base.added_tokens or is_placeholder(token)
+    if cause := _mismatch(source, base):
+        raise not_the_base(label, cause)
+    tables.find_tables(source, label)
+
+
+def _mismatch(source: Gguf, base: Tokenizer) -> str | None:
+    names = source.get(TOKENS)
+    types = source.get(vocabulary.TYPES) or [TokenType.NORMAL] * len(names)
+    # Converters fill up spare rows, and may rename a token that they take to be unused.
+    used = {
+        token_id: name
+        for token_id, (name, kind) in enumerate(zip(names, types, strict=False))
+        if kind != TokenType.UNUSED and not _FILLER.fullmatch(name)
+    }
+    elsewhere = set(used.values())
+    for token_id, spelt in enumerate(vocabulary.spelling(base, source.get(MODEL))):
+        token, found = base.tokens[token_id], names[token_id] if token_id < len(names) else None
+        if is_placeholder(token):
+            is_free = token_id not in used or types[token_id] == TokenType.NORMAL
+        elif token in base.added_tokens:
+            # They also respell the spaces in an added token.
+            is_free = token not in elsewhere and not (
+                token in base.special_tokens and token_id in used
+            )
+        else:
+            is_free = False
         if found not in (token, spelt) and not is_free:
             has = f"is {found!r}" if found else "is missing"
-            raise not_the_base(label, f"its token {token_id:,} {has}, where the base has {token!r}")
-    types = source.get(vocabulary.TYPES) or [TokenType.NORMAL] * len(tokens)
-    if TokenType.NORMAL in types[len(base) :]:
-        raise not_the_base(
-            label, f"it has {len(tokens):,} tokens, where the base has {len(base):,}"
+            return f"its token {token_id:,} {has}, where the base has {token!r}"
+    if beyond := [token_id for token_id in used if token_id >= len(base)]:
+        return (
+            f"it has {len(beyond):,} tokens after the base's last, such as {used[beyond[0]]!r}. "
+            "To keep them, use the file itself as the base"
         )
-    tables.find_tables(source, label)
+    return None
+
+
+def _require_named_tokens(source: Gguf, result: Tokenizer) -> None:
+    """llama.cpp cannot load a Phi-3 that lacks one of these."""
+    is_phi_3 = vocabulary.is_phi_3(source.get("general.name", ""))
+    for token in ("<unk>", "<s>", "</s>", "<|endoftext|>") if is_phi_3 else ():
+        if token not in result.ids:
+            raise VocabsmithError(
+                f"llama.cpp looks for {token!r} by name in a Phi-3 model, and the result does not "
+                "have it. List it in the subset's keep_tokens, and do not rename it."
+            )
 
 
 def edit(
@@ -58,6 +92,7 @@ def edit(
 ) -> Json:
     """Returns the figures. `model` is the result's own, if there is one, and gives the new rows."""
     require_base(source, base, label)
+    _require_named_tokens(source, result)
     plan = RowPlan.of(base, result, len(source.get(TOKENS)), label)
     tensors, notes = tables.edited_tensors(source, plan, model, label)
     fields, is_adopted = dict(source.fields), adoption(base, result)
@@ -69,8 +104,8 @@ def edit(
         changes |= vocabulary.pipeline_fields(result) | vocabulary.role_fields(result)
     elif source.get(MODEL) == "gpt2" and source.get(PRE, "default") == "default":
         changes[PRE] = vocabulary.pre_for(result) or "default"
-    if (frame := vocabulary.frame_fields(result)) != vocabulary.frame_fields(base) or is_adopted:
-        changes |= frame
+    if is_adopted or vocabulary.has_new_frame(base, result):
+        changes |= vocabulary.frame_fields(result)
     if is_adopted or chat_templates(base.config) != chat_templates(result.config):
         fields = {key: held for key, held in fields.items() if not key.startswith(TEMPLATE)}
         changes |= vocabulary.template_fields(result)

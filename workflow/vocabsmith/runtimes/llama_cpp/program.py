@@ -24,19 +24,17 @@ class LlamaCpp(FileRuntime):
     files, libraries = ("tokenizer.gguf",), ("gguf",)
 
     def obstacle(self, tokenizer: Tokenizer) -> str | None:
+        return self._model_obstacle(tokenizer) or vocabulary.frame_obstacle(tokenizer)
+
+    def _model_obstacle(self, tokenizer: Tokenizer) -> str | None:
         model = vocabulary.model_for(tokenizer)
         if model is None:
-            return f"it has no {tokenizer.kind} model" + " without bytes" * (
-                tokenizer.kind == "BPE"
-            )
+            kind = tokenizer.kind
+            return f"it has no {kind} model" + " without bytes" * (kind == "BPE")
         if model == "gpt2":
-            is_known = vocabulary.pre_for(tokenizer) is not None
-            unknown = (
-                None
-                if is_known
-                else "its patterns are built in, and this split is not known to be one"
-            )
-            return splits.byte_level_obstacle(tokenizer) or unknown
+            if (found := splits.byte_level_obstacle(tokenizer)) or vocabulary.pre_for(tokenizer):
+                return found
+            return "its patterns are built in, and this split is not known to be one"
         if model == "bert":
             return None if _is_uncased_bert(tokenizer) else "its WordPiece is always uncased BERT's"
         spacing = pieces.Spacing.of(tokenizer)

@@ -16,6 +16,7 @@ from vocabsmith.runtimes.llama_cpp.vocabulary import (
     TEMPLATE,
     TOKENS,
     TYPES,
+    is_phi_3,
     with_defaults,
 )
 from vocabsmith.runtimes.pieces import MARK, Spacing, TokenType
@@ -93,7 +94,7 @@ def _spaces_taken(token: str, fields: Json) -> Json:
     name, architecture = fields.get("general.name", "").lower(), fields.get("general.architecture")
     if architecture in ("nomic-bert-moe", "jina-bert-v3"):
         return {"lstrip": token == "<mask>"}
-    if "phi-3" in name or "phi3" in name:
+    if is_phi_3(name):
         return {"rstrip": token not in ("<unk>", "<s>", "<|endoftext|>")}
     return {"lstrip": token == "[MASK]" and "modern-bert" in name}
 

@@ -12,8 +12,8 @@ from vocabsmith.tokenizer.components import (
     GPT2_PATTERN,
     GPT4_PATTERN,
     QWEN_PATTERN,
+    frame_tokens,
 )
-from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 from vocabsmith.tokenizer.turns import Answers
 
@@ -120,27 +120,51 @@ def role_fields(tokenizer: Tokenizer) -> dict[str, int]:
     roles = {key: tokenizer.config.get(role) for role, key in ROLE_KEYS.items()}
     roles[ROLE_KEYS["unk_token"]] = tokenizer.unknown or tokenizer.config.get("unk_token")
     roles[END_OF_TURN] = Answers(tokenizer).closing
-    if tokenizer.family == "WordPiece":
-        roles[ROLE_KEYS["bos_token"]] = tokenizer.config.get("cls_token")
+    roles |= {ROLE_KEYS[f"{role}_token"]: token for role, token in _framing(tokenizer).items()}
     return {key: tokenizer.ids[token] for key, token in roles.items() if token in tokenizer.ids}
 
 
-def frame_of(tokenizer: Tokenizer) -> tuple[list[int], list[int]]:
-    """The ids before a text and after it."""
-    encoder = Encoder.of(tokenizer)
-    framed, text = (encoder.encode(["a"], template=flag)[0] for flag in (True, False))
-    start = next(i for i in range(len(framed) + 1) if framed[i : i + len(text)] == text)
-    return framed[:start], framed[start + len(text) :]
+def _framing(tokenizer: Tokenizer) -> dict[str, str]:
+    """By role: the tokens of its frame that llama.cpp can add. It puts only bos before a text, and
+    only eos or BERT's separator after it. A role that the tokenizer lacks is free for that."""
+    is_bert = tokenizer.family == "WordPiece"
+    ends = zip(
+        ("bos", "sep" if is_bert else "eos"), frame_tokens(tokenizer.post_processor), strict=True
+    )
+    return {
+        role: tokens[0]
+        for role, tokens in ends
+        if len(tokens) == 1
+        and (is_bert or tokenizer.config.get(f"{role}_token") in (None, *tokens))
+    }
+
+
+def frame_obstacle(tokenizer: Tokenizer) -> str | None:
+    (before, after), known = frame_tokens(tokenizer.post_processor), _framing(tokenizer)
+    if tokenizer.family == "WordPiece" and len(known) < 2:
+        return "its WordPiece always puts one token before a text, and one after"
+    if len(known) < len(before + after):
+        written = " ".join([*before, "TEXT", *after])
+        return f"it puts only bos before a text and eos after it, and the template is {written}"
+    return None
+
+
+def has_new_frame(base: Tokenizer, result: Tokenizer) -> bool:
+    return any(
+        describe(base) != describe(result)
+        for describe in (_framing, lambda one: frame_tokens(one.post_processor))
+    )
 
 
 def frame_fields(tokenizer: Tokenizer) -> Json:
-    """llama.cpp can put only bos before a text, and only eos or BERT's separator after it."""
-    (before, after), roles = frame_of(tokenizer), role_fields(tokenizer)
-    ends = {"bos": before, "eos": after, "sep": after if tokenizer.family == "WordPiece" else []}
-    return {
-        f"{GGML}add_{role}_token": ids == [roles.get(ROLE_KEYS[f"{role}_token"])]
-        for role, ids in ends.items()
-    }
+    known = _framing(tokenizer)
+    flags = {f"{GGML}add_{role}_token": role in known for role in ("bos", "eos", "sep")}
+    return flags | {ROLE_KEYS[f"{role}_token"]: tokenizer.ids[t] for role, t in known.items()}
+
+
+def is_phi_3(name: str) -> bool:
+    """llama.cpp goes by a model's name for this."""
+    return "phi-3" in name.lower() or "phi3" in name.lower()
 
 
 def template_fields(tokenizer: Tokenizer) -> Json:
