@@ -2,7 +2,9 @@
 
 import base64
 import json
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 pytest.importorskip("gguf")
@@ -144,6 +146,8 @@ def test_a_gguf_file_gives_the_tokenizer_that_went_into_it(family, tmp_path):
     need_llama_cpp()
     base = small_tokenizer(family)
     EXPORTS["gguf"].write(base, tmp_path)
+    # The format has 32-bit scores, and rounding them can decide a tie the other way.
+    base = replace(base, scores={t: float(np.float32(score)) for t, score in base.scores.items()})
     texts = [text.strip() for text in TEXTS]
     assert encoded(imported("tokenizer.gguf", "out"), texts) == ids_of(base, texts)
     assert vocabsmith.inspect("tokenizer.gguf").faults == []
