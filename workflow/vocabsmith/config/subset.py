@@ -6,15 +6,15 @@ from typing import Literal, Self
 import regex
 from pydantic import field_validator, model_validator
 
-from vocabsmith.config.section import Count, Share, Sweep, Text, Texts
+from vocabsmith.config.section import Allowance, Count, Share, Sweep, Text, Texts
 from vocabsmith.config.step import StepSettings
 
-AMOUNTS = ("size", "fraction", "coverage", "min_count")
+AMOUNTS = ("size", "fraction", "coverage", "min_count", "max_growth")
 
 
 class Subset(StepSettings):
-    """Keep some of the tokens. Give at most one of `size`, `fraction`, `coverage` and
-    `min_count`; with none, every token stays that `drop_tokens` and `scripts` allow."""
+    """Keep some of the tokens. Give at most one of `size`, `fraction`, `coverage`, `min_count`
+    and `max_growth`; with none, every token stays that `drop_tokens` and `scripts` allow."""
 
     size: Sweep | None = None
     """How many tokens stay, special ones included. A list is a sweep."""
@@ -24,6 +24,9 @@ class Subset(StepSettings):
     """Keep the commonest tokens, until they cover this share of the corpus's tokens."""
     min_count: Count | None = None
     """Keep the tokens that occur at least this often."""
+    max_growth: Allowance | None = None
+    """Keep the fewest tokens, to within 1%, with which the training text is at most this much
+    longer: 0.02 allows 2% more tokens."""
     by: Literal["frequency", "random"] = "frequency"
     """How `size` and `fraction` choose."""
     seed: int = 0
@@ -73,6 +76,11 @@ class Subset(StepSettings):
             )
         if self.by == "random" and not self.given("size", "fraction"):
             raise ValueError("by: random needs a size or a fraction.")
+        if self.max_growth is not None and self.dropped == "replace":
+            raise ValueError(
+                "dropped: replace gives each word one token, so the text never grows and "
+                "max_growth has nothing to limit. Use size or coverage."
+            )
         if self.replacement and self.dropped != "replace":
             raise ValueError("a replacement is used only with dropped: replace. Add that.")
         if self.dropped == "replace" and self.segmentation == "shortest":

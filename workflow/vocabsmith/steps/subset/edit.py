@@ -1,5 +1,7 @@
 """The subset itself: what is protected, what is chosen, and the tokenizer that is left."""
 
+from functools import partial
+
 import pyarrow.compute as pc
 
 from vocabsmith.config.subset import Subset
@@ -8,6 +10,7 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.steps.constraints import Constraints, arrange
 from vocabsmith.steps.step import Outcome
 from vocabsmith.steps.subset.exclusion import banned_tokens, foreign_tokens
+from vocabsmith.steps.subset.growth import refuse_unmeasurable, within_growth
 from vocabsmith.steps.subset.protection import (
     Evidence,
     protected_tokens,
@@ -31,7 +34,13 @@ def subset(
     constraints = constraints or Constraints()
     selection = _prepare(tokenizer, settings, evidence, constraints)
     size = _requested_size(tokenizer, settings, selection, is_floor_known=True)
-    kept = _choose(selection, settings, size, evidence)
+    metrics = {}
+    if settings.max_growth is not None and evidence:
+        choose = partial(_choose, selection, settings, evidence=evidence)
+        kept, growth = within_growth(selection, evidence.words, settings.max_growth, choose)
+        metrics["training_growth"] = growth
+    else:
+        kept = _choose(selection, settings, size, evidence)
     survivors = [token for token in tokenizer.tokens if token in kept]
     pins = constraints.pins(tokenizer) if settings.ids == "compact" else {}
     result = selection.tokenizer.with_tokens(arrange(survivors, pins))
@@ -39,7 +48,8 @@ def subset(
         result = split_anew(result)
     if settings.ids == "keep":
         result = with_placeholders(result, tokenizer.tokens)
-    return Outcome(result, _notes(settings, size, len(kept), selection.spare_places(kept)), kept)
+    notes = _notes(settings, size, len(kept), selection.spare_places(kept))
+    return Outcome(result, notes, kept, metrics)
 
 
 def refuse_impossible(tokenizer: Tokenizer, settings: Subset, constraints: Constraints) -> None:
@@ -56,6 +66,8 @@ def _prepare(
     tokenizer: Tokenizer, settings: Subset, evidence: Evidence | None, constraints: Constraints
 ) -> Selection:
     target = tokenizer
+    if settings.max_growth is not None:
+        refuse_unmeasurable(tokenizer)
     if settings.dropped == "replace":
         target = as_word_list(tokenizer, settings)
     elif settings.segmentation == "shortest":

@@ -5,16 +5,19 @@ import heapq
 from collections.abc import Iterator
 from dataclasses import replace
 
+import pyarrow as pa
 import regex
 
 from vocabsmith.checks.request import Reading
 from vocabsmith.checks.subject import Edit
 from vocabsmith.config.subset import AMOUNTS, Subset
+from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.steps.constraints import find_tokens
 from vocabsmith.steps.subset.exclusion import banned_tokens, foreign_tokens
+from vocabsmith.steps.subset.growth import text_length
 from vocabsmith.steps.subset.protection import INTERMEDIATE
 from vocabsmith.steps.subset.replacement import replacement_tokens
-from vocabsmith.steps.subset.savings import whole_word_counts
+from vocabsmith.steps.subset.savings import token_savings, whole_word_counts
 from vocabsmith.steps.subset.selection import CHOSEN
 from vocabsmith.tokenizer.merge_tree import MergeTree
 from vocabsmith.tokenizer.spelling import is_placeholder
@@ -114,6 +117,8 @@ def _count_readings(
     if least := settings.min_count:
         is_met = max(lost, default=0) < least <= min(kept, default=least)
         yield "min_count", is_met, f"the line between kept and dropped tokens is not at {least:,}"
+    elif settings.max_growth is not None:
+        yield from _growth_readings(edit, edit.words(), settings.max_growth, chosen)
     elif settings.coverage:
         covered = sum(count.get(token, 0) for token in edit.after.tokenizer.tokens)
         is_enough = covered >= settings.coverage * total or not any(lost)
@@ -126,3 +131,22 @@ def _count_readings(
         commonest = [token for token in ranked[: len(chosen) // 3] if count[token]]
         gone = sum(token not in edit.after.tokenizer.ids for token in commonest)
         yield "by", gone <= len(commonest) / 4, f"{gone:,} of the {len(commonest):,} commonest went"
+
+
+def _growth_readings(
+    edit: Edit, words: pa.Table, limit: float, chosen: list[str]
+) -> Iterator[Reading]:
+    result, before = edit.after.tokenizer, max(text_length(edit.before.tokenizer, words), 1)
+    frequencies = token_frequencies(result, words)
+    growth = int(frequencies.sum()) / before - 1
+    yield "max_growth", growth <= limit, f"the text is {growth:.2%} longer"
+    # Choosing again would only repeat the step. But a tenth fewer tokens must be too few.
+    if (
+        _LEAST_ROOM
+        <= (spare := len(result.tokens) // 10 - len(result.dropped_ids) // 10)
+        < len(chosen)
+    ):
+        savings = token_savings(result, frequencies, MergeTree(result))
+        gone = set(sorted(chosen, key=lambda token: savings.get(token, 0))[:spare])
+        growth = text_length(result, words, result.ids.keys() - gone) / before - 1
+        yield "max_growth", growth > limit, f"{spare:,} fewer tokens would do, at {growth:.2%}"
