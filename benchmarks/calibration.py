@@ -1,92 +1,107 @@
-"""What extending a causal model's vocabulary costs, and how much of it calibration wins back.
+"""What an edit costs a causal model, and how much of it calibration wins back.
 
-    python benchmarks/calibration.py --model HuggingFaceTB/SmolLM2-135M-Instruct \
-        --train pt.train.jsonl.gz --test pt.test.jsonl.gz --english en.test.jsonl.gz
+    python benchmarks/calibration.py FOLDER
 
-Files can be in any corpus format. Bits per byte are measured on excerpts of
-500 characters, spread evenly over each file. Calibration decides whether to keep its rows on text
-held out of `--train`, so `--test` is unseen.
+FOLDER has NAME.train.jsonl.gz and NAME.test.jsonl.gz for each corpus of the jobs below. `--job`
+runs one of your own. Calibration decides whether to keep its weights on text held out of the
+training file, so the test files are unseen. The control is the base, tuned alike with no edit.
 """
 
 import argparse
+import multiprocessing
 import random
+import resource
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from huggingface_hub import list_repo_files, snapshot_download
-
+import vocabsmith
 from texts import read_texts
-from vocabsmith.config.entry import Calibrate
-from vocabsmith.config.extend import Extend
-from vocabsmith.counting.count import count_texts
+from vocabsmith.config.model import Calibrate
+from vocabsmith.locating import locate
 from vocabsmith.model.calibration import calibrate
-from vocabsmith.model.files import model_file_names
 from vocabsmith.model.loading import load_model
-from vocabsmith.model.scoring import bits_per_byte, excerpts_of
-from vocabsmith.model.weights import write_model
-from vocabsmith.steps.extend.edit import extend
-from vocabsmith.tokenizer.encoder import Encoder
-from vocabsmith.tokenizer.files import tokenizer_file_names
+from vocabsmith.model.scoring import bits_of, excerpts_of
+from vocabsmith.model.tasks import LanguageModelling
+from vocabsmith.model.weights import model_sizes
 from vocabsmith.tokenizer.loading import load_tokenizer
 
-JUDGED_TEXTS = 32
-SAMPLED_TEXTS = 1500
-
-
-def model_folder(name):
-    if Path(name).is_dir():
-        return Path(name)
-    available = list_repo_files(name)
-    wanted = model_file_names(available, name) + tokenizer_file_names(available, name)
-    return Path(snapshot_download(name, allow_patterns=wanted))
+JOBS = [
+    ("distilbert/distilgpt2", "subset:8000", "en-books", "en-kernel"),
+    ("HuggingFaceTB/SmolLM2-135M-Instruct", "extend:4000", "pt-books", "en-books"),
+]
+JUDGED_TEXTS, SAMPLED_TEXTS = 32, 500
 
 
 def arguments():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--model", required=True, help="a Hub id or a folder")
-    for name in ("train", "test", "english"):
-        parser.add_argument(f"--{name}", type=Path, required=True)
-    parser.add_argument("--add", type=int, default=4000)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument(
+        "--job", nargs=4, action="append", metavar=("MODEL", "subset:N|extend:N", "CORPUS", "OTHER")
+    )
+    parser.add_argument("--tunings", nargs="*", default=["model", "rows", "control"])
     parser.add_argument("--tokens", type=int, default=50_000)
-    parser.add_argument("--excerpts", type=int, default=29)
+    parser.add_argument("--excerpts", type=int, default=LanguageModelling.excerpts)
     return parser.parse_args()
 
 
+def timed_calibration(source, model, settings, texts, target):
+    """Runs in a process of its own, so that its peak memory is its own."""
+    started = time.perf_counter()
+    base, result = load_tokenizer(source), load_tokenizer(model)
+    judged, sample = texts[:JUDGED_TEXTS], texts[JUDGED_TEXTS:]
+    facts = calibrate(model, base, result, settings, sample, judged, target, source)
+    # Linux counts it in kilobytes.
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    discarded = "" if facts["kept"] else " (discarded)"
+    return f"{time.perf_counter() - started:.0f}{discarded} | {peak:.1f}"
+
+
+def run_job(given, scratch, pool, name, edit, corpus, other):
+    source, (step, amount) = locate(name, "main", weights=True), edit.split(":")
+    train = read_texts(given.folder / f"{corpus}.train.jsonl.gz")
+    draft, setting = vocabsmith.load(name), {"subset": "size", "extend": "add"}[step]
+    getattr(draft, step)(train, **{setting: int(amount)}).save(scratch / "edited", weights=True)
+    draft.save(scratch / "same", weights=True)
+    sample = random.Random(0).sample(train, min(len(train), JUDGED_TEXTS + SAMPLED_TEXTS))
+    tests = [
+        excerpts_of(read_texts(given.folder / f"{one}.test.jsonl.gz"), given.excerpts)
+        for one in (corpus, other)
+    ]
+
+    def bits(folder):
+        model, tokenizer = load_model(folder, like=source), load_tokenizer(folder)
+        return [bits_of(model, tokenizer, texts) for texts in tests]
+
+    def print_row(label, folder, cost=" | "):
+        cells = []
+        for sides in zip(tests, before, before if folder == source else bits(folder), strict=True):
+            found = LanguageModelling(source).compare(*sides)
+            change = "{value:+.1%} ({low:+.1%} to {high:+.1%})".format(**found["loss"])
+            cells.append(f"{found['bits_per_byte']['result']:.3f}, {change}")
+        parameters = model_sizes(source, folder)["parameters"]["result"]
+        print(f"| {label} | {' | '.join(cells)} | {parameters:,} | {cost} |", flush=True)
+
+    print(f"\n| {name}, {edit} | {corpus} | {other} | Parameters | Seconds | Peak GB |")
+    print("|---|---|---|---|---|---|")
+    before = bits(source)
+    print_row("Base", source)
+    print_row("Edited", scratch / "edited")
+    for tuning in (one for one in given.tunings if one != "rows" or step == "extend"):
+        settings = Calibrate(tokens=given.tokens, tune="rows" if tuning == "rows" else "model")
+        model, target = scratch / ("same" if tuning == "control" else "edited"), scratch / tuning
+        cost = pool.submit(timed_calibration, source, model, settings, sample, target).result()
+        print_row("Control" if tuning == "control" else f"tune: {tuning}", target, cost)
+
+
 def main():
-    given = arguments()
-    source = model_folder(given.model)
-    base = load_tokenizer(source)
-    train, test, english = map(read_texts, (given.train, given.test, given.english))
-    result = extend(base, Extend(add=given.add), count_texts(train, base.front_end)).tokenizer
-    random.Random(0).shuffle(train)
-    judged, sample = train[:JUDGED_TEXTS], train[JUDGED_TEXTS:][:SAMPLED_TEXTS]
-
-    def report(name, folder, tokenizer, parameters):
-        tokens = sum(map(len, Encoder.of(tokenizer).encode(test)))
-        model = load_model(folder, like=source)
-        own, foreign = (
-            bits_per_byte(model, tokenizer, excerpts_of(texts, given.excerpts))
-            for texts in (test, english)
-        )
-        density = sum(len(text.encode()) for text in test) / tokens
-        print(
-            f"| {name} | {density:.3f} | {own:.3f} | {foreign:.3f} | {parameters:,} |", flush=True
-        )
-
-    with tempfile.TemporaryDirectory() as scratch:
-        means, tuned = Path(scratch, "means"), Path(scratch, "tuned")
-        sizes = write_model(source, base, result, means, given.model)["parameters"]
-        settings = Calibrate(tokens=given.tokens)
-        cpu, wall = time.process_time(), time.perf_counter()
-        facts = calibrate(means, base, result, settings, sample, judged, tuned, source)
-        cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
-        print(f"Calibration: {cpu:.0f} CPU-seconds, {wall:.0f} s by the clock.", *facts["notes"])
-        print("\n| Model | Bytes per token | Bits per byte | English bits per byte | Parameters |")
-        print("|---|---|---|---|---|")
-        report("Base", source, base, sizes["base"])
-        report("Mean rows", means, result, sizes["result"])
-        report("Calibrated", tuned, result, facts.get("parameters", sizes)["result"])
+    given, context = arguments(), multiprocessing.get_context("spawn")
+    print("Bits per byte, and its change from the base with a 95% interval.")
+    with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
+        for job in given.job or JOBS:
+            with tempfile.TemporaryDirectory() as scratch:
+                run_job(given, Path(scratch), pool, *job)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from safetensors.numpy import load_file, save_file
 
 from tiny_models import byte_tokenizer, random_model, save_model
 from vocabsmith.checks.model_checks import logits_check, model_id_check
-from vocabsmith.config.entry import Calibrate
+from vocabsmith.config.model import Calibrate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model import loading
 from vocabsmith.model.calibration import calibrate

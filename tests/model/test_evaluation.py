@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 from tiny_models import byte_tokenizer, random_model, save_model
-from vocabsmith.checks.model_checks import evaluation_check
-from vocabsmith.config.entry import Evaluate
+from vocabsmith.checks.quality_check import quality_check
+from vocabsmith.config.model import Evaluate
+from vocabsmith.corpus.sample import Samples
 from vocabsmith.model.evaluation import evaluate
 from vocabsmith.model.scoring import bits_per_byte, excerpts_of
 from vocabsmith.model.weights import write_model
@@ -23,7 +24,8 @@ BASE = replace(PLAIN, config={**PLAIN.config, "chat_template": TEMPLATE})
 def evaluated(folder, architecture, result, texts=TEXTS, **settings):
     source = save_model(random_model(architecture, len(BASE), **settings), BASE, folder / "base")
     write_model(source, BASE, result, folder / "edited", "tiny")
-    facts = evaluate(source, folder / "edited", BASE, result, Evaluate(), texts)
+    samples = Samples({"own": ["own"]}, {"own": texts}, "own")
+    facts = evaluate(source, folder / "edited", BASE, result, Evaluate(), samples)
     return json.loads(json.dumps(facts, allow_nan=False))
 
 
@@ -52,8 +54,7 @@ def test_a_reorder_costs_nothing_and_generates_the_same(tmp_path):
         assert facts[name]["result"] == pytest.approx(facts[name]["base"])
     assert [entry["chat"] for entry in facts["generations"]] == [False, False, True]
     assert all(entry["base"] == entry["result"] != "" for entry in facts["generations"])
-    assert evaluation_check(facts, Evaluate()) is None
-    assert evaluation_check(facts, Evaluate(max_loss=0.001)).passed
+    assert quality_check({"own": facts}, 0.001).passed
 
 
 @pytest.mark.parametrize(
@@ -67,7 +68,7 @@ def test_a_reorder_costs_nothing_and_generates_the_same(tmp_path):
 def test_a_limit_fails_an_edit_that_costs_more(tmp_path, architecture, kind):
     facts = evaluated(tmp_path, architecture, BASE.with_tokens(BASE.tokens[:-20]))
     assert facts["kind"] == kind
-    check = evaluation_check(facts, Evaluate(max_loss=0.001))
+    check = quality_check({"own": facts}, 0.001)
     assert check.passed is False
     assert "beyond max_loss: 0.001" in check.detail
 
@@ -76,9 +77,9 @@ def test_a_result_that_loses_text_gets_no_flattering_score(tmp_path):
     result = BASE.with_tokens(token for token in BASE.tokens if "Ã" not in token)
     facts = evaluated(tmp_path, "GPT2LMHeadModel", result)
     assert "bits_per_byte" not in facts
-    assert evaluation_check(facts, Evaluate(max_loss=9)).passed is False
+    assert quality_check({"own": facts}, 9).passed is False
 
 
 def test_a_limit_does_not_pass_on_no_text(tmp_path):
     facts = evaluated(tmp_path, "GPT2LMHeadModel", BASE, texts=[" "])
-    assert evaluation_check(facts, Evaluate(max_loss=0.1)).passed is None
+    assert quality_check({"own": facts}, 0.1).passed is None

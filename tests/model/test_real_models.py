@@ -6,7 +6,8 @@ import pytest
 
 from real_tokenizers import real_folder, real_tokenizer
 from vocabsmith.checks.model_checks import logits_check, model_id_check
-from vocabsmith.config.entry import Evaluate
+from vocabsmith.config.model import Evaluate
+from vocabsmith.corpus.sample import Samples
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import read_json
 from vocabsmith.model.config_ids import fixed_tokens, refuse_unsupported
@@ -91,7 +92,8 @@ def test_a_sentence_transformer_keeps_its_modules_and_its_embeddings(edited):
     for name in ("modules.json", "1_Pooling/config.json", "sentence_bert_config.json"):
         assert (pair[1] / name).read_bytes() == (pair[0] / name).read_bytes()
     assert logits_check(*pair, [TEXT]).passed
-    facts = evaluate(*pair, Evaluate(), [TEXT, "Tortoises hibernate in the vineyard."])
+    texts = {"own": [TEXT, "Tortoises hibernate in the vineyard."]}
+    facts = evaluate(*pair, Evaluate(), Samples({"own": ["own"]}, texts, "own"))
     assert facts["kind"] == "encoder"
     assert facts["similarity"]["min"] < 0.9
     assert 2 * facts["similarity"]["mean"] - facts["similarity"]["min"] == pytest.approx(1)

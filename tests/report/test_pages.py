@@ -99,7 +99,7 @@ def test_tokens_are_readable_and_searchable(visit):
     page = visit(PAGES[1])
     page.fill("#token-search", " THE")
     assert " the" in page.locator("#token-rows .token").all_inner_texts()
-    assert "Ġ" not in page.inner_text("#dropped")
+    assert "Ġ" not in page.inner_text("#damaged") and page.locator("#dropped").count() == 0
 
 
 def test_the_index_draws_the_sweep_and_leads_to_each_report(visit):

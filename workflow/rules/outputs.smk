@@ -47,7 +47,7 @@ rule write_model:
 
 
 rule calibrate_model:
-    """Tune a model's new rows, and keep them if they score better."""
+    """Tune a model's new rows, or all of it, and keep the outcome if it scores better."""
     input:
         source=plan.upstream("source"),
         base=plan.upstream("base"),
@@ -82,6 +82,7 @@ rule check_model:
         base=plan.upstream("base"),
         result=plan.upstream("result"),
         model=plan.upstream("model"),
+        untuned=plan.upstream("untuned"),
         samples=plan.upstream("samples"),
     output:
         report_part=plan.stored("check_model", "report_part.json"),
@@ -97,12 +98,12 @@ rule check_model:
         "{params.job.title}"
     shell:
         "{params.job.command} --log {log:q} --source {input.source:q} --base {input.base:q}"
-        " --result {input.result:q} --model {input.model:q} --samples {input.samples:q}"
-        " --report-part {output.report_part:q}"
+        " --result {input.result:q} --model {input.model:q} --untuned {input.untuned:q}"
+        " --samples {input.samples:q} --report-part {output.report_part:q}"
 
 
 rule evaluate_model:
-    """Measure the model before and after."""
+    """Measure the model's task before and after, on each corpus."""
     input:
         source=plan.upstream("source"),
         base=plan.upstream("base"),

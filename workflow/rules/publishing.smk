@@ -30,6 +30,7 @@ rule conclude:
     input:
         request=plan.request,
         index=plan.upstream("index"),
+        table=plan.upstream("table"),
         published=plan.upstream("published"),
     output:
         marker=plan.marker(".published-"),
@@ -46,7 +47,7 @@ rule conclude:
         "{params.job.title}"
     shell:
         "{params.job.command} --log {log:q} --request {input.request:q} --index {input.index:q}"
-        " --published {input.published:q} --marker {output.marker:q}"
+        " --table {input.table:q} --published {input.published:q} --marker {output.marker:q}"
 
 
 rule require_pass:

@@ -37,6 +37,30 @@ rule check_tokenizer:
         " --report-part {output.report_part:q} --illustrations {output.illustrations:q}"
 
 
+rule measure_tokenizer:
+    """Measure a result and its base on corpora that the result was not fitted to."""
+    input:
+        base=plan.upstream("base"),
+        result=plan.upstream("result"),
+        samples=plan.upstream("samples"),
+    output:
+        report_part=plan.stored("measure_tokenizer", "report_part.json"),
+    log:
+        plan.log("measure_tokenizer"),
+    group:
+        plan.group
+    resources:
+        mem_mb=plan.scaled(3000),
+        runtime=plan.scaled(5),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --base {input.base:q} --result {input.result:q}"
+        " --samples {input.samples:q} --report-part {output.report_part:q}"
+
+
 rule write_report:
     """Gather what all jobs found into a result's report, manifest, tables and model card."""
     input:
@@ -88,14 +112,16 @@ rule write_report:
 
 
 rule write_index:
-    """Write the page that compares all results."""
+    """Write the page and the table that set every result against every corpus."""
     input:
         reports=plan.upstream("reports"),
         manifests=plan.upstream("manifests"),
+        figures=plan.upstream("figures"),
     output:
         page=report(
             plan.stored("write_index", "index.html"), category="Tokenizers", labels=plan.labels
         ),
+        table=plan.stored("write_index", "summary.csv"),
     log:
         plan.log("write_index"),
     localrule: True
@@ -108,4 +134,5 @@ rule write_index:
         "{params.job.title}"
     shell:
         "{params.job.command} --log {log:q} --reports {input.reports:q}"
-        " --manifests {input.manifests:q} --page {output.page:q}"
+        " --manifests {input.manifests:q} --figures {input.figures:q}"
+        " --page {output.page:q} --table {output.table:q}"

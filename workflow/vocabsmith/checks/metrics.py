@@ -2,12 +2,18 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vocabsmith.checks.character_figures import lost_share, split_share
+from vocabsmith.checks.check import ReportPart
 from vocabsmith.checks.subject import Subject
-from vocabsmith.jsonfiles import Json
+from vocabsmith.checks.word_figures import damaged_words, single_token_share
+from vocabsmith.corpus.sample import Samples
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json, write_record
 from vocabsmith.tokenizer.id_map import NO_ID, adoption, base_ids, renamings_since
 from vocabsmith.tokenizer.roles import role_tokens
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -26,6 +32,26 @@ def renyi_efficiency(counts: ArrayLike) -> float | None:
     return float(entropy / np.log(len(used)))
 
 
+def measure_tokenizer(
+    members: dict[str, list[str]],
+    base: Path | None,
+    result: Path,
+    samples: list[Path],
+    report_part: Path,
+) -> None:
+    """The job that gives the figures on further corpora, by their names."""
+    after, part = Subject(result), ReportPart()
+    before = after if base == result else Subject(base) if base else None
+    corpora = Samples.read(members, samples).by_corpus()
+    for name in members:
+        try:
+            part.metrics[name] = compare(before, after, corpora[name])
+        except VocabsmithError as error:
+            part.metrics[name] = {}
+            part.notes.append(f"It was not measured on {name}. {error}")
+    write_record(report_part, part)
+
+
 def compare(base: Subject | None, result: Subject, texts: Sequence[str]) -> Json:
     figures: Json = {
         "base": measure(base, texts) if base else None,
@@ -33,6 +59,7 @@ def compare(base: Subject | None, result: Subject, texts: Sequence[str]) -> Json
     }
     if base and texts and figures["base"]["tokens"]:
         figures["tokens_ratio"] = figures["result"]["tokens"] / figures["base"]["tokens"]
+        figures["damaged_words"] = damaged_words(base, result, texts)
         if not adoption(base.tokenizer, result.tokenizer):
             figures["words_split_as_before"] = _same_split_share(base, result, texts)
     return figures
@@ -56,6 +83,9 @@ def measure(subject: Subject, texts: Sequence[str]) -> Json:
         "unknowns": unknowns,
         "unknown_rate": _ratio(unknowns, tokens),
         "round_trip_share": sum(subject.round_trips(texts)) / len(texts),
+        "lost_share": lost_share(subject, texts),
+        "single_token_words": single_token_share(subject, texts),
+        "split_characters": split_share(subject, texts),
         "vocabulary_use": np.count_nonzero(counts) / size,
         "length_percentiles": {
             f"p{p}": int(value) for p, value in zip(PERCENTILES, percentiles, strict=True)

@@ -1,7 +1,7 @@
 """Checks that a written model still is its base, apart from the vocabulary."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,9 @@ from numpy.typing import NDArray
 from vocabsmith.checks.check import AWKWARD_TEXTS, Check
 from vocabsmith.checks.reloading import leading_texts, reload_check
 from vocabsmith.checks.role_check import role_check
-from vocabsmith.checks.row_check import new_rows_check
+from vocabsmith.checks.row_check import new_rows_check, tuned_model_check
 from vocabsmith.checks.side_checks import side_checks
-from vocabsmith.config.entry import Evaluate
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.jsonfiles import Json
 from vocabsmith.model.checkpoint import Checkpoint
 from vocabsmith.model.configs import Configs
 from vocabsmith.model.id_fields import IdField
@@ -43,16 +41,23 @@ def model_folder_checks(
     held_out: Sequence[str],
     *,
     is_tuned: bool = False,
+    untuned: Path | None = None,
 ) -> list[Check]:
+    """`untuned` is the model before `tune: model`. Only that one still computes as the base."""
     texts = [*leading_texts(held_out, _RELOADED_CHARACTERS), *AWKWARD_TEXTS]
     encoder = Encoder.from_file(model / "tokenizer.json")
+    exact, has_tuned_rows = untuned or model, is_tuned and not untuned
+    logits = logits_check(source, exact, base, result, texts)
+    if untuned and logits.passed is not None:
+        logits = replace(logits, detail=f"Before tune: model. {logits.detail}")
     return [
         reload_check(model, result, encoder, texts, "reload_beside_model"),
         model_id_check(source, model, base, result),
         *filter(None, [role_check(source, model, base, result)]),
-        *filter(None, [new_rows_check(source, model, base, result, is_tuned=is_tuned)]),
-        logits_check(source, model, base, result, texts),
-        *side_checks(source, model, base, result, texts),
+        *filter(None, [new_rows_check(source, exact, base, result, is_tuned=has_tuned_rows)]),
+        logits,
+        *([tuned_model_check(untuned, model)] if untuned else []),
+        *side_checks(source, model, base, result, texts, exact),
     ]
 
 
@@ -232,31 +237,3 @@ def _output(model: Any, ids: list[int]) -> Any:
     return model(**{key: torch.tensor([row], device=model.device) for key, row in inputs.items()})[
         0
     ]
-
-
-def evaluation_check(facts: Json, settings: Evaluate) -> Check | None:
-    """The model lost no more than `max_loss`. None if that is not set."""
-    name, limit = "model_quality", settings.max_loss
-    if limit is None:
-        return None
-    if not facts["excerpts"]:
-        return Check.not_run(name, "there is no held-out text.")
-    if "similarity" in facts:
-        loss = 1 - facts["similarity"]["mean"]
-        found = f"Pooled outputs have a mean similarity of {1 - loss:.4f} to the base's"
-    elif "bits_per_byte" in facts:
-        before, after = facts["bits_per_byte"]["base"], facts["bits_per_byte"]["result"]
-        loss = after / before - 1
-        found = f"Bits per byte went from {before:.3f} to {after:.3f} ({loss:+.1%})"
-    else:
-        detail = (
-            "The result loses text, so its bits per byte cannot be held to max_loss. Remove it."
-        )
-        return Check.failure(name, facts["excerpts"], detail)
-    if not loss <= limit:
-        detail = (
-            f"{found}, beyond max_loss: {limit:g}. Keep more of the base's tokens, calibrate new "
-            "rows, or raise the limit."
-        )
-        return Check.failure(name, facts["excerpts"], detail)
-    return Check.success(name, facts["excerpts"], f"{found}, within max_loss: {limit:g}.")

@@ -1,5 +1,6 @@
-"""The check of the rows that a model gets for new tokens. It needs no torch."""
+"""The checks of weights that are not the base's: new rows, and a tuned model."""
 
+import filecmp
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,9 @@ from numpy.typing import NDArray
 
 from vocabsmith.checks.check import Check
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.model.checkpoint import Checkpoint
+from vocabsmith.model.checkpoint import FLOAT_TYPES, Checkpoint, Tensor
 from vocabsmith.model.configs import Configs
+from vocabsmith.model.files import CONFIG
 from vocabsmith.model.pieces import new_token_pieces
 from vocabsmith.model.tables import Table, find_tables
 from vocabsmith.tokenizer.faults import and_more
@@ -55,6 +57,32 @@ def new_rows_check(
         "no embedding is zero" if is_tuned else "is the mean of its pieces' rows, or of all rows"
     )
     return Check.success(name, len(pieces), f"Each new row is finite, and {start}.")
+
+
+def tuned_model_check(untuned: Path, model: Path) -> Check:
+    """`tune: model` may change any value, and nothing else."""
+    name = "tuned_model"
+    before, after = (
+        {tensor.name: tensor for tensor in Checkpoint.open(folder, str(folder)).tensors}
+        for folder in (untuned, model)
+    )
+    if strays := sorted(before.keys() ^ after.keys()):
+        return Check.failure(name, len(after), f"Tuning added or removed {strays[0]}.")
+    if not filecmp.cmp(untuned / CONFIG, model / CONFIG, shallow=False):
+        return Check.failure(name, len(after), f"Tuning changed {CONFIG}.")
+    for key, tensor in after.items():
+        if (tensor.shape, tensor.dtype) != (before[key].shape, before[key].dtype):
+            return Check.failure(name, len(after), f"Tuning changed the shape or type of {key}.")
+        if tensor.dtype in FLOAT_TYPES and _not_finite(tensor) > _not_finite(before[key]):
+            return Check.failure(
+                name, len(after), f"Tuning left values in {key} that are not finite."
+            )
+    claim = "It has the tensors, shapes and config that it had before tuning, and finite values."
+    return Check.success(name, len(after), claim)
+
+
+def _not_finite(tensor: Tensor) -> int:
+    return int(np.count_nonzero(~np.isfinite(tensor.read())))
 
 
 def _misspelt(base: Tokenizer, result: Tokenizer, pieces: dict[int, list[int]]) -> str | None:

@@ -30,15 +30,16 @@ _EMBEDDED_TEXTS, _TOLERANCE = 8, 1e-4
 
 
 def side_checks(
-    source: Path, model: Path, base: Tokenizer, result: Tokenizer, texts: list[str]
+    source: Path, model: Path, base: Tokenizer, result: Tokenizer, texts: list[str], exact: Path
 ) -> Iterator[Check]:
+    """`exact` is the model as it was while its layers were the base's."""
     names = side_file_names(names_in(source))
     if names:
         yield _side_files_check(source, model, names, base, result)
     if "processor_class" in base.config or any("processor_config" in name for name in names):
         yield _processor_check(source, model, base, result, texts)
     if "modules.json" in names:
-        yield _embedder_check(source, model, base, result, texts)
+        yield _embedder_check(source, exact, base, result, texts)
 
 
 def _side_files_check(

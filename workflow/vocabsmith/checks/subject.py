@@ -24,6 +24,7 @@ class Subject:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._ids: dict[str, list[int]] = {}
+        self._offsets: dict[str, list[tuple[int, int]]] = {}
         self._decoded: dict[str, str] = {}
         self._word_tokens: dict[str, list[str]] = {}
 
@@ -47,6 +48,13 @@ class Subject:
         new = [text for text in dict.fromkeys(texts) if text not in self._ids]
         self._ids.update(zip(new, self.encoder.encode(new), strict=True))
         return [self._ids[text] for text in texts]
+
+    def offsets(self, texts: Sequence[str]) -> list[list[tuple[int, int]]]:
+        """Per text, the characters that each id covers."""
+        new = [text for text in dict.fromkeys(texts) if text not in self._offsets]
+        for text, found in zip(new, self.encoder.encode_with_offsets(new), strict=True):
+            self._ids[text], self._offsets[text] = found
+        return [self._offsets[text] for text in texts]
 
     def can_encode(self, text: str) -> bool:
         try:

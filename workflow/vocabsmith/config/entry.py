@@ -7,9 +7,10 @@ from pydantic import Field, field_validator, model_validator
 from vocabsmith.config.adopt import Adopt
 from vocabsmith.config.export import Export, Tiktoken
 from vocabsmith.config.extend import Extend
+from vocabsmith.config.model import Calibrate, Evaluate
 from vocabsmith.config.outputs import Shortlist, Tokenize
 from vocabsmith.config.reorder import Reorder
-from vocabsmith.config.section import Count, Positive, Section, Text, switched
+from vocabsmith.config.section import Positive, Section, Text, Texts, switched
 from vocabsmith.config.special import Special
 from vocabsmith.config.step import StepSettings
 from vocabsmith.config.subset import Subset
@@ -59,23 +60,6 @@ class StepItem(Section):
         return cls.model_validate({settings.kind: settings})
 
 
-class Calibrate(Section):
-    """Tune the new rows on the corpus, with the rest of the model frozen."""
-
-    tokens: Count
-    """How many tokens of training text to tune on. Time and memory grow in step with it."""
-
-
-class Evaluate(Section):
-    """Measure the model before and after, on held-out text."""
-
-    excerpts: Count = 32
-    """How many held-out excerpts to measure on, of up to 500 characters each."""
-    max_loss: Positive | None = None
-    """Fail the run if the model loses more than this share: 0.05 allows 5% more bits per byte
-    from a causal model, or a mean similarity of 0.95 from an encoder. No limit by default."""
-
-
 class Checks(Section):
     """How the result is checked."""
 
@@ -101,6 +85,9 @@ class Entry(Section):
     """With a tiktoken file as the base: its pattern and special tokens."""
     corpus: Text | None = None
     """The name of a corpus."""
+    test_on: Texts = []
+    """Further corpora to measure the tokenizer and the model on. Nothing is fitted to them, and
+    their characters are not protected."""
     steps: list[StepItem] = []
     """Edits, applied in order. With none, the base is only counted and reported on."""
     weights: bool = False
@@ -109,7 +96,7 @@ class Entry(Section):
     """Datasets tokenized with the base (`save_to_disk` folders or Parquet), each rewritten to the
     new ids under the given name."""
     calibrate: Calibrate | None = None
-    """Tune new rows on the corpus. Needs `weights` and torch."""
+    """Tune the new rows, or the whole model, on the corpus. Needs `weights` and torch."""
     evaluate: Evaluate | None = None
     """Measure the model before and after: `true`, or settings. Needs `weights` and torch."""
     tokenize: Tokenize | None = None
@@ -171,7 +158,7 @@ class Entry(Section):
         for name in self.given("calibrate", "evaluate"):
             if not self.weights:
                 raise ValueError(f"{name} works on the model. Add weights: true.")
-            if self.corpus is None:
+            if self.corpus is None and not (name == "evaluate" and self.test_on):
                 raise ValueError(f"{name} needs text. Give the entry a corpus.")
         if self.corpus is None and self.tokenize and not self.tokenize.corpus:
             raise ValueError(
@@ -179,16 +166,22 @@ class Entry(Section):
             )
         if self.corpus is None and self.shortlist:
             raise ValueError("shortlist needs counts. Give the entry a corpus.")
-        if self.calibrate and not any(step.adds_tokens for step in self.chain):
+        if self.calibrate and not self.tunes_model and not any(s.adds_tokens for s in self.chain):
             raise ValueError(
-                "calibrate tunes new rows, and none of the steps adds a token. Remove calibrate."
+                "calibrate tunes new rows, and none of the steps adds a token. Add tune: model, "
+                "or remove calibrate."
             )
         return self
 
     @property
     def corpus_names(self) -> list[str]:
         """Every corpus that it names."""
-        return [name for name in (self.corpus, self.tokenize and self.tokenize.corpus) if name]
+        names = (self.corpus, self.tokenize and self.tokenize.corpus, *self.test_on)
+        return [name for name in names if name]
+
+    @property
+    def tunes_model(self) -> bool:
+        return self.calibrate is not None and self.calibrate.tune == "model"
 
     @property
     def chain(self) -> list[StepSettings]:

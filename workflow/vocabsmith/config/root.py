@@ -64,6 +64,8 @@ class Config(Section):
                 _require(f"tokenizers.{name}.corpus", entry.corpus, self.corpora)
             if entry.tokenize and entry.tokenize.corpus:
                 _require(f"tokenizers.{name}.tokenize.corpus", entry.tokenize.corpus, self.corpora)
+            for other in entry.test_on:
+                _require(f"tokenizers.{name}.test_on", other, self.corpora)
         for name in self.entries:
             self._check_ancestry(name)
         for name in self.entries:
@@ -112,6 +114,13 @@ class Config(Section):
                     "id with its owner, or a path that starts with ./"
                 )
             line.append(parent)
+        tuned = next((other for other in line if self.entries[other].tunes_model), None)
+        if tuned and entry.export and (sources := list(entry.export.sources)):
+            raise ValueError(
+                f"tokenizers.{name}.export.{sources[0]}: it keeps every layer of its source, so "
+                f"it would lack what tune: model changes in {tuned!r}. Remove the source, and "
+                "convert the folder model/ with the runtime's own tool."
+            )
         if entry.weights and len(line) > 1 and not self.entries[line[1]].weights:
             raise ValueError(
                 f"tokenizers.{name}.weights: its base {line[1]!r} has no model. "

@@ -1,10 +1,10 @@
 """A bounded sample that depends on the documents alone, not on their order or their files."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from vocabsmith.jsonfiles import read_record
 
@@ -31,6 +31,36 @@ class TrainingEvidence:
     is_ids: bool
     id_rows: list[list[int]] = field(default_factory=list)
     """For a corpus of ids: some of them."""
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The text of each corpus that something is measured on."""
+
+    members: dict[str, list[str]]
+    """By corpus: the members of its mix, or else itself."""
+    texts: dict[str, list[str]]
+    """By member."""
+    own: str | None = None
+    """The corpus that the entry was fitted to, if it is among them."""
+
+    @classmethod
+    def read(cls, members: dict[str, list[str]], files: list[Path], own: str | None = None) -> Self:
+        """`files` has one for each of `distinct_members`."""
+        found = zip(distinct_members(members), files, strict=True)
+        return cls(members, {name: read_record(file, list[str]) for name, file in found}, own)
+
+    def each(self, choose: Callable[[list[str]], list[str]]) -> Self:
+        return replace(self, texts={name: choose(some) for name, some in self.texts.items()})
+
+    def by_corpus(self) -> dict[str, list[str]]:
+        """Each corpus whole, and then each member of a mix apart."""
+        whole = {c: taking_turns(map(self.texts.__getitem__, m)) for c, m in self.members.items()}
+        return whole | self.texts
+
+
+def distinct_members(members: dict[str, list[str]]) -> list[str]:
+    return sorted(set(chain.from_iterable(members.values())))
 
 
 def taking_turns(samples: Iterable[Sequence[str]]) -> list[str]:

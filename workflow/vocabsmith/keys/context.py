@@ -72,8 +72,10 @@ class Graph:
 
 
 class Context:
-    def __init__(self, config: Config, root: Path) -> None:
+    def __init__(self, config: Config, root: Path, *, is_on_cluster: bool = False) -> None:
         self.config = config
+        self.is_on_cluster = is_on_cluster
+        """Whether jobs may run on other machines than this one."""
         self.root = root
         """Where relative paths to inputs start."""
         self.results = Results(Path(config.results))

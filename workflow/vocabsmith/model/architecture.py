@@ -50,6 +50,18 @@ def auto_class(config: Json) -> str:
     return next((auto for end, auto in _AUTO_CLASSES.items() if name.endswith(end)), "AutoModel")
 
 
+def shape_of(config: Json) -> tuple[int, int, int]:
+    """The width, the layers and the rows. Each is 0 if the config does not say."""
+
+    def first(*names: str) -> int:
+        section = config.get("text_config") or config
+        return next((section[n] for n in names if isinstance(section.get(n), int)), 0)
+
+    width = first("hidden_size", "n_embd", "d_model", "dim")
+    layers = first("num_hidden_layers", "n_layer", "num_layers", "n_layers")
+    return width, layers, first("vocab_size")
+
+
 def generates(config: Json) -> bool:
     return auto_class(config) in (CAUSAL, "AutoModelForSeq2SeqLM", "AutoModelForImageTextToText")
 

@@ -12,7 +12,7 @@ from vocabsmith.tokenizer.named_classes import quietly
 
 INSTALL_TORCH = 'Run `pip install ".[model]"` in the checkout.'
 # Above this size on disk a model keeps its stored precision, so as to fit in memory.
-_WIDEN_BELOW_BYTES = 4 << 30
+WIDEN_BELOW_BYTES = 4 << 30
 
 
 def has_torch() -> bool:
@@ -38,7 +38,7 @@ def load_model(folder: Path, *, like: Path | None = None) -> Any:
         with quietly():
             model, report = loader.from_pretrained(
                 folder,
-                dtype=torch.float32 if stored < _WIDEN_BELOW_BYTES else "auto",
+                dtype=torch.float32 if stored < WIDEN_BELOW_BYTES else "auto",
                 use_safetensors=True,
                 trust_remote_code=False,
                 local_files_only=True,

@@ -6,7 +6,12 @@ from functools import cached_property, reduce
 from vocabsmith.tokenizer.encoder import Encoder, WordEncoder
 from vocabsmith.tokenizer.id_map import NO_ID, adoption, base_ids
 from vocabsmith.tokenizer.respelling import marks_spaces, texts_of
-from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET, FALLBACK_ALPHABET, FALLBACK_BYTES
+from vocabsmith.tokenizer.spelling import (
+    BYTE_LEVEL_ALPHABET,
+    FALLBACK_ALPHABET,
+    FALLBACK_BYTES,
+    is_placeholder,
+)
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 from vocabsmith.tokenizer.turns import turn_end_tokens
 
@@ -44,6 +49,18 @@ def new_token_pieces(base: Tokenizer, result: Tokenizer) -> dict[int, list[int]]
     if words:
         pieces |= zip(words, WordEncoder(base).encode(list(words.values())), strict=True)
     return dict(sorted(pieces.items()))
+
+
+def spelt_in(tokenizer: Tokenizer, other: Tokenizer, ids: list[int]) -> list[list[int]]:
+    """The ids that `tokenizer` gives the text of each of these tokens of `other`. A special token
+    or a placeholder has no text."""
+    spell, is_marked = _Speller(tokenizer), marks_spaces(other)
+    return [
+        []
+        if token in other.special_tokens or is_placeholder(token)
+        else spell(texts_of(other, token, is_marked=is_marked)[0])
+        for token in (other.tokens[i] for i in ids)
+    ]
 
 
 class _Speller:

@@ -40,20 +40,24 @@ def windows(ids: Sequence[int], start: int, length: int) -> list[list[int]]:
     return [[start, *ids[at : at + length - 1]] for at in range(0, len(ids), length - 1)]
 
 
-def bits_per_byte(model: Any, tokenizer: Tokenizer, texts: Sequence[str]) -> float:
-    """Dropped ids take no probability, since generation suppresses them."""
+def bits_of(model: Any, tokenizer: Tokenizer, texts: Sequence[str]) -> list[float]:
+    """For each text. Dropped ids take no probability, since generation suppresses them."""
     import torch
 
     start, length = start_id(tokenizer), context_length(model, _LONGEST_WINDOW)
-    rows = [
-        row for ids in Encoder.of(tokenizer).encode(texts) for row in windows(ids, start, length)
-    ]
-    nats = 0.0
-    with torch.no_grad(), progress_bar("Scoring", total=len(rows), unit="text") as bar:
-        for row in rows:
-            ids = torch.tensor(row, device=model.device)
-            logits = model(input_ids=ids[None], use_cache=False).logits[0, :-1].float()
-            logits[:, tokenizer.dropped_ids] = -math.inf
-            nats += torch.nn.functional.cross_entropy(logits, ids[1:], reduction="sum").item()
+    found = []
+    with torch.no_grad(), progress_bar("Scoring", total=len(texts), unit="text") as bar:
+        for encoded in Encoder.of(tokenizer).encode(texts):
+            nats = 0.0
+            for row in windows(encoded, start, length):
+                ids = torch.tensor(row, device=model.device)
+                logits = model(input_ids=ids[None], use_cache=False).logits[0, :-1].float()
+                logits[:, tokenizer.dropped_ids] = -math.inf
+                nats += torch.nn.functional.cross_entropy(logits, ids[1:], reduction="sum").item()
+            found.append(nats / math.log(2))
             bar.update()
-    return nats / math.log(2) / sum(len(text.encode()) for text in texts)
+    return found
+
+
+def bits_per_byte(model: Any, tokenizer: Tokenizer, texts: Sequence[str]) -> float:
+    return sum(bits_of(model, tokenizer, texts)) / sum(len(text.encode()) for text in texts)

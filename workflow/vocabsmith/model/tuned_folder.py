@@ -1,4 +1,4 @@
-"""A model folder with tuned rows written into it."""
+"""A model folder with tuned weights written into it."""
 
 import shutil
 from collections.abc import Iterator
@@ -19,33 +19,45 @@ _ROWS_PER_BLOCK = 1024
 
 
 @dataclass(frozen=True)
-class TunedRows:
+class LowRank:
+    """The product of the two is added to a weight."""
+
+    left: NDArray[np.float32]
+    right: NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Tuned:
     ids: list[int]
     inputs: NDArray[np.float32]
     outputs: NDArray[np.float32]
     biases: NDArray[np.float32] | None
+    updates: dict[str, LowRank]
+    """By the name of a layer's weight."""
     head: str
     """The name of the head's module."""
     body: str
     """The name of the module that holds everything but the head."""
-    tied: bool
-    """Whether the head has so far shared the embeddings' weights."""
+    unties: bool
+    """Whether the head stops sharing the embeddings' weights."""
     tokens: int
     """How many tokens of text they were tuned on."""
+    replayed_texts: int
 
 
-def write_tuned(model: Path, tuned: TunedRows, target: Path) -> None:
-    """Write `model` to `target` with these rows, untying its head."""
+def write_tuned(model: Path, tuned: Tuned, target: Path) -> None:
+    """Write `model` to `target` with these rows and updates."""
     label = str(model)
     checkpoint, configs = Checkpoint.open(model, label), Configs.read(model, label)
     tables = find_tables(checkpoint.tensors, configs.model, configs.rows(label), label)
-    if tuned.tied:
+    if tuned.unties:
         tables = _untied(tables, tuned)
     stored = {tensor.name: tensor for tensor in checkpoint.tensors}
     stored |= {name: _with_rows(table, tuned) for name, table in tables.items()}
+    stored |= {name: _updated(stored[name], update) for name, update in tuned.updates.items()}
     tensors = list(stored.values())
-    parameters = count_parameters(tensors, tables, tied=False)
-    if not any(name.startswith(f"{tuned.body}.") for name in stored):
+    parameters = count_parameters(tensors, tables, tied=configs.tied and not tuned.unties)
+    if tuned.unties and not any(name.startswith(f"{tuned.body}.") for name in stored):
         # Saved without its head, as GPT-2 was. A file that has a head must name the body too.
         tensors = [
             tensor
@@ -60,20 +72,20 @@ def write_tuned(model: Path, tuned: TunedRows, target: Path) -> None:
         ignore=lambda folder, _: list(checkpoint.metadata) if Path(folder) == model else [],
     )
     replace(checkpoint, tensors=tensors).write(target, parameters)
-    if tuned.tied:
+    if tuned.unties:
         for _, section in text_sections(configs.model):
             section["tie_word_embeddings"] = False
         write_json(target / CONFIG, configs.model)
 
 
-def _untied(tables: dict[str, Table], tuned: TunedRows) -> dict[str, Table]:
+def _untied(tables: dict[str, Table], tuned: Tuned) -> dict[str, Table]:
     width = tuned.inputs.shape[1:]
     shared = next(t for t in tables.values() if t.is_input and t.tensor.shape[1:] == width)
     head = replace(shared.tensor, name=f"{tuned.head}.weight")
     return {**tables, head.name: Table(head, 0, is_input=False)}
 
 
-def _with_rows(table: Table, tuned: TunedRows) -> Tensor:
+def _with_rows(table: Table, tuned: Tuned) -> Tensor:
     tensor = table.tensor
     rows = tuned.inputs if table.is_input else tuned.outputs
     if len(tensor.shape) == 1 and tuned.biases is not None:
@@ -83,8 +95,18 @@ def _with_rows(table: Table, tuned: TunedRows) -> Tensor:
 
     def blocks() -> Iterator[bytes]:
         values = tensor.read()
-        values[tuned.ids] = rows
+        # A special token may lack a row.
+        has_row = np.array(tuned.ids, np.int64) < len(values)
+        values[np.array(tuned.ids, np.int64)[has_row]] = rows[has_row]
         for start in range(0, len(values), _ROWS_PER_BLOCK):
             yield values[start : start + _ROWS_PER_BLOCK].tobytes()
+
+    return replace(tensor, blocks=blocks)
+
+
+def _updated(tensor: Tensor, update: LowRank) -> Tensor:
+    def blocks() -> Iterator[bytes]:
+        values = tensor.read()
+        yield (values + update.left @ update.right).astype(values.dtype).tobytes()
 
     return replace(tensor, blocks=blocks)

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 from vocabsmith.cache.job import Job
 from vocabsmith.checks.check import ReportPart
-from vocabsmith.config.entry import Calibrate, Evaluate
-from vocabsmith.corpus.sample import read_samples
+from vocabsmith.config.model import Calibrate, Evaluate
+from vocabsmith.corpus.sample import Samples, read_samples
 from vocabsmith.jsonfiles import Json, write_record
 from vocabsmith.model.config_ids import refuse_uncalibratable, refuse_unsupported
+from vocabsmith.model.memory import refuse_before_download
 from vocabsmith.outputs.output import Materials, Output, Planned
 
 if TYPE_CHECKING:
@@ -46,6 +47,8 @@ class Model(Output):
         samples = materials.samples("held_out", None)
         if entry.calibrate:
             refuse_uncalibratable(source.config, str(entry.base))
+            if entry.tunes_model and not materials.context.is_on_cluster:
+                refuse_before_download(source.config, source.gigabytes * 1e9)
             size = max(entry.calibrate.tokens * _BYTES_PER_TOKEN, 10**6)
             texts = {"samples": samples, "training_samples": materials.samples("train", size)}
             own: Json = {"settings": entry.calibrate}
@@ -57,11 +60,14 @@ class Model(Output):
             [],
             {"is_tuned": bool(entry.calibrate)},
             model=model,
+            untuned=[materials.made["untuned"]] if entry.tunes_model else [],
             samples=samples,
         )
         if entry.evaluate:
-            own = {"settings": entry.evaluate}
-            add("evaluate_model", "Evaluating", ["evaluation"], own, model=model, samples=samples)
+            measured = materials.measured
+            own = {"settings": entry.evaluate, "members": measured.members, "corpus": measured.own}
+            files = measured.files
+            add("evaluate_model", "Evaluating", ["evaluation"], own, model=model, samples=files)
         planned.published["model"] = materials.made["model"] = model[0]
         return planned
 
@@ -105,18 +111,23 @@ def check_model(
     base: Path,
     result: Path,
     model: Path,
+    untuned: Path | None,
     samples: list[Path],
     report_part: Path,
 ) -> None:
     from vocabsmith.checks.model_checks import model_folder_checks
 
     tokenizers, texts = _tokenizers(base, result), read_samples(samples)
-    checks = model_folder_checks(source, model, *tokenizers, texts, is_tuned=is_tuned)
+    checks = model_folder_checks(
+        source, model, *tokenizers, texts, is_tuned=is_tuned, untuned=untuned
+    )
     write_record(report_part, ReportPart(checks))
 
 
 def evaluate_model(
     settings: Evaluate,
+    members: dict[str, list[str]],
+    corpus: str | None,
     source: Path,
     base: Path,
     result: Path,
@@ -124,12 +135,15 @@ def evaluate_model(
     samples: list[Path],
     report_part: Path,
 ) -> None:
-    from vocabsmith.checks.model_checks import evaluation_check
+    from vocabsmith.checks.quality_check import quality_check
     from vocabsmith.model.evaluation import evaluate
 
-    figures = evaluate(source, model, *_tokenizers(base, result), settings, read_samples(samples))
-    check = evaluation_check(figures, settings)
-    write_record(report_part, ReportPart.of(figures, *filter(None, [check])))
+    texts, checks = Samples.read(members, samples, corpus), []
+    figures = evaluate(source, model, *_tokenizers(base, result), settings, texts)
+    if settings.max_loss is not None:
+        limited = {name: figures.get("corpora", {}).get(name, figures) for name in members}
+        checks.append(quality_check(limited, settings.max_loss))
+    write_record(report_part, ReportPart.of(figures, *checks))
 
 
 def _tokenizers(base: Path, result: Path) -> tuple["Tokenizer", "Tokenizer"]:

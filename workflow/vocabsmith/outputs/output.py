@@ -15,6 +15,7 @@ from vocabsmith.config.corpus import Content, Part
 from vocabsmith.config.entry import Entry
 from vocabsmith.config.step import StepSettings
 from vocabsmith.config.vocab import Vocab
+from vocabsmith.corpus.sample import distinct_members
 from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.context import Context
 from vocabsmith.model.config_ids import TargetModel
@@ -109,6 +110,27 @@ class OrderedCorpus:
 
 
 @dataclass(frozen=True)
+class PlannedSamples:
+    """What a job reads as `Samples`."""
+
+    members: dict[str, list[str]]
+    paths: dict[str, str]
+    """By member."""
+    own: str | None = None
+
+    @property
+    def files(self) -> list[str]:
+        return [self.paths[name] for name in distinct_members(self.members)]
+
+    def only(self, corpora: list[str]) -> Self:
+        return replace(self, members={name: self.members[name] for name in corpora}, own=None)
+
+    def with_members_apart(self) -> Self:
+        apart = {name: [name] for names in self.members.values() for name in names}
+        return replace(self, members=self.members | apart)
+
+
+@dataclass(frozen=True)
 class Materials:
     """What an entry's outputs can be planned from."""
 
@@ -120,6 +142,8 @@ class Materials:
     model: SourceModel | None
     samples: Callable[[Part, int | None], list[str]]
     """The paths of text sampled from a part of the corpus: that many bytes, or as for checks."""
+    measured: PlannedSamples
+    """The held-out text of the corpus, and the text of each `test_on` corpus."""
     origin: Origin
     frequencies: str | None
     """The path of the result's, on the training text."""

@@ -9,6 +9,7 @@ from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.jsonfiles import Json, read_record
 from vocabsmith.keys.context import Context
 from vocabsmith.locating import hub_file, hub_tokenizer_names, may_be_hub_id
+from vocabsmith.model.architecture import shape_of
 from vocabsmith.model.files import model_file_names, names_in
 from vocabsmith.outputs.output import Origin, Outline, SourceModel
 from vocabsmith.pipeline.jobs.bases import BaseFacts
@@ -127,11 +128,5 @@ def _read(
 
 def _estimated_gigabytes(config: Json) -> float:
     """A transformer of this shape, at two bytes a parameter."""
-
-    def first(*names: str) -> int:
-        section = config.get("text_config") or config
-        return next((section[n] for n in names if isinstance(section.get(n), int)), 0)
-
-    width = first("hidden_size", "n_embd", "d_model", "dim")
-    layers = first("num_hidden_layers", "n_layer", "num_layers", "n_layers")
-    return 2 * width * (14 * width * layers + 2 * first("vocab_size")) / 1e9
+    width, layers, rows = shape_of(config)
+    return 2 * width * (14 * width * layers + 2 * rows) / 1e9

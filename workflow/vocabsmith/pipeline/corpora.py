@@ -107,8 +107,8 @@ class PlannedCorpus:
         job = self._add("counting.count_stored_ids", f"Counting ids in {self.name}", {}, inputs)
         return job / "frequencies.npy"
 
-    def samples(self, part: Part, most_bytes: int) -> dict[str, Job]:
-        """One for each corpus of a mix."""
+    def samples(self, part: Part | None, most_bytes: int) -> dict[str, Job]:
+        """One for each corpus of a mix. Without a `part`, they are drawn from all the text."""
         names = self.corpora.shares(self.name)
         return {
             name: self._add(

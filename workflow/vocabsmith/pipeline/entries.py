@@ -12,10 +12,11 @@ from vocabsmith.keys.code_versions import installed_version
 from vocabsmith.model.files import CARD
 from vocabsmith.model.loading import require_torch
 from vocabsmith.outputs import OUTPUTS
-from vocabsmith.outputs.output import Materials, Planned, SourceModel
+from vocabsmith.outputs.output import Materials, Planned, PlannedSamples, SourceModel
 from vocabsmith.pipeline.bases import Base, find_base
 from vocabsmith.pipeline.chain import PlannedChain
 from vocabsmith.pipeline.corpora import Corpora, PlannedCorpus
+from vocabsmith.pipeline.measuring import Measured
 from vocabsmith.steps.chain import Link
 from vocabsmith.steps.step import step_for
 
@@ -37,6 +38,9 @@ class PlannedEntry:
     report: Job
     published: dict[str, str]
     """By its place in the result's folder: the path of everything but report.json."""
+    fitted: frozenset[str]
+    """The corpora that it or an entry before it was fitted to, with mixes taken apart."""
+    measured: Measured
 
 
 class EntryPlanner:
@@ -60,6 +64,8 @@ class EntryPlanner:
         for member in self._members:
             self._readers[member.name] = self._readers.get(member.name) or self._base.tokenizer
         self._corpus = PlannedCorpus(corpora, entry.corpus, self._readers) if entry.corpus else None
+        own = corpora.shares(entry.corpus) if entry.corpus else ()
+        self._fitted = frozenset(own).union(*(e.fitted for e in (parent, adopted) if e))
         self._chain = PlannedChain(context, name, self._corpus)
         self._start = None
         if parent:
@@ -92,6 +98,7 @@ class EntryPlanner:
         adopted = self._adopted[0].origin if self._adopted else None
         origin = base.origin.after(self._entry.chain, [link.tokenizer for link in links], adopted)
         chat_reader = None if origin.keeps_special_tokens else last.tokenizer
+        measured = Measured(self._name, tokenizers, self._measured_samples())
         materials = Materials(
             context,
             self._name,
@@ -99,6 +106,7 @@ class EntryPlanner:
             tokenizers,
             base.model,
             self._samples,
+            measured.samples,
             origin,
             self._chain.counts(last, "frequencies"),
             lambda corpus: self._corpora.in_order(corpus, self._readers, chat_reader),
@@ -106,6 +114,7 @@ class EntryPlanner:
         )
         outputs = [output.plan(materials) for output in OUTPUTS]
         manifest = self._manifest(outputs)
+        outputs.append(self._plan_test_on(measured))
         report = self._plan_report(links, last, outputs, manifest, origin.outline.ancestor)
         published = {name: report / name for name in ("report.html", "manifest.json", *TABLES)}
         published["tokenizer"] = last.tokenizer
@@ -125,7 +134,9 @@ class EntryPlanner:
         )
         as_base = replace(as_base, source_class=self._spelling.source_class)
         corpus, line = self._entry.corpus, self._line | {self._name: last.tokenizer}
-        return PlannedEntry(as_base, last, corpus, self._readers, line, report, published)
+        return PlannedEntry(
+            as_base, last, corpus, self._readers, line, report, published, self._fitted, measured
+        )
 
     def _plan_steps(self) -> list[Link[str]]:
         links: list[Link[str]] = []
@@ -145,6 +156,34 @@ class EntryPlanner:
 
     def _samples(self, part: Part, size: int | None) -> list[str]:
         return [job / "sample.json" for job in self._sample_jobs(part, size).values()]
+
+    def _test_samples(self) -> dict[str, Job]:
+        """Of the `test_on` corpora and their members, but for those of the entry's own."""
+        corpora, size = self._corpora, int(self._entry.checks.sample_mb * 1e6)
+        own = self._sample_jobs("held_out", None)
+        names = (name for corpus in self._entry.test_on for name in corpora.shares(corpus))
+        return {
+            name: PlannedCorpus(corpora, name, self._readers).samples(
+                "held_out" if name in self._fitted else None, size
+            )[name]
+            for name in names
+            if name not in own
+        }
+
+    def _measured_samples(self) -> PlannedSamples:
+        jobs, entry = self._sample_jobs("held_out", None) | self._test_samples(), self._entry
+        members = {c: list(self._corpora.shares(c)) for c in (entry.corpus, *entry.test_on) if c}
+        paths = {name: job / "sample.json" for name, job in jobs.items()}
+        return PlannedSamples(members, paths, entry.corpus)
+
+    def _plan_test_on(self, measured: Measured) -> Planned:
+        jobs, every = self._test_samples(), measured.samples.with_members_apart()
+        own = {every.own, *self._sample_jobs("held_out", None)}
+        parts = [(["samples", name], job / "report_part.json") for name, job in jobs.items()]
+        if others := [name for name in every.members if name not in own]:
+            job = measured.measure(self._context.graph, every.only(others), ", ".join(others))
+            parts.append((["corpora"], job / "report_part.json"))
+        return Planned(report_parts=parts)
 
     def _samples_of_ids(self, samples: dict[str, Job]) -> dict[str, Job]:
         """One for each corpus of ids, fitted to or not, to tell whether they are the base's."""

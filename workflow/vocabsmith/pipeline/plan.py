@@ -13,7 +13,8 @@ from vocabsmith.keys.context import Context, Inputs
 from vocabsmith.pipeline.corpora import Corpora
 from vocabsmith.pipeline.entries import EntryPlanner, PlannedEntry
 from vocabsmith.pipeline.groups import grouped
-from vocabsmith.pipeline.publishing import MARKER
+from vocabsmith.pipeline.measuring import plan_comparison
+from vocabsmith.pipeline.publishing import MARKER, TABLE
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,8 @@ class Plan:
     notices: list[str]
 
 
-def make_plan(config: Config, root: Path = Path()) -> Plan:
-    context = Context(config, root)
+def make_plan(config: Config, root: Path = Path(), *, is_on_cluster: bool = False) -> Plan:
+    context = Context(config, root, is_on_cluster=is_on_cluster)
     corpora, graph = Corpora(context), context.graph
     planned: dict[str, PlannedEntry] = {}
 
@@ -78,10 +79,20 @@ def make_plan(config: Config, root: Path = Path()) -> Plan:
         f"{kind}s": [entry.report / f"{kind}.json" for entry in entries.values()]
         for kind in ("report", "manifest")
     }
-    function = "report.index.write_index"
-    index = graph.add(function, "Writing the index", {"sweeps": sweeps}, pages, is_local=True)
+    shared, further = plan_comparison(graph, [entry.measured for entry in entries.values()])
+    index = graph.add(
+        "report.index.write_index",
+        "Writing the index",
+        {"sweeps": sweeps, "members": list(shared.members.items()), "measured": list(further)},
+        pages | {"figures": [job / "report_part.json" for job in further.values()]},
+        is_local=True,
+        is_heavy=True,
+    )
     markers = [str(result.publication.marker) for result in by_name.values()]
     inputs: Inputs = {"index": index / "index.html", "published": markers}
+    # An entry could have this name before there was such a file.
+    if TABLE not in map(str.casefold, entries):
+        inputs = {**inputs, "table": index / TABLE}
     conclusion = closing("conclude", "Summing up", {}, inputs, MARKER)
     jobs = grouped(graph.jobs, graph.built)
     return Plan(context.results, jobs, by_name, conclusion, context.remotes.notices)

@@ -18,7 +18,7 @@ from pathlib import Path
 from vocabsmith.cache.store import KEY, checksum, file_status, write_atomically
 from vocabsmith.jsonfiles import read_record
 
-MARKER = ".published-"
+MARKER, TABLE = ".published-", "summary.csv"
 _PREVIOUS, _OUTDATED, _LISTING, _INCOMING = "previous", "OUTDATED.txt", ".files.json", ".incoming-"
 _TIMESTAMP = ".snakemake_timestamp"
 _OUTDATED_TEXT = (

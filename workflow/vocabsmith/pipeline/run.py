@@ -19,21 +19,22 @@ from vocabsmith.model.files import CARD
 from vocabsmith.pipeline.display import Display
 from vocabsmith.pipeline.messages import Messages
 from vocabsmith.pipeline.plan import make_plan
-from vocabsmith.pipeline.publishing import Published, moved_note
+from vocabsmith.pipeline.publishing import TABLE, Published, moved_note
 from vocabsmith.reading.config_files import read_config
 
 
 class Run:
     def __init__(self, workflow: Any, config: Json, root: Path) -> None:
         settings = _settings(workflow, config)
-        self.plan = plan = make_plan(settings, Path() if root.samefile(".") else root)
+        root = Path() if root.samefile(".") else root
+        self.plan = plan = make_plan(settings, root, is_on_cluster=bool(workflow.nodes))
         self._workflow, self._root = workflow, plan.results.root
         self._publications = [result.publication for result in plan.by_name.values()]
         self._messages = Messages(plan.results)
         self._display = Display.take_over(workflow, self._messages)
         self._in_dag: list[Job] = []
         self.target = str(self._marker(plan.conclusion))
-        self.places = {"index.html"} | {
+        self.places = {"index.html", TABLE} | {
             f"{name}/{place}"
             for name, result in plan.by_name.items()
             for place in ("report.json", *result.publication.settings["names"])
@@ -60,7 +61,9 @@ class Run:
         if (self._root / path).exists():
             return (self._root / path).is_dir()
         if path in self.places:
-            is_file = re.fullmatch(rf"index\.html|[^/]+/(model/{CARD}|export/.*\..*)", path)
+            is_file = re.fullmatch(
+                rf"index\.html|summary\.csv|[^/]+/(model/{CARD}|export/.*\..*)", path
+            )
             return not is_file and "." not in path.split("/")[1]
         return path in self.plan.by_name or not re.search(r"\.[^/]*$|[A-Z]$", path)
 

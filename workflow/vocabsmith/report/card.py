@@ -8,6 +8,7 @@ from typing import Any
 from vocabsmith.config.entry import StepItem
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.card import front_matter
+from vocabsmith.report.costs import Costs
 from vocabsmith.report.rendering import render, visible
 
 _LONGEST_SETTINGS = 300
@@ -31,6 +32,7 @@ def write_card(
         name=name,
         steps=[(item.settings.kind, _settings(item)) for item in steps],
         metrics=metrics,
+        costs=Costs(metrics),
         code=model_code(folder, weights),
         quoted=_quoted,
         from_entry=from_entry,

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 
 from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.jsonfiles import Json
-from vocabsmith.report.drawing import COLOURS, draw, label_compactly
+from vocabsmith.report.drawing import COLOURS, Chart, draw, label_compactly
 from vocabsmith.report.tables import TokenTable
 from vocabsmith.tokenizer.id_map import NO_ID
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -29,13 +28,6 @@ _LETTER = regex.compile(r"[\p{L}--\p{Script=Common}]", regex.VERSION1)
 _NAMED = regex.compile("|".join(rf"(?P<{name}>\p{{Script={name}}})" for name in _SCRIPTS))
 
 
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    caption: str
-    svg: Markup
-
-
 def report_charts(table: TokenTable, lengths: Mapping[str, Sequence[int]]) -> list[Chart]:
     sides = {"base": table.base_counts, "result": table.counts}
     ranked = {side: _ranked(c) for side, c in sides.items() if c is not None and c.any()}
@@ -43,14 +35,6 @@ def report_charts(table: TokenTable, lengths: Mapping[str, Sequence[int]]) -> li
     if any(any(values) for values in lengths.values()):
         charts.append(_lengths(lengths))
     return [*charts, _scripts(table)]
-
-
-def sweep_chart(name: str, sizes: list[int], costs: list[float], cost: str) -> Chart:
-    def plot(axes: Axes) -> None:
-        axes.plot(sizes, costs, marker="o", color=COLOURS["result"])
-        label_compactly(axes.xaxis)
-
-    return Chart(name, f"{cost}, at each size.", draw(plot, "Vocabulary size", cost, left=0.18))
 
 
 def shortlist_svg(shortlist: Json, sample: str) -> Markup:

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import matplotlib as mpl
@@ -20,7 +21,15 @@ COLOURS = {
     "result": "#000004",
     "good": "#000005",
     "bad": "#000006",
+    "unsure": "#000007",
 }
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    svg: Markup
 
 
 def draw(plot: Callable[[Axes], None], x_label: str, y_label: str, *, left: float = 0.16) -> Markup:

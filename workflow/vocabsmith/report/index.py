@@ -1,47 +1,58 @@
-"""The page that puts all results side by side."""
+"""The page and the table that put all results side by side."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vocabsmith.jsonfiles import Json, read_json, read_record
+from vocabsmith.checks.check import ReportPart
+from vocabsmith.jsonfiles import read_json, read_record
+from vocabsmith.report.comparison import comparison, write_csv
+from vocabsmith.report.costs import LOSSY_FROM, MEASURES, Costs
 from vocabsmith.report.rendering import render
 from vocabsmith.report.summary import Report
 
 if TYPE_CHECKING:
-    from vocabsmith.report.charts import Chart
+    from vocabsmith.report.drawing import Chart
 
 
 def write_index(
-    sweeps: dict[str, list[str]], reports: list[Path], manifests: list[Path], page: Path
+    sweeps: dict[str, list[str]],
+    members: list[tuple[str, list[str]]],
+    measured: list[str],
+    reports: list[Path],
+    manifests: list[Path],
+    figures: list[Path],
+    page: Path,
+    table: Path,
 ) -> None:
-    rows = [
-        vars(read_record(report, Report)) | {"settings": read_json(manifest)["settings"]}
-        for report, manifest in zip(reports, manifests, strict=True)
-    ]
-    metrics = {row["name"]: row["metrics"] for row in rows}
-    charts = [
+    """`members` has each corpus with those of its mix. `figures` are of the entries `measured`."""
+    read = [read_record(report, Report) for report in reports]
+    parts = (read_record(file, ReportPart).metrics for file in figures)
+    compared = comparison(read, dict(zip(measured, parts, strict=True)), dict(members))
+    write_csv(compared, table)
+    costs = {report.name: Costs(report.metrics) for report in read}
+    cells = compared.astype(object).where(compared.notna(), None).to_dict("records")
+    render(
+        "index.html",
+        page,
+        reports=[
+            vars(report) | {"settings": read_json(manifest)["settings"]}
+            for report, manifest in zip(read, manifests, strict=True)
+        ],
+        costs=costs,
+        corpora=[corpus for corpus, _ in members],
+        cells={(cell["name"], cell["corpus"]): cell for cell in cells},
+        measures=MEASURES,
+        lossy_from=LOSSY_FROM,
+        charts=_charts(sweeps, costs) if sweeps else [],
+    )
+
+
+def _charts(sweeps: dict[str, list[str]], costs: dict[str, Costs]) -> list["Chart"]:
+    # Matplotlib is slow to import, and most configs have no sweep.
+    from vocabsmith.report.sweeps import sweep_charts
+
+    return [
         chart
         for sweep, names in sweeps.items()
-        for chart in _sweep_charts(sweep, [metrics[name] for name in names])
-    ]
-    render("index.html", page, reports=rows, charts=charts)
-
-
-def _sweep_charts(name: str, results: list[Json]) -> list["Chart"]:
-    # Matplotlib is slow to import, and most configs have no sweep.
-    from vocabsmith.report.charts import sweep_chart
-
-    results = sorted((r for r in results if "result" in r), key=lambda r: r["result"]["size"])
-    costs = {
-        "Tokens, relative to the base": [r.get("tokens_ratio") for r in results],
-        "Bytes per token": [r["result"].get("bytes_per_token") for r in results],
-        "Bits per byte": [
-            r.get("evaluation", {}).get("bits_per_byte", {}).get("result") for r in results
-        ],
-    }
-    sizes = [r["result"]["size"] for r in results]
-    return [
-        sweep_chart(name, sizes, values, cost)
-        for cost, values in costs.items()
-        if values and None not in values
+        for chart in sweep_charts(sweep, [costs[name] for name in names])
     ]

@@ -10,6 +10,7 @@ from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.jsonfiles import Json
 from vocabsmith.report.card import loading_code
 from vocabsmith.report.charts import report_charts, shortlist_svg
+from vocabsmith.report.costs import MEASURES, Costs
 from vocabsmith.report.rendering import render, visible
 from vocabsmith.report.summary import Report
 from vocabsmith.report.tables import TokenTable, commonest_first
@@ -35,6 +36,8 @@ def write_report_page(
         target,
         report=report,
         metrics=report.metrics,
+        costs=Costs(report.metrics),
+        measures=MEASURES,
         manifest=manifest,
         base=manifest["settings"].get("base"),
         code=loading_code(folder, report.metrics, bool(table.result.dropped_ids)),

@@ -7,6 +7,7 @@ from typing import Self
 
 from vocabsmith.checks.check import Check, ReportPart
 from vocabsmith.jsonfiles import Json
+from vocabsmith.report.costs import Costs
 
 FORMAT_VERSION = 1
 
@@ -43,12 +44,15 @@ def summary(reports: list[Report], folder: Path, *, has_index: bool = False) -> 
     for report, row in zip(
         reports, tabulate(rows, tablefmt="plain", disable_numparse=True).split("\n"), strict=True
     ):
-        lines.append(row)
+        lines += [row, *(f"    {line}" for line in Costs(report.metrics).lines())]
         for check in report.checks:
             if check.passed is not True:
                 example = f" For example: {check.example!r}" if check.example else ""
                 lines.append(f"    {check.name}: {check.detail}{example}")
         lines += [f"    Note: {note}" for note in report.notes]
+    if narrow := [report.name for report in reports if Costs(report.metrics).has_only_own_text]:
+        which = f" for {', '.join(narrow)}" * (len(narrow) < len(reports))
+        lines.append(f"Other text was not measured{which}, and can cost far more: set test_on.")
     lines += [f"All results: {folder / 'index.html'}"] * has_index
     if failed := [report.name for report in reports if not report.passed]:
         lines.append(f"Not published, because a check failed: {', '.join(failed)}")

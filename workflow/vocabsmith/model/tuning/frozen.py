@@ -8,6 +8,7 @@ import torch
 
 from vocabsmith.model.loading import context_length
 from vocabsmith.model.scoring import start_id
+from vocabsmith.model.tuning.precision import autocast, narrow_layers
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -24,16 +25,19 @@ class FrozenModel:
     def __init__(
         self, model: Any, base: Tokenizer, result: Tokenizer, pieces: dict[int, list[int]]
     ) -> None:
+        narrow_layers(model)
         self.model, self.device = model, model.device
         self.embedding, self.head = model.get_input_embeddings(), model.get_output_embeddings()
         self.start = start_id(result)
-        self.new_ids = torch.tensor(list(pieces), device=self.device)
+        self.new_ids = torch.tensor(list(pieces), dtype=torch.long, device=self.device)
         self.pieces = list(pieces.values())
         self.slots = torch.full((len(result),), OLD, device=self.device)
         self.slots[self.new_ids] = torch.arange(len(pieces), device=self.device)
         origins = torch.from_numpy(base_ids(base, result)).to(self.device)
+        origins[origins >= len(self.head.weight)] = NO_ID
         self.surviving = origins[origins != NO_ID]
         """The base ids that the result still has."""
+        self.unused = torch.tensor(result.dropped_ids, dtype=torch.long, device=self.device)
         origins[self.new_ids] = torch.tensor([found[0] for found in self.pieces]).to(origins)
         self.first_pieces = origins
         """For each id of the result, the base id that its text begins with, or NO_ID."""
@@ -41,6 +45,16 @@ class FrozenModel:
         probe = torch.arange(min(len(base), len(self.embedding.weight), 64), device=self.device)
         looked_up, stored = self.embedding(probe), self.embedding.weight[probe]
         self._input_scale = looked_up.float().norm() / stored.float().norm()
+
+    @property
+    def is_tied(self) -> bool:
+        return self.head.weight is self.embedding.weight
+
+    def gathered(self, table: torch.Tensor) -> torch.Tensor:
+        """A row for each id of the result: that of its first piece, or else the mean of all."""
+        rows = table[self.first_pieces].float()
+        rows[self.first_pieces == NO_ID] = table.mean(0, dtype=torch.float32)
+        return rows
 
     def length(self, most: int) -> int:
         return context_length(self.model, most)
@@ -60,14 +74,24 @@ class FrozenModel:
 
     def piece_means(self, table: torch.Tensor, part: slice) -> torch.Tensor:
         """Per new token, the mean row of that part of its pieces; of all, if it is empty."""
-        return torch.stack([table[found[part] or found].float().mean(0) for found in self.pieces])
+        means = [table[found[part] or found].float().mean(0) for found in self.pieces]
+        return torch.stack(means) if means else table[:0].float()
 
-    def states(self, ids: torch.Tensor, new_rows: torch.Tensor, module: Any) -> torch.Tensor:
-        """What `module` receives for the result's `ids`, given a row for each new one in turn."""
+    def logits(self, ids: torch.Tensor) -> torch.Tensor:
+        """For the base's `ids`."""
+        with autocast(self.device):
+            return self.model(input_ids=ids, use_cache=False).logits.float()
+
+    def states(
+        self, ids: torch.Tensor, rows: torch.Tensor, module: Any, given: torch.Tensor | None = None
+    ) -> torch.Tensor:
+        """What `module` receives for the result's `ids`. There is a row for each place that is
+        `given`, in turn. By default those are the places of new tokens."""
+        places = self.slots[ids] != OLD if given is None else given
 
         def insert(_module: Any, _inputs: Any, output: torch.Tensor) -> torch.Tensor:
-            scaled = (new_rows * self._input_scale).to(output.dtype)
-            return output.masked_scatter((self.slots[ids] != OLD)[..., None], scaled)
+            scaled = (rows * self._input_scale).to(output.dtype)
+            return output.masked_scatter(places[..., None], scaled)
 
         with self.embedding.register_forward_hook(insert):
             return self.base_states(self.first_pieces[ids].clamp(min=0), module)
@@ -83,7 +107,7 @@ class FrozenModel:
         with ExitStack() as stack:
             stack.enter_context(module.register_forward_pre_hook(stop, with_kwargs=True))
             stack.enter_context(suppress(_Reached))
-            self.model(input_ids=ids, use_cache=False)
+            self.logits(ids)
         return received[0].float()
 
 

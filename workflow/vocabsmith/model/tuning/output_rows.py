@@ -12,6 +12,7 @@ import torch
 from torch.nn.functional import normalize
 
 from vocabsmith.model.tuning.frozen import OLD, FrozenModel, symmetric_power
+from vocabsmith.model.tuning.head import Head, Rows
 from vocabsmith.progress import progress_bar
 
 _WINDOWS_PER_PASS = 4
@@ -20,8 +21,10 @@ _EPOCHS = 2
 _LEAST_STEPS_PER_EPOCH = 20
 # The first piece keeps its frozen row and so its full probability. New tokens start this many
 # nats higher to compete with it.
-_HEAD_START = 0.5
+_HEAD_START = 0.2
 _LATER_PIECES_WEIGHT = 0.15
+# The base's samples are few, and all that speaks for text unlike the corpus.
+_REPLAY_WEIGHT = 10.0
 _OWN_RATE, _SHARED_RATE, _OFFSET_RATE = 0.015, 0.012, 0.15
 
 
@@ -33,31 +36,7 @@ class _Observed:
     old_mass: torch.Tensor
     """The log-sum-exp of the surviving tokens' logits."""
     slots: torch.Tensor
-
-
-class _Head:
-    """The head as one matrix, with any bias as a last column, and what the model does after it."""
-
-    def __init__(self, frozen: FrozenModel) -> None:
-        weight, self._bias = frozen.head.weight, getattr(frozen.head, "bias", None)
-        self.table = weight if self._bias is None else torch.cat([weight, self._bias[:, None]], 1)
-        config = frozen.model.config.get_text_config()
-        self._cap = getattr(config, "final_logit_softcapping", None)
-        probe = frozen.surviving[None, :2]
-        plain = frozen.head(frozen.base_states(probe, frozen.head).to(weight.dtype)).float()
-        final = frozen.model(input_ids=probe, use_cache=False).logits.float()
-        if self._cap:
-            final = self._cap * (final / self._cap).clamp(-0.999, 0.999).atanh()
-        self._scale = final.norm() / plain[..., : final.shape[-1]].norm()
-
-    def inputs(self, states: torch.Tensor) -> torch.Tensor:
-        if self._bias is not None:
-            states = torch.cat([states, torch.ones_like(states[:, :1])], 1)
-        return states * self._scale
-
-    def logits(self, inputs: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
-        plain = (inputs.to(rows.dtype) @ rows.T).float()
-        return self._cap * (plain / self._cap).tanh() if self._cap else plain
+    weights: torch.Tensor
 
 
 def fit_output_rows(
@@ -65,11 +44,12 @@ def fit_output_rows(
     input_rows: torch.Tensor,
     counts: torch.Tensor,
     text: list[list[int]],
+    replayed: list[list[int]],
     generator: torch.Generator,
 ) -> torch.Tensor:
     """A row per new token, with its bias as a last column if the head has one."""
-    head = _Head(frozen)
-    seen = _observe(frozen, head, input_rows, text)
+    head = Head(frozen)
+    seen = _observe(frozen, head, input_rows, [(text, 1), (replayed, _REPLAY_WEIGHT)])
     sample = seen.states[:: len(seen.states) // 50_000 + 1].to(frozen.device)
     whitening = symmetric_power(sample.T @ sample / len(sample), -0.5)
     # Most heads have no bias, but along this direction every state measures about one.
@@ -115,31 +95,40 @@ def _log_shares(frozen: FrozenModel, counts: torch.Tensor) -> torch.Tensor:
     return shares.to(frozen.device)[frozen.new_ids].log().float()
 
 
-def _loss(head: _Head, rows: torch.Tensor, seen: _Observed, chosen: torch.Tensor) -> torch.Tensor:
+def _loss(head: Head, rows: torch.Tensor, seen: _Observed, chosen: torch.Tensor) -> torch.Tensor:
     """Cross-entropy, less the logits of old targets, which nothing here can change."""
-    states, old_mass, slots = (
-        part[chosen].to(rows.device) for part in (seen.states, seen.old_mass, seen.slots)
+    states, old_mass, slots, weights = (
+        part[chosen].to(rows.device) for part in vars(seen).values()
     )
-    logits = head.logits(states, rows)
+    logits = head.logits(states, Rows(rows))
     targets = logits.gather(1, slots.clamp(min=0)[:, None])[:, 0] * (slots != OLD)
-    return (torch.logaddexp(logits.logsumexp(1), old_mass) - targets).mean()
+    return ((torch.logaddexp(logits.logsumexp(1), old_mass) - targets) * weights).mean()
 
 
 def _observe(
-    frozen: FrozenModel, head: _Head, input_rows: torch.Tensor, text: list[list[int]]
+    frozen: FrozenModel,
+    head: Head,
+    input_rows: torch.Tensor,
+    texts: list[tuple[list[list[int]], float]],
 ) -> _Observed:
-    old_rows, text = head.table[frozen.surviving], sorted(text, key=len)
-    parts = []
-    total = sum(len(row) - 1 for row in text)
+    """Each text comes with its weight."""
+    old_rows, parts = Rows(head.table[frozen.surviving]), []
+    groups = [
+        (ordered[at : at + _WINDOWS_PER_PASS], weight)
+        for text, weight in texts
+        for ordered in [sorted(text, key=len)]
+        for at in range(0, len(text), _WINDOWS_PER_PASS)
+    ]
+    total = sum(len(row) - 1 for group, _ in groups for row in group)
     with progress_bar("Reading the training text", total=total, unit="token") as bar:
-        for at in range(0, len(text), _WINDOWS_PER_PASS):
-            group = text[at : at + _WINDOWS_PER_PASS]
+        for group, weight in groups:
             ids = frozen.padded([row[:-1] for row in group], frozen.start)
             targets = frozen.padded([row[1:] for row in group], -1)
             slots = frozen.slots[ids]
             states = frozen.states(ids, input_rows[slots[slots != OLD]], frozen.head)
             inputs = head.inputs(states[targets >= 0])
-            old_mass = head.logits(inputs, old_rows).logsumexp(1)
-            parts.append((inputs.cpu(), old_mass.cpu(), frozen.slots[targets[targets >= 0]].cpu()))
+            old_mass = head.logits(inputs, old_rows).logsumexp(1).cpu()
+            wanted, weights = frozen.slots[targets[targets >= 0]], torch.full_like(old_mass, weight)
+            parts.append((inputs.cpu(), old_mass, wanted.cpu(), weights))
             bar.update(len(inputs))
     return _Observed(*(torch.cat(column) for column in zip(*parts, strict=True)))

@@ -56,6 +56,8 @@ def write_report(
         {token: reason for step in steps for token, reason in step.reasons.items()},
     )
     own = ReportPart(metrics={"changes": table.changes()})
+    corpus = own.metrics["corpus"] = planned["settings"].get("corpus")
+    own.metrics["test_on"] = [c for c in planned["settings"]["test_on"] if c != corpus]
     table.write(tables)
     written = {file.stem: file for file in tables}
     if table.base is not None:

@@ -18,7 +18,7 @@ _EVIDENCE_SHARDS, _EVIDENCE_CHARACTERS = 4, 15_000
 
 def draw_sample(
     corpus: str,
-    part: Part,
+    part: Part | None,
     most_bytes: int,
     shards: list[Shard],
     holdout: list[Shard],
@@ -26,24 +26,27 @@ def draw_sample(
     evidence: Path,
     report_part: Path,
 ) -> None:
-    """`holdout` has the shards of the corpus that is named as the holdout, if one is."""
+    """`holdout` has the shards of the corpus that is named as the holdout, if one is.
+
+    Without a `part`, nothing was fitted to the corpus, and all of it is held out.
+    """
     for setting, group in (("", shards), ("The holdout of ", holdout)):
         if group and not any(shard.documents(*PARTS) for shard in group):
             raise VocabsmithError(
                 f"{setting}corpora.{corpus} has no text. Check its files and its column."
             )
     is_split = any(shard.documents("held_out") for shard in shards) and not are_too_small(shards)
-    source = holdout if holdout and part == "held_out" else shards
-    parts = (part,) if is_split else PARTS
+    source = holdout if holdout and part != "train" else shards
+    parts = (part,) if is_split and part else PARTS
     batches = (batch for shard in source for part in parts for batch in shard.read(part))
     drawn = sampling.draw_sample(batches, most_bytes)
     write_record(sample, drawn.texts)
     notes = [note for shard in shards + holdout for note in shard.listing.notes]
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more notes like these were left out."]
-    if is_split:
+    if is_split and part:
         notes[:0] = _holdout_notes(shards)
-    elif not holdout:
+    elif part and not holdout:
         cause = "is too small for a" if shards[0].listing.holdout else "is set to have no"
         notes.append(f"The corpus {cause} held-out part, so checks and figures use training text.")
     if drawn.clipped:
@@ -52,13 +55,14 @@ def draw_sample(
     trained_on: tuple[Part, ...] = ("train",) if is_split else PARTS
     write_record(evidence, _evidence(shards, trained_on))
     metrics = {
-        "is_held_out": is_split or bool(holdout),
+        "is_held_out": is_split or bool(holdout) or not part,
         "documents": len(drawn.texts),
         "bytes": sum(len(text.encode()) for text in drawn.texts),
         "training_documents": sum(shard.documents(*trained_on) for shard in shards),
         "training_bytes": sum(shard.text_bytes(*trained_on) for shard in shards),
         "skipped_rows": sum(shard.listing.skipped_rows for shard in shards + holdout),
     }
+    metrics |= {} if part else {"training_documents": 0, "training_bytes": 0}
     write_record(report_part, ReportPart([], notes, metrics))
 
 

@@ -34,8 +34,11 @@ def require_pass(published: Path, marker: Path) -> str:
     return message
 
 
-def conclude(request: Path, index: Path, published: list[Path], marker: Path) -> str:
-    moved, reports = Published(marker.parent).publish({"index.html": index}), _reports(published)
+def conclude(
+    request: Path, index: Path, table: Path | None, published: list[Path], marker: Path
+) -> str:
+    files = {file.name: file for file in (index, table) if file}
+    moved, reports = Published(marker.parent).publish(files), _reports(published)
     lines = [moved_note(moved), summary(reports, marker.parent, has_index=True)]
     message = "\n".join(filter(None, lines))
     if not all(report.passed for report in reports):

@@ -1,0 +1,62 @@
+"""How words fare, taking words as people read them and not as one tokenizer cuts them."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import regex
+
+from vocabsmith.checks.reloading import leading_texts
+from vocabsmith.checks.subject import Subject
+from vocabsmith.jsonfiles import Json
+
+_CHARACTERS, _SHOWN, _LONGEST_WORD = 200_000, 30, 60
+# Chinese and Japanese mark no words, so each of their characters counts as one.
+_ALONE = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
+_LETTERS = rf"[[\p{{L}}\p{{M}}]--{_ALONE}]+"
+_WORD = regex.compile(rf"{_ALONE}|{_LETTERS}(?:['’]{_LETTERS})*", regex.VERSION1)
+
+
+def single_token_share(subject: Subject, texts: Sequence[str]) -> float | None:
+    """Of the words in the first texts, those that one known token covers."""
+    unknown = _unknown_id(subject)
+    whole = [len(ids) == 1 and ids[0] != unknown for _, ids in _words(subject, texts)]
+    return sum(whole) / len(whole) if whole else None
+
+
+def damaged_words(base: Subject, result: Subject, texts: Sequence[str]) -> list[Json]:
+    """The commonest words that now take more tokens, or are now unknown or deleted."""
+    old_unknown, new_unknown = _unknown_id(base), _unknown_id(result)
+    counts: Counter[str] = Counter()
+    forms: dict[str, Json] = {}
+    for (word, old), (_, new) in zip(_words(base, texts), _words(result, texts), strict=True):
+        is_lost = old and old_unknown not in old and (not new or new_unknown in new)
+        if len(new) > len(old) > 0 or is_lost:
+            before, after = _pieces(base, old), _pieces(result, new)
+            if before != after and len(word) <= _LONGEST_WORD:
+                counts[word] += 1
+                forms.setdefault(word, {"before": before, "after": after})
+    return [{"word": word, "count": n, **forms[word]} for word, n in counts.most_common(_SHOWN)]
+
+
+def _words(subject: Subject, texts: Sequence[str]) -> Iterator[tuple[str, list[int]]]:
+    """Each word with the ids that cover it, where it stands."""
+    some = leading_texts(texts, _CHARACTERS)
+    for text, ids, offsets in zip(some, subject.ids(some), subject.offsets(some), strict=True):
+        starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
+        for start, end in _spans(text):
+            yield text[start:end], ids[bisect_right(ends, start) : bisect_left(starts, end)]
+
+
+@lru_cache(maxsize=4096)
+def _spans(text: str) -> list[tuple[int, int]]:
+    return [word.span() for word in _WORD.finditer(text)]
+
+
+def _unknown_id(subject: Subject) -> int | None:
+    return subject.tokenizer.ids.get(subject.tokenizer.unknown or "")
+
+
+def _pieces(subject: Subject, ids: list[int]) -> list[str]:
+    return [subject.tokenizer.readable(subject.tokenizer.tokens[i]) for i in ids]

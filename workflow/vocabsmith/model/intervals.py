@@ -1,0 +1,34 @@
+"""A figure over excerpts, with the interval that a paired bootstrap gives it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+_RESAMPLES, _PERCENTILES = 2000, (2.5, 97.5)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of_ratio(cls, parts: ArrayLike, wholes: ArrayLike = 1) -> Self:
+        """The sum of `parts` over that of `wholes`. Each has a number per excerpt, and an
+        excerpt's two are drawn together, so how hard it is for both models cancels out."""
+        above, below = np.broadcast_arrays(np.asarray(parts, float), np.asarray(wholes, float))
+        generator, count = np.random.default_rng(0), len(above)
+        draws = (generator.integers(count, size=count) for _ in range(_RESAMPLES))
+        ratios = [above[drawn].sum() / whole for drawn in draws if (whole := below[drawn].sum())]
+        low, high = np.percentile(ratios, _PERCENTILES).tolist()
+        return cls(float(above.sum() / below.sum()), low, high)
+
+    @property
+    def interval(self) -> list[float]:
+        return [self.low, self.high]
+
+    def complement(self) -> Self:
+        return type(self)(1 - self.value, 1 - self.high, 1 - self.low)

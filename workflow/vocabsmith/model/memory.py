@@ -1,0 +1,60 @@
+"""How much memory `tune: model` takes, so that what cannot fit is refused before it starts."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
+from vocabsmith.model.architecture import shape_of
+from vocabsmith.model.loading import WIDEN_BELOW_BYTES
+
+_LIBRARIES_BYTES = 800e6
+_TOKENS_PER_STEP = 320
+# Bytes for each value of a table, each logit of a step, and each state of a step in each layer.
+_TABLE, _LOGIT, _STATE = 32, 32, 100
+# Before the download, a model's size is worked out from its config, which can be a third too much.
+_PLANNING_MARGIN = 1.5
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def tuning_bytes(config: Json, stored: float) -> float:
+    """`stored` is the size of the weights on disk. The number of tokens plays no part."""
+    width, layers, rows = shape_of(config)
+    is_narrow = "16" in str(config.get("dtype") or config.get("torch_dtype"))
+    weights = stored * (2 if is_narrow and stored < WIDEN_BELOW_BYTES else 1)
+    step = _TOKENS_PER_STEP * (_LOGIT * rows + _STATE * width * layers)
+    return _LIBRARIES_BYTES + weights + _TABLE * rows * width + step
+
+
+def refuse_before_download(config: Json, stored: float) -> None:
+    """For a run on this machine. Only torch can say what a GPU holds, so the job judges that."""
+    if not shutil.which("nvidia-smi"):
+        _require(tuning_bytes(config, stored), _host_bytes(), "this machine", _PLANNING_MARGIN)
+
+
+def refuse_before_loading(config: Json, stored: float) -> None:
+    import torch
+
+    if torch.cuda.is_available():
+        _require(tuning_bytes(config, stored), torch.cuda.mem_get_info()[1], "the GPU")
+    else:
+        _require(tuning_bytes(config, stored), _host_bytes(), "this machine")
+
+
+def _host_bytes() -> int:
+    total = int(psutil.virtual_memory().total)
+    with suppress(OSError, ValueError):
+        return min(total, int(_CONTAINER_LIMIT.read_text()))
+    return total
+
+
+def _require(needed: float, held: float, place: str, margin: float = 1) -> None:
+    if needed > held * margin:
+        raise VocabsmithError(
+            f"calibrate.tune: model needs about {needed / 1e9:,.1f} GB of memory for this base, "
+            f"and {place} has {held / 1e9:,.1f} GB. Send the rule calibrate_model to a larger "
+            "machine, or use a smaller base."
+        )

@@ -1,0 +1,105 @@
+"""What an edit cost on each corpus that it was measured on, and where it cost most."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from vocabsmith.checks.quality_check import loss_in_words
+from vocabsmith.jsonfiles import Json
+
+LOSSY_FROM = 0.005
+"""A tokenizer that loses more of a text's characters than this owes some compression to that."""
+MEASURES = {
+    "language modelling": "Change in bits per byte",
+    "classification": "Changed answers",
+    "tagging": "Changed tags",
+    "embedding": "Similarity lost",
+}
+"""By task: what its `loss` is."""
+
+
+def by_corpus(section: Json, own: str | None) -> dict[str, Json]:
+    """A section of the metrics has the entry's own corpus at its top, and the others below."""
+    return ({own: section} if own else {}) | dict(section.get("corpora", {}))
+
+
+def loses_text(figures: Json) -> bool:
+    return bool(figures.get("lost_share", 0) > LOSSY_FROM)
+
+
+@dataclass(frozen=True)
+class Costs:
+    metrics: Json
+
+    @cached_property
+    def tokenizer(self) -> dict[str, Json]:
+        """By corpus: the figures of `base` and `result`."""
+        found = by_corpus(self.metrics, self.metrics.get("corpus"))
+        return {name: one for name, one in found.items() if one.get("result", {}).get("tokens")}
+
+    @cached_property
+    def model(self) -> dict[str, Json]:
+        found = by_corpus(self.metrics.get("evaluation", {}), self.metrics.get("corpus"))
+        return {name: one for name, one in found.items() if "loss" in one}
+
+    @property
+    def task(self) -> str:
+        return str(self.metrics.get("evaluation", {}).get("task", ""))
+
+    @property
+    def worst_for_tokenizer(self) -> str | None:
+        """Where most text was lost anew; else where it grew most; else where it is longest."""
+
+        def badness(name: str) -> tuple[float, float, float]:
+            found = self.tokenizer[name]
+            lost = found["result"].get("lost_share", 0) - (found["base"] or {}).get("lost_share", 0)
+            ratio, density = found.get("tokens_ratio", 1), found["result"]["bytes_per_token"]
+            return lost * (lost > LOSSY_FROM), ratio, -density
+
+        return max(self.tokenizer, key=badness, default=None)
+
+    @property
+    def worst_for_model(self) -> str | None:
+        return max(self.model, key=lambda name: self.model[name]["loss"]["value"], default=None)
+
+    @property
+    def megabytes(self) -> tuple[float, float] | None:
+        """Of the model's files, before and after."""
+        sizes = self.metrics.get("calibration", {}).get("file_bytes")
+        sizes = sizes or self.metrics.get("weights", {}).get("file_bytes")
+        return (sizes["base"] / 1e6, sizes["result"] / 1e6) if sizes else None
+
+    @property
+    def has_only_own_text(self) -> bool:
+        return bool(self.tokenizer) and not self.metrics.get("test_on")
+
+    def of_tokenizer(self, corpus: str) -> str:
+        found, phrases = self.tokenizer[corpus], []
+        result = found["result"]
+        if growth := found.get("tokens_ratio", 1) - 1:
+            phrases.append(f"{abs(growth):.1%} {'more' if growth > 0 else 'fewer'} tokens")
+        phrases.append(f"{result['bytes_per_token']:.3f} bytes per token")
+        if loses_text(result):
+            was = f" (the base: {found['base']['lost_share']:.1%})" if found["base"] else ""
+            phrases.append(f"{result['lost_share']:.1%} of the characters lost{was}")
+        return ", ".join(phrases)
+
+    def of_model(self, corpus: str) -> str:
+        return loss_in_words(self.model[corpus])
+
+    def lines(self) -> Iterator[str]:
+        """For the console, below the figures on the entry's own corpus."""
+        if (worst := self.worst_for_tokenizer) and set(self.tokenizer) != {self.metrics["corpus"]}:
+            yield f"Text: {_at(worst, self.tokenizer)}, {self.of_tokenizer(worst)}."
+        if self.megabytes:
+            size = "Model: {:,.1f} → {:,.1f} MB".format(*self.megabytes)
+            worst = self.worst_for_model
+            yield (
+                f"{size}; {_at(worst, self.model)}, {self.of_model(worst)}."
+                if worst
+                else f"{size}."
+            )
+
+
+def _at(worst: str, corpora: dict[str, Json]) -> str:
+    return f"on {worst}" if len(corpora) == 1 else f"worst on {worst}"
