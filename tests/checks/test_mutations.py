@@ -21,6 +21,7 @@ JOBS = {
     "subset": lambda base: base.subset(TEXTS, size=400, keep_tokens="Ð¼Ð¸ÑĢ", drop_tokens="Ġthe"),
     "min_count": lambda base: base.subset(TEXTS, min_count=40),
     "coverage": lambda base: base.subset(TEXTS, coverage=0.7),
+    "max_growth": lambda base: base.subset(TEXTS, max_growth=0.05),
     "scripts": lambda base: base.subset(scripts="Latin"),
     "extend": lambda base: base.extend(TEXTS, add=100),
     "train": lambda _: vocabsmith.train(
@@ -49,6 +50,8 @@ BUGS = {
     "min_count off": ("min_count", "subset.edit", "n >= least", "n >= least * 2", "request_met: min_count"),
     "coverage short": ("coverage", "subset.edit", "coverage * total", "coverage * total * 0.9", "request_met: coverage"),
     "coverage ignored": ("coverage", "subset.edit", "settings.coverage * total", "total * 2", "request_met: coverage"),
+    "budget overspent": ("max_growth", "subset.growth", "<= limit:", "<= limit * 2:", "request_met: max_growth"),
+    "budget unspent": ("max_growth", "subset.growth", "<= limit:", "<= limit / 9:", "request_met: max_growth"),
     "scripts ignored": ("scripts", "subset.edit", "settings.scripts, tree", "[], tree", "request_met: scripts"),
     "1 token for 100": ("extend", "extend.edit", "missing, add)", "missing, 1)", "request_met: add"),
     "trained too small": ("train", "train.edit", "[:room]", "[: room // 2]", "request_met: size"),

@@ -1,19 +1,25 @@
 import json
 import random
+import shutil
 
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from tiny_models import byte_tokenizer, random_model, save_model
+from jobs import failures, planned, report_part
+from tiny_models import byte_tokenizer, edit_json, random_model, save_model
 from vocabsmith.checks.model_checks import logits_check, model_id_check
+from vocabsmith.checks.row_check import tuned_model_check
 from vocabsmith.config.model import Calibrate
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.model import loading
+from vocabsmith.model import loading, memory
 from vocabsmith.model.calibration import calibrate
 from vocabsmith.model.loading import load_model
 from vocabsmith.model.scoring import bits_per_byte
 from vocabsmith.model.weights import write_model
+from vocabsmith.steps.subset.replacement import with_placeholders
 from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.files import save_tokenizer
+from vocabsmith.tokenizer.loading import load_tokenizer
 
 torch = pytest.importorskip("torch")
 
@@ -59,9 +65,9 @@ def trained(tmp_path_factory):
     return source, folder / "means"
 
 
-def run(source, means, target, *, tokens=1200, train=TRAIN, held_out=HELD_OUT, result=RESULT):
-    settings = Calibrate(tokens=tokens)
-    return calibrate(means, BASE, result, settings, iter(train), held_out, target, source)
+def run(source, means, target, *, train=TRAIN, held_out=HELD_OUT, result=RESULT, **settings):
+    settings, base = Calibrate(**{"tokens": 1200, **settings}), load_tokenizer(source)
+    return calibrate(means, base, result, settings, iter(train), held_out, target, source)
 
 
 def contents(folder):
@@ -87,7 +93,12 @@ def test_rows_that_score_worse_held_out_are_not_kept(trained, tmp_path):
     source, means = trained
     # This text makes one new token likely everywhere; the held-out text has none.
     facts = run(
-        source, means, tmp_path, train=[" fox" * 300], held_out=["r", "b", "o", "w"] * 2 + [" "]
+        source,
+        means,
+        tmp_path,
+        train=[" fox" * 300],
+        held_out=["r", "b", "o", "w"] * 2 + [" "],
+        replay=0,
     )
     assert facts["bits_per_byte"]["after"] > facts["bits_per_byte"]["before"]
     assert (facts["kept"], facts["untied"]) == (False, False)
@@ -138,6 +149,116 @@ def test_only_new_rows_change(tmp_path, architecture, settings, untied):
     assert model_id_check(source, tmp_path / "tuned", BASE, result).passed
 
 
+@pytest.mark.parametrize("tune", ["rows", "model"])
+def test_replay_keeps_what_the_corpus_does_not_show(trained, tmp_path, tune):
+    narrow = [" red fox runs" * count for count in range(2, 9)] * 80
+    scores = []
+    for replay in (0, 0.5):
+        folder, texts = tmp_path / str(replay), {"train": narrow, "held_out": narrow[:3]}
+        facts = run(*trained, folder, tune=tune, replay=replay, tokens=3000, **texts)
+        assert facts["kept"] and bool(facts["replayed_texts"]) == bool(replay)
+        scores.append(bits_per_byte(load_model(folder), RESULT, HELD_OUT))
+    assert scores[1] < scores[0]
+
+
+OTHER = byte_tokenizer([text[::-1] for text in TEXTS] + TEXTS[:40], 25)
+EDITS = {
+    "subset": BASE.with_tokens(BASE.tokens[:-4]),
+    "ids kept": with_placeholders(BASE.with_tokens(BASE.tokens[:-4]), BASE.tokens),
+    "extend": RESULT,
+    "train": OTHER,
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_tuning_the_model_wins_back_loss_and_adds_no_parameter(trained, tmp_path, edit):
+    source, result, means, tuned = trained[0], EDITS[edit], tmp_path / "means", tmp_path / "tuned"
+    sizes = write_model(source, BASE, result, means, "tiny")
+    facts = run(source, means, tuned, result=result, tune="model", tokens=10**4, train=TRAIN * 9)
+    assert facts["kept"] and not facts["untied"] and "plain adaptation" in facts["notes"][-1]
+    assert facts["bits_per_byte"]["after"] < 0.95 * facts["bits_per_byte"]["before"]
+    assert facts["parameters"] == sizes["parameters"] and tuned_model_check(means, tuned).passed
+    assert load_model(tuned).num_parameters() == load_model(means).num_parameters()
+
+
+@pytest.mark.parametrize(
+    ("architecture", "settings"),
+    [
+        ("GPT2LMHeadModel", {}),
+        ("GPTNeoXForCausalLM", {}),
+        ("PhiForCausalLM", {}),
+        ("PhiForCausalLM", {"tie_word_embeddings": True}),
+        ("OPTForCausalLM", {"word_embed_proj_dim": 8}),
+        ("Gemma2ForCausalLM", {"final_logit_softcapping": 3.0}),
+        ("GraniteForCausalLM", {"logits_scaling": 4.0, "embedding_multiplier": 3.0}),
+        ("MixtralForCausalLM", {"num_local_experts": 2}),
+    ],
+)
+def test_the_saved_model_is_the_one_that_was_tuned(tmp_path, monkeypatch, architecture, settings):
+    from vocabsmith.model.tuning import precision, tune, whole
+
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    monkeypatch.setattr(whole, "_ADAPTER_RATE", 0.05)
+    model = teach(random_model(architecture, len(BASE) + 3, initializer_range=0.02, **settings), 20)
+    source = save_model(model, BASE, tmp_path / "base", max_shard_size="20kB")
+    result = OTHER.with_tokens(reversed(OTHER.tokens))
+    ids, expected = torch.tensor(Encoder.of(result).encode(TRAIN[:1])), []
+
+    def fit_and_predict(frozen, tuned, *rest):
+        fitted, head = whole.fit_model(frozen, tuned, *rest), whole.Head(frozen)
+        inputs, outputs = frozen.gathered(frozen.embedding.weight), frozen.gathered(head.table)
+        inputs[fitted.ids], outputs[fitted.ids] = fitted.inputs, fitted.outputs
+        with tuned.attached():
+            states = frozen.states(ids, inputs[ids[0]], frozen.head, ids >= 0)[0]
+        expected.append(head.logits(head.inputs(states), whole.Rows(outputs)))
+        assert tuned.updates() and precision.product_type(frozen.device) == torch.float32
+        return fitted
+
+    monkeypatch.setattr(tune, "fit_model", fit_and_predict)
+    write_model(source, BASE, result, tmp_path / "means", "tiny")
+    assert run(source, tmp_path / "means", tmp_path / "a", result=result, tune="model")["kept"]
+    assert torch.allclose(load_model(tmp_path / "a")(ids).logits[0], expected[0], atol=2e-3)
+
+
+@pytest.mark.parametrize("fault", ["not finite", "added", "type", "config"])
+def test_a_damaged_tuned_model_fails_its_check(trained, tmp_path, fault):
+    shutil.copytree(trained[1], tmp_path, dirs_exist_ok=True)
+    stored, name = load_file(tmp_path / "model.safetensors"), "model.norm.weight"
+    changes = {
+        "not finite": {name: stored[name] * float("nan")},
+        "added": {"lm_head.weight": stored[name]},
+        "type": {name: stored[name].astype("float16")},
+    }
+    save_file(stored | changes.get(fault, {}), tmp_path / "model.safetensors")
+    if fault == "config":
+        edit_json(tmp_path / "config.json", tie_word_embeddings=False)
+    check = tuned_model_check(trained[1], tmp_path)
+    assert check.passed is False and fault in check.detail
+
+
+def test_planning_tunes_an_adopted_model_and_refuses_what_cannot_work(
+    trained, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    save_tokenizer(OTHER, tmp_path / "other")
+    (tmp_path / "text.txt").write_text("\n".join(TEXTS))
+    corpora = {"text": {"files": "text.txt", "document": "line", "holdout": 0.2}}
+    entry = {"base": str(trained[0]), "corpus": "text", "weights": True}
+    entry |= {"steps": [{"adopt": {"tokenizer": "./other"}}]}
+    entry["calibrate"] = {"tokens": 900, "tune": "model"}
+    plan = planned(corpora, a=entry)
+    assert report_part(plan, "calibrate_model").metrics["kept"]
+    checked = report_part(plan, "check_model")
+    assert not failures(checked)
+    assert {"logits", "new_rows", "tuned_model"} <= {c.name for c in checked.checks if c.passed}
+    with pytest.raises(VocabsmithError, match=r"b\.export\.gguf: .* tune: model changes in 'a'"):
+        planned(corpora, a=entry, b={"base": "a", "export": {"gguf": {"source": "a.gguf"}}})
+    monkeypatch.setattr(memory, "_host_bytes", lambda: 4e8)
+    monkeypatch.setattr(shutil, "which", lambda name: None)
+    with pytest.raises(VocabsmithError, match=r"about 0\.8 GB .* this machine has 0\.4 GB"):
+        planned(corpora, a=entry)
+
+
 def test_a_checkpoint_saved_without_its_head_gets_one(tmp_path):
     model = teach(random_model("GPT2LMHeadModel", len(BASE), initializer_range=0.02), 50)
     source = save_model(model, BASE, tmp_path / "base")
@@ -147,6 +268,10 @@ def test_a_checkpoint_saved_without_its_head_gets_one(tmp_path):
     write_model(source, BASE, RESULT, tmp_path / "means", "tiny")
     assert run(source, tmp_path / "means", tmp_path / "tuned", tokens=400)["kept"]
     assert set(load_file(tmp_path / "tuned/model.safetensors")) == {*stored, "lm_head.weight"}
+    assert run(source, tmp_path / "means", tmp_path / "whole", tune="model")["kept"]
+    before, after = (load_file(tmp_path / one / "model.safetensors") for one in ("means", "whole"))
+    assert set(after) == set(bare)
+    assert (before["h.0.mlp.c_proj.weight"] != after["h.0.mlp.c_proj.weight"]).any()
 
 
 def test_a_masked_model_is_refused_by_name(tmp_path):
