@@ -1,6 +1,7 @@
 """Each kind of model's own figure, held to what transformers gives on the saved folders."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -21,11 +22,11 @@ WORDS = [word for word in " ".join(prose()[:8]).split() if word.isascii() and wo
 TEXTS = list(dict.fromkeys(" ".join(WORDS[at : at + 6]) for at in range(0, 360, 6)))
 BASE = byte_tokenizer(TEXTS, 150, template=True)
 CUT, REORDERED = BASE.with_tokens(BASE.tokens[:300]), BASE.with_tokens(reversed(BASE.tokens))
-TAGS = {"id2label": {0: "O", 1: "B-NAME", 2: "I-NAME"}}
+TAGS = {"id2label": {0: "O", 1: "B-NAME", 2: "I-NAME"}, "initializer_range": 0.1}
 
 
 def evaluated(folder, architecture, result, samples=None, **settings):
-    model = random_model(architecture, len(BASE), initializer_range=1.0, **settings)
+    model = random_model(architecture, len(BASE), **{"initializer_range": 1.0} | settings)
     source = save_model(model, BASE, folder / "base")
     write_model(source, BASE, result, folder / "edited", "tiny")
     samples = samples or Samples({"own": ["own"]}, {"own": TEXTS}, "own")
@@ -71,9 +72,9 @@ def test_a_tagger_is_held_to_the_words_that_either_model_tags(tmp_path):
     answers = evaluated(tmp_path, "BertForTokenClassification", CUT, **TAGS)["answers"]
     before, after = (
         [
-            int(logits[encoding.word_ids().index(word)].argmax())
-            for encoding, logits in side
-            for word in range(6)
+            int(logits[encoding.char_to_token(word.start())].argmax())
+            for text, (encoding, logits) in zip(TEXTS, side, strict=True)
+            for word in re.finditer(r"\w+", text)
         ]
         for side in outputs(tmp_path, "AutoModelForTokenClassification")
     )

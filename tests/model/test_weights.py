@@ -194,7 +194,7 @@ def test_side_files_are_carried_unless_they_hold_the_old_ids(tmp_path):
     assert json_in(target, "processor_config.json") == {"image_token_id": 1}
 
     def verdict():
-        return next(side_checks(source, target, TEN, result, []))
+        return next(side_checks(source, target, TEN, result, [], target))
 
     assert verdict().passed
     edit_json(target / "processor_config.json", image_token_id=0)

@@ -49,7 +49,8 @@ def test_a_cut_classifier_fails_its_gate_on_reviews_and_a_reordered_one_passes(t
     except VocabsmithError as error:
         pytest.skip(str(error))
     subjects = ("The film", "Her acting", "This sequel", "The ending")
-    verdicts = ["superb", "dreadful", "hilarious", "tedious", "gorgeous", "clumsy", "delightful", "lifeless"]
+    verdicts = ["superb", "dreadful", "hilarious", "tedious"]
+    verdicts += ["gorgeous", "clumsy", "delightful", "lifeless"]
     reviews = [f"{subject} was {verdict}." for subject in subjects for verdict in verdicts]
     project = Project(tmp_path)
     for corpus, texts in (("docs", prose()), ("reviews", reviews)):
