@@ -42,6 +42,7 @@ def arguments():
     )
     parser.add_argument("--tunings", nargs="*", default=["model", "rows", "control"])
     parser.add_argument("--tokens", type=int, default=50_000)
+    parser.add_argument("--replay", type=float, default=Calibrate(tokens=1).replay)
     parser.add_argument("--excerpts", type=int, default=LanguageModelling.excerpts)
     return parser.parse_args()
 
@@ -89,7 +90,8 @@ def run_job(given, scratch, pool, name, edit, corpus, other):
     print_row("Base", source)
     print_row("Edited", scratch / "edited")
     for tuning in (one for one in given.tunings if one != "rows" or step == "extend"):
-        settings = Calibrate(tokens=given.tokens, tune="rows" if tuning == "rows" else "model")
+        tune = "rows" if tuning == "rows" else "model"
+        settings = Calibrate(tokens=given.tokens, tune=tune, replay=given.replay)
         model, target = scratch / ("same" if tuning == "control" else "edited"), scratch / tuning
         cost = pool.submit(timed_calibration, source, model, settings, sample, target).result()
         print_row("Control" if tuning == "control" else f"tune: {tuning}", target, cost)

@@ -1,4 +1,4 @@
-"""The same work done with other libraries: peers.py WORK TOKENIZER.json OUTPUT SHARD..."""
+"""The same work done with other libraries: peers.py WORK TOKENIZER.json SHARD..."""
 
 import json
 import sys
@@ -15,16 +15,36 @@ def batches(shards):
             yield batch["text"].to_pylist()
 
 
-def count_plainly(file, shards):
+def encode_plainly(file, shards):
+    """Counts the ids, and writes them to plain.bin with an end-of-text token after each text."""
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(file)
     tokenizer.no_padding()
     tokenizer.no_truncation()
+    roles = json.loads(Path(file).with_name("tokenizer_config.json").read_text())
+    end = tokenizer.token_to_id(roles["eos_token"])
+    counts = np.zeros(tokenizer.get_vocab_size(), np.int64)
+    with Path("plain.bin").open("wb") as written:
+        for texts in batches(shards):
+            rows = tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+            ids = np.fromiter(chain.from_iterable([*row.ids, end] for row in rows), np.int64)
+            counts += np.bincount(ids, minlength=len(counts))
+            counts[end] -= len(rows)
+            ids.astype("<u2" if len(counts) <= 1 << 16 else "<u4").tofile(written)
+    return counts.tolist()
+
+
+def count_with_tokenizers_1(file, shards):
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(file).compile()
     counts = np.zeros(tokenizer.get_vocab_size(), np.int64)
     for texts in batches(shards):
-        encodings = tokenizer.encode_batch_fast(texts, add_special_tokens=False)
-        ids = np.fromiter(chain.from_iterable(encoding.ids for encoding in encodings), np.int64)
+        rows = tokenizer.encode_batch(
+            texts, add_special_tokens=False, padding=None, truncation=None
+        )
+        ids = np.concatenate([np.from_dlpack(row.ids_dlpack) for row in rows])
         counts += np.bincount(ids, minlength=len(counts))
     return counts.tolist()
 
@@ -67,5 +87,5 @@ def train_with_gigatoken(file, shards):
 
 
 if __name__ == "__main__":
-    work, file, output, *shards = sys.argv[1:]
-    Path(output).write_text(json.dumps(globals()[work](file, shards)))
+    work, file, *shards = sys.argv[1:]
+    Path("peer.json").write_text(json.dumps(globals()[work](file, shards)))

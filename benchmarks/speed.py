@@ -1,139 +1,143 @@
-"""Counting, training and a whole run, beside other libraries on the same text.
+"""Counting, token files, whole runs and training, beside other libraries on the same text.
 
-    python benchmarks/speed.py CORPUS... [--bases openai-community/gpt2 FOLDER ...]
+    python benchmarks/speed.py CORPUS... [--bases NAME...] [--chats NAME] [--runs NAME...]
 
-Counting and training start from the same Arrow shards on one thread. vocabsmith's figures add up
-its real jobs, each a process with its own start-up. gigatoken takes part if it is installed.
+All start from the same Arrow shards, on one thread, and must find the same ids. "Plain" is
+`encode_batch_fast`. gigatoken takes part if it is installed, and tokenizers 1.0 if `--tokenizers-1`
+names the folder from `pip install --no-deps --target FOLDER 'tokenizers>=1'`.
 """
 
 import argparse
+import filecmp
 import json
 import sys
 import tempfile
+from contextlib import chdir
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
-from measuring import ONE_THREAD, Cost, measure, print_heading, print_row, run_workflow
-from vocabsmith.cache.store import write_atomically
-from vocabsmith.config.root import Config
-from vocabsmith.config.validation import validate
-from vocabsmith.jsonfiles import serialized
-from vocabsmith.pipeline.plan import make_plan
+from jobs import Jobs
+from measuring import ONE_THREAD, measure, print_heading, print_row, run_workflow
+from texts import read_texts
 
 GPT2 = "openai-community/gpt2"
-OUTPUTS = {
-    "read_files": {"shard": "shard"},
-    "count_words": {"words": "words"},
-    "merge_counts": {"words": "words"},
-    "count_tokens": {"frequencies": "frequencies.npy"},
-    "train": {"edited": "tokenizer", "front_end": "front_end.json", "outcome": "outcome.json"},
-}
+COUNTING = ("count_words", "merge_counts", "count_tokens")
+TOKENIZING = ("encode_shard", "write_tokens", "check_tokens")
 
 
-class Jobs:
-    """One entry's jobs, run one at a time."""
-
-    def __init__(self, files, entry, folder):
-        corpora = {"text": {"files": files, "holdout": 0}}
-        settings = {"corpora": corpora, "tokenizers": {"t": {"corpus": "text", **entry}}}
-        self.plan = make_plan(validate(Config, {**settings, "results": str(folder / "results")}))
-        self.folder = folder
-        self.run("read_files")
-
-    def jobs(self, rule):
-        return [job for job in self.plan.jobs.values() if job.rule == rule]
-
-    def folders(self, rule):
-        return [self.plan.results.root / job.folder for job in self.jobs(rule)]
-
-    def run(self, *rules):
-        jobs = [job for rule in rules for job in self.jobs(rule)]
-        return sum((measure(self.command(job), self.folder, ONE_THREAD) for job in jobs), Cost())
-
-    def command(self, job):
-        results = self.plan.results
-        write_atomically(results.job_file(job.key), serialized(job))
-        files = {"base": [], "downloads": []} if job.rule == "read_files" else {}
-        files |= job.inputs | {name: [job / file] for name, file in OUTPUTS[job.rule].items()}
-        command = [sys.executable, "-m", "vocabsmith.pipeline.jobs", results.root, job.key]
-        for name, paths in {"log": ["job.log"], **files}.items():
-            command += [f"--{name}", *(results.root / path for path in paths)]
-        return command
-
-    def peer(self, work, rule):
-        """Its cost and its result, for the tokenizer that `rule` made."""
-        shards = [
-            file for folder in self.folders("read_files") for file in folder.glob("*/train-*")
-        ]
-        tokenizer = self.folders(rule)[0] / "tokenizer/tokenizer.json"
-        command = [sys.executable, Path(__file__).with_name("peers.py").resolve(), work, tokenizer]
-        cost = measure([*command, "peer.json", *sorted(shards)], self.folder, ONE_THREAD)
-        return cost, json.loads((self.folder / "peer.json").read_text())
+def peer(jobs, work, rule="read_base", environment=None):
+    """Its cost and its result, for the tokenizer that `rule` made."""
+    shards = [f for folder in jobs.folders("read_files") for f in sorted(folder.glob("*/train-*"))]
+    tokenizer = jobs.folders(rule)[0] / "tokenizer/tokenizer.json"
+    command = [sys.executable, Path(__file__).with_name("peers.py"), work, tokenizer, *shards]
+    cost = measure(command, None, ONE_THREAD | (environment or {}))
+    return cost, json.loads(Path("peer.json").read_text())
 
 
-def compare_counting(files, base, folder):
-    jobs, name = Jobs(files, {"base": base}, folder), Path(base).name
-    ours = jobs.run("count_words", "merge_counts", "count_tokens")
-    plain, expected = jobs.peer("count_plainly", "read_base")
-    is_exact = np.load(jobs.folders("count_tokens")[0] / "frequencies.npy").tolist() == expected
-    print_row(f"Counting, {name}: plain", plain, "1")
-    print_row("vocabsmith", ours, f"{plain.cpu / ours.cpu:.1f}×, {agreement(is_exact)}")
-    if base == GPT2 and find_spec("gigatoken"):
-        cost, counts = jobs.peer("count_with_gigatoken", "read_base")
-        print_row(
-            "gigatoken", cost, f"{plain.cpu / cost.cpu:.1f}×, {agreement(counts == expected)}"
-        )
+def compare_counting(files, base, label, given):
+    """Prints a row, and returns the cost of the plain way."""
+    with tempfile.TemporaryDirectory(dir=".") as folder:
+        jobs = Jobs(files, {"base": base, "tokenize": {"formats": ["bin"]}}, Path(folder))
+        plain, expected = peer(jobs, "encode_plainly")
+
+        def cell(seconds, is_same=True):
+            return f"{seconds:.1f} ({plain.cpu / seconds:.1f}×){'' if is_same else ' DIFFERENT'}"
+
+        def other(work, environment=None):
+            try:
+                cost, counts = peer(jobs, work, environment=environment)
+            except RuntimeError:
+                return "refused"
+            return cell(cost.cpu, counts == expected)
+
+        apart, together = jobs.apart(*COUNTING), jobs.together(*COUNTING)
+        counts = np.load(jobs.folders("count_tokens")[0] / "frequencies.npy").tolist()
+        cells = [cell(together, counts == expected), cell(apart.cpu), f"{apart.megabytes:,.0f}"]
+        together = jobs.together(*TOKENIZING)
+        written = jobs.folders("write_tokens")[0] / "tokens/train.bin"
+        cells.append(cell(together, filecmp.cmp("plain.bin", written, shallow=False)))
+        cells.append(other("count_with_gigatoken") if find_spec("gigatoken") else "")
+        newer = given.tokenizers_1 and {"PYTHONPATH": str(given.tokenizers_1)}
+        cells.append(other("count_with_tokenizers_1", newer) if newer else "")
+    print(f"| {label} | {plain.cpu:.1f} | {' | '.join(cells)} |", flush=True)
     return plain
 
 
-def compare_training(files, folder):
-    # Real text has <pad> and <mask> in it, and only tokenizers' trainer would learn from those.
-    settings = {"size": 32000, "special_tokens": [], "roles": {"pad": "<|padding|>"}}
-    jobs = Jobs(files, {"steps": [{"train": settings}]}, folder)
-    ours = jobs.run("count_words", "merge_counts", "train")
-    theirs, merges = jobs.peer("train_with_tokenizers", "train")
-    spec = json.loads((jobs.folders("train")[0] / "tokenizer/tokenizer.json").read_text())
-    print_row("Training a 32,000-token BPE: tokenizers", theirs, "1")
-    same = agreement(spec["model"]["merges"] == merges)
-    print_row("vocabsmith, counting included", ours, f"{theirs.cpu / ours.cpu:.1f}×, {same}")
-    if find_spec("gigatoken"):
-        cost, _ = jobs.peer("train_with_gigatoken", "train")
-        print_row("gigatoken", cost, f"{theirs.cpu / cost.cpu:.1f}×")
+def as_chats(files):
+    with (path := Path("chats.jsonl").resolve()).open("w") as file:
+        for text in read_texts(*files):
+            halves = {"user": text[: len(text) // 2], "assistant": text[len(text) // 2 :]}
+            messages = [{"role": role, "content": half} for role, half in halves.items()]
+            print(json.dumps({"messages": messages}), file=file)
+    return [str(path)]
 
 
-def compare_whole_runs(files, plain, folder, cores):
-    def config(size):
-        entry = {"base": GPT2, "corpus": "text", "steps": [{"subset": {"size": size}}]}
-        return {"corpora": {"text": {"files": files}}, "tokenizers": {"small": entry}}
+def compare_whole_runs(files, plain, cores):
+    """`plain` has the cost of plain counting, by base."""
 
-    whole = run_workflow(config(8000), folder, cores)
-    print_row(
-        "The whole run, gpt2 → 8,000, empty cache", whole, f"{whole.cpu / plain.cpu:.2f} of plain"
-    )
-    idle = measure([sys.executable, "-m", "snakemake", "--version"], folder)
+    def run(base, size):
+        entry = {"base": base, "corpus": "text", "steps": [{"subset": {"size": size}}]}
+        config = {"corpora": {"text": {"files": files}}, "tokenizers": {"small": entry}}
+        return run_workflow(config, Path("whole", Path(base).name), cores)
+
+    for base, cost in plain.items():
+        whole = run(base, 8000)
+        print_row(f"{Path(base).name} → 8,000", whole, f"{whole.cpu / cost.cpu:.2f} of plain")
+    idle = measure([sys.executable, "-m", "snakemake", "--version"])
     print_row("snakemake --version", idle, "1")
-    for name in ("A new size", "A rerun with nothing to do"):
-        cost = run_workflow(config(10000), folder, cores)
+    for name in ("A new size", "Nothing to do"):
+        cost = run(GPT2, 10000)
         print_row(name, cost, f"{cost.cpu / idle.cpu:.1f} times that")
 
 
-def agreement(is_same):
-    return "identical" if is_same else "DIFFERENT"
+def compare_training(files):
+    # Real text has <pad> and <mask> in it, and only tokenizers' trainer would learn from those.
+    settings = {"size": 32000, "special_tokens": [], "roles": {"pad": "<|padding|>"}}
+    jobs = Jobs(files, {"steps": [{"train": settings}]}, Path("training"))
+    ours = jobs.apart("count_words", "merge_counts", "train")
+    theirs, merges = peer(jobs, "train_with_tokenizers", "train")
+    spec = json.loads((jobs.folders("train")[0] / "tokenizer/tokenizer.json").read_text())
+    print_row("Training a 32,000-token BPE: tokenizers", theirs, "1")
+    same = "identical" if spec["model"]["merges"] == merges else "DIFFERENT"
+    print_row("vocabsmith, counting included", ours, f"{theirs.cpu / ours.cpu:.1f}×, {same}")
+    if find_spec("gigatoken"):
+        cost, _ = peer(jobs, "train_with_gigatoken", "train")
+        print_row("gigatoken", cost, f"{theirs.cpu / cost.cpu:.1f}×")
+
+
+def arguments():
+    def located(name):
+        return str(Path(name).resolve()) if Path(name).exists() else name
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", nargs="+", type=located)
+    parser.add_argument("--bases", nargs="*", default=[], type=located, help="besides GPT-2")
+    parser.add_argument("--chats", type=located, help="a base to count the text as chats with")
+    parser.add_argument("--runs", nargs="*", default=[], type=located, help="bases to subset too")
+    parser.add_argument("--tokenizers-1", type=located)
+    parser.add_argument("--cores", type=int, default=2, help="for the whole runs")
+    return parser.parse_args()
+
+
+def main(given):
+    columns = ["CPU seconds", "Plain", "Counting", "With a process per job", "Its peak MB"]
+    columns += ["`tokenize`", "gigatoken", "tokenizers 1.0"]
+    print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
+    bases = dict.fromkeys([GPT2, *given.runs, *given.bases])
+    plain = {base: compare_counting(given.corpus, base, Path(base).name, given) for base in bases}
+    if given.chats:
+        label = f"{Path(given.chats).name}, as chats"
+        compare_counting(as_chats(given.corpus), given.chats, label, given)
+    print()
+    print_heading("In CPU time")
+    runs = {base: plain[base] for base in (GPT2, *given.runs)}
+    compare_whole_runs(given.corpus, runs, given.cores)
+    compare_training(given.corpus)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", nargs="+", type=Path)
-    parser.add_argument("--bases", nargs="*", default=[], help="to count with, besides GPT-2")
-    parser.add_argument("--cores", type=int, default=2, help="for the whole runs")
-    arguments = parser.parse_args()
-    files = [str(path.resolve()) for path in arguments.corpus]
-    with tempfile.TemporaryDirectory() as scratch:
-        print_heading("In CPU time")
-        plain = compare_counting(files, GPT2, Path(scratch))
-        compare_whole_runs(files, plain, Path(scratch, "whole"), arguments.cores)
-        compare_training(files, Path(scratch))
-        for base in arguments.bases:
-            compare_counting(files, base, Path(scratch))
+    options = arguments()
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        main(options)

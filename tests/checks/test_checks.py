@@ -14,8 +14,6 @@ from vocabsmith.config.entry import Checks
 from vocabsmith.config.reorder import Reorder
 from vocabsmith.config.subset import Subset
 from vocabsmith.config.train import Train
-from vocabsmith.counting import count, cut_rules
-from vocabsmith.counting.cutting import Cuts
 from vocabsmith.steps.assessment import Candidate
 from vocabsmith.steps.step import step_for
 from vocabsmith.tokenizer.files import save_tokenizer
@@ -132,9 +130,7 @@ def test_a_stale_template_id_is_noticed(verdicts):
 
 
 def test_wrong_counts_are_noticed(verdicts, monkeypatch):
-    monkeypatch.setattr(cut_rules, "_GPT2", Cuts(cut_rules._GPT2.between | {"aa"}))
-    assert count.word_counter(small_tokenizer("byte-level").front_end).method == "plain"
-    monkeypatch.setattr(count, "_holds", lambda *_: True)
+    monkeypatch.setattr("vocabsmith.scanning.stages.GPT2_PATTERN", r"\p{L}{1,3}")
     assert verdicts("byte-level", {})["reproducible"].passed is False
 
 

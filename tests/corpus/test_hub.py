@@ -6,6 +6,7 @@ import random
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,6 +17,7 @@ from flaky_server import FlakyServer, send
 from stand_in_hub import TOKEN, StandInHub, files_in
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.config.validation import validate
+from vocabsmith.corpus.hub_files import HubFiles
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.files import save_tokenizer
 
@@ -28,6 +30,7 @@ from vocabsmith.config.corpus import Corpus
 from vocabsmith.config.root import Config
 from vocabsmith.corpus.documents import ReadLog
 from vocabsmith.corpus.hub_dataset import hub_documents
+from vocabsmith.corpus.hub_files import list_files
 from vocabsmith.locating import locate
 from vocabsmith.pipeline.plan import make_plan
 
@@ -37,12 +40,15 @@ time.sleep = slept.append
 def pauses():
     return [slept.pop(0) for _ in list(slept)]
 
-def texts(commit, batches=None, **settings):
+def read(parts, batches=None):
     global log
     log = ReadLog()
+    every = (b for settings, files in parts for b in hub_documents(settings, files, None, log))
+    return [text for batch in itertools.islice(every, batches) for text in batch.texts.to_pylist()]
+
+def texts(commit, batches=None, **settings):
     HfFileSystem.clear_instance_cache()
-    found = itertools.islice(hub_documents(Corpus(**settings), commit, None, log), batches)
-    return [text for batch in found for text in batch.texts.to_pylist()]
+    return read([(corpus := Corpus(**settings), list_files(corpus, commit))], batches)
 
 def notes():
     return log.notes
@@ -56,17 +62,21 @@ def streamed(repo_id, commit):
 def notices(results, **entry):
     return make_plan(Config(results=results, tokenizers={"t": entry})).notices
 
-def stream_job(**corpus):
+def stream_jobs(**corpus):
+    HfFileSystem.clear_instance_cache()
     entry = {"corpus": "text", "steps": [{"train": {"size": 300}}]}
     plan = make_plan(Config(corpora={"text": corpus}, tokenizers={"t": entry}))
-    return next(job for job in plan.jobs.values() if job.rule == "stream_dataset")
+    return [job for job in plan.jobs.values() if job.rule == "stream_dataset"]
 
 def planned_texts(**corpus):
-    settings = stream_job(**corpus).settings
-    return texts(settings["commit"], **settings["corpus"])
+    settings = (job.settings for job in stream_jobs(**corpus))
+    return read((Corpus(**one["corpus"]), one["files"]) for one in settings)
 
 def planned_bytes(**corpus):
-    return round(stream_job(**corpus).gigabytes * 1e9)
+    return round(sum(job.gigabytes for job in stream_jobs(**corpus)) * 1e9)
+
+def planned_files(**corpus):
+    return {job.key: job.settings["files"].paths for job in stream_jobs(**corpus)}
 
 def load(name, **options):
     return len(vocabsmith.load(name, **options))
@@ -325,6 +335,49 @@ def test_stopping_early_leaves_later_files_alone(hub, call):
     assert "data/train-3.parquet" not in hub.downloads()
     assert len(call("texts", commit, dataset="acme/long")) == 12_000
     assert "data/train-3.parquet" in hub.downloads()
+
+
+def test_each_file_has_a_job_whatever_chose_it_but_a_limit_has_one_for_all(hub, call):
+    files = {f"data/train-{n}[x].jsonl": jsonl(f"text {n}") for n in range(3)}
+    hub.publish("acme/three", files)
+    jobs = call("planned_files", dataset="acme/three")
+    assert list(jobs.values()) == [[name] for name in files]
+    chosen = call("planned_files", dataset="acme/three", data_files="data/*-[02]*")
+    assert len(chosen) == 2 and chosen.items() < jobs.items()
+    assert list(call("planned_files", dataset="acme/three", limit=2).values()) == [list(files)]
+    hub.requests.clear()
+    assert call("planned_texts", dataset="acme/three") == ["text 0", "text 1", "text 2"]
+    assert set(map(unquote, hub.downloads())) == set(files)
+
+
+def test_very_many_small_files_share_jobs_in_order():
+    files = HubFiles("0" * 40, [f"{n}.txt" for n in range(1001)], "text", {}, None, "A remark.")
+    parts = files.apart(10**6)
+    assert len(parts) == 167 and [path for part in parts for path in part.paths] == files.paths
+    assert [part.remark for part in parts[:2]] == ["A remark.", None]
+    assert len(files.apart(10**11)) == 1001
+
+
+def test_a_cards_options_and_types_hold_for_each_file(hub, call):
+    card = b"""---
+configs:
+- {config_name: default, data_files: '*.csv', sep: ';'}
+dataset_info:
+  features: [{name: id, dtype: int64}, {name: text, dtype: string}]
+---
+"""
+    files = {"a.csv": b"id;text\n1;a, b\n", "b.csv": b"id;text\n2;007\n"}
+    hub.publish("acme/typed", files | {"README.md": card})
+    assert len(call("planned_files", dataset="acme/typed")) == 2
+    assert call("planned_texts", dataset="acme/typed") == ["a, b", "007"]
+
+
+def test_files_that_the_card_filters_are_read_through_the_repository(hub, call):
+    card = b"---\nconfigs:\n- {config_name: default, data_files: '*.parquet', filters: "
+    files = {f"{n}.parquet": parquet(id=[1, 2], text=[f"no {n}", f"yes {n}"]) for n in range(2)}
+    hub.publish("acme/filtered", files | {"README.md": card + b"[[id, '==', 2]]}\n---\n"})
+    assert len(call("planned_files", dataset="acme/filtered")) == 1
+    assert call("planned_texts", dataset="acme/filtered") == ["yes 0", "yes 1"]
 
 
 def test_parquet_takes_about_as_few_requests_as_in_datasets(hub, call):

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import chain
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,11 +13,16 @@ from editing import ids_of
 from families import FAMILIES, FOREIGN, prose, small_tokenizer, trained
 from real_tokenizers import real_tokenizer
 from tiny_models import word_tokenizer
+from vocabsmith.cache.store import Results
 from vocabsmith.checks.check import AWKWARD_TEXTS
+from vocabsmith.corpus import shards
+from vocabsmith.corpus.documents import Documents, ReadLog
 from vocabsmith.counting import frequencies
-from vocabsmith.counting.count import count_texts, word_counter
+from vocabsmith.counting.count import WordCounter, count_texts
 from vocabsmith.counting.word_files import merge_words, mix_weights, read_words, write_words
 from vocabsmith.counting.words import commonest_first, word_table
+from vocabsmith.jsonfiles import write_record
+from vocabsmith.pipeline.jobs import counting as jobs
 
 REAL = ("gpt2", "smollm2", "modernbert", "bert", "t5", "minilm")
 
@@ -26,9 +32,7 @@ def assert_exact(tokenizer, texts, monkeypatch):
     words = count_texts(texts, tokenizer.front_end)
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     monkeypatch.setattr(frequencies, "_SLICE_ROWS", 1000)
-    for threshold in (0, len(words) + 1):
-        monkeypatch.setattr(frequencies, "COMPILED_FROM_WORDS", threshold)
-        assert frequencies.token_frequencies(tokenizer, words).tolist() == expected.tolist()
+    assert frequencies.token_frequencies(tokenizer, words).tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize("name", [*FAMILIES, *REAL])
@@ -55,7 +59,7 @@ def test_random_tokenizers(family, texts, size):
 @pytest.mark.parametrize("family", ["llama2", "metaspace"])
 def test_whole_documents_are_cut_where_no_token_spans(family):
     front_end = small_tokenizer(family).front_end
-    assert word_counter(front_end).method == "fast (seams)"
+    assert WordCounter(front_end).method == "fast (seams)"
     assert "▁the" in count_texts(["of the cat"], front_end)["word"].to_pylist()
 
 
@@ -100,12 +104,21 @@ def test_shards_merge_to_the_whole(tmp_path):
     assert merged.to_pydict() == commonest_first(count_texts(texts, front_end)).to_pydict()
 
 
-def test_totals_are_the_same_however_often_they_are_folded(monkeypatch):
-    front_end, texts = small_tokenizer("byte-level").front_end, [*prose()[:20], "a<s> the"]
-    expected = commonest_first(count_texts(texts, front_end)).to_pydict()
-    monkeypatch.setattr("vocabsmith.counting.tally._PENDING_BYTES", 0)
-    monkeypatch.setattr("vocabsmith.counting.count._BATCH_TEXTS", 1)
-    assert commonest_first(count_texts(texts, front_end)).to_pydict() == expected
+def test_a_job_with_too_many_words_spills_them_and_counts_the_same(tmp_path, monkeypatch):
+    front_end, texts = small_tokenizer("byte-level").front_end, [*prose()[:20], "a<s> the"] * 2
+    write_record(tmp_path / "front_end.json", front_end)
+    batches = (Documents(pa.array([text], pa.large_string()), None) for text in texts)
+    monkeypatch.setattr(shards, "_FILE_BYTES", 1)
+    with Results(tmp_path).building(folder := tmp_path / ("0" * 20)) as draft:
+        shards.write_shard(batches, draft / "shard", 0, None, ReadLog())
+    sizes, write = [], jobs.write_words
+    monkeypatch.setattr(jobs, "write_words", lambda t, to: (sizes.append(len(t)), write(t, to)))
+    monkeypatch.setattr(jobs, "SPILL_BYTES", WordCounter(front_end).nbytes + 8000)
+    shard, words = shards.Shard(folder / "shard"), tmp_path / "words"
+    jobs.count_words("train", (0, 1), shard, tmp_path / "front_end.json", words)
+    expected = commonest_first(count_texts(texts, front_end))
+    assert commonest_first(read_words(words / "words.arrow")).equals(expected)
+    assert max(sizes) < len(expected) / 2 and len(list(words.iterdir())) == 2
 
 
 def test_counts_past_32_bits_stay_exact(tmp_path):

@@ -12,6 +12,7 @@ from flaky_server import FlakyServer
 from runs import CHECKOUT
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
+from vocabsmith.corpus.hub_files import HubFiles
 from vocabsmith.hub import Repository
 from vocabsmith.keys import code_versions
 from vocabsmith.keys.code_versions import bare_source, code_version
@@ -67,6 +68,8 @@ def rerun_after(tmp_path, monkeypatch):
     monkeypatch.setattr(
         "vocabsmith.keys.remotes.resolve", lambda *_, **__: Repository("0" * 40, [], 1)
     )
+    listed = HubFiles("0" * 40, ["a.jsonl"], "json", {}, None, None)
+    monkeypatch.setattr("vocabsmith.pipeline.sources.list_files", lambda *_: listed)
     installed = code_versions.installed_version
 
     def jobs(url, library):

@@ -26,7 +26,8 @@ CONFIGS = [
 @pytest.mark.parametrize("settings", CONFIGS)
 def test_every_config_is_valid(settings):
     entries = settings.get("tokenizers", {"any": {"base": "base"}})
-    assumed = {entry["corpus"]: {"files": "any"} for entry in entries.values() if "corpus" in entry}
+    named = (name for e in entries.values() for name in (e.get("corpus"), *e.get("test_on", ())))
+    assumed = {name: {"files": "any"} for name in named if name}
     whole = {**settings, "corpora": assumed | settings.get("corpora", {}), "tokenizers": entries}
     assert validate(Config, whole).entries
 

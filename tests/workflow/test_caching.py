@@ -3,11 +3,13 @@
 import os
 import shutil
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from corpus_files import as_jsonl
 from families import prose, small_tokenizer
-from flaky_server import FlakyServer
+from flaky_server import FlakyServer, send
 from runs import CHECKOUT, Project
 from stand_in_hub import StandInHub, files_in
 from tiny_models import edit_json
@@ -29,6 +31,11 @@ def config_with(size):
 
 def documents(texts):
     return as_jsonl([{"text": text} for text in texts]).encode()
+
+
+def parquet_of(texts):
+    pq.write_table(pa.table({"text": texts}), file := pa.BufferOutputStream())
+    return file.getvalue().to_pybytes()
 
 
 @pytest.fixture(scope="module")
@@ -147,3 +154,25 @@ def test_remote_sources_are_fetched_once_recorded_and_then_not_needed(project):
     assert not [path for path in written if path.is_file() and b"hunter2" in path.read_bytes()]
     config["corpora"]["hub"]["dataset"] = "acme/other"
     assert "The Hub cannot be reached" in project.run(config, succeeds=False)
+
+
+def test_a_broken_run_on_a_hub_dataset_fetches_only_what_is_missing(project, monkeypatch):
+    files = {f"train-{n}.parquet": parquet_of(prose()[20 * n : 20 * n + 20]) for n in range(3)}
+    config = config_with(400) | {"corpora": {"text": {"dataset": "acme/parts"}}}
+    expected = project.outputs("small")
+    with StandInHub() as hub:
+        hub.publish("acme/parts", files)
+        project.environment, answer = hub.environment(project.folder / "hf"), hub.answer
+        with monkeypatch.context() as broken:
+            broken.setattr(
+                hub,
+                "answer",
+                lambda h, seen: send(h, 403) if "train-1" in seen.path else answer(h, seen),
+            )
+            assert "Reading text: train-1.parquet failed" in project.run(
+                config, "-k", succeeds=False
+            )
+        hub.requests.clear()
+        project.run(config)
+        assert set(hub.downloads()) == {"train-1.parquet"}
+    assert project.outputs("small") == expected

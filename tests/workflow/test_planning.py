@@ -3,6 +3,8 @@
 import gzip
 import json
 import os
+import time
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,8 @@ from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.corpus.shards import PARTS, Shard, write_shard
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.keys import fingerprints
+from vocabsmith.pipeline.manifests import fill_in_hashes
 from vocabsmith.pipeline.plan import make_plan
 from vocabsmith.tokenizer.files import save_tokenizer
 
@@ -143,9 +147,57 @@ def test_a_large_file_is_read_in_stretches(monkeypatch):
     assert len(shards) == 5 and sum(shard.documents(*PARTS) for shard in shards) == 100
 
 
+@pytest.fixture
+def left_to_jobs(monkeypatch):
+    """No corpus is small enough to be hashed while planning. Returns the files that are."""
+    hashed, read = [], fingerprints.sha256_of
+    monkeypatch.setattr(fingerprints, "PLANNING_BYTES", 0)
+    monkeypatch.setattr(fingerprints, "_SETTLED_NANOSECONDS", 0)
+    monkeypatch.setattr(fingerprints, "sha256_of", lambda *a: hashed.append(a[0].name) or read(*a))
+    return hashed
+
+
+def hash_in_jobs(plan):
+    (job,) = map(plan.jobs.get, keys(plan, "hash_files"))
+    job.run(plan.results, {"hashes": [listing := plan.results.root / (job / "hashes.json")]})
+    return listing
+
+
+def test_a_large_corpus_is_hashed_by_a_job_for_each_manifest_that_names_it(left_to_jobs):
+    plan = planned(others={"child": {"base": "t"}})
+    assert "a.txt" not in left_to_jobs
+    listing = hash_in_jobs(plan)
+    report = next(job for job in plan.jobs.values() if job.settings.get("name") == "child")
+    assert [plan.results.root / path for path in report.inputs["file_hashes"]] == [listing]
+    fill_in_hashes(inputs := report.settings["planned"]["inputs"], [], [listing])
+    (file,) = inputs["base"]["inputs"]["corpora"]["c"]["files"]
+    assert file == {"path": "a.txt", "sha256": sha256(Path("a.txt").read_bytes()).hexdigest()}
+
+
+def test_a_large_corpus_keeps_its_counts_when_touched_and_not_when_changed(left_to_jobs):
+    hash_in_jobs(before := planned())
+    assert planned().jobs.keys() == before.jobs.keys()
+    os.utime("a.txt", (1, 1))
+    assert planned().jobs.keys() == before.jobs.keys()
+    for text in ("two document\n" * 100, "short"):
+        Path("a.txt").write_text(text)
+        os.utime("a.txt", (1, 1))
+        assert not keys(planned(), "read_files") & keys(before, "read_files")
+
+
+def test_a_large_corpus_that_changes_after_planning_is_neither_read_nor_hashed(left_to_jobs):
+    plan, status = planned(), Path("a.txt").stat()
+    time.sleep(0.02)
+    Path("a.txt").write_text("two document\n" * 100)
+    os.utime("a.txt", ns=(status.st_atime_ns, status.st_mtime_ns))
+    for job in (read_shards, hash_in_jobs):
+        with pytest.raises(VocabsmithError, match=r"a\.txt changed after the run began"):
+            job(plan)
+
+
 @pytest.mark.parametrize("settled", [0, 10**12])
 def test_a_corpus_that_is_swapped_after_planning_is_noticed(monkeypatch, settled):
-    monkeypatch.setattr("vocabsmith.keys.memory._SETTLED_NANOSECONDS", settled)
+    monkeypatch.setattr("vocabsmith.keys.fingerprints._SETTLED_NANOSECONDS", settled)
     plan, status = planned(), Path("a.txt").stat()
     Path("b.txt").write_text("two document\n" * 100)
     os.utime("b.txt", ns=(status.st_atime_ns, status.st_mtime_ns))
@@ -190,7 +242,7 @@ def test_adding_a_file_counts_only_that_file():
 
 
 def test_content_decides_and_times_do_not(monkeypatch):
-    monkeypatch.setattr("vocabsmith.keys.memory._SETTLED_NANOSECONDS", 0)
+    monkeypatch.setattr("vocabsmith.keys.fingerprints._SETTLED_NANOSECONDS", 0)
     before, status = planned(), Path("a.txt").stat()
     os.utime("a.txt", (1, 1))
     assert planned().jobs.keys() == before.jobs.keys()

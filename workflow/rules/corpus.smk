@@ -23,6 +23,25 @@ rule download_file:
         " --sha256 {output.sha256:q}"
 
 
+rule hash_files:
+    """Hash corpus files for the manifest, where there is too much for planning to hash."""
+    output:
+        hashes=plan.stored("hash_files", "hashes.json"),
+    log:
+        plan.log("hash_files"),
+    group:
+        plan.group
+    resources:
+        mem_mb=plan.scaled(1000),
+        runtime=plan.scaled(5, per_gb=0.5),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --hashes {output.hashes:q}"
+
+
 rule read_files:
     """Read files into a shard. Only chat messages and token ids need the base."""
     input:
@@ -47,7 +66,7 @@ rule read_files:
 
 
 rule stream_dataset:
-    """Stream a Hub dataset into a shard."""
+    """Stream one file of a Hub dataset into a shard; under a `limit`, its first files in turn."""
     input:
         base=plan.upstream("base"),
     output:

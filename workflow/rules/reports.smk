@@ -75,6 +75,7 @@ rule write_report:
         report_parts=plan.upstream("report_parts"),
         illustrations=plan.upstream("illustrations"),
         download_hashes=plan.upstream("download_hashes"),
+        file_hashes=plan.upstream("file_hashes"),
         base_report=plan.upstream("base_report"),
     output:
         page=report(
@@ -107,6 +108,7 @@ rule write_report:
         " --evidence {input.evidence:q}"
         " --report-parts {input.report_parts:q} --illustrations {input.illustrations:q}"
         " --download-hashes @<(printf '%s\\n' {input.download_hashes:q})"
+        " --file-hashes @<(printf '%s\\n' {input.file_hashes:q})"
         " --base-report {input.base_report:q} --page {output.page:q} --report {output.report:q}"
         " --manifest {output.manifest:q} --card {output.card:q} --tables {output.tables:q}"
 

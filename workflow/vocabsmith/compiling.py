@@ -1,16 +1,19 @@
-"""Machine code for the few loops that numpy cannot express, and a hash table for them."""
+"""Machine code for the few loops that numpy cannot express, with a hash table and a trie."""
 
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
+
+from vocabsmith.strings import Bytes, string_buffers
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 EMPTY = -1
-_MIX = 0x2545F4914F6CDD1D
+MIX = 0x2545F4914F6CDD1D
 
 
 def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -32,7 +35,27 @@ def empty_table(most_keys: int) -> NDArray[np.int64]:
 def slot_of(table: NDArray[np.int64], key: int) -> int:
     """The row that has `key`, or the empty one where it would go."""
     mask = len(table) - 1
-    slot = (key * _MIX >> 32) & mask
+    slot = (key * MIX >> 32) & mask
     while table[slot, 0] != key and table[slot, 0] != EMPTY:
         slot = (slot + 1) & mask
     return slot
+
+
+def trie_of(strings: pa.Array) -> NDArray[np.int64]:
+    """A row is a node, keyed by `parent << 8 | byte`. Its value is the place of the string that
+    ends there, or EMPTY. The root is `len(trie)`."""
+    data, offsets = string_buffers(strings)
+    _fill_trie(trie := empty_table(len(data)), data.copy(), offsets)
+    return trie
+
+
+@compiled
+def _fill_trie(trie: NDArray[np.int64], data: Bytes, offsets: NDArray[np.int64]) -> None:
+    for place in range(len(offsets) - 1):
+        node = len(trie)
+        for at in range(offsets[place], offsets[place + 1]):
+            key = node << 8 | data[at]
+            node = slot_of(trie, key)
+            trie[node, 0] = key
+        if node < len(trie):
+            trie[node, 1] = place

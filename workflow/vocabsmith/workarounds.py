@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from importlib.machinery import ModuleSpec
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 _LISTING_OPTIONS = {"--lint", "--list-rules", "--list", "-l", "--list-target-rules", "--lt"}
 _DRAWING_OPTIONS = {"--dag", "--rulegraph", "--filegraph", "--d3dag", "--summary", "-S", "--report"}
@@ -136,7 +136,7 @@ def gguf_reader(path: os.PathLike[str]) -> Any:
     return Reader(path)
 
 
-def exit_at_once(status: int) -> None:
+def exit_at_once(status: int) -> NoReturn:
     """Freeing a job's objects one by one takes long, and `datasets`' threads can hang at exit."""
     sys.stdout.flush()
     sys.stderr.flush()

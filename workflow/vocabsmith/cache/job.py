@@ -17,7 +17,6 @@ from vocabsmith.cache.store import (
     LargeInput,
     Results,
     file_status,
-    sha256_of,
     verified,
 )
 from vocabsmith.errors import VocabsmithError
@@ -88,7 +87,7 @@ class Job:
     def _user_file_statuses(self) -> dict[Path, list[int]]:
         statuses = {file.path: file_status(file.path) for file in self.user_files}
         for file in self.user_files:
-            if statuses[file.path] != file.status and sha256_of(file.path) != file.sha256:
+            if not file.holds(statuses[file.path]):
                 raise VocabsmithError(f"{file.path} changed after the run began. Run again.")
         return statuses
 

@@ -1,45 +1,47 @@
-"""Count the words of texts, by the fastest way that is exact for the front end."""
+"""Count the words of texts."""
 
 from collections.abc import Iterable
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 
-from vocabsmith.counting.chunked import ChunkedCounter
-from vocabsmith.counting.cut_rules import CutRule, cut_rule
-from vocabsmith.counting.plain import PlainCounter
-from vocabsmith.counting.seamed import SeamCounter
-from vocabsmith.tokenizer.encoder import WordSplitter
+from vocabsmith.counting.words import WORD_SCHEMA
 from vocabsmith.tokenizer.front_end import FrontEnd
 
-_PROBE = "It's  a\nb\r\nc\td \n\n 12 x9, (é) «ж» 語.\n"
 _BATCH_TEXTS = 2048
 
 
-def word_counter(front_end: FrontEnd) -> PlainCounter:
-    """Call `add` with Arrow arrays of texts, then `table`. `method` names the way it counts."""
-    if front_end.seams:
-        return SeamCounter(front_end)
-    if rule := verified_cut_rule(front_end):
-        return ChunkedCounter(front_end, rule)
-    return PlainCounter(front_end)
+class WordCounter:
+    def __init__(self, front_end: FrontEnd) -> None:
+        # numba is slow to import, and planning never counts.
+        from vocabsmith.scanning.scanner import Scanner
 
+        self._scanner = Scanner(front_end)
+        self._added = pa.array(["", *(t.content for t in front_end.added)], pa.large_string())
+        self.obstacle = self._scanner.obstacle
+        self.method = "plain" if self.obstacle else "fast (seams)" if front_end.seams else "fast"
 
-def verified_cut_rule(front_end: FrontEnd) -> CutRule | None:
-    rule = cut_rule(front_end)
-    return rule if rule is not None and _holds(rule, front_end) else None
+    @property
+    def nbytes(self) -> int:
+        return self._scanner.index.nbytes
+
+    def add(self, texts: pa.Array) -> None:
+        for _ in self._scanner.scan(texts):
+            pass
+
+    def take(self) -> pa.Table:
+        """The counts so far. The counter then starts again."""
+        counts, first = self._scanner.index.counts, self._scanner.first_word
+        words = pa.chunked_array([self._added, self._scanner.words(first)])
+        self._scanner.forget()
+        table = pa.table([words, counts, np.arange(len(counts)) < first], schema=WORD_SCHEMA)
+        added = table.slice(1, first - 1).filter(pa.array(counts[1:first] > 0))
+        return pa.concat_tables([table.slice(first), added])
 
 
 def count_texts(texts: Iterable[str], front_end: FrontEnd) -> pa.Table:
-    counter, remaining = word_counter(front_end), iter(texts)
+    counter, remaining = WordCounter(front_end), iter(texts)
     while batch := list(islice(remaining, _BATCH_TEXTS)):
         counter.add(pa.array(batch, pa.large_string()))
-    return counter.table()
-
-
-def _holds(rule: CutRule, front_end: FrontEnd) -> bool:
-    """A precompiled normalizer is an opaque table. Make sure that it treats whitespace as the
-    rules assume."""
-    splitter = WordSplitter.without_added_tokens(front_end)
-    chunks = rule.cuts.apply(pa.array([_PROBE])).to_pylist()
-    return splitter.split_groups([chunks])[0][0] == splitter.words(_PROBE)
+    return counter.take()

@@ -1,4 +1,4 @@
-"""BPE over many distinct words, as compiled code that only counts.
+"""BPE as compiled code.
 
 It applies the same rule as `tokenizers`: the leftmost of the best-ranked pairs merges first.
 Whatever needs more than that rule is left to the library.
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from vocabsmith.compiling import EMPTY, compiled, empty_table, slot_of
-from vocabsmith.counting.cutting import string_buffers
+from vocabsmith.strings import Bytes, string_buffers
 from vocabsmith.tokenizer.spelling import FALLBACK_ALPHABET
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -19,7 +19,7 @@ _LONGEST_WORD_BYTES = 400
 _NO_MERGE = np.iinfo(np.int64).max
 
 
-class MergeCounter:
+class Merging:
     """For a BPE model without prefix or suffix marks."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
@@ -37,20 +37,14 @@ class MergeCounter:
         looks_up_whole = tokenizer.model.get("ignore_merges")
         self._whole = pa.array(tokenizer.tokens, pa.large_string()) if looks_up_whole else None
 
-    def add(
-        self, words: pa.Array, counts: NDArray[np.int64], frequencies: NDArray[np.int64]
-    ) -> NDArray[np.bool_]:
-        """Add the words' tokens to `frequencies`. Returns which words are still to be counted."""
-        is_left = np.ones(len(words), np.bool_)
+    def __call__(self, words: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+        whole = np.full(len(words), EMPTY, np.int32)
         if self._whole is not None:
-            whole_ids = pc.index_in(words, self._whole).fill_null(-1).to_numpy()
-            is_left = whole_ids < 0
-            np.add.at(frequencies, whole_ids[~is_left], counts[~is_left])
+            whole[:] = pc.index_in(words, self._whole).fill_null(EMPTY).to_numpy()
         data, offsets = string_buffers(words)
-        # Copies are writable, so that one compiled version serves all callers.
-        arrays = (data.copy(), offsets, counts.copy(), is_left, frequencies)
-        _count(*arrays, self._character_ids, self._byte_ids, self._table)
-        return is_left
+        # A copy is writable, so that one compiled version serves all callers.
+        tables = self._character_ids, self._byte_ids, self._table
+        return _encode(data.copy(), offsets, whole, *tables)
 
 
 @compiled
@@ -70,21 +64,23 @@ def _merge_of(table: NDArray[np.int64], left: int, right: int) -> int:
 
 
 @compiled
-def _count(
-    data: NDArray[np.uint8],
+def _encode(
+    data: Bytes,
     offsets: NDArray[np.int64],
-    counts: NDArray[np.int64],
-    is_left: NDArray[np.bool_],
-    frequencies: NDArray[np.int64],
+    whole: NDArray[np.int32],
     character_ids: NDArray[np.int32],
     byte_ids: NDArray[np.int32],
     table: NDArray[np.int64],
-) -> None:
+) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    ids, lengths, count = np.empty(len(data), np.int32), np.empty(len(whole), np.int64), 0
     symbols = np.empty(_LONGEST_WORD_BYTES, np.int64)
     merges = np.empty(_LONGEST_WORD_BYTES, np.int64)
-    for word in range(len(counts)):
-        at, end = offsets[word], offsets[word + 1]
-        if not is_left[word] or end - at > _LONGEST_WORD_BYTES:
+    for word in range(len(whole)):
+        at, end, lengths[word] = offsets[word], offsets[word + 1], EMPTY
+        if whole[word] != EMPTY:
+            ids[count], lengths[word] = whole[word], 1
+            count += 1
+        if whole[word] != EMPTY or end - at > _LONGEST_WORD_BYTES:
             continue
         length, is_covered = 0, True
         while at < end:
@@ -120,5 +116,6 @@ def _count(
             for left in range(max(best - 1, 0), min(best + 1, length - 1)):
                 merges[left] = _merge_of(table, symbols[left], symbols[left + 1])
         for position in range(length):
-            frequencies[symbols[position]] += counts[word]
-        is_left[word] = False
+            ids[count + position] = symbols[position]
+        count, lengths[word] = count + length, length
+    return ids[:count], lengths

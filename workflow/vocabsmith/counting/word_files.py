@@ -14,11 +14,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from vocabsmith.cache.store import LargeInput
-from vocabsmith.counting.cutting import string_buffers
-from vocabsmith.counting.groups import in_threads
-from vocabsmith.counting.tally import Tally
+from vocabsmith.counting.threads import in_threads
 from vocabsmith.counting.words import WORD_SCHEMA
 from vocabsmith.jsonfiles import read_record
+from vocabsmith.strings import string_buffers
 
 WORDS, SET_ASIDE, ACCOUNT = "words.arrow", "set_aside.arrow", "account.json"
 BUCKETS = 64
@@ -97,9 +96,10 @@ def merge_words(
 def _summed(batch: pa.RecordBatch) -> pa.RecordBatch:
     parts = []
     for added in (False, True):
-        rows, tally = batch.filter(batch["added"] if added else pc.invert(batch["added"])), Tally()
-        tally.add(rows["word"], rows["count"].to_numpy())
-        words, counts = tally.totals()
+        rows = batch.filter(batch["added"] if added else pc.invert(batch["added"]))
+        coded = rows["word"].dictionary_encode()
+        words, counts = coded.dictionary, np.zeros(len(coded.dictionary), np.int64)
+        np.add.at(counts, coded.indices.to_numpy(), rows["count"].to_numpy())
         parts.append(pa.table([words, counts, np.full(len(words), added)], schema=WORD_SCHEMA))
     return _single_batch(pa.concat_tables(parts))
 

@@ -12,6 +12,7 @@ from vocabsmith.config.root import Config
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.code_versions import code_version
+from vocabsmith.keys.fingerprints import Fingerprints
 from vocabsmith.keys.memory import Memory
 from vocabsmith.keys.remotes import Remotes
 
@@ -49,7 +50,7 @@ class Graph:
             for role, given in (inputs or {}).items()
             if given
         }
-        contents = [file.sha256 for file in details.get("user_files", ())]
+        contents = [file.stand_in or file.sha256 for file in details.get("user_files", ())]
         key = digest([rule or name, version, settings, lists, contents])
         details["marker"] = marker and marker + key
         if key not in self.jobs:
@@ -81,19 +82,22 @@ class Context:
         self.results = Results(Path(config.results))
         self.graph = Graph(self.results)
         self.memory = Memory(self.results)
+        self.files = Fingerprints(self.results, self.memory)
         self.remotes = Remotes(self.memory)
         self._rewritten = tuple(
             f"{(self.results.root / name).resolve()}{os.sep}" for name in config.entries
         )
         self._hidden = f"{self.results.root.resolve()}{os.sep}."
 
-    def fingerprints(self, paths: list[Path], setting: str) -> list[Fingerprint]:
+    def fingerprints(
+        self, paths: list[Path], setting: str, *, may_stand_in: bool = False
+    ) -> list[Fingerprint]:
         """Refuse an input that this run would overwrite. Others that a glob or a folder merely
         sweeps up from the results are left out."""
         folders = {folder: folder.resolve() for folder in {path.parent for path in paths}}
         own = (*self._rewritten, self._hidden)
         if outside := [p for p in paths if not f"{folders[p.parent]}/{p.name}".startswith(own)]:
-            return self.memory.fingerprints(outside)
+            return self.files.of(outside, may_stand_in=may_stand_in)
         raise VocabsmithError(
             f"{setting} is inside a folder that this run rewrites. Copy it elsewhere; or, for a "
             "base, name the entry instead of its folder."

@@ -71,7 +71,7 @@ def _local_base(context: Context, entry: Entry, path: Path) -> Base:
     if not entry.weights:
         return replace(base, record={"path": str(path), "sha256": facts.sha256})
     names = model_file_names(names_in(folder), str(folder))
-    weights = context.memory.fingerprints([folder / name for name in names])
+    weights = context.files.of([folder / name for name in names])
     gigabytes = sum(file.size for file in weights) / 1e9
     model = SourceModel(gigabytes, facts.model_config, None, folder, weights)
     record = {"path": str(path), "sha256": facts.sha256 | model.hashes}

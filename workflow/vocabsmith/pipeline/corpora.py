@@ -1,5 +1,6 @@
 """Plan what is made from corpora: word counts and samples."""
 
+from collections import ChainMap
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ from vocabsmith.config.corpus import Part
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.context import Context
+from vocabsmith.keys.fingerprints import HASHES
 from vocabsmith.outputs.output import OrderedCorpus, PlannedShard
 from vocabsmith.pipeline.sources import Member, find_corpus, plan_shards
 
@@ -30,6 +32,10 @@ class Corpora:
             with about(f"corpora.{name}"):
                 self._members[name] = find_corpus(self.context, name)
         return self._members[name]
+
+    def hash_listings(self, stand_ins: list[str]) -> list[str]:
+        jobs = ChainMap(*(member.hashing for member in self._members.values()))
+        return list(dict.fromkeys(jobs[stand_in] / HASHES for stand_in in stand_ins))
 
     def shares(self, name: str) -> dict[str, float]:
         return self.context.config.corpora[name].mix or {name: 1}

@@ -16,6 +16,7 @@ from vocabsmith.outputs.output import Materials, Planned, PlannedSamples, Source
 from vocabsmith.pipeline.bases import Base, find_base
 from vocabsmith.pipeline.chain import PlannedChain
 from vocabsmith.pipeline.corpora import Corpora, PlannedCorpus
+from vocabsmith.pipeline.manifests import pending_hashes
 from vocabsmith.pipeline.measuring import Measured
 from vocabsmith.steps.chain import Link
 from vocabsmith.steps.step import step_for
@@ -244,7 +245,9 @@ class EntryPlanner:
         parts: list[tuple[list[str], str]] = [([], check / "report_part.json")]
         parts += [(["samples", name], job / "report_part.json") for name, job in samples.items()]
         parts += [part for output in outputs for part in output.report_parts]
-        downloads = [f.download for member in self._members for f in member.files if f.download]
+        downloads, stand_ins = (
+            pending_hashes(manifest["inputs"], kind) for kind in ("download", "stand_in")
+        )
         mix = self._context.config.corpora[entry.corpus].mix if entry.corpus else {}
         libraries = {library: installed_version(library) for library in _LIBRARIES}
         return graph.add(
@@ -268,7 +271,8 @@ class EntryPlanner:
                 "evidence": [job / "evidence.json" for job in samples.values()],
                 "report_parts": [path for _, path in parts],
                 "illustrations": check / "illustrations.json",
-                "download_hashes": [job / "sha256.txt" for job in downloads],
+                "download_hashes": [graph.jobs[key] / "sha256.txt" for key in downloads],
+                "file_hashes": self._corpora.hash_listings(stand_ins),
                 "base_report": self._parent.report / "report.json" if self._parent else None,
             },
         )

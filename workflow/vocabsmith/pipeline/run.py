@@ -1,5 +1,6 @@
 """One run, as the submitting process sees it: the plan, and the results folder kept true to it."""
 
+import atexit
 import os
 import re
 import sys
@@ -20,6 +21,7 @@ from vocabsmith.pipeline.display import Display
 from vocabsmith.pipeline.messages import Messages
 from vocabsmith.pipeline.plan import make_plan
 from vocabsmith.pipeline.publishing import TABLE, Published, moved_note
+from vocabsmith.pipeline.workers import Workers
 from vocabsmith.reading.config_files import read_config
 
 
@@ -33,6 +35,7 @@ class Run:
         self._messages = Messages(plan.results)
         self._display = Display.take_over(workflow, self._messages)
         self._in_dag: list[Job] = []
+        self._workers: Workers | None = None
         self.target = str(self._marker(plan.conclusion))
         self.places = {"index.html", TABLE} | {
             f"{name}/{place}"
@@ -82,10 +85,15 @@ class Run:
             Published(self._root).withdraw()
         for folder in self._unpublished(self._publications):
             folder.mark_outdated()
+        if not self._workflow.nodes:
+            self._workers = Workers(self.plan.jobs)
+            atexit.register(self._workers.close)
         if self._display:
             self._display.start()
 
     def ended(self, *, failed: bool) -> None:
+        if self._workers:
+            self._workers.close()
         if self._display:
             self._display.stop()
         moved = []

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, pairwise
@@ -21,6 +21,7 @@ from vocabsmith.config.corpus import (
 )
 from vocabsmith.corpus.builtin import builtin_files
 from vocabsmith.corpus.downloads import file_name, redacted, url_variable
+from vocabsmith.corpus.hub_files import PARQUET, HubFiles, list_files
 from vocabsmith.corpus.hub_folders import chosen_share, with_folder_settled
 from vocabsmith.corpus.sources import (
     Piece,
@@ -33,6 +34,7 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.code_versions import code_version
 from vocabsmith.keys.context import Context
+from vocabsmith.keys.fingerprints import PLANNING_BYTES
 from vocabsmith.keys.memory import Memory
 from vocabsmith.outputs.output import PlannedShard
 from vocabsmith.reading.names import is_packed
@@ -56,6 +58,8 @@ class Source:
     def record(self) -> Json:
         if self.download:
             return {"url": self.piece.name, "download": self.download.key}
+        if self.fingerprint and self.fingerprint.stand_in:
+            return {"path": self.piece.name, "stand_in": self.fingerprint.stand_in}
         return {"path": self.piece.name, "sha256": self.fingerprint and self.fingerprint.sha256}
 
 
@@ -69,12 +73,15 @@ class Member:
     record: Json
     estimated_bytes: int
     files: list[Source] = field(default_factory=list)
+    on_hub: HubFiles | None = None
+    hashing: dict[str, Job] = field(default_factory=dict)
+    """By a file's stand-in: the job that hashes it."""
 
 
 def find_corpus(context: Context, name: str) -> Member:
     settings = context.config.corpora[name]
     if settings.builtin:
-        hashes = [found.sha256 for found in context.memory.fingerprints(builtin_files())]
+        hashes = [found.sha256 for found in context.files.of(builtin_files())]
         record: Json = {"builtin": settings.builtin, "fingerprint": digest(hashes)}
         return Member(name, settings, "text", record, _BUILTIN_BYTES)
     if settings.dataset:
@@ -83,13 +90,15 @@ def find_corpus(context: Context, name: str) -> Member:
         settings = with_folder_settled(settings, found.files)
         share = chosen_share(settings, found.files)
         size = int(2 * found.size * share) if found.size else _UNKNOWN_BYTES
-        return Member(name, settings, declared_content(settings), record, size)
+        listed = _hub_files(context, settings, found.commit)
+        return Member(name, settings, declared_content(settings), record, size, on_hub=listed)
     files = _find_files(context, settings)
     if all(file.fingerprint and not file.fingerprint.size for file in files):
         raise VocabsmithError(f"the corpus has no text: {files[0].piece.name} is empty.")
     record = {"files": [file.record for file in files]}
     size = sum(file.estimated_bytes for file in files)
-    return Member(name, settings, _content(context, settings, files), record, size, files)
+    content, hashing = _content(context, settings, files), _plan_hashing(context, name, files)
+    return Member(name, settings, content, record, size, files, hashing=hashing)
 
 
 def plan_shards(
@@ -115,14 +124,19 @@ def plan_shards(
     reading |= {"files": ["."]} if settings.files else {}
 
     def shard(
-        function: str, own: Json, size: int, files: list[Source], **details: Any
+        function: str,
+        own: Json,
+        size: int,
+        files: list[Source],
+        what: Sequence[str] = (),
+        **details: Any,
     ) -> PlannedShard:
         size = min(size, settings.limit * _DOCUMENT_BYTES) if settings.limit else size
-        more = f" and {len(files) - 1:,} more" if len(files) > 1 else ""
+        names = what or [file.piece.name for file in files]
         details.setdefault("user_files", [file.fingerprint for file in files if file.fingerprint])
         job = context.graph.add(
             f"pipeline.jobs.reading.{function}",
-            f"Reading {member.name}" + (f": {files[0].piece.name}{more}" if files else ""),
+            f"Reading {member.name}{_titled(names)}",
             {"corpus": reading, "holdout": holdout, **own},
             {"base": base, "downloads": [f.download / "folder" for f in files if f.download]},
             gigabytes=size / 1e9,
@@ -132,11 +146,25 @@ def plan_shards(
 
     size = member.estimated_bytes
     if settings.builtin:
-        found = context.memory.fingerprints(builtin_files())
+        found = context.files.of(builtin_files())
         return [shard("read_files", {"pieces": []}, size, [], user_files=found)]
-    if settings.dataset:
-        commit = {"commit": member.record["commit"]}
-        return [shard("stream_dataset", commit, size, [], is_local=True, is_heavy=True)]
+    if listed := member.on_hub:
+        if listed.loader:
+            # The paths say all that these did, so another choice of files finds them cached.
+            reading = {name: reading[name] for name in reading.keys() - {"split", *HUB_SETTINGS}}
+        parts = [listed] if settings.limit else listed.apart(size)
+        details = {"is_local": True, "is_heavy": listed.loader != PARQUET}
+        return [
+            shard(
+                "stream_dataset",
+                {"files": part},
+                size // len(parts),
+                [],
+                what=part.paths,
+                **details,
+            )
+            for part in parts
+        ]
     pieces = (piece for file in member.files for piece in _stretches(context, settings, file))
     by_identity = {digest([piece.record, piece.piece.stretch]): piece for piece in pieces}
     sizes = {identity: file.estimated_bytes for identity, file in by_identity.items()}
@@ -155,6 +183,36 @@ def plan_shards(
         )
         for files in ([by_identity[identity] for identity in bundle] for bundle in bundles)
     ]
+
+
+def _titled(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+    return f": {names[0]}{more}" if names else ""
+
+
+def _hub_files(context: Context, settings: Corpus, commit: str) -> HubFiles:
+    chosen = settings.model_dump(include={"dataset", "split", *HUB_SETTINGS})
+    question = [code_version("corpus.hub_files", is_heavy=True), chosen, commit]
+    found = context.memory.recall("hub_files", question, lambda: vars(list_files(settings, commit)))
+    return HubFiles(**found)
+
+
+def _plan_hashing(context: Context, name: str, files: list[Source]) -> dict[str, Job]:
+    found = (file.fingerprint for file in files)
+    pending = {file.stand_in: file for file in found if file and file.stand_in}
+    sizes, jobs = {stand_in: file.size for stand_in, file in pending.items()}, {}
+    for bundle in _bundles(sizes, PLANNING_BYTES, context.memory):
+        paths = {stand_in: str(pending[stand_in].path) for stand_in in bundle}
+        job = context.graph.add(
+            "keys.fingerprints.hash_files",
+            f"Hashing {name}{_titled(list(paths.values()))}",
+            code=(),
+            context={"files": paths},
+            user_files=[pending[stand_in] for stand_in in bundle],
+            gigabytes=sum(sizes[stand_in] for stand_in in bundle) / 1e9,
+        )
+        jobs |= dict.fromkeys(bundle, job)
+    return jobs
 
 
 def _bundles(sizes: Mapping[str, int], most_bytes: int, memory: Memory) -> list[list[str]]:
@@ -186,7 +244,9 @@ def _find_files(context: Context, settings: Corpus) -> list[Source]:
         if is_url(item):
             found.setdefault(item, _remote_file(context, item, settings.sha256_of(item)))
             continue
-        for file in context.fingerprints(find_sources(item, context.root, settings), item):
+        for file in context.fingerprints(
+            find_sources(item, context.root, settings), item, may_stand_in=True
+        ):
             source = Source(Piece(str(file.path)), estimated_text_bytes(file.path), file)
             found.setdefault(os.path.abspath(file.path), source)  # noqa: PTH100 (links stay apart)
     return list(found.values())

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from vocabsmith.conversion.batches import describe_split
-from vocabsmith.token_files.encoding import Lengths
+from vocabsmith.token_files.pieces import Lengths
 from vocabsmith.token_files.stream import BLOCK, Stream, Taker
 
 _SCHEMA = pa.schema([("input_ids", pa.list_(pa.int32()))])

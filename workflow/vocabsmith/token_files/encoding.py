@@ -1,96 +1,87 @@
 """Texts to ids, by the fastest way that gives exactly what `tokenizers` gives."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import chain, pairwise
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from vocabsmith.counting.added_tokens import AddedTokenFinder, reaches_across_word_ends
-from vocabsmith.counting.count import verified_cut_rule
-from vocabsmith.counting.cut_rules import seam_cuts
-from vocabsmith.counting.cutting import Cuts, string_buffers
-from vocabsmith.counting.seamed import are_unusual, start_of_text, with_start
-from vocabsmith.tokenizer.encoder import Encoder, WordSplitter
+from vocabsmith.compiling import compiled
+from vocabsmith.counting.word_ids import WordIds
+from vocabsmith.scanning.pieces import END_OF_TEXT
+from vocabsmith.scanning.scanner import Scanner
+from vocabsmith.strings import grown, in_batches
+from vocabsmith.token_files.pieces import Lengths
+from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
-Ids = NDArray[np.uint32]
-Lengths = NDArray[np.int64]
+Ids = NDArray[np.int32]
 
-# The library needs some hundred bytes of memory for each byte of text, and cutting needs ten.
-_LIBRARY_BYTES, _CUT_BYTES = 1 << 17, 1 << 21
-_REMEMBERED_CHARACTERS = 1 << 22
+# The library needs some hundred bytes of memory for each byte of text.
+_LIBRARY_BYTES, _SCANNED_BYTES = 1 << 17, 1 << 22
+_REMEMBERED_BYTES = 100 << 20
 
 
 class BulkEncoder:
-    """Where counting has a rule for cutting text, each distinct chunk is encoded once."""
+    """Where the front end is compiled, each distinct word is encoded once."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
-        front_end = tokenizer.front_end
-        self._encoder = self._chunk_encoder = Encoder.of(tokenizer)
-        self._finder = AddedTokenFinder(front_end)
-        self._rule = None if front_end.seams else verified_cut_rule(front_end)
-        splitter = WordSplitter.without_added_tokens(front_end)
-        self._cuts_beside_added_tokens = not reaches_across_word_ends(front_end, splitter)
-        self._seams = seam_cuts(front_end)
-        self._start = start_of_text(front_end) if front_end.seams else None
-        if self._start:
-            # A chunk between seams is not the start of a text, so only its spaces are marked.
-            marking = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
-            bare = replace(tokenizer, added=(), normalizer=marking, pre_tokenizer=None)
-            self._chunk_encoder = Encoder.of(bare)
-        self._known: dict[str, bytes] = {}
-        self._known_characters = 0
+        self._tokenizer, front_end = tokenizer, tokenizer.front_end
+        self._scanner, self._model = Scanner(front_end), WordIds(tokenizer)
+        self.obstacle = self._scanner.obstacle
+        self._ids = np.array([tokenizer.ids[token.content] for token in front_end.added], np.int32)
+        self._bounds = np.concatenate([[0], np.arange(len(self._ids) + 1)])
+        """Where in `_ids` those of each of the scanner's numbers start. A text's end has none."""
+        self._known = self._scanner.first_word
 
     def encode(self, texts: pa.Array) -> Iterator[tuple[Ids, Lengths]]:
         """For some texts at a time: their ids end to end, and how many each text has."""
-        for batch in _batches(texts, _CUT_BYTES):
-            if self._start and not are_unusual(batch, self._finder).true_count:
-                yield self._by_chunks(with_start(batch, self._start), self._seams)
-            elif cuts := self._cuts_for(batch):
-                yield self._by_chunks(batch, cuts)
-            else:
-                yield from _whole(batch, self._encoder)
+        if self.obstacle:
+            return map(self._plainly, in_batches(texts, _LIBRARY_BYTES))
+        return map(self._by_words, in_batches(texts, _SCANNED_BYTES))
 
-    def _cuts_for(self, texts: pa.Array) -> Cuts | None:
-        if self._rule is None:
-            return None
-        if not self._finder.may_match(texts).true_count:
-            return self._rule.cuts
-        return self._rule.word_end_cuts if self._cuts_beside_added_tokens else None
+    def _by_words(self, texts: pa.Array) -> tuple[Ids, Lengths]:
+        if self._scanner.index.nbytes > _REMEMBERED_BYTES:
+            self._scanner.forget()
+            self._known = self._scanner.first_word
+        numbers = np.concatenate(list(self._scanner.scan(texts)))
+        ids, lengths = self._model.encode(self._scanner.words(self._known))
+        used, first, self._known = self._bounds[self._known], self._known, self._scanner.index.size
+        self._ids, self._bounds = (
+            grown(self._ids, used + len(ids)),
+            grown(self._bounds, self._known + 1),
+        )
+        self._ids[used : used + len(ids)] = ids
+        self._bounds[first + 1 : self._known + 1] = used + lengths.cumsum()
+        ids, ends = _gathered(numbers, self._ids, self._bounds, len(texts))
+        return ids, np.diff(ends, prepend=0)
 
-    def _by_chunks(self, texts: pa.Array, cuts: Cuts) -> tuple[Ids, Lengths]:
-        chunks = cuts.apply(texts)
-        coded = chunks.dictionary_encode()
-        data, id_bounds = string_buffers(self._ids_of(coded.dictionary).take(coded.indices))
-        first_chunks = np.searchsorted(string_buffers(chunks)[1], string_buffers(texts)[1])
-        return data.view(np.uint32), np.diff(id_bounds[first_chunks]) // 4
+    def _plainly(self, texts: pa.Array) -> tuple[Ids, Lengths]:
+        rows = self._library.encode(texts.to_pylist())
+        ids = np.fromiter(chain.from_iterable(rows), np.int32)
+        return ids, np.fromiter(map(len, rows), np.int64)
 
-    def _ids_of(self, distinct: pa.Array) -> pa.Array:
-        """Each chunk's ids as bytes, which Arrow gathers faster than lists."""
-        if self._known_characters > _REMEMBERED_CHARACTERS:
-            self._known, self._known_characters = {}, 0
-        chunks, known = distinct.to_pylist(), self._known
-        new = [chunk for chunk in chunks if chunk not in known]
-        waiting = iter(new)
-        for ids, lengths in _whole(pa.array(new, pa.large_string()), self._chunk_encoder):
-            data, bounds = ids.tobytes(), [0, *(4 * lengths.cumsum()).tolist()]
-            known.update((next(waiting), data[start:stop]) for start, stop in pairwise(bounds))
-        self._known_characters += sum(map(len, new))
-        return pa.array([known[chunk] for chunk in chunks], pa.large_binary())
+    @cached_property
+    def _library(self) -> Encoder:
+        return Encoder.of(self._tokenizer)
 
 
-def _whole(texts: pa.Array, encoder: Encoder) -> Iterator[tuple[Ids, Lengths]]:
-    for batch in _batches(texts, _LIBRARY_BYTES):
-        rows = encoder.encode(batch.to_pylist())
-        ids = np.fromiter(chain.from_iterable(rows), np.uint32)
-        yield ids, np.fromiter(map(len, rows), np.int64)
-
-
-def _batches(texts: pa.Array, size: int) -> Iterator[pa.Array]:
-    """Of about `size` bytes each; a longer text ends its batch."""
-    starts = string_buffers(texts)[1][:-1]
-    firsts = np.unique(starts // size, return_index=True)[1].tolist()
-    return (texts[first:last] for first, last in pairwise([*firsts, len(texts)]))
+@compiled
+def _gathered(
+    numbers: NDArray[np.int32], ids: Ids, bounds: NDArray[np.int64], texts: int
+) -> tuple[Ids, NDArray[np.int64]]:
+    """The ids of the words with these numbers, and where each text ends in them."""
+    count = text = 0
+    for number in numbers:
+        count += bounds[np.uint32(number + 1)] - bounds[np.uint32(number)]
+    found, ends, count = np.empty(count, np.int32), np.empty(texts, np.int64), 0
+    for number in numbers:
+        for at in range(bounds[np.uint32(number)], bounds[np.uint32(number + 1)]):
+            found[np.uint64(count)] = ids[np.uint64(at)]
+            count += 1
+        if number == END_OF_TEXT:
+            ends[text] = count
+            text += 1
+    return found, ends

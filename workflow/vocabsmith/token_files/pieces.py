@@ -11,10 +11,10 @@ from vocabsmith.cache.store import LargeInput
 from vocabsmith.config.corpus import Content
 from vocabsmith.corpus.shards import PARTS, Part, Shard
 from vocabsmith.progress import progress_bar
-from vocabsmith.token_files.encoding import BulkEncoder, Lengths
 from vocabsmith.token_files.framing import end_of_text_id, unframer
 from vocabsmith.tokenizer.loading import reload_tokenizer
 
+Lengths = NDArray[np.int64]
 LENGTH = np.dtype("<i4")
 
 
@@ -35,6 +35,9 @@ class Piece(LargeInput):
 def encode_shard(
     content: Content, share: tuple[int, int], shard: Shard, result: Path, piece: Path
 ) -> None:
+    # numba is slow to import, and the other jobs here only copy ids.
+    from vocabsmith.token_files.encoding import BulkEncoder
+
     tokenizer = reload_tokenizer(result)
     encoder, end = BulkEncoder(tokenizer), end_of_text_id(tokenizer)
     unframe, kind = unframer(tokenizer, content), id_type(len(tokenizer))

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vocabsmith.corpus.shards import Part
-from vocabsmith.token_files.encoding import Lengths
 from vocabsmith.token_files.order import Run
-from vocabsmith.token_files.pieces import Piece
+from vocabsmith.token_files.pieces import Lengths, Piece
 
 BLOCK = 1 << 20
 """How many numbers are in memory at once."""

@@ -5,6 +5,7 @@ across a seam, so the text on the two sides can be counted apart. A seam is two 
 character below, such as "a0" for a letter followed by a digit.
 """
 
+import re
 import string
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -20,6 +21,11 @@ _ASCII_KINDS = {
     **dict.fromkeys(string.punctuation, PUNCTUATION),
     "\n": LINE_FEED,
 }
+# Control characters, and the ranges around rare whitespace and signs that attach to what follows.
+_NO_SEAM_BESIDE = re.compile(
+    r"[\0-\x7f\x85\xa0\u0600-\u0605\u06dd\u070f\u0880-\u08ff\u0d40-\u0d7f\u1680-\u16bf"
+    r"\u2000-\u207f\u3000-\u303f\U00011000-\U00011fff]"
+)
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,13 @@ class FrontEnd:
             if is_space and len(part["content"]) == 1:
                 return str(part["content"])
         return None
+
+
+def seam_kind(character: str, space_mark: str | None) -> str | None:
+    """None if text is never cut beside this character."""
+    if character in (" ", space_mark):
+        return SPACE
+    return _ASCII_KINDS.get(character, None if _NO_SEAM_BESIDE.match(character) else OTHER)
 
 
 def find_seams(merged_tokens: Iterable[str], space_mark: str) -> tuple[str, ...]:

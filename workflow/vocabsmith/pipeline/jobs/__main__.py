@@ -1,72 +1,46 @@
-"""Run one planned job: python -m vocabsmith.pipeline.jobs RESULTS KEY --log FILE --NAME PATH..."""
+"""Run one planned job: python -m vocabsmith.pipeline.jobs RESULTS KEY --log FILE --NAME PATH...
 
-import argparse
+A local run has workers, which have imported the libraries already. So this file imports little.
+"""
+
+import json
 import os
+import socket
 import sys
-import time
-import traceback
-from contextlib import suppress
-from pathlib import Path
 
-from vocabsmith import workarounds
-from vocabsmith.cache.job import Job
-from vocabsmith.cache.store import Results
-from vocabsmith.errors import VocabsmithError, explain_os_error
-from vocabsmith.jsonfiles import read_record
-from vocabsmith.pipeline.messages import Messages, is_displayed
+WORKERS = "VOCABSMITH_WORKERS"
 
 
 def main() -> int:
-    # A list too long for a command line comes as @FILE.
-    parser = argparse.ArgumentParser(description=__doc__, fromfile_prefix_chars="@")
-    parser.add_argument("results", type=Path)
-    parser.add_argument("key")
-    for option in sys.argv[3:]:
-        if option.startswith("--"):
-            parser.add_argument(option, nargs="*")
-    options = vars(parser.parse_args())
-    results, (log,) = Results(options.pop("results")), options.pop("log")
-    job = read_record(results.job_file(options.pop("key")), Job)
-    files = {name: [Path(path) for path in paths if path] for name, paths in options.items()}
-    _limit_libraries(job)
-    # A full disk must not keep the job from saying that it is full.
-    with suppress(OSError):
-        Path(log).write_bytes(f"{job.title}\n".encode(errors="backslashreplace"))
-        if is_displayed():
-            # The display shows the log's last line, in place of a progress bar per job.
-            os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), sys.stderr.fileno())
-    started, failure, details = time.monotonic(), None, ""
-    try:
-        job.clear(results)
-        if note := job.run(results, files):
-            Messages(results).leave(job.key, note)
-    except VocabsmithError as error:
-        failure = str(error)
-    except OSError as error:
-        failure = explain_os_error(error, results.root)
-    except MemoryError:
-        failure = "The job ran out of memory. Give it more, or run fewer jobs at once."
-    except Exception as error:
-        details = traceback.format_exc()
-        failure = f"This is a bug in vocabsmith: {error!r}. The traceback is in {log}."
-    with suppress(OSError), Path(log).open("a", errors="backslashreplace") as file:
-        print(details + (failure or f"Took {time.monotonic() - started:.1f} s."), file=file)
-    if failure:
-        is_verdict = job.rule in ("conclude", "require_pass")
-        message = failure if is_verdict else f"{job.title} failed.\n{failure}"
-        Messages(results).leave(job.key, message, is_failure=True)
-    return 1 if failure else 0
+    arguments = [one for argument in sys.argv[1:] for one in _expanded(argument)]
+    if (status := _ask_a_worker(arguments)) is not None:
+        return status
+    from vocabsmith import workarounds
+    from vocabsmith.pipeline.jobs.running import run_job
+
+    return workarounds.exit_at_once(run_job(arguments))
 
 
-def _limit_libraries(job: Job) -> None:
-    # Snakemake sets this to the job's threads.
-    threads = os.environ["RAYON_NUM_THREADS"] = os.environ.setdefault("OMP_NUM_THREADS", "1")
-    os.environ["TOKENIZERS_PARALLELISM"] = str(threads != "1").lower()
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    workarounds.collect_garbage_rarely()
-    if not job.is_heavy:
-        workarounds.hide_torch_and_pandas()
+def _expanded(argument: str) -> list[str]:
+    """A list too long for a command line comes as @FILE."""
+    if not argument.startswith("@/dev/"):
+        return [argument]
+    with open(argument[1:], "rb") as file:  # noqa: PTH123 (pathlib is slow to import)
+        return list(map(os.fsdecode, file.read().splitlines()))
+
+
+def _ask_a_worker(arguments: list[str]) -> int | None:
+    """The job's exit status, or None if it needs a process of its own."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        # A library's threads are settled when it is first used, and a worker has one.
+        if os.environ.get("OMP_NUM_THREADS") != "1" or WORKERS not in os.environ:
+            return None
+        if connection.connect_ex(os.environ[WORKERS]):
+            return None
+        connection.sendall(f"{json.dumps([os.getcwd(), arguments])}\n".encode())  # noqa: PTH109
+        status: int | None = json.loads(connection.makefile().readline() or "1")
+        return status
 
 
 if __name__ == "__main__":
-    workarounds.exit_at_once(main())
+    sys.exit(main())

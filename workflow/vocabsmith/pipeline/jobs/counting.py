@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from vocabsmith.corpus.shards import PARTS, Part, Shard, are_too_small, is_too_small
+from vocabsmith.counting.count import WordCounter
 from vocabsmith.counting.word_files import (
     ACCOUNT,
     SET_ASIDE,
@@ -20,29 +21,39 @@ from vocabsmith.jsonfiles import read_record, write_record
 from vocabsmith.progress import progress_bar
 from vocabsmith.tokenizer.front_end import FrontEnd
 
+SPILL_BYTES = 150 << 20
+"""A larger table of words goes to disk. Writing it takes about four times its size."""
+
 
 def count_words(
     part: Part, share: tuple[int, int], shard: Shard, front_end: Path, words: Path
-) -> None:
-    from vocabsmith.counting.count import word_counter
+) -> str | None:
+    counter = WordCounter(read_record(front_end, FrontEnd))
 
-    def count(part: Part, target: Path) -> str:
-        counter = word_counter(read_record(front_end, FrontEnd))
+    def count(part: Part, target: Path) -> None:
+        spilt: list[Path] = []
         with progress_bar("Counting", total=shard.text_bytes(part) // share[1]) as bar:
             for batch in shard.read(part, share):
                 counter.add(batch["text"])
                 bar.update(batch["text"].nbytes)
-        write_words(counter.table(), target)
-        return counter.method
+                if counter.nbytes > SPILL_BYTES:
+                    spilt.append(target.with_suffix(f".{len(spilt)}"))
+                    write_words(counter.take(), spilt[-1])
+        write_words(counter.take(), last := target.with_suffix(".last") if spilt else target)
+        if spilt:
+            merge_words([*spilt, last], target)
+            for file in (*spilt, last):
+                file.unlink()
 
     words.mkdir()
-    method = count(part, words / WORDS)
+    count(part, words / WORDS)
     # If the whole corpus proves too small to hold anything out, the merge takes these back.
     has_set_aside = part == "train" and are_too_small([shard]) and shard.documents("held_out") > 0
     if has_set_aside:
         count("held_out", words / SET_ASIDE)
     train, held_out = (shard.documents(name) if share[0] == 0 else 0 for name in PARTS)
-    write_record(words / ACCOUNT, Account(method, train, held_out, has_set_aside))
+    write_record(words / ACCOUNT, Account(counter.method, train, held_out, has_set_aside))
+    return None
 
 
 def merge_counts(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.builtin import builtin_documents
 from vocabsmith.corpus.documents import Documents, ReadLog
+from vocabsmith.corpus.hub_files import HubFiles
 from vocabsmith.corpus.reading import read_documents
 from vocabsmith.corpus.shards import write_shard
 from vocabsmith.corpus.sources import Piece
@@ -51,10 +52,10 @@ def base_for_reading(base: Path | None) -> "Tokenizer | None":
 
 
 def stream_dataset(
-    corpus: Corpus, commit: str, holdout: float, base: Path | None, shard: Path
+    corpus: Corpus, files: HubFiles, holdout: float, base: Path | None, shard: Path
 ) -> None:
     from vocabsmith.corpus.hub_dataset import hub_documents
 
     log = ReadLog()
-    batches = hub_documents(corpus, commit, base_for_reading(base), log)
+    batches = hub_documents(corpus, files, base_for_reading(base), log)
     write_shard(batches, shard, holdout, corpus.limit, log)

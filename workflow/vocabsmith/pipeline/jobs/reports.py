@@ -13,6 +13,7 @@ from vocabsmith.config.entry import StepItem
 from vocabsmith.corpus.sample import TrainingEvidence
 from vocabsmith.counting.word_files import WordCounts
 from vocabsmith.jsonfiles import Json, read_record, write_json
+from vocabsmith.pipeline.manifests import fill_in_hashes
 from vocabsmith.report.card import write_card
 from vocabsmith.report.page import write_report_page
 from vocabsmith.report.summary import FORMAT_VERSION, Report
@@ -39,6 +40,7 @@ def write_report(
     report_parts: list[Path],
     illustrations: Path,
     download_hashes: list[Path],
+    file_hashes: list[Path],
     base_report: Path | None,
     page: Path,
     report: Path,
@@ -84,7 +86,8 @@ def write_report(
         older = table.base if ancestor == base else reload_tokenizer(ancestor) if ancestor else None
         found = verdicts(table.result, older, gathered.metrics.get("exports", ()))
         gathered.metrics["runtimes"] = list(map(asdict, found))
-    content = _manifest(name, planned, download_hashes, words)
+    fill_in_hashes(planned["inputs"], download_hashes, file_hashes)
+    content = _manifest(name, planned, words)
     write_json(report, asdict(gathered))
     write_json(manifest, content)
     drawn = read_record(illustrations, Illustrations)
@@ -94,13 +97,8 @@ def write_report(
     write_card(card, name, place, chain, gathered.metrics, from_entry=bool(base_report))
 
 
-def _manifest(name: str, planned: Json, hashes: list[Path], words: WordCounts | None) -> Json:
+def _manifest(name: str, planned: Json, words: WordCounts | None) -> Json:
     manifest = {"format_version": FORMAT_VERSION, "name": name, **planned}
-    by_download = {file.parent.name: file.read_text() for file in hashes}
-    for corpus in planned["inputs"]["corpora"].values():
-        for source in corpus.get("files", []):
-            if "download" in source:
-                source["sha256"] = by_download[source.pop("download")]
     if words:
         weights = {"mix_weights": words.account.weights} if words.account.weights else {}
         manifest["counting"] = {"method": words.account.method, **weights}

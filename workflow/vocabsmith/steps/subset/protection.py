@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from vocabsmith.config.subset import Subset
-from vocabsmith.counting.cutting import string_buffers
 from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.counting.words import added_counts, model_words
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.steps.constraints import Constraints, find_tokens
 from vocabsmith.steps.subset.replacement import replacement_tokens, word_tokens
 from vocabsmith.steps.subset.shortest import byte_name_characters
+from vocabsmith.strings import string_buffers
 from vocabsmith.tokenizer.chat import fixed_chat_texts
 from vocabsmith.tokenizer.encoder import Encoder, WordSplitter
 from vocabsmith.tokenizer.longest import splits_by_entries

@@ -1,0 +1,66 @@
+"""Some of one entry's jobs, run one at a time without Snakemake."""
+
+import resource
+import sys
+from contextlib import closing
+
+from measuring import ONE_THREAD, Cost, measure
+from vocabsmith.cache.store import write_atomically
+from vocabsmith.config.root import Config
+from vocabsmith.config.validation import validate
+from vocabsmith.jsonfiles import serialized
+from vocabsmith.pipeline.plan import make_plan
+from vocabsmith.pipeline.workers import Workers
+
+OUTPUTS = {
+    "read_files": {"shard": "shard"},
+    "count_words": {"words": "words"},
+    "merge_counts": {"words": "words"},
+    "count_tokens": {"frequencies": "frequencies.npy"},
+    "train": {"edited": "tokenizer", "front_end": "front_end.json", "outcome": "outcome.json"},
+    "encode_shard": {"piece": "piece"},
+    "write_tokens": {"tokens": "tokens", "lengths": "lengths"},
+    "check_tokens": {"report-part": "report_part.json"},
+}
+
+
+class Jobs:
+    def __init__(self, files, entry, folder):
+        corpora = {"text": {"files": files, "holdout": 0}}
+        settings = {"corpora": corpora, "tokenizers": {"t": {"corpus": "text", **entry}}}
+        self.plan = make_plan(validate(Config, {**settings, "results": str(folder / "results")}))
+        self.folder = folder
+        self.apart("read_files")
+
+    def folders(self, rule):
+        return [self.plan.results.root / job.folder for job in self._jobs(rule)]
+
+    def apart(self, *rules):
+        """Each job in a process of its own, as on a cluster."""
+        jobs = [job for rule in rules for job in self._jobs(rule)]
+        return sum((measure(self._command(job), None, ONE_THREAD) for job in jobs), Cost())
+
+    def together(self, *rules):
+        """CPU seconds in a worker, as in a local run. The worker's start-up is included."""
+        before = _seconds_of_children()
+        with closing(Workers(self.plan.jobs)):
+            self.apart(*rules)
+        return _seconds_of_children() - before
+
+    def _jobs(self, rule):
+        return [job for job in self.plan.jobs.values() if job.rule == rule]
+
+    def _command(self, job):
+        results = self.plan.results
+        write_atomically(results.job_file(job.key), serialized(job))
+        files = {"base": [], "downloads": []} if job.rule == "read_files" else {}
+        files |= job.inputs | {name: [job / file] for name, file in OUTPUTS[job.rule].items()}
+        command = [sys.executable, "-m", "vocabsmith.pipeline.jobs", results.root, job.key]
+        for name, paths in {"log": ["job.log"], **files}.items():
+            command += [f"--{name}", *(results.root / path for path in paths)]
+        return command
+
+
+def _seconds_of_children():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

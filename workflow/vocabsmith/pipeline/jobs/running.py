@@ -1,0 +1,97 @@
+"""Run a job from its command line. As a program, this is a worker, which runs many in turn."""
+
+import argparse
+import gc
+import json
+import os
+import signal
+import socket
+import sys
+import time
+import traceback
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from vocabsmith import workarounds
+from vocabsmith.cache.job import Job
+from vocabsmith.cache.store import Results
+from vocabsmith.errors import VocabsmithError, explain_os_error
+from vocabsmith.jsonfiles import read_record
+from vocabsmith.pipeline.messages import Messages, is_displayed
+
+# A worker that has kept more than this ends, so that no job's memory counts against the next.
+_KEPT_BYTES = 600 << 20
+
+
+def run_job(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("results", type=Path)
+    parser.add_argument("key")
+    for option in arguments[2:]:
+        if option.startswith("--"):
+            parser.add_argument(option, nargs="*")
+    options = vars(parser.parse_args(arguments))
+    results, (log,) = Results(options.pop("results")), options.pop("log")
+    job = read_record(results.job_file(options.pop("key")), Job)
+    files = {name: [Path(path) for path in paths if path] for name, paths in options.items()}
+    _limit_libraries(is_heavy=job.is_heavy)
+    # A full disk must not keep the job from saying that it is full.
+    with suppress(OSError):
+        Path(log).write_bytes(f"{job.title}\n".encode(errors="backslashreplace"))
+        if is_displayed():
+            # The display shows the log's last line, in place of a progress bar per job.
+            with Path(log).open("ab") as shown:
+                os.dup2(shown.fileno(), sys.stderr.fileno())
+    started, failure, details = time.monotonic(), None, ""
+    try:
+        job.clear(results)
+        if note := job.run(results, files):
+            Messages(results).leave(job.key, note)
+    except VocabsmithError as error:
+        failure = str(error)
+    except OSError as error:
+        failure = explain_os_error(error, results.root)
+    except MemoryError:
+        failure = "The job ran out of memory. Give it more, or run fewer jobs at once."
+    except Exception as error:
+        details = traceback.format_exc()
+        failure = f"This is a bug in vocabsmith: {error!r}. The traceback is in {log}."
+    with suppress(OSError), Path(log).open("a", errors="backslashreplace") as file:
+        print(details + (failure or f"Took {time.monotonic() - started:.1f} s."), file=file)
+    if failure:
+        is_verdict = job.rule in ("conclude", "require_pass")
+        message = failure if is_verdict else f"{job.title} failed.\n{failure}"
+        Messages(results).leave(job.key, message, is_failure=True)
+    return 1 if failure else 0
+
+
+@cache
+def _limit_libraries(*, is_heavy: bool) -> None:
+    # Snakemake sets this to the job's threads.
+    threads = os.environ["RAYON_NUM_THREADS"] = os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ["TOKENIZERS_PARALLELISM"] = str(threads != "1").lower()
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    workarounds.collect_garbage_rarely()
+    if not is_heavy:
+        workarounds.hide_torch_and_pandas()
+
+
+def _work() -> None:
+    """Jobs come on an inherited socket. It answers with the status, and whether it goes on."""
+    import psutil
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with socket.socket(fileno=int(sys.argv[1])) as connection, suppress(ConnectionError):
+        for line in connection.makefile():
+            status = run_job(json.loads(line))
+            sys.stdout.flush()
+            if psutil.Process().memory_info().rss > _KEPT_BYTES:
+                gc.collect()
+            can_go_on = not status and psutil.Process().memory_info().rss <= _KEPT_BYTES
+            connection.sendall(f"{json.dumps([status, can_go_on])}\n".encode())
+
+
+if __name__ == "__main__":
+    _work()
+    workarounds.exit_at_once(0)

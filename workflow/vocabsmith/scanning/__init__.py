@@ -1,0 +1,1 @@
+"""A front end, compiled from its own definition, so that text becomes words in machine code."""

@@ -1,0 +1,70 @@
+"""Sets of characters. `tokenizers` is asked what is in each, so its version of Unicode holds."""
+
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+from typing import TypeAlias
+
+from vocabsmith.tokenizer.encoder import WordSplitter
+from vocabsmith.tokenizer.front_end import FrontEnd
+
+CharacterSet: TypeAlias = Callable[[str], set[str]]
+"""Given some characters, it returns those that it has."""
+
+# Hangul's separate letters, and the few other letters that attach as marks do.
+_ATTACHING = (
+    *((0x1100, 0x11FF), (0x3130, 0x318F), (0xA960, 0xA97F), (0xD7B0, 0xD7FF), (0xFF9E, 0xFFDC)),
+    *((code, code) for code in (0x0D, 0x0D4E, 0x0E33, 0x0EB3)),
+    (0x10000, 0x10FFFF),
+)
+
+
+def anything(characters: str) -> set[str]:
+    return set(characters)
+
+
+@cache
+def listed(members: str) -> CharacterSet:
+    return lambda characters: set(members).intersection(characters)
+
+
+@cache
+def other_than(*sets: CharacterSet) -> CharacterSet:
+    return lambda characters: set(characters).difference(*(one(characters) for one in sets))
+
+
+@cache
+def matching(atom: str) -> CharacterSet:
+    """`atom` is a regex for one character, such as \\p{L} or [^a-z]."""
+    removing = {"type": "Replace", "pattern": {"Regex": atom}, "content": ""}
+    remove = WordSplitter(FrontEnd(normalizer=removing)).normalize
+    return lambda characters: set(characters).difference(remove(characters))
+
+
+@cache
+def set_apart_by(kind: str) -> CharacterSet:
+    """What a pre-tokenizer of this type cuts out from between two letters."""
+    spec = {"type": kind, "individual_digits": True, "behavior": "Isolated"}
+    split = WordSplitter(FrontEnd(pre_tokenizer=spec)).words
+    return lambda characters: set(split(f"a{'a'.join(characters)}a")) & set(characters) - {"a"}
+
+
+def whitespace(characters: str) -> set[str]:
+    splitter = WordSplitter(FrontEnd(pre_tokenizer={"type": "WhitespaceSplit"}))
+    return set(characters).difference(*splitter.words(characters))
+
+
+def word_characters(characters: str) -> set[str]:
+    """Those of the Whitespace pre-tokenizer and of `single_word`. A pattern's \\w has others."""
+    return other_than(whitespace, set_apart_by("Whitespace"))(characters)
+
+
+def attaching(characters: str) -> set[str]:
+    """At least all that can compose, be reordered or form a grapheme with a neighbour. Between
+    two other characters, a normalizer's work on one side does not depend on the other."""
+    return {
+        character
+        for character in characters
+        if unicodedata.category(character) in ("Mn", "Mc", "Me", "Cf", "Cn")
+        or any(first <= ord(character) <= last for first, last in _ATTACHING)
+    }

@@ -1,0 +1,97 @@
+"""Texts on their way to words: one buffer of UTF-8, and the spans of it that are left."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from vocabsmith.compiling import compiled
+from vocabsmith.strings import Bytes, string_buffers, strings_of
+
+Spans: TypeAlias = NDArray[np.int32]
+"""Each row has a start, a stop and a tag."""
+START, STOP, TAG = range(3)
+TEXT, END_OF_TEXT, FIRST_ADDED = -1, 0, 1
+"""The tags. An added token's is FIRST_ADDED plus its place in the front end's list."""
+PADDING = 16
+"""Spare bytes at a buffer's end, so that any word can be read eight bytes at a time."""
+
+
+@dataclass(frozen=True)
+class Pieces:
+    data: Bytes
+    spans: Spans
+    """No span of text is empty."""
+    characters: NDArray[np.int32]
+    """The distinct code points in `data`."""
+
+    @classmethod
+    def of(cls, data: Bytes, spans: Spans) -> Self:
+        """`data` has its padding."""
+        return cls(data, spans, _distinct_characters(data, np.zeros(sys.maxunicode + 1, np.bool_)))
+
+    @classmethod
+    def of_texts(cls, texts: pa.Array, *, with_ends: bool = True) -> Self:
+        data, offsets = string_buffers(texts)
+        spans = np.empty((len(texts), 1 + with_ends, 3), np.int32)
+        spans[..., START] = spans[..., STOP] = offsets[1:, None]
+        spans[:, 0, START], spans[..., TAG] = offsets[:-1], [TEXT, END_OF_TEXT][: 1 + with_ends]
+        padded = np.concatenate([data, np.zeros(PADDING, np.uint8)])
+        return cls.of(padded, without_empty(spans.reshape(-1, 3)))
+
+    def with_spans(self, spans: Spans) -> Self:
+        return type(self)(self.data, spans, self.characters)
+
+    def texts(self) -> pa.Array:
+        """Of each span."""
+        offsets = np.concatenate([[0], np.cumsum(self.spans[:, STOP] - self.spans[:, START])])
+        shifts = np.repeat(self.spans[:, START] - offsets[:-1], np.diff(offsets))
+        return strings_of(self.data[np.arange(offsets[-1]) + shifts], offsets)
+
+    def room(self) -> Spans:
+        """For the most spans that cutting these can give. What is not written takes no memory."""
+        return np.empty((len(self.data) + len(self.spans), 3), np.int32)
+
+
+Stage: TypeAlias = Callable[[Pieces], Pieces]
+
+
+def without_empty(spans: Spans) -> Spans:
+    is_kept = (spans[:, START] < spans[:, STOP]) | (spans[:, TAG] != TEXT)
+    return spans if is_kept.all() else spans[is_kept]
+
+
+@compiled
+def put(spans: Spans, row: int, start: int, stop: int, tag: int) -> int:
+    """Returns the next row."""
+    at = np.uint32(row)
+    spans[at, START], spans[at, STOP], spans[at, TAG] = start, stop, tag
+    return row + 1
+
+
+@compiled
+def character_at(data: Bytes, at: int) -> tuple[np.uint32, int]:
+    """Its code point, and where it ends. An unsigned index spares a check for a negative one."""
+    lead = np.int64(data[np.uint32(at)])
+    if lead < 0x80:
+        return np.uint32(lead), at + 1
+    width = 2 + (lead >= 0xE0) + (lead >= 0xF0)
+    code = lead & (0x7F >> width)
+    for following in range(at + 1, at + width):
+        code = code << 6 | (data[np.uint32(following)] & 0x3F)
+    return np.uint32(code), at + int(width)
+
+
+@compiled
+def _distinct_characters(data: Bytes, is_seen: NDArray[np.bool_]) -> NDArray[np.int32]:
+    found, count, at = np.empty(min(len(data), len(is_seen)), np.int32), 0, 0
+    while at < len(data) - PADDING:
+        code, at = character_at(data, at)
+        if not is_seen[code]:
+            is_seen[code], found[count] = True, code
+            count += 1
+    return found[:count]

@@ -1,0 +1,66 @@
+"""Texts to numbered words: by the front end's stages, or else by the front end itself."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from vocabsmith.scanning.patterns import Unsupported
+from vocabsmith.scanning.pieces import FIRST_ADDED, Pieces, Stage
+from vocabsmith.scanning.stages import SpellBytes, seam_stages, stages_of
+from vocabsmith.scanning.word_index import WordIndex
+from vocabsmith.strings import in_batches
+from vocabsmith.tokenizer.encoder import WordSplitter
+from vocabsmith.tokenizer.front_end import FrontEnd
+
+# A batch and its spans fit the processor's cache.
+_BATCH_BYTES = 1 << 18
+
+
+class Scanner:
+    def __init__(self, front_end: FrontEnd) -> None:
+        self.obstacle: str | None = None
+        """What keeps the front end from being compiled, if anything does."""
+        self.first_word = FIRST_ADDED + len(front_end.added)
+        """The numbers before it are the end of a text, then the added tokens."""
+        self.index = WordIndex(self.first_word)
+        try:
+            stages = list(stages_of(front_end))
+        except Unsupported as obstacle:
+            self.obstacle, stages = str(obstacle), [_plainly(front_end)]
+        self._stages = [*stages, *seam_stages(front_end)]
+        is_spelt_last = self._stages and isinstance(self._stages[-1], SpellBytes)
+        self._spelling = self._stages.pop() if is_spelt_last else None
+
+    def scan(self, texts: pa.Array) -> Iterator[NDArray[np.int32]]:
+        """For some texts at a time, the number of each word. With an obstacle, in no order."""
+        for batch in in_batches(texts, _BATCH_BYTES):
+            pieces = Pieces.of_texts(batch, with_ends=not self.obstacle)
+            for stage in self._stages:
+                pieces = stage(pieces)
+            yield self.index.add(pieces)
+
+    def words(self, first: int) -> pa.Array:
+        """From that number on, as the model gets them."""
+        words = self.index.words(first)
+        if self._spelling is None or not len(words):
+            return words
+        batches = (Pieces.of_texts(some, with_ends=False) for some in in_batches(words, 1 << 22))
+        return pa.concat_arrays([self._spelling(pieces).texts() for pieces in batches])
+
+    def forget(self) -> None:
+        self.index = WordIndex(self.first_word)
+
+
+def _plainly(front_end: FrontEnd) -> Stage:
+    splitter = WordSplitter(front_end)
+    tags = {token.content: tag for tag, token in enumerate(front_end.added, FIRST_ADDED)}
+
+    def split(texts: Pieces) -> Pieces:
+        ((words, added),) = splitter.split_groups([texts.texts().to_pylist()])
+        pieces = Pieces.of_texts(pa.array(words, pa.large_string()), with_ends=False)
+        matched = np.array([(0, 0, tags[token]) for token in added], np.int32).reshape(-1, 3)
+        return pieces.with_spans(np.concatenate([pieces.spans, matched]))
+
+    return split

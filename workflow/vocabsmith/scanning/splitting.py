@@ -1,0 +1,108 @@
+"""Cut pieces at the matches of a pattern."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vocabsmith.compiling import compiled
+from vocabsmith.scanning.automata import END, Automaton
+from vocabsmith.scanning.patterns import Pattern
+from vocabsmith.scanning.pieces import START, STOP, TAG, TEXT, Pieces, Spans, character_at, put
+from vocabsmith.strings import Bytes
+
+Marks: TypeAlias = NDArray[np.uint8]
+MATCH, CONTINUES = 1, 2
+"""The bits of a span's mark: it is a match; it is not the first span cut from its piece."""
+# By behaviour, the pairs that are joined: whether the first is a match, and whether the second is.
+_JOINED = {
+    "Isolated": (),
+    "Removed": (),
+    "Contiguous": ((0, 0), (1, 1)),
+    "MergedWithPrevious": ((0, 1),),
+    "MergedWithNext": ((1, 0),),
+}
+
+
+class Finder:
+    def __init__(self, pattern: Pattern) -> None:
+        self._automaton = Automaton(pattern)
+
+    def isolate(self, pieces: Pieces) -> tuple[Spans, Marks]:
+        """The matches and the text between them, in order."""
+        self._automaton.learn(pieces.characters)
+        table, classes = self._automaton.table, self._automaton.classes.of_character
+        marks = np.empty(len(found := pieces.room()), np.uint8)
+        count = _isolate(
+            pieces.data, pieces.spans, classes, table.ravel(), table.shape[1], found, marks
+        )
+        return found[:count], marks[:count]
+
+
+class Split:
+    def __init__(self, pattern: Pattern, behavior: str = "Isolated", invert: bool = False) -> None:
+        self._finder, self._is_isolating = Finder(pattern), behavior == "Isolated"
+        self._removed = int(not invert) if behavior == "Removed" else -1
+        self._joins = np.zeros((2, 2), np.bool_)
+        for first, second in _JOINED[behavior]:
+            self._joins[first ^ invert, second ^ invert] = True
+
+    def __call__(self, pieces: Pieces) -> Pieces:
+        spans, marks = self._finder.isolate(pieces)
+        count = (
+            len(spans) if self._is_isolating else _join(spans, marks, self._joins, self._removed)
+        )
+        return pieces.with_spans(spans[:count])
+
+
+@compiled
+def _isolate(
+    data: Bytes,
+    spans: Spans,
+    classes: NDArray[np.int32],
+    table: NDArray[np.uint32],
+    first_state: int,
+    found: Spans,
+    marks: Marks,
+) -> int:
+    count = 0
+    for row in range(len(spans)):
+        start, stop, tag = int(spans[row, START]), int(spans[row, STOP]), int(spans[row, TAG])
+        first_row, done = count, start
+        while start < stop and tag == TEXT:
+            state, at, end = np.uint32(first_state), start, start
+            while state and at < stop:
+                code, following = character_at(data, at)
+                cell = table[np.uint32(state + classes[code])]
+                end = at if cell & 1 else end
+                state, at = np.uint32(cell >> 1), following
+            if table[state + END] & 1:
+                end = stop
+            if end == start:
+                start = character_at(data, start)[1]
+                continue
+            if done < start:
+                marks[np.uint32(count)] = CONTINUES
+                count = put(found, count, done, start, TEXT)
+            marks[np.uint32(count)] = CONTINUES | MATCH
+            count = put(found, count, start, end, TEXT)
+            start = done = end
+        if done < stop or tag != TEXT:
+            marks[count] = 0 if count == first_row else CONTINUES
+            count = put(found, count, done, stop, tag)
+        if count > first_row:
+            marks[first_row] &= MATCH
+    return count
+
+
+@compiled
+def _join(spans: Spans, marks: Marks, joins: NDArray[np.bool_], removed: int) -> int:
+    """In place. Returns how many spans are left."""
+    count = 0
+    for row in range(len(spans)):
+        is_match, tag = marks[row] & MATCH, int(spans[row, TAG])
+        if marks[row] & CONTINUES and joins[marks[row - 1] & MATCH, is_match]:
+            spans[count - 1, STOP] = spans[row, STOP]
+        elif is_match != removed or tag != TEXT:
+            count = put(spans, count, int(spans[row, START]), int(spans[row, STOP]), tag)
+    return count

@@ -1,0 +1,45 @@
+"""Arrow strings as numpy buffers, and back."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Bytes: TypeAlias = NDArray[np.uint8]
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+def string_buffers(texts: pa.Array) -> tuple[Bytes, NDArray[np.int64]]:
+    """The bytes of `texts`, end to end, and where each text starts and the last one ends."""
+    if len(texts) == 0:
+        return np.zeros(0, np.uint8), np.zeros(1, np.int64)
+    texts = texts.cast(pa.large_binary())
+    _, offset_buffer, data_buffer = texts.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64, len(texts) + 1, 8 * texts.offset)
+    data = np.frombuffer(data_buffer or b"", np.uint8)[offsets[0] : offsets[-1]]
+    return data, offsets - offsets[0]
+
+
+def strings_of(data: Bytes, offsets: NDArray[np.int64]) -> pa.Array:
+    """They share the buffers' memory."""
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
+
+
+def in_batches(texts: pa.Array, size: int) -> Iterator[pa.Array]:
+    """Of about `size` bytes each; a longer text ends its batch."""
+    starts = string_buffers(texts)[1][:-1]
+    firsts = np.flatnonzero(np.diff(starts // size, prepend=-1)).tolist()
+    return (texts[first:last] for first, last in pairwise([*firsts, len(texts)]))
+
+
+def grown(buffer: NDArray[Scalar], length: int) -> NDArray[Scalar]:
+    """`buffer`, or a copy with zeros added if it is shorter than `length`."""
+    if len(buffer) >= length:
+        return buffer
+    larger = np.zeros(2 * length, buffer.dtype)
+    larger[: len(buffer)] = buffer
+    return larger
