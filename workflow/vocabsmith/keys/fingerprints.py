@@ -45,7 +45,7 @@ class Fingerprints:
                 status, known = file_status(Path(name)), self._known.get(name, {})
                 if known.get("status") == status and (may_stand_in or known["sha256"]):
                     continue
-                found = {"size": status[0], "status": status if status[2] < settled else None}
+                found: Json = {"size": status[0], "status": status if status[2] < settled else None}
                 # It may only have been touched or copied. Reading it costs less than counting it.
                 may_be_same = known.get("size") == status[0] and self._sha256(known)
                 if may_stand_in and not may_be_same:
@@ -66,8 +66,8 @@ class Fingerprints:
             is_same = sha256 == self._sha256(known) or (
                 unread[name]["status"] and known.get("status") == unread[name]["status"]
             )
-            stand_in = known["stand_in"] if is_same else None
-            self._known[name] = unread[name] | {"sha256": sha256, "stand_in": stand_in}
+            kept = known["stand_in"] if is_same else None
+            self._known[name] = unread[name] | {"sha256": sha256, "stand_in": kept}
         unwanted = {} if may_stand_in else {"stand_in": None}
         return [Fingerprint(path, **self._known[str(path)] | unwanted) for path in paths]
 

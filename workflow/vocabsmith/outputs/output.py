@@ -33,7 +33,7 @@ class SourceModel:
     repository: str | None = None
 
     @property
-    def hashes(self) -> dict[str, str]:
+    def hashes(self) -> dict[str, str | None]:
         folder = self.folder or Path()
         return {file.path.relative_to(folder).as_posix(): file.sha256 for file in self.files}
 

@@ -200,7 +200,8 @@ def _hub_files(context: Context, settings: Corpus, commit: str) -> HubFiles:
 def _plan_hashing(context: Context, name: str, files: list[Source]) -> dict[str, Job]:
     found = (file.fingerprint for file in files)
     pending = {file.stand_in: file for file in found if file and file.stand_in}
-    sizes, jobs = {stand_in: file.size for stand_in, file in pending.items()}, {}
+    sizes = {stand_in: file.size for stand_in, file in pending.items()}
+    jobs: dict[str, Job] = {}
     for bundle in _bundles(sizes, PLANNING_BYTES, context.memory):
         paths = {stand_in: str(pending[stand_in].path) for stand_in in bundle}
         job = context.graph.add(

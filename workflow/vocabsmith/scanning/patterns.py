@@ -142,7 +142,7 @@ class _Parser:
                 return (matching(f"(?i:{found[0]})"),)
             return literal(found[0]) if found["literal"] else (matching(found[0]),)
         if found := self._take(r"\$|\\z"):
-            return (Lookahead(frozenset([end_of_text, *literal("\n" * (found[0] == "$"))])),)
+            return (Lookahead(frozenset([end_of_text, listed("\n" * (found[0] == "$"))])),)
         found = self._take(rf"\((?:\?:|\?<\w+>|\?[=!]|\?i:(?=({_CASELESS})\))|(?![?*]))")
         if not found or _FOLDED_PAIR.search(found[1] or ""):
             self._refuse(start)

@@ -77,7 +77,8 @@ class Convert:
 
     def _learn(self, codes: NDArray[np.int32]) -> None:
         new = "".join(map(chr, codes[self._changes[codes] == _UNSEEN].tolist()))
-        attached, texts = attaching(new) if self._in_clusters else (), []
+        attached = attaching(new) if self._in_clusters else ()
+        texts: list[str] = []
         for character in new:
             self._changes[ord(character)] = _KEPT
             if character in attached:

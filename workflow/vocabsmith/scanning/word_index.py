@@ -41,12 +41,12 @@ class WordIndex:
         self._pool = grown(self._pool, self._offsets[self.size] + len(pieces.data))
         self._offsets = grown(self._offsets, self.size + len(spans) + 1)
         self._counts = grown(self._counts, self.size + len(spans))
-        text, pool = (pieces.data, _eights(pieces.data)), (self._pool, _eights(self._pool))
+        text = pieces.data, _eights(pieces.data), spans, numbers
+        words = self._pool, _eights(self._pool), self._offsets, self._counts
         while done < len(spans):
             if 2 * self.size >= len(self._slots):
                 self._slots = _rehashed(self._slots, np.zeros((2 * len(self._slots), 2), np.int64))
-            kept = self._slots, *pool, self._offsets, self._counts, self.size
-            done, self.size = _add(*text, spans, done, numbers, *kept)
+            done, self.size = _add(*text, *words, self._slots, done, self.size)
         return numbers
 
 
@@ -77,13 +77,13 @@ def _add(
     data: Bytes,
     eights: NDArray[np.int64],
     spans: Spans,
-    first_row: int,
     numbers: NDArray[np.int32],
-    slots: NDArray[np.int64],
     pool: Bytes,
     pool_eights: NDArray[np.int64],
     offsets: NDArray[np.int64],
     counts: NDArray[np.int64],
+    slots: NDArray[np.int64],
+    first_row: int,
     size: int,
 ) -> tuple[int, int]:
     """Stops when the table is half full. Returns the rows that are done, and the new size."""
