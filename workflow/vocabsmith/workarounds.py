@@ -105,8 +105,8 @@ def collect_garbage_rarely() -> None:
 
 
 def hide_torch_and_pandas() -> None:
-    """transformers imports torch if it can, and pyarrow pandas. That takes longer than most whole
-    jobs, and neither library has a setting against it."""
+    """transformers imports torch if it can, pyarrow pandas, and numba SciPy's linear algebra. That
+    takes longer than most whole jobs, and none of them has a setting against it."""
 
     class Refusal:
         """pyarrow takes only an ImportError for an answer, and transformers looks for a spec."""
@@ -119,7 +119,8 @@ def hide_torch_and_pandas() -> None:
 
         exec_module = create_module
 
-    sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
+    for name in ("torch", "scipy"):
+        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
     sys.meta_path.insert(0, Refusal())
 
 

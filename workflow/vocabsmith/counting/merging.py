@@ -15,7 +15,7 @@ from vocabsmith.tokenizer.spelling import FALLBACK_ALPHABET
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 # The search for the best pair is linear, so a long word would take quadratic time.
-_LONGEST_WORD_BYTES = 400
+_LONGEST_WORD_BYTES = 4000
 _NO_MERGE = np.iinfo(np.int64).max
 
 
@@ -32,7 +32,7 @@ class Merging:
         self._byte_ids = np.array(byte_ids, np.int32)
         pairs = np.array([ids[left] << 32 | ids[right] for left, right in merges], np.int64)
         made = np.array([ids[left + right] for left, right in merges], np.int64)
-        self._table = empty_table(2 * len(merges))
+        self._table = empty_table(len(merges))
         _fill_table(self._table, pairs, np.arange(len(merges)) << 32 | made)
         looks_up_whole = tokenizer.model.get("ignore_merges")
         self._whole = pa.array(tokenizer.tokens, pa.large_string()) if looks_up_whole else None

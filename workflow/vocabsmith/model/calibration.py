@@ -13,7 +13,7 @@ from vocabsmith.model.files import CONFIG
 from vocabsmith.model.loading import load_model, require_torch
 from vocabsmith.model.memory import refuse_before_loading
 from vocabsmith.model.pieces import new_token_pieces
-from vocabsmith.model.scoring import bits_per_byte, excerpts_of
+from vocabsmith.model.scoring import bits_per_byte, decode_alike, excerpts_of
 from vocabsmith.model.tuned_folder import write_tuned
 from vocabsmith.model.weights import model_sizes
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -39,7 +39,9 @@ def calibrate(
     require_torch("calibrate")
     refuse_uncalibratable(config := read_json(source / CONFIG), "the base")
     if settings.tune == "model":
-        refuse_before_loading(config, Checkpoint.open(source, "the base").file_bytes(source))
+        refuse_before_loading(
+            config, Checkpoint.open(source, "the base").file_bytes(source), len(result)
+        )
     from vocabsmith.model.tuning.tune import tune
 
     def unchanged(reason: str, facts: Json) -> Json:
@@ -72,6 +74,8 @@ def calibrate(
         return unchanged(reason, facts)
     sizes = model_sizes(source, target)
     notes = [f"Calibration took held-out bits per byte from {before:.3f} to {after:.3f}."]
+    if not decode_alike(base, result, excerpts):
+        notes[0] += " The result loses text, so these figures cannot be compared with the base's."
     if tuned.tokens < settings.tokens:
         notes.append(
             f"It had {tuned.tokens:,} tokens of training text, not the {settings.tokens:,} "

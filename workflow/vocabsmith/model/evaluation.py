@@ -9,9 +9,8 @@ from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.model.files import CONFIG
 from vocabsmith.model.generations import generated, prompts_for
 from vocabsmith.model.loading import load_model, require_torch
-from vocabsmith.model.scoring import excerpts_of
+from vocabsmith.model.scoring import decode_alike, excerpts_of
 from vocabsmith.model.tasks import LanguageModelling, task_of
-from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _ENGLISH_TOPICS = ("objects", "truth", "naming", "exceptions", "debugger", "import", "class", "try")
@@ -30,14 +29,14 @@ def evaluate(
     Those of the entry's own corpus are at the top, and all others under `corpora`.
     """
     require_torch("evaluate")
-    task, notes = task_of(source), []
+    config = read_json(source / CONFIG)
+    task, notes = task_of(config)(source), []
     is_causal, count = isinstance(task, LanguageModelling), settings.excerpts or task.excerpts
     excerpts = samples.each(lambda texts: excerpts_of(list(dict.fromkeys(texts)), count))
     corpora, english = excerpts.by_corpus(), english_excerpts() if is_causal else []
 
     def is_comparable(texts: list[str]) -> bool:
-        # A model would score well for predicting "the the the".
-        return bool(texts) and (not is_causal or _decoded(base, texts) == _decoded(result, texts))
+        return bool(texts) and (not is_causal or decode_alike(base, result, texts))
 
     measured = {name: texts for name, texts in corpora.items() if is_comparable(texts)}
     for name in (name for name in corpora if name not in measured):
@@ -46,7 +45,7 @@ def evaluate(
             if corpora[name]
             else f"There is no held-out text of {name} to evaluate the model on."
         )
-    english = english if measured and is_comparable(english) else []
+    english = english if is_comparable(english) else []
     texts = list(dict.fromkeys(text for some in (*measured.values(), english) for text in some))
     prompts = prompts_for(base, next(filter(None, corpora.values()), [])) if is_causal else []
     generations: list[Json] = [{"prompt": prompt, "chat": chat} for prompt, chat in prompts]
@@ -67,7 +66,14 @@ def evaluate(
         | (compared(some) if name in measured else {})
         for name, some in corpora.items()
     }
-    kind = "encoder-decoder" if read_json(source / CONFIG).get("is_encoder_decoder") else "encoder"
+    notes += (
+        f"Neither model tags a word of {name}, so it shows little. Test on text with more to tag."
+        for name, found in figures.items()
+        if found.get("answers", {}).get("count") == 0
+    )
+    if few := [f"{len(t)} of {name}" for name, t in measured.items() if len(t) < count / 4]:
+        notes.append(f"The model was measured on few excerpts: {', '.join(few)}, not {count}.")
+    kind = "encoder-decoder" if config.get("is_encoder_decoder") else "encoder"
     facts: Json = {"kind": "causal" if is_causal else kind, "task": task.name, "notes": notes}
     facts |= figures.pop(samples.own) if samples.own else {"excerpts": 0, "bytes": 0}
     facts |= {"corpora": figures} if figures else {}
@@ -81,8 +87,3 @@ def english_excerpts() -> list[str]:
 
     prose = [" ".join(topics[name].split("\n\n", 1)[-1].split()) for name in _ENGLISH_TOPICS]
     return excerpts_of(prose, len(prose))
-
-
-def _decoded(tokenizer: Tokenizer, texts: list[str]) -> list[str]:
-    encoder = Encoder.of(tokenizer)
-    return encoder.decode(encoder.encode(texts))

@@ -26,6 +26,15 @@ class Estimate:
         low, high = np.percentile(ratios, _PERCENTILES).tolist()
         return cls(float(above.sum() / below.sum()), low, high)
 
+    @classmethod
+    def of_share(cls, parts: ArrayLike, wholes: ArrayLike = 1) -> Self:
+        """Where no excerpt differs, every draw is the same. The interval then goes as far as a
+        share at which that would still happen one time in forty."""
+        found = cls.of_ratio(parts, wholes)
+        count = int(np.count_nonzero(np.broadcast_to(wholes, np.shape(parts))))
+        reach = 1 - (_PERCENTILES[0] / 100) ** (1 / count)
+        return cls(found.value, min(found.low, 1 - reach), max(found.high, reach))
+
     @property
     def interval(self) -> list[float]:
         return [self.low, self.high]

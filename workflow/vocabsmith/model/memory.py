@@ -20,9 +20,11 @@ _PLANNING_MARGIN = 1.5
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
-def tuning_bytes(config: Json, stored: float) -> float:
-    """`stored` is the size of the weights on disk. The number of tokens plays no part."""
+def tuning_bytes(config: Json, stored: float, size: int = 0) -> float:
+    """`stored` is the size of the weights on disk, and `size` that of the result's vocabulary, if
+    it is known. The length of the text plays no part."""
     width, layers, rows = shape_of(config)
+    rows = max(rows, size)
     is_narrow = "16" in str(config.get("dtype") or config.get("torch_dtype"))
     weights = stored * (2 if is_narrow and stored < WIDEN_BELOW_BYTES else 1)
     step = _TOKENS_PER_STEP * (_LOGIT * rows + _STATE * width * layers)
@@ -35,13 +37,13 @@ def refuse_before_download(config: Json, stored: float) -> None:
         _require(tuning_bytes(config, stored), _host_bytes(), "this machine", _PLANNING_MARGIN)
 
 
-def refuse_before_loading(config: Json, stored: float) -> None:
+def refuse_before_loading(config: Json, stored: float, size: int) -> None:
     import torch
 
     if torch.cuda.is_available():
-        _require(tuning_bytes(config, stored), torch.cuda.mem_get_info()[1], "the GPU")
+        _require(tuning_bytes(config, stored, size), torch.cuda.mem_get_info()[1], "the GPU")
     else:
-        _require(tuning_bytes(config, stored), _host_bytes(), "this machine")
+        _require(tuning_bytes(config, stored, size), _host_bytes(), "this machine")
 
 
 def _host_bytes() -> int:
@@ -54,7 +56,7 @@ def _host_bytes() -> int:
 def _require(needed: float, held: float, place: str, margin: float = 1) -> None:
     if needed > held * margin:
         raise VocabsmithError(
-            f"calibrate.tune: model needs about {needed / 1e9:,.1f} GB of memory for this base, "
+            f"calibrate.tune: model needs about {needed / 1e9:,.1f} GB of memory for this model, "
             f"and {place} has {held / 1e9:,.1f} GB. Send the rule calibrate_model to a larger "
-            "machine, or use a smaller base."
+            "machine, or use a smaller base or vocabulary."
         )

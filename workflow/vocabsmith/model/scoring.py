@@ -27,6 +27,12 @@ def excerpts_of(texts: Sequence[str], count: int) -> list[str]:
     return [found[position * len(found) // count] for position in range(count)]
 
 
+def decode_alike(base: Tokenizer, result: Tokenizer, texts: Sequence[str]) -> bool:
+    """Bits per byte compare only if so. A model would score well for predicting "the the the"."""
+    before, after = (one.decode(one.encode(texts)) for one in map(Encoder.of, (base, result)))
+    return before == after
+
+
 def start_id(tokenizer: Tokenizer) -> int:
     """The token that goes before a text, so that its first token can be predicted too."""
     for role in ("bos_token", "cls_token", "eos_token"):

@@ -5,6 +5,7 @@ Each task's figures have a `loss`: the share that `max_loss` limits.
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -16,7 +17,6 @@ from numpy.typing import NDArray
 
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.model.architecture import auto_class, generates
-from vocabsmith.model.files import CONFIG
 from vocabsmith.model.intervals import Estimate
 from vocabsmith.model.loading import context_length
 from vocabsmith.model.scoring import bits_of, start_id
@@ -47,21 +47,18 @@ class Task(ABC):
     def compare(self, texts: list[str], before: list[Any], after: list[Any]) -> Json: ...
 
 
-def task_of(source: Path) -> Task:
-    config = read_json(source / CONFIG)
-    loader, labels = (
-        auto_class(config),
-        config.get("id2label") or range(config.get("num_labels", 2)),
-    )
+def task_of(config: Json) -> type[Task]:
+    loader = auto_class(config)
+    labels = config.get("id2label") or range(config.get("num_labels", 2))
     if generates(config) and not config.get("is_encoder_decoder"):
-        return LanguageModelling(source)
+        return LanguageModelling
     if loader == "AutoModelForTokenClassification":
-        return Tagging(source)
+        return Tagging
     # A single score, such as a reranker's, has no answer that could change.
     has_answers = len(labels) > 1 and config.get("problem_type") != "regression"
     if loader == "AutoModelForSequenceClassification" and has_answers:
-        return Classification(source)
-    return Embedding(source)
+        return Classification
+    return Embedding
 
 
 class LanguageModelling(Task):
@@ -158,7 +155,7 @@ class Classification(Embedding):
         self, texts: list[str], before: list[_Reading], after: list[_Reading], mean: Estimate
     ) -> Json:
         rows = list(zip(texts, (r.answer for r in before), (r.answer for r in after), strict=True))
-        changed = Estimate.of_ratio([old != new for _, old, new in rows])
+        changed = Estimate.of_share([old != new for _, old, new in rows])
         flipped = sorted((row for row in rows if row[1] != row[2]), key=lambda row: len(row[0]))
         return _answers(changed, len(rows), flipped)
 
@@ -185,16 +182,19 @@ class Tagging(Classification):
         self, texts: list[str], before: list[_Reading], after: list[_Reading], mean: Estimate
     ) -> Json:
         changes, tagged, words, flipped = [], [], [], []
+        # Whatever it is called, a label that most words get is the one for no tag.
+        labels = Counter(tag for reading in before for tag in reading.answer if tag != _UNREAD)
+        untagged = {_UNTAGGED, _UNREAD, *(t for t, n in labels.items() if n > labels.total() / 2)}
         for text, old, new in zip(texts, before, after, strict=True):
             rows = list(zip(_WORD.finditer(text), old.answer, new.answer, strict=True))
-            counted = [row for row in rows if not {_UNTAGGED, _UNREAD} >= {row[1], row[2]}]
+            counted = [row for row in rows if not untagged >= {row[1], row[2]}]
             changed = [(_in_context(word), was, now) for word, was, now in counted if was != now]
             changes.append(len(changed))
             tagged.append(len(counted))
             words.append(max(len(rows), 1))
             flipped += changed[:1]
-        of_all = Estimate.of_ratio(changes, words)
-        changed_share = Estimate.of_ratio(changes, tagged) if any(tagged) else of_all
+        of_all = Estimate.of_share(changes, words)
+        changed_share = Estimate.of_share(changes, tagged) if any(tagged) else of_all
         figures = _answers(changed_share, sum(tagged), flipped)
         same = of_all.complement()
         figures["answers"]["all_words"] = {"unchanged": same.value, "interval": same.interval}

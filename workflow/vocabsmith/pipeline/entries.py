@@ -293,6 +293,10 @@ class EntryPlanner:
         inputs |= {"adopted": self._adopted[0].record} if self._adopted else {}
         inputs |= {name: value for output in outputs for name, value in output.inputs.items()}
         settings = {**entry.model_dump(exclude_none=True), "corpora": corpora}
+        if entry.evaluate and self._base.model:
+            from vocabsmith.model.tasks import task_of
+
+            settings["evaluate"].setdefault("excerpts", task_of(self._base.model.config).excerpts)
         return {"settings": settings, "inputs": inputs}
 
 

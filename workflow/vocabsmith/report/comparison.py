@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from vocabsmith.jsonfiles import Json
-from vocabsmith.report.costs import MEASURES, Costs, loses_text
+from vocabsmith.report.costs import MEASURES, UNREADABLE_FROM, Costs, loses_text
 from vocabsmith.report.summary import Report
 
 _FIGURES = (
@@ -38,8 +38,10 @@ def comparison(
     table["is_best"] = ranked == ranked.groupby(table["corpus"]).transform("max")
     apart = table[~table["is_mix"]].dropna(subset="bytes_per_token")
     densities = apart.set_index("corpus").groupby("name")["bytes_per_token"]
-    table["worst_corpus"] = table["name"].map(densities.idxmin())
-    table["spread"] = table["name"].map(densities.max() / densities.min())
+    unreadable = apart[apart["lost_share"].astype(float) > UNREADABLE_FROM]
+    most_lost = unreadable.sort_values("lost_share").groupby("name")["corpus"].last()
+    table["worst_corpus"] = table["name"].map({**densities.idxmin(), **most_lost})
+    table["spread"] = table["name"].map((densities.max() / densities.min()).drop(most_lost.index))
     return table
 
 

@@ -9,6 +9,8 @@ from vocabsmith.jsonfiles import Json
 
 LOSSY_FROM = 0.005
 """A tokenizer that loses more of a text's characters than this owes some compression to that."""
+UNREADABLE_FROM = 0.1
+"""With this much lost, its compression says nothing, and the corpus is its worst."""
 MEASURES = {
     "language modelling": "Change in bits per byte",
     "classification": "Changed answers",
@@ -48,13 +50,16 @@ class Costs:
 
     @property
     def worst_for_tokenizer(self) -> str | None:
-        """Where most text was lost anew; else where it grew most; else where it is longest."""
+        """Where most text was lost anew. Else where it grew most, is unreadable, or is longest."""
 
-        def badness(name: str) -> tuple[float, float, float]:
+        def badness(name: str) -> tuple[float, ...]:
             found = self.tokenizer[name]
-            lost = found["result"].get("lost_share", 0) - (found["base"] or {}).get("lost_share", 0)
-            ratio, density = found.get("tokens_ratio", 1), found["result"]["bytes_per_token"]
-            return lost * (lost > LOSSY_FROM), ratio, -density
+            lost, density = found["result"].get("lost_share", 0), found["result"]["bytes_per_token"]
+            anew, ratio = (
+                lost - (found["base"] or {}).get("lost_share", 0),
+                found.get("tokens_ratio", 1),
+            )
+            return anew * (anew > LOSSY_FROM), ratio, lost * (lost > UNREADABLE_FROM), -density
 
         return max(self.tokenizer, key=badness, default=None)
 

@@ -27,6 +27,9 @@ _State: TypeAlias = tuple[Pattern, ...]
 _MOST_STATES = 5000
 END = 0
 """The class of the end of a text. In `of_character`, it marks a character that has none yet."""
+ENDS, RESTARTS = 1, 2
+"""A match ends before this character; it can go no further, and the next state is that of a new
+match. Most words end so, and the scanner then needs no branch."""
 
 
 class Classes:
@@ -50,8 +53,8 @@ class Classes:
 
 
 class Automaton:
-    """A cell of `table` has the start of the next state's row, doubled. It is odd if a match ends
-    before this character. The first row is the dead end, and the second the start."""
+    """A cell of `table` has the start of the next state's row, above two bits: ENDS and RESTARTS.
+    The first row is the dead end, and the second the start."""
 
     def __init__(self, pattern: Pattern) -> None:
         if can_be_empty(pattern):
@@ -75,10 +78,12 @@ class Automaton:
                 if following not in numbers:
                     numbers[following] = len(states)
                     states.append(following)
-                cells.append(2 * width * numbers[following] + has_matched)
+                cells.append(width * numbers[following] << 2 | ENDS * has_matched)
             if len(states) > most_states:
                 raise Unsupported(f"a regex with over {most_states:,} states")
-        return np.array(cells, np.uint32).reshape(-1, width)
+        table = np.array(cells, np.uint32).reshape(-1, width)
+        restarted = np.where(table[1] > 0, table[1] | ENDS | RESTARTS, ENDS)
+        return np.where(table == ENDS, restarted, table).astype(np.uint32)
 
 
 def _advance(state: _State, sets: _Class) -> tuple[_State, bool]:

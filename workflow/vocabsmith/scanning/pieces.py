@@ -27,12 +27,7 @@ class Pieces:
     spans: Spans
     """No span of text is empty."""
     characters: NDArray[np.int32]
-    """The distinct code points in `data`."""
-
-    @classmethod
-    def of(cls, data: Bytes, spans: Spans) -> Self:
-        """`data` has its padding."""
-        return cls(data, spans, _distinct_characters(data, np.zeros(sys.maxunicode + 1, np.bool_)))
+    """The distinct code points in `data`, and perhaps some that it had before."""
 
     @classmethod
     def of_texts(cls, texts: pa.Array, *, with_ends: bool = True) -> Self:
@@ -41,7 +36,7 @@ class Pieces:
         spans[..., START] = spans[..., STOP] = offsets[1:, None]
         spans[:, 0, START], spans[..., TAG] = offsets[:-1], [TEXT, END_OF_TEXT][: 1 + with_ends]
         padded = np.concatenate([data, np.zeros(PADDING, np.uint8)])
-        return cls.of(padded, without_empty(spans.reshape(-1, 3)))
+        return cls(padded, without_empty(spans.reshape(-1, 3)), characters_in(padded[:-PADDING]))
 
     def with_spans(self, spans: Spans) -> Self:
         return type(self)(self.data, spans, self.characters)
@@ -58,6 +53,10 @@ class Pieces:
 
 
 Stage: TypeAlias = Callable[[Pieces], Pieces]
+
+
+def characters_in(data: Bytes) -> NDArray[np.int32]:
+    return _distinct_characters(data, np.zeros(sys.maxunicode + 1, np.bool_))
 
 
 def without_empty(spans: Spans) -> Spans:
@@ -89,7 +88,7 @@ def character_at(data: Bytes, at: int) -> tuple[np.uint32, int]:
 @compiled
 def _distinct_characters(data: Bytes, is_seen: NDArray[np.bool_]) -> NDArray[np.int32]:
     found, count, at = np.empty(min(len(data), len(is_seen)), np.int32), 0, 0
-    while at < len(data) - PADDING:
+    while at < len(data):
         code, at = character_at(data, at)
         if not is_seen[code]:
             is_seen[code], found[count] = True, code

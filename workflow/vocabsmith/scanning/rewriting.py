@@ -22,6 +22,7 @@ from vocabsmith.scanning.pieces import (
     Pieces,
     Spans,
     character_at,
+    characters_in,
     put,
     without_empty,
 )
@@ -31,7 +32,7 @@ from vocabsmith.strings import Bytes, string_buffers
 _UNSEEN, _KEPT, _FIRST = 0, 1, 2
 """What becomes of a character. From _FIRST on, the number is that of its replacement."""
 _REMEMBERED_CLUSTERS = 1 << 17
-_NO_CHANGES = np.zeros(sys.maxunicode + 1, np.int32)
+_NO_CHANGES = np.zeros(0, np.int32)
 _PLAIN = other_than(attaching)
 _CLUSTER = (
     *either((_PLAIN,), ()),
@@ -69,7 +70,7 @@ class Convert:
             texts = pa.concat_arrays([texts, converted])
         elif (self._changes[codes] == _KEPT).all():
             return pieces
-        return _rewritten(pieces.data, spans, marks, choices, texts, self._changes, self._growth)
+        return _rewritten(pieces, spans, marks, choices, texts, self._changes, self._growth)
 
     @cached_property
     def _clusters(self) -> Finder:
@@ -97,7 +98,7 @@ class Replace:
 
     def __call__(self, pieces: Pieces) -> Pieces:
         spans, marks = self._finder.isolate(pieces)
-        return _rewritten(pieces.data, spans, marks, (marks & MATCH).astype(np.int32), self._texts)
+        return _rewritten(pieces, spans, marks, (marks & MATCH).astype(np.int32), self._texts)
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ class Prepend:
             differing = [data[spans[:, START] + n] != b for n, b in enumerate(self.text.encode())]
             is_chosen &= np.any(differing, axis=0)
         marks, choices = np.zeros(len(spans), np.uint8), is_chosen.astype(np.int32)
-        return _rewritten(data, spans, marks, choices, _strings(["", self.text]))
+        return _rewritten(pieces, spans, marks, choices, _strings(["", self.text]))
 
 
 def _strings(texts: list[str]) -> pa.Array:
@@ -125,7 +126,7 @@ def _strings(texts: list[str]) -> pa.Array:
 
 
 def _rewritten(
-    data: Bytes,
+    pieces: Pieces,
     spans: Spans,
     marks: Marks,
     choices: NDArray[np.int32],
@@ -135,14 +136,14 @@ def _rewritten(
 ) -> Pieces:
     """Each span's choice of `texts` takes its place if it is a match, and else goes before it.
     The spans cut from one piece are joined again."""
-    pool, offsets = string_buffers(texts)
+    data, (pool, offsets) = pieces.data, string_buffers(texts)
+    pool = pool.copy()
     room = len(data) * growth + int(np.diff(offsets)[choices].sum())
     written, joined = np.empty(room + PADDING, np.uint8), np.empty_like(spans)
-    size, count = _write(
-        data, spans, marks, choices, pool.copy(), offsets, changes, written, joined
-    )
+    size, count = _write(data, spans, marks, choices, pool, offsets, changes, written, joined)
     written[size : size + PADDING] = 0
-    return Pieces.of(written[: size + PADDING], without_empty(joined[:count]))
+    characters = np.union1d(pieces.characters, characters_in(pool))
+    return Pieces(written[: size + PADDING], without_empty(joined[:count]), characters)
 
 
 @compiled
@@ -163,7 +164,11 @@ def _write(
         if not marks[row] & CONTINUES:
             count = put(joined, count, size, size, tag)
         size = _copy(pool, offsets[choices[row]], offsets[choices[row] + 1], written, size)
-        while at < stop and tag == TEXT and not marks[row] & MATCH:
+        if marks[row] & MATCH or tag != TEXT:
+            at = stop
+        if not len(changes):
+            size, at = _copy(data, at, stop, written, size), stop
+        while at < stop:
             code, following = character_at(data, at)
             change = changes[code]
             if change >= _FIRST:
@@ -180,7 +185,6 @@ def _write(
 
 @compiled
 def _copy(source: Bytes, start: int, stop: int, target: Bytes, at: int) -> int:
-    while start < stop:
-        target[np.uint32(at)] = source[np.uint32(start)]
-        start, at = start + 1, at + 1
-    return at
+    for step in range(stop - start):
+        target[np.uint64(at + step)] = source[np.uint64(start + step)]
+    return at + stop - start

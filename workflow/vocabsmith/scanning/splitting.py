@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vocabsmith.compiling import compiled
-from vocabsmith.scanning.automata import END, Automaton
+from vocabsmith.scanning.automata import END, ENDS, RESTARTS, Automaton
 from vocabsmith.scanning.patterns import Pattern
 from vocabsmith.scanning.pieces import START, STOP, TAG, TEXT, Pieces, Spans, character_at, put
 from vocabsmith.strings import Bytes
@@ -68,28 +68,31 @@ def _isolate(
     count = 0
     for row in range(len(spans)):
         start, stop, tag = int(spans[row, START]), int(spans[row, STOP]), int(spans[row, TAG])
-        first_row, done = count, start
+        first_row = count
+        if tag != TEXT:
+            marks[count] = 0
+            count = put(found, count, start, stop, tag)
         while start < stop and tag == TEXT:
             state, at, end = np.uint32(first_state), start, start
             while state and at < stop:
                 code, following = character_at(data, at)
                 cell = table[np.uint32(state + classes[code])]
-                end = at if cell & 1 else end
-                state, at = np.uint32(cell >> 1), following
-            if table[state + END] & 1:
-                end = stop
+                # The row is written each time, and kept only at a restart.
+                put(found, count, start, at, TEXT)
+                marks[np.uint32(count)] = CONTINUES | MATCH
+                count += (cell & RESTARTS) // RESTARTS
+                start = at if cell & RESTARTS else start
+                end = at if cell & ENDS else end
+                state, at = np.uint32(cell >> 2), following
+            end = stop if table[state + END] & ENDS else end
+            mark = CONTINUES | MATCH
             if end == start:
-                start = character_at(data, start)[1]
-                continue
-            if done < start:
-                marks[np.uint32(count)] = CONTINUES
-                count = put(found, count, done, start, TEXT)
-            marks[np.uint32(count)] = CONTINUES | MATCH
-            count = put(found, count, start, end, TEXT)
-            start = done = end
-        if done < stop or tag != TEXT:
-            marks[count] = 0 if count == first_row else CONTINUES
-            count = put(found, count, done, stop, tag)
+                end, mark = character_at(data, start)[1], CONTINUES
+                if count > first_row and marks[count - 1] == CONTINUES:
+                    count -= 1
+                    start = found[count, START]
+            marks[np.uint32(count)] = mark
+            count, start = put(found, count, start, end, TEXT), end
         if count > first_row:
             marks[first_row] &= MATCH
     return count

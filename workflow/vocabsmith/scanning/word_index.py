@@ -9,9 +9,12 @@ from vocabsmith.scanning.pieces import PADDING, START, STOP, TAG, TEXT, Pieces, 
 from vocabsmith.strings import Bytes, grown, strings_of
 
 _FIRST_SLOTS = 1 << 12
-_KEY, _NUMBER = range(2)
+_HEAD, _TAIL, _NUMBER = range(3)
+_SHORT = 15
+"""A word of up to this many bytes is its own key, with its length in the last byte. A longer
+one's tail is a hash, with the top bit set."""
 _LONG = np.iinfo(np.int64).min
-"""A word under eight bytes is its own key. A longer one's key is a hash with this bit set."""
+_MASKS = (np.tri(_SHORT + 2, 16, -1, np.uint8) * np.uint8(255)).view("<i8")
 
 
 class WordIndex:
@@ -19,7 +22,7 @@ class WordIndex:
 
     def __init__(self, tags: int) -> None:
         self.size = tags
-        self._slots = np.zeros((_FIRST_SLOTS, 2), np.int64)
+        self._slots = np.zeros((_FIRST_SLOTS, 3), np.int64)
         self._pool = np.zeros(PADDING, np.uint8)
         self._offsets, self._counts = np.zeros(tags + 1, np.int64), np.zeros(tags, np.int64)
 
@@ -37,15 +40,16 @@ class WordIndex:
 
     def add(self, pieces: Pieces) -> NDArray[np.int32]:
         """Each span's number."""
-        spans, numbers, done = pieces.spans, np.empty(len(pieces.spans), np.int32), 0
+        spans, eights, done = pieces.spans, _eights(pieces.data), 0
+        numbers = _look_up(eights, spans, self._slots)
         self._pool = grown(self._pool, self._offsets[self.size] + len(pieces.data))
         self._offsets = grown(self._offsets, self.size + len(spans) + 1)
         self._counts = grown(self._counts, self.size + len(spans))
-        text = pieces.data, _eights(pieces.data), spans, numbers
+        text = pieces.data, eights, spans, numbers
         words = self._pool, _eights(self._pool), self._offsets, self._counts
         while done < len(spans):
             if 2 * self.size >= len(self._slots):
-                self._slots = _rehashed(self._slots, np.zeros((2 * len(self._slots), 2), np.int64))
+                self._slots = _rehashed(self._slots, np.zeros((2 * len(self._slots), 3), np.int64))
             done, self.size = _add(*text, *words, self._slots, done, self.size)
         return numbers
 
@@ -56,19 +60,48 @@ def _eights(data: Bytes) -> NDArray[np.int64]:
 
 
 @compiled
-def _first_slot(slots: NDArray[np.int64], key: int) -> np.uint32:
-    return np.uint32(((key ^ key >> 29) * MIX >> 32) & (len(slots) - 1))
+def _first_slot(slots: NDArray[np.int64], head: int, tail: int) -> np.uint32:
+    key = head * MIX + tail
+    return np.uint32(((key ^ key >> 32) * MIX >> 32) & (len(slots) - 1))
+
+
+@compiled
+def _key(eights: NDArray[np.int64], start: int, length: int) -> tuple[int, int]:
+    """Of a short word. For a long one, only the head is right."""
+    kept = np.uint32(min(length, _SHORT + 1))
+    tail = eights[np.uint32(start + 8)] & _MASKS[kept, _TAIL] | int(kept) << 56
+    return eights[np.uint32(start)] & _MASKS[kept, _HEAD], tail
+
+
+@compiled
+def _look_up(
+    eights: NDArray[np.int64], spans: Spans, slots: NDArray[np.int64]
+) -> NDArray[np.int32]:
+    """The numbers of short words that are in their first slot, and else the tags. With no branch
+    on what it reads, the processor fetches many slots from memory at once."""
+    numbers = np.empty(len(spans), np.int32)
+    for row in range(len(spans)):
+        start = int(spans[row, START])
+        head, tail = _key(eights, start, int(spans[row, STOP]) - start)
+        slot, tag = _first_slot(slots, head, tail), int(spans[row, TAG])
+        is_there = (slots[slot, _HEAD] == head) & (slots[slot, _TAIL] == tail) & (tag == TEXT)
+        numbers[row] = tag + is_there * (slots[slot, _NUMBER] - tag)
+    return numbers
 
 
 @compiled
 def _rehashed(slots: NDArray[np.int64], larger: NDArray[np.int64]) -> NDArray[np.int64]:
     for row in range(len(slots)):
-        key = slots[row, _KEY]
-        if key:
-            slot = _first_slot(larger, key)
-            while larger[slot, _KEY]:
+        if slots[row, _TAIL]:
+            slot = _first_slot(larger, slots[row, _HEAD], slots[row, _TAIL])
+            head, tail, number = slots[row, _HEAD], slots[row, _TAIL], slots[row, _NUMBER]
+            while tail:
+                # Words that came early tend to be common, so they get the nearer slot.
+                if not larger[slot, _TAIL] or larger[slot, _NUMBER] > number:
+                    head, larger[slot, _HEAD] = larger[slot, _HEAD], head
+                    tail, larger[slot, _TAIL] = larger[slot, _TAIL], tail
+                    number, larger[slot, _NUMBER] = larger[slot, _NUMBER], number
                 slot = np.uint32((slot + 1) & (len(larger) - 1))
-            larger[slot, _KEY], larger[slot, _NUMBER] = key, slots[row, _NUMBER]
     return larger
 
 
@@ -89,33 +122,33 @@ def _add(
     """Stops when the table is half full. Returns the rows that are done, and the new size."""
     for row in range(first_row, len(spans)):
         at = np.uint32(row)
-        start, length = int(spans[at, START]), int(spans[at, STOP] - spans[at, START])
-        number = int(spans[at, TAG])
+        number = int(numbers[at])
         if number == TEXT:
             if 2 * size >= len(slots):
                 return row, size
-            key = eights[np.uint32(start)] & (1 << 8 * (length & 7)) - 1 | length << 56
-            if length >= 8:
-                key = eights[np.uint32(start + length - 8)] + length
-                for position in range(start, start + length - 8, 8):
-                    key = (key ^ key >> 32) * MIX + eights[np.uint32(position)]
-                key |= _LONG
-            slot = _first_slot(slots, key)
-            while slots[slot, _KEY] and number == TEXT:
-                if slots[slot, _KEY] == key:
-                    number = slots[slot, _NUMBER]
-                    if length >= 8:
-                        held = offsets[np.uint32(number)]
-                        differs = offsets[np.uint32(number + 1)] - held - length
-                        if not differs:
-                            differs = eights[start + length - 8] ^ pool_eights[held + length - 8]
-                            for step in range(0, length - 8, 8):
-                                differs |= eights[start + step] ^ pool_eights[held + step]
-                        number = TEXT if differs else number
-                if number == TEXT:
-                    slot = np.uint32((slot + 1) & (len(slots) - 1))
-            if number == TEXT:
-                slots[slot, _KEY], slots[slot, _NUMBER], number = key, size, size
+            start, length = int(spans[at, START]), int(spans[at, STOP] - spans[at, START])
+            head, tail = _key(eights, start, length)
+            if length > _SHORT:
+                tail = eights[start + length - 8] + length
+                for position in range(start + 8, start + length - 8, 8):
+                    tail = (tail ^ tail >> 32) * MIX + eights[position]
+                tail |= _LONG
+            slot = _first_slot(slots, head, tail)
+            while slots[slot, _TAIL]:
+                if (slots[slot, _HEAD] == head) & (slots[slot, _TAIL] == tail):
+                    number, differs = slots[slot, _NUMBER], 0
+                    if length > _SHORT:
+                        held = offsets[number]
+                        differs = offsets[number + 1] - held - length
+                        for step in range(8, 0 if differs else length, 8):
+                            place = min(step, length - 8)
+                            differs |= eights[start + place] ^ pool_eights[held + place]
+                    if not differs:
+                        break
+                slot = np.uint32((slot + 1) & (len(slots) - 1))
+            else:
+                number = slots[slot, _NUMBER] = size
+                slots[slot, _HEAD], slots[slot, _TAIL] = head, tail
                 for step in range(length):
                     pool[offsets[size] + step] = data[start + step]
                 offsets[size + 1] = offsets[size] + length
