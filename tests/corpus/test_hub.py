@@ -350,6 +350,12 @@ def test_each_file_has_a_job_whatever_chose_it_but_a_limit_has_one_for_all(hub, 
     assert set(map(unquote, hub.downloads())) == set(files)
 
 
+def test_the_first_files_columns_hold_for_each_file(hub, call):
+    files = [b'{"text": "one", "content": "x"}\n', b"", b'{"content": "other"}\n', jsonl("two")]
+    hub.publish("acme/uneven", {f"train-{n}.jsonl": file for n, file in enumerate(files)})
+    assert call("planned_texts", dataset="acme/uneven") == ["one", "two"]
+
+
 def test_very_many_small_files_share_jobs_in_order():
     files = HubFiles("0" * 40, [f"{n}.txt" for n in range(1001)], "text", {}, None, "A remark.")
     parts = files.apart(10**6)

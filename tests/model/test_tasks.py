@@ -2,6 +2,7 @@
 
 import json
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from vocabsmith.config.model import Evaluate
 from vocabsmith.corpus.sample import Samples
 from vocabsmith.model.evaluation import evaluate
 from vocabsmith.model.intervals import Estimate
+from vocabsmith.model.tasks import Tagging
 from vocabsmith.model.weights import write_model
 
 torch = pytest.importorskip("torch")
@@ -103,7 +105,7 @@ def test_a_single_score_has_no_answer_to_pass_on(tmp_path):
 @pytest.mark.parametrize("head", ["Model", "ForSequenceClassification", "ForTokenClassification"])
 def test_a_reorder_loses_nothing(tmp_path, head):
     facts = evaluated(tmp_path, f"Bert{head}", REORDERED)
-    assert max(map(abs, facts["loss"].values())) < 1e-9
+    assert abs(facts["loss"]["value"]) < 1e-9 and abs(facts["loss"]["low"]) < 1e-9
 
 
 def test_each_corpus_and_each_member_of_a_mix_is_measured_apart(tmp_path):
@@ -122,6 +124,20 @@ def test_intervals_hold_the_true_share_about_nineteen_times_in_twenty():
     found = [Estimate.of_ratio(generator.random(200) < 0.25) for _ in range(60)]
     assert sum(one.low <= 0.25 <= one.high for one in found) >= 52
     assert np.mean([one.high - one.low for one in found]) == pytest.approx(0.12, abs=0.005)
+
+
+def test_few_excerpts_with_no_change_prove_little():
+    assert Estimate.of_share([0] * 3).interval == pytest.approx([0, 0.7076], abs=1e-4)
+    assert Estimate.of_share([1] * 400).interval == pytest.approx([0.9908, 1], abs=1e-4)
+
+
+@pytest.mark.parametrize("untagged", ["O", "LABEL_0"])
+def test_a_tagger_that_finds_no_name_any_more_has_lost_them_all(untagged):
+    before, after = (
+        [SimpleNamespace(vector=np.ones(1), answer=[first, *[untagged] * 24])] * 9
+        for first in ("NAME", untagged)
+    )
+    assert Tagging(None).compare(["word " * 25] * 9, before, after)["loss"]["value"] == 1
 
 
 def test_pairing_takes_out_how_hard_each_excerpt_is():

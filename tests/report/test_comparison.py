@@ -12,6 +12,9 @@ from families import FOREIGN, prose, small_tokenizer
 from jobs import jobs_of, planned
 from runs import Project
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.report.comparison import comparison
+from vocabsmith.report.costs import Costs
+from vocabsmith.report.summary import Report
 from vocabsmith.tokenizer.files import save_tokenizer
 
 FORMULA = "=1+1"
@@ -87,6 +90,18 @@ def test_compression_from_losing_text_is_marked_and_never_best(run):
     assert set(table.index[table["loses_text"]].get_level_values("name")) == {"lossy"}
     assert list(table.index[table["is_best"]].get_level_values("name")) == ["stock"] * 4
     assert (project.results / "index.html").read_text().count("<small>best</small>") == 4
+
+
+def test_text_that_a_tokenizer_cannot_read_is_its_worst_however_few_tokens_it_takes():
+    corpora = {
+        name: {"base": figures, "result": figures, "tokens_ratio": 1}
+        for name, density, lost in (("english", 3, 0.02), ("amharic", 16, 0.85), ("finnish", 2, 0))
+        for figures in [{"tokens": 9, "bytes_per_token": density, "lost_share": lost}]
+    }
+    report = Report(1, "stock", True, [], [], {"corpus": None, "corpora": corpora})
+    table = comparison([report], {}, {name: [name] for name in corpora})
+    assert set(table["worst_corpus"]) == {"amharic"} and table["spread"].isna().all()
+    assert "worst on amharic" in next(Costs(report.metrics).lines())
 
 
 def test_a_spreadsheet_runs_no_name_and_the_users_own_table_is_kept(run):

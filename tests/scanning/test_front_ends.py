@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from families import prose, small_tokenizer
 from front_ends import FIRST, FRONT_ENDS, GPT2, STRIP_RIGHT, assert_exact, front_end
 from vocabsmith.checks.check import AWKWARD_TEXTS
-from vocabsmith.counting.count import WordCounter, count_texts
+from vocabsmith.counting.count import WordCounter, count_texts, slowness_note
 from vocabsmith.scanning.characters import attaching
 from vocabsmith.tokenizer.components import isolating
 from vocabsmith.tokenizer.front_end import AddedToken
@@ -89,6 +89,11 @@ def test_whatever_composes_or_is_reordered_counts_as_attaching():
     assert attaching("".join(joined)) >= joined - starters
 
 
+def test_marks_are_reordered_across_what_bert_deletes():
+    texts = [f"\U0001d16d{deleted * 2}\U0001d165" for deleted in "\0\x01\ufffd\ue000"]
+    assert_exact(FRONT_ENDS["bert"](), texts)
+
+
 def test_a_word_never_reaches_into_the_next_text():
     assert_exact(FRONT_ENDS["gpt2"](), ["a  ", "b", "c\n\n", "d", "", " e", "<|endof", "text|>"])
 
@@ -112,6 +117,7 @@ def test_what_cannot_be_compiled_is_counted_by_the_library(unusual, obstacle):
     unusual = replace(unusual, added=(AddedToken("<s>"),))
     counter = WordCounter(unusual)
     assert counter.method == "plain" and obstacle in counter.obstacle
+    assert obstacle in slowness_note(unusual, 1) and not slowness_note(unusual, 0.001)
     assert_exact(unusual, [*AWKWARD_TEXTS, " a<s>b 12", "", *prose()[:3]])
 
 

@@ -1,5 +1,6 @@
 """Generated regexes cut and replace as Oniguruma's do, or are refused."""
 
+import random
 from itertools import product
 
 import pytest
@@ -7,7 +8,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from front_ends import assert_exact, front_end
-from vocabsmith.counting.count import WordCounter
+from vocabsmith.counting.count import WordCounter, count_texts
+from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.components import isolating
 
 ATOMS = st.sampled_from(
@@ -75,8 +77,37 @@ def test_replacing(pattern, content, texts):
     "pattern",
     [
         *("(?i:ss)", "(?i:ß)", "(?i:[^a])", "(?i)a", r"\ba", "^a", "a(?=as)", r"(a)\1", "(?>a|as)"),
-        *("(?:as)++", "(?:a+?)+", "(?:a?)+s", "a{2}?s", "a{3,1}", r"\Ra", "a{99}", "(?x) a"),
+        *(
+            "(?:as)++",
+            "(?:a+?)+",
+            "(?:a?)+s",
+            "a{2}?s",
+            "a{3,1}",
+            r"\Ra",
+            "a{99}",
+            "(?x) a",
+            r"(?=\s).*b",
+            r"$(?:.)+a",
+            "(?:ab){1}+",
+        ),
     ],
 )
 def test_what_an_automaton_could_get_wrong_is_left_to_the_library(pattern):
     assert "of a regex" in WordCounter(front_end([], isolating(pattern))).obstacle
+
+
+@pytest.mark.parametrize("pattern", [r"[^.!?]+[.!?]", r".*\n", r"a[^é]*é|a|\s", r"(?:\w\w)+@|s"])
+def test_long_attempts_that_fail_are_not_repeated_and_hide_no_match(pattern):
+    """The last text would take hours otherwise."""
+    generator, split = random.Random(0), front_end([], isolating(pattern))
+    weights = [200, 40, 3, 1, 1, 1, 1]
+    assert_exact(
+        split, ["".join(generator.choices("as é@.\n", weights, k=400)) for _ in range(200)]
+    )
+    assert count_texts(["a word " * 500_000], split)["count"].to_numpy().sum() >= 1
+
+
+def test_a_regex_that_explodes_only_beyond_ascii_gets_a_message(monkeypatch):
+    monkeypatch.setattr("vocabsmith.scanning.automata._MOST_STATES", 20)
+    with pytest.raises(VocabsmithError, match="Shorten its counted repeats"):
+        count_texts(["café"], front_end([], isolating(r"\S*é\S{12}")))

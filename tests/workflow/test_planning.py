@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from families import small_tokenizer
+from vocabsmith.cache.store import Fingerprint
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.corpus.shards import PARTS, Shard, write_shard
@@ -193,6 +194,15 @@ def test_a_large_corpus_that_changes_after_planning_is_neither_read_nor_hashed(l
     for job in (read_shards, hash_in_jobs):
         with pytest.raises(VocabsmithError, match=r"a\.txt changed after the run began"):
             job(plan)
+
+
+def test_only_another_host_may_see_another_inode():
+    here, there = (
+        Fingerprint(Path("a.txt"), 1, None, [1, 2, 3, 4], "stand-in", host)
+        for host in (os.uname().nodename, "elsewhere")
+    )
+    assert there.holds([1, 2, 3, 5]) and not there.holds([1, 2, 9, 4])
+    assert here.holds([1, 2, 3, 4]) and not here.holds([1, 2, 3, 5])
 
 
 @pytest.mark.parametrize("settled", [0, 10**12])

@@ -41,14 +41,14 @@ class Fingerprint:
     """While the file has this `file_status`, it has this content. None if it was too young."""
     stand_in: str | None = None
     """Takes the hash's place in keys, for a file that was left to a job to hash."""
+    host: str | None = None
+    """Where `status` was read. Another host may number inodes differently."""
 
     def holds(self, status: list[int]) -> bool:
         """Whether the file, which now has this status, has this content still."""
-        # Another host may number inodes differently.
-        is_untouched = self.status is not None and status[:3] == self.status[:3]
-        return status == self.status or (
-            sha256_of(self.path) == self.sha256 if self.sha256 else is_untouched
-        )
+        if status == self.status or self.sha256:
+            return status == self.status or sha256_of(self.path) == self.sha256
+        return self.host != os.uname().nodename and status[:3] == (self.status or [])[:3]
 
 
 def file_status(path: Path) -> list[int]:

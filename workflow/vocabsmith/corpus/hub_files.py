@@ -49,6 +49,10 @@ def address_of(repo_id: str | None, commit: str, path: str) -> str:
 def list_files(settings: Corpus, commit: str) -> HubFiles:
     with repository_builder(settings, commit) as builder:
         addresses = list(builder.config.data_files[settings.split])
+        if builder.name == "json" and len(addresses) > 1 and not settings.limit:
+            # This takes the columns from the first file's start. They hold for the others too.
+            with failures_explained(str(settings.dataset), commit):
+                retried(partial(builder.as_streaming_dataset, settings.split))
     paths = [address.partition(f"@{commit}/")[2] for address in addresses]
     remark = None if _are_files_listed(settings, commit) else mixed_folders_remark(paths)
     config, plain = builder.config, type(builder.config)()
@@ -119,6 +123,7 @@ def failures_explained(repo_id: str, commit: str) -> Iterator[None]:
         raise
     except Exception as error:  # Each of its loaders has exceptions of its own.
         reason = " ".join(word.partition("?")[0] for word in str(error).split())[:300]
+        reason = reason or ("a file is empty" if type(error) is StopIteration else repr(error))
         raise VocabsmithError(
             f"`datasets` cannot read {repo_id} at {commit[:12]}: {reason.rstrip('.')}. "
             "Check the settings that choose its files, or list them as URLs in `files`."

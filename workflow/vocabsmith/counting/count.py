@@ -10,6 +10,7 @@ from vocabsmith.counting.words import WORD_SCHEMA
 from vocabsmith.tokenizer.front_end import FrontEnd
 
 _BATCH_TEXTS = 2048
+_SLOW_FROM_GIGABYTES = 0.01
 
 
 class WordCounter:
@@ -38,6 +39,16 @@ class WordCounter:
         table = pa.table([words, counts, np.arange(len(counts)) < first], schema=WORD_SCHEMA)
         added = table.slice(1, first - 1).filter(pa.array(counts[1:first] > 0))
         return pa.concat_tables([table.slice(first), added])
+
+
+def slowness_note(front_end: FrontEnd, gigabytes: float) -> str | None:
+    """For a job with this much text."""
+    if gigabytes < _SLOW_FROM_GIGABYTES or not (obstacle := WordCounter(front_end).obstacle):
+        return None
+    return (
+        "Counting takes the plain path, at about 1 MB per CPU-second, because the tokenizer has "
+        f"what cannot be compiled: {obstacle}. The counts are exact all the same."
+    )
 
 
 def count_texts(texts: Iterable[str], front_end: FrontEnd) -> pa.Table:

@@ -68,8 +68,8 @@ class Fingerprints:
             )
             kept = known["stand_in"] if is_same else None
             self._known[name] = unread[name] | {"sha256": sha256, "stand_in": kept}
-        unwanted = {} if may_stand_in else {"stand_in": None}
-        return [Fingerprint(path, **self._known[str(path)] | unwanted) for path in paths]
+        added = {"host": os.uname().nodename} if may_stand_in else {"stand_in": None}
+        return [Fingerprint(path, **self._known[str(path)] | added) for path in paths]
 
     def _sha256(self, known: Json) -> str | None:
         stand_in = known.get("stand_in")

@@ -192,7 +192,7 @@ def _titled(names: Sequence[str]) -> str:
 
 def _hub_files(context: Context, settings: Corpus, commit: str) -> HubFiles:
     chosen = settings.model_dump(include={"dataset", "split", *HUB_SETTINGS})
-    question = [code_version("corpus.hub_files", is_heavy=True), chosen, commit]
+    question = [code_version("corpus.hub_files", is_heavy=True), chosen, commit, not settings.limit]
     found = context.memory.recall("hub_files", question, lambda: vars(list_files(settings, commit)))
     return HubFiles(**found)
 

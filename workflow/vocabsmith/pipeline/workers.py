@@ -31,6 +31,9 @@ class _Worker:
                 env=os.environ | {"OMP_NUM_THREADS": "1"},
             )
 
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
     def stop(self) -> None:
         self._process.kill()
         self._process.wait()
@@ -71,12 +74,16 @@ class Workers:
             status = self._run(arguments, client) if is_theirs else None
             client.sendall(f"{json.dumps(status)}\n".encode())
 
+    def _take(self) -> _Worker:
+        """The one that was used last has most of what the next job needs."""
+        with suppress(IndexError):
+            while not (worker := self._idle.pop()).is_alive():
+                worker.stop()
+            return worker
+        return _Worker()
+
     def _run(self, arguments: list[str], client: socket.socket) -> int:
-        try:
-            # The one that was used last has most of what the next job needs.
-            worker = self._idle.pop()
-        except IndexError:
-            worker = _Worker()
+        worker = self._take()
         status, can_go_on = 1, False
         with suppress(OSError, ValueError):
             worker.connection.sendall(f"{json.dumps(arguments)}\n".encode())

@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from vocabsmith.errors import VocabsmithError
 from vocabsmith.scanning.characters import CharacterSet
 from vocabsmith.scanning.patterns import (
     Choice,
@@ -66,7 +67,12 @@ class Automaton:
     def learn(self, codes: NDArray[np.int32]) -> None:
         self.classes.learn(codes)
         if len(self.classes.numbers) > self.table.shape[1]:
-            self.table = self._table(sys.maxsize)
+            try:
+                self.table = self._table(20 * _MOST_STATES)
+            except Unsupported as obstacle:
+                raise VocabsmithError(
+                    f"The tokenizer has {obstacle}. Shorten its counted repeats, such as {{20}}."
+                ) from None
 
     def _table(self, most_states: int) -> NDArray[np.uint32]:
         states: list[_State] = [(), (self._pattern,)]

@@ -11,10 +11,10 @@ from vocabsmith.tokenizer.front_end import FrontEnd
 CharacterSet: TypeAlias = Callable[[str], set[str]]
 """Given some characters, it returns those that it has."""
 
-# Hangul's separate letters, and the few other letters that attach as marks do.
+# Hangul's separate letters, the few other letters that attach as marks do, and what BERT deletes.
 _ATTACHING = (
     *((0x1100, 0x11FF), (0x3130, 0x318F), (0xA960, 0xA97F), (0xD7B0, 0xD7FF), (0xFF9E, 0xFFDC)),
-    *((code, code) for code in (0x0D, 0x0D4E, 0x0E33, 0x0EB3)),
+    *((code, code) for code in (0x0D4E, 0x0E33, 0x0EB3, 0xFFFD)),
     (0x10000, 0x10FFFF),
 )
 
@@ -60,11 +60,12 @@ def word_characters(characters: str) -> set[str]:
 
 
 def attaching(characters: str) -> set[str]:
-    """At least all that can compose, be reordered or form a grapheme with a neighbour. Between
-    two other characters, a normalizer's work on one side does not depend on the other."""
+    """At least all that can compose, be reordered or form a grapheme with a neighbour, or that
+    is deleted from between two that can. Between two other characters, a normalizer's work on one
+    side does not depend on the other."""
     return {
         character
-        for character in characters
-        if unicodedata.category(character) in ("Mn", "Mc", "Me", "Cf", "Cn")
+        for character in set(characters) - {"\t", "\n"}
+        if unicodedata.category(character)[0] in "MC"
         or any(first <= ord(character) <= last for first, last in _ATTACHING)
     }

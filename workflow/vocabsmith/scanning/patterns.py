@@ -98,7 +98,7 @@ class _Parser:
     def __init__(self, source: str) -> None:
         self._source, self._at = source, 0
         self._ignores_case = False
-        self._last_lazy = -1
+        self._last_lazy, self._has_looked_ahead = -1, False
 
     def choice(self) -> Pattern:
         options: list[Pattern] = [()]
@@ -119,6 +119,8 @@ class _Parser:
         is_lazy, is_single = "?" in (mode, laziness), len(body) == 1 and callable(body[0])
         # Oniguruma simplifies nested quantifiers, which can change what a lazy one matches.
         is_unsure = can_be_empty(body) or self._last_lazy > start or found[0].startswith("{,}")
+        # It also tries a .* only at the start of a line, though a lookahead comes first.
+        is_unsure |= self._has_looked_ahead and most is None and matching(".") in body
         is_odd = most is not None and not max(least, 1) <= most
         is_long = max(least, most or 0) > _MOST_REPEATS or least * len(body) > _LONGEST
         if is_unsure or is_odd or is_long or (mode == "+" and not is_single):
@@ -131,7 +133,7 @@ class _Parser:
             rest = either(stop, body + rest) if is_lazy else either(body + rest, stop)
         whole = body * least + rest
         # In this syntax {1,3}+ is not possessive, but a repeat of a repeat.
-        if not sign and least and not is_lazy and self._take(r"\+"):
+        if not sign and least and most != 1 and not is_lazy and self._take(r"\+"):
             return (*whole, Repeat(whole))
         return whole
 
@@ -141,6 +143,7 @@ class _Parser:
             if self._ignores_case:
                 return (matching(f"(?i:{found[0]})"),)
             return literal(found[0]) if found["literal"] else (matching(found[0]),)
+        self._has_looked_ahead |= self._source.startswith(("$", r"\z", "(?=", "(?!"), start)
         if found := self._take(r"\$|\\z"):
             return (Lookahead(frozenset([end_of_text, listed("\n" * (found[0] == "$"))])),)
         found = self._take(rf"\((?:\?:|\?<\w+>|\?[=!]|\?i:(?=({_CASELESS})\))|(?![?*]))")

@@ -14,6 +14,7 @@ from vocabsmith.strings import Bytes
 Marks: TypeAlias = NDArray[np.uint8]
 MATCH, CONTINUES = 1, 2
 """The bits of a span's mark: it is a match; it is not the first span cut from its piece."""
+_LONG_ATTEMPT = 32
 # By behaviour, the pairs that are joined: whether the first is a match, and whether the second is.
 _JOINED = {
     "Isolated": (),
@@ -65,16 +66,21 @@ def _isolate(
     found: Spans,
     marks: Marks,
 ) -> int:
-    count = 0
+    # Up to `explored`, the state in which a long attempt passed each place and then found nothing.
+    # Without it, a pattern such as .*\n would take quadratic time on a text with no line feed.
+    count, hopeless = 0, np.empty(len(data), np.uint32)
     for row in range(len(spans)):
         start, stop, tag = int(spans[row, START]), int(spans[row, STOP]), int(spans[row, TAG])
-        first_row = count
+        first_row, explored = count, 0
         if tag != TEXT:
             marks[count] = 0
             count = put(found, count, start, stop, tag)
         while start < stop and tag == TEXT:
             state, at, end = np.uint32(first_state), start, start
             while state and at < stop:
+                if at < explored and hopeless[at] == state:
+                    state = np.uint32(0)
+                    break
                 code, following = character_at(data, at)
                 cell = table[np.uint32(state + classes[code])]
                 # The row is written each time, and kept only at a restart.
@@ -85,6 +91,9 @@ def _isolate(
                 end = at if cell & ENDS else end
                 state, at = np.uint32(cell >> 2), following
             end = stop if table[state + END] & ENDS else end
+            if at - end > _LONG_ATTEMPT:
+                _note_states(data, start, end, at, classes, table, first_state, hopeless)
+                explored = max(explored, at)
             mark = CONTINUES | MATCH
             if end == start:
                 end, mark = character_at(data, start)[1], CONTINUES
@@ -96,6 +105,24 @@ def _isolate(
         if count > first_row:
             marks[first_row] &= MATCH
     return count
+
+
+@compiled
+def _note_states(
+    data: Bytes,
+    at: int,
+    end: int,
+    stop: int,
+    classes: NDArray[np.int32],
+    table: NDArray[np.uint32],
+    state: int,
+    states: NDArray[np.uint32],
+) -> None:
+    """Those of an attempt from `at` to `stop`, after its last match, which ends at `end`."""
+    while at < stop:
+        states[at] = state if at > end else 0
+        code, at = character_at(data, at)
+        state = int(np.int64(table[state + classes[code]]) >> 2)
 
 
 @compiled

@@ -69,7 +69,7 @@ def _first_slot(slots: NDArray[np.int64], head: int, tail: int) -> np.uint32:
 def _key(eights: NDArray[np.int64], start: int, length: int) -> tuple[int, int]:
     """Of a short word. For a long one, only the head is right."""
     kept = np.uint32(min(length, _SHORT + 1))
-    tail = eights[np.uint32(start + 8)] & _MASKS[kept, _TAIL] | int(kept) << 56
+    tail = eights[np.uint32(start + 8)] & _MASKS[kept, _TAIL] | np.int64(kept) << 56
     return eights[np.uint32(start)] & _MASKS[kept, _HEAD], tail
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from vocabsmith.corpus.shards import PARTS, Part, Shard, are_too_small, is_too_small
-from vocabsmith.counting.count import WordCounter
+from vocabsmith.counting.count import WordCounter, slowness_note
 from vocabsmith.counting.word_files import (
     ACCOUNT,
     SET_ASIDE,
@@ -53,7 +53,7 @@ def count_words(
         count("held_out", words / SET_ASIDE)
     train, held_out = (shard.documents(name) if share[0] == 0 else 0 for name in PARTS)
     write_record(words / ACCOUNT, Account(counter.method, train, held_out, has_set_aside))
-    return None
+    return slowness_note(read_record(front_end, FrontEnd), shard.text_bytes(part) / 1e9)
 
 
 def merge_counts(
