@@ -29,7 +29,8 @@ def note(event, arguments):
         if rule == "subset":
             {}
 
-sys.addaudithook(note)
+if "snakemake" not in sys.orig_argv:
+    sys.addaudithook(note)
 """
 
 

@@ -9,7 +9,7 @@ from vocabsmith.jsonfiles import Json
 
 LOSSY_FROM = 0.005
 """A tokenizer that loses more of a text's characters than this owes some compression to that."""
-UNREADABLE_FROM = 0.1
+UNREADABLE_FROM = 0.25
 """With this much lost, its compression says nothing, and the corpus is its worst."""
 MEASURES = {
     "language modelling": "Change in bits per byte",
