@@ -12,12 +12,16 @@ import json
 import tempfile
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import chdir
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from jobs import Jobs
 from measuring import print_heading, print_row, run_workflow
+from speed import COUNTING, GPT2, peer
 from texts import read_texts
 
 SPLICED_SHARE, DOCUMENT_WORDS, BATCH_DOCUMENTS = 0.015, 300, 2000
@@ -45,7 +49,7 @@ def write_synthetic(counts, size, path):
 
 def run(path, folder, cores):
     entry = {
-        "base": "openai-community/gpt2",
+        "base": GPT2,
         "corpus": "text",
         "steps": [{"subset": {"size": 8000}}],
     }
@@ -69,6 +73,17 @@ def sharded_seconds(folder):
     return max(ends) - min(end - seconds for end, seconds in zip(ends, taken, strict=True))
 
 
+def compare_counting(path):
+    jobs = Jobs([str(path)], {"base": GPT2}, Path("counting"))
+    ours = jobs.together(*COUNTING)
+    theirs, expected = peer(jobs, "count_with_gigatoken")
+    is_same = np.load(jobs.folders("count_tokens")[0] / "frequencies.npy").tolist() == expected
+    print(
+        f"Counting it: {ours:.1f} CPU s, {ours / theirs.cpu:.2f} times gigatoken's {theirs.cpu:.1f}. "
+        f"The counts {'are the same' if is_same else 'DIFFER'}."
+    )
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", nargs="+", type=Path)
@@ -90,3 +105,6 @@ if __name__ == "__main__":
         print_row(name, one, f"{one.wall / two.wall:.2f}× the wall time of two")
         two, one = (sharded_seconds(Path(scratch, name)) for name in "bc")
         print(f"Reading and counting alone: {one:.1f} s on one core, {two:.1f} s on two.")
+        if find_spec("gigatoken"):
+            with chdir(scratch):
+                compare_counting(large)

@@ -90,6 +90,25 @@ def compare_whole_runs(files, plain, cores):
     for name in ("A new size", "Nothing to do"):
         cost = run(GPT2, 10000)
         print_row(name, cost, f"{cost.cpu / idle.cpu:.1f} times that")
+    cost = six_small_entries(files, cores)
+    print_row("Six entries on a small mix", cost, f"{cost.cpu / idle.cpu:.1f} times that")
+
+
+def six_small_entries(files, cores):
+    """Mostly fixed cost. The text is the first 750 documents of each of two files."""
+    corpora = {"mix": {"mix": {"first": 1, "second": 1}}}
+    for name, file in zip(("first", "second"), (files[0], files[-1]), strict=True):
+        corpora[name] = {"files": [file], "limit": 750}
+    steps = {
+        "small": [{"subset": {"size": 4000}}],
+        "ordered": [{"subset": {"size": 8000}}, "reorder"],
+        "masked": [{"subset": {"fraction": 0.1, "ids": "keep"}}],
+        "extended": [{"extend": {"add": 500}}],
+        "retrained": [{"train": {"size": 4000}}],
+        "reordered": ["reorder"],
+    }
+    entries = {name: {"base": GPT2, "corpus": "mix", "steps": s} for name, s in steps.items()}
+    return run_workflow({"corpora": corpora, "tokenizers": entries}, Path("six"), cores)
 
 
 def compare_training(files):

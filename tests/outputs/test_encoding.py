@@ -1,4 +1,4 @@
-"""Encoding each distinct chunk once gives the ids of `tokenizers`, text by text."""
+"""Encoding each distinct word once gives the ids of `tokenizers`, text by text."""
 
 from dataclasses import replace
 from functools import cache
@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from families import FAMILIES, prose, small_tokenizer
 from real_tokenizers import real_tokenizer
 from vocabsmith.checks.check import AWKWARD_TEXTS
+from vocabsmith.counting.word_ids import WordIds
 from vocabsmith.token_files import encoding
 from vocabsmith.token_files.encoding import BulkEncoder
 from vocabsmith.tokenizer.encoder import Encoder
@@ -40,12 +41,16 @@ def assert_exact(bulk, library, texts):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_family_in_small_batches_and_with_a_short_memory(family, monkeypatch):
-    for name in ("_LIBRARY_BYTES", "_CUT_BYTES", "_REMEMBERED_CHARACTERS"):
+    for name in ("_LIBRARY_BYTES", "_SCANNED_BYTES", "_REMEMBERED_BYTES"):
         monkeypatch.setattr(encoding, name, 3000)
     assert_exact(*encoders(family), [*SHORT, *AWKWARD_TEXTS, *prose()[:8], "a <s> b</s>"])
-    # One unusual text takes its whole batch the slow way.
-    usual = [text for text in (*SHORT, *AWKWARD_TEXTS) if text and "▁" not in text]
-    assert_exact(*encoders(family), usual)
+
+
+def test_a_front_end_that_cannot_be_compiled_is_encoded_by_the_library():
+    tokenizer = replace(small_tokenizer("wordpiece"), pre_tokenizer={"type": "UnicodeScripts"})
+    bulk = BulkEncoder(tokenizer)
+    assert bulk.obstacle
+    assert_exact(bulk, Encoder.of(tokenizer), [*SHORT, *AWKWARD_TEXTS])
 
 
 @pytest.mark.slow
@@ -79,12 +84,9 @@ def test_any_added_token(texts, family, token):
     assert_exact(BulkEncoder(tokenizer), Encoder.of(tokenizer), [*texts, "as t s t ta.  1.1 a"])
 
 
-@pytest.mark.parametrize(
-    ("family", "first"), [("byte-level", ["the", " cat", " the"]), ("llama2", [" the", " cat"])]
-)
-def test_a_chunk_goes_to_the_library_once(family, first, monkeypatch):
-    bulk, seen, encode = BulkEncoder(small_tokenizer(family)), [], Encoder.encode
-    monkeypatch.setattr(Encoder, "encode", lambda self, t: seen.extend(t) or encode(self, t))
+def test_a_word_goes_to_the_model_once(monkeypatch):
+    bulk, seen, encode = BulkEncoder(small_tokenizer("byte-level")), [], WordIds.encode
+    monkeypatch.setattr(WordIds, "encode", lambda s, w: seen.extend(w.to_pylist()) or encode(s, w))
     for _ in range(2):
         list(bulk.encode(pa.array(["the cat the cat", "the dog"])))
-    assert seen == [*first, " dog"]
+    assert seen == ["the", "Ġcat", "Ġthe", "Ġdog"]

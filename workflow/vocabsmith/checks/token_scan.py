@@ -116,11 +116,14 @@ class ScannedSplit:
         tokenizer, digest = self._tokenizer, xxh3_64()
         end, unknown = end_of_text_id(tokenizer), tokenizer.ids.get(tokenizer.unknown or "")
         scan = Scan()
-        for block in (block.astype(np.int64) for block in split.ids()):
-            scan.is_in_range &= bool(((block >= 0) & (block < len(tokenizer))).all())
-            scan.ends += int((block == end).sum())
-            scan.unknowns += int((block == unknown).sum()) if unknown not in (None, end) else 0
-            digest.update(block[: max(self.packed_tokens - scan.tokens, 0)].tobytes())
+        for block in split.ids():
+            scan.is_in_range &= bool(
+                block.min(initial=0) >= 0 and block.max(initial=0) < len(tokenizer)
+            )
+            scan.ends += int(np.count_nonzero(block == end))
+            if unknown not in (None, end):
+                scan.unknowns += int(np.count_nonzero(block == unknown))
+            digest.update(block[: max(self.packed_tokens - scan.tokens, 0)].astype(np.int32).data)
             scan.wrong_texts += (s.text for s in self.samples if s.differs(block, scan.tokens))
             scan.tokens += len(block)
         scan.rows, scan.digest = split.rows and sum(map(len, split.rows())), digest.intdigest()

@@ -182,9 +182,12 @@ class Tagging(Classification):
         self, texts: list[str], before: list[_Reading], after: list[_Reading], mean: Estimate
     ) -> Json:
         changes, tagged, words, flipped = [], [], [], []
-        # Whatever it is called, a label that most words get is the one for no tag.
+        # Where no label is O, one that most words get is the one for no tag.
         labels = Counter(tag for reading in before for tag in reading.answer if tag != _UNREAD)
-        untagged = {_UNTAGGED, _UNREAD, *(t for t, n in labels.items() if n > labels.total() / 2)}
+        usual = (
+            tag for tag, n in labels.items() if n > labels.total() / 2 and not labels[_UNTAGGED]
+        )
+        untagged = {_UNTAGGED, _UNREAD, *usual}
         for text, old, new in zip(texts, before, after, strict=True):
             rows = list(zip(_WORD.finditer(text), old.answer, new.answer, strict=True))
             counted = [row for row in rows if not untagged >= {row[1], row[2]}]

@@ -1,8 +1,11 @@
 """Saved files to a `Tokenizer`."""
 
+from collections.abc import Hashable
 from dataclasses import fields, replace
+from functools import lru_cache
 from pathlib import Path
 
+from vocabsmith.cache.store import checksum
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_record
 from vocabsmith.limits import MAX_VOCABULARY_SIZE
@@ -34,6 +37,13 @@ def load_tokenizer(path: Path, label: str | None = None) -> Tokenizer:
 
 def reload_tokenizer(folder: Path) -> Tokenizer:
     """One that vocabsmith saved. Faults were looked for when it came in, and the checks do too."""
+    files = sorted(file for file in folder.glob("*") if file.is_file())
+    return _reloaded(folder, tuple((file, checksum(file)) for file in files))
+
+
+@lru_cache(maxsize=3)
+def _reloaded(folder: Path, checksums: Hashable) -> Tokenizer:
+    """A worker's jobs read the same few tokenizers."""
     return with_renamings(tokenizer_of(read_saved(folder)), folder)
 
 
