@@ -79,8 +79,8 @@ def compare_counting(path):
     theirs, expected = peer(jobs, "count_with_gigatoken")
     is_same = np.load(jobs.folders("count_tokens")[0] / "frequencies.npy").tolist() == expected
     print(
-        f"Counting it: {ours:.1f} CPU s, {ours / theirs.cpu:.2f} times gigatoken's {theirs.cpu:.1f}. "
-        f"The counts {'are the same' if is_same else 'DIFFER'}."
+        f"Counting it: {ours:.1f} CPU s, {ours / theirs.cpu:.2f} times gigatoken's "
+        f"{theirs.cpu:.1f}. The counts {'are the same' if is_same else 'DIFFER'}."
     )
 
 

@@ -32,6 +32,11 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, xxh3_64).hexdigest()
 
 
+def folder_checksums(folder: Path) -> tuple[tuple[str, str], ...]:
+    """For remembering what was read from a small folder, for as long as it is unchanged."""
+    return tuple((file.name, checksum(file)) for file in sorted(folder.glob("*")) if file.is_file())
+
+
 @dataclass(frozen=True)
 class Fingerprint:
     path: Path

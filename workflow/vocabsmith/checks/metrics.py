@@ -66,6 +66,12 @@ def compare(base: Subject | None, result: Subject, texts: Sequence[str]) -> Json
 
 
 def measure(subject: Subject, texts: Sequence[str]) -> Json:
+    if (asked := tuple(texts)) not in subject.figures:
+        subject.figures[asked] = _measure(subject, texts)
+    return dict(subject.figures[asked])
+
+
+def _measure(subject: Subject, texts: Sequence[str]) -> Json:
     tokenizer = subject.tokenizer
     size = len(tokenizer) - len(tokenizer.dropped_ids)
     figures: Json = {"kind": tokenizer.kind, "size": size, "length": len(tokenizer)}

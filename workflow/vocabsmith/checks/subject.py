@@ -1,17 +1,19 @@
 """A saved tokenizer under test, with what it makes of each text remembered."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import pyarrow as pa
 
+from vocabsmith.cache.store import folder_checksums
 from vocabsmith.config.entry import Checks
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.counting.words import commonest_first, model_words
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
 from vocabsmith.tokenizer.encoder import Encoder, WordEncoder
 from vocabsmith.tokenizer.files import SavedTokenizer, read_saved
 from vocabsmith.tokenizer.loading import tokenizer_of, with_renamings
@@ -27,6 +29,10 @@ class Subject:
         self._offsets: dict[str, list[tuple[int, int]]] = {}
         self._decoded: dict[str, str] = {}
         self._word_tokens: dict[str, list[str]] = {}
+        self.words: dict[str, list[tuple[str, list[int]]]] = {}
+        """By text: its words as people read them, each with its ids."""
+        self.figures: dict[tuple[str, ...], Json] = {}
+        """By the texts that they were measured on."""
 
     @cached_property
     def saved(self) -> SavedTokenizer:
@@ -89,6 +95,16 @@ class Subject:
     def _named(self, rows: list[list[int]]) -> list[list[str]]:
         name = self.tokenizer.tokens.__getitem__
         return [list(map(name, row)) for row in rows]
+
+
+def shared_base(folder: Path, samples: Iterable[Path]) -> Subject:
+    """Entries with one base and one corpus, such as a sweep's, encode its sample only once."""
+    return _remembered(folder, folder_checksums(folder), *samples)
+
+
+@lru_cache(maxsize=1)
+def _remembered(folder: Path, *evidence: Hashable) -> Subject:
+    return Subject(folder)
 
 
 @dataclass(frozen=True)

@@ -44,9 +44,13 @@ def _words(subject: Subject, texts: Sequence[str]) -> Iterator[tuple[str, list[i
     """Each word with the ids that cover it, where it stands."""
     some = leading_texts(texts, _CHARACTERS)
     for text, ids, offsets in zip(some, subject.ids(some), subject.offsets(some), strict=True):
-        starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
-        for start, end in _spans(text):
-            yield text[start:end], ids[bisect_right(ends, start) : bisect_left(starts, end)]
+        if text not in subject.words:
+            starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
+            subject.words[text] = [
+                (text[start:end], ids[bisect_right(ends, start) : bisect_left(starts, end)])
+                for start, end in _spans(text)
+            ]
+        yield from subject.words[text]
 
 
 @lru_cache(maxsize=4096)

@@ -1,6 +1,7 @@
 """Fill in a page's template. Everything that is put into HTML is escaped."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,21 @@ _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
 def render(template: str, target: Path, **values: Any) -> None:
+    page = _environment(escapes=template.endswith(".html")).get_template(template)
+    target.write_bytes(page.render(values).encode())
+
+
+@cache
+def _environment(*, escapes: bool) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=template.endswith(".html"),
+        autoescape=escapes,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {"figure": figure, "visible": visible, "compact": _compact}
-    target.write_bytes(environment.get_template(template).render(values).encode())
+    return environment
 
 
 def figure(value: Any, style: str = ",") -> str:

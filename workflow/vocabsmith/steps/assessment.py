@@ -18,7 +18,7 @@ from vocabsmith.checks.metrics import compare, control_tokens
 from vocabsmith.checks.reloading import leading_texts, own_class_verdict, reload_check
 from vocabsmith.checks.request import request_check
 from vocabsmith.checks.runtime_check import import_check
-from vocabsmith.checks.subject import Edit, Probes, Subject
+from vocabsmith.checks.subject import Edit, Probes, Subject, shared_base
 from vocabsmith.checks.unknown_text import known_text_check, unknown_text_notes
 from vocabsmith.config.entry import Checks, StepItem
 from vocabsmith.corpus.sample import TrainingEvidence, read_samples, taking_turns
@@ -40,7 +40,7 @@ class Candidate:
 
     def __init__(
         self,
-        base: Path | None,
+        base: Path | Subject | None,
         steps: Iterable[tuple[Step[Any], Path, dict[str, Any]]],
         *,
         is_closed: bool = False,
@@ -50,7 +50,7 @@ class Candidate:
         `original` has the base's files as its users load them."""
         self._original = original
         self._import: ReportPart | None = None
-        latest = self.base = Subject(base) if base else None
+        latest = self.base = Subject(base) if isinstance(base, Path) else base
         self.edits: list[tuple[Step[Any], Edit]] = []
         for step, folder, details in steps:
             before, latest = latest, Subject(folder)
@@ -213,7 +213,9 @@ def check_tokenizer(
         }
         edits.append((step_for(item.settings, constraints, root), folder, details))
     texts = {name: read_samples([sample]) for name, sample in zip(corpora, samples, strict=True)}
-    candidate = Candidate(base, edits, is_closed=is_closed, original=original)
+    candidate = Candidate(
+        base and shared_base(base, samples), edits, is_closed=is_closed, original=original
+    )
     part, drawn = candidate.assess(texts, limits, source_class)
     for (corpus, reader), file in zip(readers.items(), evidence, strict=True):
         rows, at = read_record(file, TrainingEvidence).id_rows, names.index(reader)

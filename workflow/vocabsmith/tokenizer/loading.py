@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from functools import lru_cache
 from pathlib import Path
 
-from vocabsmith.cache.store import checksum
+from vocabsmith.cache.store import folder_checksums
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_record
 from vocabsmith.limits import MAX_VOCABULARY_SIZE
@@ -37,8 +37,7 @@ def load_tokenizer(path: Path, label: str | None = None) -> Tokenizer:
 
 def reload_tokenizer(folder: Path) -> Tokenizer:
     """One that vocabsmith saved. Faults were looked for when it came in, and the checks do too."""
-    files = sorted(file for file in folder.glob("*") if file.is_file())
-    return _reloaded(folder, tuple((file, checksum(file)) for file in files))
+    return _reloaded(folder, folder_checksums(folder))
 
 
 @lru_cache(maxsize=3)

@@ -21,7 +21,7 @@ from vocabsmith.jsonfiles import read_record
 from vocabsmith.pipeline.messages import Messages, is_displayed
 
 # A worker that has kept more than this ends, so that no job's memory counts against the next.
-_KEPT_BYTES = 600 << 20
+_KEPT_BYTES = 700 << 20
 
 
 def run_job(arguments: list[str]) -> int:
