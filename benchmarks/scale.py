@@ -13,7 +13,6 @@ import tempfile
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -73,10 +72,10 @@ def sharded_seconds(folder):
     return max(ends) - min(end - seconds for end, seconds in zip(ends, taken, strict=True))
 
 
-def compare_counting(path):
+def compare_counting(path, gigatoken):
     jobs = Jobs([str(path)], {"base": GPT2}, Path("counting"))
     ours = jobs.together(*COUNTING)
-    theirs, expected = peer(jobs, "count_with_gigatoken")
+    theirs, expected = peer(jobs, "count_with_gigatoken", gigatoken)
     is_same = np.load(jobs.folders("count_tokens")[0] / "frequencies.npy").tolist() == expected
     print(
         f"Counting it: {ours:.1f} CPU s, {ours / theirs.cpu:.2f} times gigatoken's "
@@ -88,6 +87,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", nargs="+", type=Path)
     parser.add_argument("--times", type=int, default=10)
+    parser.add_argument(
+        "--gigatoken", type=lambda name: Path(name).resolve(), help="as in speed.py"
+    )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         small, large = Path(scratch, "small.jsonl"), Path(scratch, "large.jsonl")
@@ -105,6 +107,6 @@ if __name__ == "__main__":
         print_row(name, one, f"{one.wall / two.wall:.2f}× the wall time of two")
         two, one = (sharded_seconds(Path(scratch, name)) for name in "bc")
         print(f"Reading and counting alone: {one:.1f} s on one core, {two:.1f} s on two.")
-        if find_spec("gigatoken"):
+        if arguments.gigatoken:
             with chdir(scratch):
-                compare_counting(large)
+                compare_counting(large, arguments.gigatoken)

@@ -3,8 +3,8 @@
     python benchmarks/speed.py CORPUS... [--bases NAME...] [--chats NAME] [--runs NAME...]
 
 All start from the same Arrow shards, on one thread, and must find the same ids. "Plain" is
-`encode_batch_fast`. gigatoken takes part if it is installed, and tokenizers 1.0 if `--tokenizers-1`
-names the folder from `pip install --no-deps --target FOLDER 'tokenizers>=1'`.
+`encode_batch_fast`. `--gigatoken` and `--tokenizers-1` each name a folder with that library, from
+`pip install --target FOLDER`. Beside vocabsmith, they would change what its jobs import.
 """
 
 import argparse
@@ -13,7 +13,6 @@ import json
 import sys
 import tempfile
 from contextlib import chdir
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -27,12 +26,12 @@ COUNTING = ("count_words", "merge_counts", "count_tokens")
 TOKENIZING = ("encode_shard", "write_tokens", "check_tokens")
 
 
-def peer(jobs, work, rule="read_base", environment=None):
+def peer(jobs, work, library=None, rule="read_base"):
     """Its cost and its result, for the tokenizer that `rule` made."""
     shards = [f for folder in jobs.folders("read_files") for f in sorted(folder.glob("*/train-*"))]
     tokenizer = jobs.folders(rule)[0] / "tokenizer/tokenizer.json"
     command = [sys.executable, Path(__file__).with_name("peers.py"), work, tokenizer, *shards]
-    cost = measure(command, None, ONE_THREAD | (environment or {}))
+    cost = measure(command, None, ONE_THREAD | ({"PYTHONPATH": str(library)} if library else {}))
     return cost, json.loads(Path("peer.json").read_text())
 
 
@@ -45,9 +44,11 @@ def compare_counting(files, base, label, given):
         def cell(seconds, is_same=True):
             return f"{seconds:.1f} ({plain.cpu / seconds:.1f}×){'' if is_same else ' DIFFERENT'}"
 
-        def other(work, environment=None):
+        def other(work, library):
+            if not library:
+                return ""
             try:
-                cost, counts = peer(jobs, work, environment=environment)
+                cost, counts = peer(jobs, work, library)
             except RuntimeError:
                 return "refused"
             return cell(cost.cpu, counts == expected)
@@ -58,9 +59,8 @@ def compare_counting(files, base, label, given):
         together = jobs.together(*TOKENIZING)
         written = jobs.folders("write_tokens")[0] / "tokens/train.bin"
         cells.append(cell(together, filecmp.cmp("plain.bin", written, shallow=False)))
-        cells.append(other("count_with_gigatoken") if find_spec("gigatoken") else "")
-        newer = given.tokenizers_1 and {"PYTHONPATH": str(given.tokenizers_1)}
-        cells.append(other("count_with_tokenizers_1", newer) if newer else "")
+        cells.append(other("count_with_gigatoken", given.gigatoken))
+        cells.append(other("count_with_tokenizers_1", given.tokenizers_1))
     print(f"| {label} | {plain.cpu:.1f} | {' | '.join(cells)} |", flush=True)
     return plain
 
@@ -111,18 +111,18 @@ def six_small_entries(files, cores):
     return run_workflow({"corpora": corpora, "tokenizers": entries}, Path("six"), cores)
 
 
-def compare_training(files):
+def compare_training(files, gigatoken):
     # Real text has <pad> and <mask> in it, and only tokenizers' trainer would learn from those.
     settings = {"size": 32000, "special_tokens": [], "roles": {"pad": "<|padding|>"}}
     jobs = Jobs(files, {"steps": [{"train": settings}]}, Path("training"))
     ours = jobs.apart("count_words", "merge_counts", "train")
-    theirs, merges = peer(jobs, "train_with_tokenizers", "train")
+    theirs, merges = peer(jobs, "train_with_tokenizers", rule="train")
     spec = json.loads((jobs.folders("train")[0] / "tokenizer/tokenizer.json").read_text())
     print_row("Training a 32,000-token BPE: tokenizers", theirs, "1")
     same = "identical" if spec["model"]["merges"] == merges else "DIFFERENT"
     print_row("vocabsmith, counting included", ours, f"{theirs.cpu / ours.cpu:.1f}×, {same}")
-    if find_spec("gigatoken"):
-        cost, _ = peer(jobs, "train_with_gigatoken", "train")
+    if gigatoken:
+        cost, _ = peer(jobs, "train_with_gigatoken", gigatoken, "train")
         print_row("gigatoken", cost, f"{theirs.cpu / cost.cpu:.1f}×")
 
 
@@ -135,6 +135,7 @@ def arguments():
     parser.add_argument("--bases", nargs="*", default=[], type=located, help="besides GPT-2")
     parser.add_argument("--chats", type=located, help="a base to count the text as chats with")
     parser.add_argument("--runs", nargs="*", default=[], type=located, help="bases to subset too")
+    parser.add_argument("--gigatoken", type=located)
     parser.add_argument("--tokenizers-1", type=located)
     parser.add_argument("--cores", type=int, default=2, help="for the whole runs")
     return parser.parse_args()
@@ -153,7 +154,7 @@ def main(given):
     print_heading("In CPU time")
     runs = {base: plain[base] for base in (GPT2, *given.runs)}
     compare_whole_runs(given.corpus, runs, given.cores)
-    compare_training(given.corpus)
+    compare_training(given.corpus, given.gigatoken)
 
 
 if __name__ == "__main__":
