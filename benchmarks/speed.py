@@ -55,7 +55,7 @@ def compare_counting(files, base, label, given):
 
         apart, together = jobs.apart(*COUNTING), jobs.together(*COUNTING)
         counts = np.load(jobs.folders("count_tokens")[0] / "frequencies.npy").tolist()
-        cells = [cell(together, counts == expected), cell(apart.cpu), f"{apart.megabytes:,.0f}"]
+        cells = [cell(together, counts == expected), cell(apart.cpu)]
         together = jobs.together(*TOKENIZING)
         written = jobs.folders("write_tokens")[0] / "tokens/train.bin"
         cells.append(cell(together, filecmp.cmp("plain.bin", written, shallow=False)))
@@ -142,7 +142,7 @@ def arguments():
 
 
 def main(given):
-    columns = ["CPU seconds", "Plain", "Counting", "With a process per job", "Its peak MB"]
+    columns = ["CPU seconds", "Plain", "Counting", "With a process per job"]
     columns += ["`tokenize`", "gigatoken", "tokenizers 1.0"]
     print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     bases = dict.fromkeys([GPT2, *given.runs, *given.bases])

@@ -100,7 +100,7 @@ def console_handler(workflow: Any) -> Any:
 
 def collect_garbage_rarely() -> None:
     """A large DAG or a job is millions of lasting objects, with hardly any cycles to find."""
-    gc.set_threshold(200_000)
+    gc.set_threshold(2_000_000)
     atexit.register(gc.freeze)
 
 

@@ -14,6 +14,7 @@ from vocabsmith.jsonfiles import Json, read_record, write_record
 from vocabsmith.token_files import reading
 from vocabsmith.token_files.order import Member, Split, corpus_order
 from vocabsmith.token_files.writing import DATASET, MEGATRON, META, STEMS, Meta
+from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.loading import reload_tokenizer
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -35,8 +36,9 @@ def check_tokens(
     except (reading.Unreadable, OSError, ValueError) as error:
         failure = Check.failure("token_files", 1, f"They cannot be read: {error}.")
         return write_record(report_part, ReportPart([failure]))
+    encoder = Encoder.from_file(result / "tokenizer.json")
     splits = {
-        split: ScannedSplit(tokenizer, settings, runs, lengths / split, saved[split])
+        split: ScannedSplit(tokenizer, encoder, settings, runs, lengths / split, saved[split])
         for split, runs in corpus_order(members, shards).items()
     }
     checks = [

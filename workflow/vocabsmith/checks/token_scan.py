@@ -61,6 +61,7 @@ class ScannedSplit:
     def __init__(
         self,
         tokenizer: Tokenizer,
+        encoder: Encoder,
         settings: Tokenize,
         runs: list[Run],
         lengths: Path,
@@ -72,7 +73,7 @@ class ScannedSplit:
         """As the shards count them."""
         self.tokens = sum(int(block.sum()) for block in self._document_lengths())
         self.packed_tokens = self.tokens - self.tokens % (settings.length or 1)
-        self.samples = self._draw(runs)
+        self.samples = self._draw(runs, encoder)
         self.scans = {name: self._scan(split) for name, split in saved.items()}
         self.fullest = max(self.scans.values(), key=lambda scan: scan.tokens, default=Scan())
 
@@ -129,7 +130,7 @@ class ScannedSplit:
         scan.rows, scan.digest = split.rows and sum(map(len, split.rows())), digest.intdigest()
         return scan
 
-    def _draw(self, runs: list[Run]) -> list[_Sample]:
+    def _draw(self, runs: list[Run], encoder: Encoder) -> list[_Sample]:
         """Documents spread over the split, from its first to its last."""
         firsts = [0, *accumulate(len(run.documents) for run in runs)]
         chosen, texts = _spread(len(runs), _SAMPLED_RUNS), {}
@@ -137,7 +138,7 @@ class ScannedSplit:
             unframe = unframer(self._tokenizer, runs[number].member.content)
             for position, text in _texts(runs[number], len(chosen)):
                 texts[firsts[number] + position] = unframe(text)
-        encoder, end = Encoder.of(self._tokenizer), end_of_text_id(self._tokenizer)
+        end = end_of_text_id(self._tokenizer)
         starts = _starts(self._document_lengths(), list(texts))
         return [
             _Sample(text, np.array([*encoder.encode([text])[0], end]), start)

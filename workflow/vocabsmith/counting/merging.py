@@ -4,13 +4,15 @@ It applies the same rule as `tokenizers`: the leftmost of the best-ranked pairs 
 Whatever needs more than that rule is left to the library.
 """
 
+from itertools import chain
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from vocabsmith.compiling import EMPTY, compiled, empty_table, slot_of
-from vocabsmith.strings import Bytes, string_buffers
+from vocabsmith.strings import Bytes, string_buffers, strings_of
 from vocabsmith.tokenizer.spelling import FALLBACK_ALPHABET
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -30,12 +32,16 @@ class Merging:
         falls_back = tokenizer.model.get("byte_fallback")
         byte_ids = [ids.get(token, -1) if falls_back else -1 for token in FALLBACK_ALPHABET]
         self._byte_ids = np.array(byte_ids, np.int32)
-        pairs = np.array([ids[left] << 32 | ids[right] for left, right in merges], np.int64)
-        made = np.array([ids[left + right] for left, right in merges], np.int64)
+        tokens = pa.array(tokenizer.tokens, pa.large_string())
+        sides = pa.array(list(chain.from_iterable(merges)), tokens.type)
+        data, offsets = string_buffers(sides)
+        joined = strings_of(data, offsets[::2].copy())
+        parts, made = (
+            pc.index_in(some, tokens).to_numpy().astype(np.int64) for some in (sides, joined)
+        )
         self._table = empty_table(len(merges))
-        _fill_table(self._table, pairs, np.arange(len(merges)) << 32 | made)
-        looks_up_whole = tokenizer.model.get("ignore_merges")
-        self._whole = pa.array(tokenizer.tokens, pa.large_string()) if looks_up_whole else None
+        _fill_table(self._table, parts[::2] << 32 | parts[1::2], np.arange(len(made)) << 32 | made)
+        self._whole = tokens if tokenizer.model.get("ignore_merges") else None
 
     def __call__(self, words: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         whole = np.full(len(words), EMPTY, np.int32)

@@ -80,11 +80,10 @@ def _match(
         first, stop, tag = int(spans[row, START]), int(spans[row, STOP]), int(spans[row, TAG])
         at = done = first
         while at < stop and tag == TEXT:
-            start, token = at, EMPTY
+            while at < stop and not may_start[data[np.uint32(at)], data[np.uint32(at + 1)]]:
+                at += 1
+            start, token, node = at, EMPTY, len(trie)
             at += 1
-            if not may_start[data[np.uint32(start)], data[np.uint32(at)]]:
-                continue
-            node = len(trie)
             for position in range(start, stop):
                 node = slot_of(trie, node << 8 | data[position])
                 if trie[node, 0] == EMPTY:

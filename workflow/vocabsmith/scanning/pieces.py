@@ -44,6 +44,8 @@ class Pieces:
     def texts(self) -> pa.Array:
         """Of each span."""
         offsets = np.concatenate([[0], np.cumsum(self.spans[:, STOP] - self.spans[:, START])])
+        if np.array_equal(offsets[:-1], self.spans[:, START]):
+            return strings_of(self.data, offsets)
         shifts = np.repeat(self.spans[:, START] - offsets[:-1], np.diff(offsets))
         return strings_of(self.data[np.arange(offsets[-1]) + shifts], offsets)
 
@@ -88,9 +90,21 @@ def character_at(data: Bytes, at: int) -> tuple[np.uint32, int]:
 @compiled
 def _distinct_characters(data: Bytes, is_seen: NDArray[np.bool_]) -> NDArray[np.int32]:
     found, count, at = np.empty(min(len(data), len(is_seen)), np.int32), 0, 0
+    has_byte = np.zeros(256, np.bool_)
     while at < len(data):
-        code, at = character_at(data, at)
-        if not is_seen[code]:
-            is_seen[code], found[count] = True, code
+        # Text is mostly ASCII, and a block of it needs no decoding.
+        stop, highest = min(at + 32, len(data)), 0
+        for place in range(at, stop):
+            has_byte[data[np.uint32(place)]] = True
+            highest |= data[np.uint32(place)]
+        at = stop if highest < 0x80 else at
+        while at < stop:
+            code, at = character_at(data, at)
+            if code >= 0x80 and not is_seen[code]:
+                is_seen[code], found[count] = True, code
+                count += 1
+    for byte in range(0x80):
+        if has_byte[byte]:
+            found[count] = byte
             count += 1
     return found[:count]

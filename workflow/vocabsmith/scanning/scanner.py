@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from vocabsmith.scanning.patterns import Unsupported
 from vocabsmith.scanning.pieces import FIRST_ADDED, Pieces, Stage
-from vocabsmith.scanning.stages import SpellBytes, seam_stages, stages_of
+from vocabsmith.scanning.stages import Spelling, seam_stages, stages_of
 from vocabsmith.scanning.word_index import WordIndex
 from vocabsmith.strings import in_batches
+from vocabsmith.tokenizer.components import part_types
 from vocabsmith.tokenizer.encoder import WordSplitter
 from vocabsmith.tokenizer.front_end import FrontEnd
 
@@ -29,9 +30,11 @@ class Scanner:
             stages = list(stages_of(front_end))
         except Unsupported as obstacle:
             self.obstacle, stages = str(obstacle), [_plainly(front_end)]
+        # Seams lie alike beside a space and beside its mark. That is not so for spelt bytes.
+        can_wait = not front_end.seams or "ByteLevel" not in part_types(front_end.pre_tokenizer)
+        is_spelt_last = can_wait and stages and isinstance(stages[-1], Spelling)
+        self._spelling = stages.pop() if is_spelt_last else None
         self._stages = [*stages, *seam_stages(front_end)]
-        is_spelt_last = self._stages and isinstance(self._stages[-1], SpellBytes)
-        self._spelling = self._stages.pop() if is_spelt_last else None
 
     def scan(self, texts: pa.Array) -> Iterator[NDArray[np.int32]]:
         """For some texts at a time, the number of each word. With an obstacle, in no order."""

@@ -33,6 +33,8 @@ class Finder:
         """The matches and the text between them, in order."""
         self._automaton.learn(pieces.characters)
         table, classes = self._automaton.table, self._automaton.classes.of_character
+        if not table[1, classes[pieces.characters]].any():
+            return pieces.spans.copy(), np.zeros(len(pieces.spans), np.uint8)
         marks = np.empty(len(found := pieces.room()), np.uint8)
         count = _isolate(
             pieces.data, pieces.spans, classes, table.ravel(), table.shape[1], found, marks
@@ -97,6 +99,11 @@ def _isolate(
             mark = CONTINUES | MATCH
             if end == start:
                 end, mark = character_at(data, start)[1], CONTINUES
+                while end < stop:
+                    code, following = character_at(data, end)
+                    if table[np.uint32(first_state + classes[code])]:
+                        break
+                    end = following
                 if count > first_row and marks[count - 1] == CONTINUES:
                     count -= 1
                     start = found[count, START]

@@ -36,23 +36,26 @@ _BY_CHARACTER = {"Lowercase", "StripAccents", "Nmt", "ByteLevel"}
 _KEEPING_THE_START = {"NFC", "NFD", "NFKC", "NFKD", "Lowercase", "Precompiled"}
 
 
-class SpellBytes(Convert):
+class Spelling(Convert):
     """No two words are spelt alike, so as a last stage this can wait for the distinct words."""
-
-    def __init__(self) -> None:
-        super().__init__(lambda text: "".join(BYTE_LEVEL_ALPHABET[b] for b in text.encode()))
 
 
 def stages_of(front_end: FrontEnd) -> Iterator[Stage]:
     """Raises Unsupported. Seams are left to `seam_stages`."""
     yield from _added(front_end, normalized=False)
-    for part in parts(front_end.normalizer):
-        yield _normalizer(part)
+    yield from _normalizers(parts(front_end.normalizer))
     yield from _added(front_end, normalized=True)
     for position, part in enumerate(parts(front_end.pre_tokenizer)):
         if part.get("prepend_scheme") == "first" and (position or _may_move_start(front_end)):
             raise Unsupported("prepend_scheme: first, after a part that can move a text's start")
-        yield from _pre_tokenizer(part)
+        # Gemma splits at spaces, after its normalizer has replaced them all.
+        if (
+            front_end.splits_words
+            or part["type"] != "Split"
+            or position
+            or not _space_mark(parts(front_end.normalizer))
+        ):
+            yield from _pre_tokenizer(part)
 
 
 def seam_stages(front_end: FrontEnd) -> Iterator[Stage]:
@@ -106,6 +109,31 @@ def _added(front_end: FrontEnd, *, normalized: bool) -> Iterator[Stage]:
         yield MatchAdded(tokens)
 
 
+def _space_mark(normalizers: list[Json]) -> str | None:
+    """The character that the last of them puts for each space."""
+    last = normalizers[-1] if normalizers else {}
+    is_mark = last.get("pattern") == {"String": " "} and len(last["content"]) == 1
+    return last["content"] if is_mark and last["content"] != " " else None
+
+
+def _normalizers(normalizers: list[Json]) -> Iterator[Stage]:
+    if not (mark := _space_mark(normalizers)):
+        yield from map(_normalizer, normalizers)
+        return
+    *earlier, _ = normalizers
+    if earlier[-1:] == [{"type": "Prepend", "prepend": mark}]:
+        earlier[-1] = {"type": "Prepend", "prepend": " "}
+    yield from map(_normalizer, earlier)
+    yield from _marking_last(mark)
+
+
+def _marking_last(mark: str, *stages: Stage) -> Iterator[Stage]:
+    """`stages` see a space for each mark. Few texts have a mark, so few need rewriting."""
+    yield Convert(lambda text: text.replace(mark, " "))
+    yield from stages
+    yield Spelling(lambda text: text.replace(" ", mark))
+
+
 def _normalizer(part: Json) -> Stage:
     match kind := part["type"]:
         case "Replace" if len(old := part["pattern"].get("String", "")) == 1:
@@ -130,14 +158,13 @@ def _pre_tokenizer(part: Json) -> Iterator[Stage]:
             yield from [Prepend(" ", unless_there=True)] * part["add_prefix_space"]
             if part["use_regex"]:
                 yield Split(parse(GPT2_PATTERN))
-            yield SpellBytes()
+            yield Spelling(lambda text: "".join(BYTE_LEVEL_ALPHABET[b] for b in text.encode()))
         case "Metaspace":
-            mark, scheme = part["replacement"], part["prepend_scheme"]
-            yield Convert(lambda text: text.replace(" ", mark))
-            if scheme != "never":
-                yield Prepend(mark, unless_there=True, only_first=scheme == "first")
-            if part["split"]:
-                yield Split((listed(mark), Repeat((other_than(listed(mark)),))))
+            scheme, space = part["prepend_scheme"], listed(" ")
+            prepend = Prepend(" ", unless_there=True, only_first=scheme == "first")
+            stages: list[Stage] = [prepend] * (scheme != "never")
+            stages += [Split((space, Repeat((other_than(space),))))] * part["split"]
+            yield from _marking_last(part["replacement"], *stages)
         case "WhitespaceSplit":
             yield Split(several(whitespace), "Removed")
         case "Whitespace":

@@ -49,7 +49,8 @@ class WordIndex:
         words = self._pool, _eights(self._pool), self._offsets, self._counts
         while done < len(spans):
             if 2 * self.size >= len(self._slots):
-                self._slots = _rehashed(self._slots, np.zeros((2 * len(self._slots), 3), np.int64))
+                length = len(self._slots) * (16 if len(self._slots) <= 1 << 16 else 2)
+                self._slots = _rehashed(self._slots, np.zeros((length, 3), np.int64))
             done, self.size = _add(*text, *words, self._slots, done, self.size)
         return numbers
 

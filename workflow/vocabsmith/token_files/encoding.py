@@ -20,7 +20,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 Ids = NDArray[np.int32]
 
 # The library needs some hundred bytes of memory for each byte of text.
-_LIBRARY_BYTES, _SCANNED_BYTES = 1 << 17, 1 << 22
+_LIBRARY_BYTES, _SCANNED_BYTES = 1 << 17, 1 << 23
 _REMEMBERED_BYTES = 100 << 20
 
 
