@@ -49,12 +49,8 @@ def stages_of(front_end: FrontEnd) -> Iterator[Stage]:
         if part.get("prepend_scheme") == "first" and (position or _may_move_start(front_end)):
             raise Unsupported("prepend_scheme: first, after a part that can move a text's start")
         # Gemma splits at spaces, after its normalizer has replaced them all.
-        if (
-            front_end.splits_words
-            or part["type"] != "Split"
-            or position
-            or not _space_mark(parts(front_end.normalizer))
-        ):
+        is_at_spaces = part.get("pattern") == {"String": " "} and not part["invert"]
+        if position or not (is_at_spaces and _space_mark(parts(front_end.normalizer))):
             yield from _pre_tokenizer(part)
 
 

@@ -29,10 +29,11 @@ def count_words(
     part: Part, share: tuple[int, int], shard: Shard, front_end: Path, words: Path
 ) -> str | None:
     counter = WordCounter(read_record(front_end, FrontEnd))
+    doing = "Counting on the slow, plain path" if counter.obstacle else "Counting"
 
     def count(part: Part, target: Path) -> None:
         spilt: list[Path] = []
-        with progress_bar("Counting", total=shard.text_bytes(part) // share[1]) as bar:
+        with progress_bar(doing, total=shard.text_bytes(part) // share[1]) as bar:
             for batch in shard.read(part, share):
                 counter.add(batch["text"])
                 bar.update(batch["text"].nbytes)
