@@ -12,6 +12,7 @@ import filecmp
 import json
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
 from pathlib import Path
 
@@ -146,10 +147,17 @@ def main(given):
     columns += ["`tokenize`", "gigatoken", "tokenizers 1.0"]
     print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     bases = dict.fromkeys([GPT2, *given.runs, *given.bases])
-    plain = {base: compare_counting(given.corpus, base, Path(base).name, given) for base in bases}
-    if given.chats:
-        label = f"{Path(given.chats).name}, as chats"
-        compare_counting(as_chats(given.corpus), given.chats, label, given)
+    # A child starts with its parent's peak memory, so planning gets a process of its own.
+    with ProcessPoolExecutor(1) as pool:
+
+        def row(files, base, label=""):
+            return pool.submit(
+                compare_counting, files, base, Path(base).name + label, given
+            ).result()
+
+        plain = {base: row(given.corpus, base) for base in bases}
+        if given.chats:
+            row(pool.submit(as_chats, given.corpus).result(), given.chats, ", as chats")
     print()
     print_heading("In CPU time")
     runs = {base: plain[base] for base in (GPT2, *given.runs)}

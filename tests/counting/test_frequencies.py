@@ -38,7 +38,7 @@ def assert_exact(tokenizer, texts, monkeypatch):
 @pytest.mark.parametrize("name", [*FAMILIES, *REAL])
 def test_counts_equal_the_oracles(name, monkeypatch):
     tokenizer = real_tokenizer(name) if name in REAL else small_tokenizer(name)
-    extra = ["a<s>b </s> c<|endoftext|> [MASK]", "ab" * 500, " zqzqz", "▁a ▁"]
+    extra = ["a<s>b </s> c<|endoftext|> [MASK]", "ab" * 500, " zqzqz", "aᚠᚡb ᚠ", "▁a ▁"]
     # Runs of one character can be spelt in several orders that tie, or nearly.
     extra += [character * length for character in "-=.0a" for length in range(2, 40)]
     assert_exact(tokenizer, [*prose()[50:120], *FOREIGN[:2], *AWKWARD_TEXTS, *extra], monkeypatch)

@@ -28,7 +28,7 @@ class WordIds:
         if tokenizer.family == "BPE" and not (tokenizer.prefix or tokenizer.suffix):
             self._compiled = Merging(tokenizer)
         elif tokenizer.family == "Unigram":
-            self._compiled = BestPaths(tokenizer, self._library.scores())
+            self._compiled = BestPaths(tokenizer)
         elif tokenizer.family == "WordPiece":
             self._compiled = LongestPieces(tokenizer)
 

@@ -99,11 +99,6 @@ class WordEncoder:
             found = self._backend.encode_batch_fast(groups, is_pretokenized=True)
         return [encoding.ids for encoding in found]
 
-    def scores(self) -> list[float]:
-        """Unigram's scores as the library holds them. Its JSON parser can miss the last bit, and
-        that decides ties."""
-        return [score for _, score in json.loads(self._backend.to_str())["model"]["vocab"]]
-
 
 class WordSplitter:
     """The real front end, before a model that hands each word back as it came."""
@@ -146,6 +141,16 @@ class WordSplitter:
     def normalize(self, text: str) -> str:
         normalizer = self._backend.normalizer
         return text if normalizer is None else str(normalizer.normalize_str(text))
+
+
+def scores_as_parsed(scores: Sequence[float]) -> list[float]:
+    """Unigram's scores as the library holds them. Its JSON parser can miss the last bit, and that
+    decides ties. With one piece for all of them, it has no large trie to build."""
+    distinct = list(set(scores))
+    model = {"type": "Unigram", "unk_id": 0, "vocab": [("a", score) for score in distinct]}
+    saved = json.loads(_build({"model": model}, "The tokenizer").to_str())["model"]["vocab"]
+    parsed = {score: held for score, (_, held) in zip(distinct, saved, strict=True)}
+    return [parsed[score] for score in scores]
 
 
 def canonical_pipeline(spec: Json, label: str = "The tokenizer") -> Json:
