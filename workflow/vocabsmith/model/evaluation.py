@@ -61,7 +61,7 @@ def evaluate(
         before, after = ([found[text] for text in some] for found in responses)
         return task.compare(some, before, after)
 
-    figures = {
+    figures: dict[str, Json] = {
         name: {"excerpts": len(some), "bytes": sum(len(text.encode()) for text in some)}
         | (compared(some) if name in measured else {})
         for name, some in corpora.items()
