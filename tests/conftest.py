@@ -26,3 +26,14 @@ def pytest_collection_modifyitems(items):
         has_own_ids = any("ids" in mark.kwargs for mark in item.iter_markers("parametrize"))
         if has_own_ids and _UNSTABLE.search(item.name):
             raise pytest.UsageError(f"{item.nodeid}: this id can vary. Give the case a name.")
+
+
+@pytest.fixture(autouse=True)
+def forget_what_jobs_share():
+    """Tests put bugs into the code, and what one has made must not reach the next."""
+    from vocabsmith.checks.subject import _remembered
+    from vocabsmith.token_files.pieces import _encoder_of
+    from vocabsmith.tokenizer.loading import _reloaded
+
+    for remembering in (_remembered, _encoder_of, _reloaded):
+        remembering.cache_clear()

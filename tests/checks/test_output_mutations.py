@@ -27,7 +27,7 @@ INSERT, NUMBERS = "np.insert(ids, lengths.cumsum(), end)", "ids.astype(ID_TYPES[
 BUGS = {
     "another end-of-text id": ("flat", "token_files.pieces", INSERT, INSERT.replace("end", "0"), "request_met: end-of-text token"),
     "end-of-text id in front": ("flat", "token_files.pieces", INSERT, INSERT.replace("cumsum()", "cumsum() - lengths"), "token_ids"),
-    "documents skipped": ("flat", "token_files.pieces", 'encode(batch["text"])', 'encode(batch["text"][1:])', "token_files"),
+    "documents skipped": ("flat", "token_files.pieces", '(batch["text"] for', '(batch["text"][1:] for', "token_files"),
     "a share encoded twice": ("flat", "token_files.pieces", "shard.read(part, share)", "shard.read(part, (0, share[1]))", "token_ids"),
     "ids too wide": ("flat", "token_files.pieces", "<= 1 << 16", "<= 1 << 8", "request_met: dtype"),
     "ids that wrap": ("flat", "token_files.pieces", ".astype(kind)", ".astype(np.uint8).astype(kind)", "token_ids"),

@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -77,6 +78,8 @@ def test_a_job_stops_when_its_command_is_killed(tmp_path):
                 pytest.fail("the run ended early")
             time.sleep(0.1)
         for child in run.children(recursive=True):
-            if "--edited" in child.cmdline():
-                child.kill()
+            # Another job may end meanwhile.
+            with suppress(psutil.NoSuchProcess):
+                if "--edited" in child.cmdline():
+                    child.kill()
         assert run.wait(120) and not psutil.pid_exists(processes(project)["subset"])
