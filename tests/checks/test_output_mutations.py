@@ -22,7 +22,8 @@ ASKED = {
     "flat": {"tokenize": {"formats": "bin"}},
     "shortlist": {"shortlist": {"size": 100}},
 }
-INSERT, NUMBERS = "np.insert(ids, lengths.cumsum(), end)", "ids.astype(ID_TYPES[code]).data"
+INSERT = "np.insert(ids.astype(kind), lengths.cumsum(), end)"
+NUMBERS = "ids.astype(ID_TYPES[code]).data"
 # Name: what is asked for, the module, its text and what that becomes, and how a failure begins.
 BUGS = {
     "another end-of-text id": ("flat", "token_files.pieces", INSERT, INSERT.replace("end", "0"), "request_met: end-of-text token"),
