@@ -117,7 +117,8 @@ def test_what_cannot_be_compiled_is_counted_by_the_library(unusual, obstacle):
     unusual = replace(unusual, added=(AddedToken("<s>"),))
     counter = WordCounter(unusual)
     assert counter.method == "plain" and obstacle in counter.obstacle
-    assert obstacle in slowness_note(unusual, 1) and not slowness_note(unusual, 0.001)
+    assert obstacle in slowness_note(counter.obstacle, 1)
+    assert not slowness_note(counter.obstacle, 0.001)
     assert_exact(unusual, [*AWKWARD_TEXTS, " a<s>b 12", "", *prose()[:3]])
 
 

@@ -18,6 +18,7 @@ from vocabsmith.cache.store import LargeInput
 from vocabsmith.corpus.documents import Documents, ReadLog
 from vocabsmith.jsonfiles import read_record, write_record
 from vocabsmith.progress import progress_bar
+from vocabsmith.strings import string_buffers
 
 Part: TypeAlias = Literal["train", "held_out"]
 PARTS: tuple[Part, ...] = ("train", "held_out")
@@ -118,15 +119,9 @@ def is_too_small(train_documents: int, held_out_documents: int, holdout: float) 
     return train_documents == 0 or (train_documents + held_out_documents) * holdout < 1
 
 
-def _buffers(texts: pa.Array) -> tuple[memoryview, list[int]]:
-    """The texts' bytes, and where each starts and the last one ends."""
-    _, offsets, data = texts.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset).tolist()
-    return memoryview(data).cast("B"), bounds
-
-
 def _hashes(texts: pa.Array) -> NDArray[np.uint64]:
-    view, bounds = _buffers(texts)
+    data, offsets = string_buffers(texts)
+    view, bounds = data.data, offsets.tolist()
     return np.array([xxh3_64_intdigest(view[a:b]) for a, b in pairwise(bounds)], np.uint64)
 
 
@@ -148,8 +143,7 @@ class _PartWriter:
         self._pending.append(batch)
         self._documents += len(batch)
         self._pending_bytes += pc.sum(pc.binary_length(batch["text"])).as_py()
-        data, bounds = _buffers(batch["text"])
-        self._nonspace_bytes += int(np.count_nonzero(np.asarray(data[bounds[0] : bounds[-1]]) > 32))
+        self._nonspace_bytes += int(np.count_nonzero(string_buffers(batch["text"])[0] > 32))
         if documents.ids is not None:
             self._count_ids(documents.ids.filter(pa.array(mask)).flatten().to_numpy())
         if self._pending_bytes >= _FILE_BYTES:

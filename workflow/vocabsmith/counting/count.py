@@ -41,9 +41,9 @@ class WordCounter:
         return pa.concat_tables([table.slice(first), added])
 
 
-def slowness_note(front_end: FrontEnd, gigabytes: float) -> str | None:
+def slowness_note(obstacle: str | None, gigabytes: float) -> str | None:
     """For a job with this much text."""
-    if gigabytes < _SLOW_FROM_GIGABYTES or not (obstacle := WordCounter(front_end).obstacle):
+    if gigabytes < _SLOW_FROM_GIGABYTES or not obstacle:
         return None
     return (
         "Counting takes the plain path, at about 1 MB per CPU-second, because the tokenizer has "

@@ -105,7 +105,7 @@ class Replace:
 class Prepend:
     text: str
     unless_there: bool = False
-    """`text` is then one character."""
+    """`text` is then one ASCII character."""
     only_first: bool = False
     """Only before what a text starts with, and so not after an added token."""
 
@@ -115,8 +115,7 @@ class Prepend:
         if self.only_first:
             is_chosen[1:] &= spans[:-1, TAG] == END_OF_TEXT
         if self.unless_there:
-            differing = [data[spans[:, START] + n] != b for n, b in enumerate(self.text.encode())]
-            is_chosen &= np.any(differing, axis=0)
+            is_chosen &= data[spans[:, START]] != ord(self.text)
         marks, choices = np.zeros(len(spans), np.uint8), is_chosen.astype(np.int32)
         return _rewritten(pieces, spans, marks, choices, _strings(["", self.text]))
 

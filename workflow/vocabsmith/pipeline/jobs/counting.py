@@ -54,7 +54,7 @@ def count_words(
         count("held_out", words / SET_ASIDE)
     train, held_out = (shard.documents(name) if share[0] == 0 else 0 for name in PARTS)
     write_record(words / ACCOUNT, Account(counter.method, train, held_out, has_set_aside))
-    return slowness_note(read_record(front_end, FrontEnd), shard.text_bytes(part) / 1e9)
+    return slowness_note(counter.obstacle, shard.text_bytes(part) / 1e9)
 
 
 def merge_counts(
