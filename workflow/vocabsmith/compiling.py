@@ -1,11 +1,14 @@
 """Machine code for the few loops that numpy cannot express, with a hash table and a trie."""
 
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
 import pyarrow as pa
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from vocabsmith.strings import Bytes, string_buffers
@@ -24,6 +27,22 @@ def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
         # Neither place is writable, so each process compiles for itself.
         kernel = numba.njit(nogil=True)(function)
     return cast(Callable[Arguments, Result], kernel)
+
+
+def _prefetch(_: Any, array: Any, place: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, arguments[1:]), cgutils.voidptr_t)
+        options = [cgutils.int32_t(option) for option in (0, 3, 1)]  # To read; keep near; data.
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        llvm = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(llvm, [address, *options])
+
+    return numba.void(array, numba.int64), emit
+
+
+prefetch: Callable[[NDArray[Any], int], None] = intrinsic(_prefetch)
+"""In compiled code: start to fetch an array's item, by its flat index, and do not wait for it."""
 
 
 def empty_table(most_keys: int) -> NDArray[np.int64]:
@@ -47,6 +66,19 @@ def trie_of(strings: pa.Array) -> NDArray[np.int64]:
     data, offsets = string_buffers(strings)
     _fill_trie(trie := empty_table(len(data)), data.copy(), offsets)
     return trie
+
+
+@compiled
+def longest_at(trie: NDArray[np.int64], data: Bytes, start: int, stop: int) -> tuple[int, int]:
+    """The place of the longest string that `data` has at `start`, or EMPTY, and where it ends."""
+    node, place, end = len(trie), EMPTY, start + 1
+    for at in range(start, stop):
+        node = slot_of(trie, node << 8 | data[at])
+        if trie[node, 0] == EMPTY:
+            break
+        if trie[node, 1] != EMPTY:
+            place, end = trie[node, 1], at + 1
+    return place, end
 
 
 @compiled

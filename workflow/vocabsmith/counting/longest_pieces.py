@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from vocabsmith.compiling import EMPTY, compiled, slot_of, trie_of
+from vocabsmith.compiling import EMPTY, compiled, longest_at, trie_of
 from vocabsmith.strings import Bytes, string_buffers
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -38,14 +38,8 @@ def _encode(
         start, stop, length = offsets[word], offsets[word + 1], 0
         is_known = stop - start <= longest
         while is_known and start < stop:
-            trie, is_known = later_pieces if length else first_pieces, False
-            node = len(trie)
-            for at in range(start, stop):
-                node = slot_of(trie, node << 8 | data[at])
-                if trie[node, 0] == EMPTY:
-                    break
-                if trie[node, 1] != EMPTY:
-                    ids[count + length], start, is_known = trie[node, 1], at + 1, True
+            piece, start = longest_at(later_pieces if length else first_pieces, data, start, stop)
+            ids[count + length], is_known = piece, piece != EMPTY
             length += 1
         lengths[word] = length if is_known else EMPTY
         count += length * is_known

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from vocabsmith.compiling import EMPTY, compiled, slot_of, trie_of
+from vocabsmith.compiling import EMPTY, compiled, longest_at, trie_of
 from vocabsmith.scanning.automata import Classes
 from vocabsmith.scanning.characters import whitespace, word_characters
 from vocabsmith.scanning.pieces import (
@@ -82,14 +82,8 @@ def _match(
         while at < stop and tag == TEXT:
             while at < stop and not may_start[data[np.uint32(at)], data[np.uint32(at + 1)]]:
                 at += 1
-            start, token, node = at, EMPTY, len(trie)
-            at += 1
-            for position in range(start, stop):
-                node = slot_of(trie, node << 8 | data[position])
-                if trie[node, 0] == EMPTY:
-                    break
-                if trie[node, 1] != EMPTY:
-                    token, at = trie[node, 1], position + 1
+            start = at
+            token, at = longest_at(trie, data, start, stop)
             if token == EMPTY or (
                 options[token, _SINGLE_WORD]
                 and (

@@ -19,6 +19,8 @@ TEXT, END_OF_TEXT, FIRST_ADDED = -1, 0, 1
 """The tags. An added token's is FIRST_ADDED plus its place in the front end's list."""
 PADDING = 16
 """Spare bytes at a buffer's end, so that any word can be read eight bytes at a time."""
+_USUAL = np.array([0x09, 0x0A, *range(0x20, 0x7F)], np.int32)
+"""These count as present in every text, so a block that has no others needs no decoding."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Pieces:
     spans: Spans
     """No span of text is empty."""
     characters: NDArray[np.int32]
-    """The distinct code points in `data`, and perhaps some that it had before."""
+    """The distinct code points in `data`, and perhaps others."""
 
     @classmethod
     def of_texts(cls, texts: pa.Array, *, with_ends: bool = True) -> Self:
@@ -89,22 +91,17 @@ def character_at(data: Bytes, at: int) -> tuple[np.uint32, int]:
 
 @compiled
 def _distinct_characters(data: Bytes, is_seen: NDArray[np.bool_]) -> NDArray[np.int32]:
-    found, count, at = np.empty(min(len(data), len(is_seen)), np.int32), 0, 0
-    has_byte = np.zeros(256, np.bool_)
+    found = np.empty(len(_USUAL) + min(len(data), len(is_seen)), np.int32)
+    found[: len(_USUAL)], is_seen[_USUAL], count, at = _USUAL, True, len(_USUAL), 0
     while at < len(data):
-        # Text is mostly ASCII, and a block of it needs no decoding.
-        stop, highest = min(at + 32, len(data)), 0
+        stop, others = min(at + 64, len(data)), np.uint8(0)
         for place in range(at, stop):
-            has_byte[data[np.uint32(place)]] = True
-            highest |= data[np.uint32(place)]
-        at = stop if highest < 0x80 else at
+            byte = data[np.uint64(place)]
+            others |= np.uint8((np.uint8(byte - 0x20) > 0x5E) & (np.uint8(byte - 0x09) > 1))
+        at = at if others else stop
         while at < stop:
             code, at = character_at(data, at)
-            if code >= 0x80 and not is_seen[code]:
+            if not is_seen[code]:
                 is_seen[code], found[count] = True, code
                 count += 1
-    for byte in range(0x80):
-        if has_byte[byte]:
-            found[count] = byte
-            count += 1
     return found[:count]

@@ -15,8 +15,8 @@ from vocabsmith.tokenizer.components import part_types
 from vocabsmith.tokenizer.encoder import WordSplitter
 from vocabsmith.tokenizer.front_end import FrontEnd
 
-# A batch and its spans fit the processor's cache.
-_BATCH_BYTES = 1 << 18
+# Enough to hide the cost of each call, while a batch and its spans stay in the processor's cache.
+_BATCH_BYTES = 1 << 20
 
 
 class Scanner:

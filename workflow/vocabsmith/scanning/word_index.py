@@ -4,12 +4,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from vocabsmith.compiling import MIX, compiled
+from vocabsmith.compiling import MIX, compiled, prefetch
 from vocabsmith.scanning.pieces import PADDING, START, STOP, TAG, TEXT, Pieces, Spans
 from vocabsmith.strings import Bytes, grown, strings_of
 
 _FIRST_SLOTS = 1 << 12
 _HEAD, _TAIL, _NUMBER = range(3)
+_FETCHED_AT_ONCE = 64
 _SHORT = 15
 """A word of up to this many bytes is its own key, with its length in the last byte. A longer
 one's tail is a hash, with the top bit set."""
@@ -78,15 +79,26 @@ def _key(eights: NDArray[np.int64], start: int, length: int) -> tuple[int, int]:
 def _look_up(
     eights: NDArray[np.int64], spans: Spans, slots: NDArray[np.int64]
 ) -> NDArray[np.int32]:
-    """The numbers of short words that are in their first slot, and else the tags. With no branch
-    on what it reads, the processor fetches many slots from memory at once."""
-    numbers = np.empty(len(spans), np.int32)
-    for row in range(len(spans)):
-        start = int(spans[row, START])
-        head, tail = _key(eights, start, int(spans[row, STOP]) - start)
-        slot, tag = _first_slot(slots, head, tail), int(spans[row, TAG])
-        is_there = (slots[slot, _HEAD] == head) & (slots[slot, _TAIL] == tail) & (tag == TEXT)
-        numbers[row] = tag + is_there * (slots[slot, _NUMBER] - tag)
+    """The numbers of short words that are in their first slot, and else the tags. It has no
+    branch on what it reads, and asks for many slots before it waits for any."""
+    numbers, keys = np.empty(len(spans), np.int32), np.empty((_FETCHED_AT_ONCE, 3), np.int64)
+    for first in range(0, len(spans), _FETCHED_AT_ONCE):
+        count = min(_FETCHED_AT_ONCE, len(spans) - first)
+        for key in range(count):
+            start, stop = spans[np.uint32(first + key), START], spans[np.uint32(first + key), STOP]
+            head, tail = _key(eights, int(start), int(stop - start))
+            slot = _first_slot(slots, head, tail)
+            keys[key, _HEAD], keys[key, _TAIL], keys[key, _NUMBER] = head, tail, slot
+            # This slot and the next, which `_add` may try.
+            prefetch(slots, 3 * int(slot))
+            prefetch(slots, 3 * int(slot) + 5)
+        for key in range(count):
+            row, slot = np.uint32(first + key), np.uint32(keys[key, _NUMBER])
+            tag = np.int64(spans[row, TAG])
+            differs = (slots[slot, _HEAD] ^ keys[key, _HEAD]) | (
+                slots[slot, _TAIL] ^ keys[key, _TAIL]
+            )
+            numbers[row] = tag + ((differs == 0) & (tag == TEXT)) * (slots[slot, _NUMBER] - tag)
     return numbers
 
 
