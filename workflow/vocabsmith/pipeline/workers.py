@@ -7,6 +7,7 @@ import json
 import os
 import select
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -14,35 +15,63 @@ import tempfile
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from vocabsmith.cache.job import Job
 from vocabsmith.pipeline.jobs.__main__ import WORKERS
 
 
-class _Worker:
+class _Parent:
+    """The process that workers are forked from. They end when it is closed."""
+
     def __init__(self) -> None:
-        self.connection, theirs = socket.socketpair()
+        self._requests, theirs = socket.socketpair()
         with theirs:
-            command = [sys.executable, "-P", "-m", "vocabsmith.pipeline.jobs.running"]
+            command = [sys.executable, "-P", "-m", "vocabsmith.pipeline.jobs.forking"]
             self._process = subprocess.Popen(
                 [*command, str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
                 env=os.environ | {"OMP_NUM_THREADS": "1"},
             )
 
-    def is_alive(self) -> bool:
-        return self._process.poll() is None
+    def fork(self) -> "_Worker":
+        ours, theirs = socket.socketpair()
+        with theirs:
+            socket.send_fds(self._requests, [b"\n"], [theirs.fileno()])
+        return _Worker(ours, int(ours.makefile().readline()))
+
+    def close(self) -> None:
+        self._requests.close()
+        self._process.wait()
+
+
+@dataclass(frozen=True)
+class _Worker:
+    connection: socket.socket
+    process: int
+
+    def has_ended(self) -> bool:
+        """For an idle one, which has nothing else to say."""
+        return bool(_stirring(self.connection, timeout=0))
 
     def stop(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        self.connection.close()
+        with self.connection, suppress(OSError):
+            os.kill(self.process, signal.SIGKILL)
+            self.connection.makefile().read()
+
+
+def _stirring(*connections: socket.socket, timeout: int | None = None) -> dict[int, int]:
+    watched = select.poll()
+    for connection in connections:
+        watched.register(connection, select.POLLIN)
+    return dict(watched.poll(timeout))
 
 
 class Workers:
     def __init__(self, jobs: Mapping[str, Job]) -> None:
         self._jobs = jobs
+        self._parent = _Parent()
         self._idle: list[_Worker] = []
         self._folder = Path(tempfile.mkdtemp(prefix="vocabsmith-"))
         self._listener = socket.socket(socket.AF_UNIX)
@@ -56,8 +85,7 @@ class Workers:
     def close(self) -> None:
         os.environ.pop(WORKERS, None)
         shutil.rmtree(self._folder, ignore_errors=True)
-        while self._idle:
-            self._idle.pop().stop()
+        self._parent.close()
 
     def _listen(self) -> None:
         while True:
@@ -74,24 +102,24 @@ class Workers:
             status = self._run(arguments, client) if is_theirs else None
             client.sendall(f"{json.dumps(status)}\n".encode())
 
-    def _take(self) -> _Worker:
+    def _take(self) -> _Worker | None:
         """The one that was used last has most of what the next job needs."""
         with suppress(IndexError):
-            while not (worker := self._idle.pop()).is_alive():
+            while (worker := self._idle.pop()).has_ended():
                 worker.stop()
             return worker
-        return _Worker()
+        with suppress(OSError, ValueError):
+            return self._parent.fork()
+        return None
 
-    def _run(self, arguments: list[str], client: socket.socket) -> int:
-        worker = self._take()
+    def _run(self, arguments: list[str], client: socket.socket) -> int | None:
+        if (worker := self._take()) is None:
+            return None
         status, can_go_on = 1, False
         with suppress(OSError, ValueError):
             worker.connection.sendall(f"{json.dumps(arguments)}\n".encode())
             # The client says no more. If it stirs, it was killed, and its job has to stop too.
-            watched = select.poll()
-            for connection in (worker.connection, client):
-                watched.register(connection, select.POLLIN)
-            if client.fileno() not in dict(watched.poll()):
+            if client.fileno() not in _stirring(worker.connection, client):
                 status, can_go_on = json.loads(worker.connection.makefile().readline())
         if can_go_on:
             self._idle.append(worker)

@@ -1,11 +1,7 @@
-"""Run a job from its command line. As a program, this is a worker, which runs many in turn."""
+"""Run a job from its command line, and tell the user if it fails."""
 
 import argparse
-import gc
-import json
 import os
-import signal
-import socket
 import sys
 import time
 import traceback
@@ -20,9 +16,6 @@ from vocabsmith.errors import VocabsmithError, explain_os_error
 from vocabsmith.jsonfiles import read_record
 from vocabsmith.pipeline.messages import Messages, is_displayed
 
-# A worker that has kept more than this ends, so that no job's memory counts against the next.
-_KEPT_BYTES = 700 << 20
-
 
 def run_job(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser()
@@ -35,7 +28,7 @@ def run_job(arguments: list[str]) -> int:
     results, (log,) = Results(options.pop("results")), options.pop("log")
     job = read_record(results.job_file(options.pop("key")), Job)
     files = {name: [Path(path) for path in paths if path] for name, paths in options.items()}
-    _limit_libraries(is_heavy=job.is_heavy)
+    limit_libraries(is_heavy=job.is_heavy)
     # A full disk must not keep the job from saying that it is full.
     with suppress(OSError):
         Path(log).write_bytes(f"{job.title}\n".encode(errors="backslashreplace"))
@@ -67,7 +60,7 @@ def run_job(arguments: list[str]) -> int:
 
 
 @cache
-def _limit_libraries(*, is_heavy: bool) -> None:
+def limit_libraries(*, is_heavy: bool) -> None:
     # Snakemake sets this to the job's threads.
     threads = os.environ["RAYON_NUM_THREADS"] = os.environ.setdefault("OMP_NUM_THREADS", "1")
     os.environ["TOKENIZERS_PARALLELISM"] = str(threads != "1").lower()
@@ -75,23 +68,3 @@ def _limit_libraries(*, is_heavy: bool) -> None:
     workarounds.collect_garbage_rarely()
     if not is_heavy:
         workarounds.hide_torch_and_pandas()
-
-
-def _work() -> None:
-    """Jobs come on an inherited socket. It answers with the status, and whether it goes on."""
-    import psutil
-
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    with socket.socket(fileno=int(sys.argv[1])) as connection, suppress(ConnectionError):
-        for line in connection.makefile():
-            status = run_job(json.loads(line))
-            sys.stdout.flush()
-            if psutil.Process().memory_info().rss > _KEPT_BYTES:
-                gc.collect()
-            can_go_on = not status and psutil.Process().memory_info().rss <= _KEPT_BYTES
-            connection.sendall(f"{json.dumps([status, can_go_on])}\n".encode())
-
-
-if __name__ == "__main__":
-    _work()
-    workarounds.exit_at_once(0)
