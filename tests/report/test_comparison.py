@@ -99,7 +99,7 @@ def test_text_that_a_tokenizer_cannot_read_is_its_worst_however_few_tokens_it_ta
         for figures in [{"tokens": 9, "bytes_per_token": density, "lost_share": lost}]
     }
     report = Report(1, "stock", True, [], [], {"corpus": None, "corpora": corpora})
-    table = comparison([report], {}, {name: [name] for name in corpora})
+    table = pd.DataFrame(comparison([report], {}, {name: [name] for name in corpora}))
     assert set(table["worst_corpus"]) == {"amharic"} and table["spread"].isna().all()
     assert "worst on amharic" in next(Costs(report.metrics).lines())
 

@@ -45,7 +45,7 @@ class Job:
     """Of input. The rule works out its resources from this."""
     is_local: bool = False
     is_heavy: bool = False
-    """Whether it uses torch, datasets or pandas."""
+    """Whether it uses torch or datasets."""
     group: str | None = None
     marker: str | None = None
     """For a job that writes outside the store: the one file that Snakemake watches."""

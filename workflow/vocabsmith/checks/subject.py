@@ -16,7 +16,7 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.tokenizer.encoder import Encoder, WordEncoder
 from vocabsmith.tokenizer.files import SavedTokenizer, read_saved
-from vocabsmith.tokenizer.loading import tokenizer_of, with_renamings
+from vocabsmith.tokenizer.loading import reload_tokenizer
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
@@ -40,7 +40,7 @@ class Subject:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        return with_renamings(tokenizer_of(self.saved), self.folder)
+        return reload_tokenizer(self.folder)
 
     @cached_property
     def encoder(self) -> Encoder:

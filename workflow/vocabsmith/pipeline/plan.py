@@ -86,7 +86,6 @@ def make_plan(config: Config, root: Path = Path(), *, is_on_cluster: bool = Fals
         {"sweeps": sweeps, "members": list(shared.members.items()), "measured": list(further)},
         pages | {"figures": [job / "report_part.json" for job in further.values()]},
         is_local=True,
-        is_heavy=True,
     )
     markers = [str(result.publication.marker) for result in by_name.values()]
     inputs: Inputs = {"index": index / "index.html", "published": markers}

@@ -1,8 +1,10 @@
 """Every entry against every corpus, as one table."""
 
+import csv
+import re
+from collections import defaultdict
+from operator import itemgetter
 from pathlib import Path
-
-import pandas as pd
 
 from vocabsmith.jsonfiles import Json
 from vocabsmith.report.costs import MEASURES, UNREADABLE_FROM, Costs, loses_text
@@ -18,38 +20,53 @@ _COLUMNS = (
     *("model_loss", "model_loss_low", "model_loss_high", "similarity", "neighbours_kept"),
 )
 # A spreadsheet would run a cell that starts with one of these.
-_FORMULA = r"^(?=\s*[=+\-@]|[\t\r])"
+_FORMULA = re.compile(r"^(?=\s*[=+\-@]|[\t\r])")
 
 
 def comparison(
     reports: list[Report], further: dict[str, Json], members: dict[str, list[str]]
-) -> pd.DataFrame:
+) -> list[Json]:
     """A row per entry and corpus. `further` has, by entry and corpus, the figures that take the
     place of its report's, so that all entries are measured on the same text."""
-    rows = [
-        _row(report, corpus, further.get(report.name, {}), members)
-        for report in reports
-        for corpus in members or [""]
-    ]
-    table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(
-        {"size": "Int64", "bytes_per_token": float, "worst_corpus": object}
-    )
-    ranked = table["bytes_per_token"].where(table["passed"] & ~table["loses_text"])
-    table["is_best"] = ranked == ranked.groupby(table["corpus"]).transform("max")
-    apart = table[~table["is_mix"]].dropna(subset="bytes_per_token")
-    densities = apart.set_index("corpus").groupby("name")["bytes_per_token"]
-    unreadable = apart[apart["lost_share"].astype(float) > UNREADABLE_FROM]
-    most_lost = unreadable.sort_values("lost_share").groupby("name")["corpus"].last()
-    table["worst_corpus"] = table["name"].map({**densities.idxmin(), **most_lost})
-    table["spread"] = table["name"].map((densities.max() / densities.min()).drop(most_lost.index))
+    table: list[Json] = []
+    for report in reports:
+        rows = [_row(report, c, further.get(report.name, {}), members) for c in members or [""]]
+        across = _across_corpora(rows)
+        table += (row | across for row in rows)
+    best: dict[str, float] = defaultdict(float)
+    for row in filter(_is_ranked, table):
+        best[row["corpus"]] = max(best[row["corpus"]], row["bytes_per_token"])
+    for row in table:
+        row["is_best"] = _is_ranked(row) and row["bytes_per_token"] == best[row["corpus"]]
     return table
 
 
-def write_csv(table: pd.DataFrame, target: Path) -> None:
-    texts = {
-        name: table[name].replace(_FORMULA, "'", regex=True) for name in ("corpus", "worst_corpus")
-    }
-    table.assign(**texts).to_csv(target, index=False, lineterminator="\r\n")
+def write_csv(table: list[Json], target: Path) -> None:
+    with target.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, _COLUMNS)
+        writer.writeheader()
+        for row in table:
+            texts = {
+                name: _FORMULA.sub("'", row[name] or "") for name in ("corpus", "worst_corpus")
+            }
+            writer.writerow(row | texts)
+
+
+def _is_ranked(row: Json) -> bool:
+    return row["bytes_per_token"] is not None and row["passed"] and not row["loses_text"]
+
+
+def _across_corpora(rows: list[Json]) -> Json:
+    """Text that an entry cannot read is its worst, however few tokens that takes."""
+    apart = [row for row in rows if not row["is_mix"] and row["bytes_per_token"] is not None]
+    if unreadable := [row for row in apart if (row["lost_share"] or 0) > UNREADABLE_FROM]:
+        most_lost = max(reversed(unreadable), key=itemgetter("lost_share"))
+        return {"worst_corpus": most_lost["corpus"], "spread": None}
+    if not apart:
+        return {"worst_corpus": None, "spread": None}
+    worst, best = (pick(apart, key=itemgetter("bytes_per_token")) for pick in (min, max))
+    spread = best["bytes_per_token"] / worst["bytes_per_token"]
+    return {"worst_corpus": worst["corpus"], "spread": spread}
 
 
 def _row(report: Report, corpus: str, further: Json, members: dict[str, list[str]]) -> Json:

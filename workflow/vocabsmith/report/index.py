@@ -30,7 +30,6 @@ def write_index(
     compared = comparison(read, dict(zip(measured, parts, strict=True)), dict(members))
     write_csv(compared, table)
     costs = {report.name: Costs(report.metrics) for report in read}
-    cells = compared.astype(object).where(compared.notna(), None).to_dict("records")
     render(
         "index.html",
         page,
@@ -40,7 +39,7 @@ def write_index(
         ],
         costs=costs,
         corpora=[corpus for corpus, _ in members],
-        cells={(cell["name"], cell["corpus"]): cell for cell in cells},
+        cells={(cell["name"], cell["corpus"]): cell for cell in compared},
         measures=MEASURES,
         lossy_from=LOSSY_FROM,
         charts=_charts(sweeps, costs) if sweeps else [],

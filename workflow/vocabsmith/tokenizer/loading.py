@@ -43,10 +43,7 @@ def reload_tokenizer(folder: Path) -> Tokenizer:
 @lru_cache(maxsize=3)
 def _reloaded(folder: Path, checksums: Hashable) -> Tokenizer:
     """A worker's jobs read the same few tokenizers."""
-    return with_renamings(tokenizer_of(read_saved(folder)), folder)
-
-
-def with_renamings(tokenizer: Tokenizer, folder: Path) -> Tokenizer:
+    tokenizer = tokenizer_of(read_saved(folder))
     if not (folder / RENAMINGS).is_file():
         return tokenizer
     return replace(tokenizer, renamings=read_record(folder / RENAMINGS, tuple[Renaming, ...]))

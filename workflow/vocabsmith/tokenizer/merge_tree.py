@@ -39,12 +39,14 @@ class MergeTree:
 
     def _last_merge(self, token: str) -> tuple[str, ...]:
         symbols, ranks, never = self._characters(token), self._ranks, len(self._tokenizer.merges)
-        while len(symbols) > 2:
-            order = [ranks.get(pair, never) for pair in pairwise(symbols)]
-            if (best := min(order)) == never:
-                break
-            at = order.index(best)
-            symbols[at : at + 2] = [self._tokenizer.merged(symbols[at], symbols[at + 1])]
+        order = [ranks.get(pair, never) for pair in pairwise(symbols)]
+        while len(order) > 1 and (best := min(order)) < never:
+            del order[at := order.index(best)]
+            symbols[at] = self._tokenizer.merged(symbols[at], symbols.pop(at + 1))
+            if at:
+                order[at - 1] = ranks.get((symbols[at - 1], symbols[at]), never)
+            if at < len(order):
+                order[at] = ranks.get((symbols[at], symbols[at + 1]), never)
         if tuple(symbols) in ranks:
             return tuple(symbols)
         # Merges alone do not reach it. With ignore_merges it is looked up whole.
