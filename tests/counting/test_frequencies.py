@@ -17,7 +17,7 @@ from vocabsmith.cache.store import Results
 from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.corpus import shards
 from vocabsmith.corpus.documents import Documents, ReadLog
-from vocabsmith.counting import frequencies
+from vocabsmith.counting import frequencies, word_files
 from vocabsmith.counting.count import WordCounter, count_texts
 from vocabsmith.counting.word_files import merge_words, mix_weights, read_words, write_words
 from vocabsmith.counting.words import commonest_first, word_table
@@ -31,7 +31,7 @@ def assert_exact(tokenizer, texts, monkeypatch):
     expected = np.bincount([*chain(*ids_of(tokenizer, texts))], minlength=len(tokenizer))
     words = count_texts(texts, tokenizer.front_end)
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
-    monkeypatch.setattr(frequencies, "_SLICE_ROWS", 1000)
+    monkeypatch.setattr(word_files, "_SLICE_ROWS", 1000)
     assert frequencies.token_frequencies(tokenizer, words).tolist() == expected.tolist()
 
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from vocabsmith.checks.check import Check
 from vocabsmith.corpus.sample import TrainingEvidence
+from vocabsmith.counting.word_files import in_slices
 from vocabsmith.counting.words import added_counts, word_table
 from vocabsmith.tokenizer.components import parts
 from vocabsmith.tokenizer.encoder import Encoder, WordSplitter
@@ -66,7 +67,7 @@ def _nonspace_bytes(words: pa.Table, result: Tokenizer) -> int:
     # In a byte-level word each character is one byte, and Ā to Ġ are the bytes 0 to 32.
     spaces = "[Ā-Ġ]" if result.is_byte_level else rf"[\x00-\x20\x{{{ord(mark):x}}}]"
     total = 0
-    for batch in words.to_batches(1 << 18):
+    for batch in in_slices(words):
         length = pc.utf8_length if result.is_byte_level else pc.binary_length
         sizes = length(pc.replace_substring_regex(batch["word"], spaces, "")).to_numpy()
         total += int((sizes * batch["count"].to_numpy())[~batch["added"].to_numpy(False)].sum())

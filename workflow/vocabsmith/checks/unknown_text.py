@@ -11,6 +11,7 @@ from vocabsmith.checks.findings import normalizer_warnings
 from vocabsmith.checks.subject import Edit, Subject
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import Frequencies, token_frequencies
+from vocabsmith.counting.word_files import in_slices
 from vocabsmith.counting.words import model_words
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -63,7 +64,7 @@ def unknown_share(tokenizer: Tokenizer, frequencies: Frequencies, words: pa.Tabl
             bare = token.removeprefix(tokenizer.prefix).removesuffix(tokenizer.suffix)
             spelt += count * len(bare.replace(mark, ""))
     characters = 0
-    for batch in words.to_batches(1 << 18) if words else ():
+    for batch in in_slices(words) if words else ():
         rows = model_words(batch)
         sizes = pc.utf8_length(pc.replace_substring(rows["word"], mark, "")).to_numpy()
         characters += int((sizes * rows["count"].to_numpy()).sum())

@@ -7,14 +7,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from vocabsmith.counting.threads import in_threads
+from vocabsmith.counting.word_files import in_slices
 from vocabsmith.counting.words import added_counts, model_words
 from vocabsmith.progress import progress_bar
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 Frequencies: TypeAlias = NDArray[np.int64]
 """How often each token occurs, by id."""
-
-_SLICE_ROWS = 1 << 17
 
 
 def token_frequencies(tokenizer: Tokenizer, words: pa.Table) -> Frequencies:
@@ -23,18 +22,17 @@ def token_frequencies(tokenizer: Tokenizer, words: pa.Table) -> Frequencies:
 
     model = WordIds(tokenizer)
 
-    def count(rows: pa.Table) -> tuple[Frequencies, int]:
+    def count(rows: pa.RecordBatch) -> tuple[Frequencies, int]:
         found, plain = np.zeros(len(tokenizer), np.int64), model_words(rows)
         for token, times in added_counts(rows).items():
             found[tokenizer.ids[token]] += times
-        ids, lengths = model.encode(plain["word"].combine_chunks())
+        ids, lengths = model.encode(plain["word"])
         np.add.at(found, ids, np.repeat(plain["count"].to_numpy(), lengths))
         return found, len(rows)
 
     frequencies = np.zeros(len(tokenizer), np.int64)
-    slices = (words.slice(start, _SLICE_ROWS) for start in range(0, len(words), _SLICE_ROWS))
     with progress_bar("Encoding distinct words", total=len(words), unit=" words") as bar:
-        for found, done in in_threads(count, slices):
+        for found, done in in_threads(count, in_slices(words)):
             frequencies += found
             bar.update(done)
     return frequencies

@@ -16,8 +16,6 @@ from vocabsmith.strings import Bytes, string_buffers, strings_of
 from vocabsmith.tokenizer.spelling import FALLBACK_ALPHABET
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
-# The search for the best pair is linear, so a long word would take quadratic time.
-_LONGEST_WORD_BYTES = 4000
 _NO_MERGE = np.iinfo(np.int64).max
 
 
@@ -40,7 +38,8 @@ class Merging:
             pc.index_in(some, tokens).to_numpy().astype(np.int64) for some in (sides, joined)
         )
         self._table = empty_table(len(merges))
-        _fill_table(self._table, parts[::2] << 32 | parts[1::2], np.arange(len(made)) << 32 | made)
+        _fill_table(self._table, parts[::2] << 32 | parts[1::2])
+        self._made = made
         self._whole = tokens if tokenizer.model.get("ignore_merges") else None
 
     def __call__(self, words: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
@@ -49,24 +48,31 @@ class Merging:
             whole[:] = pc.index_in(words, self._whole).fill_null(EMPTY).to_numpy()
         data, offsets = string_buffers(words)
         # A copy is writable, so that one compiled version serves all callers.
-        tables = self._character_ids, self._byte_ids, self._table
+        tables = self._character_ids, self._byte_ids, self._table, self._made
         return _encode(data.copy(), offsets, whole, *tables)
 
 
 @compiled
-def _fill_table(
-    table: NDArray[np.int64], pairs: NDArray[np.int64], merges: NDArray[np.int64]
-) -> None:
-    for position in range(len(pairs)):
-        slot = slot_of(table, pairs[position])
-        table[slot, 0], table[slot, 1] = pairs[position], merges[position]
+def _fill_table(table: NDArray[np.int64], pairs: NDArray[np.int64]) -> None:
+    for rank in range(len(pairs)):
+        slot = slot_of(table, pairs[rank])
+        table[slot, 0], table[slot, 1] = pairs[rank], rank
 
 
 @compiled
-def _merge_of(table: NDArray[np.int64], left: int, right: int) -> int:
-    """The merge's rank in the high half, and the token that it makes in the low one."""
-    merge = table[slot_of(table, left << 32 | right), 1]
-    return _NO_MERGE if merge == EMPTY else int(merge)
+def _merge_at(table: NDArray[np.int64], left: int, right: int, place: int) -> int:
+    """The merge's rank in the high half and its place in the low one, so the least is next."""
+    rank = table[slot_of(table, left << 32 | right), 1]
+    return _NO_MERGE if rank == EMPTY else int(rank << 32 | place)
+
+
+@compiled
+def _put(tree: NDArray[np.int64], leaf: int, merge: int) -> None:
+    tree[np.uint64(leaf)] = merge
+    while leaf > 1:
+        merge = min(merge, tree[np.uint64(leaf ^ 1)])
+        leaf >>= 1
+        tree[np.uint64(leaf)] = merge
 
 
 @compiled
@@ -77,16 +83,19 @@ def _encode(
     character_ids: NDArray[np.int32],
     byte_ids: NDArray[np.int32],
     table: NDArray[np.int64],
+    made: NDArray[np.int64],
 ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
     ids, lengths, count = np.empty(len(data), np.int32), np.empty(len(whole), np.int64), 0
-    symbols = np.empty(_LONGEST_WORD_BYTES, np.int64)
-    merges = np.empty(_LONGEST_WORD_BYTES, np.int64)
+    longest = np.diff(offsets).max() + 1 if len(whole) else 0
+    # A merged symbol stays at its first place, and is linked to its neighbours. The leaves of
+    # `tree` are the merges at each place, and each node above has the least of its two children.
+    symbols, tree = np.empty(longest, np.int64), np.empty(2 * longest, np.int64)
+    before, after = np.empty(longest, np.int64), np.empty(longest, np.int64)
     for word in range(len(whole)):
         at, end, lengths[word] = offsets[word], offsets[word + 1], EMPTY
         if whole[word] != EMPTY:
             ids[count], lengths[word] = whole[word], 1
             count += 1
-        if whole[word] != EMPTY or end - at > _LONGEST_WORD_BYTES:
             continue
         length, is_covered = 0, True
         while at < end:
@@ -106,22 +115,24 @@ def _encode(
             at += width
         if not is_covered:
             continue
-        for left in range(length - 1):
-            merges[left] = _merge_of(table, symbols[left], symbols[left + 1])
-        while length > 1:
-            best = 0
-            for left in range(1, length - 1):
-                if merges[left] < merges[best]:
-                    best = left
-            if merges[best] == _NO_MERGE:
-                break
-            symbols[best] = merges[best] & 0xFFFFFFFF
-            length -= 1
-            for later in range(best + 1, length):
-                symbols[later], merges[later] = symbols[later + 1], merges[later + 1]
-            for left in range(max(best - 1, 0), min(best + 1, length - 1)):
-                merges[left] = _merge_of(table, symbols[left], symbols[left + 1])
-        for position in range(length):
-            ids[count + position] = symbols[position]
-        count, lengths[word] = count + length, length
+        for place in range(length):
+            before[place], after[place], tree[length + place] = place - 1, place + 1, _NO_MERGE
+            if place + 1 < length:
+                tree[length + place] = _merge_at(table, symbols[place], symbols[place + 1], place)
+        for node in range(length - 1, 0, -1):
+            tree[node] = min(tree[2 * node], tree[2 * node + 1])
+        while length and tree[1] != _NO_MERGE:
+            place, symbol = tree[1] & 0xFFFFFFFF, made[tree[1] >> 32]
+            _put(tree, length + after[place], _NO_MERGE)
+            left, right, merge = before[place], after[after[place]], _NO_MERGE
+            symbols[place], after[place], before[right] = symbol, right, place
+            if right < length:
+                merge = _merge_at(table, symbol, symbols[right], place)
+            _put(tree, length + place, merge)
+            if left >= 0:
+                _put(tree, length + left, _merge_at(table, symbols[left], symbol, left))
+        first, place = count, 0
+        while place < length:
+            ids[count], count, place = symbols[place], count + 1, after[place]
+        lengths[word] = count - first
     return ids[:count], lengths

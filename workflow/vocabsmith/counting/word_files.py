@@ -3,10 +3,13 @@
 A file holds one record batch per hash bucket, so a merge holds only a few buckets at a time.
 """
 
+import mmap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
+from weakref import WeakSet
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +26,8 @@ WORDS, SET_ASIDE, ACCOUNT = "words.arrow", "set_aside.arrow", "account.json"
 BUCKETS = 64
 _HASHED_BYTES = 8
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+_SLICE_ROWS = 100_000
+_mapped: WeakSet[mmap.mmap] = WeakSet()
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,20 @@ def write_words(table: pa.Table, path: Path) -> None:
 
 def read_words(path: Path) -> pa.Table:
     """The table, mapped into memory rather than read."""
-    return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+    with path.open("rb") as file:
+        _mapped.add(pages := mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    return pa.ipc.open_file(pa.py_buffer(pages)).read_all()
+
+
+def in_slices(table: pa.Table, size: int = 1 << 22) -> Iterator[pa.RecordBatch]:
+    """Each has about `size` bytes of words. A table of phrases is as large as its text, so the
+    pages of a mapped one are given back once they have been read."""
+    for rows in table.select(WORD_SCHEMA.names).to_batches(_SLICE_ROWS):
+        numbers = np.cumsum(pc.binary_length(rows["word"]).to_numpy()) // size
+        for start, end in pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1), len(rows)]):
+            yield rows.slice(start, end - start).cast(WORD_SCHEMA)
+            for pages in _mapped:
+                pages.madvise(mmap.MADV_DONTNEED)
 
 
 def _word_batches(path: Path) -> Iterator[pa.RecordBatch]:

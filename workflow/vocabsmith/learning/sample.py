@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +9,7 @@ import pyarrow.compute as pc
 import xxhash
 from numpy.typing import NDArray
 
+from vocabsmith.counting.word_files import in_slices
 from vocabsmith.counting.words import WORD_SCHEMA, commonest_first
 
 MAX_CHARACTERS = 16_000_000
@@ -17,7 +17,6 @@ MAX_CHARACTERS = 16_000_000
 MAX_WORD_BYTES = 20_000
 MAX_WHOLE_WORD_BYTES = 1_000
 """A longer word is never made a token just for being common."""
-_BATCH_ROWS = 100_000
 _BATCH_BYTES = 1 << 20
 _THRESHOLDS = np.unique(np.ceil(2 ** (np.arange(62 * 8) / 8)))
 
@@ -29,16 +28,18 @@ class WordSample:
     notes: list[str]
 
 
-def sample_words(table: pa.Table) -> WordSample:
+def sample_words(table: pa.Table, unit: str = "word") -> WordSample:
     """Every word if they fit. Otherwise a threshold sample: a word seen at least T times stays,
     and a rarer one stays with probability count / T and then counts T times. That leaves the
-    expected count of every substring as it was."""
+    expected count of every substring as it was. `unit` is what the notes call a word."""
     notes = []
-    long_words = sum(int(np.sum(_byte_lengths(rows) > MAX_WORD_BYTES)) for rows in _slices(table))
+    long_words = sum(
+        int(np.sum(_byte_lengths(rows) > MAX_WORD_BYTES)) for rows in in_slices(table, _BATCH_BYTES)
+    )
     if long_words:
         notes.append(
-            f"{long_words:,} words are longer than {MAX_WORD_BYTES:,} bytes, and were learnt from "
-            "in chunks of that length. The saved tokenizer does not cut them."
+            f"{long_words:,} {unit}s are longer than {MAX_WORD_BYTES:,} bytes, and were learnt "
+            "from in chunks of that length. The saved tokenizer does not cut them."
         )
     total = sum(int(_costs(batch).sum()) for batch in batches(table))
     if total <= MAX_CHARACTERS:
@@ -50,8 +51,8 @@ def sample_words(table: pa.Table) -> WordSample:
         counts = np.maximum(chosen["count"].to_numpy(), threshold)
         kept.append(pa.record_batch([chosen["word"], counts, chosen["added"]], schema=WORD_SCHEMA))
     notes.append(
-        f"The distinct words hold {total:,} characters, and the learner takes "
-        f"{MAX_CHARACTERS:,} to bound its memory. It learnt from every word seen at least "
+        f"The distinct {unit}s hold {total:,} characters, and the learner takes "
+        f"{MAX_CHARACTERS:,} to bound its memory. It learnt from every {unit} seen at least "
         f"{threshold:,} times and from a weighted sample of the rest."
     )
     return WordSample(pa.Table.from_batches(kept, WORD_SCHEMA), notes)
@@ -59,7 +60,7 @@ def sample_words(table: pa.Table) -> WordSample:
 
 def batches(table: pa.Table) -> Iterator[pa.RecordBatch]:
     """The model's words, about a megabyte at a time, with very long ones in chunks."""
-    for rows in _slices(table):
+    for rows in in_slices(table, _BATCH_BYTES):
         is_long = _byte_lengths(rows) > MAX_WORD_BYTES
         if short := _model_rows(rows, ~is_long):
             yield short
@@ -70,7 +71,7 @@ def batches(table: pa.Table) -> Iterator[pa.RecordBatch]:
 def commonest_words(table: pa.Table, limit: int, longest: int | None = None) -> pa.Table:
     """The `limit` commonest model words, in order, among those of at most `longest` characters."""
     best = WORD_SCHEMA.empty_table()
-    for rows in _slices(table):
+    for rows in in_slices(table, _BATCH_BYTES):
         fits = _byte_lengths(rows) <= MAX_WHOLE_WORD_BYTES
         if longest is not None:
             fits &= pc.utf8_length(rows["word"]).to_numpy() <= longest
@@ -78,13 +79,6 @@ def commonest_words(table: pa.Table, limit: int, longest: int | None = None) -> 
         if len(best) > 2 * limit:
             best = commonest_first(best).slice(0, limit)
     return commonest_first(best).slice(0, limit)
-
-
-def _slices(table: pa.Table) -> Iterator[pa.RecordBatch]:
-    for rows in table.select(WORD_SCHEMA.names).to_batches(max_chunksize=_BATCH_ROWS):
-        megabytes = np.cumsum(_byte_lengths(rows)) // _BATCH_BYTES
-        for start, end in pairwise([0, *(np.flatnonzero(np.diff(megabytes)) + 1), len(rows)]):
-            yield rows.slice(start, end - start).cast(WORD_SCHEMA)
 
 
 def _model_rows(rows: pa.RecordBatch, wanted: NDArray[np.bool_]) -> pa.RecordBatch:

@@ -3,15 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from vocabsmith.counting.word_ids import WordIds
 from vocabsmith.learning.sample import batches
-from vocabsmith.tokenizer.encoder import WordEncoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 Int32s = NDArray[np.int32]
@@ -21,7 +20,6 @@ GAP = -1
 """Stands before and after every word, and for whatever no token may hold."""
 # A character's code is its code point, plus these where the model marks such positions.
 _CONTINUES, _ENDS = 1 << 21, 1 << 22
-_ENCODED_AT_ONCE = 10_000
 
 _Part = tuple[Int32s, Int64s, Int64s]
 
@@ -64,21 +62,15 @@ def as_characters(table: pa.Table, tokenizer: Tokenizer, alphabet: Sequence[str]
 
 def as_tokens(table: pa.Table, tokenizer: Tokenizer, unusable: Iterable[str]) -> Sequences:
     """Words as the vocabulary's model encodes them. An `unusable` token is a gap."""
-    encoder = WordEncoder(tokenizer)
+    model = WordIds(tokenizer)
     symbols = np.arange(len(tokenizer), dtype=np.int32)
     symbols[[tokenizer.ids[token] for token in unusable if token in tokenizer.ids]] = GAP
 
     def spell(batch: pa.RecordBatch) -> _Part:
-        rows = encoder.encode(batch["word"].to_pylist())
-        ids = np.fromiter(chain.from_iterable(rows), np.int32)
-        return symbols[ids], np.fromiter(map(len, rows), np.int64), batch["count"].to_numpy()
+        ids, lengths = model.encode(batch["word"])
+        return symbols[ids], lengths, batch["count"].to_numpy()
 
-    small_batches = (
-        batch.slice(start, _ENCODED_AT_ONCE)
-        for batch in batches(table)
-        for start in range(0, len(batch), _ENCODED_AT_ONCE)
-    )
-    return _joined(tokenizer.tokens, map(spell, small_batches))
+    return _joined(tokenizer.tokens, map(spell, batches(table)))
 
 
 def _codes(batch: pa.RecordBatch, tokenizer: Tokenizer) -> _Part:

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from vocabsmith.config.subset import Subset
 from vocabsmith.counting.frequencies import Frequencies
+from vocabsmith.counting.word_files import in_slices
 from vocabsmith.counting.words import added_counts, model_words
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.steps.constraints import Constraints, find_tokens
@@ -127,7 +128,7 @@ def _tokens_of(tokenizer: Tokenizer, texts: list[str]) -> list[str]:
 
 def characters_of(words: pa.Table) -> set[str]:
     seen = np.zeros(0x110000, np.bool_)
-    for batch in words.to_batches(1 << 18):
+    for batch in in_slices(words):
         text = string_buffers(model_words(batch)["word"])[0].tobytes().decode()
         seen[np.frombuffer(text.encode("utf-32-le"), np.uint32)] = True
     return set(map(chr, np.flatnonzero(seen).tolist()))
