@@ -7,6 +7,7 @@ rule learn_sweep:
     input:
         tokenizer=plan.upstream("tokenizer"),
         words=plan.upstream("words"),
+        phrases=plan.upstream("phrases"),
     output:
         learned=plan.stored("learn_sweep", "learned.json"),
     log:
@@ -22,7 +23,7 @@ rule learn_sweep:
         "{params.job.title}"
     shell:
         "{params.job.command} --log {log:q} --tokenizer {input.tokenizer:q} --words {input.words:q}"
-        " --learned {output.learned:q}"
+        " --phrases {input.phrases:q} --learned {output.learned:q}"
 
 
 rule train:
@@ -30,6 +31,7 @@ rule train:
     input:
         tokenizer=plan.upstream("tokenizer"),
         words=plan.upstream("words"),
+        phrases=plan.upstream("phrases"),
         learned=plan.upstream("learned"),
     output:
         edited=directory(plan.stored("train", "tokenizer")),
@@ -48,8 +50,8 @@ rule train:
         "{params.job.title}"
     shell:
         "{params.job.command} --log {log:q} --tokenizer {input.tokenizer:q} --words {input.words:q}"
-        " --learned {input.learned:q} --edited {output.edited:q} --front-end {output.front_end:q}"
-        " --outcome {output.outcome:q}"
+        " --phrases {input.phrases:q} --learned {input.learned:q} --edited {output.edited:q}"
+        " --front-end {output.front_end:q} --outcome {output.outcome:q}"
 
 
 rule subset:

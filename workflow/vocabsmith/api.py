@@ -69,7 +69,8 @@ class _Edit:
     def details(self) -> dict[str, Any]:
         words, frequencies = self.link.given.get("words"), self.link.given.get("frequencies")
         read_words = None if words is None else lambda: words
-        return {"reasons": self.outcome.reasons, "words": read_words, "frequencies": frequencies}
+        recorded = {name: getattr(self.outcome, name) for name in ("reasons", "baseline_merges")}
+        return {**recorded, "words": read_words, "frequencies": frequencies}
 
 
 @dataclass(frozen=True, repr=False, eq=False)

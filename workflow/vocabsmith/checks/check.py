@@ -86,6 +86,7 @@ class ReportPart:
 class StepPart(ReportPart):
     reasons: dict[str, str] = field(default_factory=dict)
     """Why each token stayed or was added."""
+    baseline_merges: list[tuple[str, str]] = field(default_factory=list)
 
 
 def check_texts(

@@ -123,6 +123,7 @@ class Edit:
     """Those of `before` that the step was given."""
     adopted: Subject | None = None
     """The other tokenizer that the step was given."""
+    baseline_merges: Sequence[tuple[str, str]] = ()
 
     @property
     def before(self) -> Subject:

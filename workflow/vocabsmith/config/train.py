@@ -1,11 +1,11 @@
 """Settings of the `train` step."""
 
 from collections import Counter
-from typing import Literal, Self, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from vocabsmith.config.section import Count, Sweep, Text, Texts
+from vocabsmith.config.section import Allowance, Count, Sweep, Text, Texts
 from vocabsmith.config.step import StepSettings
 
 Role: TypeAlias = Literal["pad", "unk", "bos", "eos", "cls", "sep", "mask"]
@@ -26,7 +26,7 @@ PIPELINE_SETTINGS = (
 
 class Train(StepSettings):
     """Learn a new vocabulary from the corpus. With a base, the pipeline and the special tokens
-    are the base's, so only `size`, `min_count` and `max_token_length` apply."""
+    are the base's, so only `size`, `superwords`, `min_count` and `max_token_length` apply."""
 
     makes_vocabulary = True
     adds_tokens = True
@@ -35,13 +35,16 @@ class Train(StepSettings):
     """Default: the base's algorithm, or else `bpe`."""
     size: Sweep
     """How many tokens, special ones included. A list is a sweep."""
+    superwords: Annotated[Allowance, Field(lt=1)] = 0
+    """The share of `size` to spend on tokens that may span words, such as ` of the`. Try 0.3. It
+    needs byte-level BPE with the `gpt2` or `gpt4` split."""
     alphabet: Literal["bytes", "byte_fallback", "characters"] | None = None
     """What tokens are built from. `bytes` is byte-level, as in GPT-2. `byte_fallback` is
     characters, with bytes for the rare ones, as in Llama 2. With `characters`, one that the corpus
     lacks is unknown. Default: `bytes` for BPE, `byte_fallback` for Unigram, else `characters`."""
     split: Literal["gpt2", "gpt4", "whitespace", "punctuation", "none"] | None = None
-    """How text is cut into words, which no token spans. Default: `gpt2` with `alphabet: bytes`,
-    `punctuation` for WordPiece and WordLevel, else `whitespace`."""
+    """How text is cut into words. Only superwords span them. Default: `gpt2` with
+    `alphabet: bytes`, `punctuation` for WordPiece and WordLevel, else `whitespace`."""
     pattern: Text | None = None
     """Your own regular expression, in place of `split`. Each match is a word, and so is the text
     between two matches."""
@@ -64,6 +67,24 @@ class Train(StepSettings):
     max_token_length: Count | None = None
     """Learn no token with more characters than this (bytes, if byte-level). Default: 16 for
     Unigram, else no limit."""
+
+    @property
+    def sizes(self) -> list[int]:
+        return sorted(self.sweep) if isinstance(self.size, list) else [self.size]
+
+    def superword_count(self, size: int) -> int:
+        return round(self.superwords * size)
+
+    @model_validator(mode="after")
+    def _check_superwords(self) -> Self:
+        allowed = {"algorithm": ["bpe"], "alphabet": ["bytes"], "split": ["gpt2", "gpt4"]}
+        for name in ("algorithm", "alphabet", "split", "pattern"):
+            if self.superwords and getattr(self, name) not in (None, *allowed.get(name, ())):
+                raise ValueError(
+                    "superwords needs byte-level BPE with split: gpt2 or gpt4, but this step has "
+                    f"{name}: {getattr(self, name)}. Remove {name}, or remove superwords."
+                )
+        return self
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:

@@ -75,6 +75,12 @@ class Costs:
         return (sizes["base"] / 1e6, sizes["result"] / 1e6) if sizes else None
 
     @property
+    def superword_change(self) -> float | None:
+        """In the number of tokens, against the same size without them."""
+        found = self.metrics.get("superwords")
+        return found["tokens"] / max(found["tokens_without"], 1) - 1 if found else None
+
+    @property
     def has_only_own_text(self) -> bool:
         return bool(self.tokenizer) and not self.metrics.get("test_on")
 
@@ -96,6 +102,9 @@ class Costs:
         """For the console, below the figures on the entry's own corpus."""
         if (worst := self.worst_for_tokenizer) and set(self.tokenizer) != {self.metrics["corpus"]}:
             yield f"Text: {_at(worst, self.tokenizer)}, {self.of_tokenizer(worst)}."
+        if (change := self.superword_change) is not None:
+            direction = "more" if change > 0 else "fewer"
+            yield f"Superwords: {abs(change):.1%} {direction} tokens than training without them."
         if self.megabytes:
             size = "Model: {:,.1f} → {:,.1f} MB".format(*self.megabytes)
             worst = self.worst_for_model

@@ -205,8 +205,10 @@ def check_tokenizer(
     """
     edits = []
     for item, needs, folder, outcome in zip(steps, given, edited, outcomes, strict=True):
+        recorded = read_record(outcome, StepPart)
         details = {
-            "reasons": read_record(outcome, StepPart).reasons,
+            "reasons": recorded.reasons,
+            "baseline_merges": recorded.baseline_merges,
             "words": words.pop(0).table if "words" in needs else None,
             "frequencies": np.load(frequencies.pop(0)) if "frequencies" in needs else None,
             "adopted": Subject(adopted) if adopted and "adopted" in needs else None,

@@ -71,14 +71,22 @@ class Chain(ABC, Generic[Value]):
             link = Link(None, traits, front_end, front_end)
         elif link.is_first and link.tokenizer is not None:
             self.refuse(step, link.tokenizer)
-        counts = {need: self.counts(link, need) for need in step.needs(link.traits)}
+        needs, traits = step.needs(link.traits), step.traits_after(link.traits)
+        counts: dict[Need, Value | None]
+        counts = {need: self.counts(link, need) for need in needs if need != "phrases"}
+        counts_again = step.changes_words(link.traits)
+        if "phrases" in needs:
+            link = replace(link, counted_with=self.front_end(traits.front_end))
+            counts["phrases"] = self.counts(link, "words")
+            # Only at a chain's start are the traits exact, so that these counts hold afterwards.
+            counts_again = not (link.is_first or link.tokenizer is None)
         made = self.apply(step, link.tokenizer, counts)
         return replace(
             link,
             tokenizer=made.tokenizer,
-            traits=step.traits_after(link.traits),
+            traits=traits,
             front_end=made.front_end,
-            counted_with=made.front_end if step.changes_words(link.traits) else link.counted_with,
+            counted_with=made.front_end if counts_again else link.counted_with,
             frequencies=made.frequencies if step.keeps_splits else None,
             outcome=made.outcome,
             given=counts,

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from vocabsmith.checks.subject import Edit, Probes
     from vocabsmith.counting.frequencies import Frequencies
 
-Need: TypeAlias = Literal["words", "held_out_words", "frequencies", "adopted"]
+Need: TypeAlias = Literal["words", "phrases", "held_out_words", "frequencies", "adopted"]
 Settings = TypeVar("Settings", bound=StepSettings)
 
 
@@ -54,6 +54,8 @@ class Counts:
     learned: Path | None = None
     """The file that `learn` wrote for the whole sweep."""
     adopted: Tokenizer | None = None
+    phrases: "pa.Table | None" = None
+    """The words of the front end that `traits_after` gives."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class Outcome:
     """For report.json."""
     frequencies: "Frequencies | None" = None
     """Those of the new tokenizer, from a step that `keeps_splits`."""
+    baseline_merges: list[tuple[str, str]] = field(default_factory=list)
+    """Those that gave way to superwords, for the report to compare with."""
 
 
 @dataclass(frozen=True)
@@ -101,13 +105,13 @@ class Step(ABC, Generic[Settings]):
         return False
 
     def traits_after(self, traits: Traits) -> Traits:
-        """For a step that can put added tokens into the front end."""
+        """For a step that can put added tokens into the front end, or change how it cuts."""
         return traits
 
     def refuse(self, tokenizer: Tokenizer) -> None:
         """Raise the errors that can be known before any counting."""
 
-    def learn(self, base: Tokenizer | None, words: "pa.Table", target: Path) -> None:
+    def learn(self, base: Tokenizer | None, counts: Counts, target: Path) -> None:
         raise NotImplementedError
 
     @abstractmethod

@@ -23,6 +23,7 @@ def apply_step(
     outcome: Path,
     tokenizer: Path | None = None,
     words: WordCounts | None = None,
+    phrases: WordCounts | None = None,
     held_out_words: WordCounts | None = None,
     frequencies: Path | None = None,
     learned: Path | None = None,
@@ -35,16 +36,26 @@ def apply_step(
         np.load(frequencies) if frequencies else None,
         learned,
         reload_tokenizer(adopted) if adopted else None,
+        phrases.table() if phrases else None,
     )
     before = reload_tokenizer(tokenizer) if tokenizer else None
     made = step_for(step.settings, constraints, root).run(before, counts)
     save_tokenizer(made.tokenizer, edited)
     write_record(front_end, made.tokenizer.front_end)
-    write_record(outcome, StepPart([], made.notes, made.metrics, made.reasons))
+    write_record(
+        outcome, StepPart([], made.notes, made.metrics, made.reasons, made.baseline_merges)
+    )
     if edited_frequencies and made.frequencies is not None:
         np.save(edited_frequencies, made.frequencies)
 
 
-def learn_sweep(step: StepItem, tokenizer: Path | None, words: WordCounts, learned: Path) -> None:
+def learn_sweep(
+    step: StepItem,
+    tokenizer: Path | None,
+    words: WordCounts,
+    phrases: WordCounts | None,
+    learned: Path,
+) -> None:
     base = reload_tokenizer(tokenizer) if tokenizer else None
-    step_for(step.settings).learn(base, words.table(), learned)
+    counts = Counts(words.table(), phrases=phrases.table() if phrases else None)
+    step_for(step.settings).learn(base, counts, learned)

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vocabsmith.config.train import Train
-from vocabsmith.jsonfiles import read_record, write_record
+from vocabsmith.jsonfiles import Json, read_record, write_record
 from vocabsmith.steps.step import Counts, Need, Outcome, Step, Traits
 from vocabsmith.steps.train.blank import Learned, blank_tokenizer, training_front_end
+from vocabsmith.tokenizer.phrases import cutting_phrases
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from vocabsmith.checks.check import Check
     from vocabsmith.checks.request import Reading
     from vocabsmith.checks.subject import Edit, Probes
@@ -29,21 +28,28 @@ class TrainStep(Step[Train]):
         return Traits(training_front_end(self.settings, None), has_bytes)
 
     def needs(self, traits: Traits) -> list[Need]:
-        return ["words"]
+        return ["words", "phrases"] if self.settings.superwords else ["words"]
+
+    def traits_after(self, traits: Traits) -> Traits:
+        cuts = self.settings.superwords and cutting_phrases(traits.front_end.pre_tokenizer)
+        if not cuts:
+            return traits
+        return replace(traits, front_end=replace(traits.front_end, pre_tokenizer=cuts))
 
     def refuse(self, tokenizer: Tokenizer) -> None:
         blank_tokenizer(self.settings, tokenizer)
 
-    def learn(self, base: Tokenizer | None, words: "pa.Table", target: Path) -> None:
+    def learn(self, base: Tokenizer | None, counts: Counts, target: Path) -> None:
         from vocabsmith.steps.train.edit import learn
 
-        write_record(target, learn(self.settings, base, words, sorted(self.settings.sweep)))
+        sizes = self.settings.sizes
+        write_record(target, learn(self.settings, base, counts.words, sizes, counts.phrases))
 
     def apply(self, tokenizer: Tokenizer | None, counts: Counts) -> Outcome:
         from vocabsmith.steps.train.edit import train
 
         learned = read_record(counts.learned, Learned) if counts.learned else None
-        outcome = train(self.settings, tokenizer, counts.words, learned)
+        outcome = train(self.settings, tokenizer, counts.words, learned, counts.phrases)
         return replace(outcome, tokenizer=self.constraints.met_by(outcome.tokenizer))
 
     def checks(self, edit: "Edit", probes: "Probes") -> Iterator["Check"]:
@@ -60,6 +66,13 @@ class TrainStep(Step[Train]):
         from vocabsmith.steps.train.request import train_readings
 
         return train_readings(edit, self.settings)
+
+    def metrics(self, edit: "Edit", probes: "Probes") -> Json:
+        if not (self.settings.superwords and probes.held_out):
+            return {}
+        from vocabsmith.steps.train.superwords import superword_figures
+
+        return {"superwords": superword_figures(edit, self.settings, probes.held_out)}
 
     def loses_text(self, edit: "Edit") -> bool:
         return not edit.after.tokenizer.byte_alphabet

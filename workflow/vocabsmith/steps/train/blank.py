@@ -10,10 +10,12 @@ from vocabsmith.steps.train.pipeline import pipeline
 from vocabsmith.steps.train.specials import choose_specials
 from vocabsmith.tokenizer.encoder import canonical_pipeline
 from vocabsmith.tokenizer.front_end import AddedToken, FrontEnd
+from vocabsmith.tokenizer.phrases import cutting_phrases
 from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET, FALLBACK_ALPHABET
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _DEFAULT_ALPHABETS = {"bpe": "bytes", "unigram": "byte_fallback"}
+FROM_PHRASES = "learnt from phrases"
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,16 @@ class Learned:
     """Further tokens, best first, each whole or as its two parts."""
     scores: dict[str, dict[str, float]] = field(default_factory=dict)
     """For Unigram, in place of additions: the pieces at each size."""
+    superwords: dict[str, list[list[str]]] = field(default_factory=dict)
+    """At each size: the merges that take the place of its last additions."""
 
 
 def blank_tokenizer(settings: Train, base: Tokenizer | None) -> Tokenizer:
     """The pipeline, the special tokens and the part of the alphabet that no corpus changes."""
     blank = _blank(settings, base)
-    sizes = settings.size if isinstance(settings.size, list) else [settings.size]
-    refuse_small_size(min(sizes), blank)
+    refuse_small_size(settings.sizes[0], blank)
+    if settings.superwords:
+        _refuse_superwords(settings, blank)
     return blank
 
 
@@ -73,6 +78,21 @@ def closing_tokens(base: Tokenizer | None) -> list[str]:
     if base is None:
         return []
     return list(takewhile(_reserved(base).__contains__, reversed(base.tokens)))[::-1]
+
+
+def _refuse_superwords(settings: Train, blank: Tokenizer) -> None:
+    is_plain_bpe = blank.family == "BPE" and not (blank.prefix or blank.suffix)
+    if not (is_plain_bpe and cutting_phrases(blank.pre_tokenizer)):
+        raise VocabsmithError(
+            "train: superwords needs byte-level BPE with the split of GPT-2 or GPT-4, and the base "
+            f"is {blank.kind} that cuts text in another way. Remove superwords, or remove base."
+        )
+    size = settings.sizes[0]
+    if (left := size - settings.superword_count(size)) < len(blank):
+        raise VocabsmithError(
+            f"train: superwords: {settings.superwords} leaves {left:,} of the {size:,} tokens, but "
+            f"the bytes and special tokens need {len(blank):,}. Lower superwords, or raise size."
+        )
 
 
 def _blank(settings: Train, base: Tokenizer | None) -> Tokenizer:

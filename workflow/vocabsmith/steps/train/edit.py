@@ -5,36 +5,62 @@ from dataclasses import replace
 import pyarrow as pa
 
 from vocabsmith.config.train import Train
-from vocabsmith.learning.sample import MAX_WHOLE_WORD_BYTES
+from vocabsmith.learning.sample import MAX_WHOLE_WORD_BYTES, sample_words
 from vocabsmith.steps.step import Outcome
-from vocabsmith.steps.train.blank import Learned, blank_tokenizer, closing_tokens, refuse_small_size
+from vocabsmith.steps.train.blank import (
+    FROM_PHRASES,
+    Learned,
+    blank_tokenizer,
+    closing_tokens,
+    refuse_small_size,
+)
+from vocabsmith.tokenizer.phrases import cutting_phrases
 from vocabsmith.tokenizer.spelling import FALLBACK_ALPHABET, FALLBACK_BYTES
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
-def learn(settings: Train, base: Tokenizer | None, words: pa.Table, sizes: list[int]) -> Learned:
+def learn(
+    settings: Train,
+    base: Tokenizer | None,
+    words: pa.Table,
+    sizes: list[int],
+    phrases: pa.Table | None = None,
+) -> Learned:
     """What `train` needs to make any of `sizes`. `settings.size` plays no part."""
     from vocabsmith.steps.train.learn import learn_tokens
+    from vocabsmith.steps.train.superwords import learn_superwords
 
     blank = blank_tokenizer(settings.model_copy(update={"size": min(sizes)}), base)
-    return learn_tokens(settings, blank, words, sizes)
+    learned = learn_tokens(settings, blank, words, sizes)
+    if phrases is None:
+        return learned
+    sample, superwords = sample_words(phrases, "phrase"), {}
+    for size in sizes:
+        first = _with_additions(blank, [], _from_words(settings, size, blank, learned))
+        superwords[str(size)] = learn_superwords(settings, first, sample.words, size - len(first))
+    return replace(learned, superwords=superwords, notes=learned.notes + sample.notes)
 
 
 def train(
-    settings: Train, base: Tokenizer | None, words: pa.Table, learned: Learned | None = None
+    settings: Train,
+    base: Tokenizer | None,
+    words: pa.Table,
+    learned: Learned | None = None,
+    phrases: pa.Table | None = None,
 ) -> Outcome:
     size = settings.size
     if isinstance(size, list):
         raise TypeError("train makes one size at a time; `learn` takes a sweep's sizes.")
     blank = blank_tokenizer(settings, base)
     if learned is None:
-        learned = learn(settings, base, words, [size])
+        learned = learn(settings, base, words, [size], phrases)
     refuse_small_size(size, blank, len(learned.alphabet))
+    additions = _from_words(settings, size, blank, learned)
+    superwords = learned.superwords.get(str(size), [])
     if blank.family == "Unigram":
         trained = _with_scores(blank, learned.scores[str(size)])
     else:
-        room = size - len(blank) - len(learned.alphabet)
-        trained = _with_additions(blank, learned.alphabet, learned.additions[:room])
+        trained = _with_additions(blank, learned.alphabet, additions + superwords)
     closing = dict.fromkeys(closing_tokens(base))
     trained = replace(trained, tokens=(*(t for t in trained.tokens if t not in closing), *closing))
     notes = list(learned.notes)
@@ -44,7 +70,25 @@ def train(
             f"{_why_short(settings, blank)}"
         )
     reasons = {token: _reason(token, trained) for token in trained.tokens}
-    return Outcome(trained, notes, reasons)
+    if not settings.superwords:
+        return Outcome(trained, notes, reasons)
+    if len(superwords) > (asked := settings.superword_count(size)):
+        notes.append(
+            f"The corpus's words gave too few tokens, so {len(superwords):,} were learnt from "
+            f"phrases, not {asked:,}. Use more text, or a smaller size."
+        )
+    displaced = learned.additions[len(additions) : size - len(blank)]
+    return Outcome(
+        replace(trained, pre_tokenizer=cutting_phrases(trained.pre_tokenizer)),
+        notes,
+        reasons | {left + right: FROM_PHRASES for left, right in superwords},
+        baseline_merges=[(left, right) for left, right in displaced],
+    )
+
+
+def _from_words(settings: Train, size: int, blank: Tokenizer, learned: Learned) -> list[list[str]]:
+    room = size - len(blank) - len(learned.alphabet) - settings.superword_count(size)
+    return learned.additions[:room]
 
 
 def _with_additions(blank: Tokenizer, alphabet: list[str], additions: list[list[str]]) -> Tokenizer:
@@ -76,7 +120,8 @@ def _why_short(settings: Train, blank: Tokenizer) -> str:
         )
     if blank.family == "Unigram":
         return "the corpus yields no more pieces. Use more text, or a smaller size."
-    return "every word of the corpus is already one token. Use more text, or a smaller size."
+    unit = "phrase" if settings.superwords else "word"
+    return f"every {unit} of the corpus is already one token. Use more text, or a smaller size."
 
 
 def _reason(token: str, trained: Tokenizer) -> str:

@@ -12,6 +12,7 @@ from vocabsmith.checks.subject import Edit
 from vocabsmith.config.train import Train
 from vocabsmith.counting.words import model_words
 from vocabsmith.learning.sample import MAX_CHARACTERS
+from vocabsmith.steps.train.blank import FROM_PHRASES
 from vocabsmith.tokenizer.components import parts
 from vocabsmith.tokenizer.encoder import WordSplitter
 
@@ -35,12 +36,16 @@ def train_readings(edit: Edit, settings: Train) -> Iterator[Reading]:
         found = "bytes" if result.is_byte_level else found
         yield "alphabet", found == settings.alphabet, f"it is {found}"
     if limit:
-        learnt = (token for token, reason in edit.reasons.items() if reason == "learnt")
+        learnt = (token for token, why in edit.reasons.items() if why in ("learnt", FROM_PHRASES))
         bare = (t.removeprefix(result.prefix).removesuffix(result.suffix) for t in learnt)
         longest = max(bare, key=len, default="")
         yield "max_token_length", len(longest) <= limit, f"{result.readable(longest)!r} is longer"
     if settings.min_count > 1 and edit.words:
         yield from _min_count_readings(edit, edit.words(), settings.min_count)
+    if settings.superwords:
+        from vocabsmith.steps.train.superwords import superword_readings
+
+        yield from superword_readings(edit, settings)
     specials = settings.special_tokens or []
     if specials:
         first = list(result.tokens[: len(specials)])
@@ -69,7 +74,10 @@ def _min_count_readings(edit: Edit, words: pa.Table, least: int) -> Iterator[Rea
 def _front_end_readings(edit: Edit, settings: Train) -> Iterator[Reading]:
     result = edit.after.tokenizer
     splitter = WordSplitter.without_added_tokens(result.front_end)
-    if settings.split:
+    if settings.split and settings.superwords:
+        words = splitter.words("a 1")
+        yield "split", len(words) == 2 + (settings.split == "gpt4"), f"'a 1' is cut into {words}"
+    elif settings.split:
         words = splitter.words("a.b c")
         yield "split", len(words) == _WORDS[settings.split], f"'a.b c' is cut into {words}"
     if settings.pattern:

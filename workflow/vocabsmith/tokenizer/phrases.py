@@ -1,0 +1,34 @@
+"""Pre-tokenizers that leave a line's words together, so that a token can span them."""
+
+from vocabsmith.jsonfiles import Json
+from vocabsmith.tokenizer.components import (
+    GPT2_PATTERN,
+    GPT4_PATTERN,
+    in_sequence,
+    isolating,
+    parts,
+)
+
+_UP_TO_A_DIGIT = r"[^\r\n\p{N}]*[^\s\p{N}]"
+# A phrase is a run of whole words. Each pattern cuts numbers and line ends as its original does.
+_PHRASE_PATTERNS = {
+    GPT2_PATTERN: rf" ?\p{{N}}+|[\r\n]*{_UP_TO_A_DIGIT}|\s+(?!\S)|\s+",
+    GPT4_PATTERN: rf"\p{{N}}{{1,3}}|{_UP_TO_A_DIGIT}(?:\s*[\r\n])?|\s*[\r\n]+|\s+(?!\S)|\s+",
+}
+
+
+def cutting_phrases(pre_tokenizer: Json | None) -> Json | None:
+    """In place of a byte-level one that ends in the gpt2 or gpt4 split. None for any other."""
+    *cuts, last = parts(pre_tokenizer) or [{"type": None}]
+    if last["type"] != "ByteLevel" or last["add_prefix_space"]:
+        return None
+    *earlier, split = [*cuts, isolating(GPT2_PATTERN)] if last["use_regex"] else cuts or [{}]
+    for words, phrases in _PHRASE_PATTERNS.items():
+        if split == isolating(words):
+            members = [*earlier, isolating(phrases), {**last, "use_regex": False}]
+            return in_sequence("pretokenizers", members)
+    return None
+
+
+def cuts_phrases(pre_tokenizer: Json | None) -> bool:
+    return any(isolating(one) in parts(pre_tokenizer) for one in _PHRASE_PATTERNS.values())
