@@ -51,8 +51,10 @@ class Fingerprint:
 
     def holds(self, status: list[int]) -> bool:
         """Whether the file, which now has this status, has this content still."""
-        if status == self.status or self.sha256:
-            return status == self.status or sha256_of(self.path) == self.sha256
+        if status == self.status:
+            return True
+        if self.sha256:
+            return sha256_of(self.path) == self.sha256
         return self.host != os.uname().nodename and status[:3] == (self.status or [])[:3]
 
 

@@ -39,22 +39,10 @@ class Fingerprints:
 
     def of(self, paths: Sequence[Path], *, may_stand_in: bool = False) -> list[Fingerprint]:
         """A file is read again only if it may have changed."""
-        settled, unread = time.time_ns() - _SETTLED_NANOSECONDS, {}
         try:
-            for name in map(str, paths):
-                status, known = file_status(Path(name)), self._known.get(name, {})
-                if known.get("status") == status and (may_stand_in or known["sha256"]):
-                    continue
-                found: Json = {"size": status[0], "status": status if status[2] < settled else None}
-                # It may only have been touched or copied. Reading it costs less than counting it.
-                may_be_same = known.get("size") == status[0] and self._sha256(known)
-                if may_stand_in and not may_be_same:
-                    self._allowance -= status[0]
-                    if self._allowance < 0 and found["status"]:
-                        stand_in = digest([Path(name).absolute(), status])
-                        self._known[name] = found | {"sha256": None, "stand_in": stand_in}
-                        continue
-                unread[name] = found
+            unread = self._unread(paths, may_stand_in)
+            if may_stand_in:
+                unread = self._leave_to_jobs(unread)
             hashes = _read({name: found["size"] for name, found in unread.items()})
         except OSError as error:
             raise VocabsmithError(
@@ -62,14 +50,42 @@ class Fingerprints:
                 "start at the working directory."
             ) from None
         for name, sha256 in hashes.items():
-            known = self._known.get(name, {})
-            is_same = sha256 == self._sha256(known) or (
-                unread[name]["status"] and known.get("status") == unread[name]["status"]
-            )
-            kept = known["stand_in"] if is_same else None
-            self._known[name] = unread[name] | {"sha256": sha256, "stand_in": kept}
+            self._remember(name, unread[name], sha256)
         added = {"host": os.uname().nodename} if may_stand_in else {"stand_in": None}
         return [Fingerprint(path, **self._known[str(path)] | added) for path in paths]
+
+    def _unread(self, paths: Sequence[Path], may_stand_in: bool) -> dict[str, Json]:
+        """The size and status of each file that is not known as it is now."""
+        settled, unread = time.time_ns() - _SETTLED_NANOSECONDS, {}
+        for path in paths:
+            status, known = file_status(path), self._known.get(str(path), {})
+            if known.get("status") != status or not (may_stand_in or known["sha256"]):
+                size, _, changed, _ = status
+                unread[str(path)] = {"size": size, "status": status if changed < settled else None}
+        return unread
+
+    def _leave_to_jobs(self, unread: dict[str, Json]) -> dict[str, Json]:
+        """Give a stand-in to each file beyond planning's allowance. Returns the others."""
+        others = {}
+        for name, found in unread.items():
+            known = self._known.get(name, {})
+            # It may only have been touched or copied. Reading it costs less than counting it.
+            may_be_same = known.get("size") == found["size"] and self._sha256(known)
+            self._allowance -= 0 if may_be_same else found["size"]
+            if may_be_same or self._allowance >= 0 or not found["status"]:
+                others[name] = found
+            else:
+                stand_in = digest([Path(name).absolute(), found["status"]])
+                self._known[name] = found | {"sha256": None, "stand_in": stand_in}
+        return others
+
+    def _remember(self, name: str, found: Json, sha256: str) -> None:
+        """An unchanged file keeps its stand-in, and so the jobs that have read it."""
+        known = self._known.get(name, {})
+        is_untouched = found["status"] and found["status"] == known.get("status")
+        is_same = is_untouched or sha256 == self._sha256(known)
+        stand_in = known["stand_in"] if is_same else None
+        self._known[name] = found | {"sha256": sha256, "stand_in": stand_in}
 
     def _sha256(self, known: Json) -> str | None:
         stand_in = known.get("stand_in")
