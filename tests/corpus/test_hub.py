@@ -62,6 +62,9 @@ def streamed(repo_id, commit):
 def notices(results, **entry):
     return make_plan(Config(results=results, tokenizers={"t": entry})).notices
 
+def planned(results, **entries):
+    return make_plan(Config(results=results, tokenizers=entries)).notices
+
 def stream_jobs(**corpus):
     HfFileSystem.clear_instance_cache()
     entry = {"corpus": "text", "steps": [{"train": {"size": 300}}]}
@@ -304,6 +307,22 @@ def test_a_part_of_a_commit_in_the_cache_is_not_recorded_as_all_of_it(hub, call,
     assert call("notices", "part", base="acme/part", revision=commit, offline=True)
     call("notices", "part", base="acme/part", revision=commit)
     assert "tokenizer_config.json" in hub.downloads()
+
+
+def test_offline_what_the_cache_lacks_is_not_said_to_be_missing_from_the_hub(hub, call, model):
+    hub.publish("acme/half", model | {"model.gguf": b"GGUF"}, kind="model")
+    call("load", "acme/half")
+    plain = {"base": "acme/half"}
+    (notice,) = call("planned", "half", offline=True, a=plain, b=plain)
+    assert "Hugging Face's cache" in notice
+    for entry in (
+        plain | {"weights": True},
+        plain | {"export": {"gguf": {"source": "model.gguf"}}},
+        plain | {"export": {"gguf": {"source": "acme/half/model.gguf"}}},
+        {"base": "acme/half/model.gguf"},
+    ):
+        assert "Unset HF_HUB_OFFLINE" in call("planned", "half", offline=True, a=plain, b=entry)
+    assert "Unset HF_HUB_OFFLINE" in call("load", "acme/half/model.gguf", offline=True)
 
 
 def test_the_token_does_not_follow_a_redirect(hub, call, model, monkeypatch):

@@ -71,9 +71,7 @@ def locate(name: str | Path, revision: str = "main", *, weights: bool = False) -
     if isinstance(name, Path) or not may_be_hub_id(name):
         raise VocabsmithError(f"There is no file or folder {str(name)!r}. Check the path.")
     name, file = hub_file(name) or (name, None)
-    cached = (
-        cached_model(name, revision) if file else cached_repository(name, revision, weights=weights)
-    )
+    cached = cached_repository(name, revision, file=file, weights=weights)
     try:
         repository = resolve(name, revision, "model", patient=cached is None)
     except Unreachable:
@@ -84,15 +82,17 @@ def locate(name: str | Path, revision: str = "main", *, weights: bool = False) -
     return fetch_files(name, repository.commit, needed) / (file or "")
 
 
-def cached_repository(name: str, revision: str, *, weights: bool = False) -> Repository | None:
+def cached_repository(
+    name: str, revision: str, *, file: str | None, weights: bool
+) -> Repository | None:
     """A model in Hugging Face's own cache, if enough of it is there to do without the Hub."""
     if cached := cached_model(name, revision):
         with suppress(VocabsmithError):
-            _needed(cached, name, weights)
+            _needed(cached, name, weights, file)
             return cached
     return None
 
 
-def _needed(repository: Repository, name: str, weights: bool, file: str | None = None) -> list[str]:
+def _needed(repository: Repository, name: str, weights: bool, file: str | None) -> list[str]:
     names = hub_tokenizer_names(repository, name, file)
     return names + model_file_names(repository.files, name) if weights else names

@@ -16,13 +16,24 @@ class Remotes:
     def __init__(self, memory: Memory) -> None:
         self.notices: list[str] = []
         self._recorded = memory.table("remotes")
-        self._settled: dict[str, Json] = {}
+        self._answered: set[str] = set()
         self._unreachable: set[str] = set()
 
-    def repository(self, name: str, revision: str, kind: RepoType) -> Repository:
+    def repository(
+        self,
+        name: str,
+        revision: str,
+        kind: RepoType,
+        *,
+        file: str | None = None,
+        weights: bool = False,
+    ) -> Repository:
+        """Offline, Hugging Face's cache will do if it has the `file` or else a tokenizer, and
+        any `weights` that are wanted."""
         question = [kind, name, revision]
-        is_new = digest(question) not in self._recorded
-        cached = cached_repository(name, revision) if is_new and kind == "model" else None
+        cached = None
+        if kind == "model" and digest(question) not in self._recorded:
+            cached = cached_repository(name, revision, file=file, weights=weights)
 
         def describe(known: Json) -> str:
             source = "is taken from Hugging Face's cache, at" if cached else "stays at the recorded"
@@ -61,21 +72,21 @@ class Remotes:
         """`cached` stands in for a record but never becomes one, as a cache may lack files."""
         key = digest(question)
         recorded: Json | None = self._recorded.get(key)
-        if recorded is not None and is_fixed:
+        if recorded is not None and (is_fixed or key in self._answered):
             return recorded
-        if key in self._settled:
-            return self._settled[key]
         known = recorded or cached
         if known is None or host not in self._unreachable:
             try:
                 # Waiting for a busy server is worth it only with nothing to fall back on.
-                self._recorded[key] = self._settled[key] = asdict(ask(known is None))
-                return self._settled[key]
+                answer = self._recorded[key] = asdict(ask(known is None))
+                self._answered.add(key)
+                return answer
             except Unreachable:
                 if known is None:
                     raise
                 # One time-out per host is enough.
                 self._unreachable.add(host)
-        self.notices.append(f"Offline: {host} cannot be reached, so {describe(known)}.")
-        self._settled[key] = known
+        notice = f"Offline: {host} cannot be reached, so {describe(known)}."
+        if notice not in self.notices:
+            self.notices.append(notice)
         return known

@@ -44,16 +44,18 @@ def find_source(context: Context, asked: Source, origin: Origin) -> SourceFile:
             path.name, record, sum(f.size for f in files) / 1e9, None, path.parent, files
         )
     beside: list[str] = []
+    found = hub_file(name)
     if origin.repository:
-        repository = context.remotes.repository(*origin.repository, "model")
+        wanted = None if found else name
+        repository = context.remotes.repository(*origin.repository, "model", file=wanted)
         if name in (beside := repository.files):
             return _download(context, origin.repository[0], repository.commit, name, beside, origin)
-    if not (found := hub_file(name)):
+    if not found:
         raise VocabsmithError(
             f"there is no file {name!r}, here or beside the base.{_advice(name, beside)} "
             "For a file in another Hub repository, write owner/name/file."
         )
-    repository = context.remotes.repository(found[0], asked.revision, "model")
+    repository = context.remotes.repository(found[0], asked.revision, "model", file=found[1])
     if found[1] not in repository.files:
         advice = _advice(found[1], repository.files)
         raise VocabsmithError(f"the Hub model {found[0]} has no {found[1]}.{advice}")

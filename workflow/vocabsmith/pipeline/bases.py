@@ -80,7 +80,9 @@ def _local_base(context: Context, entry: Entry, path: Path) -> Base:
 
 def _hub_base(context: Context, entry: Entry, name: str) -> Base:
     name, file = hub_file(name) or (name, None)
-    repository = context.remotes.repository(name, entry.revision, "model")
+    repository = context.remotes.repository(
+        name, entry.revision, "model", file=file, weights=entry.weights
+    )
     names = hub_tokenizer_names(repository, name, file)
     settings = {"label": name, "commit": repository.commit, "names": names, "file": file}
     base, facts = _read(context, entry, settings)
