@@ -71,6 +71,19 @@ def test_a_tsv_file_without_quoting(tmp_path, texts):
 
 
 @pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ('text\na\n"\n\t\n"\n', ["a"]),
+        ('text\tn\n"\t\n"\t1\na\t2\n', ["a"]),
+        ('n\ttext\n1\t"\n\t"\n2\ta\n', ["a"]),
+        ('text\n"a\n\t\nb"\n', ["a\n\t\nb"]),
+    ],
+)
+def test_quoted_whitespace_in_a_tsv_file_is_no_row(tmp_path, content, texts):
+    assert texts_in(saved(tmp_path, "a.tsv", content)) == texts
+
+
+@pytest.mark.parametrize(
     ("content", "words"),
     [
         ('id,text\n1,"a\nb"\n2,c, d\n', "a.csv, line 4 has 3 cells where the header has 2"),

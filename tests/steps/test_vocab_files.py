@@ -61,6 +61,13 @@ def test_however_it_was_saved(name, content, tmp_path):
         ("v.csv", "a\ntext\nb\n", {}, ["a", "text", "b"]),
         ("v.csv", "word,0.5\nb,0.5\n", {}, ["word", "b"]),
         ("v.csv", "a;b\n \n", {"split": "longest"}, ["a;b", " "]),
+        (
+            "v.tsv",
+            'token\n"\t"\n"\n"\n""\n"  "\na\n',
+            {"split": "longest"},
+            ["\t", "\n", "  ", "a"],
+        ),
+        ("v.tsv", 'token\tnote\n" "\t\na\tb\n', {"split": "longest"}, [" ", "a"]),
         ("v.tsv", '"\t5\na\t4\n', {}, ['"', "a"]),
         ("v.csv", "en,fi\ncat,kissa\n", {"column": "FI"}, ["kissa"]),
         ("v.txt", "cat\tkissa\ndog\tkoira\n", {"column": "2"}, ["kissa", "koira"]),

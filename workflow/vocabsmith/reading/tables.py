@@ -117,15 +117,19 @@ def read_tables(
             )
         dialect = replace(dialect, quotes=is_quoted if quotes is None else quotes)
         rows = map(Row._make, dialect.read(body))
-        table = Table(dialect, [r for r in rows if r.filled or (of_tokens and _is_space(r))])
+        kept = [r for r in rows if r.filled or (of_tokens and _is_space(r, lines[r.line - 1]))]
+        table = Table(dialect, kept)
         reach = 1 if header else _TITLE_ROWS
         found = _token_header(table.rows, names) if of_tokens else _header(table, names, reach)
         tables.append(table._replace(header=found))
     return tables
 
 
-def _is_space(row: Row) -> bool:
-    """Whether a blank row may be a token: one plain space, or a rare one such as U+00A0."""
+def _is_space(row: Row, line: str) -> bool:
+    """Whether a blank row may be a token: whitespace in quotes, one plain space, or a rare one
+    such as U+00A0."""
+    if line.startswith('"') and row.cells[0]:
+        return True
     return row.cells == [" "] or (len(row.cells) == 1 and not row.cells[0].isascii())
 
 
@@ -168,12 +172,19 @@ def _has_quoted_cells(lines: list[str]) -> bool:
     cells = re.findall(quoted_cell, text)
     strays = sum('"' in line for line in re.sub(quoted_cell, "", text).split("\n"))
     tabs = Counter(line.count("\t") for line in lines if line.strip())
-    # Two stray marks can pair up, and swallow the whole rows that lie between them.
-    if len(tabs) == 1 and any("\n" in cell and "\t" in cell for cell in cells):
+    if len(tabs) == 1 and any(map(_swallows_rows, cells)):
         return False
     if not strays or sum('""' in cell[1:-1] for cell in cells) > strays:
         return True
     return bool(cells) and max(tabs.values()) < 0.9 * tabs.total()
+
+
+def _swallows_rows(cell: str) -> bool:
+    """Whether this may be two stray marks, and the ends of the rows that lie between them."""
+    has_text = bool(cell.replace('"', "").strip())
+    return (
+        has_text and "\n" in cell and any("\t" in line for line in cell.split("\n") if line.strip())
+    )
 
 
 def _header(table: Table, names: Collection[str], reach: int) -> Row | None:
