@@ -31,6 +31,7 @@ def read(folder, name, content, **given):
         ("v.txt", "C#4\n007\nNA\ncafé\n".encode("cp1252")),
         ("v.txt", "```text\nC#4\n007\nNA\ncafé\n```\n"),
         ("vocab", '["C#4", "007", "NA", "café"]'),
+        ("~draft.txt", "C#4\n007\nNA\ncafé"),
         ("v.JSON", '\ufeff["C#4", "007", "NA", "caf\\u00e9"]'),
         ("v.json", '{"007": 1, "C#4": 0, "café": "3", "NA": 2.0}'),
         ("v.json", '{"0": "C#4", "2": "NA", "1": "007", "3": "café"}'),

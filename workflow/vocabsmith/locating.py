@@ -9,6 +9,7 @@ from vocabsmith.config.export import Tiktoken
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.hub import Repository, Unreachable, cached_model, fetch_files, resolve
 from vocabsmith.model.files import model_file_names
+from vocabsmith.reading.names import user_path
 from vocabsmith.tokenizer.files import (
     files_around,
     imported_name,
@@ -65,7 +66,7 @@ def open_tokenizers(
 
 def locate(name: str | Path, revision: str = "main", *, weights: bool = False) -> Path:
     """A local folder or file, downloaded if need be."""
-    path = Path(name).expanduser()
+    path = user_path(name)
     if path.exists():
         return path
     if isinstance(name, Path) or not may_be_hub_id(name):

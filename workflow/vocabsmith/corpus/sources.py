@@ -16,6 +16,7 @@ from vocabsmith.reading.names import (
     is_hidden,
     is_packed,
     named_format,
+    user_path,
 )
 
 CONTENT_BY_NAME: dict[str, Content] = {
@@ -45,7 +46,7 @@ def find_sources(pattern: str, root: Path, settings: Corpus) -> list[Path]:
             f"`files` cannot read {scheme[1]}:// addresses. Give a path or an http(s) URL, "
             "or name a Hub dataset in `dataset`."
         )
-    path = root / os.path.expanduser(pattern)  # noqa: PTH111 (Path's raises on "~unknown")
+    path = root / user_path(pattern)
     try:
         if path.is_file():
             return [path]

@@ -8,6 +8,7 @@ from vocabsmith.conversion.sources import dataset_files
 from vocabsmith.errors import about
 from vocabsmith.jsonfiles import write_record
 from vocabsmith.outputs.output import Materials, Output, Planned
+from vocabsmith.reading.names import user_path
 from vocabsmith.steps.step import step_for
 
 
@@ -15,7 +16,7 @@ class Datasets(Output):
     def plan(self, materials: Materials) -> Planned:
         entry, planned = materials.entry, Planned(inputs={"datasets": {}})
         for name, given in entry.convert.items():
-            source = materials.context.root / Path(given).expanduser()
+            source = materials.context.root / user_path(given)
             with about(f"tokenizers.{materials.name}.convert"):
                 files = materials.context.fingerprints(dataset_files(source), given)
             same_split = all(step_for(settings).keeps_splits for settings in entry.chain)

@@ -10,6 +10,7 @@ from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.context import Context
 from vocabsmith.locating import hub_file
 from vocabsmith.outputs.output import Origin
+from vocabsmith.reading.names import user_path
 
 _GUESSED_GIGABYTES = 8.0
 
@@ -30,9 +31,7 @@ class SourceFile:
 def find_source(context: Context, asked: Source, origin: Origin) -> SourceFile:
     name = str(asked.source)
     places = [context.root, *filter(None, [origin.folder])]
-    if path := next(
-        (p for p in (place / Path(name).expanduser() for place in places) if p.exists()), None
-    ):
+    if path := next((p for p in (place / user_path(name) for place in places) if p.exists()), None):
         if asked.given("revision"):
             raise VocabsmithError(f"{path} is on disk, so it has no revision. Remove revision.")
         if path.is_dir():

@@ -13,6 +13,7 @@ from vocabsmith.model.architecture import shape_of
 from vocabsmith.model.files import model_file_names, names_in
 from vocabsmith.outputs.output import Origin, Outline, SourceModel
 from vocabsmith.pipeline.jobs.bases import BaseFacts
+from vocabsmith.reading.names import user_path
 from vocabsmith.steps.constraints import Constraints
 from vocabsmith.tokenizer.files import tokenizer_files
 
@@ -40,7 +41,7 @@ def find_base(context: Context, entry: Entry) -> Base:
             "weights writes a transformers model, and this base is a GGUF file. To edit that, "
             f"replace weights with export: {{gguf: {{source: {name}}}}}."
         )
-    path = context.root / Path(name).expanduser()
+    path = context.root / user_path(name)
     if path.exists():
         return _local_base(context, entry, path)
     looks_like_path = path.parent.is_dir()

@@ -1,6 +1,8 @@
 """What a file's name says about it."""
 
+import os
 import re
+from pathlib import Path
 
 from vocabsmith.config.corpus import Format
 
@@ -19,6 +21,11 @@ _ABOUT_THE_CORPUS = re.compile(
     r"|dataset_(infos?|dict)\.json",
     re.IGNORECASE,
 )
+
+
+def user_path(name: str | Path) -> Path:
+    """With a leading ~ expanded. `Path.expanduser` raises on a name such as ~draft.txt."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
 def named_format(name: str) -> Format | None:

@@ -13,6 +13,7 @@ from vocabsmith.hub import Unreachable, fetch_files, resolve
 from vocabsmith.jsonfiles import Json, read_json, write_json
 from vocabsmith.locating import open_tokenizers
 from vocabsmith.reading.decoding import read_text
+from vocabsmith.reading.names import user_path
 from vocabsmith.repairing.working_copy import WorkingCopy
 from vocabsmith.runtimes.importing import own_file
 from vocabsmith.tokenizer.files import CONFIG_FILE, SavedTokenizer, tokenizer_files
@@ -27,7 +28,7 @@ _COMPANIONS = re.compile(
 def locate_whole(name: str | Path, revision: str, pattern: str | None = None) -> Path:
     """From the Hub, `locate` fetches only what vocabsmith reads. A copy needs the rest too."""
     (path,) = open_tokenizers([name], [revision], pattern)
-    if not (Path(name).expanduser().exists() or own_file(path)):
+    if not (user_path(name).exists() or own_file(path)):
         # A snapshot's folder is named after its commit.
         with suppress(Unreachable):
             available = resolve(str(name), path.name, "model").files
@@ -64,7 +65,7 @@ def older_ids(files: dict[str, Path]) -> dict[str, int]:
 @contextmanager
 def new_folder(target: Path) -> Iterator[Path]:
     """A folder to fill, which becomes `target` unless it is left empty or there is an error."""
-    place = target.expanduser().resolve()
+    place = user_path(target).resolve()
     exists = place.exists()
     if exists and (not place.is_dir() or any(place.iterdir())):
         raise VocabsmithError(

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vocabsmith.config.special import Special
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.reading.names import user_path
 from vocabsmith.steps.step import Counts, Outcome, Step, Traits
 from vocabsmith.tokenizer.front_end import AddedToken
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -73,7 +73,7 @@ class SpecialStep(Step[Special]):
 
         if (name := self.settings.template_file) is None:
             return self.settings.chat_template
-        if not (file := self.root / Path(name).expanduser()).is_file():
+        if not (file := self.root / user_path(name)).is_file():
             raise VocabsmithError(
                 f"special.chat_template: there is no file {file}. Check the path."
             )

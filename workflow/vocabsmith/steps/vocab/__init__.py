@@ -1,10 +1,10 @@
 """The `vocab` step: a tokenizer from a hand-written list."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vocabsmith.config.vocab import Vocab
+from vocabsmith.reading.names import user_path
 from vocabsmith.steps.step import Counts, Outcome, Step
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -40,7 +40,7 @@ class VocabStep(Step[Vocab]):
         if asked.unknown:
             yield "unknown", found == asked.unknown, f"it is {found!r}"
         yield from special_readings(edit.after, asked.special_tokens, asked.roles, asked.template)
-        yield from id_readings(edit, self.root / Path(asked.file).expanduser())
+        yield from id_readings(edit, self.root / user_path(asked.file))
 
     def loses_text(self, edit: "Edit") -> bool:
         return True

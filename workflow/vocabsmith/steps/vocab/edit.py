@@ -5,6 +5,7 @@ from pathlib import Path
 from vocabsmith.config.vocab import Vocab
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.jsonfiles import Json
+from vocabsmith.reading.names import user_path
 from vocabsmith.steps.step import Outcome
 from vocabsmith.steps.train.specials import Specials, choose_specials, is_bracketed, usual_role
 from vocabsmith.steps.vocab.dead_ends import dead_end_notes
@@ -26,7 +27,7 @@ _WORDPIECE_WORD_LIMIT = 100
 
 
 def vocab(settings: Vocab, root: Path = Path()) -> Outcome:
-    file = root / Path(settings.file).expanduser()
+    file = root / user_path(settings.file)
     entries, notes, _, scores = read_list(file, settings)
     listed = [entry.text for entry in entries]
     if settings.space and settings.space not in listed:
