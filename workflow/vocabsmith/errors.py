@@ -18,6 +18,15 @@ def suggestion(wrong: str, choices: Iterable[str]) -> str:
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
 
 
+def one_line(message: object) -> str:
+    """A library's message, to be quoted in a sentence."""
+    return " ".join(str(message).split())
+
+
+def unreadable(file: object, error: OSError) -> VocabsmithError:
+    return VocabsmithError(f"{file} cannot be read: {error.strerror}. Check the path.")
+
+
 def explain_os_error(error: OSError, folder: os.PathLike[str]) -> str:
     """`folder` is where the work was being written, for errors that name no file."""
     place = error.filename or os.fspath(folder)

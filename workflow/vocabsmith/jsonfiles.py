@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import msgspec
 
-from vocabsmith.errors import VocabsmithError
+from vocabsmith.errors import VocabsmithError, unreadable
 
 Json: TypeAlias = dict[str, Any]
 """The content of a file whose format is not ours to type, such as tokenizer.json."""
@@ -24,7 +24,7 @@ def read_json(path: Path) -> Json:
             )
         content = json.loads(saved)
     except OSError as error:
-        raise VocabsmithError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+        raise unreadable(path, error) from None
     except (ValueError, RecursionError) as error:
         raise VocabsmithError(
             f"{path} is not valid JSON: {error}. Save or download the file again."

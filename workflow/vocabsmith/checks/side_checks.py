@@ -9,6 +9,7 @@ from typing import Any
 from vocabsmith.checks.abilities import rendered_prompts
 from vocabsmith.checks.check import Check
 from vocabsmith.checks.reloading import loaded_check
+from vocabsmith.errors import one_line
 from vocabsmith.model.files import names_in, side_file_names
 from vocabsmith.model.id_fields import id_fields, is_id_key
 from vocabsmith.model.loading import has_torch
@@ -75,7 +76,7 @@ def _processor_check(
     try:
         before = load_as("AutoProcessor", source)
     except Exception as error:
-        reason = " ".join(str(error).split()).partition(". ")[0][:200]
+        reason = one_line(error).partition(". ")[0][:200]
         return Check.not_run(name, f"AutoProcessor does not load the base here: {reason}.")
     try:
         after = load_as("AutoProcessor", model)

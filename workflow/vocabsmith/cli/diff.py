@@ -10,7 +10,7 @@ from vocabsmith.comparing.comparison import Comparison, Example, compare_folders
 from vocabsmith.comparing.differences import STAGES, Difference
 from vocabsmith.locating import open_tokenizers
 
-_WIDTH = 44
+_WIDTH, _MOST_LINES = 44, 6
 
 
 def diff(
@@ -105,10 +105,10 @@ def _example(heading: str, example: Example) -> Iterator[str]:
         yield f"  {letter}: " + (shown.get("error") or f"{tokens}  {shown['ids']}{types}")
 
 
-def _first(lines: list[str], most: int = 6) -> list[str]:
-    return (
-        lines if len(lines) <= most else [*lines[: most - 1], f"and {len(lines) - most + 1} more"]
-    )
+def _first(lines: list[str]) -> list[str]:
+    if len(lines) <= _MOST_LINES:
+        return lines
+    return [*lines[: _MOST_LINES - 1], f"and {len(lines) - _MOST_LINES + 1} more"]
 
 
 def _counted(verb: str, items: list[str], most: int = 3) -> list[str]:

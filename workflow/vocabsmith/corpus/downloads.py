@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 from urllib.parse import unquote
 
+from vocabsmith.cache.store import sha256_of
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.hub import LOG_IN, PASSING_STATUSES, Unreachable, is_on_hub, token_for
 from vocabsmith.progress import progress_bar
@@ -149,8 +150,7 @@ def _fetch(url: str, partial: Path, record: IO[str]) -> str:
             f"{redacted(url)} could not be downloaded in {TRIES} tries: {fault}. "
             "Check the network, then run again; the download resumes if it can."
         ) from None
-    with partial.open("rb") as whole:
-        return hashlib.file_digest(whole, "sha256").hexdigest()
+    return sha256_of(partial)
 
 
 def _transfer(url: str, file: IO[bytes], record: IO[str]) -> None:

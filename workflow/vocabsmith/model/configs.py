@@ -6,7 +6,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Self
 
-from vocabsmith.errors import VocabsmithError
+from vocabsmith.errors import VocabsmithError, one_line
 from vocabsmith.jsonfiles import Json, read_json, write_json
 from vocabsmith.model.architecture import generates, text_sections
 from vocabsmith.model.config_ids import fixed_tokens, size_fields
@@ -185,7 +185,7 @@ def _as_loaded(folder: Path, label: str) -> Json:
     try:
         return dict(AutoConfig.from_pretrained(folder, trust_remote_code=False).to_dict())
     except Exception as error:  # Each config class raises what it likes.
-        reason = " ".join(str(error).split("\n\n")[0].split())
+        reason = one_line(str(error).partition("\n\n")[0])
         raise VocabsmithError(
             f"transformers cannot read the {CONFIG} of {label}: {reason} "
             "Correct the file, or upgrade transformers."

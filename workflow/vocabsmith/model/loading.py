@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from vocabsmith.errors import VocabsmithError
+from vocabsmith.errors import VocabsmithError, one_line
 from vocabsmith.jsonfiles import read_json
 from vocabsmith.model.architecture import auto_class, text_sections
 from vocabsmith.model.files import CONFIG
@@ -45,7 +45,7 @@ def load_model(folder: Path, *, like: Path | None = None) -> Any:
                 output_loading_info=True,
             )
     except (ImportError, OSError, RuntimeError, ValueError, AssertionError) as error:
-        reason = " ".join(str(error).split())[:300]
+        reason = one_line(error)[:300]
         raise VocabsmithError(f"{loader.__name__} cannot load {folder}: {reason}") from None
     model.missing_weights = sorted(report["missing_keys"])
     return model.to("cuda" if torch.cuda.is_available() else "cpu").eval().requires_grad_(False)

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from vocabsmith import limits
-from vocabsmith.errors import VocabsmithError
+from vocabsmith.errors import VocabsmithError, unreadable
 
 _SAMPLE_BYTES = 1 << 16
 _WIDE = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
@@ -51,7 +51,7 @@ def read_text(path: Path, encoding: str | None = None) -> DecodedText:
             raise limits.too_long(str(path), "Check that it is the right file.")
         data = path.read_bytes()
     except OSError as error:
-        raise VocabsmithError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+        raise unreadable(path, error) from None
     decoder = Decoder(str(path), encoding)
     data = b"".join(decoder.to_utf8(iter([data])))
     try:

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from vocabsmith import limits
-from vocabsmith.errors import VocabsmithError
+from vocabsmith.errors import VocabsmithError, unreadable
 from vocabsmith.reading.compression import decompressed
 from vocabsmith.reading.names import is_corpus_file, is_hidden
 
@@ -59,9 +59,7 @@ def members(path: Path, label: str) -> Generator[Member]:
     try:
         file = path.open("rb")
     except OSError as error:
-        raise VocabsmithError(
-            f"{label} cannot be read: {error.strerror}. Check the path."
-        ) from None
+        raise unreadable(label, error) from None
     with file:
         blocks = _blocks(file, label)
         member = Member(path.name, label, next(blocks, b""), blocks, file)

@@ -7,7 +7,7 @@ from vocabsmith.checks.findings import decoder_faults
 from vocabsmith.jsonfiles import Json
 from vocabsmith.repairing.working_copy import WorkingCopy
 from vocabsmith.tokenizer.components import in_sequence, part_types, parts
-from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET
+from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET, SPACE_MARK, piece_decoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _BYTE_LEVEL_SPACE = BYTE_LEVEL_ALPHABET[ord(" ")]
@@ -44,7 +44,7 @@ def _fault(tokenizer: Tokenizer) -> str | None:
 def _fits_vocabulary(mark: str | None, tokenizer: Tokenizer) -> bool:
     """Whether words in the vocabulary start with this mark for a space, and with no other."""
     starts = [token[0] for token in tokenizer.tokens if token[1:]]
-    commonest = max((mark or " ", _BYTE_LEVEL_SPACE, "▁"), key=starts.count)
+    commonest = max((mark or " ", _BYTE_LEVEL_SPACE, SPACE_MARK), key=starts.count)
     if mark is None:
         # A multilingual vocabulary has a few Maltese words.
         return starts.count(commonest) <= len(starts) // 100
@@ -59,15 +59,14 @@ def _candidates(tokenizer: Tokenizer) -> Iterable[Json | None]:
         yield {"type": "WordPiece", "prefix": tokenizer.prefix, "cleanup": True}
     elif tokenizer.suffix:
         yield {"type": "BPEDecoder", "suffix": tokenizer.suffix}
-    elif mark not in (None, " "):
-        yield from _sentencepiece(tokenizer)
+    elif mark and mark != " ":
+        yield from _sentencepiece(tokenizer, mark)
     elif tokenizer.family == "WordLevel":
         # Without a decoder, words are joined by spaces.
         yield None
 
 
-def _sentencepiece(tokenizer: Tokenizer) -> Iterable[Json | None]:
-    mark = tokenizer.front_end.space_mark
+def _sentencepiece(tokenizer: Tokenizer, mark: str) -> Iterable[Json | None]:
     front = parts(tokenizer.normalizer) + parts(tokenizer.pre_tokenizer)
     metaspace = next((part for part in front if part["type"] == "Metaspace"), None)
     if metaspace and not tokenizer.byte_alphabet:
@@ -78,8 +77,7 @@ def _sentencepiece(tokenizer: Tokenizer) -> Iterable[Json | None]:
     old = parts(tokenizer.decoder)
     at = next((i for i, part in enumerate(old) if part["type"] != "Replace"), len(old))
     yield in_sequence("decoders", old[:at] + fallback + old[at:])
-    steps: list[Json] = [{"type": "Replace", "pattern": {"String": mark}, "content": " "}]
-    steps += [*fallback, {"type": "Fuse"}]
-    if any(p["type"] == "Prepend" or p.get("prepend_scheme", "never") != "never" for p in front):
-        steps.append({"type": "Strip", "content": " ", "start": 1, "stop": 0})
-    yield in_sequence("decoders", steps)
+    adds_space = any(
+        p["type"] == "Prepend" or p.get("prepend_scheme", "never") != "never" for p in front
+    )
+    yield piece_decoder(has_bytes=bool(fallback), adds_space=adds_space, mark=mark)

@@ -74,6 +74,6 @@ class WorkingCopy:
         self.changes.append(Change(name, detail))
 
 
-def examples(items: Iterable[object], most: int = 3) -> str:
+def examples(items: Iterable[object]) -> str:
     listed = list(items)
-    return ", ".join(map(str, listed[:most])) + and_more(max(len(listed) - most, 0))
+    return ", ".join(map(str, listed[:3])) + and_more(len(listed[3:]))

@@ -16,12 +16,17 @@ from vocabsmith.runtimes.ranks import merges_for, ordinary_tokens, rank_obstacle
 from vocabsmith.runtimes.runtime import Caveat, any_of, lost_steps
 from vocabsmith.tokenizer.components import in_sequence, part_types, parts
 from vocabsmith.tokenizer.front_end import AddedToken
-from vocabsmith.tokenizer.spelling import FALLBACK_BYTES, is_placeholder
+from vocabsmith.tokenizer.spelling import (
+    FALLBACK_BYTES,
+    SPACE_MARK,
+    is_placeholder,
+    piece_decoder,
+    replacing,
+)
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
-MARK = "▁"
-_PREPEND = {"type": "Prepend", "prepend": MARK}
-_MARK_SPACES = {"type": "Replace", "pattern": {"String": " "}, "content": MARK}
+_PREPEND = {"type": "Prepend", "prepend": SPACE_MARK}
+_MARK_SPACES = replacing(" ", SPACE_MARK)
 _SPACE_RUNS = {"Regex": " {2,}"}
 _TRIM = {"type": "Replace", "pattern": {"Regex": r"\A | \z"}, "content": ""}
 RARE_CHARACTERS = Caveat(
@@ -48,7 +53,7 @@ def unknown_piece(tokenizer: Tokenizer) -> str | None:
 
 
 def token_types(tokenizer: Tokenizer) -> list[TokenType]:
-    has_marks, unknown = tokenizer.front_end.space_mark == MARK, unknown_piece(tokenizer)
+    has_marks, unknown = tokenizer.front_end.space_mark == SPACE_MARK, unknown_piece(tokenizer)
     has_fallback = bool(tokenizer.model.get("byte_fallback"))
 
     def type_of(token: str) -> TokenType:
@@ -57,7 +62,7 @@ def token_types(tokenizer: Tokenizer) -> list[TokenType]:
         if token in tokenizer.special_tokens:
             return TokenType.CONTROL
         # Gemma lists its runs of spaces as added tokens. They have to decode as spaces.
-        if token in tokenizer.added_tokens and not (has_marks and MARK in token):
+        if token in tokenizer.added_tokens and not (has_marks and SPACE_MARK in token):
             return TokenType.USER_DEFINED
         if has_fallback and token in FALLBACK_BYTES:
             return TokenType.BYTE
@@ -109,17 +114,11 @@ class Spacing:
             normalizers += [_TRIM] * self.collapses_spaces + [_PREPEND] * self.adds_space
             normalizers.append(_MARK_SPACES)
         scheme = "first" if has_symbols and self.adds_space else "never"
-        words = {"type": "Metaspace", "replacement": MARK, "prepend_scheme": scheme}
-        decoders: list[Json] = [
-            {"type": "Replace", "pattern": {"String": MARK}, "content": " "},
-            *[{"type": "ByteFallback"}] * has_bytes,
-            {"type": "Fuse"},
-            *[{"type": "Strip", "content": " ", "start": 1, "stop": 0}] * self.adds_space,
-        ]
+        words = {"type": "Metaspace", "replacement": SPACE_MARK, "prepend_scheme": scheme}
         return {
             "normalizer": in_sequence("normalizers", normalizers),
             "pre_tokenizer": words | {"split": can_split} if can_split or has_symbols else None,
-            "decoder": in_sequence("decoders", decoders),
+            "decoder": piece_decoder(has_bytes=has_bytes, adds_space=self.adds_space),
         }
 
 
@@ -152,7 +151,7 @@ def piece_spec(
             "vocab": {token: token_id for token_id, token in enumerate(tokens)},
             "merges": merges or merges_for(normal),
         }
-    can_split = not any(MARK in token[1:] for token in normal)
+    can_split = not any(SPACE_MARK in token[1:] for token in normal)
     return {
         "added_tokens": added_tokens(tokens, types),
         **spacing.pipeline(can_split=can_split, has_bytes=has_bytes, has_symbols=has_symbols),
@@ -161,8 +160,8 @@ def piece_spec(
 
 
 def piece_obstacle(tokenizer: Tokenizer) -> str | None:
-    if tokenizer.front_end.space_mark != MARK or tokenizer.prefix or tokenizer.suffix:
-        return f"it needs a tokenizer that writes spaces as {MARK}"
+    if tokenizer.front_end.space_mark != SPACE_MARK or tokenizer.prefix or tokenizer.suffix:
+        return f"it needs a tokenizer that writes spaces as {SPACE_MARK}"
     if unknown_piece(tokenizer) is None:
         return "it needs an unknown token"
     if any(token not in tokenizer.ids for token in tokenizer.byte_alphabet):
@@ -193,7 +192,7 @@ def _only_trims(normalizer: Json) -> bool:
 
 def late_piece_obstacle(tokenizer: Tokenizer) -> str | None:
     """Neither runtime splits text into words, which is exact only if no token spans a cut."""
-    cuts = [f".{MARK}"] * tokenizer.front_end.splits_words
+    cuts = [f".{SPACE_MARK}"] * tokenizer.front_end.splits_words
     cuts += [r".\p{N}|\p{N}."] * ("Digits" in part_types(tokenizer.pre_tokenizer))
     spans = regex.compile("|".join(cuts) or "(?!)", regex.DOTALL).search
     if token := next(filter(spans, ordinary_tokens(tokenizer)), None):
@@ -213,7 +212,7 @@ def piece_caveats(tokenizer: Tokenizer) -> Iterator[Caveat]:
         yield Caveat(
             "a space at the start or the end of a text, and text after an added token",
             lambda text: (
-                text.startswith((" ", MARK))
+                text.startswith((" ", SPACE_MARK))
                 or (spacing.collapses_spaces and text != text.strip())
                 or is_added(text)
             ),
@@ -223,5 +222,5 @@ def piece_caveats(tokenizer: Tokenizer) -> Iterator[Caveat]:
     ):
         yield Caveat(
             "a run of unknown characters",
-            lambda text: any(c not in tokenizer.ids for c in text.replace(" ", MARK)),
+            lambda text: any(c not in tokenizer.ids for c in text.replace(" ", SPACE_MARK)),
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from vocabsmith.errors import VocabsmithError
+from vocabsmith.errors import VocabsmithError, one_line
 from vocabsmith.jsonfiles import Json
 from vocabsmith.runtimes import pieces
 from vocabsmith.runtimes.ranks import scores_of
@@ -113,6 +113,6 @@ def _processor(file: Path, label: str) -> Any:
         return SentencePieceProcessor(model_file=str(file))
     except (OSError, RuntimeError, ValueError) as error:
         raise VocabsmithError(
-            f"SentencePiece cannot load {label} ({' '.join(str(error).split())[-200:]}). Check "
+            f"SentencePiece cannot load {label} ({one_line(error)[-200:]}). Check "
             "that it is a whole .model file, and not a Git LFS pointer or a .vocab list."
         ) from None

@@ -20,7 +20,7 @@ from vocabsmith.runtimes.pieces import TokenType, added_tokens
 from vocabsmith.runtimes.runtime import Caveat, FileRuntime, any_of, lost_steps
 from vocabsmith.tokenizer.components import template_processor
 from vocabsmith.tokenizer.files import RANKS_FILE, RANKS_SETTINGS
-from vocabsmith.tokenizer.roles import CONVENTIONAL_NAMES
+from vocabsmith.tokenizer.roles import conventional_roles
 from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET, byte_level_bytes, placeholder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -176,7 +176,7 @@ def tiktoken_spec(
         **splits.byte_level_pipeline([pattern]),
         "model": {"type": "BPE", "ignore_merges": True, "vocab": vocab, "merges": _merges(by_rank)},
     }
-    return spec, _usual_roles(special)
+    return spec, conventional_roles(special)
 
 
 def _merges(by_rank: Mapping[bytes, int]) -> list[tuple[str, str]]:
@@ -209,12 +209,7 @@ def read_tekken(file: Path, label: str, runtime_folder: Path) -> tuple[Json, Jso
     save_ranks(by_rank, settings, runtime_folder)
     if "<s>" in special:
         spec["post_processor"] = template_processor("bos", {"bos": "<s>"})
-    return spec, _usual_roles(special)
-
-
-def _usual_roles(special: Mapping[str, int]) -> Json:
-    found = {role: [n for n in names if n in special] for role, names in CONVENTIONAL_NAMES.items()}
-    return {role: names[0] for role, names in found.items() if names}
+    return spec, conventional_roles(special)
 
 
 def _pattern(tokenizer: Tokenizer) -> str:

@@ -5,7 +5,7 @@ saved for the generic class, which honours tokenizer.json but has no defaults.
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from typing import Any
 
 from vocabsmith.jsonfiles import Json
@@ -71,12 +71,17 @@ def named_class(saved_config: Json, model_type: str | None) -> str | None:
     return f"{_NAMED_CLASSES[model_type][0]}Tokenizer" if model_type in _NAMED_CLASSES else None
 
 
+def conventional_roles(tokens: Container[str]) -> dict[str, str]:
+    """One token per role: RoBERTa ends texts with </s>, and its <|endoftext|> is ordinary."""
+    found = {role: [n for n in names if n in tokens] for role, names in CONVENTIONAL_NAMES.items()}
+    return {role: names[0] for role, names in found.items() if names}
+
+
 def explicit_config(saved_config: Json, source_class: str | None, specials: list[str]) -> Json:
     """Every setting that holds no id, with the defaults of a plain `source_class` written out."""
     config: Json = {"model_input_names": ["input_ids", "attention_mask"]}
     if saved_config.get("tokenizer_class") not in _GENERIC_CLASSES:
-        for role, names in CONVENTIONAL_NAMES.items():
-            config[role] = next((name for name in names if name in specials), None)
+        config |= dict.fromkeys(CONVENTIONAL_NAMES) | conventional_roles(specials)
         for key, value in PLAIN_CLASSES.get(source_class or "", {}).items():
             if not key.endswith("_token") or value in specials:
                 config[key] = value

@@ -1,6 +1,8 @@
-"""How bytes, and ids that are out of use, are spelt inside a vocabulary."""
+"""How bytes, spaces, and ids that are out of use, are spelt inside a vocabulary."""
 
 import re
+
+from vocabsmith.jsonfiles import Json
 
 
 def _byte_level_alphabet() -> tuple[str, ...]:
@@ -12,6 +14,7 @@ def _byte_level_alphabet() -> tuple[str, ...]:
     )
 
 
+SPACE_MARK = "▁"
 BYTE_LEVEL_ALPHABET = _byte_level_alphabet()
 FALLBACK_ALPHABET = tuple(f"<0x{byte:02X}>" for byte in range(256))
 FALLBACK_BYTES = {token: byte for byte, token in enumerate(FALLBACK_ALPHABET)}
@@ -25,6 +28,22 @@ def byte_level_bytes(token: str) -> bytes:
         return bytes(map(_BYTE_OF.__getitem__, token))
     except KeyError:
         return token.encode()
+
+
+def replacing(old: str, new: str) -> Json:
+    """A normalizer or a decoder."""
+    return {"type": "Replace", "pattern": {"String": old}, "content": new}
+
+
+def piece_decoder(*, has_bytes: bool, adds_space: bool, mark: str = SPACE_MARK) -> Json:
+    """The decoder that undoes SentencePiece's spelling."""
+    steps = [
+        replacing(mark, " "),
+        *[{"type": "ByteFallback"}] * has_bytes,
+        {"type": "Fuse"},
+        *[{"type": "Strip", "content": " ", "start": 1, "stop": 0}] * adds_space,
+    ]
+    return {"type": "Sequence", "decoders": steps}
 
 
 def placeholder(token_id: int) -> str:

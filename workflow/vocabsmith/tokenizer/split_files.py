@@ -6,12 +6,16 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-from vocabsmith.errors import VocabsmithError
+from vocabsmith.errors import VocabsmithError, one_line
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.reading.decoding import read_text
 from vocabsmith.tokenizer.front_end import AddedToken
 from vocabsmith.tokenizer.named_classes import find_class, load_as
-from vocabsmith.tokenizer.roles import CLASS_KEY, CONVENTIONAL_NAMES, named_class
+from vocabsmith.tokenizer.roles import (
+    CLASS_KEY,
+    conventional_roles,
+    named_class,
+)
 from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET
 
 
@@ -49,7 +53,7 @@ def as_transformers_builds_it(files: dict[str, bytes], label: str) -> Json:
         try:
             loaded = load_as("AutoTokenizer", Path(folder))
         except Exception as error:
-            reason = f"transformers cannot load it ({' '.join(str(error).split())[:200]})"
+            reason = f"transformers cannot load it ({one_line(error)[:200]})"
         else:
             name = type(loaded).__name__
             if not hasattr(loaded, "backend_tokenizer"):
@@ -143,10 +147,7 @@ def _lines(path: Path) -> list[str]:
 
 
 def _conventional_specials(vocab: dict[str, int]) -> list[Json]:
-    # One per role: RoBERTa ends texts with </s>, and its <|endoftext|> is an ordinary token.
-    found = ([name for name in names if name in vocab] for names in CONVENTIONAL_NAMES.values())
-    names = [candidates[0] for candidates in found if candidates]
     return [
         {"id": vocab[name], **asdict(AddedToken(name, lstrip=name == "<mask>"))}
-        for name in sorted(names, key=vocab.__getitem__)
+        for name in sorted(conventional_roles(vocab).values(), key=vocab.__getitem__)
     ]

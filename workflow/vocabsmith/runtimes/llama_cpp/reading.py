@@ -19,11 +19,11 @@ from vocabsmith.runtimes.llama_cpp.vocabulary import (
     is_phi_3,
     with_defaults,
 )
-from vocabsmith.runtimes.pieces import MARK, Spacing, TokenType
+from vocabsmith.runtimes.pieces import Spacing, TokenType
 from vocabsmith.tokenizer.components import (
     template_processor,
 )
-from vocabsmith.tokenizer.spelling import placeholder
+from vocabsmith.tokenizer.spelling import SPACE_MARK, placeholder
 
 
 def vocabulary_spec(stated: Mapping[str, Any], label: str) -> tuple[Json, Json]:
@@ -108,7 +108,7 @@ def _word_piece_spec(tokens: list[str], types: list[int], unknown: str) -> Json:
         # The stock converter leaves [unused0] and the like as they are.
         if kind != TokenType.NORMAL or (token.startswith("[") and token.endswith("]")):
             return token
-        return token[1:] if token.startswith(MARK) else f"##{token}"
+        return token[1:] if token.startswith(SPACE_MARK) else f"##{token}"
 
     vocab = {token: i for i, token in enumerate(map(respelt, tokens, types))}
     flags = dict.fromkeys(("clean_text", "handle_chinese_chars", "lowercase"), True)

@@ -5,7 +5,7 @@ from typing import Any
 
 from vocabsmith.jsonfiles import Json
 from vocabsmith.runtimes import pieces, splits
-from vocabsmith.runtimes.pieces import MARK, Spacing, TokenType
+from vocabsmith.runtimes.pieces import Spacing, TokenType
 from vocabsmith.runtimes.ranks import scores_of
 from vocabsmith.tokenizer.chat import chat_templates
 from vocabsmith.tokenizer.components import (
@@ -14,6 +14,7 @@ from vocabsmith.tokenizer.components import (
     QWEN_PATTERN,
     frame_tokens,
 )
+from vocabsmith.tokenizer.spelling import SPACE_MARK
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 from vocabsmith.tokenizer.turns import Answers
 
@@ -82,7 +83,11 @@ def spelling(tokenizer: Tokenizer, model: str) -> list[str]:
         return list(tokenizer.tokens)
     prefix, added = tokenizer.prefix, tokenizer.added_tokens
     return [
-        t if t in added else t[len(prefix) :] if t.startswith(prefix) and t != prefix else MARK + t
+        t
+        if t in added
+        else t[len(prefix) :]
+        if t.startswith(prefix) and t != prefix
+        else SPACE_MARK + t
         for t in tokenizer.tokens
     ]
 

@@ -4,7 +4,12 @@ import re
 from contextlib import suppress
 
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.tokenizer.chat import fixed_chat_texts, render_chat, sample_conversations
+from vocabsmith.tokenizer.chat import (
+    SAMPLE_TEXT,
+    fixed_chat_texts,
+    render_chat,
+    sample_conversations,
+)
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 # Only control tokens are spelt the first way. Templates also write the second as plain text.
@@ -55,7 +60,7 @@ def chat_template_notes(tokenizer: Tokenizer) -> list[str]:
 
 
 def _renders(tokenizer: Tokenizer, messages: list[dict[str, str]]) -> bool:
-    marked = [{**message, "content": "zqxj"} for message in messages]
+    marked = [{**message, "content": SAMPLE_TEXT} for message in messages]
     with suppress(VocabsmithError):
-        return "zqxj" in render_chat(tokenizer.config, marked, prompt=True)
+        return SAMPLE_TEXT in render_chat(tokenizer.config, marked, prompt=True)
     return False

@@ -8,8 +8,8 @@ from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.steps.constraints import Constraints
 from vocabsmith.steps.special.chat_tokens import chat_template_notes
 from vocabsmith.steps.step import Outcome
-from vocabsmith.steps.train.specials import Specials, is_bracketed
-from vocabsmith.tokenizer.components import in_sequence, parts
+from vocabsmith.steps.train.specials import is_bracketed
+from vocabsmith.tokenizer.components import in_sequence, parts, template_processor
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.front_end import AddedToken
 from vocabsmith.tokenizer.renaming import renamed
@@ -144,7 +144,7 @@ def _with_template(tokenizer: Tokenizer, template: Template) -> Tokenizer:
             )
     # These only trim offsets.
     kept = [part for part in parts(tokenizer.post_processor) if part["type"] == "ByteLevel"]
-    frame = Specials((), roles, template).post_processor
+    frame = template_processor(template, roles)
     return replace(
         tokenizer, post_processor=in_sequence("processors", [*kept, *filter(None, [frame])])
     )

@@ -6,10 +6,10 @@ from vocabsmith.config.subset import Subset
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.components import in_sequence, parts
 from vocabsmith.tokenizer.encoder import Encoder, WordSplitter
-from vocabsmith.tokenizer.spelling import placeholder
+from vocabsmith.tokenizer.spelling import placeholder, replacing
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
-_NO_PLAIN_SPACE = {"type": "Replace", "pattern": {"String": "<dropped "}, "content": "<dropped\xa0"}
+_NO_PLAIN_SPACE = replacing("<dropped ", "<dropped\xa0")
 
 
 def replacement_tokens(tokenizer: Tokenizer, settings: Subset) -> list[str]:

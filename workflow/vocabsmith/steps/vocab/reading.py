@@ -10,10 +10,10 @@ from vocabsmith.config.vocab import Vocab
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.limits import MAX_VOCABULARY_SIZE
 from vocabsmith.reading.decoding import read_text
-from vocabsmith.steps.train.pipeline import SPACE_MARK
 from vocabsmith.steps.vocab.entries import ListedToken, Listing
 from vocabsmith.steps.vocab.json_list import read_json_list
 from vocabsmith.steps.vocab.table import read_table
+from vocabsmith.tokenizer.spelling import SPACE_MARK
 
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 _TABLES = (".csv", ".tsv", ".tab")

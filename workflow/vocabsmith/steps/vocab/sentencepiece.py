@@ -9,12 +9,11 @@ from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
-from vocabsmith.steps.train.pipeline import SPACE_MARK
 from vocabsmith.steps.vocab.entries import ListedToken
 from vocabsmith.tokenizer.components import in_sequence
 from vocabsmith.tokenizer.encoder import WordEncoder
 from vocabsmith.tokenizer.front_end import AddedToken
-from vocabsmith.tokenizer.spelling import FALLBACK_BYTES
+from vocabsmith.tokenizer.spelling import FALLBACK_BYTES, SPACE_MARK, piece_decoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 # Lists that were edited after training have a few pieces out of line.
@@ -37,16 +36,10 @@ def marking(entries: Sequence[str]) -> Json:
         "split": not spans_words,
     }
     cuts: list[Json] = [marks] if keeps_whitespace else [{"type": "WhitespaceSplit"}, marks]
-    decoders: list[Json] = [
-        {"type": "Replace", "pattern": {"String": SPACE_MARK}, "content": " "},
-        *([{"type": "ByteFallback"}] if has_bytes else []),
-        {"type": "Fuse"},
-        {"type": "Strip", "content": " ", "start": 1, "stop": 0},
-    ]
     return {
         "normalizer": {"type": "NFKC"} if is_nfkc else None,
         "pre_tokenizer": in_sequence("pretokenizers", cuts),
-        "decoder": in_sequence("decoders", decoders),
+        "decoder": piece_decoder(has_bytes=has_bytes, adds_space=True),
     }
 
 

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from vocabsmith.config.vocab import Vocab
 from vocabsmith.jsonfiles import Json
-from vocabsmith.steps.train.pipeline import SPACE_MARK, WORDPIECE_DECODER, refuse_bad_pattern
+from vocabsmith.steps.train.pipeline import WORDPIECE_DECODER, refuse_bad_pattern
 from vocabsmith.steps.vocab.reading import SPLITS_AT_WHITESPACE
 from vocabsmith.steps.vocab.sentencepiece import marking
 from vocabsmith.tokenizer.components import in_sequence, isolating
 from vocabsmith.tokenizer.longest import ANY, at_longest_entry, escaped
+from vocabsmith.tokenizer.spelling import SPACE_MARK, replacing
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _AT_WHITESPACE = {"type": "WhitespaceSplit"}
@@ -55,11 +56,6 @@ def splitting(settings: Vocab, entries: Sequence[str], specials: Sequence[str]) 
     ]
     decoder = in_sequence("decoders", [replacing(settings.space, " "), *mends, {"type": "Fuse"}])
     return {**parts, "normalizer": replacing(" ", settings.space), "decoder": decoder}
-
-
-def replacing(old: str, new: str) -> Json:
-    """A normalizer or a decoder."""
-    return {"type": "Replace", "pattern": {"String": old}, "content": new}
 
 
 def space_entry(tokenizer: Tokenizer) -> str:
