@@ -47,7 +47,7 @@ class Ranking:
         with_rows = np.arange(min(len(tokenizer), target.rows))
         ids = np.setdiff1d(with_rows, tokenizer.dropped_ids)
         # Among equal counts, low ids are mostly the likelier ones, and special tokens are not.
-        is_special = np.isin(ids, [tokenizer.ids[token] for token in tokenizer.special_tokens])
+        is_special = np.isin(ids, list(tokenizer.special_ids))
         self._by_count = ids[np.lexsort((ids, is_special, -counts[ids]))]
         is_end = np.isin(self._by_count, self.turn_ends)
         self.order = np.append(self._by_count[is_end], self._by_count[~is_end])
@@ -103,9 +103,9 @@ def measure(ranking: Ranking, folder: Path, texts: Sequence[str]) -> Json:
     return {
         **curve[len(ids)],
         "sampled_tokens": len(sampled),
-        "turn_ends": [tokenizer.readable(tokenizer.tokens[i]) for i in ranking.turn_ends],
+        "turn_ends": [tokenizer.readable_at(i) for i in ranking.turn_ends],
         "by_size": list(curve.values()),
-        "missed": [[tokenizer.readable(tokenizer.tokens[i]), int(held_out[i])] for i in missed],
+        "missed": [[tokenizer.readable_at(i), int(held_out[i])] for i in missed],
         "notes": notes,
     }
 

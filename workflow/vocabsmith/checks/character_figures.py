@@ -33,7 +33,7 @@ def lost_share(subject: Subject, texts: Sequence[str]) -> float:
     ones, capitals, accents, and whitespace beyond the first of each run."""
     changed = [t for t, same in zip(texts, subject.round_trips(texts), strict=True) if not same]
     tokenizer = subject.tokenizer
-    unknown = tokenizer.ids.get(tokenizer.unknown or "")
+    unknown = tokenizer.unknown_id
     # The replacement is an ordinary word, and where the text has that word, nothing is lost.
     own = tokenizer.readable(tokenizer.unknown or "").strip()
     rows = [[i for i in row if i != unknown] for row in subject.ids(changed)]

@@ -69,8 +69,7 @@ def first_ids(source: Path, base: Tokenizer) -> list[list[int]]:
 class _Reader:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer, self.encoder = tokenizer, Encoder.of(tokenizer)
-        self.unknown = tokenizer.ids.get(tokenizer.unknown or "")
-        self._pad_id = tokenizer.ids.get(tokenizer.config.get("pad_token", ""))
+        self._pad_id = tokenizer.role_id("pad_token")
 
     def ids(self, row: dict[str, Any], sequence: Sequence, name: str) -> list[int]:
         """A column's ids without padding, whose amount may change."""
@@ -103,7 +102,7 @@ def _compare(
         if before.text(old_ids) == after.text(new_ids):
             continue
         fresh = after.encoder.encode([before.text(old_ids)])[0]
-        if after.unknown not in new_ids or after.unknown not in fresh:
+        if (unknown := after.tokenizer.unknown_id) not in new_ids or unknown not in fresh:
             return f"{name} decodes to other text"
         return None
     return ""

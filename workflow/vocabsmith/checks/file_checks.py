@@ -96,7 +96,7 @@ def reproducibility_check(result: Subject, texts: Sequence[str]) -> Check:
         save_tokenizer(tokenizer, folder)
         resaved = (folder / "tokenizer.json").read_bytes()
     if len(wrong := np.flatnonzero(counted != expected)):
-        token = tokenizer.readable(tokenizer.tokens[wrong[0]])
+        token = tokenizer.readable_at(wrong[0])
         detail = (
             f"Counted in shards, {token!r} occurs {counted[wrong[0]]:,} times; encoded whole, "
             f"{expected[wrong[0]]:,} times."

@@ -188,7 +188,7 @@ def _cut_by_added_tokens(tokenizer: Tokenizer, among: list[str]) -> list[tuple[s
     cutting = [re.escape(token.content) for token in tokenizer.added if not token.single_word]
     if not cutting:
         return []
-    bare = (t.removeprefix(tokenizer.prefix).removesuffix(tokenizer.suffix) for t in among)
+    bare = (tokenizer.unmarked(t) for t in among)
     decoded = (tokenizer.token_bytes(token).decode(errors="replace") for token in bare)
     texts = list(filter(re.compile("|".join(cutting)).search, decoded))
     splits = WordSplitter(tokenizer.front_end).split_groups([[text] for text in texts])

@@ -35,7 +35,7 @@ def frequency_check(
         return Check.failure(_NAME, len(texts), "The table's tokens are not the tokenizer's.")
     for token_id, least in Counter(chain(*Encoder.of(result).encode(texts))).most_common():
         if (count := published["count"][token_id]) < least:
-            token = result.readable(result.tokens[token_id])
+            token = result.readable_at(token_id)
             detail = (
                 f"The table counts {token!r} {count:,} times, but {len(texts):,} of the training "
                 f"documents alone have it {least:,} times."

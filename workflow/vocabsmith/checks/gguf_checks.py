@@ -77,7 +77,7 @@ def _inherited_faults(
 ) -> Iterator[str]:
     origins, is_edited = base_ids(base, result), bool(renamings_since(base, result))
     old = _values(source)
-    roles = {key: result.ids.get(result.config.get(role) or "") for role, key in ROLE_KEYS.items()}
+    roles = {key: result.role_id(role) for role, key in ROLE_KEYS.items()}
     frame = [result.ids[t] for t in Encoder.of(result).frame()] * vocabulary.has_new_frame(
         base, result
     )
@@ -154,7 +154,7 @@ def _table_fault(
         values = tables.values_of(after[row : row + 1], new.type)[0]
         mean = tables.values_of(before[found], old.type).mean(axis=0) if found else values
         if not (np.isfinite(values).all() and is_near(values, tuned.get(row, mean))):
-            return f"has a wrong row for the new token {result.readable(result.tokens[row])!r}"
+            return f"has a wrong row for the new token {result.readable_at(row)!r}"
     return None
 
 

@@ -87,12 +87,11 @@ def _fit(tokenizer: Tokenizer, rows: Sequence[Sequence[int]]) -> _Fit:
 
 def _windows(tokenizer: Tokenizer, rows: Sequence[Sequence[int]]) -> Iterator[list[int]]:
     """Stretches of plain text: no special token, and no run of one id, which may be padding."""
-    special = {tokenizer.ids[token] for token in tokenizer.special_tokens}
     for row in rows:
         stretches: list[list[int]] = [[]]
         for token_id, repeats in groupby(row):
             run = list(repeats)
-            if token_id in special or len(run) >= PADDING_RUN:
+            if token_id in tokenizer.special_ids or len(run) >= PADDING_RUN:
                 stretches.append([])
             else:
                 stretches[-1] += run

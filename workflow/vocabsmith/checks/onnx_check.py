@@ -39,7 +39,7 @@ def onnx_check(
             pairs = zip(_outputs(after, ids), _outputs(before, origins[ids]), strict=True)
             if not all(np.array_equal(ours, theirs) for ours, theirs in pairs):
                 detail = "In onnxruntime, surviving tokens give other outputs than in the source."
-                example = "".join(result.readable(result.tokens[i]) for i in ids[:8])
+                example = "".join(result.readable_at(i) for i in ids[:8])
                 return Check.failure(_NAME, len(rows), detail, example)
         for start in range(0, len(new), _LENGTH)[:: len(new) // (_LENGTH * _TEXTS) + 1]:
             if not all(np.isfinite(o).all() for o in _outputs(after, new[start : start + _LENGTH])):

@@ -21,7 +21,7 @@ def role_check(source: Path, model: Path, base: Tokenizer, result: Tokenizer) ->
     origins, stops = base_ids(base, result), stops_of(after.model, after.generation)
     fields = [(file, field) for file, field in after.fields() if "task_" not in field.name]
     for role in ("bos_token", "eos_token", "pad_token"):
-        token, old = result.config.get(role), base.ids.get(base.config.get(role) or "")
+        token, old = result.config.get(role), base.role_id(role)
         is_set = adoption(base, result) or is_restated(role, base, result)
         if not token or (origins[result.ids[token]] == old and not is_set):
             continue

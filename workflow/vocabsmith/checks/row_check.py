@@ -48,7 +48,7 @@ def new_rows_check(
             is_wrong = ~np.isclose(rows, means, rtol=1e-2, atol=1e-7).all(axis=1)
             problem = "is not the mean of its pieces' rows"
         if is_wrong.any():
-            token = result.readable(result.tokens[list(pieces)[is_wrong.argmax()]])
+            token = result.readable_at(list(pieces)[is_wrong.argmax()])
             detail = (
                 f"In {table_name}, the row of {token!r} {problem}{and_more(is_wrong.sum() - 1)}."
             )

@@ -48,7 +48,7 @@ def _order_check(
     others[ids] = -1
     chosen = counts[np.setdiff1d(ids, ends).astype(np.int64)]
     if len(chosen) and others.max() > chosen.min():
-        token = tokenizer.readable(tokenizer.tokens[int(others.argmax())])
+        token = tokenizer.readable_at(int(others.argmax()))
         detail = f"A token with the count {others.max():,} is left out, and a rarer one is listed."
         return Check.failure(name, len(ids), detail, token)
     claim = "The commonest id comes first, and none is left out for a rarer one, turn ends aside."

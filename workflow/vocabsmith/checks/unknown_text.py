@@ -61,7 +61,7 @@ def unknown_share(tokenizer: Tokenizer, frequencies: Frequencies, words: pa.Tabl
             unknowns += count
         elif token not in tokenizer.special_tokens and token != mark:
             tokens += count
-            bare = token.removeprefix(tokenizer.prefix).removesuffix(tokenizer.suffix)
+            bare = tokenizer.unmarked(token)
             spelt += count * len(bare.replace(mark, ""))
     characters = 0
     for batch in in_slices(words) if words else ():

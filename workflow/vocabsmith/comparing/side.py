@@ -57,7 +57,7 @@ class Side:
             return token.encode()
         if tokenizer.suffix and token.endswith(tokenizer.suffix):
             return tokenizer.token_bytes(token.removesuffix(tokenizer.suffix)) + b" "
-        if tokenizer.prefix and token.startswith(tokenizer.prefix) and token != tokenizer.prefix:
+        if tokenizer.continues_word(token):
             return tokenizer.token_bytes(token.removeprefix(tokenizer.prefix))
         return b" " * self._implies_spaces + tokenizer.token_bytes(token)
 

@@ -64,7 +64,7 @@ class _Converter:
         self._every_row = not (same_split or survivors_split_alike(base, result))
         self._ragged = self._every_row or bool(((self._new_ids == NO_ID) & ~self._unused).any())
         self._resplitter = Resplitter(base, result)
-        self._pad_id = base.ids.get(base.config.get("pad_token", ""))
+        self._pad_id = base.role_id("pad_token")
         if base.config.get("pad_token") == base.config.get("eos_token"):
             self._pad_id = None  # Without a mask, such a token may well end a text.
         self.reencoded_rows = self.resized_rows = self.longest = 0

@@ -28,21 +28,18 @@ def label_kind(labels: NDArray[np.int64], ids: NDArray[np.int64] | None, base: T
     highest = labels.max(initial=-1)
     low, high = sorted((_FEW_CLASSES, len(base) * _SMALL_SHARE))
     if ids is None:
-        ends_a_text = {
-            base.ids.get(base.config.get(role, "")) for role in ("eos_token", "sep_token")
-        }
+        ends_a_text = {base.role_id(role) for role in ("eos_token", "sep_token")}
         is_text = highest >= low or (highest > 1 and int(labels[labels >= 0][-1]) in ends_a_text)
         return Labels.TARGET if highest != 1 and (is_text or highest < 0) else Labels.CLASSES
     given = labels >= 0
     if (labels == ids)[given].all():
         return Labels.COPY
-    if (
-        given & (ids == base.ids.get(base.config.get("mask_token", ""), -1))
-    ).any() and highest >= low:
+    is_masked = ids == base.ids.get(base.config.get("mask_token", ""), -1)
+    if highest >= low and (given & is_masked).any():
         return Labels.DERIVED
     if highest < low:
         return Labels.CLASSES
-    ordinary = given & ~np.isin(labels, [base.ids[token] for token in base.special_tokens])
+    ordinary = given & ~np.isin(labels, list(base.special_ids))
     for shift in (0, -1):
         if ordinary.any() and (labels == np.roll(ids, shift))[ordinary].mean() > 0.7:
             return Labels.DERIVED

@@ -37,7 +37,7 @@ class Resplitter:
     def __init__(self, base: Tokenizer, result: Tokenizer) -> None:
         self._base, self._result = base, result
         self._new_ids: list[int] = result_ids(base, result).tolist()
-        self.special_ids = frozenset(base.ids[token] for token in base.special_tokens)
+        self.special_ids = base.special_ids
 
     @cached_property
     def _encoders(self) -> tuple[Encoder, Encoder]:
@@ -59,7 +59,7 @@ class Resplitter:
         if pieces := self._pieces.get(token_id):
             return pieces
         if self._result.unknown is None:
-            token = self._base.readable(self._base.tokens[token_id])
+            token = self._base.readable_at(token_id)
             raise VocabsmithError(
                 f"The dataset has the token {token!r}, which the result cannot spell. "
                 "Keep that token, or tokenize the dataset again from its text."

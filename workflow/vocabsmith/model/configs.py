@@ -97,7 +97,7 @@ def renumbered(
             if old < len(base) and not (file == CONFIG and field.name in configs.implied):
                 raise VocabsmithError(
                     f"{field.name} in the {file} of {label} is {old}, the token "
-                    f"{base.readable(base.tokens[old])!r}, which the result does not have. "
+                    f"{base.readable_at(old)!r}, which the result does not have. "
                     f"Keep or add that token, or take it out of {file} in a copy of the base."
                 )
             notes.append(f"{field.name} in {file} no longer holds {old}, which names no token.")

@@ -44,8 +44,9 @@ def new_token_pieces(base: Tokenizer, result: Tokenizer) -> dict[int, list[int]]
             words[token_id] = token.removesuffix(base.suffix)
     if texts:
         rows = Encoder.of(base).encode(list(texts.values()))
-        unknown = base.ids.get(base.unknown or "")
-        pieces |= {i: [] if unknown in row else row for i, row in zip(texts, rows, strict=True)}
+        pieces |= {
+            i: [] if base.unknown_id in row else row for i, row in zip(texts, rows, strict=True)
+        }
     if words:
         pieces |= zip(words, WordEncoder(base).encode(list(words.values())), strict=True)
     return dict(sorted(pieces.items()))
@@ -68,7 +69,7 @@ class _Speller:
 
     def __init__(self, base: Tokenizer) -> None:
         self._base, self._is_marked = base, marks_spaces(base)
-        self._unknown = base.ids.get(base.unknown or "")
+        self._unknown = base.unknown_id
 
     @cached_property
     def _encoder(self) -> Encoder:
@@ -109,8 +110,7 @@ class _Speller:
 
 def _is_word_part(token: str, base: Tokenizer) -> bool:
     """Whether the token's marks say that it is not a whole word, which is all an encoder takes."""
-    continues = bool(base.prefix) and token.startswith(base.prefix) and token != base.prefix
-    return continues or not token.endswith(base.suffix)
+    return base.continues_word(token) or not token.endswith(base.suffix)
 
 
 def _longest_pieces(token: str, base: Tokenizer) -> list[int]:

@@ -17,7 +17,7 @@ def changed_roles(base: Tokenizer, result: Tokenizer) -> dict[str, int | None]:
         return {}
     origins, changed = base_ids(base, result), {}
     for role in _ROLES:
-        old, new = (one.ids.get(one.config.get(role) or "") for one in (base, result))
+        old, new = (one.role_id(role) for one in (base, result))
         if adoption(base, result):
             # BERT's config has no eos, whichever tokenizer it has.
             if old is not None or (new is not None and role in _ROLES[:3]):

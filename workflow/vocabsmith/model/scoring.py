@@ -36,8 +36,8 @@ def decode_alike(base: Tokenizer, result: Tokenizer, texts: Sequence[str]) -> bo
 def start_id(tokenizer: Tokenizer) -> int:
     """The token that goes before a text, so that its first token can be predicted too."""
     for role in ("bos_token", "cls_token", "eos_token"):
-        if tokenizer.config.get(role) in tokenizer.ids:
-            return tokenizer.ids[tokenizer.config[role]]
+        if (found := tokenizer.role_id(role)) is not None:
+            return found
     return next((ids[-1] for ids in Encoder.of(tokenizer).encode(["\n", "."]) if ids), 0)
 
 

@@ -19,9 +19,9 @@ def texts_of(tokenizer: Tokenizer, token: str, *, is_marked: bool) -> list[bytes
     """What a token can stand for, the likeliest first. `is_marked` is `marks_spaces`."""
     if is_marked or token in tokenizer.added_tokens:
         return [tokenizer.token_bytes(token)]
-    prefix, suffix = tokenizer.prefix, tokenizer.suffix
-    if prefix and token.startswith(prefix) and token != prefix:
-        return [tokenizer.token_bytes(token.removeprefix(prefix).removesuffix(suffix))]
+    if tokenizer.continues_word(token):
+        return [tokenizer.token_bytes(tokenizer.unmarked(token))]
+    suffix = tokenizer.suffix
     text = tokenizer.token_bytes(token.removesuffix(suffix))
     starts_word = token.endswith(suffix) and token[:1].isalnum() and not _is_ideograph(token[:1])
     return [b" " + text, text] if starts_word else [text, b" " + text]

@@ -69,6 +69,10 @@ class Tokenizer:
         return frozenset(token.content for token in self.added if token.special)
 
     @cached_property
+    def special_ids(self) -> frozenset[int]:
+        return frozenset(self.ids[token] for token in self.special_tokens)
+
+    @cached_property
     def referenced_tokens(self) -> frozenset[str]:
         """Tokens that the post-processor, the padding, the model or a role names."""
         stored = [token for _, token, _ in stored_ids(self.post_processor, self.padding)]
@@ -88,6 +92,14 @@ class Tokenizer:
     @property
     def unknown(self) -> str | None:
         return self.model.get("unk_token")
+
+    @property
+    def unknown_id(self) -> int | None:
+        return self.ids.get(self.unknown) if self.unknown else None
+
+    def role_id(self, role: str) -> int | None:
+        """The id of the token that has a role such as `eos_token`."""
+        return self.ids.get(token) if (token := self.config.get(role)) else None
 
     @cached_property
     def prefix(self) -> str:
@@ -154,6 +166,12 @@ class Tokenizer:
         """The token that a merge makes."""
         return left + right[len(self.prefix) :]
 
+    def continues_word(self, token: str) -> bool:
+        return bool(self.prefix) and token.startswith(self.prefix) and token != self.prefix
+
+    def unmarked(self, token: str) -> str:
+        return token.removeprefix(self.prefix).removesuffix(self.suffix)
+
     def token_bytes(self, token: str) -> bytes:
         """The text that a token stands for. A WordPiece token keeps its ##."""
         if token in self.added_tokens:
@@ -167,6 +185,9 @@ class Tokenizer:
     def readable(self, token: str) -> str:
         """A token as people read it: " café", not "ĠcafÃ©". A stray byte shows as \\xNN."""
         return self.token_bytes(token).decode(errors="backslashreplace")
+
+    def readable_at(self, token_id: int) -> str:
+        return self.readable(self.tokens[token_id])
 
     def with_tokens(self, tokens: Iterable[str]) -> Self:
         """The same tokenizer with these tokens, in this order. Merges and added tokens that lose

@@ -184,7 +184,7 @@ def _kept_ids_check(before: Subject, after: Subject, texts: Sequence[str]) -> Ch
             detail = f"Id {old.ids[was]:,} was {was!r}, and is now {now!r}."
             return Check.failure(name, len(old), detail, old.readable(was))
     dropped = set(new.dropped_ids)
-    spellings = [old.readable(old.tokens[i]) for i in new.dropped_ids]
+    spellings = [old.readable_at(i) for i in new.dropped_ids]
     placeholders = [new.tokens[i] for i in new.dropped_ids[:100]]
     return check_texts(
         name,

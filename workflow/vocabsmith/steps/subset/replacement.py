@@ -44,7 +44,7 @@ def word_tokens(tokenizer: Tokenizer, texts: list[str], setting: str) -> list[st
             forms = [found[0] for found in (spaced, alone) if len(found) == 1] + [word]
             if not (known := [form for form in forms if form in tokenizer.ids]):
                 ids = Encoder.of(tokenizer).encode([bare])[0]
-                pieces = [tokenizer.readable(tokenizer.tokens[i]) for i in ids]
+                pieces = [tokenizer.readable_at(i) for i in ids]
                 raise VocabsmithError(
                     f"{setting}: {bare!r} has no token of its own (it is {pieces}), and "
                     "dropped: replace keeps only whole words. Remove it, or use dropped: split."

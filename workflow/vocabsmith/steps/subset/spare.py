@@ -50,7 +50,7 @@ def corpus_scripts(base: Tokenizer, counts: Mapping[str, int]) -> set[str]:
 
 def _scripts(base: Tokenizer, token: str) -> Iterator[str]:
     """That of each letter."""
-    bare = token.removeprefix(base.prefix).removesuffix(base.suffix)
+    bare = base.unmarked(token)
     return filter(None, map(_script, base.token_bytes(bare).decode(errors="replace")))
 
 

@@ -28,7 +28,7 @@ def list_checks(
     entries = [token for token, reason in reasons.items() if reason == LISTED]
     if split == "sentencepiece":
         return _piece_checks(tokenizer, entries, encoder)
-    ids, prefix = {entry: i for i, entry in enumerate(entries)}, tokenizer.prefix
+    ids = {entry: i for i, entry in enumerate(entries)}
     space = space_entry(tokenizer)
 
     def text_of(run: list[str]) -> str:
@@ -37,19 +37,19 @@ def list_checks(
 
     rows = encoder.encode([text_of([entry]) for entry in entries])
     # The text "##s" may match its entry, but that is not where the entry occurs.
-    alone = [e for e in entries if e in tokenizer.added_tokens or not _continues(e, prefix)]
+    alone = [e for e in entries if e in tokenizer.added_tokens or not tokenizer.continues_word(e)]
     found = {e: (text_of([e]), [ids[e]]) for e in alone if rows[ids[e]] == [ids[e]]}
     # BERT's lists have a ## form of every character, even of those that never continue a word.
     idle = _never_continuing(tokenizer, entries)
     neighbours = sorted(
-        (e for e in found if e not in tokenizer.added_tokens and not _continues(e, prefix)),
+        (e for e in found if e not in tokenizer.added_tokens and not tokenizer.continues_word(e)),
         key=lambda entry: (len(entry), entry),
     )
     # A long neighbour is unlikely to start another entry; a short one suits a pattern.
     half = _NEIGHBOURS_TRIED // 2
     for other in dict.fromkeys([*neighbours[: -half - 1 : -1], *neighbours[:half]]):
         lost = [entry for entry in entries if entry not in found and entry not in idle]
-        trials = [(e, run) for e in lost for run in _contexts(e, other, prefix, split)]
+        trials = [(e, run) for e in lost for run in _contexts(tokenizer, e, other, split)]
         if not trials:
             break
         texts = [text_of(run) for _, run in trials]
@@ -61,7 +61,7 @@ def list_checks(
 
 def list_coverage(tokenizer: Tokenizer, words: pa.Table) -> Json:
     """The commonest pieces of the corpus that become unknown, and the entries never used."""
-    encoder, unknown = WordEncoder(tokenizer), tokenizer.ids.get(tokenizer.unknown or "")
+    encoder, unknown = WordEncoder(tokenizer), tokenizer.unknown_id
     used = {tokenizer.ids[token] for token in added_counts(words) if token in tokenizer.ids}
     uncovered: list[tuple[str, int]] = []
     for batch in batches(words):
@@ -100,7 +100,7 @@ def _piece_checks(tokenizer: Tokenizer, entries: list[str], encoder: Encoder) ->
     # Each twice, so that the space between two words is tested too.
     words = (tokenizer.readable(piece).strip() for piece in pieces)
     texts = [f"{word} {word}" for word in dict.fromkeys(words) if word]
-    unknown = tokenizer.ids[str(tokenizer.unknown)]
+    unknown = tokenizer.unknown_id
     samples = [
         pair for pair in zip(texts, encoder.encode(texts), strict=True) if unknown not in pair[1]
     ]
@@ -120,10 +120,6 @@ def _shortened(piece: str) -> str:
     return piece if len(piece) <= _LONGEST_PIECE_SHOWN else piece[:_LONGEST_PIECE_SHOWN] + "…"
 
 
-def _continues(entry: str, prefix: str) -> bool:
-    return bool(prefix) and entry.startswith(prefix) and entry != prefix
-
-
 def _never_continuing(tokenizer: Tokenizer, entries: list[str]) -> set[str]:
     """Pieces such as ##山, where 山 is listed too and the front end always cuts it off."""
     prefix = tokenizer.prefix
@@ -132,10 +128,10 @@ def _never_continuing(tokenizer: Tokenizer, entries: list[str]) -> set[str]:
     return {prefix + t for t, (words, _) in zip(twins, splits, strict=True) if words[:1] == ["a"]}
 
 
-def _contexts(entry: str, other: str, prefix: str, split: str) -> list[list[str]]:
+def _contexts(tokenizer: Tokenizer, entry: str, other: str, split: str) -> list[list[str]]:
     """Runs of entries for one that cannot stand alone: a piece that continues a word, or one that
     a pattern matches only beside something."""
-    if _continues(entry, prefix):
+    if tokenizer.continues_word(entry):
         return [[other, entry]]
     return [[other, entry], [entry, other], [other, entry, other]] if split == "regex" else []
 

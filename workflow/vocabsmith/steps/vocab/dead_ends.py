@@ -15,12 +15,11 @@ _SHOWN = 3
 def dead_end_notes(tokenizer: Tokenizer, entries: Sequence[str]) -> list[str]:
     pairs = list(islice(_risky_pairs(entries, tokenizer.prefix), _MOST_TRIED))
     texts = [tokenizer.merged(first, second) for first, second in pairs]
-    unknown = tokenizer.ids[str(tokenizer.unknown)]
     rows = Encoder.of(tokenizer).encode(texts) if texts else []
     stuck = {
         text: pair
         for text, pair, ids in zip(texts, pairs, rows, strict=True)
-        if unknown in ids and tokenizer.unknown not in pair
+        if tokenizer.unknown_id in ids and tokenizer.unknown not in pair
     }
     if not stuck:
         return []
