@@ -47,7 +47,7 @@ def field_check(
 
 
 def _values(file: Gguf) -> Json:
-    return vocabulary.with_defaults({key: held.value for key, held in file.fields.items()})
+    return vocabulary.with_defaults(file.values)
 
 
 def _frames_alike(fields: Json, tokenizer: Tokenizer) -> bool:

@@ -9,7 +9,7 @@ from vocabsmith.checks.reloading import reload_check
 from vocabsmith.checks.runtime_check import import_check
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
-from vocabsmith.model.config_ids import size_fields
+from vocabsmith.model.config_ids import stated_rows
 from vocabsmith.tokenizer.components import part_types
 from vocabsmith.tokenizer.encoder import Encoder, WordEncoder
 from vocabsmith.tokenizer.faults import Finding, effective_ids, family_of
@@ -50,7 +50,7 @@ def inspect_folder(path: Path, label: str, text: str | None = None) -> Inspectio
         if not faults:
             raise
         return Inspection(summary, faults)
-    rows = min((section[key] for section, key in size_fields(saved.model_config)), default=None)
+    rows = min(stated_rows(saved.model_config), default=None)
     warnings = [] if faults else _warnings(path, saved, tokenizer, encoder)
     # With holes or shared ids, a token's place in `tokenizer` is not its id.
     skipped = _names(faults) | (_BY_PLACE if _MISNUMBERED & _names(faults) else set())

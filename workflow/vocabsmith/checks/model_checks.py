@@ -234,6 +234,5 @@ def _output(model: Any, ids: list[int]) -> Any:
     if model.config.is_encoder_decoder and hasattr(model.base_model, "decoder"):
         start = getattr(model.config, "decoder_start_token_id", None)
         inputs["decoder_input_ids"] = ids if start is None else [start, *ids[:-1]]
-    return model(**{key: torch.tensor([row], device=model.device) for key, row in inputs.items()})[
-        0
-    ]
+    batch = {key: torch.tensor([row], device=model.device) for key, row in inputs.items()}
+    return model(**batch)[0]

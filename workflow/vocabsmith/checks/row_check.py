@@ -2,18 +2,15 @@
 
 import filecmp
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vocabsmith.checks.check import Check
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.checkpoint import FLOAT_TYPES, Checkpoint, Tensor
-from vocabsmith.model.configs import Configs
 from vocabsmith.model.files import CONFIG
+from vocabsmith.model.folder import ModelFolder
 from vocabsmith.model.pieces import new_token_pieces
-from vocabsmith.model.tables import Table, find_tables
 from vocabsmith.tokenizer.faults import and_more
 from vocabsmith.tokenizer.respelling import marks_spaces
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -29,16 +26,16 @@ def new_rows_check(
     if token := _misspelt(base, result, pieces):
         return Check.failure(name, len(pieces), f"The pieces of {token!r} do not spell it.", token)
     try:
-        before, after = _tables(source), _tables(model)
+        before, after = ModelFolder(source).tables, ModelFolder(model).tables
     except VocabsmithError as error:
         return Check.not_run(name, str(error))
     for table_name, table in after.items():
-        rows = _rows(table)[list(pieces)].astype(np.float64)
+        rows = table.read()[list(pieces)].astype(np.float64)
         is_wrong, problem = ~np.isfinite(rows).all(axis=1), "is not finite"
         if not is_wrong.any() and is_tuned and table.is_input:
             is_wrong, problem = ~rows.any(axis=1), "is all zeros"
         elif not (is_wrong.any() or is_tuned):
-            old = _rows(before[table_name])
+            old = before[table_name].read()
             known = [[piece for piece in found if piece < len(old)] for found in pieces.values()]
             centre = None if all(known) else old.mean(axis=0, dtype=np.float64)
             means = np.array(
@@ -98,14 +95,3 @@ def _misspelt(base: Tokenizer, result: Tokenizer, pieces: dict[int, list[int]]) 
             if spelt.replace(mark, b" ") != result.token_bytes(token).replace(mark, b" "):
                 return result.readable(token)
     return None
-
-
-def _tables(folder: Path) -> dict[str, Table]:
-    configs, label = Configs.read(folder, str(folder)), str(folder)
-    return find_tables(
-        Checkpoint.open(folder, label).tensors, configs.model, configs.rows(label), label
-    )
-
-
-def _rows(table: Table) -> NDArray[Any]:
-    return table.tensor.read().swapaxes(0, table.axis).reshape(table.rows, -1)

@@ -7,6 +7,7 @@ import json
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -46,11 +47,7 @@ class Tensor:
 
     def read(self) -> NDArray[Any]:
         """The values of a floating-point tensor."""
-        content, position = np.empty(self.size, np.uint8), 0
-        for block in self.blocks():
-            content[position : position + len(block)] = np.frombuffer(block, np.uint8)
-            position += len(block)
-        return content.view(FLOAT_TYPES[self.dtype]).reshape(self.shape)
+        return joined(self.blocks(), self.size).view(FLOAT_TYPES[self.dtype]).reshape(self.shape)
 
 
 @dataclass(frozen=True)
@@ -118,21 +115,27 @@ def _read_header(path: Path, label: str) -> tuple[Json | None, list[Tensor]]:
     tensors = []
     for name, entry in sorted(header.items(), key=lambda item: item[1]["data_offsets"]):
         start, end = entry["data_offsets"]
-        blocks = _stored_blocks(path, 8 + length + start, end - start)
+        blocks = partial(stored_blocks, path, 8 + length + start, end - start)
         tensors.append(
             Tensor(name, path.name, entry["dtype"], tuple(entry["shape"]), end - start, blocks)
         )
     return metadata, tensors
 
 
-def _stored_blocks(path: Path, start: int, size: int) -> Callable[[], Iterator[bytes]]:
-    def blocks() -> Iterator[bytes]:
-        with path.open("rb") as stream:
-            stream.seek(start)
-            for done in range(0, size, _BLOCK_BYTES):
-                yield stream.read(min(_BLOCK_BYTES, size - done))
+def stored_blocks(path: Path, start: int, size: int) -> Iterator[bytes]:
+    with path.open("rb") as stream:
+        stream.seek(start)
+        for done in range(0, size, _BLOCK_BYTES):
+            yield stream.read(min(_BLOCK_BYTES, size - done))
 
-    return blocks
+
+def joined(blocks: Iterable[bytes], size: int) -> NDArray[np.uint8]:
+    """Unlike `bytes.join`, this never holds the content twice."""
+    content, position = np.empty(size, np.uint8), 0
+    for block in blocks:
+        content[position : position + len(block)] = np.frombuffer(block, np.uint8)
+        position += len(block)
+    return content
 
 
 def _header(tensors: list[Tensor], metadata: Json | None) -> bytes:

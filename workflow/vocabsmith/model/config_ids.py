@@ -61,7 +61,7 @@ class TargetModel:
 
     @classmethod
     def of(cls, model_config: Json, generation_config: Json, base: "Tokenizer") -> Self:
-        rows = max((section[key] for section, key in size_fields(model_config)), default=0)
+        rows = max(stated_rows(model_config), default=0)
         fields = (found for c in (model_config, generation_config) for found in id_fields(c))
         ids = {i for f in fields if f.key == "eos_token_id" for entry in f.entries for i in entry}
         return cls(len(base), rows, [i for i in sorted(ids) if i < len(base)])
@@ -100,6 +100,10 @@ def size_fields(model_config: Json) -> list[tuple[Json, str]]:
         for key in _SIZE_KEYS
         if isinstance(section.get(key), int)
     ]
+
+
+def stated_rows(model_config: Json) -> list[int]:
+    return [section[key] for section, key in size_fields(model_config)]
 
 
 def extra_input_rows(model_config: Json) -> int:
@@ -144,7 +148,7 @@ def _obstacle(config: Json) -> str | None:
             return "it keeps its last tokens in a second table (additional_vocab_size)"
     if "thinker_config" in config:
         return "it is several models in one, which hand each other token ids"
-    if len(sizes := sorted({section[key] for section, key in size_fields(config)})) > 1:
+    if len(sizes := sorted(set(stated_rows(config)))) > 1:
         return f"it has vocabularies of different sizes ({sizes[0]:,} and {sizes[-1]:,})"
     if config.get("share_encoder_decoder_embeddings") is False:
         return "it has separate source and target vocabularies"

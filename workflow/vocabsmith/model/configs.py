@@ -9,7 +9,7 @@ from typing import Self
 from vocabsmith.errors import VocabsmithError, one_line
 from vocabsmith.jsonfiles import Json, read_json, write_json
 from vocabsmith.model.architecture import generates, text_sections
-from vocabsmith.model.config_ids import fixed_tokens, size_fields
+from vocabsmith.model.config_ids import fixed_tokens, size_fields, stated_rows
 from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
 from vocabsmith.model.id_fields import IdField, id_fields, is_id_key, unfamiliar_fields
 from vocabsmith.model.role_ids import changed_roles, stop_ids, stops_of, write_roles
@@ -54,13 +54,12 @@ class Configs:
         return cls(model, generation, frozenset(implied), tied)
 
     def rows(self, label: str) -> int:
-        if not (fields := size_fields(self.model)):
+        if not (stated := stated_rows(self.model)):
             raise VocabsmithError(
                 f"The {CONFIG} of {label} has no vocab_size, so the model does not seem to read "
                 "tokens. Use a text model as the base, or remove weights: true."
             )
-        section, key = fields[0]
-        return int(section[key])
+        return int(stated[0])
 
     def fields(self) -> list[tuple[str, IdField]]:
         """Every field that holds ids, after its file's name."""

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from numpy.typing import NDArray
+
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.checkpoint import FLOAT_TYPES, Tensor
@@ -38,6 +40,10 @@ class Table:
     @property
     def rows(self) -> int:
         return self.tensor.shape[self.axis]
+
+    def read(self) -> NDArray[Any]:
+        """A row for each token, however the tensor lays them out."""
+        return self.tensor.read().swapaxes(0, self.axis).reshape(self.rows, -1)
 
 
 def find_tables(tensors: list[Tensor], config: Json, rows: int, label: str) -> dict[str, Table]:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from vocabsmith.jsonfiles import write_json
 from vocabsmith.model.architecture import text_sections
-from vocabsmith.model.checkpoint import Checkpoint, Tensor
-from vocabsmith.model.configs import Configs
+from vocabsmith.model.checkpoint import Tensor
 from vocabsmith.model.files import CONFIG
-from vocabsmith.model.tables import Table, count_parameters, find_tables
+from vocabsmith.model.folder import ModelFolder
+from vocabsmith.model.tables import Table, count_parameters
 
 _ROWS_PER_BLOCK = 1024
 
@@ -47,11 +47,9 @@ class Tuned:
 
 def write_tuned(model: Path, tuned: Tuned, target: Path) -> None:
     """Write `model` to `target` with these rows and updates."""
-    label = str(model)
-    checkpoint, configs = Checkpoint.open(model, label), Configs.read(model, label)
-    tables = find_tables(checkpoint.tensors, configs.model, configs.rows(label), label)
-    if tuned.unties:
-        tables = _untied(tables, tuned)
+    saved = ModelFolder(model)
+    checkpoint, configs = saved.checkpoint, saved.configs
+    tables = _untied(saved.tables, tuned) if tuned.unties else saved.tables
     stored = {tensor.name: tensor for tensor in checkpoint.tensors}
     stored |= {name: _with_rows(table, tuned) for name, table in tables.items()}
     stored |= {name: _updated(stored[name], update) for name, update in tuned.updates.items()}

@@ -9,13 +9,14 @@ import numpy as np
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.model.architecture import auto_class
 from vocabsmith.model.card import card_metadata, front_matter
-from vocabsmith.model.checkpoint import Checkpoint, Tensor
+from vocabsmith.model.checkpoint import Tensor
 from vocabsmith.model.config_ids import refuse_unsupported
-from vocabsmith.model.configs import Configs, renumbered
+from vocabsmith.model.configs import renumbered
 from vocabsmith.model.files import CARD, CONFIG
+from vocabsmith.model.folder import ModelFolder
 from vocabsmith.model.rows import RowPlan
 from vocabsmith.model.side_files import carry_side_files
-from vocabsmith.model.tables import Table, count_parameters, find_tables
+from vocabsmith.model.tables import Table, count_parameters
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.named_classes import class_defaults, forced_class
 from vocabsmith.tokenizer.roles import role_tokens
@@ -36,12 +37,11 @@ def write_model(
 
     `repository` is the base's id on the Hub, for the card.
     """
-    checkpoint = Checkpoint.open(source, label)
+    model = ModelFolder(source, label)
+    checkpoint = model.checkpoint
     refuse_unsupported(read_json(source / CONFIG), label)
-    configs = Configs.read(source, label)
-    base_rows = configs.rows(label)
-    tables = find_tables(checkpoint.tensors, configs.model, base_rows, label)
-    plan = RowPlan.of(base, result, base_rows, label)
+    configs, tables = model.configs, model.tables
+    plan = RowPlan.of(base, result, configs.rows(label), label)
     edited_configs, notes = renumbered(configs, base, result, plan.rows, label)
     tensors = [
         _gathered(tables[t.name], plan) if t.name in tables else t for t in checkpoint.tensors
@@ -75,11 +75,10 @@ def model_sizes(source: Path, model: Path) -> Json:
     """The `parameters` and `file_bytes` of a base and of its edited copy."""
     sizes: Json = {"parameters": {}, "file_bytes": {}}
     for side, folder in (("base", source), ("result", model)):
-        label = str(folder)
-        checkpoint, configs = Checkpoint.open(folder, label), Configs.read(folder, label)
-        tables = find_tables(checkpoint.tensors, configs.model, configs.rows(label), label)
-        sizes["parameters"][side] = count_parameters(checkpoint.tensors, tables, tied=configs.tied)
-        sizes["file_bytes"][side] = checkpoint.file_bytes(folder)
+        saved = ModelFolder(folder)
+        tensors, tied = saved.checkpoint.tensors, saved.configs.tied
+        sizes["parameters"][side] = count_parameters(tensors, saved.tables, tied=tied)
+        sizes["file_bytes"][side] = saved.checkpoint.file_bytes(folder)
     return sizes
 
 
@@ -103,7 +102,7 @@ def _gathered(table: Table, plan: RowPlan) -> Tensor:
     origins, pieces = plan.for_table(base_rows)
 
     def blocks() -> Iterator[bytes]:
-        values = tensor.read().swapaxes(0, table.axis).reshape(base_rows, -1)
+        values = table.read()
         step = len(origins) if table.axis else _ROWS_PER_BLOCK
         centre = None if all(pieces.values()) else values.mean(axis=0, dtype=np.float64)
         for start in range(0, len(origins), step):

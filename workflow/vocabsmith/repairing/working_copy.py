@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from vocabsmith.jsonfiles import Json
-from vocabsmith.model.config_ids import size_fields
+from vocabsmith.model.config_ids import stated_rows
 from vocabsmith.tokenizer.components import stored_ids
 from vocabsmith.tokenizer.faults import and_more
 from vocabsmith.tokenizer.files import SavedTokenizer
@@ -54,8 +54,7 @@ class WorkingCopy:
     @cached_property
     def rows(self) -> int | None:
         """Of the neighbouring model, if there is one."""
-        sizes = (section[key] for section, key in size_fields(self.saved.model_config))
-        return min(sizes, default=None)
+        return min(stated_rows(self.saved.model_config), default=None)
 
     def stated_ids(self) -> dict[str, list[int]]:
         """Each id that the files state for a token, outside the vocabulary itself."""

@@ -100,11 +100,10 @@ def _from_gguf(file: Path, label: str, own: Path) -> tuple[Json, Json]:
     from vocabsmith.runtimes.llama_cpp.gguf_file import Gguf
     from vocabsmith.runtimes.llama_cpp.reading import vocabulary_spec
 
-    fields = {
-        k: held for k, held in Gguf.read(file, label).fields.items() if not k.startswith("split.")
-    }
-    found = vocabulary_spec({key: held.value for key, held in fields.items()}, label)
-    Gguf(fields, []).write(own / EXPORTS["gguf"].files[0])
+    fields = Gguf.read(file, label).fields
+    vocabulary = Gguf({k: held for k, held in fields.items() if not k.startswith("split.")}, [])
+    found = vocabulary_spec(vocabulary.values, label)
+    vocabulary.write(own / EXPORTS["gguf"].files[0])
     return found
 
 

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64
 
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.model.checkpoint import Checkpoint
-from vocabsmith.model.configs import Configs
+from vocabsmith.model.folder import ModelFolder
 from vocabsmith.model.rows import RowPlan
-from vocabsmith.model.tables import Table, find_tables
+from vocabsmith.model.tables import Table
 from vocabsmith.tokenizer.id_map import NO_ID
 
 Side: TypeAlias = Literal["input", "output", "bias"]
@@ -34,13 +33,8 @@ class ResultModel:
 
     @cached_property
     def _tables(self) -> dict[Side, Table]:
-        label = str(self.folder)
-        configs, tensors = (
-            Configs.read(self.folder, label),
-            Checkpoint.open(self.folder, label).tensors,
-        )
         found: dict[Side, Table] = {}
-        for table in find_tables(tensors, configs.model, configs.rows(label), label).values():
+        for table in ModelFolder(self.folder).tables.values():
             is_bias = table.tensor.elements == table.rows
             found.setdefault("input" if table.is_input else "bias" if is_bias else "output", table)
         tied = found.get("input") or found["output"]
@@ -50,7 +44,7 @@ class ResultModel:
         """By id; empty for a table that the model lacks."""
         if not (wanted := list(ids)) or (table := self._tables.get(side)) is None:
             return {}
-        values = table.tensor.read().swapaxes(0, table.axis).reshape(table.rows, -1)
+        values = table.read()
         return {row: values[row].astype(np.float32) for row in wanted if row < table.rows}
 
     def has_tuned_head(self, plan: RowPlan) -> bool:
@@ -95,10 +89,8 @@ def require_same_layers(source: Path, model: Path) -> None:
 
 def _layers(folder: Path) -> Iterable[tuple[str, int]]:
     """Each tensor that is not a table, with its checksum."""
-    label = str(folder)
-    configs, tensors = Configs.read(folder, label), Checkpoint.open(folder, label).tensors
-    tables = find_tables(tensors, configs.model, configs.rows(label), label)
-    for tensor in (tensor for tensor in tensors if tensor.name not in tables):
+    model = ModelFolder(folder)
+    for tensor in (t for t in model.checkpoint.tensors if t.name not in model.tables):
         checksum = xxh3_64()
         for block in tensor.blocks():
             checksum.update(block)

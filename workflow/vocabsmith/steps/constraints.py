@@ -7,7 +7,7 @@ from typing import Self
 
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.jsonfiles import read_json
-from vocabsmith.model.config_ids import fixed_tokens, needed_tokens, size_fields
+from vocabsmith.model.config_ids import fixed_tokens, needed_tokens, stated_rows
 from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -46,7 +46,7 @@ def read_constraints(files: dict[str, Path], base: Tokenizer) -> Constraints:
     model, generation = (
         read_json(files[name]) if name in files else {} for name in (CONFIG, GENERATION_CONFIG)
     )
-    rows = next((section[key] for section, key in size_fields(model)), None)
+    rows = next(iter(stated_rows(model)), None)
     needed = sorted(needed_tokens(model, generation, base))
     return Constraints(fixed_tokens(model, base), needed, rows, len(base))
 

@@ -5,6 +5,7 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 import torch
+from torch.nn.functional import normalize
 
 from vocabsmith.model.loading import context_length
 from vocabsmith.model.scoring import start_id
@@ -76,6 +77,12 @@ class FrozenModel:
         """Per new token, the mean row of that part of its pieces; of all, if it is empty."""
         means = [table[found[part] or found].float().mean(0) for found in self.pieces]
         return torch.stack(means) if means else table[:0].float()
+
+    def piece_features(self, table: torch.Tensor) -> torch.Tensor:
+        """Per new token, what a step that all of them share is learnt from: the rows of its first
+        and last pieces, and a constant."""
+        ends = torch.cat([self.piece_means(table, end) for end in (slice(1), slice(-1, None))], 1)
+        return torch.cat([normalize(ends - ends.mean(0)) * 3, torch.ones_like(ends[:, :1])], 1)
 
     def logits(self, ids: torch.Tensor) -> torch.Tensor:
         """For the base's `ids`."""

@@ -44,8 +44,7 @@ def fit_input_rows(
     # steps taken along the directions in which the base's rows vary.
     means = frozen.piece_means(table, slice(None))
     directions = symmetric_power(torch.cov(table[:: len(table) // 16_000 + 1].float().T), 0.5)
-    ends = torch.cat([frozen.piece_means(table, end) for end in (slice(1), slice(-1, None))], 1)
-    features = torch.cat([normalize(ends - ends.mean(0)) * 3, torch.ones_like(ends[:, :1])], 1)
+    features = frozen.piece_features(table)
     own = torch.zeros_like(means, requires_grad=True)
     shared = means.new_zeros((features.shape[1], means.shape[1]), requires_grad=True)
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import torch
-from torch.nn.functional import normalize
 
 from vocabsmith.model.tuning.frozen import FrozenModel
 from vocabsmith.model.tuning.head import Rows
@@ -33,10 +32,7 @@ class TrainableTable:
         self._rows = None if constant is None else Rows(self._start)
         self._places = torch.full((len(self._start),), -1, device=free.device)
         self._places[free] = torch.arange(len(free), device=free.device)
-        ends = torch.cat([frozen.piece_means(table, end) for end in (slice(1), slice(-1, None))], 1)
-        self._features = torch.cat(
-            [normalize(ends - ends.mean(0)) * 3, torch.ones_like(ends[:, :1])], 1
-        )
+        self._features = frozen.piece_features(table)
         width, new = table.shape[1], len(frozen.new_ids)
         shapes = (new, width), (len(free) - new, width), (2 * width + 1, width), (len(free), 1)
         self._new, self._old, self._shared, self._offsets = (

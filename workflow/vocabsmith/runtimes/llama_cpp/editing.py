@@ -127,7 +127,7 @@ def _id_fields(source: Gguf, base: Tokenizer, result: Tokenizer, notes: list[str
     """None for a field that has to go."""
     moved = dict(enumerate(result_ids(base, result).tolist()))
     # The file may leave some to llama.cpp, whose defaults hold only for the base's order.
-    stated = vocabulary.with_defaults({key: held.value for key, held in source.fields.items()})
+    stated = vocabulary.with_defaults(source.values)
     old = {
         key: value
         for key, value in stated.items()

@@ -1,7 +1,7 @@
 """GGUF files, read and written a tensor at a time."""
 
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,10 +12,10 @@ from gguf import GGMLQuantizationType, GGUFEndian, GGUFValue, GGUFValueType, GGU
 from numpy.typing import NDArray
 
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.model.checkpoint import joined, stored_blocks
 from vocabsmith.workarounds import gguf_reader
 
 ARCHITECTURE = "general.architecture"
-_BLOCK_BYTES = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,7 @@ class Tensor:
 
     def rows(self) -> NDArray[np.uint8]:
         """The bytes of each row. A quantised block never spans two."""
-        content, position = np.empty(self.nbytes, np.uint8), 0
-        for block in self.blocks():
-            content[position : position + len(block)] = np.frombuffer(block, np.uint8)
-            position += len(block)
-        return content.reshape(self.shape[0], -1)
+        return joined(self.blocks(), self.nbytes).reshape(self.shape[0], -1)
 
     def tofile(self, file: BinaryIO) -> None:
         """All that the library's writer asks of an array."""
@@ -67,11 +63,15 @@ class Gguf:
                 tensor.tensor_type,
                 tuple(tensor.shape.tolist()[::-1]),
                 tensor.n_bytes,
-                partial(_blocks, path, tensor.data_offset, tensor.n_bytes),
+                partial(stored_blocks, path, tensor.data_offset, tensor.n_bytes),
             )
             for tensor in reader.tensors
         ]
         return cls(fields, tensors)
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return {key: held.value for key, held in self.fields.items()}
 
     def get(self, key: str, default: Any = None) -> Any:
         return self.fields[key].value if key in self.fields else default
@@ -99,10 +99,3 @@ def field(value: Any) -> GGUFValue:
         return GGUFValue(value, GGUFValueType.ARRAY)
     kind = GGUFValueType.UINT32 if type(value) is int else GGUFValueType.get_type(value)
     return GGUFValue(value, kind)
-
-
-def _blocks(path: Path, start: int, size: int) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        file.seek(start)
-        for position in range(0, size, _BLOCK_BYTES):
-            yield file.read(min(_BLOCK_BYTES, size - position))

@@ -29,7 +29,7 @@ def find_tables(source: Gguf, label: str) -> dict[str, Tensor]:
             f"{label} has no {EMBEDDINGS}, so it holds no model. For the vocabulary alone, write "
             "gguf: true."
         )
-    numbers = [held.value for key, held in source.fields.items() if "vocab" not in key]
+    numbers = [value for key, value in source.values.items() if "vocab" not in key]
     for tensor in source.tensors:
         # A layer can be as wide as the vocabulary is long.
         is_layer = rows in numbers and not any(word in tensor.name for word in ("embd", "nextn"))
