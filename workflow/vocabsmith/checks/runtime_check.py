@@ -10,7 +10,6 @@ from vocabsmith.checks.check import AWKWARD_TEXTS, Check, ReportPart
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.runtimes.importing import own_file
 from vocabsmith.runtimes.runtime import Caveat, FileRuntime
-from vocabsmith.runtimes.sentencepiece_files import SentencePiece, piece_names
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -86,8 +85,7 @@ def import_check(folder: Path, base: Tokenizer, held_out: Sequence[str]) -> Repo
     if (found := own_file(folder)) is None:
         return ReportPart()
     runtime, file = found
-    names = piece_names(file) if isinstance(runtime, SentencePiece) else []
-    pair = Pair(base, runtime, file, [base.ids.get(name, -1) for name in names])
+    pair = Pair(base, runtime, file, [base.ids.get(name, -1) for name in runtime.own_order(file)])
     caveats = list(runtime.caveats(base))
     return _verdict(
         "import", "the base's", pair, caveats, lambda t: [True] * len(t), held_out, is_limited=True

@@ -102,3 +102,16 @@ class Context:
             f"{setting} is inside a folder that this run rewrites. Copy it elsewhere; or, for a "
             "base, name the entry instead of its folder."
         )
+
+    def download(self, title: str, pinned: Json, names: list[str], gigabytes: float) -> str:
+        """The path of a folder with these files of a Hub model. `pinned` has its `repository`
+        and `commit`."""
+        job = self.graph.add(
+            "hub.download_model",
+            f"Downloading {title}",
+            {**pinned, "names": names},
+            code=(),  # No upgrade fetches it again.
+            gigabytes=gigabytes,
+            is_local=True,
+        )
+        return job / "model"

@@ -12,9 +12,8 @@ from vocabsmith.checks.runtime_check import Pair, export_check
 from vocabsmith.corpus.sample import read_samples
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json, write_record
-from vocabsmith.runtimes.json_readers import TransformersJs
 from vocabsmith.runtimes.source_model import ResultModel, not_the_base, require_same_layers
-from vocabsmith.runtimes.table import EXPORTS, nearest
+from vocabsmith.runtimes.table import EXPORTS, nearest, runtime_of
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.id_map import adoption
 from vocabsmith.tokenizer.loading import load_tokenizer, reload_tokenizer
@@ -34,8 +33,9 @@ def refuse_inexact(
     *,
     is_final: bool = True,
 ) -> None:
-    """`first` is given where a source holds it. The runtime then takes that kind of tokenizer."""
-    runtime = EXPORTS.get(setting) or TransformersJs()
+    """`first` is the tokenizer in the export's source, if there is one. That file shows that the
+    runtime takes such a tokenizer, so a result like it passes even where `first` would not."""
+    runtime = runtime_of(setting)
     is_as_source = (
         first and ancestor and first.tokens == ancestor.tokens and first.kind == result.kind
     )
@@ -65,9 +65,8 @@ def require_onnx_source(file: Path, first: Tokenizer, original: Path, label: str
     refuse_unsupported(configs.model, "the base")
     model = onnx_files.load(file, label, with_data=False)
     width = onnx_files.embeddings(model, configs.rows("the base"), label).dims[1]
-    if (
-        stated := [configs.model[k] for k in _WIDTHS if configs.model.get(k)]
-    ) and width not in stated:
+    stated = [configs.model[key] for key in _WIDTHS if configs.model.get(key)]
+    if stated and width not in stated:
         raise not_the_base(label, f"its rows have {width:,} values, not {stated[0]:,}")
 
 
@@ -214,12 +213,11 @@ def _require_same_tokens(path: Path, base: Tokenizer, label: str) -> None:
     """An ONNX file has no tokens, but the tokenizer that came with it does."""
     folders = [path.parent, *[path.parent.parent] * (path.parent.name == "onnx")]
     if file := next(filter(Path.is_file, (one / "tokenizer.json" for one in folders)), None):
-        pairs = enumerate(zip(load_tokenizer(file).tokens, base.tokens, strict=False))
-        if wrong := next(
-            ((i, theirs, ours) for i, (theirs, ours) in pairs if theirs != ours), None
-        ):
-            cause = "in the tokenizer beside it, token {:,} is {!r}, where the base has {!r}"
-            raise not_the_base(label, cause.format(*wrong))
+        pairs = zip(load_tokenizer(file).tokens, base.tokens, strict=False)
+        for i, (theirs, ours) in enumerate(pairs):
+            if theirs != ours:
+                cause = f"token {i:,} is {theirs!r}, where the base has {ours!r}"
+                raise not_the_base(label, f"in the tokenizer beside it, {cause}")
 
 
 def _sizes(before: list[Path], after: list[Path]) -> Json:

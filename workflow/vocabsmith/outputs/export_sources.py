@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from vocabsmith.cache.store import Fingerprint
 from vocabsmith.config.export import Source
 from vocabsmith.errors import VocabsmithError, suggestion
+from vocabsmith.hub import Repository
 from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.context import Context
 from vocabsmith.locating import hub_file
@@ -17,6 +18,8 @@ _GUESSED_GIGABYTES = 8.0
 
 @dataclass(frozen=True)
 class SourceFile:
+    label: str
+    """As the config names it."""
     name: str
     """Within its folder."""
     record: Json
@@ -29,55 +32,54 @@ class SourceFile:
 
 
 def find_source(context: Context, asked: Source, origin: Origin) -> SourceFile:
-    name = str(asked.source)
-    places = [context.root, *filter(None, [origin.folder])]
-    if path := next((p for p in (place / user_path(name) for place in places) if p.exists()), None):
-        if asked.given("revision"):
-            raise VocabsmithError(f"{path} is on disk, so it has no revision. Remove revision.")
-        if path.is_dir():
-            raise VocabsmithError(f"{path} is a folder. Name the model's file in it.")
-        names = _with_data(path.name, [file.name for file in path.parent.iterdir()])
-        files = context.fingerprints([path.parent / one for one in names], name)
-        record = {"path": str(path), "sha256": files[0].sha256}
-        return SourceFile(
-            path.name, record, sum(f.size for f in files) / 1e9, None, path.parent, files
-        )
-    beside: list[str] = []
-    found = hub_file(name)
+    label = str(asked.source)
+    paths = (place / user_path(label) for place in (context.root, origin.folder) if place)
+    if path := next(filter(Path.exists, paths), None):
+        return _local_source(context, asked, path)
+
+    name, repository, file = _on_hub(context, asked, origin)
+    pinned = {"repository": name, "commit": repository.commit}
+    names = _with_data(file, repository.files)
+    # An ONNX file has no tokens to tell whose it is.
+    names += ["tokenizer.json"] * (file.endswith(".onnx") and "tokenizer.json" in repository.files)
+    gigabytes = origin.gigabytes or _GUESSED_GIGABYTES
+    stored = context.download(f"{name}/{file}", pinned, names, gigabytes)
+    return SourceFile(label, file, {**pinned, "file": file}, gigabytes, stored)
+
+
+def _local_source(context: Context, asked: Source, path: Path) -> SourceFile:
+    if asked.given("revision"):
+        raise VocabsmithError(f"{path} is on disk, so it has no revision. Remove revision.")
+    if path.is_dir():
+        raise VocabsmithError(f"{path} is a folder. Name the model's file in it.")
+    label = str(asked.source)
+    names = _with_data(path.name, [file.name for file in path.parent.iterdir()])
+    files = context.fingerprints([path.parent / name for name in names], label)
+    record = {"path": str(path), "sha256": files[0].sha256}
+    gigabytes = sum(file.size for file in files) / 1e9
+    return SourceFile(label, path.name, record, gigabytes, folder=path.parent, files=files)
+
+
+def _on_hub(context: Context, asked: Source, origin: Origin) -> tuple[str, Repository, str]:
+    """The repository's name, what it holds, and the file in it. The base's own comes first."""
+    label = str(asked.source)
+    elsewhere, beside = hub_file(label), []
     if origin.repository:
-        wanted = None if found else name
+        wanted = None if elsewhere else label
         repository = context.remotes.repository(*origin.repository, "model", file=wanted)
-        if name in (beside := repository.files):
-            return _download(context, origin.repository[0], repository.commit, name, beside, origin)
-    if not found:
+        if label in (beside := repository.files):
+            return origin.repository[0], repository, label
+    if not elsewhere:
         raise VocabsmithError(
-            f"there is no file {name!r}, here or beside the base.{_advice(name, beside)} "
+            f"there is no file {label!r}, here or beside the base.{_advice(label, beside)} "
             "For a file in another Hub repository, write owner/name/file."
         )
-    repository = context.remotes.repository(found[0], asked.revision, "model", file=found[1])
-    if found[1] not in repository.files:
-        advice = _advice(found[1], repository.files)
-        raise VocabsmithError(f"the Hub model {found[0]} has no {found[1]}.{advice}")
-    return _download(context, found[0], repository.commit, found[1], repository.files, origin)
-
-
-def _download(
-    context: Context, repository: str, commit: str, name: str, available: list[str], origin: Origin
-) -> SourceFile:
-    pinned = {"repository": repository, "commit": commit}
-    names = _with_data(name, available)
-    # An ONNX file has no tokens to tell whose it is.
-    names += ["tokenizer.json"] * (name.endswith(".onnx") and "tokenizer.json" in available)
-    gigabytes = origin.gigabytes or _GUESSED_GIGABYTES
-    job = context.graph.add(
-        "hub.download_model",
-        f"Downloading {repository}/{name}",
-        {**pinned, "names": names},
-        code=(),  # No upgrade fetches it again.
-        gigabytes=gigabytes,
-        is_local=True,
-    )
-    return SourceFile(name, {**pinned, "file": name}, gigabytes, job / "model")
+    name, file = elsewhere
+    repository = context.remotes.repository(name, asked.revision, "model", file=file)
+    if file not in repository.files:
+        advice = _advice(file, repository.files)
+        raise VocabsmithError(f"the Hub model {name} has no {file}.{advice}")
+    return name, repository, file
 
 
 def _with_data(name: str, available: list[str]) -> list[str]:

@@ -1,10 +1,8 @@
 """`export`: the result in other runtimes' formats, each checked in its own runtime."""
 
-import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from vocabsmith.config.export import Export
 from vocabsmith.config.reorder import Reorder
@@ -41,7 +39,7 @@ class Exports(Output):
 def _add_jobs(
     materials: Materials, setting: str, source: SourceFile | None, planned: Planned
 ) -> None:
-    from vocabsmith.runtimes.table import EXPORTS
+    from vocabsmith.runtimes.table import EXPORTS, runtime_of
 
     origin, result = materials.origin, materials.tokenizers["result"]
     samples = materials.samples("held_out", None)
@@ -53,16 +51,14 @@ def _add_jobs(
             own | ({"file": source.name} if source else {"setting": setting}),
             {"ancestor": origin.outline.ancestor, "result": result, **inputs},
             gigabytes=source.gigabytes if source else 0,
-            context={"source": source.folder, "label": _label(materials, setting)}
-            if source
-            else {},
+            context={"source": source.folder, "label": source.label} if source else {},
             user_files=source.files if source else [],
         )
         planned.report_parts.append((["exports", setting], job / "report_part.json"))
         return job / "export"
 
     # Installing llama.cpp, or another build of it, runs its checks again.
-    program = {"program": _llama_cpp_build() if setting == "gguf" else None}
+    program = {"program": runtime_of(setting).build()}
     weights = {"first": origin.tokenizer, "model": materials.made.get("model")}
     weights["source"] = source.stored if source else None
     if source is None:
@@ -80,22 +76,11 @@ def _add_jobs(
     planned.published |= {f"export/{name}": f"{folder}/{name}" for name in names}
 
 
-def _label(materials: Materials, setting: str) -> str:
-    assert materials.entry.export is not None
-    return str(materials.entry.export.sources[setting].source)
-
-
-def _llama_cpp_build() -> list[int] | None:
-    from vocabsmith.runtimes.llama_cpp.program import TOKENIZE
-
-    status = Path(found).stat() if (found := shutil.which(TOKENIZE)) else None
-    return [status.st_size, int(status.st_mtime)] if status else None
-
-
 def _refuse_early(materials: Materials, setting: str, source: SourceFile | None) -> None:
     from vocabsmith.runtimes.runtime import require
+    from vocabsmith.runtimes.table import runtime_of
 
-    require(["onnx", "onnxruntime"] if setting == "onnx" else [setting], "it")
+    require(runtime_of(setting).libraries, "it")
     context, origin = materials.context, materials.origin
     if source and not origin.has_base:
         raise VocabsmithError("a source is the base's model, and there is no base. Remove source.")
@@ -109,6 +94,7 @@ def _refuse_early(materials: Materials, setting: str, source: SourceFile | None)
 
 def _judge(materials: Materials, setting: str, source: SourceFile | None) -> None:
     from vocabsmith.outputs import export_jobs
+    from vocabsmith.runtimes.table import runtime_of
     from vocabsmith.tokenizer.loading import reload_tokenizer
 
     origin, root = materials.origin, materials.context.results.root
@@ -116,14 +102,15 @@ def _judge(materials: Materials, setting: str, source: SourceFile | None) -> Non
     first = reload_tokenizer(root / str(origin.tokenizer)) if source else None
     steps, ancestor = origin.outline.steps, start if origin.outline.is_given else None
     export_jobs.refuse_inexact(setting, _foreseen(start, steps), ancestor, first, is_final=False)
-    if setting == "tiktoken" and any(isinstance(step, Reorder) for step in steps):
+    runtime = runtime_of(setting)
+    if runtime.merges_by_id and any(isinstance(step, Reorder) for step in steps):
         raise VocabsmithError(
-            "tiktoken merges in the order of the ids, so after reorder it would give other tokens. "
-            "Remove reorder, or export as gguf, which keeps the merges apart from the ids."
+            f"{runtime.name} merges in the order of the ids, so after reorder it would give other "
+            "tokens. Remove reorder, or export as gguf, which keeps the merges apart from the ids."
         )
     # A source on the Hub is judged by the job that reads it, once it is downloaded.
     if first and source and source.folder:
-        file, label = source.folder / source.name, _label(materials, setting)
+        file, label = source.folder / source.name, source.label
         if setting == "gguf":
             export_jobs.require_gguf_source(file, first, label)
         else:

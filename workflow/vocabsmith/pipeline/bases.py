@@ -74,7 +74,7 @@ def _local_base(context: Context, entry: Entry, path: Path) -> Base:
     names = model_file_names(names_in(folder), str(folder))
     weights = context.files.of([folder / name for name in names])
     gigabytes = sum(file.size for file in weights) / 1e9
-    model = SourceModel(gigabytes, facts.model_config, None, folder, weights)
+    model = SourceModel(gigabytes, facts.model_config, folder=folder, files=weights)
     record = {"path": str(path), "sha256": facts.sha256 | model.hashes}
     return replace(base, record=record, model=model)
 
@@ -93,19 +93,11 @@ def _hub_base(context: Context, entry: Entry, name: str) -> Base:
     base = replace(base, record=record | ({"file": file} if file else {}), origin=origin)
     if not entry.weights:
         return base
-    gigabytes = origin.gigabytes
     # With the tokenizer's files too, since checks load the base as its users do.
-    job = context.graph.add(
-        "hub.download_model",
-        f"Downloading {name}",
-        {**pinned, "names": sorted({*names, *model_file_names(repository.files, name)})},
-        code=(),  # No upgrade fetches it again.
-        gigabytes=gigabytes,
-        is_local=True,
-    )
-    return replace(
-        base, model=SourceModel(gigabytes, facts.model_config, job / "model", repository=name)
-    )
+    names = sorted({*names, *model_file_names(repository.files, name)})
+    stored = context.download(name, pinned, names, origin.gigabytes)
+    model = SourceModel(origin.gigabytes, facts.model_config, stored, repository=name)
+    return replace(base, model=model)
 
 
 def _read(
@@ -117,16 +109,17 @@ def _read(
         job, tokenizer="tokenizer", original="original", facts="facts.json"
     )
     facts = read_record(folder / "facts.json", BaseFacts)
-    base = Base(job / "tokenizer", None, None, facts.source_class, facts.constraints)
+    tokenizer, original = job / "tokenizer", job / "original"
     origin = Origin(
-        base.tokenizer,
-        True,
-        facts.target,
-        outline=Outline(base.tokenizer, is_given=True),
-        original=job / "original",
+        tokenizer,
+        has_base=True,
+        model=facts.target,
+        outline=Outline(tokenizer, is_given=True),
+        original=original,
         gigabytes=_estimated_gigabytes(facts.model_config),
     )
-    return replace(base, original=job / "original", origin=origin), facts
+    base = Base(tokenizer, source_class=facts.source_class, constraints=facts.constraints)
+    return replace(base, original=original, origin=origin), facts
 
 
 def _estimated_gigabytes(config: Json) -> float:

@@ -13,7 +13,7 @@ _MISSING_STEPS = {"ByteLevel", "Nmt"}, {"CharDelimiterSplit", "UnicodeScripts"}
 
 
 class TransformersJs(Runtime):
-    name = "transformers.js"
+    name, libraries = "transformers.js", ("onnx", "onnxruntime")
 
     def obstacle(self, tokenizer: Tokenizer) -> str | None:
         stages = (tokenizer.normalizer, tokenizer.pre_tokenizer)

@@ -29,6 +29,14 @@ class Caveat:
 
 class Runtime(ABC):
     name: ClassVar[str]
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """Those that an export for it needs."""
+    merges_by_id: ClassVar[bool] = False
+    """Whether it ranks merges by their tokens' ids, so that other ids give other tokens."""
+
+    def build(self) -> list[int] | None:
+        """What changes when its program is installed or replaced, if it is not a library."""
+        return None
 
     @abstractmethod
     def obstacle(self, tokenizer: Tokenizer) -> str | None:
@@ -64,7 +72,6 @@ class FileRuntime(Runtime):
     setting: ClassVar[str]
     """Under `export`."""
     files: ClassVar[tuple[str, ...]]
-    libraries: ClassVar[tuple[str, ...]]
 
     @abstractmethod
     def write(self, tokenizer: Tokenizer, folder: Path) -> None: ...
@@ -73,6 +80,10 @@ class FileRuntime(Runtime):
     def encode(self, file: Path, texts: Sequence[str], like: Tokenizer) -> list[list[int]]:
         """By the real runtime, without template tokens. `file` is the first of `files`, and
         `like` is the tokenizer that it should hold."""
+
+    def own_order(self, file: Path) -> list[str]:
+        """The file's tokens by id, for a format whose ids an import may shift. Else empty."""
+        return []
 
     def absence(self) -> str | None:
         """Why `encode` cannot run on this machine, and what to do about it."""

@@ -59,10 +59,9 @@ class SentencePiece(FileRuntime):
         rows: list[list[int]] = _processor(file, str(file)).encode(list(texts))
         return rows
 
-
-def piece_names(file: Path) -> list[str]:
-    processor = _processor(file, str(file))
-    return list(processor.id_to_piece(list(range(processor.get_piece_size()))))
+    def own_order(self, file: Path) -> list[str]:
+        processor = _processor(file, str(file))
+        return list(processor.id_to_piece(list(range(processor.get_piece_size()))))
 
 
 def read_sentencepiece(file: Path, label: str) -> tuple[Json, Json]:

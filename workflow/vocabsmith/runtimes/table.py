@@ -17,6 +17,11 @@ EXPORTS: dict[str, FileRuntime] = {
 }
 
 
+def runtime_of(setting: str) -> Runtime:
+    """The one that an export is for. Beside an ONNX file, the tokenizer stays as it is."""
+    return EXPORTS.get(setting) or TransformersJs()
+
+
 @dataclass(frozen=True)
 class Verdict:
     runtime: str

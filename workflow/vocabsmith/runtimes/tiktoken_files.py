@@ -38,6 +38,7 @@ _EVERY_KIND = "a A 1, \t\r\n\x00 é\u0301 你 🙂  ½."
 class Tiktoken(FileRuntime):
     name, setting = "tiktoken", "tiktoken"
     files, libraries = (RANKS_FILE, RANKS_SETTINGS), ("tiktoken",)
+    merges_by_id = True
 
     def obstacle(self, tokenizer: Tokenizer) -> str | None:
         if tokenizer.kind != "byte-level BPE":

@@ -23,6 +23,10 @@ class LlamaCpp(FileRuntime):
     name, setting = "llama.cpp", "gguf"
     files, libraries = ("tokenizer.gguf",), ("gguf",)
 
+    def build(self) -> list[int] | None:
+        status = Path(found).stat() if (found := shutil.which(TOKENIZE)) else None
+        return [status.st_size, int(status.st_mtime)] if status else None
+
     def obstacle(self, tokenizer: Tokenizer) -> str | None:
         return self._model_obstacle(tokenizer) or vocabulary.frame_obstacle(tokenizer)
 
