@@ -108,10 +108,8 @@ def retried(call: Callable[[], _Result]) -> _Result:
         try:
             return call()
         except HfHubHTTPError as error:
-            request, is_busy = (
-                error.response.request,
-                error.response.status_code in PASSING_STATUSES,
-            )
+            request = error.response.request
+            is_busy = error.response.status_code in PASSING_STATUSES
             # The back-off logs its URL, and one that the Hub redirects to is signed.
             if not (is_busy and request.method in ("GET", "HEAD") and is_on_hub(str(request.url))):
                 raise

@@ -113,8 +113,8 @@ class Results:
         return self.state / "jobs" / f"{key}.json"
 
     def lock(self, work: str = "") -> None:
-        """Keep other runs out until this process ends. Snakemake's own lock is per working
-        folder, so only runs that name the same `work` from the same folder are left to it."""
+        """Keep other runs out until this process ends. A run of the same `work` from the same
+        working folder is let through, because Snakemake's own lock deals with that one."""
         owner = digest([work or uuid.uuid4().hex, Path.cwd()]).encode()
         self.state.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(self.state / "lock", os.O_RDWR | os.O_CREAT, 0o666)

@@ -78,9 +78,8 @@ def _inherited_faults(
     origins, is_edited = base_ids(base, result), bool(renamings_since(base, result))
     old = _values(source)
     roles = {key: result.role_id(role) for role, key in ROLE_KEYS.items()}
-    frame = [result.ids[t] for t in Encoder.of(result).frame()] * vocabulary.has_new_frame(
-        base, result
-    )
+    has_new_frame = vocabulary.has_new_frame(base, result)
+    frame = [result.ids[t] for t in Encoder.of(result).frame()] if has_new_frame else []
     for key, new in fields.items():
         is_stop = is_edited and key in STOP_KEYS
         is_id = key.endswith("_token_id") and key in old and old[key] in origins
@@ -128,10 +127,8 @@ def _table_fault(
     new: Tensor, old: Tensor, base: Tokenizer, result: Tokenizer, model: ResultModel | None
 ) -> str | None:
     after, before, origins = new.rows(), old.rows(), base_ids(base, result)[: new.shape[0]]
-    kept, limit = (
-        np.flatnonzero((origins != NO_ID) & (origins < len(before))),
-        tables.rounding_error(new.type),
-    )
+    kept = np.flatnonzero((origins != NO_ID) & (origins < len(before)))
+    limit = tables.rounding_error(new.type)
 
     def is_near(found: np.ndarray, expected: np.ndarray) -> bool:
         return bool(np.linalg.norm(found - expected) <= limit * np.linalg.norm(expected) + 1e-6)

@@ -68,8 +68,9 @@ def export_check(
     *,
     is_users: bool = False,
 ) -> ReportPart:
-    """`of_base` gives the base in the runtime. Unless that file `is_users`, it was written by the
-    code under test, and so excuses only a few texts."""
+    """`of_base` gives the base in the runtime: a text that differs there too is excused. If
+    vocabsmith wrote that file, it may have the same bug, so it excuses only a few. One that
+    `is_users` excuses any number."""
     caveats = result.runtime.inherited(result.tokenizer, base)
 
     def excused(texts: Sequence[str]) -> list[bool]:

@@ -77,10 +77,8 @@ class Side:
         tokenizer = self.tokenizer
         if tokenizer.is_byte_level or tokenizer.front_end.space_mark or tokenizer.suffix:
             return False
-        is_word_level = tokenizer.family == "WordLevel" and bool(
-            part_types(tokenizer.pre_tokenizer)
-        )
-        return bool(tokenizer.prefix) or is_word_level
+        is_split = bool(part_types(tokenizer.pre_tokenizer))
+        return bool(tokenizer.prefix) or (tokenizer.family == "WordLevel" and is_split)
 
 
 def counterparts(a: Side, b: Side) -> dict[str, str]:

@@ -135,14 +135,14 @@ def _place_labels(
     owner: Sequence | None,
     layout: TokenColumns,
     columns: dict[str, pa.Array],
-    declared_classes: bool,
+    is_class_label: bool,
     base: Tokenizer,
     label: str,
 ) -> None:
     values = integers(leaves(columns[name]))
     ids = integers(leaves(columns[owner.ids])) if owner else None
     ids = ids if ids is not None and len(ids) == len(values) else None
-    kind = Labels.CLASSES if declared_classes else label_kind(values, ids, base)
+    kind = Labels.CLASSES if is_class_label else label_kind(values, ids, base)
     if kind is Labels.UNCLEAR:
         raise VocabsmithError(
             f"In {label}, {name} could hold classes or token ids. Cast it to a list of ClassLabel "

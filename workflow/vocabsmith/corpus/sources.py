@@ -93,10 +93,9 @@ def _glob(path: Path) -> list[Path]:
     # A link to a folder can make ** find the same file by several paths.
     real_folders: dict[Path, Path] = {}
     distinct: dict[tuple[Path, str], Path] = {}
+    asks_for_hidden = re.search(r"(^|/)\.", rest)
     for match in sorted(folder / name for name in names):
-        if any(map(is_hidden, match.parts[len(folder.parts) :])) and not re.search(
-            r"(^|/)\.", rest
-        ):
+        if not asks_for_hidden and any(map(is_hidden, match.parts[len(folder.parts) :])):
             continue
         if match.parent not in real_folders:
             real_folders[match.parent] = match.parent.resolve()

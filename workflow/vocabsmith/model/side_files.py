@@ -64,9 +64,8 @@ def reason_to_leave(source: Path, name: str, base: Tokenizer) -> str | None:
     if not ids:
         lines = path.read_bytes().decode(errors="replace").splitlines()
         ids = {line: number for number, line in enumerate(lines)}
-    if 2 * sum(token in base.ids and base.ids[token] == ids[token] for token in ids) > max(
-        len(ids), 4
-    ):
+    matching = sum(token in base.ids and base.ids[token] == ids[token] for token in ids)
+    if 2 * matching > max(len(ids), 4):
         return "it lists the base's tokens by their old ids"
     return None
 

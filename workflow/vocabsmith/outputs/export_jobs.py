@@ -79,7 +79,7 @@ def export_tokenizer(
     export: Path,
     report_part: Path,
 ) -> None:
-    """`program` only puts the build of llama.cpp into the job's key."""
+    """`program` only puts the runtime's build into the job's key."""
     runtime, tokenizer, older = EXPORTS[setting], reload_tokenizer(result), _loaded(ancestor)
     with about(f"export.{setting}"):
         refuse_inexact(setting, tokenizer, older)

@@ -57,7 +57,7 @@ def _add_jobs(
         planned.report_parts.append((["exports", setting], job / "report_part.json"))
         return job / "export"
 
-    # Installing llama.cpp, or another build of it, runs its checks again.
+    # Installing the runtime, or another build of it, runs its checks again.
     program = {"program": runtime_of(setting).build()}
     weights = {"first": origin.tokenizer, "model": materials.made.get("model")}
     weights["source"] = source.stored if source else None
@@ -77,6 +77,7 @@ def _add_jobs(
 
 
 def _refuse_early(materials: Materials, setting: str, source: SourceFile | None) -> None:
+    """A pass is remembered, so that a rerun need not load the tokenizer."""
     from vocabsmith.runtimes.runtime import require
     from vocabsmith.runtimes.table import runtime_of
 

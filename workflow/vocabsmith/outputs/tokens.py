@@ -12,11 +12,8 @@ class Tokens(Output):
             return Planned()
         from vocabsmith.token_files.order import Member
 
-        graph, name, result = (
-            materials.context.graph,
-            materials.name,
-            materials.tokenizers["result"],
-        )
+        graph, name = materials.context.graph, materials.name
+        result = materials.tokenizers["result"]
         with about(f"tokenizers.{name}.tokenize"):
             _refuse_without_end_of_text(materials)
             corpora = materials.documents(str(settings.corpus or materials.entry.corpus))

@@ -47,10 +47,8 @@ class Run:
         if not (workflow.output_settings.dryrun or workarounds.is_describing_jobs()):
             # Someone else's workflow may run for days on results that are finished.
             is_own = workflow.modifier.is_main_snakefile()
-            if any(
-                job.key not in times
-                for job in ([plan.conclusion] if is_own else self._publications)
-            ):
+            awaited = [plan.conclusion] if is_own else self._publications
+            if any(job.key not in times for job in awaited):
                 plan.results.lock(plan.conclusion.key)
             for job in plan.jobs.values():
                 write_atomically(plan.results.job_file(job.key), serialized(job))
@@ -60,7 +58,8 @@ class Run:
             print(notice, file=sys.stderr)
 
     def is_folder(self, path: str) -> bool:
-        """Before it is published, a name inside a folder goes by its extension, or is LICENSE."""
+        """What is not there yet is judged by its name. A file's has an extension, or ends in a
+        capital as LICENSE does."""
         if (self._root / path).exists():
             return (self._root / path).is_dir()
         if path in self.places:

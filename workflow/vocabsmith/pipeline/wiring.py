@@ -78,7 +78,7 @@ class Wiring:
     def scaled(self, least: int, *, per_gb: float = 0) -> Callable[[Any, int], int]:
         """An amount that grows with the job's input, and doubles with each retry."""
         return lambda wildcards, attempt: (
-            least + ceil(per_gb * self._job(wildcards.key).gigabytes) << (attempt - 1)
+            (least + ceil(per_gb * self._job(wildcards.key).gigabytes)) * 2 ** (attempt - 1)
         )
 
     def threads(self, small: int, *, large: int) -> Callable[[Any], int]:
@@ -87,7 +87,8 @@ class Wiring:
         )
 
     def job(self, wildcards: Any, threads: int) -> Launch:
-        # Snakemake reruns nothing when a parameter that asks for `threads` changes.
+        # `threads` is unused. Snakemake does not track a parameter that takes it, so another
+        # Python or another title reruns nothing.
         return Launch(self._job(wildcards.key).title, f"{self._runner} {wildcards.key}")
 
     def labels(self, wildcards: Any) -> dict[str, str]:

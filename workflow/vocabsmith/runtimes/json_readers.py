@@ -22,9 +22,8 @@ class TransformersJs(Runtime):
                 return f"it cannot load this tokenizer's {min(found)} step"
         if tokenizer.kind == "byte-fallback Unigram":
             return "its Unigram ignores byte tokens, so rare characters become unknown"
-        if tokenizer.family == "WordLevel" and tokenizer.unknown != tokenizer.config.get(
-            "unk_token"
-        ):
+        stated = tokenizer.config.get("unk_token")
+        if tokenizer.family == "WordLevel" and tokenizer.unknown != stated:
             return "it does not put in the replacement for a word that was dropped"
         if tokenizer.family == "BPE" and tokenizer.prefix:
             return f"its BPE has no mark such as {tokenizer.prefix} on tokens"

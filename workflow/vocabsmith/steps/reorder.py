@@ -48,16 +48,11 @@ class ReorderStep(Step[Reorder]):
         base, result = edit.before.tokenizer, edit.after.tokenizer
         pinned = find_tokens(base, list(self.settings.pin), "reorder.pin")
         for token, wanted in zip(pinned, self.settings.pin.values(), strict=True):
-            yield (
-                "pin",
-                result.ids.get(token) == wanted,
-                f"{token!r} has id {result.ids.get(token)}",
-            )
+            found = result.ids.get(token)
+            yield "pin", found == wanted, f"{token!r} has id {found}"
         if edit.frequencies is not None:
-            counts, fixed = (
-                edit.frequencies.tolist(),
-                {*pinned, *self.constraints.following(base).fixed},
-            )
+            counts = edit.frequencies.tolist()
+            fixed = {*pinned, *self.constraints.following(base).fixed}
             old_ids = [base.ids[token] for token in result.tokens if token not in fixed]
             is_met = old_ids == sorted(old_ids, key=lambda old: (-counts[old], old))
             yield "by", is_met, "the ids are not in order of frequency"

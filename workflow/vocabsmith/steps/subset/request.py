@@ -35,9 +35,8 @@ def subset_readings(edit: Edit, settings: Subset) -> Iterator[Reading]:
         yield "drop_tokens", token not in result.ids, f"{base.readable(token)!r} is still there"
     yield "ids", settings.ids == "keep" or not result.dropped_ids, "some ids are out of use"
     if settings.dropped == "replace":
-        is_met = result.family == "WordLevel" and result.unknown in replacement_tokens(
-            base, settings
-        )
+        forms = replacement_tokens(base, settings)
+        is_met = result.family == "WordLevel" and result.unknown in forms
         yield "dropped", is_met, f"the {result.family} model puts in {result.unknown!r}"
     if settings.segmentation == "shortest":
         yield "segmentation", result.family in ("Unigram", "WordLevel"), f"it is {result.family}"
@@ -141,11 +140,8 @@ def _growth_readings(
     growth = int(frequencies.sum()) / before - 1
     yield "max_growth", growth <= limit, f"the text is {growth:.2%} longer"
     # Choosing again would only repeat the step. But a tenth fewer tokens must be too few.
-    if (
-        _LEAST_ROOM
-        <= (spare := len(result.tokens) // 10 - len(result.dropped_ids) // 10)
-        < len(chosen)
-    ):
+    spare = len(result) // 10 - len(result.dropped_ids) // 10
+    if _LEAST_ROOM <= spare < len(chosen):
         savings = token_savings(result, frequencies, MergeTree(result))
         gone = set(sorted(chosen, key=lambda token: savings.get(token, 0))[:spare])
         growth = text_length(result, words, result.ids.keys() - gone) / before - 1

@@ -74,9 +74,8 @@ def missing_setting_notes(settings: Vocab, entries: Sequence[str], file: Path) -
             f"{SPACE_MARK} marks the start of a word, set split: sentencepiece."
         ]
     # Among whole words, | is more likely a bar line or an operator.
-    spells = settings.split not in SPLITS_AT_WHITESPACE or 2 * sum(
-        len(entry) == 1 for entry in entries
-    ) > len(entries)
+    letters = sum(len(entry) == 1 for entry in entries)
+    spells = settings.split not in SPLITS_AT_WHITESPACE or 2 * letters > len(entries)
     marks = [entry for entry in entries if entry.casefold() in _USUAL_SPACES]
     if " " in entries or not (spells and marks):
         return []

@@ -46,9 +46,10 @@ def read_table(text: str, file: Path, column: str | int | None, *, at_spaces: bo
         named = next(header.names.index(name) for name in names if name in header.names)
         position = number - 1 if number else named
         ids = [i for i, name in enumerate(header.names) if name in ID_HEADINGS and i != position]
-        entries = _column(rows[rows.index(header) + 1 :], position, ids, file, len(header.cells))
+        body = rows[rows.index(header) + 1 :]
+        entries = _column(body, position, ids, file, len(header.cells))
         scored = [header.names.index(name) for name in SCORE_HEADINGS if name in header.names]
-        scores = _scores(rows[rows.index(header) + 1 :], position, scored)
+        scores = _scores(body, position, scored)
         skipped = f"{file}: lines above the headings on line {header.line} were skipped."
         notes = [skipped] if header != rows[0] else []
     if entries and rows[-1].filled > 1 and entries[-1].text.casefold() in ("total", "sum"):
