@@ -172,8 +172,8 @@ def test_a_large_corpus_is_hashed_by_a_job_for_each_manifest_that_names_it(left_
     assert "a.txt" not in left_to_jobs
     listing = hash_in_jobs(plan)
     report = next(job for job in plan.jobs.values() if job.settings.get("name") == "child")
-    assert [plan.results.root / path for path in report.inputs["file_hashes"]] == [listing]
-    fill_in_hashes(inputs := report.settings["planned"]["inputs"], [], [listing])
+    assert [plan.results.root / path for path in report.inputs["hashes"]] == [listing]
+    fill_in_hashes(inputs := report.settings["planned"]["inputs"], [listing])
     (file,) = inputs["base"]["inputs"]["corpora"]["c"]["files"]
     assert file == {"path": "a.txt", "sha256": sha256(Path("a.txt").read_bytes()).hexdigest()}
 

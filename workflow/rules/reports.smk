@@ -74,8 +74,7 @@ rule write_report:
         evidence=plan.upstream("evidence"),
         report_parts=plan.upstream("report_parts"),
         illustrations=plan.upstream("illustrations"),
-        download_hashes=plan.upstream("download_hashes"),
-        file_hashes=plan.upstream("file_hashes"),
+        hashes=plan.upstream("hashes"),
         base_report=plan.upstream("base_report"),
     output:
         page=report(
@@ -107,8 +106,7 @@ rule write_report:
         " --base-frequencies {input.base_frequencies:q} --frequencies {input.frequencies:q}"
         " --evidence {input.evidence:q}"
         " --report-parts {input.report_parts:q} --illustrations {input.illustrations:q}"
-        " --download-hashes @<(printf '%s\\n' {input.download_hashes:q})"
-        " --file-hashes @<(printf '%s\\n' {input.file_hashes:q})"
+        " --hashes @<(printf '%s\\n' {input.hashes:q})"
         " --base-report {input.base_report:q} --page {output.page:q} --report {output.report:q}"
         " --manifest {output.manifest:q} --card {output.card:q} --tables {output.tables:q}"
 

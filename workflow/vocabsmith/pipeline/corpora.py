@@ -10,7 +10,6 @@ from vocabsmith.config.corpus import Part
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.context import Context
-from vocabsmith.keys.fingerprints import HASHES
 from vocabsmith.outputs.output import OrderedCorpus, PlannedShard
 from vocabsmith.pipeline.sources import Member, find_corpus, plan_shards
 
@@ -33,9 +32,9 @@ class Corpora:
                 self._members[name] = find_corpus(self.context, name)
         return self._members[name]
 
-    def hash_listings(self, stand_ins: list[str]) -> list[str]:
-        jobs = ChainMap(*(member.hashing for member in self._members.values()))
-        return list(dict.fromkeys(jobs[stand_in] / HASHES for stand_in in stand_ins))
+    def hashes(self, pending: list[str]) -> list[str]:
+        paths = ChainMap(*(member.hashes for member in self._members.values()))
+        return list(dict.fromkeys(paths[one] for one in pending))
 
     def shares(self, name: str) -> dict[str, float]:
         return self.context.config.corpora[name].mix or {name: 1}

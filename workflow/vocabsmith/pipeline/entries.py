@@ -245,9 +245,6 @@ class EntryPlanner:
         parts: list[tuple[list[str], str]] = [([], check / "report_part.json")]
         parts += [(["samples", name], job / "report_part.json") for name, job in samples.items()]
         parts += [part for output in outputs for part in output.report_parts]
-        downloads, stand_ins = (
-            pending_hashes(manifest["inputs"], kind) for kind in ("download", "stand_in")
-        )
         mix = self._context.config.corpora[entry.corpus].mix if entry.corpus else {}
         libraries = {library: installed_version(library) for library in _LIBRARIES}
         return graph.add(
@@ -271,8 +268,7 @@ class EntryPlanner:
                 "evidence": [job / "evidence.json" for job in samples.values()],
                 "report_parts": [path for _, path in parts],
                 "illustrations": check / "illustrations.json",
-                "download_hashes": [graph.jobs[key] / "sha256.txt" for key in downloads],
-                "file_hashes": self._corpora.hash_listings(stand_ins),
+                "hashes": self._corpora.hashes(pending_hashes(manifest["inputs"])),
                 "base_report": self._parent.report / "report.json" if self._parent else None,
             },
         )

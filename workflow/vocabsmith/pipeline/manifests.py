@@ -6,17 +6,19 @@ from pathlib import Path
 from vocabsmith.jsonfiles import Json, read_json
 
 
-def pending_hashes(inputs: Json, kind: str) -> list[str]:
-    """`kind` is "download" or "stand_in"."""
-    return list(dict.fromkeys(file[kind] for file in _corpus_files(inputs) if kind in file))
+def pending_hashes(inputs: Json) -> list[str]:
+    """The key of each download, and the stand-in of each file that is left to a job."""
+    return [file["pending"] for file in _corpus_files(inputs) if "pending" in file]
 
 
-def fill_in_hashes(inputs: Json, of_downloads: list[Path], of_files: list[Path]) -> None:
-    hashes = {file.parent.name: file.read_text() for file in of_downloads}
-    for listing in of_files:
-        hashes |= read_json(listing)
+def fill_in_hashes(inputs: Json, files: list[Path]) -> None:
+    hashes: Json = {}
+    for found in files:
+        # A download has only its own hash, in the folder that is named by its key.
+        is_listing = found.suffix == ".json"
+        hashes |= read_json(found) if is_listing else {found.parent.name: found.read_text()}
     for file in _corpus_files(inputs):
-        if pending := file.pop("download", None) or file.pop("stand_in", None):
+        if pending := file.pop("pending", None):
             file["sha256"] = hashes[pending]
 
 

@@ -34,7 +34,7 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.code_versions import code_version
 from vocabsmith.keys.context import Context
-from vocabsmith.keys.fingerprints import PLANNING_BYTES
+from vocabsmith.keys.fingerprints import HASHES, PLANNING_BYTES
 from vocabsmith.keys.memory import Memory
 from vocabsmith.outputs.output import PlannedShard
 from vocabsmith.reading.names import is_packed
@@ -57,9 +57,9 @@ class Source:
     @property
     def record(self) -> Json:
         if self.download:
-            return {"url": self.piece.name, "download": self.download.key}
+            return {"url": self.piece.name, "pending": self.download.key}
         if self.fingerprint and self.fingerprint.stand_in:
-            return {"path": self.piece.name, "stand_in": self.fingerprint.stand_in}
+            return {"path": self.piece.name, "pending": self.fingerprint.stand_in}
         return {"path": self.piece.name, "sha256": self.fingerprint and self.fingerprint.sha256}
 
 
@@ -74,15 +74,15 @@ class Member:
     estimated_bytes: int
     files: list[Source] = field(default_factory=list)
     on_hub: HubFiles | None = None
-    hashing: dict[str, Job] = field(default_factory=dict)
-    """By a file's stand-in: the job that hashes it."""
+    hashes: dict[str, str] = field(default_factory=dict)
+    """By what is `pending` in a file's record: the path at which a job leaves its hash."""
 
 
 def find_corpus(context: Context, name: str) -> Member:
     settings = context.config.corpora[name]
     if settings.builtin:
-        hashes = [found.sha256 for found in context.files.of(builtin_files())]
-        record: Json = {"builtin": settings.builtin, "fingerprint": digest(hashes)}
+        contents = [found.sha256 for found in context.files.of(builtin_files())]
+        record: Json = {"builtin": settings.builtin, "fingerprint": digest(contents)}
         return Member(name, settings, "text", record, _BUILTIN_BYTES)
     if settings.dataset:
         found = context.remotes.repository(settings.dataset, settings.revision, "dataset")
@@ -97,8 +97,8 @@ def find_corpus(context: Context, name: str) -> Member:
         raise VocabsmithError(f"the corpus has no text: {files[0].piece.name} is empty.")
     record = {"files": [file.record for file in files]}
     size = sum(file.estimated_bytes for file in files)
-    content, hashing = _content(context, settings, files), _plan_hashing(context, name, files)
-    return Member(name, settings, content, record, size, files, hashing=hashing)
+    content, hashes = _content(context, settings, files), _plan_hashing(context, name, files)
+    return Member(name, settings, content, record, size, files, hashes=hashes)
 
 
 def plan_shards(
@@ -197,11 +197,11 @@ def _hub_files(context: Context, settings: Corpus, commit: str) -> HubFiles:
     return HubFiles(**found)
 
 
-def _plan_hashing(context: Context, name: str, files: list[Source]) -> dict[str, Job]:
+def _plan_hashing(context: Context, name: str, files: list[Source]) -> dict[str, str]:
     found = (file.fingerprint for file in files)
     pending = {file.stand_in: file for file in found if file and file.stand_in}
     sizes = {stand_in: file.size for stand_in, file in pending.items()}
-    jobs: dict[str, Job] = {}
+    hashes = {f.download.key: f.download / "sha256.txt" for f in files if f.download}
     for bundle in _bundles(sizes, PLANNING_BYTES, context.memory):
         paths = {stand_in: str(pending[stand_in].path) for stand_in in bundle}
         job = context.graph.add(
@@ -212,8 +212,8 @@ def _plan_hashing(context: Context, name: str, files: list[Source]) -> dict[str,
             user_files=[pending[stand_in] for stand_in in bundle],
             gigabytes=sum(sizes[stand_in] for stand_in in bundle) / 1e9,
         )
-        jobs |= dict.fromkeys(bundle, job)
-    return jobs
+        hashes |= dict.fromkeys(bundle, job / HASHES)
+    return hashes
 
 
 def _bundles(sizes: Mapping[str, int], most_bytes: int, memory: Memory) -> list[list[str]]:

@@ -39,8 +39,7 @@ def write_report(
     evidence: list[Path],
     report_parts: list[Path],
     illustrations: Path,
-    download_hashes: list[Path],
-    file_hashes: list[Path],
+    hashes: list[Path],
     base_report: Path | None,
     page: Path,
     report: Path,
@@ -86,7 +85,7 @@ def write_report(
         older = table.base if ancestor == base else reload_tokenizer(ancestor) if ancestor else None
         found = verdicts(table.result, older, gathered.metrics.get("exports", ()))
         gathered.metrics["runtimes"] = list(map(asdict, found))
-    fill_in_hashes(planned["inputs"], download_hashes, file_hashes)
+    fill_in_hashes(planned["inputs"], hashes)
     content = _manifest(name, planned, words)
     write_json(report, asdict(gathered))
     write_json(manifest, content)
