@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -42,6 +43,7 @@ def applied(settings, tokenizer, texts=None, held_out=None, constraints=None):
         before, words = SimpleNamespace(tokenizer=tokenizer), link.given.get("words")
         given = (words and (lambda: words), link.given.get("frequencies"))
         edit = Edit(before, Subject(folder), link.outcome.reasons, False, *given)
+        edit = replace(edit, baseline_merges=link.outcome.baseline_merges)
         assert [reading for reading in step.readings(edit) if not reading[1]] == []
     return link.outcome
 

@@ -3,6 +3,7 @@
 from editing import reordered, subsetted
 from families import FAMILIES, prose, small_tokenizer
 from real_tokenizers import real_tokenizer
+from training import trained
 from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.config.extend import Extend
 from vocabsmith.config.train import Train
@@ -43,6 +44,12 @@ def small_results(folder):
         settings = Train(algorithm=algorithm, size=600)
         words = count_texts(TRAINING, training_front_end(settings, None))
         yield f"trained-{algorithm}", train(settings, None, words).tokenizer, None
+    for split in ("gpt2", "gpt4"):
+        yield (
+            f"superwords-{split}",
+            trained(TRAINING, size=900, split=split, superwords=0.3).tokenizer,
+            None,
+        )
     lists = {"kmer": "ACG TAC", "characters": "A C G T", "wordpiece": "AC ##GT ##AC"}
     for split in ("whitespace", "longest", "characters", "wordpiece", "kmer", "regex"):
         (folder / "list.txt").write_text("\n".join(lists.get(split, "A AC GT").split()))

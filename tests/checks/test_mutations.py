@@ -24,6 +24,9 @@ JOBS = {
     "max_growth": lambda base: base.subset(TEXTS, max_growth=0.05),
     "scripts": lambda base: base.subset(scripts="Latin"),
     "extend": lambda base: base.extend(TEXTS, add=100),
+    "superwords": lambda _: vocabsmith.train(
+        TEXTS, size=700, superwords=0.3, split="gpt4", max_token_length=6
+    ),
     "train": lambda _: vocabsmith.train(
         TEXTS,
         size=400,
@@ -55,6 +58,12 @@ BUGS = {
     "scripts ignored": ("scripts", "subset.edit", "settings.scripts, tree", "[], tree", "request_met: scripts"),
     "1 token for 100": ("extend", "extend.edit", "missing, add)", "missing, 1)", "request_met: add"),
     "trained too small": ("train", "train.edit", "[:room]", "[: room // 2]", "request_met: size"),
+    "too few superwords": ("superwords", "train.edit", "- settings.superword_count(size)", "- settings.superword_count(size) // 2", "request_met: superwords"),
+    "too many superwords": ("superwords", "train.edit", "- settings.superword_count(size)", "- settings.superword_count(size) - 9", "request_met: superwords"),
+    "superwords cut apart": ("superwords", "train.edit", "cutting_phrases(trained.pre_tokenizer)", "trained.pre_tokenizer", "request_met: superwords"),
+    "superwords ranked first": ("superwords", "train.edit", "additions + superwords", "superwords + additions", "request_met: superwords"),
+    "long superwords": ("superwords", "train.superwords", "longest=longest", "longest=None", "request_met: max_token_length"),
+    "superwords of another split": ("superwords", "train.pipeline", 'settings.split or "gpt2"', '"gpt2"', "request_met: split "),
     "long tokens learnt": ("train", "train.learn", "longest=settings.max_token_length", "longest=None", "request_met: max_token_length"),
     "split ignored": ("train", "train.pipeline", 'settings.split or "gpt2"', '"gpt2"', "request_met: split "),
     "digits not split": ("train", "train.pipeline", "if settings.split_digits", "if False", "request_met: split_digits"),

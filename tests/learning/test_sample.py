@@ -1,6 +1,7 @@
 import pyarrow as pa
 import pytest
 
+from vocabsmith.counting import word_files
 from vocabsmith.counting.words import commonest_first, word_table
 from vocabsmith.learning import sample
 from vocabsmith.learning.sample import commonest_words, sample_words
@@ -40,7 +41,7 @@ def test_long_words_are_cut_between_characters(monkeypatch):
 
 
 def test_commonest_words_across_batches(monkeypatch):
-    monkeypatch.setattr(sample, "_BATCH_ROWS", 700)
+    monkeypatch.setattr(word_files, "_SLICE_ROWS", 700)
     table = word_table(dict(reversed(COUNTS.items())), {"<s>": 10**6})
     assert commonest_words(table, 300) == commonest_first(word_table(COUNTS)).slice(0, 300)
     assert len(commonest_words(table, 300, longest=5)) == 9

@@ -50,7 +50,7 @@ TAKEN = {
         llama2-extended unigram-extended gpt2 roberta smollm2 modernbert bert t5 minilm""",
     "sentencepiece": """llama2 metaspace fallback-split unigram llama2-kept llama2-shortest
         unigram-kept unigram-shortest llama2-extended unigram-extended trained-unigram t5""",
-    "tiktoken": "byte-level-kept byte-level-extended trained-bpe",
+    "tiktoken": "byte-level-kept byte-level-extended trained-bpe superwords-gpt2 superwords-gpt4",
 }
 
 
@@ -118,10 +118,16 @@ def test_a_gguf_vocabulary_frames_a_text_as_the_result_does(cases, tmp_path):
 
 
 @pytest.mark.parametrize("setting", EXPORTS)
-def test_what_is_refused_would_go_wrong(cases, setting, tmp_path):
+def test_what_is_refused_would_go_wrong(cases, setting, tmp_path, monkeypatch):
     runtime = need(setting)
     for case in cases:
+        monkeypatch.undo()
         verdict = case.verdict(runtime)
+        if "patterns are built in" in (verdict.reason or ""):
+            # A file has to name one of them.
+            monkeypatch.setattr(
+                "vocabsmith.runtimes.llama_cpp.vocabulary.pre_for", lambda _: "gpt-2"
+            )
         # A kind of model that the format lacks cannot even be written.
         if verdict.status == "differs" and " model" not in verdict.reason:
             with suppress(VocabsmithError):

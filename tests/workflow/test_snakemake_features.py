@@ -1,6 +1,7 @@
 """What Snakemake's users expect of any workflow. The tests share one finished run."""
 
 import base64
+import hashlib
 import json
 import os
 import pty
@@ -35,12 +36,12 @@ rule measure:
 
 use rule * from vocabsmith as vocabsmith_*
 """
+TEXT = b"".join(b"line %d of a short text\n" % number for number in range(300))
 
 
 @pytest.fixture(scope="module")
 def config():
-    text = "".join(f"line {number} of a short text\n" for number in range(300))
-    with FlakyServer({"/text.txt": text.encode()}) as server:
+    with FlakyServer({"/text.txt": TEXT}) as server:
         url = f"http://me:{PASSWORD}@{server.address}/text.txt?token={TOKEN}"
         yield {
             "results": RESULTS,
@@ -195,3 +196,9 @@ def test_another_workflow_uses_it_as_a_module(project, config):
 def test_a_module_prefix_is_refused(project, config):
     console = run_host(project, config, extra='prefix: "elsewhere"', succeeds=False)
     assert "`prefix`" in console and "set `results`" in console
+
+
+def test_the_manifest_has_the_hash_of_a_download(finished):
+    manifest = json.loads((finished.folder / RESULTS / "tiny/manifest.json").read_bytes())
+    (file,) = manifest["inputs"]["corpora"]["text"]["files"]
+    assert file["sha256"] == hashlib.sha256(TEXT).hexdigest()

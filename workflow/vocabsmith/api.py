@@ -29,6 +29,7 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.locating import locate, open_tokenizers
 from vocabsmith.model.files import CARD
 from vocabsmith.model.weights import write_model
+from vocabsmith.reading.names import user_path
 from vocabsmith.repairing.copying import locate_whole
 from vocabsmith.repairing.repair import Repair, repair_folder
 from vocabsmith.report.card import write_card
@@ -137,7 +138,7 @@ class Draft:
         `checks` has their limits, as in a config. What else they find comes as warnings.
         """
         limits = validate(Checks, dict(checks or {}))
-        target = Path(folder).expanduser().absolute()
+        target = user_path(folder).absolute()
         if target.exists() and (target.is_file() or any(target.iterdir())):
             raise VocabsmithError(f"{folder} exists already. Remove it, or choose another name.")
         texts = list(MemoryCorpus(held_out, self._reader).documents())
@@ -249,7 +250,7 @@ class Draft:
         path = locate(self._base.name, self._base.revision, weights=True)
         source, base = path if path.is_dir() else path.parent, self._base.tokenizer
         label, result = str(self._base.name), self._tokenizer
-        repository = None if Path(label).expanduser().exists() else label
+        repository = None if user_path(label).exists() else label
         facts = write_model(source, base, result, folder, label, repository)
         sizes = {"base": {"size": len(base)}, "result": {"size": len(result)}}
         steps = [StepItem.of(edit.step.settings) for edit in self._edits]
@@ -267,7 +268,7 @@ def load(
     tokenizer = load_tokenizer(path, label)
     constraints = read_constraints(tokenizer_files(path, label), tokenizer)
     # A Hub snapshot's folder is named after its commit, which the weights must share.
-    pinned = found.name if found.is_dir() and not Path(base).expanduser().exists() else revision
+    pinned = found.name if found.is_dir() and not user_path(base).exists() else revision
     return Draft(_Base(base, pinned, tokenizer, constraints, contents(path, label)))
 
 

@@ -89,8 +89,8 @@ class Subject:
 
     def unknowns(self, texts: Sequence[str]) -> list[int]:
         """Per text, how often the model's unknown token comes out."""
-        unknown = self.tokenizer.ids.get(self.tokenizer.unknown or "", -1)
-        return [row.count(unknown) for row in self.ids(texts)]
+        unknown = self.tokenizer.unknown_id
+        return [0 if unknown is None else row.count(unknown) for row in self.ids(texts)]
 
     def _named(self, rows: list[list[int]]) -> list[list[str]]:
         name = self.tokenizer.tokens.__getitem__

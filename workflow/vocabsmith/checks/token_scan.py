@@ -115,7 +115,7 @@ class ScannedSplit:
 
     def _scan(self, split: reading.SavedSplit) -> Scan:
         tokenizer, digest = self._tokenizer, xxh3_64()
-        end, unknown = end_of_text_id(tokenizer), tokenizer.ids.get(tokenizer.unknown or "")
+        end, unknown = end_of_text_id(tokenizer), tokenizer.unknown_id
         scan = Scan()
         for block in split.ids():
             scan.is_in_range &= bool(

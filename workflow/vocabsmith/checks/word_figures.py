@@ -20,14 +20,14 @@ _WORD = regex.compile(rf"{_ALONE}|{_LETTERS}(?:['’]{_LETTERS})*", regex.VERSIO
 
 def single_token_share(subject: Subject, texts: Sequence[str]) -> float | None:
     """Of the words in the first texts, those that one known token covers."""
-    unknown = _unknown_id(subject)
+    unknown = subject.tokenizer.unknown_id
     whole = [len(ids) == 1 and ids[0] != unknown for _, ids in _words(subject, texts)]
     return sum(whole) / len(whole) if whole else None
 
 
 def damaged_words(base: Subject, result: Subject, texts: Sequence[str]) -> list[Json]:
     """The commonest words that now take more tokens, or are now unknown or deleted."""
-    old_unknown, new_unknown = _unknown_id(base), _unknown_id(result)
+    old_unknown, new_unknown = base.tokenizer.unknown_id, result.tokenizer.unknown_id
     counts: Counter[str] = Counter()
     forms: dict[str, Json] = {}
     for (word, old), (_, new) in zip(_words(base, texts), _words(result, texts), strict=True):
@@ -56,10 +56,6 @@ def _words(subject: Subject, texts: Sequence[str]) -> Iterator[tuple[str, list[i
 @lru_cache(maxsize=4096)
 def _spans(text: str) -> list[tuple[int, int]]:
     return [word.span() for word in _WORD.finditer(text)]
-
-
-def _unknown_id(subject: Subject) -> int | None:
-    return subject.tokenizer.ids.get(subject.tokenizer.unknown or "")
 
 
 def _pieces(subject: Subject, ids: list[int]) -> list[str]:

@@ -7,6 +7,7 @@ from vocabsmith.config.step import StepSettings
 class Adopt(StepSettings):
     """Give the base's model another tokenizer, with that one's ids."""
 
+    changes_special_tokens = True
     makes_vocabulary = True
     adds_tokens = True
 

@@ -14,6 +14,7 @@ class Special(StepSettings):
     """Add, rename or assign control tokens. Old ids stay. `rename` comes first, so the other
     settings use the new names."""
 
+    changes_special_tokens = True
     adds_tokens = True
 
     add: Texts = []

@@ -12,6 +12,7 @@ class StepSettings(Section):
     makes_vocabulary: ClassVar[bool] = False
     """Whether nothing of an earlier step would be left."""
     adds_tokens: ClassVar[bool] = False
+    changes_special_tokens: ClassVar[bool] = False
 
     @property
     def kind(self) -> str:

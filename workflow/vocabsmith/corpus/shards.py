@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,12 +14,12 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from vocabsmith.cache.store import LargeInput
+from vocabsmith.config.corpus import Part
 from vocabsmith.corpus.documents import Documents, ReadLog
 from vocabsmith.jsonfiles import read_record, write_record
 from vocabsmith.progress import progress_bar
 from vocabsmith.strings import string_buffers
 
-Part: TypeAlias = Literal["train", "held_out"]
 PARTS: tuple[Part, ...] = ("train", "held_out")
 _SCHEMA = pa.schema([("text", pa.large_string()), ("hash", pa.uint64())])
 _LISTING = "listing.json"

@@ -1,22 +1,17 @@
 """`export`: the result in other runtimes' formats, each checked in its own runtime."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
 
 from vocabsmith.config.export import Export
 from vocabsmith.config.reorder import Reorder
-from vocabsmith.config.special import Special
 from vocabsmith.config.step import StepSettings
-from vocabsmith.config.subset import Subset
-from vocabsmith.config.train import Train
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.code_versions import code_version
 from vocabsmith.model.files import CONFIG
 from vocabsmith.outputs.export_sources import SourceFile, find_source
 from vocabsmith.outputs.output import Materials, Output, Planned
-from vocabsmith.steps.constraints import Constraints
+from vocabsmith.steps.step import step_for
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _JOBS = "outputs.export_jobs"
@@ -119,21 +114,7 @@ def _judge(materials: Materials, setting: str, source: SourceFile | None) -> Non
 
 
 def _foreseen(tokenizer: Tokenizer | None, steps: Sequence[StepSettings]) -> Tokenizer:
-    """One with the result's pipeline and kind of model, though not with its tokens."""
-    from vocabsmith.steps.special.edit import special
-    from vocabsmith.steps.train.blank import blank_tokenizer
-
-    for step in steps:
-        if isinstance(step, Train):
-            tokenizer = blank_tokenizer(step, tokenizer)
-        elif tokenizer and isinstance(step, Special):
-            # The step itself says what is wrong with its settings.
-            with suppress(VocabsmithError):
-                tokenizer = special(tokenizer, step, None, Constraints()).tokenizer
-        elif tokenizer and isinstance(step, Subset) and step.dropped == "replace":
-            model = {"type": "WordLevel", "unk_token": step.replacement or tokenizer.unknown}
-            tokenizer = replace(tokenizer, model=model, merges=())
-        elif tokenizer and isinstance(step, Subset) and step.segmentation == "shortest":
-            tokenizer = replace(tokenizer, model=tokenizer.model | {"type": "Unigram"}, merges=())
+    for settings in steps:
+        tokenizer = step_for(settings).foresee(tokenizer)
     assert tokenizer is not None, "an entry starts from a base, a list or training"
     return tokenizer

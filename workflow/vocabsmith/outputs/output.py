@@ -87,7 +87,7 @@ class Origin:
     @property
     def keeps_special_tokens(self) -> bool:
         """Whether the result is sure to have the first tokenizer's roles and chat template."""
-        return all(s.kind in ("subset", "reorder", "extend", "train", "vocab") for s in self.steps)
+        return not any(step.changes_special_tokens for step in self.steps)
 
 
 @dataclass(frozen=True)

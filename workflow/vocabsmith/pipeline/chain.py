@@ -17,6 +17,7 @@ from vocabsmith.jsonfiles import Json, serialized
 from vocabsmith.keys.code_versions import code_version
 from vocabsmith.keys.context import Context
 from vocabsmith.pipeline.corpora import PlannedCorpus
+from vocabsmith.reading.names import user_path
 from vocabsmith.steps.chain import Applied, Chain
 from vocabsmith.steps.step import Need, Step, Traits
 from vocabsmith.tokenizer.front_end import FrontEnd
@@ -86,9 +87,7 @@ class PlannedChain(Chain[str]):
 
     def user_files(self, step: Step[Any]) -> list[Fingerprint]:
         found = self.context.fingerprints
-        return [
-            found([step.root / Path(name).expanduser()], name)[0] for name in step.files().values()
-        ]
+        return [found([step.root / user_path(name)], name)[0] for name in step.files().values()]
 
     def _sweep_of(self, settings: StepSettings) -> StepSettings | None:
         written = self.context.config.as_written(self.name).chain

@@ -111,6 +111,10 @@ class Step(ABC, Generic[Settings]):
     def refuse(self, tokenizer: Tokenizer) -> None:
         """Raise the errors that can be known before any counting."""
 
+    def foresee(self, tokenizer: Tokenizer | None) -> Tokenizer | None:
+        """One with the result's pipeline and kind of model, for an export to refuse early."""
+        return tokenizer
+
     def learn(self, base: Tokenizer | None, counts: Counts, target: Path) -> None:
         raise NotImplementedError
 

@@ -35,8 +35,7 @@ def unframer(tokenizer: Tokenizer, content: Content) -> Callable[[str], str]:
     end = tokenizer.tokens[end_of_text_id(tokenizer)]
     if content == "messages":
         return lambda text: text.removesuffix(end)
-    encoder = Encoder.of(tokenizer)
-    template = [tokenizer.tokens[i] for i in encoder.encode([""], template=True)[0]]
+    template = Encoder.of(tokenizer).frame()
     frame = sorted({*template, end, tokenizer.config.get("pad_token", end)}, key=len, reverse=True)
     # Decoders put a space between a special token and a word, which these encoders add again.
     gap = " ?" if tokenizer.adds_leading_space or not tokenizer.byte_alphabet else ""

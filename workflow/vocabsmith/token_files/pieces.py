@@ -11,8 +11,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from vocabsmith.cache.store import LargeInput
-from vocabsmith.config.corpus import Content
-from vocabsmith.corpus.shards import PARTS, Part, Shard
+from vocabsmith.config.corpus import Content, Part
+from vocabsmith.corpus.shards import PARTS, Shard
 from vocabsmith.progress import progress_bar
 from vocabsmith.token_files.framing import end_of_text_id, unframer
 from vocabsmith.tokenizer.loading import reload_tokenizer

@@ -11,6 +11,7 @@ from vocabsmith.steps.extend.changes import changed_words
 from vocabsmith.steps.extend.word_forms import word_forms
 from vocabsmith.steps.step import Outcome
 from vocabsmith.tokenizer.encoder import WordEncoder
+from vocabsmith.tokenizer.phrases import cuts_phrases
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _ENCODED_AT_ONCE = 10_000
@@ -61,6 +62,11 @@ def _given(tokenizer: Tokenizer, words: list[str]) -> tuple[Tokenizer, list[str]
     if known:
         shown = ", ".join(map(repr, known[:5])) + (", ..." if len(known) > 5 else "")
         notes.append(f"{len(known):,} of the words had their tokens already: {shown}.")
+    if reasons and cuts_phrases(tokenizer.pre_tokenizer):
+        notes.append(
+            "A superword can take a part of a given word along with its neighbour, so the word is "
+            "not one token everywhere. For one that always is, use special: {markers: [...]}."
+        )
     return result, notes, reasons
 
 

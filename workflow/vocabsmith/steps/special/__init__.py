@@ -1,6 +1,7 @@
 """The `special` step: control tokens, their roles and the templates that write them."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -39,6 +40,14 @@ class SpecialStep(Step[Special]):
 
     def refuse(self, tokenizer: Tokenizer) -> None:
         self.apply(tokenizer, Counts())
+
+    def foresee(self, tokenizer: Tokenizer | None) -> Tokenizer | None:
+        from vocabsmith.steps.special.edit import special
+
+        # The step itself says what is wrong with its settings.
+        with suppress(VocabsmithError):
+            return tokenizer and special(tokenizer, self.settings, None, self.constraints).tokenizer
+        return tokenizer
 
     def apply(self, tokenizer: Tokenizer | None, counts: Counts) -> Outcome:
         from vocabsmith.steps.special.edit import special

@@ -1,6 +1,7 @@
 """The `subset` step: keep some of the tokens."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from vocabsmith.config.subset import Subset
@@ -34,6 +35,15 @@ class SubsetStep(Step[Subset]):
         from vocabsmith.steps.subset.edit import refuse_impossible
 
         refuse_impossible(tokenizer, self.settings, self.constraints)
+
+    def foresee(self, tokenizer: Tokenizer | None) -> Tokenizer | None:
+        asked = self.settings
+        if tokenizer and asked.dropped == "replace":
+            model = {"type": "WordLevel", "unk_token": asked.replacement or tokenizer.unknown}
+            return replace(tokenizer, model=model, merges=())
+        if tokenizer and asked.segmentation == "shortest":
+            return replace(tokenizer, model=tokenizer.model | {"type": "Unigram"}, merges=())
+        return tokenizer
 
     def apply(self, tokenizer: Tokenizer | None, counts: Counts) -> Outcome:
         from vocabsmith.steps.subset.edit import subset

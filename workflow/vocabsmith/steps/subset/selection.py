@@ -10,10 +10,12 @@ import pyarrow as pa
 
 from vocabsmith.counting.frequencies import Frequencies, token_frequencies
 from vocabsmith.counting.words import commonest_first, model_words
+from vocabsmith.learning.sample import sample_words
 from vocabsmith.steps.subset.protection import INTERMEDIATE
 from vocabsmith.steps.subset.savings import token_savings
 from vocabsmith.steps.subset.spare import corpus_scripts, spare_order
 from vocabsmith.tokenizer.merge_tree import MergeTree
+from vocabsmith.tokenizer.phrases import cuts_phrases
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 SPARE = "unused, fills the size"
@@ -71,6 +73,9 @@ class Selection:
         order = sorted(self.candidates, key=lambda token: -savings.get(token, 0))
         reasons = dict.fromkeys(savings, INTERMEDIATE) | _emitted(self.tokenizer, frequencies)
         used = set(savings)
+        if cuts_phrases(self.base.pre_tokenizer):
+            # They are as large as the text, and `_bounded` would sort them all.
+            words = sample_words(words).words
         for round_size in self._round_sizes(size, len(savings), len(words)):
             words = _bounded(words)
             kept = self._fill(order, round_size, {})

@@ -39,6 +39,11 @@ class TrainStep(Step[Train]):
     def refuse(self, tokenizer: Tokenizer) -> None:
         blank_tokenizer(self.settings, tokenizer)
 
+    def foresee(self, tokenizer: Tokenizer | None) -> Tokenizer:
+        blank = blank_tokenizer(self.settings, tokenizer)
+        cuts = self.traits_after(Traits.of(blank)).front_end.pre_tokenizer
+        return replace(blank, pre_tokenizer=cuts)
+
     def learn(self, base: Tokenizer | None, counts: Counts, target: Path) -> None:
         from vocabsmith.steps.train.edit import learn
 

@@ -5,8 +5,8 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.tokenizer.components import GPT2_PATTERN, GPT4_PATTERN, in_sequence, isolating
 from vocabsmith.tokenizer.encoder import canonical_pipeline
+from vocabsmith.tokenizer.spelling import SPACE_MARK, piece_decoder
 
-SPACE_MARK = "▁"
 WORDPIECE_DECODER = {"type": "WordPiece", "prefix": "##", "cleanup": False}
 _PATTERNS = {"gpt2": GPT2_PATTERN, "gpt4": GPT4_PATTERN, "whitespace": r" ?\S+|\s+(?!\S)|\s+"}
 
@@ -58,12 +58,7 @@ def _marking_spaces(settings: Train, alphabet: str) -> tuple[list[Json], Json]:
     # A mark put before the text could not be told from a leading space.
     marks = {"type": "Metaspace", "replacement": SPACE_MARK, "prepend_scheme": "never"}
     cuts = [*([isolating(pattern)] if pattern else []), {**marks, "split": is_built_in}]
-    decoders: list[Json] = [
-        {"type": "Replace", "pattern": {"String": SPACE_MARK}, "content": " "},
-        *([{"type": "ByteFallback"}] if alphabet == "byte_fallback" else []),
-        {"type": "Fuse"},
-    ]
-    return cuts, {"type": "Sequence", "decoders": decoders}
+    return cuts, piece_decoder(has_bytes=alphabet == "byte_fallback", adds_space=False)
 
 
 def _dropping_spaces(settings: Train, algorithm: str) -> tuple[list[Json], Json | None]:

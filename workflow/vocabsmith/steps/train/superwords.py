@@ -44,8 +44,9 @@ def superword_readings(edit: Edit, settings: Train) -> Iterator[Reading]:
     # Words that run out leave more room, and phrases that run out leave the size short.
     is_met = found == asked or (not edit.baseline_merges if found > asked else len(result) < size)
     yield "superwords", is_met, f"{found:,} tokens were learnt from phrases, not {asked:,}"
-    early = list(filter(_SURELY_SPANNING.search, map(result.readable, made[: len(made) - found])))
-    yield "superwords", not early, f"{early[:1]} spans words, but is not among the last merges"
+    spanning = [n for n, t in enumerate(made) if _SURELY_SPANNING.search(result.readable(t))]
+    is_last = min(spanning, default=len(made)) >= len(made) - found
+    yield "superwords", is_last, "a token that spans words is not among the last merges"
 
 
 def superword_figures(edit: Edit, settings: Train, texts: Sequence[str]) -> Json:
