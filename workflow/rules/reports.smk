@@ -94,7 +94,7 @@ rule write_report:
         plan.group
     resources:
         mem_mb=plan.scaled(2000),
-        runtime=plan.scaled(5),
+        runtime=plan.scaled(5, per_gb=30),
     params:
         job=plan.job,
     message:

@@ -271,6 +271,7 @@ class EntryPlanner:
                 "hashes": self._corpora.hashes(pending_hashes(manifest["inputs"])),
                 "base_report": self._parent.report / "report.json" if self._parent else None,
             },
+            gigabytes=self._corpus.word_gigabytes if self._corpus else 0,
         )
 
     def _manifest(self, outputs: list[Planned]) -> Json:

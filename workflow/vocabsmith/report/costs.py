@@ -104,7 +104,7 @@ class Costs:
             yield f"Text: {_at(worst, self.tokenizer)}, {self.of_tokenizer(worst)}."
         if (change := self.superword_change) is not None:
             direction = "more" if change > 0 else "fewer"
-            yield f"Superwords: {abs(change):.1%} {direction} tokens than training without them."
+            yield f"Superwords: {abs(change):.1%} {direction} tokens after train than without them."
         if self.megabytes:
             size = "Model: {:,.1f} → {:,.1f} MB".format(*self.megabytes)
             worst = self.worst_for_model
