@@ -22,6 +22,8 @@ Ids = NDArray[np.int32]
 # The library needs some hundred bytes of memory for each byte of text.
 _LIBRARY_BYTES, _SCANNED_BYTES = 1 << 17, 1 << 23
 _REMEMBERED_BYTES = 100 << 20
+_COPIED = 4
+"""So many ids are copied for any word, needed or not, which spares most words a branch."""
 
 
 class BulkEncoder:
@@ -50,7 +52,7 @@ class BulkEncoder:
         ids, lengths = self._model.encode(self._scanner.words(self._known))
         used, first, self._known = self._bounds[self._known], self._known, self._scanner.index.size
         self._ids, self._bounds = (
-            grown(self._ids, used + len(ids)),
+            grown(self._ids, used + len(ids) + _COPIED),
             grown(self._bounds, self._known + 1),
         )
         self._ids[used : used + len(ids)] = ids
@@ -76,12 +78,15 @@ def _gathered(
     count = text = 0
     for number in numbers:
         count += bounds[np.uint32(number + 1)] - bounds[np.uint32(number)]
-    found, ends, count = np.empty(count, np.int32), np.empty(texts, np.int64), 0
+    found, ends, count = np.empty(count + _COPIED, np.int32), np.empty(texts, np.int64), 0
     for number in numbers:
-        for at in range(bounds[np.uint32(number)], bounds[np.uint32(number + 1)]):
-            found[np.uint64(count)] = ids[np.uint64(at)]
-            count += 1
+        start, stop = bounds[np.uint32(number)], bounds[np.uint32(number + 1)]
+        for step in range(_COPIED):
+            found[np.uint64(count + step)] = ids[np.uint64(start + step)]
+        for step in range(_COPIED, stop - start):
+            found[np.uint64(count + step)] = ids[np.uint64(start + step)]
+        count += stop - start
         if number == END_OF_TEXT:
             ends[text] = count
             text += 1
-    return found, ends
+    return found[:count], ends
