@@ -85,21 +85,22 @@ class Corpus(Section):
     builtin: Literal["python-docs"] | None = None
     """The running Python's reference text and library source. Needs no download."""
     mix: dict[str, Positive] = {}
-    """Other corpora, each with its share of the word counts, whatever their sizes."""
+    """Other corpora, each with a weight. Their word counts are scaled to stand in that proportion,
+    whatever their sizes."""
     column: Annotated[Text, BeforeValidator(_number_as_text)] | None = None
     """The column that holds the text: a name, a path such as `translation.en`, or a CSV column's
     position from 1. Optional where there is one obvious choice."""
     content: Content | None = None
-    """What the column holds: text, chat `messages` or the base's `input_ids`. Found out for local
-    files; for a URL or a Hub dataset, taken from the name in `column`."""
+    """What the column holds: text, chat `messages` or the base's `input_ids`. In a local file
+    this is detected. For a URL or a Hub dataset, the name in `column` decides by default."""
     turns: Annotated[Texts, AfterValidator(_roles)] = []
-    """With chat messages: count only those of these roles. Of `assistant`, that is what the model
-    would write. By default the whole rendered chat counts."""
+    """With chat messages: count only the messages of these roles. `assistant` counts what the
+    model would write. By default the whole rendered chat counts."""
     holdout: Annotated[float, Field(ge=0, lt=1)] | Text = Field(
         default=0.05, union_mode="left_to_right"
     )
-    """The share of documents set aside for checks, chosen by a hash of the text; or the name of
-    another corpus, which is used whole."""
+    """The share of the documents to hold out for checks. A hash of each text decides which. Or
+    give the name of another corpus, and all of that is the held-out text."""
     name: Text | None = None
     """With `dataset`: the configuration, for datasets that have several."""
     data_dir: (
@@ -118,7 +119,8 @@ class Corpus(Section):
     format: Format | None = None
     """How to read `files`. By default their extension and first bytes decide."""
     encoding: Annotated[Text, AfterValidator(_known_encoding)] | None = None
-    """The encoding of files without a byte-order mark. By default UTF-8, or a reported guess."""
+    """The encoding of files without a byte-order mark. By default it is UTF-8 if that fits.
+    Otherwise it is guessed, and the report says so."""
     document: Literal["line", "paragraph", "file"] = "line"
     """What one document is in a plain text file."""
     delimiter: Annotated[Text, AfterValidator(_one_character)] | None = None

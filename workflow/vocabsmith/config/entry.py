@@ -66,19 +66,20 @@ class Checks(Section):
     sample_mb: Annotated[Positive, Field(le=16)] = 1
     """Megabytes of held-out text that checks and metrics encode."""
     max_new_unknown_rate: Annotated[float, Field(ge=0, le=1)] = 0.001
-    """Where the base has no byte coverage: the most unknowns that a subset may add, per
-    held-out token."""
+    """For a base without byte tokens: how many unknown tokens a subset may add, as a share of the
+    held-out tokens."""
     max_unknown_rate: Annotated[float, Field(ge=0, le=1)] = 0.5
-    """Where the base has no byte coverage: the share of the training text that may be unknown to
-    it, for `subset` or `reorder` to go by its counts."""
+    """For a base without byte tokens: the share of the training text that may be unknown to it.
+    Above that, `subset` and `reorder` fail, because their counts mean little."""
 
 
 class Entry(Section):
     """One tokenizer to make, or one sweep of them."""
 
     base: Text | None = None
-    """A Hub id, a folder, a `tokenizer.json`, or another entry's name. Or a SentencePiece,
-    tiktoken, Tekken or GGUF file, which on the Hub is `owner/name/file`."""
+    """A Hub id, a folder, a `tokenizer.json`, or another entry's name. It can also be a
+    SentencePiece, tiktoken, Tekken or GGUF file. Name such a file on the Hub as
+    `owner/name/file`."""
     revision: Text = "main"
     """With a base on the Hub: a branch, tag or commit. It is resolved to a commit and recorded."""
     tiktoken: Tiktoken | None = None
@@ -86,15 +87,15 @@ class Entry(Section):
     corpus: Text | None = None
     """The name of a corpus."""
     test_on: Texts = []
-    """Further corpora to measure the tokenizer and the model on. Nothing is fitted to them, and
-    their characters are not protected."""
+    """Further corpora to measure the tokenizer and the model on. No step looks at them, so
+    `subset` does not protect their characters."""
     steps: list[StepItem] = []
     """Edits, applied in order. With none, the base is only counted and reported on."""
     weights: bool = False
     """Also write the base's model, with rows that match."""
     convert: dict[str, Text] = {}
-    """Datasets tokenized with the base (`save_to_disk` folders or Parquet), each rewritten to the
-    new ids under the given name."""
+    """Datasets that were tokenized with the base, as `save_to_disk` folders or Parquet. Each is
+    rewritten to the new ids, and saved under the name that you give it."""
     calibrate: Calibrate | None = None
     """Tune the new rows, or the whole model, on the corpus. Needs `weights` and torch."""
     evaluate: Evaluate | None = None

@@ -21,7 +21,8 @@ class Export(Section):
     """Write the result for other runtimes, and check it in each. Needs the extra `export`."""
 
     gguf: Source | None = None
-    """For llama.cpp. With a `source`, the model; with `true`, the vocabulary alone."""
+    """For llama.cpp. With a `source`, write the whole model. With `true`, write the vocabulary
+    alone."""
     sentencepiece: bool = False
     """A `tokenizer.model`."""
     tiktoken: bool = False
@@ -56,4 +57,5 @@ class Tiktoken(Section):
     """The regular expression that splits text, or a name: `gpt2`, `gpt4` (also `cl100k_base`),
     `gpt4o` (also `o200k_base`) or `qwen`."""
     special_tokens: dict[Text, NonNegativeInt] | list[Text] = []
-    """Each with its id; or a list, which takes the ids after the last rank."""
+    """The special tokens, each with its id. In a plain list, they take the ids after the last
+    rank."""

@@ -14,7 +14,7 @@ AMOUNTS = ("size", "fraction", "coverage", "min_count", "max_growth")
 
 class Subset(StepSettings):
     """Keep some of the tokens. Give at most one of `size`, `fraction`, `coverage`, `min_count`
-    and `max_growth`; with none, every token stays that `drop_tokens` and `scripts` allow."""
+    and `max_growth`. If you give none, only `drop_tokens` and `scripts` remove tokens."""
 
     size: Sweep | None = None
     """How many tokens stay, special ones included. A list is a sweep."""
@@ -25,10 +25,10 @@ class Subset(StepSettings):
     min_count: Count | None = None
     """Keep the tokens that occur at least this often."""
     max_growth: Allowance | None = None
-    """Keep the fewest tokens, to within 1%, with which the training text is at most this much
-    longer: 0.02 allows 2% more tokens."""
+    """How much longer the training text may get: 0.02 allows 2% more tokens. The step finds the
+    smallest size that meets this, to within 1%."""
     by: Literal["frequency", "random"] = "frequency"
-    """How `size` and `fraction` choose."""
+    """How the tokens are chosen, with `size` or `fraction`."""
     seed: int = 0
     """The seed for `by: random`."""
     keep: Texts = []
@@ -48,8 +48,8 @@ class Subset(StepSettings):
     replacement: Text | None = None
     """The word that `dropped: replace` puts in. Default: the base's unknown token."""
     segmentation: Literal["base", "shortest"] = "base"
-    """`shortest` takes the fewest surviving tokens: shorter text, for a model that will be
-    trained further."""
+    """`shortest` spells each word in the fewest surviving tokens. That gives shorter text, and
+    suits a model that will be trained further."""
 
     @field_validator("scripts")
     @classmethod
