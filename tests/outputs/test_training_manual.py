@@ -1,4 +1,4 @@
-"""The configs of docs/training.md in one real run, and its files in their real readers."""
+"""docs/datasets.md's token files and shortlist, from one real run, in their real readers."""
 
 import json
 import math
@@ -11,22 +11,22 @@ import yaml
 
 from corpus_files import as_jsonl
 from families import prose
-from manual import blocks
+from manual import blocks, example
 from real_tokenizers import REVISIONS, real_folder
 from runs import CHECKOUT, Project
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.slow
 
-PAGE = CHECKOUT / "docs/training.md"
+PAGE = CHECKOUT / "docs/datasets.md"
 TEXTS = [text[:600] for text in prose()]
 
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("training"))
-    stories, draft = map(yaml.safe_load, blocks(PAGE, "yaml"))
-    assert stories == yaml.safe_load((CHECKOUT / "config/examples/tinystories.yaml").read_text())
+    stories, _, draft = map(yaml.safe_load, blocks(PAGE, "yaml"))
+    assert stories == example("tinystories")
     # Tests download no dataset, so other prose stands in for the stories.
     project.write("stories.jsonl", as_jsonl({"text": text} for text in TEXTS))
     stories["corpora"]["stories"] = {"files": "stories.jsonl"}

@@ -1,4 +1,4 @@
-"""The recipes of docs/deploying.md in one real run, and its files in llama.cpp and Node."""
+"""The manual's exports in one real run, and their files in llama.cpp and Node."""
 
 import json
 import subprocess
@@ -8,14 +8,14 @@ import pytest
 import yaml
 
 from families import prose
-from manual import blocks
+from manual import blocks, example
 from real_runtimes import need_llama_cpp, node
 from real_tokenizers import REVISIONS, real_folder
 from runs import CHECKOUT, Project
 
 pytestmark = pytest.mark.slow
 
-PAGE = CHECKOUT / "docs/deploying.md"
+PAGE, RECIPE = CHECKOUT / "docs/deploying.md", CHECKOUT / "docs/recipes/llama-cpp.md"
 ONNX_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 
 
@@ -28,12 +28,15 @@ def project(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("deploying"))
     convert(real_folder("smollm2", weights=True), project.folder / "base-q8.gguf", pre="smollm")
     project.write("my-text.txt", "\n".join([*prose()[:100], "It was a dark night.\n" * 20]))
-    config, embedder, _ = map(yaml.safe_load, blocks(PAGE, "yaml"))
-    config["tokenizers"] |= embedder["tokenizers"]
-    for entry, name in zip(config["tokenizers"].values(), ("smollm2", "minilm"), strict=True):
+    small, embedder, _ = map(yaml.safe_load, blocks(PAGE, "yaml"))
+    entries = small["tokenizers"] | example("llama-cpp")["tokenizers"] | embedder["tokenizers"]
+    for entry, name in zip(entries.values(), ("gpt2", "smollm2", "minilm"), strict=True):
         entry["revision"] = REVISIONS[name]
     entry["export"]["onnx"]["revision"] = ONNX_REVISION
-    project.run(config, "--", "results/chat/export/model.gguf", "results/embedder/export/onnx")
+    corpora = {name: {"files": "my-text.txt"} for name in ("books", "english", "manuals", "mine")}
+    targets = "small/export", "chat/export/model.gguf", "embedder/export/onnx"
+    config = {"corpora": corpora, "tokenizers": entries}
+    project.run(config, "--", *(f"results/{target}" for target in targets))
     return project
 
 
@@ -43,10 +46,15 @@ def test_every_check_ran_and_the_reports_give_the_manuals_sizes(project):
         assert {check["passed"] for check in report["checks"]} == {True}
         before, after = report["metrics"]["exports"][setting]["file_bytes"].values()
         assert [round(before / 1e6), round(after / 1e6)] == sizes
-        assert f"from {sizes[0]} to {sizes[1]} MB" in PAGE.read_text()
+        assert f"from {sizes[0]} to {sizes[1]} MB" in PAGE.read_text() + RECIPE.read_text()
         assert f"→ {after / 1e6:.1f} MB" in (project.results / name / "report.html").read_text()
     rows = {row["runtime"]: row["status"] for row in project.json("chat")["metrics"]["runtimes"]}
     assert (rows["llama.cpp"], rows["tiktoken"]) == ("exported", "differs")
+
+
+def test_the_first_example_writes_both_formats(project):
+    passed = {check["name"] for check in project.json("small")["checks"] if check["passed"]}
+    assert passed >= {"export_gguf", "export_tiktoken"}
 
 
 def test_the_model_chats_and_stops_at_the_end_of_its_turn(project):

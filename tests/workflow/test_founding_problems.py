@@ -1,6 +1,5 @@
 """The README's and the examples' configs in one real run, and the manual's snippets after it."""
 
-import doctest
 import importlib.util
 import re
 import shlex
@@ -14,7 +13,7 @@ from huggingface_hub import ModelCard
 from transformers import AutoTokenizer
 
 from families import prose
-from manual import PAGES, blocks
+from manual import PAGES, blocks, run_snippets
 from real_tokenizers import REPOSITORIES, REVISIONS, real_folder
 from runs import CHECKOUT, Project
 
@@ -23,6 +22,8 @@ pytestmark = pytest.mark.slow
 SENTENCE, GPT2_IDS = "Hello, my dog is cute", [15496, 11, 616, 3290, 318, 13779]
 PINNED = {REPOSITORIES[name]: revision for name, revision in REVISIONS.items()}
 HAS_TORCH = importlib.util.find_spec("torch") is not None
+# These examples need a dataset, or text in data/.
+NEED_DATA = {"tinystories", "choose", "embedder", "llama-cpp", "tools"}
 
 
 @pytest.fixture(scope="module")
@@ -30,10 +31,11 @@ def project(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("manual"))
     shutil.copytree(CHECKOUT / "config", project.folder / "config")
     project.write("my-text.txt", "\n".join(prose()))
-    examples = [p for p in project.folder.glob("config/examples/*.yaml") if p.stem != "tinystories"]
+    examples = [p for p in CHECKOUT.glob("config/examples/*.yaml") if p.stem not in NEED_DATA]
     config = {"corpora": {}, "tokenizers": {}}
-    pages = [PAGES[0], *[CHECKOUT / "docs/special.md"] * HAS_TORCH]
-    shown = [block for page in pages for block in blocks(page, "yaml")]
+    pages = [PAGES[0], *[CHECKOUT / "docs/extend.md", CHECKOUT / "docs/models.md"] * HAS_TORCH]
+    # A page's snippets use its last config.
+    shown = [blocks(page, "yaml")[-1] for page in pages]
     for text in (*shown, *(path.read_text() for path in sorted(examples))):
         for section, entries in yaml.safe_load(text).items():
             config[section] |= entries
@@ -135,14 +137,16 @@ def test_the_run_ends_with_a_line_per_result(project):
     assert project.json("the")["metrics"]["own_class"]["identical"] is False
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "pycon")], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page",
+    [p for p in PAGES if blocks(p, "pycon") and p.stem not in NEED_DATA],
+    ids=lambda p: p.name,
+)
 def test_the_manuals_snippets(project, page, monkeypatch):
-    if page.name in ("README.md", "special.md") and not HAS_TORCH:
+    if page.name in ("README.md", "extend.md", "models.md") and not HAS_TORCH:
         pytest.skip("generating text needs torch")
     monkeypatch.chdir(project.folder)
-    source = "\n".join(blocks(page, "pycon"))
-    test = doctest.DocTestParser().get_doctest(source, {}, page.name, str(page), 0)
-    outcome = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
+    outcome = run_snippets(page)
     assert outcome.attempted and not outcome.failed
 
 

@@ -1,0 +1,28 @@
+"""docs/recipes/tools.md in a real run, with English prose standing in for both languages."""
+
+import gzip
+import shutil
+
+import pytest
+
+from corpus_files import as_jsonl
+from families import prose
+from manual import example, run_snippets
+from real_tokenizers import REVISIONS, real_folder
+from runs import CHECKOUT, Project
+
+
+@pytest.mark.slow
+def test_the_snippets_show_what_the_recipe_makes(tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    real_folder("smollm2", weights=True)
+    project, config = Project(tmp_path), example("tools")
+    shutil.copytree(CHECKOUT / "config", tmp_path / "config")
+    for language in ("portuguese", "english"):
+        rows = as_jsonl({"text": text} for text in prose())
+        project.write(f"data/{language}.jsonl.gz", gzip.compress(rows.encode()))
+    config["tokenizers"]["smol"]["revision"] = REVISIONS["smollm2"]
+    project.run(config)
+    monkeypatch.chdir(tmp_path)
+    outcome = run_snippets(CHECKOUT / "docs/recipes/tools.md")
+    assert outcome.attempted and not outcome.failed
