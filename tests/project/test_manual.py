@@ -9,7 +9,9 @@ from textwrap import dedent, indent
 import pytest
 import yaml
 
-from manual import PAGES, blocks
+from manual import PAGES, blocks, example
+from real_tokenizers import real_folder
+from rule_graph import drawn_edges, real_edges, without_shortcuts
 from runs import CHECKOUT, Project
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
@@ -34,8 +36,7 @@ def test_every_config_is_valid(settings):
 
 @pytest.mark.parametrize("page", sorted(CHECKOUT.glob("docs/recipes/*.md")), ids=lambda p: p.name)
 def test_a_recipe_shows_its_example(page):
-    example = CHECKOUT / "config/examples" / f"{page.stem}.yaml"
-    assert [yaml.safe_load(example.read_text())] == list(map(yaml.safe_load, blocks(page, "yaml")))
+    assert [example(page.stem)] == list(map(yaml.safe_load, blocks(page, "yaml")))
 
 
 @EACH_PAGE
@@ -46,6 +47,17 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readme_links_to_every_page():
+    linked = re.findall(r"\]\((docs/[^)#]*\.md)", PAGES[0].read_text())
+    assert {CHECKOUT / file for file in linked} == set(CHECKOUT.glob("docs/**/*.md"))
+
+
+@pytest.mark.slow
+def test_the_drawing_is_the_real_rule_graph(tmp_path):
+    real_folder("gpt2")
+    assert drawn_edges() == without_shortcuts(real_edges(tmp_path)), "run tests/rule_graph.py"
 
 
 def test_the_architecture_pages_step_can_be_added_as_it_says(tmp_path):
