@@ -164,13 +164,16 @@ def test_each_result_of_a_sweep_gets_its_own_ids_from_one_reading():
         assert size * 0.9 < max(map(max, found)) < size
 
 
-@pytest.mark.parametrize("ending", ["\n", "</s>"], ids=["line feed", "end of text"])
+@pytest.mark.parametrize(
+    "ending", ["\n", "</s>", "</s>\n"], ids=["line feed", "end of text", "both"]
+)
 def test_a_chat_is_rendered_and_ends_once(ending):
     turn = "{{ m.content + " + repr(ending) + " }}"
     base = chat_tokenizer(template="{% for m in messages %}" + turn + "{% endfor %}")
     save_tokenizer(base, Path("other"))
     plan = plan_for({"c": corpus("c", conversations(), "messages", holdout=0)}, base="other")
-    texts = [render_chat(base.config, chat).removesuffix("</s>") for chat in conversations()]
+    texts = [render_chat(base.config, chat) for chat in conversations()]
+    texts = texts if ending == "\n" else [text.removesuffix(ending) for text in texts]
     assert rows(written(plan)) == {"train": encoded(texts)}
 
 

@@ -104,6 +104,16 @@ def test_text_that_a_tokenizer_cannot_read_is_its_worst_however_few_tokens_it_ta
     assert "worst on amharic" in next(Costs(report.metrics).lines())
 
 
+@pytest.mark.parametrize(("lost", "is_inherited"), [(0.02, True), (0.03, False)])
+def test_loss_that_the_base_has_too_is_not_laid_on_the_edit(lost, is_inherited):
+    base = {"size": 9, "tokens": 9, "bytes_per_token": 3, "lost_share": 0.02}
+    figures = {"base": base, "result": base | {"size": 5, "lost_share": lost}}
+    report = Report(1, "cut", True, [], [], {"corpus": "c", "tokens_ratio": 1.0001, **figures})
+    (row,) = comparison([report], {}, {"c": ["c"]})
+    assert (row["loses_text"], row["is_loss_inherited"]) == (True, is_inherited)
+    assert "tokens" not in Costs(report.metrics).of_tokenizer("c")
+
+
 def test_a_spreadsheet_runs_no_name_and_the_users_own_table_is_kept(run):
     project, shown, _ = run
     with (project.results / "summary.csv").open(newline="") as file:

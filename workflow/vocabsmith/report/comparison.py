@@ -7,7 +7,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from vocabsmith.jsonfiles import Json
-from vocabsmith.report.costs import MEASURES, UNREADABLE_FROM, Costs, loses_text
+from vocabsmith.report.costs import MEASURES, UNREADABLE_FROM, Costs, is_loss_inherited, loses_text
 from vocabsmith.report.summary import Report
 
 _FIGURES = (
@@ -43,7 +43,7 @@ def comparison(
 
 def write_csv(table: list[Json], target: Path) -> None:
     with target.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, _COLUMNS)
+        writer = csv.DictWriter(file, _COLUMNS, extrasaction="ignore")
         writer.writeheader()
         for row in table:
             texts = {
@@ -81,6 +81,7 @@ def _row(report: Report, corpus: str, further: Json, members: dict[str, list[str
         **{name: result.get(name) for name in _FIGURES},
         "tokens_ratio": found.get("tokens_ratio"),
         "loses_text": loses_text(result),
+        "is_loss_inherited": is_loss_inherited(found),
         "is_fitted": corpus in (own, *members.get(own or "", ())),
         "is_mix": members.get(corpus, [corpus]) != [corpus],
         "passed": report.passed,

@@ -11,6 +11,8 @@ LOSSY_FROM = 0.005
 """A tokenizer that loses more of a text's characters than this owes some compression to that."""
 UNREADABLE_FROM = 0.25
 """With this much lost, its compression says nothing, and the corpus is its worst."""
+_NEGLIGIBLE = 0.0005
+"""A share below this prints as 0.0%."""
 MEASURES = {
     "language modelling": "Change in bits per byte",
     "classification": "Changed answers",
@@ -27,6 +29,14 @@ def by_corpus(section: Json, own: str | None) -> dict[str, Json]:
 
 def loses_text(figures: Json) -> bool:
     return bool(figures.get("lost_share", 0) > LOSSY_FROM)
+
+
+def is_loss_inherited(found: Json) -> bool:
+    """Whether an edit changed the vocabulary, yet loses no more text than its base did."""
+    base, result = found.get("base") or {}, found.get("result", {})
+    if "lost_share" not in base or base.get("size") == result.get("size"):
+        return False
+    return bool(result["lost_share"] - base["lost_share"] < _NEGLIGIBLE)
 
 
 @dataclass(frozen=True)
@@ -87,7 +97,7 @@ class Costs:
     def of_tokenizer(self, corpus: str) -> str:
         found, phrases = self.tokenizer[corpus], []
         result = found["result"]
-        if growth := found.get("tokens_ratio", 1) - 1:
+        if abs(growth := found.get("tokens_ratio", 1) - 1) >= _NEGLIGIBLE:
             phrases.append(f"{abs(growth):.1%} {'more' if growth > 0 else 'fewer'} tokens")
         phrases.append(f"{result['bytes_per_token']:.3f} bytes per token")
         if loses_text(result):

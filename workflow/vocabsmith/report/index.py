@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from vocabsmith.checks.check import ReportPart
 from vocabsmith.jsonfiles import read_json, read_record
 from vocabsmith.report.comparison import comparison, write_csv
-from vocabsmith.report.costs import LOSSY_FROM, MEASURES, Costs
+from vocabsmith.report.costs import LOSSY_FROM, MEASURES, Costs, is_loss_inherited
 from vocabsmith.report.rendering import render
 from vocabsmith.report.summary import Report
 
@@ -42,6 +42,7 @@ def write_index(
         cells={(cell["name"], cell["corpus"]): cell for cell in compared},
         measures=MEASURES,
         lossy_from=LOSSY_FROM,
+        is_loss_inherited=is_loss_inherited,
         charts=_charts(sweeps, costs) if sweeps else [],
     )
 

@@ -73,5 +73,5 @@ def _row(report: Report, folder: Path) -> list[str]:
 
 def _change(metrics: Json, name: str, style: str, unit: str) -> str:
     values = [(metrics.get(side) or {}).get(name) for side in ("base", "result")]
-    shown = [style.format(value) for value in values if value is not None]
+    shown = dict.fromkeys(style.format(value) for value in values if value is not None)
     return f"{' → '.join(shown)} {unit}" if shown else ""

@@ -33,12 +33,13 @@ def sweep_charts(name: str, results: list[Costs]) -> Iterator[Chart]:
         ("Bytes per token", tokenizers, lambda f: _exact(f["result"]["bytes_per_token"]), False),
     ]
     for label, figures, read, is_share in measures:
-        lines: dict[str, list[tuple[float, _Point]]] = {}
+        # In one order and with none left out, so that a corpus has one colour in all charts.
+        lines: dict[str, list[tuple[float, _Point]]] = {corpus: [] for corpus in first.tokenizer}
         for size, by_corpus in zip(sizes, figures, strict=True):
             for corpus, found in by_corpus.items():
                 if point := read(found):
                     lines.setdefault(corpus, []).append((size, point))
-        if lines:
+        if any(lines.values()):
             bands = " Bands are 95% intervals." * (figures is models)
             caption = f"{label}, at each size.{about}{bands}"
             yield Chart(name, caption, draw(_plot(lines, is_share), unit, label, left=0.18))
@@ -60,6 +61,8 @@ def _neighbours(figures: Json) -> _Point | None:
 def _plot(lines: dict[str, list[tuple[float, _Point]]], is_share: bool) -> Callable[[Axes], None]:
     def plot(axes: Axes) -> None:
         for (corpus, points), name, marker in zip(lines.items(), cycle(_LINES), cycle("os^D")):
+            if not points:
+                continue
             sizes = [size for size, _ in points]
             values, lows, highs = zip(*(point for _, point in points), strict=True)
             # Matplotlib leaves out a label that starts with an underscore.

@@ -34,7 +34,8 @@ def unframer(tokenizer: Tokenizer, content: Content) -> Callable[[str], str]:
         return str
     end = tokenizer.tokens[end_of_text_id(tokenizer)]
     if content == "messages":
-        return lambda text: text.removesuffix(end)
+        # ChatML's templates write a line feed after it.
+        return lambda text: cut.removesuffix(end) if (cut := text.rstrip()).endswith(end) else text
     template = Encoder.of(tokenizer).frame()
     frame = sorted({*template, end, tokenizer.config.get("pad_token", end)}, key=len, reverse=True)
     # Decoders put a space between a special token and a word, which these encoders add again.
