@@ -21,6 +21,7 @@ from vocabsmith.learning import sample
 from vocabsmith.scanning.scanner import Scanner
 from vocabsmith.steps.train.blank import FROM_PHRASES, training_front_end
 from vocabsmith.tokenizer.encoder import WordSplitter
+from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import load_tokenizer
 from vocabsmith.tokenizer.phrases import cutting_phrases
 
@@ -124,9 +125,33 @@ def test_what_cannot_have_superwords_is_refused(base, given, message):
         trained(TEXTS, base and small_tokenizer(base), **{"size": 1000, "superwords": 0.3} | given)
 
 
-def test_extend_says_that_a_superword_can_take_part_of_a_given_word():
-    draft = vocabsmith.train(TEXTS, size=900, superwords=0.3).extend(words=["zebra"])
+@pytest.mark.parametrize("family", ["byte-level", "llama3"])
+def test_given_words_become_tokens_though_a_superword_may_take_a_part(family, tmp_path):
+    save_tokenizer(small_tokenizer(family), tmp_path / "base")
+    draft = vocabsmith.load(tmp_path / "base").train(
+        ["a zoo"] * 99 + list(TEXTS), size=900, superwords=0.3
+    )
+    (draft := draft.extend(words=["zebra", "zoom"])).save(tmp_path / "result")
+    result = load_tokenizer(tmp_path / "result")
+    assert "Ġzebra" in tokens_of(result, "é zebra é")
+    assert tokens_of(result, "a zoom")[0] == "aĠzoo"
     assert "A superword can take a part of a given word" in draft.notes[-1]
+
+
+@pytest.mark.parametrize("split", SPLITS)
+@pytest.mark.parametrize("share", [0, 0.2])
+def test_training_from_a_base_with_superwords_is_as_from_scratch(split, share):
+    base = trained(TEXTS[:20], size=600, split=split, superwords=0.3, split_digits=True).tokenizer
+    result = trained(TEXTS, base, size=900, superwords=share).tokenizer
+    alone = trained(TEXTS, size=900, split=split, superwords=share, split_digits=True).tokenizer
+    assert result.merges == alone.merges
+    assert ids_of(result, list(HELD_OUT)) == ids_of(alone, list(HELD_OUT))
+
+
+def test_replacing_dropped_words_is_refused():
+    draft = vocabsmith.train(TEXTS[:9], size=500, superwords=0.3)
+    with pytest.raises(VocabsmithError, match="would replace whole lines"):
+        draft.subset(TEXTS[:9], size=300, dropped="replace", replacement="the")
 
 
 def entry(size, **more):

@@ -71,15 +71,19 @@ class Chain(ABC, Generic[Value]):
             link = Link(None, traits, front_end, front_end)
         elif link.is_first and link.tokenizer is not None:
             self.refuse(step, link.tokenizer)
-        needs, traits = step.needs(link.traits), step.traits_after(link.traits)
+        before = step.traits_before(link.traits)
+        needs, traits = step.needs(before), step.traits_after(before)
+        is_recut = before != link.traits or "phrases" in needs
+        # Only at a chain's start are the traits exact, so that counts made from them hold later.
+        is_exact = link.is_first or link.tokenizer is None
+        counts_again = step.changes_words(before) or (is_recut and not is_exact)
+        if before != link.traits:
+            link = replace(link, counted_with=self.front_end(before.front_end))
         counts: dict[Need, Value | None]
         counts = {need: self.counts(link, need) for need in needs if need != "phrases"}
-        counts_again = step.changes_words(link.traits)
         if "phrases" in needs:
             link = replace(link, counted_with=self.front_end(traits.front_end))
             counts["phrases"] = self.counts(link, "words")
-            # Only at a chain's start are the traits exact, so that these counts hold afterwards.
-            counts_again = not (link.is_first or link.tokenizer is None)
         made = self.apply(step, link.tokenizer, counts)
         return replace(
             link,

@@ -104,6 +104,10 @@ class Step(ABC, Generic[Settings]):
         """Whether the corpus has to be counted again afterwards."""
         return False
 
+    def traits_before(self, traits: Traits) -> Traits:
+        """For a step that needs other words than its tokenizer's own."""
+        return traits
+
     def traits_after(self, traits: Traits) -> Traits:
         """For a step that can put added tokens into the front end, or change how it cuts."""
         return traits

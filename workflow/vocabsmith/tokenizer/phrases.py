@@ -30,5 +30,15 @@ def cutting_phrases(pre_tokenizer: Json | None) -> Json | None:
     return None
 
 
+def cutting_words(pre_tokenizer: Json | None) -> Json | None:
+    """In place of one that cuts phrases. Any other stays as it is."""
+    members = parts(pre_tokenizer)
+    for words, phrases in _PHRASE_PATTERNS.items():
+        if isolating(phrases) in members:
+            cuts = [isolating(words) if one == isolating(phrases) else one for one in members]
+            return in_sequence("pretokenizers", cuts)
+    return pre_tokenizer
+
+
 def cuts_phrases(pre_tokenizer: Json | None) -> bool:
-    return any(isolating(one) in parts(pre_tokenizer) for one in _PHRASE_PATTERNS.values())
+    return cutting_words(pre_tokenizer) != pre_tokenizer

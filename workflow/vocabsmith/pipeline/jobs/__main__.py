@@ -5,6 +5,7 @@ A local run has workers, which have imported the libraries already. So this file
 
 import json
 import os
+import signal
 import socket
 import sys
 
@@ -37,8 +38,11 @@ def _ask_a_worker(arguments: list[str]) -> int | None:
             return None
         if connection.connect_ex(os.environ[WORKERS]):
             return None
+        # Ctrl-C has nothing to tidy up here.
+        interrupting = signal.signal(signal.SIGINT, signal.SIG_DFL)
         connection.sendall(f"{json.dumps([os.getcwd(), arguments])}\n".encode())  # noqa: PTH109
         status: int | None = json.loads(connection.makefile().readline() or "1")
+        signal.signal(signal.SIGINT, interrupting)
         return status
 
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.encoder import WordEncoder
+from vocabsmith.tokenizer.phrases import cuts_phrases
 from vocabsmith.tokenizer.spelling import FALLBACK_BYTES
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -17,7 +18,9 @@ _BONUS_PER_CHARACTER = 2e-5
 
 def with_words(tokenizer: Tokenizer, forms: list[str]) -> Tokenizer:
     """A vocabulary whose model encodes each form as one token."""
-    if tokenizer.family == "BPE" and not tokenizer.model.get("ignore_merges"):
+    # Inside a phrase, a word is never looked up whole.
+    is_whole = tokenizer.model.get("ignore_merges") and not cuts_phrases(tokenizer.pre_tokenizer)
+    if tokenizer.family == "BPE" and not is_whole:
         return _with_merge_chains(tokenizer, forms)
     if tokenizer.family == "Unigram":
         # A piece can be in the vocabulary and still lose to its own parts.

@@ -8,6 +8,7 @@ from vocabsmith.checks.findings import standalone_tokens
 from vocabsmith.config.extend import Extend
 from vocabsmith.steps.extend.word_forms import LEAD_IN
 from vocabsmith.tokenizer.encoder import Encoder, WordEncoder, WordSplitter
+from vocabsmith.tokenizer.phrases import cuts_phrases
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _NEIGHBOURS_TRIED = 40
@@ -63,7 +64,9 @@ def _word_around(token: str, neighbour: str, prefix: str, suffix: str) -> str:
 def _words_are_whole(after: Tokenizer, words: list[str], encoder: Encoder) -> Check:
     name = "words_are_tokens"
     words = [word.strip() for word in words]
-    lead_in, *inside = encoder.encode([LEAD_IN, *(f"{LEAD_IN} {word}" for word in words)])
+    # A superword could join the word to whatever stands before it.
+    lead = "" if cuts_phrases(after.pre_tokenizer) else LEAD_IN
+    lead_in, *inside = encoder.encode([lead, *(f"{lead} {word}" for word in words)])
     texts = [*words, *(f" {word}" for word in words)]
     rows = [*encoder.encode(words), *(ids[len(lead_in) :] for ids in inside)]
     spaces_apart = _keeps_space_apart(after, words)

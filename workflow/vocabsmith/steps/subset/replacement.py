@@ -6,6 +6,7 @@ from vocabsmith.config.subset import Subset
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.components import in_sequence, parts
 from vocabsmith.tokenizer.encoder import Encoder, WordSplitter
+from vocabsmith.tokenizer.phrases import cuts_phrases
 from vocabsmith.tokenizer.spelling import placeholder, replacing
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -59,6 +60,11 @@ def as_word_list(tokenizer: Tokenizer, settings: Subset) -> Tokenizer:
         raise VocabsmithError(
             "subset.dropped: replace cannot be saved for a vocabulary whose words end in "
             f"{tokenizer.suffix!r}. Use dropped: split."
+        )
+    if cuts_phrases(tokenizer.pre_tokenizer):
+        raise VocabsmithError(
+            "subset.dropped: replace would replace whole lines, because a tokenizer with "
+            "superwords does not cut text into words. Use dropped: split."
         )
     model = {"type": "WordLevel", "unk_token": replacement_tokens(tokenizer, settings)[0]}
     return replace(_with_words(tokenizer), model=model, merges=(), scores={})

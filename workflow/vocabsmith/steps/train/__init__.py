@@ -9,7 +9,7 @@ from vocabsmith.config.train import Train
 from vocabsmith.jsonfiles import Json, read_record, write_record
 from vocabsmith.steps.step import Counts, Need, Outcome, Step, Traits
 from vocabsmith.steps.train.blank import Learned, blank_tokenizer, training_front_end
-from vocabsmith.tokenizer.phrases import cutting_phrases
+from vocabsmith.tokenizer.phrases import cutting_phrases, cutting_words
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -30,11 +30,12 @@ class TrainStep(Step[Train]):
     def needs(self, traits: Traits) -> list[Need]:
         return ["words", "phrases"] if self.settings.superwords else ["words"]
 
+    def traits_before(self, traits: Traits) -> Traits:
+        return _cutting(traits, cutting_words(traits.front_end.pre_tokenizer))
+
     def traits_after(self, traits: Traits) -> Traits:
         cuts = self.settings.superwords and cutting_phrases(traits.front_end.pre_tokenizer)
-        if not cuts:
-            return traits
-        return replace(traits, front_end=replace(traits.front_end, pre_tokenizer=cuts))
+        return _cutting(traits, cuts) if cuts else traits
 
     def refuse(self, tokenizer: Tokenizer) -> None:
         blank_tokenizer(self.settings, tokenizer)
@@ -81,3 +82,7 @@ class TrainStep(Step[Train]):
 
     def loses_text(self, edit: "Edit") -> bool:
         return not edit.after.tokenizer.byte_alphabet
+
+
+def _cutting(traits: Traits, pre_tokenizer: Json | None) -> Traits:
+    return replace(traits, front_end=replace(traits.front_end, pre_tokenizer=pre_tokenizer))

@@ -10,7 +10,7 @@ from vocabsmith.steps.train.pipeline import pipeline
 from vocabsmith.steps.train.specials import choose_specials
 from vocabsmith.tokenizer.encoder import canonical_pipeline
 from vocabsmith.tokenizer.front_end import AddedToken, FrontEnd
-from vocabsmith.tokenizer.phrases import cutting_phrases
+from vocabsmith.tokenizer.phrases import cutting_phrases, cutting_words
 from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET, FALLBACK_ALPHABET
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -44,8 +44,10 @@ def blank_tokenizer(settings: Train, base: Tokenizer | None) -> Tokenizer:
 
 def training_front_end(settings: Train, base: Tokenizer | None) -> FrontEnd:
     """The front end whose words `train` learns from."""
+    if base is not None:
+        return replace(base.front_end, pre_tokenizer=cutting_words(base.pre_tokenizer))
     # A blank tokenizer has no merges yet, which would make every position a seam.
-    return replace(_blank(settings, None).front_end, seams=()) if base is None else base.front_end
+    return replace(_blank(settings, None).front_end, seams=())
 
 
 def refuse_small_size(size: int, blank: Tokenizer, characters: int = 0) -> None:
@@ -101,9 +103,9 @@ def _blank(settings: Train, base: Tokenizer | None) -> Tokenizer:
         has_fallback = bool(empty.model.get("byte_fallback"))
     else:
         _refuse_pipeline_settings(settings, base)
-        empty = replace(
-            base, tokens=tuple(sorted(_reserved(base), key=base.ids.__getitem__)), merges=()
-        )
+        reserved = tuple(sorted(_reserved(base), key=base.ids.__getitem__))
+        cuts = cutting_words(base.pre_tokenizer)
+        empty = replace(base, tokens=reserved, merges=(), pre_tokenizer=cuts)
         has_fallback = bool(base.byte_alphabet)
     tokens = dict.fromkeys([*empty.tokens, *_fixed_alphabet(empty, has_fallback)])
     return replace(empty, tokens=tuple(tokens), scores={})

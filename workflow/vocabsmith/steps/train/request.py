@@ -75,8 +75,9 @@ def _front_end_readings(edit: Edit, settings: Train) -> Iterator[Reading]:
     result = edit.after.tokenizer
     splitter = WordSplitter.without_added_tokens(result.front_end)
     if settings.split and settings.superwords:
-        words = splitter.words("a 1")
-        yield "split", len(words) == 2 + (settings.split == "gpt4"), f"'a 1' is cut into {words}"
+        words = splitter.words("a\nb")
+        is_met = words == {"gpt2": ["a", "Ċb"], "gpt4": ["aĊ", "b"]}[settings.split]
+        yield "split", is_met, f"two lines are cut into {words}"
     elif settings.split:
         words = splitter.words("a.b c")
         yield "split", len(words) == _WORDS[settings.split], f"'a.b c' is cut into {words}"
