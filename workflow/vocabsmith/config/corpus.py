@@ -14,7 +14,6 @@ ROW_SETTINGS = ("column", "content", "turns", "skip_malformed")
 SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
 
 Content = Literal["text", "messages", "input_ids"]
-Part = Literal["train", "held_out"]
 Format = Literal["text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"]
 
 

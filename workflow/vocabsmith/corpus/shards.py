@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from vocabsmith.cache.store import LargeInput
-from vocabsmith.config.corpus import Part
+from vocabsmith.corpus import Part
 from vocabsmith.corpus.documents import Documents, ReadLog
 from vocabsmith.jsonfiles import read_record, write_record
 from vocabsmith.progress import progress_bar

@@ -26,7 +26,7 @@ WORDS, SET_ASIDE, ACCOUNT = "words.arrow", "set_aside.arrow", "account.json"
 BUCKETS = 64
 _HASHED_BYTES = 8
 _MIX = np.uint64(0x9E3779B97F4A7C15)
-_SLICE_ROWS = 100_000
+_SLICE_ROWS = 1 << 18
 _mapped: WeakSet[mmap.mmap] = WeakSet()
 
 
@@ -74,10 +74,11 @@ def read_words(path: Path) -> pa.Table:
 def in_slices(table: pa.Table, size: int = 1 << 22) -> Iterator[pa.RecordBatch]:
     """Each has about `size` bytes of words. A table of phrases is as large as its text, so the
     pages of a mapped one are given back once they have been read."""
-    for rows in table.select(WORD_SCHEMA.names).to_batches(_SLICE_ROWS):
+    for first in range(0, len(table), _SLICE_ROWS):
+        rows = table.slice(first, _SLICE_ROWS).select(WORD_SCHEMA.names)
         numbers = np.cumsum(pc.binary_length(rows["word"]).to_numpy()) // size
         for start, end in pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1), len(rows)]):
-            yield rows.slice(start, end - start).cast(WORD_SCHEMA)
+            yield _single_batch(rows.slice(start, end - start).cast(WORD_SCHEMA))
             for pages in _mapped:
                 pages.madvise(mmap.MADV_DONTNEED)
 

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Self
 
 from vocabsmith.cache.store import Fingerprint
-from vocabsmith.config.corpus import Content, Part
+from vocabsmith.config.corpus import Content
 from vocabsmith.config.entry import Entry
 from vocabsmith.config.step import StepSettings
 from vocabsmith.config.vocab import Vocab
+from vocabsmith.corpus import Part
 from vocabsmith.corpus.sample import distinct_members
 from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.context import Context

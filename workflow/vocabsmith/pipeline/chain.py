@@ -10,9 +10,9 @@ import msgspec
 
 from vocabsmith.cache.job import Job
 from vocabsmith.cache.store import Fingerprint
-from vocabsmith.config.corpus import Part
 from vocabsmith.config.entry import StepItem
 from vocabsmith.config.step import StepSettings
+from vocabsmith.corpus import Part
 from vocabsmith.jsonfiles import Json, serialized
 from vocabsmith.keys.code_versions import code_version
 from vocabsmith.keys.context import Context

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from vocabsmith.cache.job import Job
-from vocabsmith.config.corpus import Part
+from vocabsmith.corpus import Part
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.context import Context

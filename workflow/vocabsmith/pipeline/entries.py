@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 from vocabsmith.cache.job import Job
-from vocabsmith.config.corpus import Corpus, Part, is_url
+from vocabsmith.config.corpus import Corpus, is_url
 from vocabsmith.config.entry import Entry
+from vocabsmith.corpus import Part
 from vocabsmith.corpus.downloads import redacted
 from vocabsmith.errors import about
 from vocabsmith.jsonfiles import Json

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Self, TypeVar
 
-from vocabsmith.config.corpus import Part
+from vocabsmith.corpus import Part
 from vocabsmith.steps.step import Need, Step, Traits
 from vocabsmith.tokenizer.front_end import FrontEnd
 

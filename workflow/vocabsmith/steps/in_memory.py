@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from vocabsmith.cache.store import digest, file_status
 from vocabsmith.checks.id_origin import id_origin
-from vocabsmith.config.corpus import Corpus, Part
+from vocabsmith.config.corpus import Corpus
+from vocabsmith.corpus import Part
 from vocabsmith.corpus.documents import ReadLog
 from vocabsmith.corpus.reading import read_documents
 from vocabsmith.corpus.sources import find_sources

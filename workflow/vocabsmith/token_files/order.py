@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from vocabsmith.config.corpus import Content, Part
+from vocabsmith.config.corpus import Content
+from vocabsmith.corpus import Part
 from vocabsmith.corpus.shards import Shard, are_too_small
 
 Split: TypeAlias = Literal["train", "validation"]

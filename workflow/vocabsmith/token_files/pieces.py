@@ -11,7 +11,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from vocabsmith.cache.store import LargeInput
-from vocabsmith.config.corpus import Content, Part
+from vocabsmith.config.corpus import Content
+from vocabsmith.corpus import Part
 from vocabsmith.corpus.shards import PARTS, Shard
 from vocabsmith.progress import progress_bar
 from vocabsmith.token_files.framing import end_of_text_id, unframer

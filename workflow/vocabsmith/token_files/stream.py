@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vocabsmith.config.corpus import Part
+from vocabsmith.corpus import Part
 from vocabsmith.token_files.order import Run
 from vocabsmith.token_files.pieces import Lengths, Piece
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vocabsmith.config.corpus import Part
+from vocabsmith.corpus import Part
 from vocabsmith.corpus.shards import PARTS, Shard, are_too_small, is_too_small
 from vocabsmith.counting.count import WordCounter, slowness_note
 from vocabsmith.counting.word_files import (

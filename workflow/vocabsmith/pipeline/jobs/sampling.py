@@ -6,7 +6,7 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from vocabsmith.checks.check import ReportPart
-from vocabsmith.config.corpus import Part
+from vocabsmith.corpus import Part
 from vocabsmith.corpus import sample as sampling
 from vocabsmith.corpus.documents import id_sample
 from vocabsmith.corpus.shards import PARTS, Shard, are_too_small
