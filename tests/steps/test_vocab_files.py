@@ -68,6 +68,8 @@ def test_however_it_was_saved(name, content, tmp_path):
             {"split": "longest"},
             ["\t", "\n", "  ", "a"],
         ),
+        ("v.tsv", "token\tnote\n \t\n\xa0\t\n\t\na\t\n", {"split": "longest"}, [" ", "\xa0", "a"]),
+        ("v.csv", "token,note\n ,\n,\n , \na,\n", {"split": "longest"}, [" ", "a"]),
         ("v.tsv", 'token\tnote\n" "\t\na\tb\n', {"split": "longest"}, [" ", "a"]),
         ("v.tsv", '"\t5\na\t4\n', {}, ['"', "a"]),
         ("v.csv", "en,fi\ncat,kissa\n", {"column": "FI"}, ["kissa"]),

@@ -130,7 +130,8 @@ def _is_space(row: Row, line: str) -> bool:
     such as U+00A0."""
     if line.startswith('"') and row.cells[0]:
         return True
-    return row.cells == [" "] or (len(row.cells) == 1 and not row.cells[0].isascii())
+    first, *others = row.cells or [""]
+    return (first == " " or not first.isascii()) and not any(others)
 
 
 def folded(name: str) -> str:
