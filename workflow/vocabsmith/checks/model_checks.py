@@ -168,7 +168,7 @@ def logits_check(
     if lost := sorted(set(after.missing_weights) - set(before.missing_weights)):
         return Check.failure(name, len(sequences), f"The model's files lack {lost[0]}.")
     if len(changed := (before.embeddings != after.embeddings).any(1).nonzero()):
-        token = result.readable(result.tokens[surviving[changed[0].item()]])
+        token = result.readable_at(surviving[changed[0].item()])
         detail = f"The embeddings of {len(changed):,} surviving tokens changed, such as {token!r}."
         return Check.failure(name, len(sequences), detail, token)
     worst = 0.0

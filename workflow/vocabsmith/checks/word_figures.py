@@ -59,4 +59,4 @@ def _spans(text: str) -> list[tuple[int, int]]:
 
 
 def _pieces(subject: Subject, ids: list[int]) -> list[str]:
-    return [subject.tokenizer.readable(subject.tokenizer.tokens[i]) for i in ids]
+    return [subject.tokenizer.readable_at(i) for i in ids]

@@ -35,10 +35,10 @@ def learn_merges(
     taken = {*tokenizer.tokens, *names}
     if tokenizer.model.get("byte_fallback"):
         taken |= FALLBACK_BYTES.keys()
-    prefix, suffix = tokenizer.prefix, tokenizer.suffix
+    prefix = tokenizer.prefix
     for negated_count, left, right, pair in _commonest_pairs(pairs, min_count):
         token = tokenizer.merged(names[left], names[right])
-        too_long = longest and len(token.removeprefix(prefix).removesuffix(suffix)) > longest
+        too_long = longest and len(tokenizer.unmarked(token)) > longest
         # The start of the word "##x" would read as a piece that continues a word.
         mimics_prefix = token.startswith(prefix) and not names[left].startswith(prefix)
         if too_long or mimics_prefix or token in taken or is_placeholder(token):

@@ -98,7 +98,7 @@ class Costs:
         found, phrases = self.tokenizer[corpus], []
         result = found["result"]
         if abs(growth := found.get("tokens_ratio", 1) - 1) >= _NEGLIGIBLE:
-            phrases.append(f"{abs(growth):.1%} {'more' if growth > 0 else 'fewer'} tokens")
+            phrases.append(_in_tokens(growth))
         phrases.append(f"{result['bytes_per_token']:.3f} bytes per token")
         if loses_text(result):
             was = f" (the base: {found['base']['lost_share']:.1%})" if found["base"] else ""
@@ -113,8 +113,7 @@ class Costs:
         if (worst := self.worst_for_tokenizer) and set(self.tokenizer) != {self.metrics["corpus"]}:
             yield f"Text: {_at(worst, self.tokenizer)}, {self.of_tokenizer(worst)}."
         if (change := self.superword_change) is not None:
-            direction = "more" if change > 0 else "fewer"
-            yield f"Superwords: {abs(change):.1%} {direction} tokens after train than without them."
+            yield f"Superwords: {_in_tokens(change)} after train than without them."
         if self.megabytes:
             size = "Model: {:,.1f} → {:,.1f} MB".format(*self.megabytes)
             worst = self.worst_for_model
@@ -123,6 +122,10 @@ class Costs:
                 if worst
                 else f"{size}."
             )
+
+
+def _in_tokens(change: float) -> str:
+    return f"{abs(change):.1%} {'more' if change > 0 else 'fewer'} tokens"
 
 
 def _at(worst: str, corpora: dict[str, Json]) -> str:

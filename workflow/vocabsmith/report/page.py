@@ -86,5 +86,5 @@ def _searchable(table: TokenTable, reasons: list[str]) -> Json:
 
 
 def _shown(tokenizer: Tokenizer, token_id: int) -> str:
-    text = tokenizer.readable(tokenizer.tokens[token_id])
+    text = tokenizer.readable_at(token_id)
     return visible(text[:_TOKEN_CHARACTERS]) + "…" * (len(text) > _TOKEN_CHARACTERS)

@@ -52,6 +52,6 @@ def _changes(before: Tokenizer, after: Tokenizer, counts: dict[str, int]) -> Ite
                 yield {
                     "word": before.readable(word),
                     "count": counts[word],
-                    "before": [before.readable(before.tokens[token_id]) for token_id in old],
-                    "after": [after.readable(after.tokens[token_id]) for token_id in new],
+                    "before": [before.readable_at(token_id) for token_id in old],
+                    "after": [after.readable_at(token_id) for token_id in new],
                 }

@@ -42,8 +42,9 @@ class TrainStep(Step[Train]):
 
     def foresee(self, tokenizer: Tokenizer | None) -> Tokenizer:
         blank = blank_tokenizer(self.settings, tokenizer)
-        cuts = self.traits_after(Traits.of(blank)).front_end.pre_tokenizer
-        return replace(blank, pre_tokenizer=cuts)
+        if not self.settings.superwords:
+            return blank
+        return replace(blank, pre_tokenizer=cutting_phrases(blank.pre_tokenizer))
 
     def learn(self, base: Tokenizer | None, counts: Counts, target: Path) -> None:
         from vocabsmith.steps.train.edit import learn

@@ -127,6 +127,6 @@ def _why_short(settings: Train, blank: Tokenizer) -> str:
 def _reason(token: str, trained: Tokenizer) -> str:
     if token in trained.added_tokens:
         return "special" if token in trained.special_tokens else "added token"
-    letters = token.removeprefix(trained.prefix).removesuffix(trained.suffix)
+    letters = trained.unmarked(token)
     is_letter = len(letters) == 1 and trained.family != "WordLevel"
     return "alphabet" if is_letter or token in FALLBACK_BYTES else "learnt"

@@ -37,8 +37,7 @@ def train_readings(edit: Edit, settings: Train) -> Iterator[Reading]:
         yield "alphabet", found == settings.alphabet, f"it is {found}"
     if limit:
         learnt = (token for token, why in edit.reasons.items() if why in ("learnt", FROM_PHRASES))
-        bare = (t.removeprefix(result.prefix).removesuffix(result.suffix) for t in learnt)
-        longest = max(bare, key=len, default="")
+        longest = max(map(result.unmarked, learnt), key=len, default="")
         yield "max_token_length", len(longest) <= limit, f"{result.readable(longest)!r} is longer"
     if settings.min_count > 1 and edit.words:
         yield from _min_count_readings(edit, edit.words(), settings.min_count)
@@ -64,7 +63,7 @@ def _min_count_readings(edit: Edit, words: pa.Table, least: int) -> Iterator[Rea
     counts = words["count"].to_numpy()
     learnt = [token for token in result.tokens if edit.reasons.get(token) == "learnt"]
     for token in learnt[-_RAREST_TRIED:]:
-        text = token.removeprefix(result.prefix).removesuffix(result.suffix)
+        text = result.unmarked(token)
         # The learner finds "aa" twice in "aaa", and this search only once.
         if text and not any(text.endswith(text[:size]) for size in range(1, len(text))):
             found = int(pc.count_substring(words["word"], text).to_numpy() @ counts)

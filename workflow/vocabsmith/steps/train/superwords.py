@@ -68,7 +68,7 @@ def superword_figures(edit: Edit, settings: Train, texts: Sequence[str]) -> Json
         "tokens": counts.total(),
         "size_without": len(without),
         "tokens_without": sum(map(len, Encoder.of(without).encode(texts))),
-        "commonest": [[result.readable(result.tokens[i]), n] for i, n in commonest[:_SHOWN]],
+        "commonest": [[result.readable_at(i), n] for i, n in commonest[:_SHOWN]],
     }
 
 
