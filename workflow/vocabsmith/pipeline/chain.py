@@ -2,8 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -94,7 +92,9 @@ class PlannedChain(Chain[str]):
         return next((step for step in written if settings in map(step.at, step.sweep)), None)
 
     def _load(self, tokenizer: str) -> Tokenizer:
-        return _loaded(self.context.results.root / tokenizer)
+        from vocabsmith.tokenizer.loading import reload_tokenizer
+
+        return reload_tokenizer(self.context.results.root / tokenizer)
 
     def _add(self, function: str, doing: str, settings: Json, inputs: Json, **details: Any) -> Job:
         gigabytes = self.corpus.word_gigabytes if self.corpus else 0
@@ -102,10 +102,3 @@ class PlannedChain(Chain[str]):
         return self.context.graph.add(
             function, title, settings, inputs, gigabytes=gigabytes, **details
         )
-
-
-@lru_cache(maxsize=1)
-def _loaded(folder: Path) -> Tokenizer:
-    from vocabsmith.tokenizer.loading import reload_tokenizer
-
-    return reload_tokenizer(folder)
