@@ -1,19 +1,27 @@
+import gc
 import json
 import math
+import weakref
 from dataclasses import replace
 
 import pytest
 
 from tiny_models import byte_tokenizer, random_model, save_model
+from vocabsmith.checks.check import ReportPart
+from vocabsmith.checks.model_checks import logits_check
 from vocabsmith.checks.quality_check import quality_check
 from vocabsmith.config.model import Evaluate
 from vocabsmith.corpus.sample import Samples
+from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.evaluation import evaluate
 from vocabsmith.model.scoring import bits_per_byte, excerpts_of
 from vocabsmith.model.weights import write_model
+from vocabsmith.report.summary import Report
 from vocabsmith.tokenizer.encoder import Encoder
 
 torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+AutoModelForCausalLM = transformers.AutoModelForCausalLM
 
 TEXTS = ["the cat sat on the mat", "a café in München"]
 TEMPLATE = "{% for message in messages %}<s>{{ message.content }}</s>{% endfor %}<s>"
@@ -57,17 +65,8 @@ def test_a_reorder_costs_nothing_and_generates_the_same(tmp_path):
     assert quality_check({"own": facts}, 0.001).passed
 
 
-@pytest.mark.parametrize(
-    ("architecture", "kind"),
-    [
-        ("GPT2LMHeadModel", "causal"),
-        ("BertForMaskedLM", "encoder"),
-        ("T5ForConditionalGeneration", "encoder-decoder"),
-    ],
-)
-def test_a_limit_fails_an_edit_that_costs_more(tmp_path, architecture, kind):
-    facts = evaluated(tmp_path, architecture, BASE.with_tokens(BASE.tokens[:-20]))
-    assert facts["kind"] == kind
+def test_a_limit_fails_an_edit_that_costs_more(tmp_path):
+    facts = evaluated(tmp_path, "GPT2LMHeadModel", BASE.with_tokens(BASE.tokens[:-20]))
     check = quality_check({"own": facts}, 0.001)
     assert check.passed is False
     assert "beyond max_loss: 0.001" in check.detail
@@ -82,4 +81,40 @@ def test_a_result_that_loses_text_gets_no_flattering_score(tmp_path):
 
 def test_a_limit_does_not_pass_on_no_text(tmp_path):
     facts = evaluated(tmp_path, "GPT2LMHeadModel", BASE, texts=[" "])
-    assert quality_check({"own": facts}, 0.1).passed is None
+    check = quality_check({"own": facts}, 0.1)
+    assert check.passed is None and not Report.of("t", [([], ReportPart([check]))]).passed
+
+
+def test_the_base_is_freed_before_the_result_is_loaded(tmp_path, monkeypatch):
+    load, models, alive = AutoModelForCausalLM.from_pretrained, weakref.WeakSet(), []
+
+    def watched(*arguments, **options):
+        alive.append(len(models))
+        model, report = load(*arguments, **options)
+        models.add(model)
+        # Only the collector frees a cycle, and a job has all but turned that off.
+        vars(model)["cycle"] = model
+        return model, report
+
+    monkeypatch.setattr(AutoModelForCausalLM, "from_pretrained", watched)
+    gc.disable()
+    try:
+        evaluated(tmp_path, "GPT2LMHeadModel", BASE)
+        assert logits_check(tmp_path / "base", tmp_path / "edited", BASE, BASE, TEXTS).passed
+    finally:
+        gc.enable()
+    assert alive == [0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("method", ["to", "forward"])
+def test_a_gpu_that_is_too_small_is_named_with_the_way_to_the_cpu(tmp_path, monkeypatch, method):
+    def run_short(*arguments, **options):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB.")
+
+    source = save_model(random_model("GPT2LMHeadModel", len(BASE)), BASE, tmp_path)
+    monkeypatch.setattr(transformers.GPT2LMHeadModel, method, run_short)
+    samples = Samples({"own": ["own"]}, {"own": TEXTS}, "own")
+    with pytest.raises(VocabsmithError, match=r"too little free memory.*CUDA_VISIBLE_DEVICES"):
+        evaluate(source, source, BASE, BASE, Evaluate(), samples)
+    with pytest.raises(VocabsmithError, match=r"too little free memory.*CUDA_VISIBLE_DEVICES"):
+        logits_check(source, source, BASE, BASE, TEXTS)

@@ -50,10 +50,17 @@ class Check:
     detail: str
     example: str | None = None
     """For a failure: the shortest text found that shows it."""
+    is_required: bool = False
+    """For a check that did not run: whether the user set its limit, so that it had to."""
+
+    @property
+    def blocks(self) -> bool:
+        """Whether it keeps the result from passing."""
+        return self.passed is False or self.is_required
 
     @classmethod
-    def not_run(cls, name: str, reason: str) -> Self:
-        return cls(name, None, 0, f"Not run: {reason}")
+    def not_run(cls, name: str, reason: str, *, is_required: bool = False) -> Self:
+        return cls(name, None, 0, f"Not run: {reason}", is_required=is_required)
 
     @classmethod
     def failure(cls, name: str, samples: int, detail: str, example: str | None = None) -> Self:

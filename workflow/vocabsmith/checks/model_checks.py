@@ -17,7 +17,14 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.checkpoint import Checkpoint
 from vocabsmith.model.configs import Configs
 from vocabsmith.model.id_fields import IdField
-from vocabsmith.model.loading import INSTALL_TORCH, context_length, has_torch, load_model
+from vocabsmith.model.loading import (
+    INSTALL_TORCH,
+    context_length,
+    explaining_gpu_memory,
+    has_torch,
+    is_out_of_gpu_memory,
+    load_model,
+)
 from vocabsmith.model.role_ids import changed_roles, stop_ids
 from vocabsmith.model.rows import has_same_tail
 from vocabsmith.model.tables import find_tables
@@ -141,6 +148,7 @@ class _Response:
     tolerance: float
 
 
+@explaining_gpu_memory()
 def logits_check(
     source: Path, model: Path, base: Tokenizer, result: Tokenizer, texts: list[str]
 ) -> Check:
@@ -222,6 +230,8 @@ def _respond(
                 outputs.append((output[..., columns] if over_tokens else output).float().cpu())
             embeddings = model.get_input_embeddings().weight[columns].cpu()
         except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+            if is_out_of_gpu_memory(error):
+                raise
             raise VocabsmithError(f"{type(model).__name__} fails on token ids: {error}") from None
     tolerance = _TOLERANCE.get(str(model.dtype), _HALF_PRECISION_TOLERANCE)
     return _Response(outputs, embeddings, model.missing_weights, tolerance)

@@ -9,28 +9,36 @@ _NAME = "model_quality"
 
 
 def quality_check(corpora: dict[str, Json], limit: float) -> Check:
-    """`corpora` has the evaluation of the entry's corpus and of each `test_on` corpus."""
+    """`corpora` has the evaluation of each corpus and each member of a mix."""
     samples = sum(figures["excerpts"] for figures in corpora.values())
-    for name, figures in corpora.items():
-        if figures["excerpts"] and "loss" not in figures:
-            detail = f"The result loses text of {name}, so its bits per byte cannot be held to "
-            return Check.failure(_NAME, samples, f"{detail}max_loss. Remove it.")
+    for name in (name for name, figures in corpora.items() if figures.get("loses_text")):
+        detail = f"The result loses text of {name}, so its bits per byte cannot be held to "
+        return Check.failure(_NAME, samples, f"{detail}max_loss. Remove it.")
     losses = {name: one["loss"]["value"] for name, one in corpora.items() if "loss" in one}
-    if not losses:
-        return Check.not_run(_NAME, "there is no held-out text.")
-    beyond = [name for name, loss in losses.items() if not loss <= limit]
-    worst = max(beyond or losses, key=losses.__getitem__)
-    found = f"On {worst}, {loss_in_words(corpora[worst])}"
-    if beyond:
+    if beyond := [name for name, loss in losses.items() if not loss <= limit]:
+        worst = max(beyond, key=losses.__getitem__)
         others = ", ".join(name for name in beyond if name != worst)
+        is_written = corpora[worst].get("answers", {}).get("unit") == "generated words"
+        text = "text like the model's output" if is_written else "more such text"
         detail = (
-            f"{found}. That is beyond max_loss: {limit:g}{others and f', as on {others}'}. Keep "
-            "more of the base's tokens, mix such text into the corpus, or raise the limit."
+            f"On {worst}, {loss_in_words(corpora[worst])}. That is beyond max_loss: {limit:g}"
+            f"{others and f', as on {others}'}. Keep more of the base's tokens, or mix {text} "
+            "into the corpus."
         )
         flipped = corpora[worst].get("answers", {}).get("flipped")
         return Check.failure(_NAME, samples, detail, flipped[0]["text"] if flipped else None)
+    if obstacle := _obstacle(corpora):
+        return Check.not_run(_NAME, f"max_loss cannot be judged. {obstacle}", is_required=True)
+    worst = max(losses, key=losses.__getitem__)
     among = f", the most of {len(losses)} corpora" * (len(losses) > 1)
-    return Check.success(_NAME, samples, f"{found}{among}. That is within max_loss: {limit:g}.")
+    found = f"On {worst}, {loss_in_words(corpora[worst])}{among}"
+    return Check.success(_NAME, samples, f"{found}. That is within max_loss: {limit:g}.")
+
+
+def _obstacle(corpora: dict[str, Json]) -> str | None:
+    if not any(one.get("answers", {}).get("count", 1) for one in corpora.values()):
+        return "Neither model tags any word. Name text with more to tag under test_on."
+    return next((one["obstacle"] for one in corpora.values() if "obstacle" in one), None)
 
 
 def loss_in_words(figures: Json) -> str:
@@ -38,17 +46,13 @@ def loss_in_words(figures: Json) -> str:
     loss = figures["loss"]
     ends = loss["low"], loss["high"]
     if answers := figures.get("answers"):
-        unit = "tags" if "all_words" in answers else "answers"
-        return f"{loss['value']:.1%} of the {unit} changed {_between(ends, '.1%')}"
+        after = f" after {answers['prefix'][:60]!r}" if "prefix" in answers else ""
+        unit = answers.get("unit", "answers")
+        return f"{loss['value']:.1%} of the {unit} changed{after} {_between(ends, '.1%')}"
     if bits := figures.get("bits_per_byte"):
         change = f"{loss['value']:+.1%} {_between(ends, '+.1%')}"
         return f"bits per byte went from {bits['base']:.3f} to {bits['result']:.3f}, {change}"
-    similarity, nearest = figures["similarity"], figures.get("neighbours")
-    words = f"the similarity is {similarity['mean']:.3f} {_between(similarity['interval'], '.3f')}"
-    if nearest:
-        kept = f"{nearest['kept']:.1%} of the nearest neighbours stay"
-        return f"{words} and {kept} {_between(nearest['interval'], '.1%')}"
-    return words
+    return f"{loss['value']:.1%} of the nearest neighbours changed {_between(ends, '.1%')}"
 
 
 def _between(ends: Sequence[float], style: str) -> str:

@@ -24,9 +24,11 @@ class Evaluate(Section):
     """Measure the model's task before and after, on the corpus and on each `test_on` corpus."""
 
     excerpts: Count | None = None
-    """How many excerpts of each corpus to measure on, of up to 500 characters each. By default 64
-    for a causal model, 400 for a classifier, and 200 for any other."""
+    """How many excerpts of each corpus to measure on, of up to 500 characters each. By default 32
+    for an encoder-decoder, 64 for a causal model or a reranker, 400 for a classifier, and 200 for
+    any other."""
     max_loss: Positive | None = None
-    """Fail the run if the model loses more than this share on any of those corpora. 0.05 allows
-    5% more bits per byte from a causal model, 5% changed answers from a classifier or tagger, or
-    a mean similarity of 0.95 from any other. No limit by default."""
+    """Fail the run if the model loses more than this share on any of those corpora or any member
+    of a mix, or cannot be measured there. 0.05 allows 5% more bits per byte from a causal model.
+    From any other it allows 5% of the answers to change: labels, tags, spans, rankings, masked
+    predictions, nearest neighbours or generated words. No limit by default."""

@@ -10,7 +10,7 @@ from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.model.checkpoint import Checkpoint
 from vocabsmith.model.config_ids import refuse_uncalibratable
 from vocabsmith.model.files import CONFIG
-from vocabsmith.model.loading import load_model, require_torch
+from vocabsmith.model.loading import explaining_gpu_memory, load_model, require_torch
 from vocabsmith.model.memory import refuse_before_loading
 from vocabsmith.model.pieces import new_token_pieces
 from vocabsmith.model.scoring import bits_per_byte, decode_alike, excerpts_of
@@ -21,6 +21,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 _JUDGED_EXCERPTS = 32
 
 
+@explaining_gpu_memory()
 def calibrate(
     model: Path,
     base: Tokenizer,

@@ -6,16 +6,20 @@ from typing import Any
 from vocabsmith.config.model import Evaluate
 from vocabsmith.corpus.sample import Samples
 from vocabsmith.jsonfiles import Json, read_json
+from vocabsmith.model.architecture import architecture
 from vocabsmith.model.files import CONFIG
 from vocabsmith.model.generations import generated, prompts_for
-from vocabsmith.model.loading import load_model, require_torch
+from vocabsmith.model.loading import explaining_gpu_memory, load_model, require_torch
 from vocabsmith.model.scoring import decode_alike, excerpts_of
-from vocabsmith.model.tasks import LanguageModelling, task_of
+from vocabsmith.model.tasks import task_in, task_of
+from vocabsmith.model.tasks.language import LanguageModelling
+from vocabsmith.model.tasks.task import Question, Task, UnknownTask
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _ENGLISH_TOPICS = ("objects", "truth", "naming", "exceptions", "debugger", "import", "class", "try")
 
 
+@explaining_gpu_memory()
 def evaluate(
     source: Path,
     model: Path,
@@ -26,59 +30,87 @@ def evaluate(
 ) -> Json:
     """Figures for the base model at `source` and the edited one at `model`, loaded in turn.
 
-    Those of the entry's own corpus are at the top, and all others under `corpora`.
+    Those of the entry's own corpus are at the top, and all others under `corpora`. A corpus
+    without a `loss` has an `obstacle`, which says why.
     """
     require_torch("evaluate")
-    config = read_json(source / CONFIG)
-    task, notes = task_of(config)(source), []
-    is_causal, count = isinstance(task, LanguageModelling), settings.excerpts or task.excerpts
+    config, task = read_json(source / CONFIG), task_in(source)
+    is_causal = isinstance(task, LanguageModelling)
+    count = settings.excerpts or task_of(config).excerpts
     excerpts = samples.each(lambda texts: excerpts_of(list(dict.fromkeys(texts)), count))
-    corpora, english = excerpts.by_corpus(), english_excerpts() if is_causal else []
+    corpora = excerpts.by_corpus()
 
-    def is_comparable(texts: list[str]) -> bool:
-        return bool(texts) and (not is_causal or decode_alike(base, result, texts))
+    def questions_on(texts: list[str]) -> list[Question]:
+        is_comparable = not is_causal or decode_alike(base, result, texts)
+        return task.questions(texts) if is_comparable else []
 
-    measured = {name: texts for name, texts in corpora.items() if is_comparable(texts)}
-    for name in (name for name in corpora if name not in measured):
-        notes.append(
-            f"The result loses text of {name} that the base kept, so no bits per byte are given."
-            if corpora[name]
-            else f"There is no held-out text of {name} to evaluate the model on."
-        )
-    english = english if is_comparable(english) else []
-    texts = list(dict.fromkeys(text for some in (*measured.values(), english) for text in some))
+    asked = {name: questions_on(texts) for name, texts in excerpts.texts.items()}
+    for name, members in samples.members.items():
+        is_whole = all(asked[member] or not corpora[member] for member in members)
+        asked[name] = [question for member in members for question in asked[member]] * is_whole
+    english = questions_on(english_excerpts()) if is_causal else []
+    questions = list(dict.fromkeys(one for some in (*asked.values(), english) for one in some))
     prompts = prompts_for(base, next(filter(None, corpora.values()), [])) if is_causal else []
     generations: list[Json] = [{"prompt": prompt, "chat": chat} for prompt, chat in prompts]
-    responses: list[dict[str, Any]] = []
+    responses: list[dict[Question, Any]] = []
     for side, folder, tokenizer in (("base", source, base), ("result", model, result)):
         loaded = load_model(folder, like=source)
-        responses.append(dict(zip(texts, task.respond(loaded, tokenizer, texts), strict=True)))
+        answers = task.respond(loaded, tokenizer, questions)
+        responses.append(dict(zip(questions, answers, strict=True)))
         for entry in generations:
             entry[side] = generated(loaded, tokenizer, entry["prompt"], entry["chat"])
         del loaded
 
-    def compared(some: list[str]) -> Json:
-        before, after = ([found[text] for text in some] for found in responses)
-        return task.compare(some, before, after)
+    def compared(some: list[Question]) -> Json:
+        before, after = ([found[question] for question in some] for found in responses)
+        return task.compare(some, before, after) if some else {}
 
-    figures: dict[str, Json] = {
-        name: {"excerpts": len(some), "bytes": sum(len(text.encode()) for text in some)}
-        | (compared(some) if name in measured else {})
-        for name, some in corpora.items()
-    }
-    notes += (
-        f"Neither model tags a word of {name}, so it shows little. Test on text with more to tag."
-        for name, found in figures.items()
-        if found.get("answers", {}).get("count") == 0
-    )
-    if few := [f"{len(t)} of {name}" for name, t in measured.items() if len(t) < count / 4]:
-        notes.append(f"The model was measured on few excerpts: {', '.join(few)}, not {count}.")
+    figures: dict[str, Json] = {}
+    for name, texts in corpora.items():
+        size = sum(len(text.encode()) for text in texts)
+        found = figures[name] = {"excerpts": len(texts), "bytes": size} | compared(asked[name])
+        found |= {"loses_text": True} if texts and not asked[name] else {}
+        found |= {} if "loss" in found else {"obstacle": _obstacle(name, found, task, config)}
     kind = "encoder-decoder" if config.get("is_encoder_decoder") else "encoder"
-    facts: Json = {"kind": "causal" if is_causal else kind, "task": task.name, "notes": notes}
+    facts: Json = {"kind": "causal" if is_causal else kind, "task": task.name}
+    # Under max_loss, the check says what could not be measured.
+    obstacles = [found["obstacle"] for found in figures.values() if "obstacle" in found]
+    facts["notes"] = obstacles * (settings.max_loss is None) + _notes(figures, count)
     facts |= figures.pop(samples.own) if samples.own else {"excerpts": 0, "bytes": 0}
     facts |= {"corpora": figures} if figures else {}
     facts |= {"english_bits_per_byte": compared(english)["bits_per_byte"]} if english else {}
     return facts | ({"generations": generations} if generations else {})
+
+
+def _obstacle(corpus: str, figures: Json, task: Task, config: Json) -> str:
+    if isinstance(task, UnknownTask):
+        return (
+            f"vocabsmith cannot measure the task of this {architecture(config)[:80]}, and similar "
+            "hidden states say little of it. Test it on your own task, without max_loss."
+        )
+    if figures.get("loses_text"):
+        return f"The result loses text of {corpus} that the base kept, so it gets no bits per byte."
+    if figures["excerpts"]:
+        return (
+            f"The {figures['excerpts']} excerpts of {corpus} gave no answers to compare. "
+            "Give it more text, or a larger holdout."
+        )
+    return (
+        f"{corpus} has no text that the result has not seen, so the model was not measured on it. "
+        "Give it more text, or name other text as its holdout."
+    )
+
+
+def _notes(figures: dict[str, Json], count: int) -> list[str]:
+    notes = [
+        f"Neither model tags a word of {name}, so it shows little. Test on text with more to tag."
+        for name, found in figures.items()
+        if found.get("answers", {}).get("count") == 0
+    ]
+    sizes = {name: found["excerpts"] for name, found in figures.items() if "loss" in found}
+    if few := [f"{size} of {name}" for name, size in sizes.items() if size < count / 4]:
+        notes.append(f"The model was measured on few excerpts: {', '.join(few)}, not {count}.")
+    return notes
 
 
 def english_excerpts() -> list[str]:

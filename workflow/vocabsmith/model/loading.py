@@ -1,8 +1,12 @@
 """Models loaded through transformers: safetensors only, and never a repository's own code."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from vocabsmith.errors import VocabsmithError, one_line
 from vocabsmith.jsonfiles import read_json
@@ -11,8 +15,10 @@ from vocabsmith.model.files import CONFIG
 from vocabsmith.tokenizer.named_classes import quietly
 
 INSTALL_TORCH = 'Run `pip install ".[model]"` in the checkout.'
+USE_THE_CPU = 'To use the CPU instead, run with the environment variable CUDA_VISIBLE_DEVICES="".'
 # Above this size on disk a model keeps its stored precision, so as to fit in memory.
 WIDEN_BELOW_BYTES = 4 << 30
+_LOADED: WeakSet[Any] = WeakSet()
 
 
 def has_torch() -> bool:
@@ -24,6 +30,26 @@ def require_torch(setting: str) -> None:
         raise VocabsmithError(f"{setting} needs torch, which is not installed. {INSTALL_TORCH}")
 
 
+def is_out_of_gpu_memory(error: BaseException) -> bool:
+    """torch raises several types for it, depending on which of CUDA's libraries ran short."""
+    signs = ("CUDA out of memory", "CUDA error: out of memory", "_STATUS_ALLOC_FAILED")
+    return type(error).__name__ == "OutOfMemoryError" or any(s in str(error) for s in signs)
+
+
+@contextmanager
+def explaining_gpu_memory() -> Iterator[None]:
+    """Turn a full GPU into a message for the user."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not is_out_of_gpu_memory(error):
+            raise
+        raise VocabsmithError(
+            f"The GPU has too little free memory for this model. {USE_THE_CPU} Or name a larger "
+            "GPU there, or run fewer jobs at once."
+        ) from None
+
+
 def load_model(folder: Path, *, like: Path | None = None) -> Any:
     """A frozen model, on a GPU if there is one, in the precision that suits the folder `like`.
 
@@ -32,6 +58,9 @@ def load_model(folder: Path, *, like: Path | None = None) -> Any:
     import torch
     import transformers
 
+    # Loading can leave a model in a cycle, and a job seldom collects those by itself.
+    if _LOADED:
+        gc.collect()
     loader = getattr(transformers, auto_class(read_json(folder / CONFIG)))
     stored = sum(path.stat().st_size for path in (like or folder).glob("model*.safetensors"))
     try:
@@ -47,6 +76,7 @@ def load_model(folder: Path, *, like: Path | None = None) -> Any:
     except (ImportError, OSError, RuntimeError, ValueError, AssertionError) as error:
         reason = one_line(error)[:300]
         raise VocabsmithError(f"{loader.__name__} cannot load {folder}: {reason}") from None
+    _LOADED.add(model)
     model.missing_weights = sorted(report["missing_keys"])
     return model.to("cuda" if torch.cuda.is_available() else "cpu").eval().requires_grad_(False)
 

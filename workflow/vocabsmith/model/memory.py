@@ -9,7 +9,7 @@ import psutil
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.architecture import shape_of
-from vocabsmith.model.loading import WIDEN_BELOW_BYTES
+from vocabsmith.model.loading import USE_THE_CPU, WIDEN_BELOW_BYTES
 
 _LIBRARIES_BYTES = 800e6
 _TOKENS_PER_STEP = 320
@@ -17,6 +17,7 @@ _TOKENS_PER_STEP = 320
 _TABLE, _LOGIT, _STATE = 32, 32, 100
 # Before the download, a model's size is worked out from its config, which can be a third too much.
 _PLANNING_MARGIN = 1.5
+_GPU = "the GPU"
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -41,7 +42,7 @@ def refuse_before_loading(config: Json, stored: float, size: int) -> None:
     import torch
 
     if torch.cuda.is_available():
-        _require(tuning_bytes(config, stored, size), torch.cuda.mem_get_info()[1], "the GPU")
+        _require(tuning_bytes(config, stored, size), torch.cuda.mem_get_info()[1], _GPU)
     else:
         _require(tuning_bytes(config, stored, size), _host_bytes(), "this machine")
 
@@ -58,5 +59,5 @@ def _require(needed: float, held: float, place: str, margin: float = 1) -> None:
         raise VocabsmithError(
             f"calibrate.tune: model needs about {needed / 1e9:,.1f} GB of memory for this model, "
             f"and {place} has {held / 1e9:,.1f} GB. Send the rule calibrate_model to a larger "
-            "machine, or use a smaller base or vocabulary."
+            "machine, or use a smaller base or vocabulary." + f" {USE_THE_CPU}" * (place == _GPU)
         )

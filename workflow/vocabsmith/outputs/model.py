@@ -141,7 +141,7 @@ def evaluate_model(
     texts, checks = Samples.read(members, samples, corpus), []
     figures = evaluate(source, model, *_tokenizers(base, result), settings, texts)
     if settings.max_loss is not None:
-        limited = {name: figures.get("corpora", {}).get(name, figures) for name in members}
+        limited = figures.get("corpora", {}) | ({corpus: figures} if corpus else {})
         checks.append(quality_check(limited, settings.max_loss))
     write_record(report_part, ReportPart.of(figures, *checks))
 

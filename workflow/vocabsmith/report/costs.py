@@ -17,7 +17,11 @@ MEASURES = {
     "language modelling": "Change in bits per byte",
     "classification": "Changed answers",
     "tagging": "Changed tags",
-    "embedding": "Similarity lost",
+    "embedding": "Nearest neighbours lost",
+    "masked prediction": "Changed masked predictions",
+    "question answering": "Changed answer spans",
+    "ranking": "Swapped pairs in rankings",
+    "generation": "Changed generated words",
 }
 """By task: what its `loss` is."""
 

@@ -31,7 +31,7 @@ class Report:
                 section[key] = section[key] + value if isinstance(section.get(key), list) else value
         checks = [check for _, part in parts for check in part.checks]
         notes = list(dict.fromkeys(note for _, part in parts for note in part.notes))
-        passed = not any(check.passed is False for check in checks)
+        passed = not any(check.blocks for check in checks)
         return cls(FORMAT_VERSION, name, passed, checks, notes, metrics)
 
 

@@ -27,7 +27,6 @@ def sweep_charts(name: str, results: list[Costs]) -> Iterator[Chart]:
     about = f" The base has {first.megabytes[0]:,.1f} MB." if first.megabytes else ""
     models, tokenizers = [r.model for r in results], [r.tokenizer for r in results]
     measures: list[tuple[str, list[dict[str, Json]], Callable[[Json], _Point | None], bool]] = [
-        ("Nearest neighbours kept", models, _neighbours, True),
         (MEASURES.get(first.task, ""), models, _loss, True),
         ("Change in tokens", tokenizers, lambda f: _exact(f.get("tokens_ratio"), -1), True),
         ("Bytes per token", tokenizers, lambda f: _exact(f["result"]["bytes_per_token"]), False),
@@ -51,11 +50,6 @@ def _exact(value: float | None, shift: float = 0) -> _Point | None:
 
 def _loss(figures: Json) -> _Point:
     return figures["loss"]["value"], figures["loss"]["low"], figures["loss"]["high"]
-
-
-def _neighbours(figures: Json) -> _Point | None:
-    found = figures.get("neighbours")
-    return (found["kept"], *found["interval"]) if found else None
 
 
 def _plot(lines: dict[str, list[tuple[float, _Point]]], is_share: bool) -> Callable[[Axes], None]:

@@ -55,6 +55,13 @@ class Encoder:
             encoding = self._backend.encode(first, second)
         return encoding.ids, encoding.type_ids
 
+    def second_offsets(self, first: str, second: str) -> list[tuple[int, int]]:
+        """For each id of a pair: the characters of `second` that it covers, which may be none."""
+        with _library_errors("The tokenizer cannot encode this text"):
+            encoding = self._backend.encode(first, second)
+        spans = zip(encoding.offsets, encoding.sequence_ids, strict=True)
+        return [span if text == 1 else (0, 0) for span, text in spans]
+
     def encode_with_offsets(
         self, texts: Sequence[str], *, template: bool = False
     ) -> list[tuple[list[int], list[tuple[int, int]]]]:

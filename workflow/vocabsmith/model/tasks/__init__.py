@@ -1,0 +1,54 @@
+"""What a model is for, and how much of that an edit leaves."""
+
+import json
+from pathlib import Path
+
+from vocabsmith.jsonfiles import Json, read_json
+from vocabsmith.model.architecture import architecture, auto_class, generates
+from vocabsmith.model.files import CONFIG
+from vocabsmith.model.tasks.embedding import Embedding
+from vocabsmith.model.tasks.generation import Generation
+from vocabsmith.model.tasks.labels import Classification, Tagging
+from vocabsmith.model.tasks.language import LanguageModelling, MaskedPrediction
+from vocabsmith.model.tasks.queries import QuestionAnswering, Ranking
+from vocabsmith.model.tasks.task import Task, UnknownTask
+
+_BY_LOADER: dict[str, type[Task]] = {
+    "AutoModelForTokenClassification": Tagging,
+    "AutoModelForQuestionAnswering": QuestionAnswering,
+    "AutoModelForMaskedLM": MaskedPrediction,
+    "AutoModelForTextEncoding": Embedding,
+}
+# These were pretrained to spot replaced tokens, and predict none.
+_DISCRIMINATORS = ("electra", "funnel")
+_OTHER_INPUTS = {"vision_config", "audio_config", "num_mel_bins", "input_feat_per_channel"}
+
+
+def task_in(source: Path) -> Task:
+    """The task of the model in this folder. sentence-transformers' modules overrule its head."""
+    listed = source / "modules.json"
+    modules = json.loads(listed.read_bytes()) if listed.exists() else []
+    kinds = {str(module.get("type")).rpartition(".")[2] for module in modules} - {"Transformer"}
+    if kinds:
+        return Embedding(source) if "Pooling" in kinds else UnknownTask(source)
+    return task_of(read_json(source / CONFIG))(source)
+
+
+def task_of(config: Json) -> type[Task]:
+    """The task of the head that config.json names."""
+    loader = auto_class(config)
+    if generates(config) and not config.get("is_encoder_decoder"):
+        return LanguageModelling
+    if _OTHER_INPUTS & config.keys():
+        return UnknownTask
+    if generates(config):
+        return Generation
+    if loader == "AutoModelForSequenceClassification":
+        labels = config.get("id2label") or range(config.get("num_labels", 2))
+        has_classes = len(labels) > 1 and config.get("problem_type") != "regression"
+        return Classification if has_classes else Ranking
+    if loader == "AutoModelForPreTraining":
+        return Embedding if config.get("model_type") in _DISCRIMINATORS else MaskedPrediction
+    name = architecture(config)
+    is_headless = name.endswith("Model") and "Head" not in name
+    return _BY_LOADER.get(loader, Embedding if is_headless else UnknownTask)
