@@ -1,6 +1,6 @@
 # Molecules as SMILES. The report shows what the list misses in the corpus, and what it never uses.
 corpora:
-  molecules: {files: [config/examples/molecules.txt]}
+  molecules: {files: [config/examples/molecules.txt], document: line}
 
 tokenizers:
   smiles:

@@ -4,13 +4,14 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from bugs import put_in
 from chats import chat_tokenizer
 from corpus_files import as_jsonl
 from families import prose
-from jobs import failures, jobs_of, planned, report_part
+from jobs import failures, jobs_of, last_built, planned, report_part
 from tiny_models import edit_json
 from vocabsmith.tokenizer.files import save_tokenizer
 
@@ -22,24 +23,15 @@ ASKED = {
     "flat": {"tokenize": {"formats": "bin"}},
     "shortlist": {"shortlist": {"size": 100}},
 }
-INSERT = "np.insert(ids.astype(kind), lengths.cumsum(), end)"
 NUMBERS = "ids.astype(ID_TYPES[code]).data"
 # Name: what is asked for, the module, its text and what that becomes, and how a failure begins.
 BUGS = {
-    "another end-of-text id": ("flat", "token_files.pieces", INSERT, INSERT.replace("end", "0"), "request_met: end-of-text token"),
-    "end-of-text id in front": ("flat", "token_files.pieces", INSERT, INSERT.replace("cumsum()", "cumsum() - lengths"), "token_ids"),
-    "documents skipped": ("flat", "token_files.pieces", '(batch["text"] for', '(batch["text"][1:] for', "token_files"),
-    "a share encoded twice": ("flat", "token_files.pieces", "shard.read(part, share)", "shard.read(part, (0, share[1]))", "token_ids"),
     "ids too wide": ("flat", "token_files.pieces", "<= 1 << 16", "<= 1 << 8", "request_met: dtype"),
-    "ids that wrap": ("flat", "token_files.pieces", ".astype(kind)", ".astype(np.uint8).astype(kind)", "token_ids"),
     "texts that end elsewhere": ("flat", "token_files.encoding", "np.diff(ends, prepend=0)", "np.roll(np.diff(ends, prepend=0), 1)", "token_ids"),
     "another word's ids": ("flat", "token_files.encoding", "len(ids)] = ids", "len(ids)] = ids[::-1]", "token_ids"),
-    "pieces out of order": ("flat", "token_files.stream", "in run.pieces)", "in run.pieces[::-1])", "token_ids"),
-    "the last document lost": ("flat", "token_files.order", "range(listing.documents)", "range(listing.documents - 1)", "token_files: In tokens/, the splits have 58 of"),
     "holdout trained on": ("flat", "token_files.writing", "Stream(runs, pieces", 'Stream(runs + order["validation"], pieces', "token_files"),
     "flat file cut short": ("flat", "token_files.writing", "block.data for", "block[:-1].data for", "token_files: In tokens/, train.bin has"),
     "ids past the vocabulary": ("flat", "token_files.writing", "block.data for", "(block + 9000).data for", "token_files: In tokens/, train.bin has ids that"),
-    "a format left out": ("rows", "token_files.writing", '"megatron" in settings.formats', "False", "request_met: formats"),
     "length ignored": ("packed", "token_files.writing", "size.tokens, settings.length,", "size.tokens, None,", "request_met: length"),
     "wrong size in meta.pkl": ("flat", "token_files.writing", '"vocab_size": len(tokenizer)', '"vocab_size": 50257', "request_met: vocab_size"),
     "wrong id in meta.json": ("flat", "token_files.writing", "tokens[end], end", "tokens[end], 0", "request_met: end-of-text token"),
@@ -61,6 +53,16 @@ BUGS = {
     "t2d of the first ids": ("shortlist", "drafting", "is_drafted[targets]", "is_drafted[: len(ids)]", "shortlist_maps: In shortlist/, t2d does not"),
     "t2d without spare rows": ("shortlist", "outputs.shortlist", "target.rows", "len(tokenizer)", "shortlist_maps: In shortlist/, t2d has 702"),
     "FR-Spec's map of positions": ("shortlist", "drafting", "torch.save(ids,", "torch.save(list(range(len(ids))),", "shortlist_maps: In shortlist/, fr_spec.pt"),
+}  # fmt: skip
+# Name: what becomes of the documents of train.bin, and how a failure begins.
+DAMAGE = {
+    "another end-of-text id": (lambda rows: [[*row[:-1], 0] for row in rows], "request_met: end-of-text token"),
+    "end-of-text id in front": (lambda rows: [[row[-1], *row[:-1]] for row in rows], "token_ids"),
+    "another first id": (lambda rows: [[7, *row[1:]] for row in rows], "request_met: bos"),
+    "a document skipped": (lambda rows: rows[1:], "token_files"),
+    "a document twice": (lambda rows: [rows[0], *rows], "token_files"),
+    "ids that wrap": (lambda rows: [[i % 256 for i in row] for row in rows], "token_ids"),
+    "documents out of order": (lambda rows: rows[::-1], "token_ids"),
 }  # fmt: skip
 
 
@@ -100,3 +102,32 @@ def test_a_bug_in_an_output(checked, bug, monkeypatch):
     put_in(monkeypatch, module, old, new)
     found = failures(checked(asked))
     assert any(line.startswith(failure) for line in found), found
+
+
+def failures_after(damage, asked, folder, monkeypatch):
+    """The store's own checksums would notice first, so they are left out."""
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr("vocabsmith.cache.job.verified", lambda path: path)
+    plan = planned(CORPORA, t={"base": "base", "corpus": "c", **ASKED[asked]})
+    for rule in ("encode_shard", "write_tokens", "check_tokens"):
+        shutil.rmtree(Path("results/.store", rule), ignore_errors=True)
+    damage(last_built(plan, "write_tokens") / "tokens")
+    return failures(report_part(plan, "check_tokens"))
+
+
+@pytest.mark.parametrize("name", DAMAGE)
+def test_a_damaged_token_file_fails_a_check(folder, name, monkeypatch):
+    change, failure = DAMAGE[name]
+
+    def damage(tokens):
+        ids = np.fromfile(tokens / "train.bin", "<u2")
+        rows = [row.tolist() for row in np.split(ids, np.flatnonzero(ids == 2)[:-1] + 1)]
+        np.concatenate(change(rows)).astype("<u2").tofile(tokens / "train.bin")
+
+    found = failures_after(damage, "flat", folder, monkeypatch)
+    assert any(line.startswith(failure) for line in found), found
+
+
+def test_a_format_that_is_missing_fails_a_check(folder, monkeypatch):
+    (found,) = failures_after(lambda t: shutil.rmtree(t / "megatron"), "rows", folder, monkeypatch)
+    assert found.startswith("request_met: formats")

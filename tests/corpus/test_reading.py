@@ -92,6 +92,11 @@ COMPRESSORS = {
 FORMS = all_forms(TEXTS)
 
 
+def expected_in(name, texts=TEXTS):
+    """A plain file keeps its line ends."""
+    return ["\n".join(texts) + "\n"] if name == "a.txt" else texts
+
+
 def packed(kind, name, content):
     if kind in COMPRESSORS:
         return COMPRESSORS[kind](content)
@@ -100,10 +105,10 @@ def packed(kind, name, content):
 
 @pytest.mark.parametrize("name", FORMS)
 def test_every_format_packed_in_every_way(tmp_path, name):
-    assert texts_in(saved(tmp_path, name, FORMS[name])) == TEXTS
+    assert texts_in(saved(tmp_path, name, FORMS[name])) == expected_in(name)
     for kind in [*COMPRESSORS, "zip", "tgz"]:
         path = saved(tmp_path, f"my [1] {name}.{kind}".upper(), packed(kind, name, FORMS[name]))
-        assert texts_in(path) == TEXTS, kind
+        assert texts_in(path) == expected_in(name), kind
         assert probe(path, Corpus(files=["a"])) == "text"
 
 
@@ -112,7 +117,10 @@ def test_every_encoding_and_line_end(tmp_path, name):
     for encoding in ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"]:
         for end in ["\n", "\r\n", "\r", "\r\r\n"]:
             content, log = text_forms(TEXTS)[name].replace("\n", end).encode(encoding), ReadLog()
-            assert texts_in(saved(tmp_path, name, content), log=log) == TEXTS, (encoding, end)
+            assert texts_in(saved(tmp_path, name, content), log=log) == expected_in(name), (
+                encoding,
+                end,
+            )
             guesses = [note for note in log.notes if f"read as {encoding}, a guess" in note]
             assert len(log.notes) == len(guesses) == (encoding in ("utf-16-be", "cp1252"))
 
@@ -141,7 +149,7 @@ def large():
 @pytest.mark.parametrize("name", FORMS)
 def test_a_large_file_comes_in_batches(tmp_path, large, name):
     texts, forms = large
-    batches = batches_in(saved(tmp_path, name, forms[name]))
+    batches = batches_in(saved(tmp_path, name, forms[name]), document="line")
     assert [text for batch in batches for text in batch.texts.to_pylist()] == texts
     assert len(batches) > 1 and max(batch.texts.nbytes for batch in batches) < 4_200_000
 
@@ -155,13 +163,13 @@ def test_probing_reads_only_the_start(tmp_path, large):
 
 def test_an_encoding_that_shows_only_late(tmp_path):
     path = saved(tmp_path, "a.txt", b"plain text\n" * 250_000 + "café".encode("cp1252"))
-    assert texts_in(path)[-2:] == ["plain text", "café"]
+    assert texts_in(path, document="line")[-2:] == ["plain text", "café"]
 
 
 @pytest.mark.parametrize("kind", COMPRESSORS)
 def test_joined_files_are_read_to_the_end(tmp_path, kind):
     content = b"".join(COMPRESSORS[kind](part.encode("utf-8-sig")) for part in ("a\n", "b\n"))
-    assert texts_in(saved(tmp_path, "a.txt", content)) == ["a", "b"]
+    assert texts_in(saved(tmp_path, "a.txt", content)) == ["a\nb\n"]
 
 
 @pytest.mark.parametrize("kind", [*COMPRESSORS, "zip", "tgz"])
@@ -200,12 +208,29 @@ def test_an_archive_is_read_like_a_folder(tmp_path, archive):
     [
         ("line", ["one", "  two", "three\u2028four\x0cfive"]),
         ("paragraph", ["one\n  two", "three\u2028four\x0cfive"]),
+        (None, ["\none\n  two\n \n\nthree\u2028four\x0cfive\n"]),
         ("file", ["\none\n  two\n \n\nthree\u2028four\x0cfive\n"]),
     ],
 )
 def test_what_a_document_is(tmp_path, document, expected):
     content = "\ufeff\r\none\r\n  two\r\n \r\n\r\nthree\u2028four\x0cfive\r\n\x1a"
     assert texts_in(saved(tmp_path, "a.txt", content), document=document) == expected
+
+
+@PROPERTY
+@given(st.lists(st.sampled_from(["\n", "\n\n", " ", "é", "word " * 90, "x" * 2500]), max_size=60))
+def test_passages_are_whole_lines_that_join_to_the_file(tmp_path, monkeypatch, parts):
+    monkeypatch.setattr("vocabsmith.reading.unpacking.HEAD_BYTES", 700)
+    monkeypatch.setattr("vocabsmith.reading.unpacking.BLOCK_BYTES", 700)
+    monkeypatch.setattr("vocabsmith.corpus.reading._SNIFF_BYTES", 1)
+    passages = texts_in(saved(tmp_path, "a.txt", text := "".join(parts)))
+    assert "".join(passages) == (text if text.strip() else "")
+    assert all(
+        passage.endswith("\n") and len(passage.encode()) >= 2000 for passage in passages[:-1]
+    )
+    for passage in passages:
+        before_last_line = passage.rstrip().rpartition("\n")[0]
+        assert passage.strip() and (len(before_last_line) < 2000 or not before_last_line.strip())
 
 
 def test_paragraphs_span_blocks(tmp_path):
@@ -216,10 +241,10 @@ def test_paragraphs_span_blocks(tmp_path):
 
 def test_content_decides_where_the_name_does_not(tmp_path):
     for name in ("a.jsonl", "a.json", "a.parquet", "a.arrow", "a.txt"):
-        assert texts_in(saved(tmp_path, "download", FORMS[name])) == TEXTS
+        assert texts_in(saved(tmp_path, "download", FORMS[name])) == expected_in(name)
     assert texts_in(saved(tmp_path, "a.json", FORMS["a.jsonl"])) == TEXTS
     assert texts_in(saved(tmp_path, "a.jsonl", FORMS["a.json"])) == TEXTS
-    assert texts_in(saved(tmp_path, "a.txt.gz", FORMS["a.txt"])) == TEXTS
+    assert texts_in(saved(tmp_path, "a.txt.gz", FORMS["a.txt"])) == expected_in("a.txt")
     assert texts_in(saved(tmp_path, "a.txt", FORMS["a.tsv"]), column="text") == TEXTS
     assert texts_in(saved(tmp_path, "a.txt", FORMS["a.jsonl"]), format="jsonl") == TEXTS
     assert texts_in(saved(tmp_path, "a.jsonl", '{"a": 1}'), format="text") == ['{"a": 1}']

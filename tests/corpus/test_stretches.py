@@ -16,7 +16,7 @@ LINES = st.lists(st.sampled_from(["", "a", "é 語", "%PDF-1", "PK", "{", "x" * 
 
 
 def in_stretches(path, step):
-    corpus, size = Corpus(files=[str(path)]), path.stat().st_size
+    corpus, size = Corpus(files=[str(path)], document="line"), path.stat().st_size
     corpus = corpus.model_copy(update=settled_reading(path, corpus))
     return [
         text
@@ -38,7 +38,7 @@ def test_stretches_hold_the_files_documents(tmp_path_factory, lines, end, encodi
     rows = [json.dumps({"n": 1, "body": line}) if as_json else line for line in ["first", *lines]]
     path = tmp_path_factory.mktemp("file") / ("a.jsonl" if as_json else "a.txt")
     path.write_bytes(end.join(rows).encode(encoding))
-    assert in_stretches(path, step) == texts_in(path)
+    assert in_stretches(path, step) == texts_in(path, document="line")
 
 
 def test_a_later_stretch_keeps_the_column_and_names_the_files_line(tmp_path):
@@ -51,8 +51,9 @@ def test_a_later_stretch_keeps_the_column_and_names_the_files_line(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "options"),
     [
-        ("a.txt.gz", gzip.compress(b"a\nb\n", mtime=0), {}),
-        ("a.txt", "a\nb\n".encode("utf-16"), {}),
+        ("a.txt.gz", gzip.compress(b"a\nb\n", mtime=0), {"document": "line"}),
+        ("a.txt", "a\nb\n".encode("utf-16"), {"document": "line"}),
+        ("a.txt", b"a\nb\n", {}),
         ("a.txt", b"a\n\nb\n", {"document": "paragraph"}),
         ("a.csv", b"text\na\n", {}),
         ("a.json", b'[\n"a",\n"b"\n]', {}),

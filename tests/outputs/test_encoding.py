@@ -14,6 +14,7 @@ from families import FAMILIES, prose, small_tokenizer
 from real_tokenizers import real_tokenizer
 from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.counting.word_ids import WordIds
+from vocabsmith.strings import in_batches
 from vocabsmith.token_files import encoding
 from vocabsmith.token_files.encoding import BulkEncoder
 from vocabsmith.tokenizer.encoder import Encoder
@@ -31,9 +32,10 @@ def encoders(family):
 
 
 def assert_exact(bulk, library, texts):
+    batches = in_batches(pa.array(texts, pa.large_string()), bulk.batch_bytes)
     rows = [
         row.tolist()
-        for ids, lengths in bulk.encode(pa.array(texts, pa.large_string()))
+        for ids, lengths in map(bulk.encode, batches)
         for row in np.split(ids, lengths.cumsum()[:-1])
     ]
     assert rows == library.encode(texts)
@@ -88,5 +90,5 @@ def test_a_word_goes_to_the_model_once(monkeypatch):
     bulk, seen, encode = BulkEncoder(small_tokenizer("byte-level")), [], WordIds.encode
     monkeypatch.setattr(WordIds, "encode", lambda s, w: seen.extend(w.to_pylist()) or encode(s, w))
     for _ in range(2):
-        list(bulk.encode(pa.array(["the cat the cat", "the dog"])))
+        bulk.encode(pa.array(["the cat the cat", "the dog"]))
     assert seen == ["the", "Ġcat", "Ġthe", "Ġdog"]

@@ -14,18 +14,19 @@ from datasets import load_from_disk
 from xxhash import xxh3_64_intdigest
 
 from chats import chat_tokenizer, conversations
-from corpus_files import as_jsonl
+from corpus_files import as_jsonl, texts_in
 from families import prose, small_tokenizer
 from jobs import built, failures, jobs_of, last_built, planned, report_part
+from vocabsmith.checks import token_scan
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.outputs.output import Origin
-from vocabsmith.token_files import dataset, reading, stream
+from vocabsmith.token_files import dataset, encoding, reading, stream, writing
 from vocabsmith.tokenizer.chat import render_chat
 from vocabsmith.tokenizer.files import save_tokenizer
 
 TEXTS = [text[:400] for text in prose()[:90]]
 ALL = {"formats": ["datasets", "bin", "megatron"]}
-END = 2
+START, END = 1, 2
 
 
 @pytest.fixture(autouse=True)
@@ -56,7 +57,7 @@ def notes(plan):
 
 def encoded(texts, folder="base"):
     library = tokenizers.Tokenizer.from_file(f"{folder}/tokenizer.json")
-    return [[*library.encode(text, add_special_tokens=False).ids, END] for text in texts]
+    return [[START, *library.encode(text, add_special_tokens=False).ids, END] for text in texts]
 
 
 def parted(texts, holdout):
@@ -85,7 +86,57 @@ def test_every_format_has_the_documents_in_order_each_with_the_end_of_text_id():
     assert (meta["dtype"], meta["eos_token_id"], meta["vocab_size"]) == ("uint16", END, 702)
     assert meta["splits"]["train"]["tokens"] == sum(map(len, train))
     assert pickle.loads((folder / "meta.pkl").read_bytes()) == {"vocab_size": 702}
-    assert "The text itself has </s> 2 times" in notes(plan)
+    assert meta["bos_token_ids"] == [START]
+
+
+def test_bos_is_written_once_and_only_if_it_is_asked_for_and_the_template_has_it():
+    corpora = {"c": corpus("c", ["one", "<s>two"], holdout=0)}
+    one, two = encoded(["one", "two"])
+    assert rows(written(plan_for(corpora))) == {"train": [one, two]}
+    assert rows(written(plan_for(corpora, {"bos": False}))) == {"train": [one[1:], two]}
+    save_tokenizer(replace(chat_tokenizer(), post_processor=None), Path("other"))
+    assert rows(written(plan_for(corpora, base="other"))) == {"train": [one[1:], two]}
+
+
+def book(name, seed, paragraphs=60):
+    """Its passages start and end with every kind of line."""
+    draw, lines = random.Random(seed), "\n".join(TEXTS).splitlines()
+    ends = ["\n", "\n", "\n\n", ".\n\n\n", " \n", "\n    ", "\n\t\n"]
+    text = "".join(draw.choice(lines) + draw.choice(ends) for _ in range(paragraphs * 6))
+    Path(name).write_text("Title\n" + text + "The end" * (seed % 2))
+    return Path(name).read_text()
+
+
+@pytest.mark.parametrize("family", ["byte-level", "llama3", "llama2", "metaspace"])
+def test_a_plain_file_is_one_document_with_the_ids_of_its_whole_text(family, monkeypatch):
+    monkeypatch.setattr(encoding, "_SCANNED_BYTES", 3000)
+    monkeypatch.setattr(token_scan, "_PASSAGES", 3)
+    save_tokenizer(chat_tokenizer(family), Path("other"))
+    texts = [book("a.txt", 1), book("b.txt", 2, 2), book("c.txt", 3)]
+    files = {"files": "*.txt", "holdout": 0, "shard_mb": 0.005}
+    plan = plan_for({"c": files}, base="other")
+    assert len(jobs_of(plan, "encode_shard")) > 6
+    found = rows(written(plan))["train"]
+    assert found == encoded(texts, "other")
+    assert tokenizers.Tokenizer.from_file("other/tokenizer.json").decode_batch(found) == texts
+
+
+@pytest.mark.parametrize(("holdout", "is_split"), [(0.3, True), (0.11, False)])
+def test_held_out_text_is_taken_in_passages_unless_they_are_too_few(holdout, is_split):
+    text = book("a.txt", 5)
+    train, held_out = parted(texts_in(Path("a.txt")), holdout)
+    assert train and held_out
+    folder = written(plan_for({"c": {"files": "a.txt", "holdout": holdout, "shard_mb": 0.005}}))
+    apart = {"train": encoded(["".join(train)]), "validation": encoded(["".join(held_out)])}
+    assert rows(folder) == (apart if is_split else {"train": encoded([text])})
+
+
+def test_a_file_that_no_row_can_hold_asks_for_length(monkeypatch):
+    monkeypatch.setattr(writing, "_LONGEST_ROW", 1000)
+    book("a.txt", 1)
+    with pytest.raises(VocabsmithError, match=r"too many for a row .* Set tokenize\.length"):
+        written(plan_for({"c": {"files": "a.txt"}}))
+    assert rows(written(plan_for({"c": {"files": "a.txt"}}, {"length": 100})))["train"]
 
 
 @pytest.mark.parametrize("length", [None, 1, 100])
@@ -191,7 +242,7 @@ def test_rows_of_ids_lose_their_template_tokens_and_padding(family):
     base = chat_tokenizer(family)
     save_tokenizer(replace(base, config={**base.config, "pad_token": "<pad>"}), Path("other"))
     documents = encoded(["the value of a name", "if it is set", "a"], "other")
-    framed = [[1, *ids, *[3] * padding] for padding, ids in enumerate(documents)]
+    framed = [[*ids, *[3] * padding] for padding, ids in enumerate(documents)]
     plan = plan_for({"c": corpus("c", framed, "input_ids", holdout=0)}, base="other")
     assert rows(written(plan)) == {"train": documents}
 
@@ -207,9 +258,9 @@ def test_ids_take_two_bytes_where_they_fit(size, flat, indexed):
     texts = {"c": corpus("c", [f"w{size - 1} zqzq"])}
     plan = plan_for(texts, {"formats": ["bin", "megatron"]}, base="other")
     for file, kind in (("train.bin", flat), ("megatron/train.bin", indexed)):
-        assert np.fromfile(written(plan) / file, kind).tolist() == [size - 1, 0, END]
+        assert np.fromfile(written(plan) / file, kind).tolist() == [START, size - 1, 0, END]
     assert ("nanoGPT assumes uint16" in notes(plan)) == (flat == "<u4")
-    assert "1 of the 3 ids in the token files" in notes(plan)
+    assert "1 of the 4 ids in the token files" in notes(plan)
 
 
 TRAINED = {"base": None, "steps": [{"train": {"size": 300, "special_tokens": ["<pad>"]}}]}

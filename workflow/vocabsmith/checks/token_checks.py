@@ -75,7 +75,7 @@ def _open(folder: Path, meta: Meta) -> dict[Split, dict[TokenFormat, reading.Sav
 
 def _files_check(splits: dict[Split, ScannedSplit], meta: Meta, documents: int) -> Check:
     faults = [fault for found in splits.values() for fault in found.faults()]
-    if (placed := sum(found.documents for found in splits.values())) != documents:
+    if (placed := sum(found.rows for found in splits.values())) != documents:
         faults.append(f"the splits have {placed:,} of the corpus's {documents:,} documents")
     stated = {split: (size.documents, size.tokens) for split, size in meta.splits.items()}
     if stated != {split: (found.documents, found.tokens) for split, found in splits.items()}:
@@ -122,11 +122,16 @@ def _readings(
             yield "dtype", split.id_type == types[kind], f"{split.label} is {split.id_type.name}"
             is_ended = found.ends_each_document(split)
             yield "end-of-text token", is_ended, f"{end!r} does not end all of {split.label}"
+            if found.opening:
+                is_opened = found.opens_each_document(split)
+                yield "bos", is_opened, f"a document of {split.label} does not start with it"
             if kind == "datasets" and settings.length and split.rows:
                 is_packed = all((rows == settings.length).all() for rows in split.rows())
                 yield "length", is_packed, f"{split.label} has rows of another length"
     is_named = (meta.eos_token, meta.eos_token_id) == (end, tokenizer.ids[end])
     yield "end-of-text token", is_named, f"{META} gives the id {meta.eos_token_id:,}"
+    is_named = meta.bos_token_ids == splits["train"].opening
+    yield "bos", is_named, f"{META} gives the ids {meta.bos_token_ids}"
     sizes = {meta.vocab_size}
     if "bin" in settings.formats:
         sizes.add(pickle.loads((folder / "meta.pkl").read_bytes())["vocab_size"])
@@ -154,12 +159,6 @@ def _notes(
     if unknowns := sum(scan.unknowns for scan in scans):
         total = sum(scan.tokens for scan in scans)
         yield f"The unknown token is {unknowns:,} of the {total:,} ids in the token files."
-    inner = sum(found.fullest.ends - found.documents for found in splits.values())
-    if inner > 0 and all(member.content == "text" for member in members):
-        yield (
-            f"The text itself has {meta.eos_token} {inner:,} time{'s' * (inner > 1)}, and there "
-            "too it became the end-of-text token."
-        )
 
 
 def _bytes_by_format(folder: Path, formats: list[TokenFormat]) -> dict[str, int]:

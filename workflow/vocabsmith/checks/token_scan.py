@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 from xxhash import xxh3_64
 
 from vocabsmith.config.outputs import TokenFormat, Tokenize
 from vocabsmith.token_files import reading
-from vocabsmith.token_files.framing import end_of_text_id, unframer
+from vocabsmith.token_files.framing import end_of_text_id, opening_ids, unframer
 from vocabsmith.token_files.order import Run
 from vocabsmith.token_files.pieces import LENGTH
 from vocabsmith.token_files.stream import Taker, read_blocks
@@ -22,6 +23,8 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 # Of each split. The library encodes about a megabyte a second.
 _SAMPLED_RUNS, _SAMPLED_DOCUMENTS, _SAMPLED_BYTES = 8, 400, 1_000_000
 _LONGEST_SAMPLE = 4_000_000
+_PASSAGES = 250
+"""Of a long file, so many at its start and at its end are sampled."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,6 @@ class Scan:
     rows: int | None = None
     is_in_range: bool = True
     unknowns: int = 0
-    ends: int = 0
     digest: int = 0
     """Of the ids that every format has, which is all but those that packing leaves out."""
     wrong_texts: list[str] = field(default_factory=list)
@@ -68,11 +70,14 @@ class ScannedSplit:
         saved: dict[TokenFormat, reading.SavedSplit],
     ) -> None:
         self._tokenizer, self._lengths, self._length = tokenizer, lengths, settings.length
-        self.saved = saved
-        self.documents = sum(len(run.documents) for run in runs)
+        self.saved, self.opening = saved, opening_ids(tokenizer, bos=settings.bos)
+        self.rows = sum(run.rows for run in runs)
+        self.documents = sum(run.documents for run in runs)
         """As the shards count them."""
         self.tokens = sum(int(block.sum()) for block in self._document_lengths())
         self.packed_tokens = self.tokens - self.tokens % (settings.length or 1)
+        contents = {run.member.content for run in runs}
+        self._unframers = {content: unframer(tokenizer, content) for content in contents}
         self.samples = self._draw(runs, encoder)
         self.scans = {name: self._scan(split) for name, split in saved.items()}
         self.fullest = max(self.scans.values(), key=lambda scan: scan.tokens, default=Scan())
@@ -92,17 +97,16 @@ class ScannedSplit:
                 yield f"the rows of {split.label} are not its documents"
 
     def ends_each_document(self, split: reading.SavedSplit) -> bool:
-        end, position = end_of_text_id(self._tokenizer), 0
-        lasts, pending = _last_positions(self._document_lengths()), np.zeros(0, np.int64)
-        for block in split.ids():
-            stop = position + len(block)
-            while (not len(pending) or pending[-1] < stop) and len(more := next(lasts, ())):
-                pending = np.append(pending, more)
-            inside, pending = np.split(pending, [np.searchsorted(pending, stop)])
-            if (block[inside - position] != end).any():
-                return False
-            position = stop
-        return True
+        lasts = (stops - 1 for _, stops in _bounds(self._document_lengths()))
+        return _has_at(split, lasts, end_of_text_id(self._tokenizer))
+
+    def opens_each_document(self, split: reading.SavedSplit) -> bool:
+        return all(
+            _has_at(
+                split, (starts + step for starts, _ in _bounds(self._document_lengths())), token
+            )
+            for step, token in enumerate(self.opening)
+        )
 
     def _document_lengths(self) -> Iterator[NDArray[Any]]:
         return read_blocks(self._lengths, LENGTH) if self._lengths.exists() else iter(())
@@ -121,7 +125,6 @@ class ScannedSplit:
             scan.is_in_range &= bool(
                 block.min(initial=0) >= 0 and block.max(initial=0) < len(tokenizer)
             )
-            scan.ends += int(np.count_nonzero(block == end))
             if unknown not in (None, end):
                 scan.unknowns += int(np.count_nonzero(block == unknown))
             digest.update(block[: max(self.packed_tokens - scan.tokens, 0)].astype(np.int32).data)
@@ -132,47 +135,95 @@ class ScannedSplit:
 
     def _draw(self, runs: list[Run], encoder: Encoder) -> list[_Sample]:
         """Documents spread over the split, from its first to its last."""
-        firsts = [0, *accumulate(len(run.documents) for run in runs)]
-        chosen, texts = _spread(len(runs), _SAMPLED_RUNS), {}
-        for number in chosen:
-            unframe = unframer(self._tokenizer, runs[number].member.content)
-            for position, text in _texts(runs[number], len(chosen)):
-                texts[firsts[number] + position] = unframe(text)
-        end = end_of_text_id(self._tokenizer)
-        starts = _starts(self._document_lengths(), list(texts))
+        firsts = [0, *accumulate(run.documents for run in runs)]
+        chosen = _spread(len(runs), _SAMPLED_RUNS)
+        drawn = {
+            firsts[number] + position: (runs[number], passages)
+            for number in chosen
+            for position, passages in _documents(runs[number], len(chosen)).items()
+        }
+        places = _places(self._document_lengths(), list(drawn))
         return [
-            _Sample(text, np.array([*encoder.encode([text])[0], end]), start)
-            for text, start in zip(texts.values(), starts, strict=False)
+            sample
+            for (run, passages), place in zip(drawn.values(), places, strict=False)
+            for sample in self._samples(run, passages, *place, encoder)
         ]
+
+    def _samples(
+        self, run: Run, passages: pa.ChunkedArray, start: int, stop: int, encoder: Encoder
+    ) -> Iterator[_Sample]:
+        """Of one document, which lies from `start` to `stop` in the split."""
+        unframe = self._unframers[run.member.content]
+
+        def encoded(some: pa.ChunkedArray) -> tuple[str, list[int]]:
+            text = unframe("".join(some.to_pylist()))
+            return text, encoder.encode([text])[0]
+
+        is_long, end = len(passages) > 2 * _PASSAGES, end_of_text_id(self._tokenizer)
+        head, tail = passages[:_PASSAGES] if is_long else passages, passages[-_PASSAGES:]
+        if max(head.nbytes, tail.nbytes) > _LONGEST_SAMPLE:
+            return
+        text, ids = encoded(head)
+        ids = ids if ids[: len(self.opening)] == self.opening else self.opening + ids
+        if not is_long:
+            yield _Sample(text, np.array([*ids, end]), start)
+            return
+        # The passage beside a cut may have other ids in the whole text.
+        yield _Sample(text, np.array(ids[: len(ids) - len(encoded(head[-1:])[1])]), start)
+        text, ids = encoded(tail)
+        ids = [*ids[len(encoded(tail[:1])[1]) :], end]
+        yield _Sample(text, np.array(ids), stop - len(ids))
 
 
 def _spread(total: int, most: int) -> list[int]:
     return sorted(set(np.linspace(0, total - 1, min(total, most)).round().astype(int).tolist()))
 
 
-def _texts(run: Run, runs: int) -> Iterator[tuple[int, str]]:
-    """One run's share of the sample, each text after its position in the run."""
-    mean = run.shard.text_bytes(run.part) / run.shard.documents(run.part)
+def _documents(run: Run, runs: int) -> dict[int, pa.ChunkedArray]:
+    """One run's share of the sample: by their positions in the run, documents as passages."""
+    mean = run.text_bytes / run.documents
     count = max(int(min(_SAMPLED_DOCUMENTS, _SAMPLED_BYTES / mean) / runs), 2)
-    wanted, first = [run.documents[i] for i in _spread(len(run.documents), count)], 0
-    for batch in run.shard.read(run.part):
-        for row in (row for row in wanted if first <= row < first + len(batch)):
-            if (text := batch["text"][row - first]).as_buffer().size <= _LONGEST_SAMPLE:
-                yield row - run.documents.start, text.as_py()
-        first += len(batch)
+    found: dict[int, list[pa.Array]] = {position: [] for position in _spread(run.documents, count)}
+    position, last = -1, 0
+    for batch in run.read():
+        wholes = batch["whole"].to_numpy()
+        positions = position + (np.diff(wholes, prepend=last) > 0).cumsum()
+        position, last = int(positions[-1]), int(wholes[-1])
+        for wanted in (wanted for wanted in found if positions[0] <= wanted <= position):
+            first, stop = np.searchsorted(positions, [wanted, wanted + 1])
+            found[wanted].append(batch["text"][first:stop])
+            # Of a long file, only the ends are kept open.
+            del found[wanted][_PASSAGES:-_PASSAGES]
+    return {position: pa.chunked_array(passages) for position, passages in found.items()}
 
 
-def _last_positions(lengths: Iterable[NDArray[Any]]) -> Iterator[NDArray[np.int64]]:
-    last = -1
+def _bounds(lengths: Iterable[NDArray[Any]]) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+    """Where documents start and stop among the ids, a block at a time."""
+    position = 0
     for block in lengths:
-        yield (positions := last + block.cumsum(dtype=np.int64))
-        last = int(positions[-1])
+        stops = position + block.cumsum()
+        yield stops - block, stops
+        position = int(stops[-1])
 
 
-def _starts(lengths: Iterable[NDArray[Any]], documents: list[int]) -> Iterator[int]:
-    """How many ids come before each of some documents, which are in rising order."""
-    first = position = 0
-    for block in lengths:
-        starts = position + block.cumsum(dtype=np.int64) - block
-        yield from (int(starts[d - first]) for d in documents if first <= d < first + len(block))
-        first, position = first + len(block), position + int(block.sum())
+def _places(lengths: Iterable[NDArray[Any]], documents: list[int]) -> Iterator[tuple[int, int]]:
+    """Where each of some documents starts and stops. They are in rising order."""
+    first = 0
+    for starts, stops in _bounds(lengths):
+        rows = (document - first for document in documents if 0 <= document - first < len(stops))
+        yield from ((int(starts[row]), int(stops[row])) for row in rows)
+        first += len(stops)
+
+
+def _has_at(split: reading.SavedSplit, places: Iterator[NDArray[Any]], token: int) -> bool:
+    """Whether the split has this id at each of these places, as far as it goes."""
+    position, pending = 0, np.zeros(0, np.int64)
+    for block in split.ids():
+        stop = position + len(block)
+        while (not len(pending) or pending[-1] < stop) and len(more := next(places, ())):
+            pending = np.append(pending, more)
+        inside, pending = np.split(pending, [np.searchsorted(pending, stop)])
+        if (block[inside - position] != token).any():
+            return False
+        position = stop
+    return True

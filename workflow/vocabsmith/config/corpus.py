@@ -120,8 +120,9 @@ class Corpus(Section):
     encoding: Annotated[Text, AfterValidator(_known_encoding)] | None = None
     """The encoding of files without a byte-order mark. By default it is UTF-8 if that fits.
     Otherwise it is guessed, and the report says so."""
-    document: Literal["line", "paragraph", "file"] = "line"
-    """What one document is in a plain text file."""
+    document: Literal["line", "paragraph", "file"] | None = None
+    """What one document is in a plain text file. By default the file is read with its line ends,
+    in passages of about 2 kB, and token files end only the file."""
     delimiter: Annotated[Text, AfterValidator(_one_character)] | None = None
     """The character between CSV cells. By default the header decides."""
     quotes: bool | None = None

@@ -11,7 +11,7 @@ TokenFormat: TypeAlias = Literal["datasets", "bin", "megatron"]
 
 class Tokenize(Section):
     """Write the corpus and its holdout as the result's ids, to train a model on. Each document
-    is written without template tokens, and followed by the end-of-text token."""
+    is followed by the end-of-text token."""
 
     formats: list[TokenFormat] = Field(default=["datasets"], min_length=1)
     """`datasets` is a folder for `load_from_disk`, `bin` is nanoGPT's flat files, and `megatron`
@@ -20,6 +20,9 @@ class Tokenize(Section):
     """Pack the `datasets` form into rows of this many ids. By default a row is a document."""
     corpus: Text | None = None
     """The corpus to write. By default it is the entry's."""
+    bos: bool = True
+    """Write what the tokenizer's template puts before a text, such as `<s>`, before each document
+    that does not already start with it."""
 
     @field_validator("formats", mode="before")
     @classmethod

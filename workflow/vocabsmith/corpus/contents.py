@@ -25,6 +25,7 @@ def documents_of(batches: Iterable[Cells], base: "Tokenizer | None") -> Iterator
         if content is None and (content := content_of(cells.values, cells.file)):
             reader = _reader_for(content, base, cells.file)
         documents = reader.read(cells)
+        documents.continues = cells.continues
         if len(documents):
             if documents.texts.nbytes > limits.MAX_DOCUMENT_BYTES:
                 _check_sizes(documents, cells)

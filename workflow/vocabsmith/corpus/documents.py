@@ -22,9 +22,14 @@ class Documents:
     texts: pa.LargeStringArray
     ids: pa.LargeListArray | None = None
     """For a corpus of `input_ids`: the ids as they stand (int32), of which `texts` is the text."""
+    continues: Sequence[bool] = ()
+    """For passages: whether each goes on from the one before it."""
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    def first(self, count: int) -> Self:
+        return type(self)(self.texts[:count], self.ids and self.ids[:count], self.continues[:count])
 
     @classmethod
     def of(cls, texts: Sequence[str], ids: Sequence[Sequence[int]] | None = None) -> Self:

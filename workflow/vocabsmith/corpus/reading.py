@@ -129,7 +129,7 @@ def _text_format(head: bytes, named: Format | None, file: CorpusFile) -> Format:
         return "jsonl"
     if named is None and re.match(rb'\[\s*\{\s*"', start):
         return "json"
-    if settings.document == "line" and looks_like_json:
+    if settings.document in (None, "line") and looks_like_json:
         raise VocabsmithError(
             f"{file.label} is named as plain text but looks like JSON Lines. "
             "Set `format: jsonl`, or `format: text` to read it as it stands."

@@ -22,6 +22,8 @@ class CorpusFile:
     encoding: str | None = None
     lines_before: Callable[[], int] | None = None
     """For a stretch of a file. They are counted only if a message needs them."""
+    separators: Sequence[str] = ()
+    """In plain text, a line with only one of these ends a document."""
     _noted: tuple[int, int] | None = None
     """The malformed row that the log names, if it is here, and that note's position."""
 
@@ -60,3 +62,5 @@ class Cells:
     """Each value's line or row."""
     tools: Sequence[Any] = ()
     """For chat messages: each row's cell in the column `tools`, if there is one."""
+    continues: Sequence[bool] = ()
+    """For passages: whether each goes on from the one before it."""

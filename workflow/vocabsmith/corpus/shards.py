@@ -21,7 +21,8 @@ from vocabsmith.progress import progress_bar
 from vocabsmith.strings import string_buffers
 
 PARTS: tuple[Part, ...] = ("train", "held_out")
-_SCHEMA = pa.schema([("text", pa.large_string()), ("hash", pa.uint64())])
+_SCHEMA = pa.schema([("text", pa.large_string()), ("hash", pa.uint64()), ("whole", pa.int64())])
+"""`whole` numbers the whole documents, in rising order. The passages of a file share a number."""
 _LISTING = "listing.json"
 _FILE_BYTES = 8 << 20
 
@@ -29,6 +30,8 @@ _FILE_BYTES = 8 << 20
 @dataclass(frozen=True)
 class PartListing:
     documents: int
+    whole_documents: int
+    """The passages of a file count as one."""
     files: dict[str, int]
     """Each with its bytes of text."""
     nonspace_bytes: int
@@ -39,6 +42,8 @@ class PartListing:
 @dataclass(frozen=True)
 class ShardListing:
     parts: dict[Part, PartListing]
+    whole_documents: int
+    has_passages: bool
     holdout: float
     notes: list[str]
     skipped_rows: int
@@ -65,17 +70,47 @@ class Shard(LargeInput):
 
     def read(self, part: Part, share: tuple[int, int] = (0, 1)) -> Iterator[pa.RecordBatch]:
         """The documents of a part; with `share` = (i, n), those that start in its i-th n-th."""
-        start, stop = (self.text_bytes(part) * (share[0] + edge) // share[1] for edge in (0, 1))
+        return self._between(part, *self._edges(part, share))
+
+    def neighbours(self, part: Part, share: tuple[int, int]) -> list[pa.RecordBatch | None]:
+        """The document before a share of a part, and the one after it."""
+        start, stop = self._edges(part, share)
+        before = self._between(part, start, self.text_bytes(part) + 1, by_end=True)
+        after = self._between(part, stop, self.text_bytes(part))
+        found = next(before, None) if start else None, next(after, None)
+        return [None if batch is None else batch.slice(0, 1) for batch in found]
+
+    @property
+    def may_be_rejoined(self) -> bool:
+        """Whether its two parts have to be put back in order, if the corpus proves too small."""
+        return all(map(self.documents, PARTS)) and are_too_small([self])
+
+    def rejoined(self) -> Iterator[pa.RecordBatch]:
+        """Both parts, a document at a time, in the order in which they were read."""
+        train, held_out = (
+            (batch.slice(row, 1) for batch in self.read(part) for row in range(len(batch)))
+            for part in PARTS
+        )
+        positions = set(self.listing.first_held_out)
+        for position in range(self.documents(*PARTS)):
+            yield next(held_out if position in positions else train)
+
+    def _edges(self, part: Part, share: tuple[int, int]) -> list[int]:
+        return [self.text_bytes(part) * (share[0] + edge) // share[1] for edge in (0, 1)]
+
+    def _between(
+        self, part: Part, start: int, stop: int, *, by_end: bool = False
+    ) -> Iterator[pa.RecordBatch]:
+        """The documents that start, or else end, in this range of the part's bytes."""
         position = 0
         for name, size in self.listing.parts[part].files.items():
-            if position < stop and position + size > start:
+            if position < stop and position + size + by_end > start:
                 reader = pa.ipc.open_file(pa.memory_map(str(self.file(name))))
                 offset = position
                 for batch in map(reader.get_batch, range(reader.num_record_batches)):
                     lengths = pc.binary_length(batch["text"]).to_numpy()
-                    first, last = np.searchsorted(
-                        offset + lengths.cumsum() - lengths, [start, stop]
-                    )
+                    places = offset + lengths.cumsum() - (0 if by_end else lengths)
+                    first, last = np.searchsorted(places, [start, stop])
                     offset += int(lengths.sum())
                     if first < last:
                         yield batch.slice(first, last - first)
@@ -88,14 +123,19 @@ def write_shard(
     """Of `batches`, no more are taken than the first `limit` documents need."""
     folder.mkdir()
     writers, left = {part: _PartWriter(folder, part) for part in PARTS}, limit or sys.maxsize
-    read, first_held_out = 0, []
+    read, wholes, has_passages, first_held_out = 0, 0, False, []
     with progress_bar("Reading") as bar:
-        for whole in batches:
-            documents = Documents(whole.texts[:left], whole.ids and whole.ids[:left])
+        for batch in batches:
+            documents = batch.first(left)
             hashes = _hashes(documents.texts)
+            opens = np.logical_not(documents.continues or np.zeros(len(documents), np.bool_))
+            numbers = wholes + opens.cumsum()
+            rows = pa.record_batch([documents.texts, hashes, numbers], schema=_SCHEMA)
+            wholes += int(opens.sum())
+            has_passages |= bool(documents.continues)
             is_held_out = hashes < np.uint64(min(int(holdout * 2**64), 2**64 - 1))
-            writers["train"].add(documents, hashes, ~is_held_out)
-            writers["held_out"].add(documents, hashes, is_held_out)
+            writers["train"].add(rows, documents.ids, ~is_held_out)
+            writers["held_out"].add(rows, documents.ids, is_held_out)
             positions = read + np.flatnonzero(is_held_out)
             first_held_out += positions[positions * holdout < 1].tolist()
             read += len(documents)
@@ -103,7 +143,8 @@ def write_shard(
             if not (left := left - len(documents)):
                 break
     parts = {part: writer.close() for part, writer in writers.items()}
-    listing = ShardListing(parts, holdout, log.notes, log.skipped_rows, log.id_rows, first_held_out)
+    logged = log.notes, log.skipped_rows, log.id_rows
+    listing = ShardListing(parts, wholes, has_passages, holdout, *logged, first_held_out)
     write_record(folder / _LISTING, listing)
 
 
@@ -129,22 +170,23 @@ class _PartWriter:
         self._folder, self._part = folder, part
         self._pending: list[pa.RecordBatch] = []
         self._pending_bytes = self._documents = self._nonspace_bytes = 0
+        self._wholes = self._last_whole = 0
         self._files: dict[str, int] = {}
         self._id_counts: NDArray[np.int64] | None = None
 
-    def add(
-        self, documents: Documents, hashes: NDArray[np.uint64], mask: NDArray[np.bool_]
-    ) -> None:
+    def add(self, batch: pa.RecordBatch, ids: pa.Array | None, mask: NDArray[np.bool_]) -> None:
         if not mask.any():
             return
-        batch = pa.record_batch([documents.texts, hashes], schema=_SCHEMA)
         batch = batch if mask.all() else batch.filter(pa.array(mask))
         self._pending.append(batch)
         self._documents += len(batch)
+        wholes = batch["whole"].to_numpy()
+        self._wholes += int(np.count_nonzero(np.diff(wholes, prepend=self._last_whole)))
+        self._last_whole = int(wholes[-1])
         self._pending_bytes += pc.sum(pc.binary_length(batch["text"])).as_py()
         self._nonspace_bytes += int(np.count_nonzero(string_buffers(batch["text"])[0] > 32))
-        if documents.ids is not None:
-            self._count_ids(documents.ids.filter(pa.array(mask)).flatten().to_numpy())
+        if ids is not None:
+            self._count_ids(ids.filter(pa.array(mask)).flatten().to_numpy())
         if self._pending_bytes >= _FILE_BYTES:
             self._flush()
 
@@ -153,7 +195,7 @@ class _PartWriter:
         name = None
         if self._id_counts is not None:
             np.save(self._folder / (name := f"{self._part}_ids.npy"), self._id_counts)
-        return PartListing(self._documents, self._files, self._nonspace_bytes, name)
+        return PartListing(self._documents, self._wholes, self._files, self._nonspace_bytes, name)
 
     def _count_ids(self, ids: NDArray[np.int32]) -> None:
         earlier = np.zeros(0, np.int64) if self._id_counts is None else self._id_counts

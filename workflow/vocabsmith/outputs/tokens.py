@@ -21,12 +21,12 @@ class Tokens(Output):
         for corpus in corpora:
             shares = [shard.shares for shard in corpus.shards]
             members.append(Member(corpus.name, corpus.content, corpus.is_holdout, shares))
-            work = [(shard, share) for shard in corpus.shards for share in range(shard.shares)]
+            work = [(s, [share, s.shares]) for s in corpus.shards for share in range(s.shares)]
             for number, (shard, share) in enumerate(work, start=1):
                 job = graph.add(
                     "token_files.pieces.encode_shard",
                     f"Encoding {corpus.name} for {name} ({number} of {len(work)})",
-                    {"content": corpus.content, "share": [share, shard.shares]},
+                    {"content": corpus.content, "bos": settings.bos, "share": share},
                     {"shard": shard.path, "result": result},
                     gigabytes=shard.estimated_bytes / shard.shares / 1e9,
                 )

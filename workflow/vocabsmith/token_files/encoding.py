@@ -1,6 +1,5 @@
 """Texts to ids, by the fastest way that gives exactly what `tokenizers` gives."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
 
@@ -12,7 +11,7 @@ from vocabsmith.compiling import compiled
 from vocabsmith.counting.word_ids import WordIds
 from vocabsmith.scanning.pieces import END_OF_TEXT
 from vocabsmith.scanning.scanner import Scanner
-from vocabsmith.strings import grown, in_batches
+from vocabsmith.strings import grown
 from vocabsmith.token_files.pieces import Lengths
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -33,16 +32,16 @@ class BulkEncoder:
         self._tokenizer, front_end = tokenizer, tokenizer.front_end
         self._scanner, self._model = Scanner(front_end), WordIds(tokenizer)
         self.obstacle = self._scanner.obstacle
+        self.batch_bytes = _LIBRARY_BYTES if self.obstacle else _SCANNED_BYTES
+        """About how much text to give it at once."""
         self._ids = np.array([tokenizer.ids[token.content] for token in front_end.added], np.int32)
         self._bounds = np.concatenate([[0], np.arange(len(self._ids) + 1)])
         """Where in `_ids` those of each of the scanner's numbers start. A text's end has none."""
         self._known = self._scanner.first_word
 
-    def encode(self, texts: pa.Array) -> Iterator[tuple[Ids, Lengths]]:
-        """For some texts at a time: their ids end to end, and how many each text has."""
-        if self.obstacle:
-            return map(self._plainly, in_batches(texts, _LIBRARY_BYTES))
-        return map(self._by_words, in_batches(texts, _SCANNED_BYTES))
+    def encode(self, texts: pa.Array) -> tuple[Ids, Lengths]:
+        """Their ids end to end, and how many each text has."""
+        return self._plainly(texts) if self.obstacle else self._by_words(texts)
 
     def _by_words(self, texts: pa.Array) -> tuple[Ids, Lengths]:
         if self._scanner.index.nbytes > _REMEMBERED_BYTES:

@@ -27,6 +27,13 @@ def end_of_text_id(tokenizer: Tokenizer) -> int:
     return tokenizer.ids[token]
 
 
+def opening_ids(tokenizer: Tokenizer, *, bos: bool) -> list[int]:
+    """What each document has to start with."""
+    if not (bos and tokenizer.post_processor):
+        return []
+    return Encoder.of(tokenizer).opening(tokenizer.tokens[end_of_text_id(tokenizer)])
+
+
 def unframer(tokenizer: Tokenizer, content: Content) -> Callable[[str], str]:
     """A chat or a row of ids may bring its own end-of-text token, and a row of ids its template
     tokens and padding. The function takes those off. Plain text is written as it stands."""

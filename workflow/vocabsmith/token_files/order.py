@@ -4,11 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+import pyarrow as pa
+
 from vocabsmith.config.corpus import Content
 from vocabsmith.corpus import Part
-from vocabsmith.corpus.shards import Shard, are_too_small
+from vocabsmith.corpus.shards import PARTS, Shard, are_too_small
 
 Split: TypeAlias = Literal["train", "validation"]
+RunPart: TypeAlias = Part | Literal["rejoined"]
 
 
 @dataclass(frozen=True)
@@ -25,14 +28,35 @@ class Member:
 
 @dataclass(frozen=True)
 class Run:
-    """Documents that follow each other in one part of a shard."""
+    """One part of a shard, or both parts in the order in which they were read."""
 
     member: Member
     shard: Shard
-    part: Part
-    documents: range
+    part: RunPart
     pieces: range
     """The positions of the shard's pieces among all pieces."""
+
+    @property
+    def documents(self) -> int:
+        """The passages of a file count as one."""
+        listing = self.shard.listing
+        return (listing if self.part == "rejoined" else listing.parts[self.part]).whole_documents
+
+    @property
+    def rows(self) -> int:
+        """Each passage counts."""
+        return self.shard.documents(*self._parts)
+
+    @property
+    def text_bytes(self) -> int:
+        return self.shard.text_bytes(*self._parts)
+
+    @property
+    def _parts(self) -> tuple[Part, ...]:
+        return PARTS if self.part == "rejoined" else (self.part,)
+
+    def read(self) -> Iterator[pa.RecordBatch]:
+        return self.shard.rejoined() if self.part == "rejoined" else self.shard.read(self.part)
 
 
 def corpus_order(members: Sequence[Member], shards: Sequence[Shard]) -> dict[Split, list[Run]]:
@@ -44,24 +68,9 @@ def corpus_order(members: Sequence[Member], shards: Sequence[Shard]) -> dict[Spl
         is_whole = are_too_small(own)
         for shard, shares in zip(own, member.shares, strict=True):
             pieces = range(pieces.stop, pieces.stop + shares)
-            for part, documents in _as_read(shard) if is_whole else _by_part(shard):
+            parts: tuple[RunPart, ...] = PARTS
+            for part in ("rejoined",) if is_whole and shard.may_be_rejoined else parts:
                 is_held_out = member.is_holdout or (part == "held_out" and not is_whole)
-                if documents:
-                    run = Run(member, shard, part, documents, pieces)
+                if (run := Run(member, shard, part, pieces)).documents:
                     splits["validation" if is_held_out else "train"].append(run)
     return {split: runs for split, runs in splits.items() if runs}
-
-
-def _by_part(shard: Shard) -> Iterator[tuple[Part, range]]:
-    return ((part, range(listing.documents)) for part, listing in shard.listing.parts.items())
-
-
-def _as_read(shard: Shard) -> Iterator[tuple[Part, range]]:
-    """A corpus that is too small to hold anything out gets its documents back, each in place."""
-    start, positions = 0, shard.listing.first_held_out
-    for number, position in enumerate(positions):
-        yield "train", range(start, position - number)
-        yield "held_out", range(number, number + 1)
-        start = position - number
-    yield "train", range(start, shard.documents("train"))
-    yield "held_out", range(len(positions), shard.documents("held_out"))

@@ -1,8 +1,8 @@
 """One share of a shard as ids: the part of the work that is spread over jobs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,19 +12,19 @@ from numpy.typing import NDArray
 
 from vocabsmith.cache.store import LargeInput
 from vocabsmith.config.corpus import Content
-from vocabsmith.corpus import Part
 from vocabsmith.corpus.shards import PARTS, Shard
 from vocabsmith.progress import progress_bar
-from vocabsmith.token_files.framing import end_of_text_id, unframer
+from vocabsmith.strings import in_batches, string_buffers, strings_of
+from vocabsmith.token_files.framing import end_of_text_id, opening_ids, unframer
+from vocabsmith.token_files.order import RunPart
 from vocabsmith.tokenizer.loading import reload_tokenizer
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
-    from vocabsmith.token_files.encoding import BulkEncoder
+    from vocabsmith.token_files.encoding import BulkEncoder, Ids
 
 Lengths = NDArray[np.int64]
-LENGTH = np.dtype("<i4")
-_BATCHES_AT_ONCE = 4
+LENGTH = np.dtype("<i8")
 
 
 def id_type(vocabulary_size: int) -> np.dtype[np.unsignedinteger]:
@@ -32,12 +32,12 @@ def id_type(vocabulary_size: int) -> np.dtype[np.unsignedinteger]:
 
 
 class Piece(LargeInput):
-    """For each part: its documents' ids end to end, and the length of each document."""
+    """For each part: its ids, and where documents end. One may go on in the next piece."""
 
-    def lengths(self, part: Part) -> Lengths:
-        return np.fromfile(self.file(f"{part}.lengths"), LENGTH).astype(np.int64)
+    def ends(self, part: RunPart) -> Lengths:
+        return np.fromfile(self.file(f"{part}.ends"), LENGTH)
 
-    def ids_file(self, part: Part) -> Path:
+    def ids_file(self, part: RunPart) -> Path:
         return self.file(f"{part}.ids")
 
 
@@ -51,27 +51,92 @@ def _encoder_of(tokenizer: Tokenizer) -> "BulkEncoder":
 
 
 def encode_shard(
-    content: Content, share: tuple[int, int], shard: Shard, result: Path, piece: Path
+    content: Content, bos: bool, share: tuple[int, int], shard: Shard, result: Path, piece: Path
 ) -> None:
     tokenizer = reload_tokenizer(result)
-    encoder, end = _encoder_of(tokenizer), end_of_text_id(tokenizer)
-    unframe, kind = unframer(tokenizer, content), id_type(len(tokenizer))
-
-    def encode(texts: pa.Array) -> Iterator[tuple[NDArray[np.unsignedinteger], Lengths]]:
-        if content != "text":
-            texts = pa.array(map(unframe, texts.to_pylist()), pa.large_string())
-        for ids, lengths in encoder.encode(texts):
-            yield np.insert(ids.astype(kind), lengths.cumsum(), end), lengths + 1
-
+    encoder, kind = _DocumentEncoder(tokenizer, content, bos=bos), id_type(len(tokenizer))
     piece.mkdir()
     with progress_bar("Encoding", total=shard.text_bytes(*PARTS) // share[1]) as bar:
+
+        def write(
+            part: RunPart,
+            batches: Iterable[pa.RecordBatch],
+            before: pa.RecordBatch | None = None,
+            after: pa.RecordBatch | None = None,
+        ) -> None:
+            ids_file, ends_file = (piece / f"{part}.{name}" for name in ("ids", "ends"))
+            with ids_file.open("wb") as ids_out, ends_file.open("wb") as ends_out:
+                for rows, following in pairwise(chain(encoder.in_batches(batches), [after])):
+                    ids, ends = encoder.encode(before, rows, following)
+                    ends_out.write((ends + ids_out.tell() // kind.itemsize).astype(LENGTH).data)
+                    ids_out.write(ids.astype(kind).data)
+                    bar.update(rows["text"].nbytes)
+                    before = rows
+
         for part in PARTS:
-            ids_file, lengths_file = (piece / f"{part}.{name}" for name in ("ids", "lengths"))
-            with ids_file.open("wb") as ids_out, lengths_file.open("wb") as lengths_out:
-                # Each call of the model has a fixed cost, so it gets a few batches at once.
-                batches = (batch["text"] for batch in shard.read(part, share))
-                while some := list(islice(batches, _BATCHES_AT_ONCE)):
-                    for ids, lengths in encode(texts := pa.concat_arrays(some)):
-                        ids_out.write(ids.data)
-                        lengths_out.write(lengths.astype(LENGTH).data)
-                    bar.update(texts.nbytes)
+            write(part, shard.read(part, share), *shard.neighbours(part, share))
+        if shard.may_be_rejoined:
+            write("rejoined", () if share[0] else shard.rejoined())
+
+
+class _DocumentEncoder:
+    """Gives a file's passages the ids of their joined text, however they fall into batches."""
+
+    def __init__(self, tokenizer: Tokenizer, content: Content, *, bos: bool) -> None:
+        self._encoder, self._end = _encoder_of(tokenizer), end_of_text_id(tokenizer)
+        self._opening = opening_ids(tokenizer, bos=bos)
+        self._unframe = None if content == "text" else unframer(tokenizer, content)
+
+    def in_batches(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        """Of about the size that suits the encoder."""
+        held, size, enough = [], 0, self._encoder.batch_bytes
+        for batch in batches:
+            row = 0
+            for texts in in_batches(batch["text"], enough):
+                held.append(batch.slice(row, len(texts)))
+                row, size = row + len(texts), size + texts.nbytes
+                if size >= enough:
+                    yield pa.concat_batches(held)
+                    held, size = [], 0
+        if held:
+            yield pa.concat_batches(held)
+
+    def encode(
+        self, before: pa.RecordBatch | None, rows: pa.RecordBatch, after: pa.RecordBatch | None
+    ) -> tuple["Ids", Lengths]:
+        """The ids of `rows`, framed, and where documents end in them."""
+        entering, leaving = self._junction(before, rows), self._junction(rows, after)
+        if entering and before is not None:
+            rows = pa.concat_batches([before.slice(len(before) - 1), rows])
+        data, offsets = string_buffers(rows["text"])
+        firsts = np.flatnonzero(np.diff(rows["whole"].to_numpy(), prepend=0))
+        texts = strings_of(data, np.append(offsets[firsts], offsets[-1]))
+        if self._unframe:
+            texts = pa.array(map(self._unframe, texts.to_pylist()), pa.large_string())
+        ids, lengths = self._encoder.encode(texts)
+        skipped, dropped = entering[0] if entering else 0, leaving[1] if leaving else 0
+        ids = ids[skipped : len(ids) - dropped]
+        stops = np.clip(lengths.cumsum() - skipped, 0, len(ids))
+        starts = np.append(0, stops[:-1])
+        is_bare = stops - starts < len(self._opening)
+        for step, token in enumerate(self._opening):
+            is_bare[~is_bare] = ids[starts[~is_bare] + step] != token
+        is_bare[0] &= not entering
+        ends = (stops + is_bare.cumsum() * len(self._opening))[: len(stops) - bool(leaving)]
+        if is_bare.any():
+            places = starts[is_bare].repeat(len(self._opening))
+            ids = np.insert(ids, places, np.tile(self._opening, is_bare.sum()))
+        return np.insert(ids, ends, self._end), ends + np.arange(1, len(ends) + 1)
+
+    def _junction(
+        self, left: pa.RecordBatch | None, right: pa.RecordBatch | None
+    ) -> tuple[int, int] | None:
+        """Where one document runs from `left` into `right`: how many ids of the passage before
+        the junction stay as they are once text follows it, and how many do not."""
+        if left is None or right is None or left["whole"][-1] != right["whole"][0]:
+            return None
+        last, first = left["text"][-1].as_py(), right["text"][0].as_py()
+        ids, lengths = self._encoder.encode(pa.array([last, last + first], pa.large_string()))
+        alone, followed = ids[: lengths.min()], ids[lengths[0] :][: lengths.min()]
+        same = int(np.append(alone != followed, True).argmax())
+        return same, int(lengths[0]) - same

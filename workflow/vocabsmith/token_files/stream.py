@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vocabsmith.corpus import Part
-from vocabsmith.token_files.order import Run
+from vocabsmith.token_files.order import Run, RunPart
 from vocabsmith.token_files.pieces import Lengths, Piece
 
 BLOCK = 1 << 20
@@ -23,23 +22,20 @@ class Stream:
     id_type: np.dtype[Any]
 
     def lengths(self) -> Iterator[Lengths]:
-        """Of each document, with its end-of-text token."""
-        return (lengths for _, _, _, lengths in self._stretches())
+        """Of each document, with the tokens around it."""
+        position = last_end = 0
+        for piece, part in self._pieces():
+            if len(ends := position + piece.ends(part)):
+                yield np.diff(ends, prepend=last_end)
+                last_end = int(ends[-1])
+            position += piece.ids_file(part).stat().st_size // self.id_type.itemsize
 
     def ids(self) -> Iterator[NDArray[Any]]:
-        for piece, part, first, lengths in self._stretches():
-            start = first * self.id_type.itemsize
-            yield from read_blocks(piece.ids_file(part), self.id_type, start, int(lengths.sum()))
+        for piece, part in self._pieces():
+            yield from read_blocks(piece.ids_file(part), self.id_type)
 
-    def _stretches(self) -> Iterator[tuple[Piece, Part, int, Lengths]]:
-        """What each run has in each piece: how many ids come before, and its documents' lengths."""
-        for run in self.runs:
-            start, stop = run.documents.start, run.documents.stop
-            for piece in (self.all_pieces[position] for position in run.pieces):
-                lengths = piece.lengths(run.part)
-                if len(own := lengths[start:stop]):
-                    yield piece, run.part, int(lengths[:start].sum()), own
-                start, stop = max(start - len(lengths), 0), max(stop - len(lengths), 0)
+    def _pieces(self) -> Iterator[tuple[Piece, RunPart]]:
+        return ((self.all_pieces[at], run.part) for run in self.runs for at in run.pieces)
 
 
 def read_blocks(

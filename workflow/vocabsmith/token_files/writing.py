@@ -1,7 +1,8 @@
 """Join the pieces into each format that was asked for."""
 
 import pickle
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from vocabsmith.corpus.shards import Shard
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import write_json
 from vocabsmith.token_files.dataset import write_dataset
-from vocabsmith.token_files.framing import end_of_text_id
+from vocabsmith.token_files.framing import end_of_text_id, opening_ids
 from vocabsmith.token_files.megatron import write_megatron
 from vocabsmith.token_files.order import Member, Split, corpus_order
 from vocabsmith.token_files.pieces import LENGTH, Piece, id_type
@@ -20,6 +21,7 @@ from vocabsmith.tokenizer.loading import reload_tokenizer
 
 META, DATASET, MEGATRON = "meta.json", "dataset", "megatron"
 STEMS: dict[Split, str] = {"train": "train", "validation": "val"}
+_LONGEST_ROW, _LONGEST_SEQUENCE = 2**28, 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Meta:
     eos_token_id: int
     length: int | None
     splits: dict[Split, SplitSize]
+    bos_token_ids: list[int] = field(default_factory=list)
+    """What each document starts with."""
 
 
 def write_tokens(
@@ -68,6 +72,7 @@ def write_tokens(
     streams = {split: Stream(runs, pieces, kind) for split, runs in order.items()}
     sizes = {split: _size(stream) for split, stream in streams.items()}
     _refuse_too_little(settings, members, sizes)
+    _refuse_long_rows(settings, streams.values())
     tokens.mkdir()
     lengths.mkdir()
     in_dataset = []
@@ -89,9 +94,9 @@ def write_tokens(
         # nanoGPT sizes its model by this file.
         (tokens / "meta.pkl").write_bytes(pickle.dumps({"vocab_size": len(tokenizer)}, protocol=4))
     vocabulary = kind.name, len(tokenizer), tokenizer.tokens[end], end
-    write_json(
-        tokens / META, asdict(Meta(1, settings.formats, *vocabulary, settings.length, sizes))
-    )
+    opening = opening_ids(tokenizer, bos=settings.bos)
+    meta = Meta(1, settings.formats, *vocabulary, settings.length, sizes, opening)
+    write_json(tokens / META, asdict(meta))
 
 
 def _size(stream: Stream) -> SplitSize:
@@ -102,6 +107,20 @@ def _size(stream: Stream) -> SplitSize:
             documents, tokens = documents + len(lengths), tokens + int(lengths.sum())
         corpora.append(CorpusSize(name, documents, tokens))
     return SplitSize(sum(c.documents for c in corpora), sum(c.tokens for c in corpora), corpora)
+
+
+def _refuse_long_rows(settings: Tokenize, streams: Iterable[Stream]) -> None:
+    longest = max(int(block.max()) for stream in streams for block in stream.lengths())
+    if "datasets" in settings.formats and not settings.length and longest > _LONGEST_ROW:
+        fix = "a row of a dataset. Set tokenize.length"
+    elif "megatron" in settings.formats and longest > _LONGEST_SEQUENCE:
+        fix = "Megatron's index. Split the file"
+    else:
+        return
+    raise VocabsmithError(
+        f"A plain file has {longest:,} tokens, which is too many for {fix}, or set the corpus's "
+        "`document`."
+    )
 
 
 def _refuse_too_little(

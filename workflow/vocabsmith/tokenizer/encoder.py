@@ -74,6 +74,12 @@ class Encoder:
         """The tokens that are put around a text."""
         return [str(self._backend.id_to_token(i)) for i in self.encode([""], template=True)[0]]
 
+    def opening(self, text: str) -> list[int]:
+        """The ids that are put before a text. `text` is any that has a token."""
+        with _library_errors("The tokenizer cannot encode this text"):
+            encoding = self._backend.encode(text)
+        return list(encoding.ids[: encoding.special_tokens_mask.index(0)])
+
     def decode(self, rows: Sequence[Sequence[int]], *, specials: bool = True) -> list[str]:
         with _library_errors("The tokenizer cannot decode these ids"):
             return list(self._backend.decode_batch(rows, skip_special_tokens=not specials))
