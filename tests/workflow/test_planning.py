@@ -35,7 +35,7 @@ def folder(tmp_path, monkeypatch):
 
 def planned(corpus=None, others=None, **entry):
     entry = {"base": "base", "corpus": "c", "steps": SUBSET, **entry}
-    corpora = {"c": {"files": ["a.txt"], **(corpus or {})}}
+    corpora = {"c": {"files": ["a.txt"], "document": "line", **(corpus or {})}}
     return make_plan(
         validate(Config, {"corpora": corpora, "tokenizers": {"t": entry, **(others or {})}})
     )
