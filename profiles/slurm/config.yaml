@@ -4,7 +4,7 @@ executor: slurm
 jobs: 100
 # The most CPUs that one submission asks for. Lower it if your nodes have fewer.
 cores: 8
-# Downloads and publishing run on the submitting host, on this many cores.
+# Downloads and publishing run on the submitting host, this many at once.
 local-cores: 4
 # Each retry doubles a job's memory and time.
 retries: 2

@@ -3,6 +3,7 @@
 import inspect
 import re
 import sys
+from types import SimpleNamespace
 
 import pytest
 from snakemake.api import SnakemakeApi
@@ -14,12 +15,18 @@ from vocabsmith.pipeline.jobs.steps import apply_step
 
 
 @pytest.fixture(scope="module")
-def rules(tmp_path_factory):
+def workflow(tmp_path_factory):
+    """As on a cluster."""
     with pytest.MonkeyPatch.context() as patch, SnakemakeApi() as api:
         patch.chdir(tmp_path_factory.mktemp("rules"))
         patch.setattr(sys, "argv", ["snakemake", "--list-rules"])
-        loaded = api.workflow(ResourceSettings(cores=1), snakefile=CHECKOUT / "Snakefile")
-        return {rule.name: rule for rule in loaded._workflow.rules}
+        resources = ResourceSettings(cores=1, nodes=100, local_cores=3)
+        return api.workflow(resources, snakefile=CHECKOUT / "Snakefile")._workflow
+
+
+@pytest.fixture(scope="module")
+def rules(workflow):
+    return {rule.name: rule for rule in workflow.rules}
 
 
 def test_every_rule_is_documented_and_names_its_files(rules):
@@ -37,6 +44,25 @@ def test_every_job_is_handed_its_files_and_asks_for_resources(rules):
         declared = [(s, name) for s in ("input", "output") for name, _ in getattr(rule, s).items()]
         assert passed == [(name.replace("_", "-"), side, name) for side, name in declared]
         assert {"mem_mb", "runtime"} <= set(rule.resources.keys()), rule.name
+
+
+def test_jobs_on_the_submitting_host_share_its_local_cores(workflow, rules):
+    assert workflow.global_resources["local_cores"].value == 3
+    local = [rule for rule in rules.values() if rule.name in workflow._localrules and rule.shellcmd]
+    # A run has only one index to write.
+    unlimited = [rule.name for rule in local if "local_cores" not in rule.resources]
+    assert len(local) > 4 and unlimited == ["write_index"]
+
+
+def test_calibration_asks_for_time_in_step_with_its_tokens(workflow, rules, monkeypatch):
+    def minutes(tokens):
+        job = SimpleNamespace(gigabytes=1, tokens=tokens)
+        monkeypatch.setattr(workflow.globals["plan"], "_job", lambda key: job)
+        return (
+            rules["calibrate_model"].resources["runtime"].evaluate(SimpleNamespace(key=""), 1).value
+        )
+
+    assert [minutes(tokens) - minutes(0) for tokens in (50_000, 5_000_000)] == [150, 15_000]
 
 
 @pytest.mark.parametrize("kind", sorted(StepItem.model_fields.keys() - {"vocab"}))

@@ -12,6 +12,7 @@ rule download_file:
         plan.log("download_file"),
     localrule: True
     resources:
+        local_cores=1,
         mem_mb=plan.scaled(1000),
         runtime=plan.scaled(10, per_gb=10),
     params:
@@ -75,6 +76,7 @@ rule stream_dataset:
         plan.log("stream_dataset"),
     localrule: True
     resources:
+        local_cores=1,
         mem_mb=plan.scaled(2000),
         runtime=plan.scaled(20, per_gb=20),
     params:

@@ -11,6 +11,7 @@ rule download_model:
         plan.log("download_model"),
     localrule: True
     resources:
+        local_cores=1,
         mem_mb=plan.scaled(1000),
         runtime=plan.scaled(10, per_gb=10),
     params:
@@ -63,7 +64,7 @@ rule calibrate_model:
     threads: 8
     resources:
         mem_mb=plan.scaled(4000, per_gb=8000),
-        runtime=plan.scaled(30, per_gb=200),
+        runtime=plan.scaled(30, per_gb=10, per_million_tokens=3000),
     params:
         job=plan.job,
     message:
@@ -117,7 +118,7 @@ rule evaluate_model:
     threads: plan.threads(4, large=8)
     resources:
         mem_mb=plan.scaled(3000, per_gb=5000),
-        runtime=plan.scaled(10, per_gb=10),
+        runtime=plan.scaled(10, per_gb=10, per_million_tokens=150),
     params:
         job=plan.job,
     message:

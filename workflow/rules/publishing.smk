@@ -14,6 +14,7 @@ rule publish_result:
         plan.log("publish_result/{name}"),
     localrule: True
     resources:
+        local_cores=1,
         mem_mb=plan.scaled(1000),
         runtime=plan.scaled(5),
     params:
@@ -39,6 +40,7 @@ rule conclude:
     retries: 0
     localrule: True
     resources:
+        local_cores=1,
         mem_mb=plan.scaled(1000),
         runtime=plan.scaled(5),
     params:
@@ -61,6 +63,7 @@ rule require_pass:
     retries: 0
     localrule: True
     resources:
+        local_cores=1,
         mem_mb=plan.scaled(1000),
         runtime=plan.scaled(5),
     params:

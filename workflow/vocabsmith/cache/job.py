@@ -43,6 +43,8 @@ class Job:
     user_files: list[Fingerprint] = field(default_factory=list)
     gigabytes: float = 0
     """Of input. The rule works out its resources from this."""
+    tokens: int = 0
+    """About how many a model has to read, for the rule to work out its time."""
     is_local: bool = False
     is_heavy: bool = False
     """Whether it uses torch or datasets."""

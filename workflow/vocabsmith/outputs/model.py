@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # Enough text for the tokens asked for, however well the tokenizer compresses it.
 _BYTES_PER_TOKEN = 16
+# Enough for the time that any task takes to evaluate.
+_EXCERPTS, _TOKENS_PER_EXCERPT = 200, 1000
 
 
 class Model(Output):
@@ -26,7 +28,15 @@ class Model(Output):
             return planned
         refuse_unsupported(source.config, str(entry.base))
 
-        def add(function: str, doing: str, place: list[str], own: Json, **inputs: list[str]) -> Job:
+        def add(
+            function: str,
+            doing: str,
+            place: list[str],
+            own: Json,
+            tokens: int = 0,
+            /,
+            **inputs: list[str],
+        ) -> Job:
             is_writing = function == "write_model"
             job = materials.context.graph.add(
                 f"outputs.model.{function}",
@@ -34,6 +44,7 @@ class Model(Output):
                 own,
                 {**materials.tokenizers, "source": source.stored, **inputs},
                 gigabytes=source.gigabytes,
+                tokens=tokens,
                 context={"source": source.folder, **({"label": entry.base} if is_writing else {})},
                 user_files=source.files,
                 is_heavy=not is_writing,
@@ -52,7 +63,10 @@ class Model(Output):
             size = max(entry.calibrate.tokens * _BYTES_PER_TOKEN, 10**6)
             texts = {"samples": samples, "training_samples": materials.samples("train", size)}
             own: Json = {"settings": entry.calibrate}
-            job = add("calibrate_model", "Calibrating", ["calibration"], own, model=model, **texts)
+            tokens = round(entry.calibrate.tokens * (1 + entry.calibrate.replay))
+            job = add(
+                "calibrate_model", "Calibrating", ["calibration"], own, tokens, model=model, **texts
+            )
             materials.made["untuned"], model = model[0], [job / "calibrated"]
         add(
             "check_model",
@@ -67,7 +81,16 @@ class Model(Output):
             measured = materials.measured
             own = {"settings": entry.evaluate, "members": measured.members, "corpus": measured.own}
             files = measured.files
-            add("evaluate_model", "Evaluating", ["evaluation"], own, model=model, samples=files)
+            tokens = (entry.evaluate.excerpts or _EXCERPTS) * _TOKENS_PER_EXCERPT * len(files)
+            add(
+                "evaluate_model",
+                "Evaluating",
+                ["evaluation"],
+                own,
+                tokens,
+                model=model,
+                samples=files,
+            )
         planned.published["model"] = materials.made["model"] = model[0]
         return planned
 

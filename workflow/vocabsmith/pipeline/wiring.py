@@ -3,6 +3,7 @@
 The submitting process plans. A job on a cluster parses the Snakefile again, and only reads.
 """
 
+import os
 import re
 import shlex
 import sys
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from vocabsmith.pipeline.run import Run
 
 _KEY = f"{{key,{KEY}}}"
+# A smaller model is no faster.
+_SMALL_MODEL_GB = 0.05
 
 
 class Launch(NamedTuple):
@@ -56,6 +59,10 @@ class Wiring:
             with _exiting_on_bad_input():
                 self._run = run.Run(workflow, config, Path(demo_root or "."))
             self._job, self.target = self._run.plan.jobs.__getitem__, self._run.target
+        if workflow.nodes:
+            # Snakemake reads --local-cores but limits nothing by it. Local rules each ask for one.
+            cores = workflow.resource_settings.local_cores or os.cpu_count()
+            workflow.register_resource("local_cores", cores)
         # A local dry run would take its time to check groups that are never used.
         self.group = (lambda wildcards: self._job(wildcards.key).group) if workflow.nodes else None
         """Small jobs go to a cluster together."""
@@ -75,11 +82,18 @@ class Wiring:
     def log(self, rule: str) -> str:
         return f"{self._prefix}.logs/{rule}/{{key}}.log"
 
-    def scaled(self, least: int, *, per_gb: float = 0) -> Callable[[Any, int], int]:
-        """An amount that grows with the job's input, and doubles with each retry."""
-        return lambda wildcards, attempt: (
-            (least + ceil(per_gb * self._job(wildcards.key).gigabytes)) * 2 ** (attempt - 1)
-        )
+    def scaled(
+        self, least: int, *, per_gb: float = 0, per_million_tokens: float = 0
+    ) -> Callable[[Any, int], int]:
+        """An amount that grows with the job's input, and doubles with each retry.
+        `per_million_tokens` is for a model of one gigabyte."""
+
+        def amount(wildcards: Any, attempt: int) -> int:
+            job = self._job(wildcards.key)
+            reading = per_million_tokens * job.tokens / 1e6 * max(job.gigabytes, _SMALL_MODEL_GB)
+            return (least + ceil(per_gb * job.gigabytes + reading)) << (attempt - 1)
+
+        return amount
 
     def threads(self, small: int, *, large: int) -> Callable[[Any], int]:
         return lambda wildcards: (
