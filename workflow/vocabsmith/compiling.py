@@ -1,6 +1,10 @@
 """Machine code for the few loops that numpy cannot express, with a hash table and a trie."""
 
+import hashlib
+import re
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
@@ -21,12 +25,30 @@ MIX = 0x2545F4914F6CDD1D
 
 def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Compile on first call, and keep the code beside the package or in the user's cache."""
+    # numba watches only a function's own file, though it builds in the code and the constants of
+    # others. It names the cache after the function, so the name has to change with them.
+    function.__qualname__ += f"_{_version()}"
     try:
         kernel = numba.njit(cache=True, nogil=True)(function)
     except RuntimeError:
         # Neither place is writable, so each process compiles for itself.
         kernel = numba.njit(nogil=True)(function)
     return cast(Callable[Arguments, Result], kernel)
+
+
+@cache
+def _version() -> str:
+    """Hash the modules that have compiled code, and those that they import."""
+    package = Path(__file__).parent
+    sources = {file: file.read_bytes() for file in package.rglob("*.py")}
+    files = {file for file, source in sources.items() if b"\n@compiled\n" in source}
+    for name in re.findall(
+        rb"from vocabsmith\.([\w.]+)", b"".join(map(sources.__getitem__, files))
+    ):
+        files.add(package / f"{name.decode().replace('.', '/')}.py")
+    return hashlib.sha256(b"".join(sources.get(file, b"") for file in sorted(files))).hexdigest()[
+        :12
+    ]
 
 
 def _prefetch(_: Any, array: Any, place: Any) -> Any:
