@@ -34,7 +34,8 @@ def tokens_of(tokenizer, text, *, template=False):
 
 def applied(settings, tokenizer, texts=None, held_out=None, constraints=None):
     """A step's outcome, from the chain that the workflow and the Python interface run."""
-    chain = MemoryChain(MemoryCorpus(texts, None) if texts else None, held_out or ())
+    corpus = MemoryCorpus(texts, None, settings.documents_needed) if texts else None
+    chain = MemoryChain(corpus, held_out or ())
     start = chain.start(tokenizer) if tokenizer else None
     link = chain.after(start, step := step_for(settings, constraints))
     # Whatever a test asks of a step, reading the settings back must not raise a false alarm.
@@ -43,6 +44,8 @@ def applied(settings, tokenizer, texts=None, held_out=None, constraints=None):
         before, words = SimpleNamespace(tokenizer=tokenizer), link.given.get("words")
         given = (words and (lambda: words), link.given.get("frequencies"))
         edit = Edit(before, Subject(folder), link.outcome.reasons, False, *given)
+        phrases = link.given.get("phrases")
+        edit = replace(edit, phrases=phrases and (lambda: phrases))
         edit = replace(edit, baseline_merges=link.outcome.baseline_merges)
         assert [reading for reading in step.readings(edit) if not reading[1]] == []
     return link.outcome

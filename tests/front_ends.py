@@ -100,6 +100,7 @@ FRONT_ENDS = {
 def assert_exact(front_end, texts):
     ((words, added),) = WordSplitter(front_end).split_groups([texts])
     expected, found = word_table(Counter(words), Counter(added)), count_texts(texts, front_end)
+    expected, found = (table.select(["word", "count", "added"]) for table in (expected, found))
     if not commonest_first(found).equals(commonest_first(expected)):
         expected, found = (
             {tuple(row.values()) for row in t.to_pylist()} for t in (expected, found)

@@ -78,11 +78,11 @@ def mixing(folder):
         write_words(
             table := count_texts(texts, small_tokenizer("wordpiece").front_end), folder / name
         )
-        account = Account("plain", len(texts), 0, False)
+        account = Account("plain", len(texts), 0, False, [])
         return SimpleNamespace(file=lambda _: folder / name, table=lambda: table, account=account)
 
     parts = [counted("prose", TEXTS), counted("foreign", FOREIGN)]
-    merge_counts("mix", parts, folder / "mix", shares=list(SHARES.values()))
+    merge_counts("mix", 2, parts, folder / "mix", shares=list(SHARES.values()))
     account = read_record(folder / "mix" / ACCOUNT, Account)
     return [mix_check(read_words(folder / "mix" / WORDS), account, SHARES)]
 
@@ -112,7 +112,7 @@ BUGS = {
     "the seed is ignored": ("random", "steps.subset.selection", 'f"{seed} {token}".encode()', "token.encode()", "request_met: seed"),
     "pins push each other along": ("reorder", "steps.constraints", "sorted(pins.items(), key=lambda pin: pin[1])", "pins.items()", "request_met: pin"),
     "the second text is in the first segment": ("train BERT", "tokenizer.components", '{"id": name[1:], "type_id": int(segment or 0)}', '{"id": name[1:], "type_id": 0}', "request_met: template"),
-    "merges ignore min_count": ("train", "steps.train.learn", "sequences, blank, min_count=settings.min_count, longest=settings.max_token_length", "sequences, blank, longest=settings.max_token_length", "request_met: min_count"),
+    "merges ignore min_count": ("train", "steps.train.learn", "blank, min_count=settings.min_count,", "blank,", "request_met: min_count"),
     "digits stay together": ("train", "steps.train.pipeline", '"individual_digits": True', '"individual_digits": False', "request_met: split_digits"),
     "new merges rank first": ("add", "steps.extend.appending", "(*tokenizer.merges, *merges)", "(*merges, *tokenizer.merges)", "reachable"),
     "words lack their bare form": ("words", "steps.extend.word_forms", "[*spaced, *bare, *unmarked]", "[*spaced, *unmarked]", "words_are_tokens"),

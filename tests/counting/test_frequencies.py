@@ -115,9 +115,10 @@ def test_a_job_with_too_many_words_spills_them_and_counts_the_same(tmp_path, mon
     monkeypatch.setattr(jobs, "write_words", lambda t, to: (sizes.append(len(t)), write(t, to)))
     monkeypatch.setattr(jobs, "SPILL_BYTES", WordCounter(front_end).nbytes + 8000)
     shard, words = shards.Shard(folder / "shard"), tmp_path / "words"
-    jobs.count_words("train", (0, 1), shard, tmp_path / "front_end.json", words)
-    expected = commonest_first(count_texts(texts, front_end))
-    assert commonest_first(read_words(words / "words.arrow")).equals(expected)
+    jobs.count_words("train", (0, 1), 2, shard, tmp_path / "front_end.json", words)
+    expected = commonest_first(count_texts(texts, front_end)).drop_columns("in_small_corpus")
+    found = commonest_first(read_words(words / "words.arrow")).drop_columns("in_small_corpus")
+    assert found.equals(expected)
     assert max(sizes) < len(expected) / 2 and len(list(words.iterdir())) == 2
 
 

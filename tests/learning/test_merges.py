@@ -36,7 +36,8 @@ def reference_merges(texts, pre_tokenizer, **options):
 def test_byte_level_merges_are_those_of_tokenizers(monkeypatch, shortlist, min_count):
     monkeypatch.setattr(merges, "_SHORTLIST", shortlist)
     texts = made_up_text(1)
-    ours = trained(texts, size=3000, special_tokens=["<pad>"], min_count=min_count).tokenizer
+    as_theirs = {"split": "gpt2", "min_documents": 1, "special_tokens": ["<pad>"]}
+    ours = trained(texts, size=3000, min_count=min_count, **as_theirs).tokenizer
     theirs = reference_merges(
         texts,
         pre_tokenizers.ByteLevel(add_prefix_space=False),

@@ -24,9 +24,8 @@ from runs import Project
 from vocabsmith import VocabsmithError
 from vocabsmith.runtimes.llama_cpp.gguf_file import Gguf, field
 from vocabsmith.runtimes.llama_cpp.vocabulary import TOKENS as TOKENS_KEY
-from vocabsmith.runtimes.splits import TEKKEN_PATTERN
 from vocabsmith.runtimes.table import EXPORTS
-from vocabsmith.tokenizer.components import GPT4_PATTERN
+from vocabsmith.tokenizer.components import GPT4_PATTERN, TEKKEN_PATTERN
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import load_tokenizer
 from vocabsmith.tokenizer.spelling import byte_level_bytes

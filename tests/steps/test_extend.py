@@ -68,7 +68,7 @@ def extended(base, texts=None, **given):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_add_gives_exactly_that_many_useful_tokens(layout):
     base = small(layout)
-    result = extended(base, [*TEXTS, "Ωμέγα " * 99], add=300).tokenizer
+    result = extended(base, [*TEXTS, "Ωμέγα " * 50, "Ωμέγα " * 49], add=300).tokenizer
     assert len(result) == len(base) + 300
     assert len(tokens_of(result, " Ωμέγα")) <= 2
     if layout != "wordlevel":

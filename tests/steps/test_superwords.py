@@ -26,9 +26,9 @@ from vocabsmith.tokenizer.loading import load_tokenizer
 from vocabsmith.tokenizer.phrases import cutting_phrases
 
 TEXTS, HELD_OUT = prose()[:80], prose()[80:100]
-SPLITS = ["gpt2", "gpt4"]
+SPLITS = ["gpt2", "gpt4", "gpt4o", "qwen", "qwen35"]
 MESSY = st.lists(
-    st.sampled_from([*"ab1 \t\n\r.'é語\x85\xa0", "'s", "  ", "1234", "🙂"]), max_size=25
+    st.sampled_from([*"ab1 \t\n\r.'é語\x85\xa0/B\u0301", "'s", "  ", "1234", "🙂"]), max_size=25
 ).map("".join)
 
 
@@ -38,7 +38,7 @@ def from_phrases(outcome):
 
 
 def test_an_example_that_can_be_followed_by_hand():
-    outcome = trained(["a b a b 7", "a b"], size=263, superwords=2 / 263)
+    outcome = trained(["a b a b 7", "a b 7"], size=263, superwords=2 / 263, split="gpt2")
     assert outcome.tokenizer.merges == (("Ġ", "b"), ("a", "Ġb"), ("Ġ", "7"))
     assert tokens_of(outcome.tokenizer, "a b 7") == ["aĠb", "Ġ7"]
 
@@ -70,10 +70,10 @@ def test_text_is_shorter_and_comes_back_whole(split):
 def test_no_token_spans_documents_special_tokens_numbers_or_lines(split):
     outcome = trained(["aa bb<eos>cc dd 1 ee\nff", "gg"] * 9, size=400, split=split, superwords=0.3)
     found = tokens_of(outcome.tokenizer, "aa bb<eos>cc dd 1 ee\nff")
-    after = {"gpt2": ["Ġ1", "Ġee", "Ċff"], "gpt4": ["Ġ", "1", "ĠeeĊ", "ff"]}[split]
+    after = ["Ġ1", "Ġee", "Ċff"] if split == "gpt2" else ["Ġ", "1", "ĠeeĊ", "ff"]
     assert found == ["aaĠbb", "<eos>", "ccĠdd", *after]
     assert not any("f" in token and "g" in token for token in outcome.tokenizer.tokens)
-    assert "every phrase of the corpus is already one token" in outcome.notes[-1]
+    assert "the corpus yields no more pieces" in outcome.notes[-1]
 
 
 def test_phrases_take_the_room_that_words_cannot_fill():
@@ -117,7 +117,6 @@ def test_a_base_keeps_its_special_tokens(family):
         (None, {"superwords": 1}, "less than 1"),
         (None, {"superwords": 0.9}, "leaves 100 of the 1,000 tokens, but .* need 260"),
         ("llama2", {}, "the base is byte-fallback BPE that cuts text in another way"),
-        ("qwen", {}, "the base is byte-level BPE that cuts text in another way"),
     ],
 )
 def test_what_cannot_have_superwords_is_refused(base, given, message):

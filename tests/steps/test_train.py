@@ -157,10 +157,28 @@ def test_byte_fallback():
 @pytest.mark.parametrize("setup", ["bpe-fallback", "unigram"])
 def test_rare_characters_are_left_to_bytes(setup):
     rare = [chr(code) for code in range(0x4E00, 0x5200)]
-    tokenizer = trained([*["the cat 語"] * 50, *rare], size=300, **SETUPS[setup]).tokenizer
+    texts = [*(f"the cat 語 {character}" for character in rare[:50]), *rare]
+    tokenizer = trained(texts, size=300, **SETUPS[setup]).tokenizer
     assert len(tokenizer) == 300
     assert tokens_of(tokenizer, "the cat 語") == ["the", "▁cat", "▁語"]
     assert round_trips(tokenizer, rare)
+
+
+def test_the_default_split_keeps_marks_with_their_letters():
+    text = "भारत सरकार के लिए"
+    by_default, as_gpt2 = (trained([text], size=400, split=s).tokenizer for s in (None, "gpt2"))
+    assert (len(tokens_of(by_default, text)), len(tokens_of(as_gpt2, text))) == (4, 11)
+
+
+@pytest.mark.parametrize("name", ["qwen35", "qwen", "gpt4o", "gpt4", "gpt2", "whitespace", "none"])
+def test_a_splits_name_as_the_pattern_means_that_split(name):
+    assert Train(size=300, pattern=name.upper()) == Train(size=300, split=name)
+    assert len(trained(["a.b c"], size=261, pattern=name, split_digits=True).tokenizer) == 261
+
+
+def test_a_pattern_that_is_only_an_unknown_name_is_refused():
+    with pytest.raises(ValueError, match=r"not the name of a split.* Did you mean 'gpt4o'"):
+        Train(size=300, pattern="gpt-4o")
 
 
 @pytest.mark.parametrize("setup", SETUPS)

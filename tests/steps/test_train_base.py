@@ -17,7 +17,7 @@ TEXTS, HELD_OUT = made_up_text(1), made_up_text(2, 20)
 @pytest.mark.parametrize("name", ["smollm2", "roberta", "modernbert", "bert", "t5"])
 def test_retraining_keeps_the_pipeline_and_leaves_no_stale_id(name, tmp_path):
     base = real_tokenizer(name)
-    save_tokenizer(trained(TEXTS, base, size=1500).tokenizer, tmp_path)
+    save_tokenizer(trained(TEXTS, base, size=1500, min_documents=1).tokenizer, tmp_path)
     # Loading refuses a stale id.
     result = load_tokenizer(tmp_path)
     assert len(result) == 1500

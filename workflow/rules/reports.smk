@@ -10,6 +10,7 @@ rule check_tokenizer:
         edited=plan.upstream("edited"),
         outcomes=plan.upstream("outcomes"),
         words=plan.upstream("words"),
+        phrases=plan.upstream("phrases"),
         frequencies=plan.upstream("frequencies"),
         samples=plan.upstream("samples"),
         evidence=plan.upstream("evidence"),
@@ -32,7 +33,7 @@ rule check_tokenizer:
         "{params.job.command} --log {log:q} --base {input.base:q} --original {input.original:q}"
         " --adopted {input.adopted:q}"
         " --edited {input.edited:q} --outcomes {input.outcomes:q} --words {input.words:q}"
-        " --frequencies {input.frequencies:q} --samples {input.samples:q}"
+        " --phrases {input.phrases:q} --frequencies {input.frequencies:q} --samples {input.samples:q}"
         " --evidence {input.evidence:q} --line {input.line:q}"
         " --report-part {output.report_part:q} --illustrations {output.illustrations:q}"
 

@@ -6,6 +6,7 @@ import uuid
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -68,10 +69,14 @@ class _Edit:
 
     @property
     def details(self) -> dict[str, Any]:
-        words, frequencies = self.link.given.get("words"), self.link.given.get("frequencies")
-        read_words = None if words is None else lambda: words
+        given = self.link.given
+        tables = {
+            need: partial(given.get, need)
+            for need in ("words", "phrases")
+            if given.get(need) is not None
+        }
         recorded = {name: getattr(self.outcome, name) for name in ("reasons", "baseline_merges")}
-        return {**recorded, "words": read_words, "frequencies": frequencies}
+        return {**recorded, **tables, "frequencies": given.get("frequencies")}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -191,7 +196,8 @@ class Draft:
         self._refuse_chain(settings)
         if settings.needs_corpus and texts is None:
             raise VocabsmithError(f"{settings.kind} needs counts. Pass it texts.")
-        corpus = None if texts is None else MemoryCorpus(texts, self._reader)
+        enough = settings.documents_needed
+        corpus = None if texts is None else MemoryCorpus(texts, self._reader, enough)
         if corpus and self._edits and corpus.is_same_as(self._edits[-1].corpus):
             corpus = self._edits[-1].corpus
         return self._with(

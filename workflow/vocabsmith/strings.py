@@ -7,6 +7,7 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 Bytes: TypeAlias = NDArray[np.uint8]
 Scalar = TypeVar("Scalar", bound=np.generic)
@@ -27,6 +28,13 @@ def strings_of(data: Bytes, offsets: NDArray[np.int64]) -> pa.Array:
     """They share the buffers' memory."""
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
+
+
+def string_hashes(texts: pa.Array) -> NDArray[np.uint64]:
+    """Hash each text, in the same way on every machine."""
+    data, offsets = string_buffers(texts)
+    view, bounds = data.data, offsets.tolist()
+    return np.array([xxh3_64_intdigest(view[a:b]) for a, b in pairwise(bounds)], np.uint64)
 
 
 def in_batches(texts: pa.Array, size: int) -> Iterator[pa.Array]:

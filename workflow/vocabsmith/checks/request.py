@@ -6,7 +6,9 @@ from typing import TypeAlias
 from vocabsmith.checks.check import Check
 from vocabsmith.checks.subject import Edit, Subject
 from vocabsmith.config.train import Role, Template
+from vocabsmith.counting.documents import for_learning
 from vocabsmith.learning.sample import commonest_words
+from vocabsmith.tokenizer.phrases import cuts_phrases
 from vocabsmith.tokenizer.spelling import FALLBACK_BYTES
 
 Reading: TypeAlias = tuple[str, bool, str]
@@ -32,6 +34,7 @@ def learnt_count(
     asked: int,
     found: int,
     edit: Edit,
+    min_documents: int | None,
     least_count: int = 1,
     longest: int | None = None,
 ) -> Reading:
@@ -39,7 +42,10 @@ def learnt_count(
     if found >= asked or edit.words is None:
         return setting, found == asked, f"it is {found:,}, not {asked:,}"
     tokenizer = edit.after.tokenizer
-    rows = commonest_words(edit.words(), _WORDS_TRIED, min(longest or _LONGEST_WORD, _LONGEST_WORD))
+    is_phrases = edit.phrases is None and cuts_phrases(tokenizer.pre_tokenizer)
+    table, documents = for_learning(edit.words(), min_documents, phrases=is_phrases)
+    longest = min(longest or _LONGEST_WORD, _LONGEST_WORD)
+    rows = commonest_words(table, _WORDS_TRIED, longest, documents)
     words = [row["word"] for row in rows.to_pylist() if row["count"] >= least_count]
     # No merge reaches across a byte that stands in for a character, or across an unknown.
     apart = {*FALLBACK_BYTES, *([] if tokenizer.family == "WordLevel" else [tokenizer.unknown])}

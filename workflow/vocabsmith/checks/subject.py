@@ -124,6 +124,7 @@ class Edit:
     adopted: Subject | None = None
     """The other tokenizer that the step was given."""
     baseline_merges: Sequence[tuple[str, str]] = ()
+    phrases: Callable[[], pa.Table] | None = None
 
     @property
     def before(self) -> Subject:

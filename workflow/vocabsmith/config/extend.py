@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from vocabsmith.config.section import Sweep, Texts
+from vocabsmith.config.section import Count, Sweep, Texts
 from vocabsmith.config.step import StepSettings
 
 
@@ -19,11 +19,16 @@ class Extend(StepSettings):
     sweep."""
     words: Texts = []
     """Words to add as real model tokens, with and without a leading space."""
+    min_documents: Count | None = None
+    """With `add`: learn no token that fewer distinct documents hold, apart from single characters.
+    Default: 2, or 1 for a corpus or a mix's member of under 100 distinct documents."""
 
     @model_validator(mode="after")
     def _check_something_is_added(self) -> Self:
         if self.add is None and not self.words:
             raise ValueError("say what to add: a number of tokens with add, or a list of words.")
+        if self.min_documents and self.add is None:
+            raise ValueError("min_documents applies only to the tokens that add learns. Remove it.")
         if not all(word.strip() for word in self.words):
             raise ValueError("one of the words is only whitespace. Remove it.")
         return self

@@ -5,6 +5,8 @@ from typing import ClassVar, Self
 
 from vocabsmith.config.section import Section
 
+DEFAULT_DOCUMENTS = 2
+
 
 class StepSettings(Section):
     swept: ClassVar[str] = "size"
@@ -22,6 +24,11 @@ class StepSettings(Section):
     @property
     def needs_corpus(self) -> bool:
         return True
+
+    @property
+    def documents_needed(self) -> int:
+        """How many of each word's documents the counts have to record."""
+        return max(getattr(self, "min_documents", None) or 0, DEFAULT_DOCUMENTS)
 
     @property
     def moves_ids(self) -> bool:

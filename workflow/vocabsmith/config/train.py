@@ -1,15 +1,25 @@
 """Settings of the `train` step."""
 
+import re
 from collections import Counter
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
 from pydantic import Field, model_validator
 
 from vocabsmith.config.section import Allowance, Count, Sweep, Text, Texts
 from vocabsmith.config.step import StepSettings
+from vocabsmith.errors import suggestion
 
 Role: TypeAlias = Literal["pad", "unk", "bos", "eos", "cls", "sep", "mask"]
 Template: TypeAlias = Literal["none", "bos", "eos", "bos_eos", "cls_sep"]
+Split: TypeAlias = Literal[
+    "qwen35", "qwen", "gpt4o", "gpt4", "gpt2", "whitespace", "punctuation", "none"
+]
+_MODEL_SPLITS = ("qwen35", "qwen", "gpt4o", "gpt4", "gpt2")
+_SPLIT_NAMES = {name: name for name in get_args(Split)} | {
+    "cl100k_base": "gpt4",
+    "o200k_base": "gpt4o",
+}
 
 PIPELINE_SETTINGS = (
     "alphabet",
@@ -26,7 +36,8 @@ PIPELINE_SETTINGS = (
 
 class Train(StepSettings):
     """Learn a new vocabulary from the corpus. With a base, the pipeline and the special tokens
-    are the base's, so only `size`, `superwords`, `min_count` and `max_token_length` apply."""
+    are the base's, so only `size`, `superwords`, `min_count`, `min_documents` and
+    `max_token_length` apply."""
 
     makes_vocabulary = True
     adds_tokens = True
@@ -37,17 +48,17 @@ class Train(StepSettings):
     """How many tokens, special ones included. A list is a sweep."""
     superwords: Annotated[Allowance, Field(lt=1)] = 0
     """The share of `size` to spend on tokens that may span words, such as ` of the`. Try 0.3. It
-    needs byte-level BPE with the `gpt2` or `gpt4` split."""
+    needs byte-level BPE with one of the splits that are named after models."""
     alphabet: Literal["bytes", "byte_fallback", "characters"] | None = None
     """What tokens are built from. `bytes` is byte-level, as in GPT-2. `byte_fallback` is
     characters, with bytes for the rare ones, as in Llama 2. With `characters`, one that the corpus
     lacks is unknown. Default: `bytes` for BPE, `byte_fallback` for Unigram, else `characters`."""
-    split: Literal["gpt2", "gpt4", "whitespace", "punctuation", "none"] | None = None
-    """How text is cut into words. Only superwords span them. Default: `gpt2` with
+    split: Split | None = None
+    """How text is cut into words. Only superwords span them. Default: `qwen35` with
     `alphabet: bytes`, `punctuation` for WordPiece and WordLevel, else `whitespace`."""
     pattern: Text | None = None
     """Your own regular expression, in place of `split`. Each match is a word, and so is the text
-    between two matches."""
+    between two matches. The name of a split means that split."""
     split_digits: bool = False
     """Make every digit a word of its own."""
     lowercase: bool = False
@@ -64,6 +75,9 @@ class Train(StepSettings):
     """The special tokens put around each text. Default: `cls_sep` for WordPiece, else `none`."""
     min_count: Count = 1
     """Learn no token that occurs less often than this."""
+    min_documents: Count | None = None
+    """Learn no token that fewer distinct documents hold, apart from single characters. Default: 2,
+    or 1 for a corpus or a mix's member of under 100 distinct documents."""
     max_token_length: Count | None = None
     """Learn no token with more characters than this (bytes, if byte-level). Default: 16 for
     Unigram, else no limit."""
@@ -75,14 +89,32 @@ class Train(StepSettings):
     def superword_count(self, size: int) -> int:
         return round(self.superwords * size)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _take_name_for_split(cls, given: Any) -> Any:
+        """A pattern such as gpt4o would match almost nothing, and leave whole texts as words."""
+        pattern = given.get("pattern") if isinstance(given, dict) else None
+        if not isinstance(pattern, str) or given.get("split"):
+            return given
+        if split := _SPLIT_NAMES.get(pattern.lower()):
+            return {**given, "pattern": None, "split": split}
+        if re.fullmatch(r"\w[\w.-]{1,40}", pattern):
+            raise ValueError(
+                f"pattern: {pattern!r} is not the name of a split, and as a regular expression it "
+                f"would cut only at that text.{suggestion(pattern, _SPLIT_NAMES)} Set split to one "
+                f"of {', '.join(get_args(Split))}; or write '(?:{pattern})' if that is meant."
+            )
+        return given
+
     @model_validator(mode="after")
     def _check_superwords(self) -> Self:
-        allowed = {"algorithm": ["bpe"], "alphabet": ["bytes"], "split": ["gpt2", "gpt4"]}
+        allowed = {"algorithm": ("bpe",), "alphabet": ("bytes",), "split": _MODEL_SPLITS}
         for name in ("algorithm", "alphabet", "split", "pattern"):
             if self.superwords and getattr(self, name) not in (None, *allowed.get(name, ())):
                 raise ValueError(
-                    "superwords needs byte-level BPE with split: gpt2 or gpt4, but this step has "
-                    f"{name}: {getattr(self, name)}. Remove {name}, or remove superwords."
+                    f"superwords needs byte-level BPE with a split among {', '.join(_MODEL_SPLITS)}"
+                    f", but this step has {name}: {getattr(self, name)}. Remove {name}, or remove "
+                    "superwords."
                 )
         return self
 
@@ -99,7 +131,7 @@ class Train(StepSettings):
                     f"{self.algorithm} cannot spell words from bytes. Remove alphabet, or use "
                     "bpe or unigram."
                 )
-            if self.split in ("gpt2", "gpt4", "none"):
+            if self.split in (*_MODEL_SPLITS, "none"):
                 raise ValueError(
                     f"split: {self.split} keeps spaces in words, and {self.algorithm} does not. "
                     "Use whitespace, punctuation or a pattern."
@@ -107,6 +139,6 @@ class Train(StepSettings):
         elif self.split == "punctuation":
             raise ValueError(
                 "split: punctuation discards spaces, so it is for wordpiece and wordlevel. "
-                "gpt2 and gpt4 cut at punctuation and keep them."
+                "qwen35 and gpt2 cut at punctuation and keep them."
             )
         return self

@@ -5,8 +5,12 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from vocabsmith.counting.words import WORD_SCHEMA
+from vocabsmith.config.step import DEFAULT_DOCUMENTS
+from vocabsmith.counting.documents import SMALL_CORPUS, document_lists, first_documents
+from vocabsmith.counting.words import WORD_SCHEMA, as_small_corpus
+from vocabsmith.strings import string_hashes
 from vocabsmith.tokenizer.front_end import FrontEnd
 
 _BATCH_TEXTS = 2048
@@ -14,29 +18,38 @@ _SLOW_FROM_GIGABYTES = 0.01
 
 
 class WordCounter:
-    def __init__(self, front_end: FrontEnd) -> None:
+    def __init__(self, front_end: FrontEnd, enough: int = DEFAULT_DOCUMENTS) -> None:
+        """`enough` is the most documents that a step will ask of a token."""
         # numba is slow to import, and planning never counts.
+        from vocabsmith.scanning.holders import Holders
         from vocabsmith.scanning.scanner import Scanner
 
-        self._scanner = Scanner(front_end)
+        self._scanner, self._holders = Scanner(front_end), Holders(enough)
         self._added = pa.array(["", *(t.content for t in front_end.added)], pa.large_string())
         self.obstacle = self._scanner.obstacle
         self.method = "plain" if self.obstacle else "fast (seams)" if front_end.seams else "fast"
 
     @property
     def nbytes(self) -> int:
-        return self._scanner.index.nbytes
+        return self._scanner.index.nbytes + self._holders.nbytes
 
-    def add(self, texts: pa.Array) -> None:
-        for _ in self._scanner.scan(texts):
-            pass
+    def add(self, texts: pa.Array, hashes: NDArray[np.uint64]) -> None:
+        """Count documents, none of them empty. Those with the same hash are copies."""
+        for numbers in self._scanner.scan(texts):
+            hashes = hashes[self._holders.add(numbers, hashes, self._scanner.index.size) :]
 
     def take(self) -> pa.Table:
         """The counts so far. The counter then starts again."""
         counts, first = self._scanner.index.counts, self._scanner.first_word
-        words = pa.chunked_array([self._added, self._scanner.words(first)])
+        columns = [
+            pa.chunked_array([self._added, self._scanner.words(first)]),
+            counts,
+            np.arange(len(counts)) < first,
+            document_lists(*self._holders.take(len(counts))),
+            np.zeros(len(counts), np.uint8),
+        ]
         self._scanner.forget()
-        table = pa.table([words, counts, np.arange(len(counts)) < first], schema=WORD_SCHEMA)
+        table = pa.table(columns, schema=WORD_SCHEMA)
         added = table.slice(1, first - 1).filter(pa.array(counts[1:first] > 0))
         return pa.concat_tables([table.slice(first), added])
 
@@ -51,8 +64,14 @@ def slowness_note(obstacle: str | None, gigabytes: float) -> str | None:
     )
 
 
-def count_texts(texts: Iterable[str], front_end: FrontEnd) -> pa.Table:
-    counter, remaining = WordCounter(front_end), iter(texts)
+def count_texts(
+    texts: Iterable[str], front_end: FrontEnd, enough: int = DEFAULT_DOCUMENTS
+) -> pa.Table:
+    """Count the words of a whole corpus, in one process."""
+    counter, remaining = WordCounter(front_end, enough), filter(None, texts)
+    seen: list[int] = []
     while batch := list(islice(remaining, _BATCH_TEXTS)):
-        counter.add(pa.array(batch, pa.large_string()))
-    return counter.take()
+        hashes = string_hashes(documents := pa.array(batch, pa.large_string()))
+        counter.add(documents, hashes)
+        seen = first_documents([seen, hashes.tolist()])
+    return as_small_corpus(counter.take()) if len(seen) < SMALL_CORPUS else counter.take()

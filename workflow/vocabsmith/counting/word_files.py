@@ -17,8 +17,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from vocabsmith.cache.store import LargeInput
+from vocabsmith.config.step import DEFAULT_DOCUMENTS
+from vocabsmith.counting.documents import merged_documents
 from vocabsmith.counting.threads import in_threads
-from vocabsmith.counting.words import WORD_SCHEMA
+from vocabsmith.counting.words import WORD_SCHEMA, as_small_corpus, with_column
 from vocabsmith.jsonfiles import read_record
 from vocabsmith.strings import string_buffers
 
@@ -39,6 +41,8 @@ class Account:
     held_out_documents: int
     has_set_aside: bool
     """Whether a second table counts the held-out text, in case the corpus proves too small."""
+    some_documents: list[int]
+    """The hashes of distinct documents: of all, or of enough to show that there are not few."""
     weights: list[float] | None = None
     """For a mix: what each corpus's counts were multiplied by."""
     totals: list[int] | None = None
@@ -101,33 +105,52 @@ def mix_weights(sources: Sequence[Path], shares: Sequence[float]) -> list[float]
 
 
 def merge_words(
-    sources: Sequence[Path], target: Path, weights: Sequence[float] | None = None
+    sources: Sequence[Path],
+    target: Path,
+    weights: Sequence[float] | None = None,
+    *,
+    enough: int = DEFAULT_DOCUMENTS,
+    is_small: bool = False,
 ) -> None:
+    """Add up tables. `enough` is as they were counted with, and `is_small` says that together
+    they are a corpus of few documents."""
+
     def merged(bucket: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
         batches = bucket if weights is None else map(_scaled, bucket, weights)
-        return _summed(_single_batch(pa.Table.from_batches(list(batches))))
+        rows = _summed(pa.concat_batches(list(batches)), enough)
+        return as_small_corpus(rows) if is_small else rows
 
     with pa.ipc.new_file(str(target), WORD_SCHEMA) as writer:
         for batch in in_threads(merged, zip(*map(_word_batches, sources), strict=True)):
             writer.write_batch(batch)
 
 
-def _summed(batch: pa.RecordBatch) -> pa.RecordBatch:
+def _summed(batch: pa.RecordBatch, enough: int) -> pa.RecordBatch:
     parts = []
     for added in (False, True):
         rows = batch.filter(batch["added"] if added else pc.invert(batch["added"]))
         coded = rows["word"].dictionary_encode()
-        words, counts = coded.dictionary, np.zeros(len(coded.dictionary), np.int64)
-        np.add.at(counts, coded.indices.to_numpy(), rows["count"].to_numpy())
-        parts.append(pa.table([words, counts, np.full(len(words), added)], schema=WORD_SCHEMA))
-    return _single_batch(pa.concat_tables(parts))
+        groups, size = coded.indices.to_numpy(), len(coded.dictionary)
+        counts = np.zeros(size, np.int64)
+        np.add.at(counts, groups, rows["count"].to_numpy())
+        documents = merged_documents(rows["documents"], groups, size, enough)
+        times = np.bincount(groups, rows["in_small_corpus"].to_numpy(), size).clip(max=2)
+        columns = [
+            coded.dictionary,
+            counts,
+            np.full(size, added),
+            documents,
+            times.astype(np.uint8),
+        ]
+        parts.append(pa.record_batch(columns, schema=WORD_SCHEMA))
+    return pa.concat_batches(parts)
 
 
 def _scaled(batch: pa.RecordBatch, weight: float) -> pa.RecordBatch:
     # Rounding by a hash of the word keeps the total right when most counts are 1.
     dither = (_hashes(batch["word"]) >> np.uint64(44)) / float(1 << 20)
     counts = np.floor(batch["count"].to_numpy() * weight + dither).astype(np.int64)
-    return pa.record_batch([batch["word"], counts, batch["added"]], schema=WORD_SCHEMA)
+    return with_column(batch, "count", counts)
 
 
 def _single_batch(table: pa.Table) -> pa.RecordBatch:

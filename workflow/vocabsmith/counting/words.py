@@ -1,15 +1,27 @@
 """The table of words and their counts.
 
 A word is what a front end hands to its model. Matched added tokens have rows of their own,
-flagged `added`. Rows are distinct, and their order means nothing.
+flagged `added`. Rows are distinct, and their order means nothing. `documents` has the hashes of
+the word's documents, or null once there are enough. `in_small_corpus` counts its occurrences in
+corpora of few documents, up to two and without a mix's weights.
 """
 
 from collections.abc import Mapping
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
-WORD_SCHEMA = pa.schema([("word", pa.large_string()), ("count", pa.int64()), ("added", pa.bool_())])
+WORD_SCHEMA = pa.schema(
+    {
+        "word": pa.large_string(),
+        "count": pa.int64(),
+        "added": pa.bool_(),
+        "documents": pa.list_(pa.uint64()),
+        "in_small_corpus": pa.uint8(),
+    }
+)
 
 
 def word_table(words: Mapping[str, int], added: Mapping[str, int] | None = None) -> pa.Table:
@@ -18,8 +30,20 @@ def word_table(words: Mapping[str, int], added: Mapping[str, int] | None = None)
         [*words, *added],
         [*words.values(), *added.values()],
         [False] * len(words) + [True] * len(added),
+        [None] * (len(words) + len(added)),
+        [0] * (len(words) + len(added)),
     ]
     return pa.table(columns, schema=WORD_SCHEMA)
+
+
+def with_column(rows: pa.Table, name: str, values: ArrayLike) -> pa.Table:
+    """Replace one column of a table or a batch."""
+    field = WORD_SCHEMA.field(name)
+    return rows.set_column(WORD_SCHEMA.get_field_index(name), field, pa.array(values, field.type))
+
+
+def as_small_corpus(rows: pa.Table) -> pa.Table:
+    return with_column(rows, "in_small_corpus", np.minimum(rows["count"].to_numpy(), 2))
 
 
 def model_words(table: pa.Table) -> pa.Table:

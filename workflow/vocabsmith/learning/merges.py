@@ -2,7 +2,7 @@
 
 import heapq
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
@@ -27,8 +27,13 @@ class Merge(NamedTuple):
 
 
 def learn_merges(
-    sequences: Sequences, tokenizer: Tokenizer, *, min_count: int = 1, longest: int | None = None
-) -> Iterator[Merge]:
+    sequences: Sequences,
+    tokenizer: Tokenizer,
+    *,
+    min_count: int = 1,
+    min_documents: int = 1,
+    longest: int | None = None,
+) -> Generator[Merge, None, None]:
     """Merges in the order of `tokenizers`' trainer, for as long as they are asked for. Each makes
     one token that `tokenizer` lacks."""
     pairs, names = Pairs(sequences), list(sequences.names)
@@ -41,7 +46,8 @@ def learn_merges(
         too_long = longest and len(tokenizer.unmarked(token)) > longest
         # The start of the word "##x" would read as a piece that continues a word.
         mimics_prefix = token.startswith(prefix) and not names[left].startswith(prefix)
-        if too_long or mimics_prefix or token in taken or is_placeholder(token):
+        is_barred = too_long or mimics_prefix or token in taken or is_placeholder(token)
+        if is_barred or not pairs.is_held(pair, min_documents):
             pairs.counts[pair] = 0
             continue
         yield Merge(names[left], names[right], -negated_count)

@@ -8,6 +8,7 @@ filed once, side by side, and their counts can only fall afterwards. No hash tab
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vocabsmith.compiling import compiled
 from vocabsmith.learning.sequences import GAP, Int32s, Int64s, Sequences
@@ -20,6 +21,13 @@ class Pairs:
 
     def __init__(self, sequences: Sequences) -> None:
         self._symbols, self._weights = sequences.symbols.copy(), sequences.weights
+        lists = sequences.documents
+        self._documents = (
+            sequences.ends,
+            lists.is_null().to_numpy(zero_copy_only=False),
+            lists.offsets.to_numpy(),
+            lists.values.to_numpy(),
+        )
         self._next_symbol = len(sequences.names)
         length = len(self._symbols)
         # Each merged occurrence files two pairs at most. Pages never touched take no memory.
@@ -37,6 +45,11 @@ class Pairs:
         for start, end in pairwise(np.cumsum(np.bincount(self._symbols - GAP)).tolist()):
             if start < end:
                 self._file(order[start:end], leftward=False)
+
+    def is_held(self, pair: int, least: int) -> bool:
+        """Tell whether the words that have the pair lie in at least so many documents."""
+        places = self._places[self._bounds[pair] : self._bounds[pair + 1]]
+        return _is_held(pair, least, places, self._pair_at, *self._documents)
 
     def merge(self, pair: int) -> None:
         """Turn each occurrence of `pair` into the next free symbol, from left to right."""
@@ -56,6 +69,33 @@ class Pairs:
             self._pair_at, self._pair_with, self.counts, self.lefts, self.rights, self._bounds,
             self._places,
         )  # fmt: skip
+
+
+@compiled
+def _is_held(
+    pair: int,
+    least: int,
+    places: Int32s,
+    pair_at: Int32s,
+    ends: Int64s,
+    has_enough: NDArray[np.bool_],
+    offsets: Int32s,
+    hashes: NDArray[np.uint64],
+) -> bool:
+    seen, count = np.empty(min(least, len(hashes)), np.uint64), 0
+    for start in places:
+        if pair_at[start] != pair:
+            continue
+        word = np.searchsorted(ends, start)
+        if has_enough[word]:
+            return True
+        for document in hashes[offsets[word] : offsets[word + 1]]:
+            if document not in seen[:count]:
+                seen[count] = document
+                count += 1
+            if count == least:
+                return True
+    return False
 
 
 @compiled

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import xxhash
 from numpy.typing import NDArray
 
+from vocabsmith.counting.documents import are_held
 from vocabsmith.counting.word_files import in_slices
-from vocabsmith.counting.words import WORD_SCHEMA, commonest_first
+from vocabsmith.counting.words import WORD_SCHEMA, commonest_first, with_column
+from vocabsmith.strings import string_hashes
 
 MAX_CHARACTERS = 16_000_000
 """A learner needs up to about 90 bytes of memory for each."""
@@ -49,7 +50,7 @@ def sample_words(table: pa.Table, unit: str = "word") -> WordSample:
     for batch in batches(table):
         chosen = batch.filter(pa.array(_priorities(batch) >= threshold))
         counts = np.maximum(chosen["count"].to_numpy(), threshold)
-        kept.append(pa.record_batch([chosen["word"], counts, chosen["added"]], schema=WORD_SCHEMA))
+        kept.append(with_column(chosen, "count", counts))
     notes.append(
         f"The distinct {unit}s hold {total:,} characters, and the learner takes "
         f"{MAX_CHARACTERS:,} to bound its memory. It learnt from every {unit} seen at least "
@@ -65,14 +66,17 @@ def batches(table: pa.Table) -> Iterator[pa.RecordBatch]:
         if short := _model_rows(rows, ~is_long):
             yield short
         for row in np.flatnonzero(is_long):
-            yield from _chunks(rows["word"][row].as_buffer(), rows["count"][row].as_py())
+            yield from _chunks(rows.slice(row, 1))
 
 
-def commonest_words(table: pa.Table, limit: int, longest: int | None = None) -> pa.Table:
-    """The `limit` commonest model words, in order, among those of at most `longest` characters."""
+def commonest_words(
+    table: pa.Table, limit: int, longest: int | None = None, min_documents: int = 1
+) -> pa.Table:
+    """The `limit` commonest model words, in order, among those of at most `longest` characters
+    that enough documents hold."""
     best = WORD_SCHEMA.empty_table()
     for rows in in_slices(table, _BATCH_BYTES):
-        fits = _byte_lengths(rows) <= MAX_WHOLE_WORD_BYTES
+        fits = (_byte_lengths(rows) <= MAX_WHOLE_WORD_BYTES) & are_held(rows, min_documents)
         if longest is not None:
             fits &= pc.utf8_length(rows["word"]).to_numpy() <= longest
         best = pa.concat_tables([best, pa.Table.from_batches([_model_rows(rows, fits)])])
@@ -86,13 +90,13 @@ def _model_rows(rows: pa.RecordBatch, wanted: NDArray[np.bool_]) -> pa.RecordBat
     return rows.filter(pa.array(wanted & is_word & (rows["count"].to_numpy() > 0)))
 
 
-def _chunks(word: pa.Buffer, count: int) -> Iterator[pa.RecordBatch]:
-    text, start = memoryview(word).cast("B"), 0
+def _chunks(row: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+    text, start = memoryview(row["word"][0].as_buffer()).cast("B"), 0
     while start < len(text):
         end = min(start + MAX_WORD_BYTES, len(text))
         while end < len(text) and text[end] & 0xC0 == 0x80:
             end -= 1
-        yield pa.record_batch([[str(text[start:end], "utf-8")], [count], [False]], WORD_SCHEMA)
+        yield with_column(row, "word", [str(text[start:end], "utf-8")])
         start = end
 
 
@@ -106,8 +110,7 @@ def _costs(batch: pa.RecordBatch) -> NDArray[np.int64]:
 
 def _priorities(batch: pa.RecordBatch) -> NDArray[np.float64]:
     """Each count over a number in (0, 1] that depends on the word alone."""
-    words = batch["word"].cast(pa.large_binary()).to_pylist()
-    hashes = np.fromiter(map(xxhash.xxh3_64_intdigest, words), np.uint64, len(words))
+    hashes = string_hashes(batch["word"])
     return np.asarray(batch["count"].to_numpy() / ((hashes + 1.0) / 2.0**64))
 
 

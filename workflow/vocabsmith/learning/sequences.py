@@ -1,7 +1,7 @@
 """Words as one flat array of symbols, which is what the learners work on."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from vocabsmith.counting.word_ids import WordIds
+from vocabsmith.counting.words import WORD_SCHEMA
 from vocabsmith.learning.sample import batches
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -21,7 +22,8 @@ GAP = -1
 # A character's code is its code point, plus these where the model marks such positions.
 _CONTINUES, _ENDS = 1 << 21, 1 << 22
 
-_Part = tuple[Int32s, Int64s, Int64s]
+_Part = tuple[Int32s, Int64s]
+"""The symbols of some words end to end, and how many each has."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Sequences:
     symbols: Int32s
     weights: Int64s
     """At each position, the count of its word."""
+    ends: Int64s
+    """For each word, the position of the gap after it."""
+    documents: pa.Array
+    """For each word, the hashes of its documents, or null if it has enough."""
 
 
 def character_counts(table: pa.Table, tokenizer: Tokenizer) -> dict[str, int]:
@@ -38,10 +44,10 @@ def character_counts(table: pa.Table, tokenizer: Tokenizer) -> dict[str, int]:
     order, with its count."""
     totals: Counter[int] = Counter()
     for batch in batches(table):
-        codes, lengths, counts = _codes(batch, tokenizer)
+        codes, lengths = _codes(batch, tokenizer)
         found = np.flatnonzero(present := np.bincount(codes))
         sums = np.zeros(len(present), np.int64)
-        np.add.at(sums, codes, np.repeat(counts, lengths))
+        np.add.at(sums, codes, np.repeat(batch["count"].to_numpy(), lengths))
         totals.update(dict(zip(found.tolist(), sums[found].tolist(), strict=True)))
     return {_spelt(code, tokenizer): totals[code] for code in sorted(totals)}
 
@@ -51,13 +57,13 @@ def as_characters(table: pa.Table, tokenizer: Tokenizer, alphabet: Sequence[str]
     symbol_of = {name: symbol for symbol, name in enumerate(alphabet)}
 
     def spell(batch: pa.RecordBatch) -> _Part:
-        codes, lengths, counts = _codes(batch, tokenizer)
+        codes, lengths = _codes(batch, tokenizer)
         found = np.flatnonzero(present := np.bincount(codes))
         symbols = np.empty(len(present), np.int32)
         symbols[found] = [symbol_of.get(_spelt(code, tokenizer), GAP) for code in found.tolist()]
-        return symbols[codes], lengths, counts
+        return symbols[codes], lengths
 
-    return _joined(alphabet, map(spell, batches(table)))
+    return _joined(alphabet, table, spell)
 
 
 def as_tokens(table: pa.Table, tokenizer: Tokenizer, unusable: Iterable[str]) -> Sequences:
@@ -68,9 +74,9 @@ def as_tokens(table: pa.Table, tokenizer: Tokenizer, unusable: Iterable[str]) ->
 
     def spell(batch: pa.RecordBatch) -> _Part:
         ids, lengths = model.encode(batch["word"])
-        return symbols[ids], lengths, batch["count"].to_numpy()
+        return symbols[ids], lengths
 
-    return _joined(tokenizer.tokens, map(spell, batches(table)))
+    return _joined(tokenizer.tokens, table, spell)
 
 
 def _codes(batch: pa.RecordBatch, tokenizer: Tokenizer) -> _Part:
@@ -83,7 +89,7 @@ def _codes(batch: pa.RecordBatch, tokenizer: Tokenizer) -> _Part:
         codes[ends - lengths] -= _CONTINUES
     if tokenizer.suffix:
         codes[ends - 1] += _ENDS
-    return codes, lengths, batch["count"].to_numpy()
+    return codes, lengths
 
 
 def _spelt(code: int, tokenizer: Tokenizer) -> str:
@@ -92,9 +98,16 @@ def _spelt(code: int, tokenizer: Tokenizer) -> str:
     return prefix + chr(code % _CONTINUES) + suffix
 
 
-def _joined(names: Sequence[str], parts: Iterable[_Part]) -> Sequences:
+def _joined(
+    names: Sequence[str], table: pa.Table, spell: Callable[[pa.RecordBatch], _Part]
+) -> Sequences:
     symbols, weights = [np.full(1, GAP, np.int32)], [np.zeros(1, np.int64)]
-    for part, lengths, counts in parts:
+    widths, documents = [np.zeros(0, np.int64)], [pa.nulls(0, WORD_SCHEMA.field("documents").type)]
+    for batch in batches(table):
+        part, lengths = spell(batch)
         symbols.append(np.insert(part, np.cumsum(lengths), GAP))
-        weights.append(np.repeat(counts, lengths + 1))
-    return Sequences(names, np.concatenate(symbols), np.concatenate(weights))
+        weights.append(np.repeat(batch["count"].to_numpy(), lengths + 1))
+        widths.append(lengths + 1)
+        documents.append(batch["documents"])
+    positions = np.concatenate(symbols), np.concatenate(weights), np.concatenate(widths).cumsum()
+    return Sequences(names, *positions, pa.concat_arrays(documents))

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from vocabsmith.cache.job import Job
+from vocabsmith.config.step import DEFAULT_DOCUMENTS
 from vocabsmith.corpus import Part
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
@@ -23,8 +24,8 @@ class Corpora:
         self.context = context
         self._members: dict[str, Member] = {}
         self._shards: dict[tuple[str, float, str | None, bool], list[PlannedShard]] = {}
-        self.counted: dict[tuple[str, str, str], str] = {}
-        """By first shard, part and front end: the path of the word counts."""
+        self.counted: dict[tuple[str, str, str, int], str] = {}
+        """By first shard, part, front end and `enough`: the path of the word counts."""
 
     def member(self, name: str) -> Member:
         if name not in self._members:
@@ -86,6 +87,8 @@ class PlannedCorpus:
     name: str
     readers: dict[str, str | None]
     """By corpus: the tokenizer that turns its messages or ids into text."""
+    enough: int = DEFAULT_DOCUMENTS
+    """How many of each word's documents are recorded."""
 
     @cached_property
     def word_gigabytes(self) -> float:
@@ -141,7 +144,8 @@ class PlannedCorpus:
 
     def _counted(self, name: str, shards: list[PlannedShard], part: Part, front_end: str) -> str:
         # A chain asks for its words several times, and a sweep has many chains.
-        if (asked := (name + shards[0].path, part, front_end)) in self.corpora.counted:
+        asked = (name + shards[0].path, part, front_end, self.enough)
+        if asked in self.corpora.counted:
             return self.corpora.counted[asked]
         shares = [
             (shard, [share, total])
@@ -155,7 +159,7 @@ class PlannedCorpus:
             self._add(
                 "counting.count_words",
                 f"Counting words in {name} ({number} of {len(shares)})",
-                {"part": part, "share": share},
+                {"part": part, "share": share, "enough": self.enough},
                 {"shard": shard.path, "front_end": front_end},
                 gigabytes=shard.estimated_bytes / shard.shares / 1e9,
             )
@@ -174,7 +178,7 @@ class PlannedCorpus:
         job = self._add(
             "counting.merge_counts",
             f"Merging the counts of {name}",
-            settings,
+            {**settings, "enough": self.enough},
             {"parts": tables},
             gigabytes=self.word_gigabytes if is_last else 0,
             context={"corpus": name},

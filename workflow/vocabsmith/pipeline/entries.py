@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from vocabsmith.cache.job import Job
 from vocabsmith.config.corpus import Corpus, is_url
 from vocabsmith.config.entry import Entry
+from vocabsmith.config.step import DEFAULT_DOCUMENTS
 from vocabsmith.corpus import Part
 from vocabsmith.corpus.downloads import redacted
 from vocabsmith.errors import about
@@ -65,7 +66,10 @@ class EntryPlanner:
         self._members = list(named.values())
         for member in self._members:
             self._readers[member.name] = self._readers.get(member.name) or self._base.tokenizer
-        self._corpus = PlannedCorpus(corpora, entry.corpus, self._readers) if entry.corpus else None
+        enough = max((step.documents_needed for step in entry.chain), default=DEFAULT_DOCUMENTS)
+        self._corpus = None
+        if entry.corpus:
+            self._corpus = PlannedCorpus(corpora, entry.corpus, self._readers, enough)
         own = corpora.shares(entry.corpus) if entry.corpus else ()
         self._fitted = frozenset(own).union(*(e.fitted for e in (parent, adopted) if e))
         self._chain = PlannedChain(context, name, self._corpus)
@@ -232,8 +236,10 @@ class EntryPlanner:
                 "original": self._spelling.original,
                 "adopted": self._adopted and self._adopted[0].tokenizer,
                 "edited": [str(link.tokenizer) for link in links],
-                "words": [path for link in links if (path := link.given.get("words"))],
-                "frequencies": [path for link in links if (path := link.given.get("frequencies"))],
+                **{
+                    need: [path for link in links if (path := link.given.get(need))]
+                    for need in ("words", "phrases", "frequencies")
+                },
                 "samples": self._samples("held_out", None),
                 "evidence": [job / "evidence.json" for job in of_ids.values()],
                 "line": list(line.values()),

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from vocabsmith.jsonfiles import Json
 from vocabsmith.tokenizer.components import (
     GPT2_PATTERN,
-    GPT4_PATTERN,
-    QWEN_PATTERN,
     in_sequence,
     isolating,
     part_types,
@@ -15,21 +13,6 @@ from vocabsmith.tokenizer.components import (
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 DIGIT = r"\p{N}"
-_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
-_LEAD, _REST = r"[^\r\n\p{L}\p{N}]?", r" ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-_CASED = (f"{_LEAD}{_UPPER}*{_LOWER}+", f"{_LEAD}{_UPPER}+{_LOWER}*")
-TEKKEN_PATTERN = "|".join([*_CASED, DIGIT, _REST])
-GPT4O_PATTERN = "|".join(
-    [*(f"{word}(?i:'s|'t|'re|'ve|'m|'ll|'d)?" for word in _CASED), r"\p{N}{1,3}", _REST]
-)
-NAMED_PATTERNS = {
-    "gpt2": GPT2_PATTERN,
-    "gpt4": GPT4_PATTERN,
-    "gpt4o": GPT4O_PATTERN,
-    "qwen": QWEN_PATTERN,
-    "cl100k_base": GPT4_PATTERN,
-    "o200k_base": GPT4O_PATTERN,
-}
 
 
 def splits_of(tokenizer: Tokenizer) -> tuple[str, ...] | None:

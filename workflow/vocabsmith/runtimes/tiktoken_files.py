@@ -18,7 +18,7 @@ from vocabsmith.reading.decoding import read_text
 from vocabsmith.runtimes import ranks, splits
 from vocabsmith.runtimes.pieces import TokenType, added_tokens
 from vocabsmith.runtimes.runtime import Caveat, FileRuntime, any_of, lost_steps
-from vocabsmith.tokenizer.components import template_processor
+from vocabsmith.tokenizer.components import NAMED_PATTERNS, template_processor
 from vocabsmith.tokenizer.files import RANKS_FILE, RANKS_SETTINGS
 from vocabsmith.tokenizer.roles import conventional_roles
 from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET, byte_level_bytes, placeholder
@@ -132,18 +132,18 @@ def settled(
             f"{label} is a tiktoken file, which does not say how text is split. Name its pattern: "
             f"`tiktoken: {{pattern: ...}}` in a config, --pattern on the command line, or in a "
             f"{RANKS_SETTINGS} beside it. It is a regular expression, or one of "
-            f"{', '.join(splits.NAMED_PATTERNS)}."
+            f"{', '.join(NAMED_PATTERNS)}."
         )
-    if re.fullmatch(r"[\w-]+", pattern) and pattern not in splits.NAMED_PATTERNS:
+    if re.fullmatch(r"[\w-]+", pattern) and pattern not in NAMED_PATTERNS:
         raise VocabsmithError(
             f"No pattern is named {pattern!r}. Give a regular expression, or one of "
-            f"{', '.join(splits.NAMED_PATTERNS)}."
+            f"{', '.join(NAMED_PATTERNS)}."
         )
     special = given.special_tokens or stated.special_tokens
     if isinstance(special, list):
         start = max(by_rank.values(), default=-1) + 1
         special = {token: i for i, token in enumerate(special, start)}
-    return Settings(pattern=splits.NAMED_PATTERNS.get(pattern, pattern), special_tokens=special)
+    return Settings(pattern=NAMED_PATTERNS.get(pattern, pattern), special_tokens=special)
 
 
 def tiktoken_spec(

@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from vocabsmith.scanning.patterns import Unsupported
-from vocabsmith.scanning.pieces import FIRST_ADDED, Pieces, Stage
+from vocabsmith.scanning.pieces import END_OF_TEXT, FIRST_ADDED, Pieces, Stage
 from vocabsmith.scanning.stages import Spelling, seam_stages, stages_of
 from vocabsmith.scanning.word_index import WordIndex
 from vocabsmith.strings import in_batches
@@ -37,7 +37,8 @@ class Scanner:
         self._stages = [*stages, *seam_stages(front_end)]
 
     def scan(self, texts: pa.Array) -> Iterator[NDArray[np.int32]]:
-        """For some texts at a time, the number of each word. With an obstacle, in no order."""
+        """For some texts at a time, the number of each word and of each text's end. With an
+        obstacle, a text's added tokens come after its words."""
         for batch in in_batches(texts, _BATCH_BYTES):
             pieces = Pieces.of_texts(batch, with_ends=not self.obstacle)
             for stage in self._stages:
@@ -61,9 +62,13 @@ def _plainly(front_end: FrontEnd) -> Stage:
     tags = {token.content: tag for tag, token in enumerate(front_end.added, FIRST_ADDED)}
 
     def split(texts: Pieces) -> Pieces:
-        ((words, added),) = splitter.split_groups([texts.texts().to_pylist()])
-        pieces = Pieces.of_texts(pa.array(words, pa.large_string()), with_ends=False)
-        matched = np.array([(0, 0, tags[token]) for token in added], np.int32).reshape(-1, 3)
-        return pieces.with_spans(np.concatenate([pieces.spans, matched]))
+        found = splitter.split_groups([[text] for text in texts.texts().to_pylist()])
+        words = pa.array([word for words, _ in found for word in words], pa.large_string())
+        pieces = Pieces.of_texts(words, with_ends=False)
+        marks = [[*map(tags.__getitem__, added), END_OF_TEXT] for _, added in found]
+        rows = np.array([(0, 0, tag) for some in marks for tag in some], np.int32).reshape(-1, 3)
+        ends = np.cumsum([len(words) for words, _ in found], dtype=np.int64)
+        places = np.repeat(ends, [len(some) for some in marks])
+        return pieces.with_spans(np.insert(pieces.spans, places, rows, axis=0))
 
     return split

@@ -191,6 +191,7 @@ def check_tokenizer(
     edited: list[Path],
     outcomes: list[Path],
     words: list[WordCounts],
+    phrases: list[WordCounts],
     frequencies: list[Path],
     samples: list[Path],
     evidence: list[Path],
@@ -198,7 +199,7 @@ def check_tokenizer(
     report_part: Path,
     illustrations: Path,
 ) -> None:
-    """`given` names the counts that each step had. They stand in `words` and `frequencies`.
+    """`given` names the counts that each step had. They stand in the lists of those names.
 
     `names` are those of `line`, the tokenizers down to the base. Each corpus of ids has its
     `evidence`, and in `readers` the one of them that read it.
@@ -210,6 +211,7 @@ def check_tokenizer(
             "reasons": recorded.reasons,
             "baseline_merges": recorded.baseline_merges,
             "words": words.pop(0).table if "words" in needs else None,
+            "phrases": phrases.pop(0).table if "phrases" in needs else None,
             "frequencies": np.load(frequencies.pop(0)) if "frequencies" in needs else None,
             "adopted": Subject(adopted) if adopted and "adopted" in needs else None,
         }

@@ -13,6 +13,7 @@ import pyarrow as pa
 from vocabsmith.cache.store import digest, file_status
 from vocabsmith.checks.id_origin import id_origin
 from vocabsmith.config.corpus import Corpus
+from vocabsmith.config.step import DEFAULT_DOCUMENTS
 from vocabsmith.corpus import Part
 from vocabsmith.corpus.documents import ReadLog
 from vocabsmith.corpus.reading import read_documents
@@ -32,11 +33,14 @@ Texts: TypeAlias = Iterable[str] | Path
 
 
 class MemoryCorpus:
-    def __init__(self, texts: Texts, base: Tokenizer | None) -> None:
-        """`base` turns a file's messages or ids into text."""
+    def __init__(
+        self, texts: Texts, base: Tokenizer | None, enough: int = DEFAULT_DOCUMENTS
+    ) -> None:
+        """`base` turns a file's messages or ids into text. `enough` is how many of each word's
+        documents are recorded."""
         if isinstance(texts, str):
             raise VocabsmithError("Pass a list of texts, or a pathlib.Path; not one string.")
-        self.base, self._settings = base, Corpus(files=["."])
+        self.base, self._enough, self._settings = base, enough, Corpus(files=["."])
         self._name = str(texts) if isinstance(texts, Path) else ""
         self.id_counts: Frequencies | None = None
         """Of a file of the base's ids, once it has been read."""
@@ -55,11 +59,12 @@ class MemoryCorpus:
             isinstance(self._texts, tuple) and isinstance(other._texts, tuple)
         ):
             return False
-        return (self._texts, self._statuses) == (other._texts, other._statuses)
+        is_same = (self._texts, self._statuses) == (other._texts, other._statuses)
+        return is_same and self._enough <= other._enough
 
     def words(self, front_end: FrontEnd) -> pa.Table:
         if (key := digest(front_end)) not in self._words:
-            if not len(words := count_texts(self.documents(), front_end)):
+            if not len(words := count_texts(self.documents(), front_end, self._enough)):
                 raise VocabsmithError(
                     "The texts have no words. If they come from a generator, it may be used up: "
                     "pass a list."

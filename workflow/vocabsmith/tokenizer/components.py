@@ -14,6 +14,25 @@ GPT4_PATTERN = (
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
 QWEN_PATTERN = GPT4_PATTERN.replace(r"\p{N}{1,3}", r"\p{N}")
+QWEN35_PATTERN = QWEN_PATTERN.replace(r"\p{L}+", r"[\p{L}\p{M}]+").replace(
+    r"[^\s\p{L}", r"[^\s\p{L}\p{M}"
+)
+_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_LEAD, _REST = r"[^\r\n\p{L}\p{N}]?", r" ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+_CASED = (f"{_LEAD}{_UPPER}*{_LOWER}+", f"{_LEAD}{_UPPER}+{_LOWER}*")
+TEKKEN_PATTERN = "|".join([*_CASED, r"\p{N}", _REST])
+GPT4O_PATTERN = "|".join(
+    [*(f"{word}(?i:'s|'t|'re|'ve|'m|'ll|'d)?" for word in _CASED), r"\p{N}{1,3}", _REST]
+)
+NAMED_PATTERNS = {
+    "gpt2": GPT2_PATTERN,
+    "gpt4": GPT4_PATTERN,
+    "gpt4o": GPT4O_PATTERN,
+    "qwen": QWEN_PATTERN,
+    "qwen35": QWEN35_PATTERN,
+    "cl100k_base": GPT4_PATTERN,
+    "o200k_base": GPT4O_PATTERN,
+}
 # For one text, then for a pair. $A and $B are the texts; :1 marks the second segment.
 _TEMPLATES = {
     "bos": ("bos $A", "bos $A bos:1 $B:1"),

@@ -4,21 +4,30 @@ from vocabsmith.jsonfiles import Json
 from vocabsmith.tokenizer.components import (
     GPT2_PATTERN,
     GPT4_PATTERN,
+    GPT4O_PATTERN,
+    QWEN35_PATTERN,
+    QWEN_PATTERN,
     in_sequence,
     isolating,
     parts,
 )
 
 _UP_TO_A_DIGIT = r"[^\r\n\p{N}]*[^\s\p{N}]"
-# A phrase is a run of whole words. Each pattern cuts numbers and line ends as its original does.
+_TO_THE_LINE_END = r"(?:\s*[\r\n])?|\s*[\r\n]+|\s+(?!\S)|\s+"
+_WITH_SLASHES = r"[^\r\n\p{N}]*[^\s\p{L}\p{M}\p{N}][\r\n]+/[\r\n/]*"
+# A phrase is a run of whole words. Each pattern cuts numbers and line ends as its original does,
+# and is spelt in its own way, so that the original can be told from it.
 _PHRASE_PATTERNS = {
     GPT2_PATTERN: rf" ?\p{{N}}+|[\r\n]*{_UP_TO_A_DIGIT}|\s+(?!\S)|\s+",
-    GPT4_PATTERN: rf"\p{{N}}{{1,3}}|{_UP_TO_A_DIGIT}(?:\s*[\r\n])?|\s*[\r\n]+|\s+(?!\S)|\s+",
+    GPT4_PATTERN: rf"\p{{N}}{{1,3}}|{_UP_TO_A_DIGIT}{_TO_THE_LINE_END}",
+    GPT4O_PATTERN: rf"\p{{N}}{{1,3}}|{_WITH_SLASHES}|{_UP_TO_A_DIGIT}{_TO_THE_LINE_END}",
+    QWEN_PATTERN: rf"\p{{N}}|{_UP_TO_A_DIGIT}{_TO_THE_LINE_END}",
+    QWEN35_PATTERN: rf"\p{{N}}|{_UP_TO_A_DIGIT}\p{{M}}*{_TO_THE_LINE_END}",
 }
 
 
 def cutting_phrases(pre_tokenizer: Json | None) -> Json | None:
-    """In place of a byte-level one that ends in the gpt2 or gpt4 split. None for any other."""
+    """In place of a byte-level one that ends in a named split. None for any other."""
     *cuts, last = parts(pre_tokenizer) or [{"type": None}]
     if last["type"] != "ByteLevel" or last["add_prefix_space"]:
         return None

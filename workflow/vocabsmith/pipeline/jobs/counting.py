@@ -7,6 +7,7 @@ import numpy as np
 from vocabsmith.corpus import Part
 from vocabsmith.corpus.shards import PARTS, Shard, are_too_small, is_too_small
 from vocabsmith.counting.count import WordCounter, slowness_note
+from vocabsmith.counting.documents import SMALL_CORPUS, first_documents
 from vocabsmith.counting.word_files import (
     ACCOUNT,
     SET_ASIDE,
@@ -27,23 +28,23 @@ SPILL_BYTES = 150 << 20
 
 
 def count_words(
-    part: Part, share: tuple[int, int], shard: Shard, front_end: Path, words: Path
+    part: Part, share: tuple[int, int], enough: int, shard: Shard, front_end: Path, words: Path
 ) -> str | None:
-    counter = WordCounter(read_record(front_end, FrontEnd))
+    counter = WordCounter(read_record(front_end, FrontEnd), enough)
     doing = "Counting on the slow, plain path" if counter.obstacle else "Counting"
 
     def count(part: Part, target: Path) -> None:
         spilt: list[Path] = []
         with progress_bar(doing, total=shard.text_bytes(part) // share[1]) as bar:
             for batch in shard.read(part, share):
-                counter.add(batch["text"])
+                counter.add(batch["text"], batch["hash"].to_numpy())
                 bar.update(batch["text"].nbytes)
                 if counter.nbytes > SPILL_BYTES:
                     spilt.append(target.with_suffix(f".{len(spilt)}"))
                     write_words(counter.take(), spilt[-1])
         write_words(counter.take(), last := target.with_suffix(".last") if spilt else target)
         if spilt:
-            merge_words([*spilt, last], target)
+            merge_words([*spilt, last], target, enough=enough)
             for file in (*spilt, last):
                 file.unlink()
 
@@ -54,12 +55,14 @@ def count_words(
     if has_set_aside:
         count("held_out", words / SET_ASIDE)
     train, held_out = (shard.documents(name) if share[0] == 0 else 0 for name in PARTS)
-    write_record(words / ACCOUNT, Account(counter.method, train, held_out, has_set_aside))
+    some = first_documents(b["hash"].to_pylist() for name in PARTS for b in shard.read(name))
+    write_record(words / ACCOUNT, Account(counter.method, train, held_out, has_set_aside, some))
     return slowness_note(counter.obstacle, shard.text_bytes(part) / 1e9)
 
 
 def merge_counts(
     corpus: str,
+    enough: int,
     parts: list[WordCounts],
     words: Path,
     holdout: float | None = None,
@@ -77,11 +80,14 @@ def merge_counts(
         set_aside = []
     weights = mix_weights(files, shares) if shares else None
     totals = [int(part.table()["count"].to_numpy().sum()) for part in parts] if shares else None
+    some = first_documents(part.account.some_documents for part in parts)
+    is_small = holdout is not None and len(some) < SMALL_CORPUS
     words.mkdir()
-    merge_words(files, words / WORDS, weights)
+    merge_words(files, words / WORDS, weights, enough=enough, is_small=is_small)
     if set_aside:
-        merge_words(set_aside, words / SET_ASIDE)
-    account = Account(parts[0].account.method, train, held_out, bool(set_aside), weights, totals)
+        merge_words(set_aside, words / SET_ASIDE, enough=enough)
+    method = parts[0].account.method
+    account = Account(method, train, held_out, bool(set_aside), some, weights, totals)
     write_record(words / ACCOUNT, account)
 
 

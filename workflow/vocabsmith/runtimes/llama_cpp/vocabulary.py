@@ -11,7 +11,10 @@ from vocabsmith.tokenizer.chat import chat_templates
 from vocabsmith.tokenizer.components import (
     GPT2_PATTERN,
     GPT4_PATTERN,
+    GPT4O_PATTERN,
+    QWEN35_PATTERN,
     QWEN_PATTERN,
+    TEKKEN_PATTERN,
     frame_tokens,
 )
 from vocabsmith.tokenizer.spelling import SPACE_MARK
@@ -29,9 +32,6 @@ ROLE_KEYS = {
     }.items()
 }
 END_OF_TURN = f"{GGML}eot_token_id"
-_QWEN35_PATTERN = QWEN_PATTERN.replace(r"\p{L}+", r"[\p{L}\p{M}]+").replace(
-    r"[^\s\p{L}", r"[^\s\p{L}\p{M}"
-)
 _DEEPSEEK_PATTERNS = (
     r"\p{N}{1,3}",
     "[一-龥\u3040-ゟ゠-ヿ]+",
@@ -47,9 +47,9 @@ _PRE_TOKENIZERS = {
     "dbrx smaug-bpe": ((GPT4_PATTERN,), False),
     "llama-bpe llama3 llama-v3 lfm2": ((GPT4_PATTERN,), True),
     "qwen2 deepseek-r1-qwen stablelm2": ((QWEN_PATTERN,), False),
-    "qwen35": ((_QWEN35_PATTERN,), False),
-    "gpt-4o llama4": ((splits.GPT4O_PATTERN,), False),
-    "tekken": ((splits.TEKKEN_PATTERN,), True),
+    "qwen35": ((QWEN35_PATTERN,), False),
+    "gpt-4o llama4": ((GPT4O_PATTERN,), False),
+    "tekken": ((TEKKEN_PATTERN,), True),
     "deepseek-v3": (_DEEPSEEK_PATTERNS, False),
 }
 PRE_TOKENIZERS = {name: how for names, how in _PRE_TOKENIZERS.items() for name in names.split()}

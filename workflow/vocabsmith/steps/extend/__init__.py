@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from vocabsmith.config.extend import Extend
 from vocabsmith.steps.step import Counts, Need, Outcome, Step, Traits
+from vocabsmith.tokenizer.phrases import cuts_phrases
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -44,9 +45,19 @@ class ExtendStep(Step[Extend]):
         yield reachability_check(before, after)
 
     def readings(self, edit: "Edit") -> Iterator["Reading"]:
+        if not isinstance(self.settings.add, int):
+            return
+        from vocabsmith.checks.rare_tokens import rarity_readings
         from vocabsmith.checks.request import learnt_count
 
-        if isinstance(self.settings.add, int):
-            given = sum(reason != "learnt" for reason in edit.reasons.values())
-            learnt = len(edit.after.tokenizer) - len(edit.before.tokenizer) - given
-            yield learnt_count("add", self.settings.add, learnt, edit)
+        result, documents = edit.after.tokenizer, self.settings.min_documents
+        learnt = [
+            token
+            for token in result.tokens
+            if token not in edit.before.tokenizer.ids
+            and edit.reasons.get(token, "learnt") == "learnt"
+        ]
+        yield learnt_count("add", self.settings.add, len(learnt), edit, documents)
+        if edit.words:
+            phrases = cuts_phrases(result.pre_tokenizer)
+            yield from rarity_readings(result, learnt, edit.words(), documents, phrases=phrases)

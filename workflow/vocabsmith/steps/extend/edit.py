@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vocabsmith.config.extend import Extend
+from vocabsmith.counting.documents import are_held, for_learning
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.learning.sample import commonest_words, sample_words
 from vocabsmith.steps.extend.appending import appended, with_words
@@ -24,14 +25,18 @@ def extend(tokenizer: Tokenizer, settings: Extend, words: pa.Table | None) -> Ou
     if settings.add is not None:
         if words is None:
             raise VocabsmithError("extend: add needs counts. Give the entry a corpus.")
-        start = len(result)
-        result, sampling_notes = _continued(result, words, settings.add)
+        start, is_by_phrase = len(result), cuts_phrases(tokenizer.pre_tokenizer)
+        usable, documents = for_learning(words, settings.min_documents, phrases=is_by_phrase)
+        result, sampling_notes = _continued(result, usable, settings.add, documents)
         notes += sampling_notes
         reasons |= dict.fromkeys(result.tokens[start:], "learnt")
         if (reached := len(result) - start) < settings.add:
+            limit = (
+                "" if are_held(usable, documents).all() else f" within min_documents: {documents}"
+            )
             notes.append(
                 f"{reached:,} tokens were added, not {settings.add:,}: the corpus has nothing "
-                "left to merge. Use more text, or a smaller add."
+                f"left to merge{limit}. Use more text, or a smaller add."
             )
     if reasons and "<|notimestamps|>" in tokenizer.added_tokens:
         notes.append(
@@ -70,15 +75,18 @@ def _given(tokenizer: Tokenizer, words: list[str]) -> tuple[Tokenizer, list[str]
     return result, notes, reasons
 
 
-def _continued(tokenizer: Tokenizer, words: pa.Table, add: int) -> tuple[Tokenizer, list[str]]:
+def _continued(
+    tokenizer: Tokenizer, words: pa.Table, add: int, min_documents: int
+) -> tuple[Tokenizer, list[str]]:
     """Up to `add` more tokens, and notes. It is `train`'s learner, begun at the base's encoding."""
     # These load numba, which given words do not need.
     from vocabsmith.learning.merges import best_additions, learn_merges
     from vocabsmith.learning.sequences import as_tokens, character_counts
 
     if tokenizer.family == "WordLevel":
-        commonest = commonest_words(words, len(tokenizer) + add)["word"].to_pylist()
-        return appended(tokenizer, [w for w in commonest if w not in tokenizer.ids][:add]), []
+        commonest = commonest_words(words, len(tokenizer) + add, None, min_documents)["word"]
+        new = [word for word in commonest.to_pylist() if word not in tokenizer.ids]
+        return appended(tokenizer, new[:add]), []
     sample = sample_words(words)
     characters = character_counts(sample.words, tokenizer)
     missing = {name: count for name, count in characters.items() if name not in tokenizer.ids}
@@ -89,7 +97,8 @@ def _continued(tokenizer: Tokenizer, words: pa.Table, add: int) -> tuple[Tokeniz
     # With a token for every character, merges can reach text that was bytes or unknown before.
     spelling = appended(tokenizer, missing)
     unusable = [*tokenizer.special_tokens, *fallback, *filter(None, [tokenizer.unknown])]
-    merges = learn_merges(as_tokens(sample.words, spelling, unusable), spelling)
+    sequences = as_tokens(sample.words, spelling, unusable)
+    merges = learn_merges(sequences, spelling, min_documents=min_documents)
     additions = best_additions(merges, missing, add)
     tokens = [parts[0] if len(parts) == 1 else tokenizer.merged(*parts) for parts in additions]
     pairs = [(parts[0], parts[1]) for parts in additions if len(parts) == 2]
@@ -98,10 +107,10 @@ def _continued(tokenizer: Tokenizer, words: pa.Table, add: int) -> tuple[Tokeniz
         return result, sample.notes
     # One missing piece makes a whole word unknown, so a part of an alphabet may spell nothing.
     known, unknown, used = _coverage(result, sample.words)
-    if used.isdisjoint(tokens) and (whole := _whole_words(tokenizer, unknown, add)):
+    if used.isdisjoint(tokens) and (whole := _whole_words(tokenizer, unknown, add, min_documents)):
         result, notes = appended(tokenizer, whole), sample.notes
         if len(whole) < add:
-            result, notes = _continued(result, words, add - len(whole))
+            result, notes = _continued(result, words, add - len(whole), min_documents)
         note = (
             f"{add:,} tokens are too few to spell a word from the {len(missing):,} character "
             f"pieces that the base lacks, so {len(whole):,} unknown words were added whole. "
@@ -131,7 +140,7 @@ def _coverage(tokenizer: Tokenizer, words: pa.Table) -> tuple[pa.Table, pa.Table
     return words.filter(mask), words.filter(pc.invert(mask)), {tokenizer.tokens[i] for i in used}
 
 
-def _whole_words(tokenizer: Tokenizer, words: pa.Table, most: int) -> list[str]:
+def _whole_words(tokenizer: Tokenizer, words: pa.Table, most: int, min_documents: int) -> list[str]:
     longest = tokenizer.model.get("max_input_chars_per_word", 100)
-    commonest = commonest_words(words, most, longest)["word"].to_pylist()
+    commonest = commonest_words(words, most, longest, min_documents)["word"].to_pylist()
     return [word for word in commonest if word not in tokenizer.ids]

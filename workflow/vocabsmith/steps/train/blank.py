@@ -86,8 +86,9 @@ def _refuse_superwords(settings: Train, blank: Tokenizer) -> None:
     is_plain_bpe = blank.family == "BPE" and not (blank.prefix or blank.suffix)
     if not (is_plain_bpe and cutting_phrases(blank.pre_tokenizer)):
         raise VocabsmithError(
-            "train: superwords needs byte-level BPE with the split of GPT-2 or GPT-4, and the base "
-            f"is {blank.kind} that cuts text in another way. Remove superwords, or remove base."
+            "train: superwords needs byte-level BPE with the split of GPT-2, GPT-4 or Qwen, and "
+            f"the base is {blank.kind} that cuts text in another way. Remove superwords, or remove "
+            "base."
         )
     size = settings.sizes[0]
     if (left := size - settings.superword_count(size)) < len(blank):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from vocabsmith.config.train import Train
+from vocabsmith.counting.documents import are_held, for_learning
 from vocabsmith.learning.sample import MAX_WHOLE_WORD_BYTES, sample_words
 from vocabsmith.steps.step import Outcome
 from vocabsmith.steps.train.blank import (
@@ -34,10 +35,12 @@ def learn(
     learned = learn_tokens(settings, blank, words, sizes)
     if phrases is None:
         return learned
+    phrases, documents = for_learning(phrases, settings.min_documents, phrases=True)
     sample, superwords = sample_words(phrases, "phrase"), {}
     for size in sizes:
         first = _with_additions(blank, [], _from_words(settings, size, blank, learned))
-        superwords[str(size)] = learn_superwords(settings, first, sample.words, size - len(first))
+        room = size - len(first)
+        superwords[str(size)] = learn_superwords(settings, first, sample.words, room, documents)
     return replace(learned, superwords=superwords, notes=learned.notes + sample.notes)
 
 
@@ -67,7 +70,7 @@ def train(
     if len(trained) < size:
         notes.append(
             f"The vocabulary has {len(trained):,} tokens, not {size:,}: "
-            f"{_why_short(settings, blank)}"
+            f"{_why_short(settings, blank, words)}"
         )
     reasons = {token: _reason(token, trained) for token in trained.tokens}
     if not settings.superwords:
@@ -109,19 +112,22 @@ def _with_scores(blank: Tokenizer, learnt: dict[str, float]) -> Tokenizer:
     return replace(blank, tokens=tuple(scores), scores=scores)
 
 
-def _why_short(settings: Train, blank: Tokenizer) -> str:
-    if limits := settings.given("min_count", "max_token_length"):
-        named = " and ".join(f"{name}: {getattr(settings, name)}" for name in limits)
-        return f"the corpus has no further token within {named}. Relax that, or use more text."
+def _why_short(settings: Train, blank: Tokenizer, words: pa.Table) -> str:
+    limits = {n: getattr(settings, n) for n in settings.given("min_count", "max_token_length")}
+    words, documents = for_learning(words, settings.min_documents)
+    if not are_held(words, documents).all():
+        limits["min_documents"] = documents
+    if limits:
+        named = " and ".join(f"{name}: {value}" for name, value in limits.items())
+        return f"the corpus has no further token within {named}. Use more text, or relax that."
     if blank.family == "WordLevel":
         return (
             f"every word of up to {MAX_WHOLE_WORD_BYTES:,} bytes is a token. "
             "Use more text, or a smaller size."
         )
-    if blank.family == "Unigram":
+    if blank.family == "Unigram" or settings.superwords:
         return "the corpus yields no more pieces. Use more text, or a smaller size."
-    unit = "phrase" if settings.superwords else "word"
-    return f"every {unit} of the corpus is already one token. Use more text, or a smaller size."
+    return "every word of the corpus is already one token. Use more text, or a smaller size."
 
 
 def _reason(token: str, trained: Tokenizer) -> str:

@@ -1,14 +1,16 @@
 """The costly part of training, done once for all the sizes of a sweep."""
 
+from collections.abc import Generator
 from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from vocabsmith.config.train import Train
+from vocabsmith.counting.documents import for_learning
 from vocabsmith.counting.words import WORD_SCHEMA
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.learning.merges import best_additions, learn_merges
+from vocabsmith.learning.merges import Merge, best_additions, learn_merges
 from vocabsmith.learning.sample import batches, commonest_words, sample_words
 from vocabsmith.learning.sequences import Sequences, as_characters, character_counts
 from vocabsmith.learning.unigram import candidates_for, learn_unigram
@@ -24,8 +26,9 @@ def learn_tokens(settings: Train, blank: Tokenizer, words: pa.Table, sizes: list
             "train: the training text has no words. Check the corpus's files and column, and that "
             "its holdout leaves some text to train on."
         )
+    words, documents = for_learning(words, settings.min_documents)
     if blank.family == "WordLevel":
-        return _commonest(settings, blank, words, max(sizes))
+        return _commonest(settings, blank, words, max(sizes), documents)
     characters = _characters(settings, blank, words)
     new = {name: count for name, count in characters.items() if name not in blank.ids}
     alphabet, optional = ([], new) if blank.byte_alphabet else (list(new), {})
@@ -34,17 +37,21 @@ def learn_tokens(settings: Train, blank: Tokenizer, words: pa.Table, sizes: list
     usable, notes = _within_word_limit(sample.words, blank)
     sequences = as_characters(usable, blank, list(characters))
     notes = sample.notes + notes
-    if blank.family == "Unigram":
-        return Learned(alphabet, notes, [], _unigram(settings, blank, sequences, alphabet, sizes))
+    is_unigram = blank.family == "Unigram"
+    longest = settings.max_token_length or (_LONGEST_UNIGRAM_PIECE if is_unigram else None)
     merges = learn_merges(
-        sequences, blank, min_count=settings.min_count, longest=settings.max_token_length
+        sequences, blank, min_count=settings.min_count, min_documents=documents, longest=longest
     )
+    if is_unigram:
+        return Learned(alphabet, notes, [], _unigram(blank, sequences, merges, alphabet, sizes))
     room = max(sizes) - len(blank) - len(alphabet)
     return Learned(alphabet, notes, best_additions(merges, optional, room))
 
 
-def _commonest(settings: Train, blank: Tokenizer, words: pa.Table, size: int) -> Learned:
-    rows = commonest_words(words, size, settings.max_token_length)
+def _commonest(
+    settings: Train, blank: Tokenizer, words: pa.Table, size: int, min_documents: int
+) -> Learned:
+    rows = commonest_words(words, size, settings.max_token_length, min_documents)
     additions = [
         [word]
         for word, count in zip(rows["word"].to_pylist(), rows["count"].to_pylist(), strict=True)
@@ -87,14 +94,16 @@ def _within_word_limit(words: pa.Table, blank: Tokenizer) -> tuple[pa.Table, lis
 
 
 def _unigram(
-    settings: Train, blank: Tokenizer, sequences: Sequences, alphabet: list[str], sizes: list[int]
+    blank: Tokenizer,
+    sequences: Sequences,
+    merges: Generator[Merge, None, None],
+    alphabet: list[str],
+    sizes: list[int],
 ) -> dict[str, dict[str, float]]:
     in_blank = [name for name in sequences.names if name in blank.ids]
     rooms = {size: size - len(blank) + len(in_blank) for size in sizes}
-    longest = settings.max_token_length or _LONGEST_UNIGRAM_PIECE
-    merges = learn_merges(sequences, blank, min_count=settings.min_count, longest=longest)
     candidates = list(islice(merges, candidates_for(max(rooms.values()))))
     # Frees the pair index before the lattice is built.
-    del merges
+    merges.close()
     models = learn_unigram(sequences, candidates, {*in_blank, *alphabet}, list(rooms.values()))
     return {str(size): models[room] for size, room in rooms.items()}

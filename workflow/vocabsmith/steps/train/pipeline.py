@@ -3,12 +3,12 @@
 from vocabsmith.config.train import Train
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
-from vocabsmith.tokenizer.components import GPT2_PATTERN, GPT4_PATTERN, in_sequence, isolating
+from vocabsmith.tokenizer.components import NAMED_PATTERNS, in_sequence, isolating
 from vocabsmith.tokenizer.encoder import canonical_pipeline
 from vocabsmith.tokenizer.spelling import SPACE_MARK, piece_decoder
 
 WORDPIECE_DECODER = {"type": "WordPiece", "prefix": "##", "cleanup": False}
-_PATTERNS = {"gpt2": GPT2_PATTERN, "gpt4": GPT4_PATTERN, "whitespace": r" ?\S+|\s+(?!\S)|\s+"}
+_PATTERNS = {**NAMED_PATTERNS, "whitespace": r" ?\S+|\s+(?!\S)|\s+"}
 
 
 def pipeline(settings: Train, algorithm: str, alphabet: str) -> Json:
@@ -43,7 +43,7 @@ def refuse_bad_pattern(pattern: str, step: str) -> None:
 
 
 def _byte_level(settings: Train) -> tuple[list[Json], Json]:
-    split = settings.split or "gpt2"
+    split = settings.split or "qwen35"
     is_built_in = split == "gpt2" and not settings.pattern
     pattern = None if is_built_in else settings.pattern or _PATTERNS.get(split)
     to_bytes = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}

@@ -4,22 +4,21 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
+from vocabsmith.checks.rare_tokens import rarity_readings
 from vocabsmith.checks.request import Reading, learnt_count, special_readings
 from vocabsmith.checks.subject import Edit
 from vocabsmith.config.train import Train
-from vocabsmith.counting.words import model_words
-from vocabsmith.learning.sample import MAX_CHARACTERS
 from vocabsmith.steps.train.blank import FROM_PHRASES
-from vocabsmith.tokenizer.components import parts
+from vocabsmith.tokenizer.components import in_sequence, parts
 from vocabsmith.tokenizer.encoder import WordSplitter
+from vocabsmith.tokenizer.front_end import FrontEnd
+from vocabsmith.tokenizer.phrases import cutting_words
 
-# How many words each split makes of the text "a.b c".
-_WORDS = {"gpt2": 4, "punctuation": 4, "gpt4": 3, "whitespace": 2, "none": 1}
+# How many words each split makes of this text. The numbers all differ.
+_CUT_APART = "a.b.c dEf 1234567 j\u0301k\u0301l"
+_WORDS = {"qwen": 15, "qwen35": 13, "gpt2": 12, "gpt4": 11, "gpt4o": 10}
+_WORDS |= {"punctuation": 8, "whitespace": 4, "none": 1}
 _DIFFERS_BY_FORM = "e\u0301 é ½"
-_RAREST_TRIED = 20
 
 
 def train_readings(edit: Edit, settings: Train) -> Iterator[Reading]:
@@ -28,7 +27,8 @@ def train_readings(edit: Edit, settings: Train) -> Iterator[Reading]:
     if isinstance(settings.size, int) and (
         result.family != "Unigram" or len(result) >= settings.size
     ):
-        yield learnt_count("size", settings.size, len(result), edit, settings.min_count, limit)
+        limits = settings.min_documents, settings.min_count, limit
+        yield learnt_count("size", settings.size, len(result), edit, *limits)
     if settings.algorithm:
         yield "algorithm", result.family.lower() == settings.algorithm, f"it is {result.family}"
     if settings.alphabet:
@@ -39,8 +39,13 @@ def train_readings(edit: Edit, settings: Train) -> Iterator[Reading]:
         learnt = (token for token, why in edit.reasons.items() if why in ("learnt", FROM_PHRASES))
         longest = max(map(result.unmarked, learnt), key=len, default="")
         yield "max_token_length", len(longest) <= limit, f"{result.readable(longest)!r} is longer"
-    if settings.min_count > 1 and edit.words:
-        yield from _min_count_readings(edit, edit.words(), settings.min_count)
+    for reason, table in (("learnt", edit.words), (FROM_PHRASES, edit.phrases)):
+        if table:
+            tokens = (token for token, why in edit.reasons.items() if why == reason)
+            least = settings.min_documents, settings.min_count
+            yield from rarity_readings(
+                result, tokens, table(), *least, phrases=reason == FROM_PHRASES
+            )
     if settings.superwords:
         from vocabsmith.steps.train.superwords import superword_readings
 
@@ -55,31 +60,15 @@ def train_readings(edit: Edit, settings: Train) -> Iterator[Reading]:
     yield from _front_end_readings(edit, settings)
 
 
-def _min_count_readings(edit: Edit, words: pa.Table, least: int) -> Iterator[Reading]:
-    """A token occurs no more often than its text does. Those learnt last are the rarest."""
-    result, words = edit.after.tokenizer, model_words(words)
-    if (pc.sum(pc.utf8_length(words["word"])).as_py() or 0) + len(words) > MAX_CHARACTERS:
-        return  # The learner had only estimates, from a sample.
-    counts = words["count"].to_numpy()
-    learnt = [token for token in result.tokens if edit.reasons.get(token) == "learnt"]
-    for token in learnt[-_RAREST_TRIED:]:
-        text = result.unmarked(token)
-        # The learner finds "aa" twice in "aaa", and this search only once.
-        if text and not any(text.endswith(text[:size]) for size in range(1, len(text))):
-            found = int(pc.count_substring(words["word"], text).to_numpy() @ counts)
-            yield "min_count", found >= least, f"{result.readable(token)!r} occurs {found:,} times"
-
-
 def _front_end_readings(edit: Edit, settings: Train) -> Iterator[Reading]:
     result = edit.after.tokenizer
     splitter = WordSplitter.without_added_tokens(result.front_end)
-    if settings.split and settings.superwords:
-        words = splitter.words("a\nb")
-        is_met = words == {"gpt2": ["a", "Ċb"], "gpt4": ["aĊ", "b"]}[settings.split]
-        yield "split", is_met, f"two lines are cut into {words}"
-    elif settings.split:
-        words = splitter.words("a.b c")
-        yield "split", len(words) == _WORDS[settings.split], f"'a.b c' is cut into {words}"
+    if settings.split:
+        # Digits that are cut apart would hide how the split cuts them.
+        cuts = [p for p in parts(cutting_words(result.pre_tokenizer)) if p["type"] != "Digits"]
+        plain = FrontEnd(pre_tokenizer=in_sequence("pretokenizers", cuts))
+        words = WordSplitter(plain).words(_CUT_APART)
+        yield "split", len(words) == _WORDS[settings.split], f"{_CUT_APART!r} is cut into {words}"
     if settings.pattern:
         patterns = [part.get("pattern", {}).get("Regex") for part in parts(result.pre_tokenizer)]
         yield "pattern", settings.pattern in patterns, "the pre-tokenizer does not have it"

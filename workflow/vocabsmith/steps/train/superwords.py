@@ -24,14 +24,15 @@ _SURELY_SPANNING = re.compile(r"[A-Za-z] [A-Za-z]")
 
 
 def learn_superwords(
-    settings: Train, first: Tokenizer, phrases: pa.Table, most: int
+    settings: Train, first: Tokenizer, phrases: pa.Table, most: int, min_documents: int
 ) -> list[list[str]]:
     """`first` has the tokens that were learnt from words."""
     sequences = as_tokens(phrases, first, first.special_tokens)
     least, longest = settings.min_count, settings.max_token_length
-    return best_additions(
-        learn_merges(sequences, first, min_count=least, longest=longest), {}, most
+    merges = learn_merges(
+        sequences, first, min_count=least, min_documents=min_documents, longest=longest
     )
+    return best_additions(merges, {}, most)
 
 
 def superword_readings(edit: Edit, settings: Train) -> Iterator[Reading]:
