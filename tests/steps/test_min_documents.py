@@ -122,7 +122,7 @@ def test_shards_and_mixes_give_each_member_its_own_default(tmp_path, monkeypatch
 
     assert (
         result("many", min_documents=3).tokens
-        == trained(TEXTS, size=900, min_documents=3).tokenizer.tokens
+        == trained([*TEXTS, SECRET], size=900, min_documents=3).tokenizer.tokens
     )
     by_default = result("both")
     assert "Ġwvwv" in by_default.tokens and not has_secret(by_default)
