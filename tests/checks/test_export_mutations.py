@@ -46,12 +46,12 @@ BUGS = {
     "head left whole": ("model", "runtimes.llama_cpp.tables", "if t.name in SIDES else", "if t.name == EMBEDDINGS else", "gguf_loads"),
     "a layer lost": ("model", "runtimes.llama_cpp.editing", "Gguf(fields, tensors)", "Gguf(fields, tensors[:-1])", "gguf_rows: The GGUF file lacks"),
     "a layer changed": ("model", "runtimes.llama_cpp.tables", "else t for t", "else replace(t, blocks=lambda t=t: [bytes(t.nbytes)]) for t", f"gguf_rows: {IN_FILE}blk"),
-    "new rows from one piece": ("extended", "runtimes.llama_cpp.tables", "rows[pieces[row]]", "rows[pieces[row][:1]]", f"gguf_rows: {IN_FILE}"),
+    "new rows from one piece": ("extended", "runtimes.llama_cpp.tables", "else starts(row)", "else values_of(rows[plan.pieces[row][:1]], kind)", f"gguf_rows: {IN_FILE}"),
     "the old template": ("template", "runtimes.llama_cpp.editing", "is_adopted or chat_templates(base.config) != chat_templates(result.config)", "False", f"gguf_fields: {IN_FILE}the chat"),
     "a turn that never ends": ("template", "runtimes.llama_cpp.editing", "stop_ids(base, result, old_stops)", "old_stops", f"gguf_fields: {IN_FILE}'<|done|>' does not end"),
     "embeddings not moved": ("encoder", "runtimes.onnx_files", "values[origins]", "values[np.sort(origins)]", "export_onnx: In onnxruntime, surviving"),
     "embeddings cut short": ("encoder", "runtimes.onnx_files", "np.asarray(rows)", "np.asarray(rows[:-5])", "export_onnx: onnxruntime cannot"),
-    "new rows of NaN": ("encoder", "runtimes.onnx_files", '"iu" else mean', '"iu" else np.nan', "export_onnx: New tokens"),
+    "new rows of NaN": ("encoder", "runtimes.onnx_files", "rows[row] = mean", "rows[row] = np.nan", "export_onnx: New tokens"),
 }  # fmt: skip
 IMPORT_BUGS = {
     "sentencepiece": ("llama2", "runtimes.sentencepiece_files", "normalizer.add_dummy_prefix,", "False,"),

@@ -14,6 +14,7 @@ from editing import bpe, ids_of, reordered, subsetted
 from families import FAMILIES, FOREIGN, prose, small_tokenizer
 from real_tokenizers import real_tokenizer
 from tiny_models import word_tokenizer
+from vocabsmith.checks.acceptance import accepting
 from vocabsmith.checks.check import ReportPart
 from vocabsmith.checks.findings import normalizer_warnings
 from vocabsmith.checks.id_origin import id_origin
@@ -119,7 +120,7 @@ def test_whose_ids_they_are(tmp_path, family):
     parent = reordered(root, TEXTS).tokenizer
     found = origin(ids_of(root, TEXTS, template=True), parent, tmp_path, root=root)
     assert found.checks[0].passed is False and "holds the ids of root" in found.checks[0].detail
-    assert "may hold another tokenizer's" in origin(ids_of(root, TEXTS), parent).notes[0]
+    assert "may hold another tokenizer's" in origin(ids_of(root, TEXTS), parent).checks[0].detail
 
     rows, draw = ids_of(parent, [*TEXTS[:8], *FOREIGN[:1]], template=True), random.Random(0)
     packed, pad = [*chain(*rows)], parent.ids["<pad>"]
@@ -144,10 +145,12 @@ def test_dropped_ids_are_not_the_bases(tmp_path):
     assert origin(ids_of(root, TEXTS), parent, tmp_path, root=root).checks[0].passed is False
 
 
-def test_ids_of_whole_words_cannot_be_told_apart_and_that_is_said(tmp_path):
+def test_ids_of_whole_words_cannot_be_told_apart_so_the_user_is_asked(tmp_path):
     root, parent = word_tokenizer("<unk> a b c"), word_tokenizer("<unk> c a b")
     found = origin([[1, 2, 3] * 5], parent, tmp_path, root=root)
-    assert not found.checks and "could as well hold those of root" in found.notes[0]
+    assert found.checks[0].passed is False
+    accepted = accepting(found, ["ids_match_base"])
+    assert not accepted.checks and "could as well hold those of root" in accepted.notes[0]
 
 
 def test_python_warns_of_another_tokenizers_ids(tmp_path):

@@ -23,13 +23,15 @@ def ids_of(text, tokenizer=LARGE):
     return Encoder.of(tokenizer).encode([text])[0]
 
 
-def convert(folder, columns, base=LARGE, result=SMALL):
+def convert(folder, columns, base=LARGE, result=SMALL, **declared):
     """The converted columns and the facts. Every conversion must pass its check."""
     folder.mkdir(exist_ok=True)
     pq.write_table(pa.table(columns), folder / "in.parquet")
     source, target = folder / "in.parquet", folder / "out"
-    facts = convert_dataset(source, base, result, target, same_split=result is REVERSED)
-    check = dataset_check(source, target, base, result)
+    facts = convert_dataset(
+        source, base, result, target, same_split=result is REVERSED, declared=declared
+    )
+    check = dataset_check(source, target, base, result, declared)
     assert check.passed, check.detail
     return datasets.load_from_disk(target).to_dict(), facts
 
@@ -122,7 +124,44 @@ def test_targets_and_preference_pairs_are_texts_of_their_own(tmp_path):
             "labels": [second + [-100] * (30 - len(second))],
         }
 
-    assert convert(tmp_path, columns(LARGE))[0] == columns(SMALL)
+    assert convert(tmp_path, columns(LARGE), ids=False)[0] == columns(SMALL)
+
+
+def flipped(value):
+    return [*map(flipped, value)] if isinstance(value, list) else len(LARGE) - 1 - value
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"answer_ids": [[260, 7]]},
+        {"top_k": [[[260, 7], [8, 9]]]},
+        {"answer_id": [260]},
+        {"label": [260]},
+        {"labels": [[5, 6]]},
+    ],
+    ids=lambda column: next(iter(column)),
+)
+def test_a_column_that_could_hold_ids_stops_until_the_user_says(tmp_path, column):
+    ((name, values),) = column.items()
+    columns = {"input_ids": [ids_of(TEXTS[0])], **column}
+    with pytest.raises(VocabsmithError, match=f"id_fields: {{{name}: true}}"):
+        convert(tmp_path, columns, result=REVERSED)
+    for is_id, expected in ((True, flipped(values)), (False, values)):
+        assert convert(tmp_path, columns, result=REVERSED, **{name: is_id})[0][name] == expected
+
+
+def test_a_column_with_one_reading_gets_it_without_a_question(tmp_path):
+    row = ids_of(TEXTS[0])
+    plain = {"id": [5], "doc_id": [5], "label": [3], "answer_id": [10**6], "url_ids": [[10**6]]}
+    plain |= {"word_ids": [[0, 1, 2, 3, 4, 5]], "answers": [{"answer_start": [40], "text": ["a"]}]}
+    found, _ = convert(
+        tmp_path, {"input_ids": [row], "next_token_id": [7], **plain}, LARGE, REVERSED
+    )
+    assert found == {"input_ids": [flipped(row)], "next_token_id": [flipped(7)], **plain}
+    datasets.Dataset.from_dict(found | {"next_token_id": [7]}).save_to_disk(tmp_path / "stale")
+    check = dataset_check(tmp_path / "in.parquet", tmp_path / "stale", LARGE, REVERSED)
+    assert check.passed is False and "next_token_id names another token" in check.detail
 
 
 def test_only_rows_with_a_dropped_token_are_encoded_again(tmp_path):
@@ -226,6 +265,8 @@ def test_words_that_the_result_lacks_are_counted_not_failed(tmp_path):
     [
         ({"text": ["a"]}, "no column of token ids; its columns are text"),
         ({"input_ids": [[5, 9999]]}, "id 9,999, which is not one of the base's"),
+        ({"input_ids": [ROW], "next_token_id": [ROW[-1]]}, "no room for its pieces"),
+        ({"input_ids": [ROW], "answer": [{"token_ids": ROW}]}, "answer.token_ids could hold"),
         ({"input_ids": ["1 2"]}, "must be lists of integers"),
         ({"input_ids": [ROW], "pair": [{"input_ids": ROW}]}, r"flatten\(\)"),
         ({"input_ids": [ROW], "labels": [[30, 1, 2, 50, 4, 5]]}, "classes or token ids"),

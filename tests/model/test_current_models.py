@@ -10,10 +10,10 @@ import pytest
 import transformers
 
 import vocabsmith
-from bugs import put_in
 from current_models import BASE, ID_FIELD, TEXTS, checkpoint, edit, with_specials
 from runs import CHECKOUT
 from tiny_models import edit_json
+from vocabsmith.checks.side_checks import side_checks
 from vocabsmith.tokenizer.loading import load_tokenizer
 
 torch = pytest.importorskip("torch")
@@ -138,10 +138,16 @@ def test_a_vision_model_still_answers_through_its_processor(seeing, tmp_path):
     assert before and after == before
 
 
-def test_a_processor_without_its_template_fails(seeing, monkeypatch, tmp_path):
-    put_in(monkeypatch, "model.side_files", "if has_new_templates and name", "if name")
-    with pytest.raises(vocabsmith.VocabsmithError, match="processor's chat_template is not"):
-        vocabsmith.load(seeing).reorder(TEXTS).save(tmp_path / "result", weights=True)
+def failures(source, model):
+    tokenizers = load_tokenizer(source), load_tokenizer(model)
+    checks = side_checks(source, model, *tokenizers, TEXTS, model)
+    return {check.name: check.detail for check in checks if check.passed is False}
+
+
+def test_a_processor_without_its_template_fails(seeing, tmp_path):
+    vocabsmith.load(seeing).reorder(TEXTS).save(tmp_path, weights=True)
+    (tmp_path / "chat_template.jinja").unlink()
+    assert "processor's chat_template is not" in failures(seeing, tmp_path)["processor"]
 
 
 def test_a_processors_template_stays_apart_from_the_tokenizers(tmp_path):
@@ -198,7 +204,7 @@ def test_llama_vision_reads_a_token_that_it_cannot_write(tmp_path):
     assert torch.equal(old, new) and after.config.image_token_index != len(BASE)
 
 
-def test_embedding_gemma_keeps_its_embeddings(monkeypatch, tmp_path):
+def test_embedding_gemma_keeps_its_embeddings(tmp_path):
     library = pytest.importorskip("sentence_transformers")
     from sentence_transformers.sentence_transformer import modules
 
@@ -209,6 +215,42 @@ def test_embedding_gemma_keeps_its_embeddings(monkeypatch, tmp_path):
     assert edit(tmp_path / "base", tmp_path / "cut")["sentence_transformers"] is True
     assert library.SentenceTransformer(str(tmp_path / "cut")).encode("the").shape == (8,)
     assert 'model = SentenceTransformer("cut")' in (tmp_path / "cut/README.md").read_text()
-    skipped = "if has_new_templates and name.startswith(TEMPLATE_FILES)"
-    put_in(monkeypatch, "model.side_files", skipped, 'if name == "modules.json"')
-    assert "get other embeddings" in edit(tmp_path / "base", tmp_path / "bad")
+    (tmp_path / "cut/modules.json").unlink()
+    found = failures(tmp_path / "base", tmp_path / "cut")
+    assert "get other embeddings" in found["sentence_transformers"]
+
+
+def test_a_causal_reranker_keeps_its_yes_and_no_and_its_scores(tmp_path):
+    library = pytest.importorskip("sentence_transformers")
+    from sentence_transformers.cross_encoder.modules import LogitScore, Transformer
+
+    template = "{% for m in messages %}{{ m.content }}</s>{% endfor %}"
+    tokenizer = replace(BASE, config=BASE.config | {"model_max_length": 128})
+    tokenizer.config["chat_template"] = template
+    body = checkpoint("LlamaForCausalLM", tmp_path / "body", tokenizer)
+    yes, no = len(BASE) - 11, len(BASE) - 12
+    parts = [Transformer(str(body), transformer_task="text-generation"), LogitScore(yes, no)]
+    library.CrossEncoder(modules=parts).save(str(base := tmp_path / "base"))
+    draft = vocabsmith.load(base).subset(["a b"], size=len(BASE) - 40).reorder(["a b"])
+    checks = draft.save(cut := tmp_path / "cut", weights=True)
+    assert "sentence_transformers" in [check.name for check in checks if check.passed]
+    stored = json.loads((cut / "1_LogitScore/config.json").read_text())
+    assert [draft.id_map[stored[f"{answer}_token_id"]] for answer in ("true", "false")] == [yes, no]
+    before, after = (library.CrossEncoder(str(f)).predict([("a", "b")]) for f in (base, cut))
+    assert after == pytest.approx(before)
+    assert 'model = CrossEncoder("cut")' in (cut / "README.md").read_text()
+    edit_json(cut / "1_LogitScore/config.json", true_token_id=0)
+    assert failures(base, cut).keys() == {"side_files", "sentence_transformers"}
+
+
+def test_a_sparse_encoder_has_an_output_for_each_new_id(tmp_path):
+    library = pytest.importorskip("sentence_transformers")
+
+    tokenizer = replace(BASE, config=BASE.config | {"model_max_length": 128})
+    body = checkpoint("BertForMaskedLM", tmp_path / "body", tokenizer)
+    model = library.SparseEncoder(str(body))
+    model.encode("a")
+    model.save(str(tmp_path / "base"))
+    assert edit(tmp_path / "base", tmp_path / "cut")["sentence_transformers"] is True
+    cut = library.SparseEncoder(str(tmp_path / "cut"))
+    assert cut.get_embedding_dimension() == len(load_tokenizer(tmp_path / "cut"))

@@ -57,7 +57,7 @@ def test_only_models_that_count_positions_from_the_pad_id_fix_it():
 def test_tokens_that_are_only_suppressed_are_not_needed():
     model = {"eos_token_id": 2, "pad_token_id": -1, "bos_token_id": 99, "num_labels": 1}
     generation = {"eos_token_id": [2, 3], "suppress_tokens": [4], "bad_words_ids": [[4]]}
-    assert needed_tokens(model, generation, BASE) == {"a", "b"}
+    assert needed_tokens([model, generation], BASE, {}) == {"a", "b"}
 
 
 @pytest.mark.parametrize(

@@ -2,19 +2,26 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
+from huggingface_hub import ModelCard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.numpy import load_file, save_file
 
 from tiny_models import byte_tokenizer, edit_json, word_tokenizer
 from vocabsmith.checks.model_checks import model_id_check
+from vocabsmith.checks.row_check import new_rows_check
 from vocabsmith.checks.side_checks import side_checks
+from vocabsmith.config.entry import StepItem
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.weights import write_model
+from vocabsmith.report.card import write_card
 from vocabsmith.tokenizer.files import save_tokenizer
+from vocabsmith.tokenizer.front_end import AddedToken
+from vocabsmith.tokenizer.loading import load_tokenizer
 from vocabsmith.tokenizer.spelling import placeholder
 
 SIX = word_tokenizer("<unk> a b c d e")
@@ -40,11 +47,14 @@ def folder_of(path, size, tensors=None, generation=None, **config):
     return path
 
 
-def write(source, base, result):
+def write(source, base, result, **declared):
     target = source.with_name(f"{source.name}-edited")
-    facts = write_model(source, base, result, target, "the base")
-    check = model_id_check(source, target, base, result)
-    assert check.passed, check.detail
+    facts = write_model(source, base, result, target, "the base", declared=declared)
+    for check in (
+        model_id_check(source, target, base, result, declared),
+        next(side_checks(source, target, base, result, [], target, declared)),
+    ):
+        assert check.passed, check.detail
     return target, facts
 
 
@@ -101,7 +111,8 @@ def test_a_new_word_piece_is_spelt_with_pieces_that_continue_a_word(tmp_path):
     base = replace(base, model={**model, "max_input_chars_per_word": 100})
     result = base.with_tokens([*base.tokens, "ab", "##ab", "##z"])
     target, facts = write(folder_of(tmp_path, 6), base, result)
-    assert rows_in(target)[6:] == [3.5, 4.5, 2.5]
+    assert rows_in(target)[6:8] == [3.5, 4.5]
+    assert 0 < abs(rows_in(target)[8] - 2.5) < 1
     assert "cannot spell 1 of the new tokens" in facts["notes"][0]
 
 
@@ -150,21 +161,47 @@ def test_ids_follow_in_every_file_and_again_after_a_second_edit(tmp_path):
     assert rows_in(again) == [11, 10, 2, 0]
 
 
-def test_ids_in_other_parts_of_a_config_follow_or_are_reported(tmp_path):
+def test_ids_in_other_parts_of_a_config_follow_and_other_numbers_stay(tmp_path):
     parts = {
-        "eyes": {"image_token_id": 5, "insert_layer_id": 5, "pad_token_id": 4},
+        "eyes": {"image_token_id": 5, "insert_layer_id": 5, "max_tokens": 4},
         "voice": {"vocab_size": 9, "eos_token_id": 5},
     }
-    source = folder_of(tmp_path, 6, None, None, cursor_id=3, **parts)
+    source = folder_of(tmp_path, 6, None, None, resting_id=0, **parts)
     result = only(SIX, "<unk> e d")
     target, facts = write(source, SIX, result)
     assert json_in(target)["eyes"] == parts["eyes"] | {"image_token_id": 1}
-    assert json_in(target)["voice"] == parts["voice"]
-    cursor, pad = facts["notes"]
-    assert cursor.startswith("cursor_id in config.json still holds 3") and "'c' is gone" in cursor
-    assert pad.startswith("eyes.pad_token_id") and "'d' now has id 2" in pad
+    assert (json_in(target)["voice"], facts["notes"]) == (parts["voice"], [])
     edit_json(target / "config.json", eyes=parts["eyes"] | {"image_token_id": 2})
     assert "eyes.image_token_id" in model_id_check(source, target, SIX, result).detail
+
+
+UNFAMILIAR = {
+    "cursor_id": lambda i: {"cursor_id": i},
+    "stop_tokens": lambda i: {"stop_tokens": [i, 0]},
+    "yesTokenId": lambda i: {"yesTokenId": i},
+    "label_to_token": lambda i: {"label_to_token": {"good": i}},
+    "logit_bias": lambda i: {"logit_bias": {str(i): 2}},
+    "eyes.pad_token_id": lambda i: {"eyes": {"pad_token_id": i}},
+    "heads.0.token": lambda i: {"heads": [{"token": i}]},
+}
+
+
+@pytest.mark.parametrize(
+    "file", ["config.json", "generation_config.json", "processor_config.json", "1_Head/config.json"]
+)
+@pytest.mark.parametrize("name", UNFAMILIAR)
+def test_an_unfamiliar_id_field_stops_until_the_user_says_what_it_is(tmp_path, name, file):
+    source, result = folder_of(tmp_path, 6), only(SIX, "<unk> e d")
+    (source / "1_Head").mkdir()
+    (source / "modules.json").write_text('[{"path": "1_Head", "type": "library.models.Head"}]')
+    edit_json(source / file, **UNFAMILIAR[name](5))
+    with pytest.raises(VocabsmithError, match=f"{file} holds 5.*'e'.*id_fields: {{{name}: true}}"):
+        write(source, SIX, result)
+    for is_id, expected in ((True, 1), (False, 5)):
+        target, _ = write(source, SIX, result, **{name: is_id})
+        assert UNFAMILIAR[name](expected).items() <= json_in(target, file).items()
+    with pytest.raises(VocabsmithError, match="the token 'e', which the result does not have"):
+        write(source, SIX, only(SIX, "<unk> d"), **{name: True})
 
 
 def test_a_special_token_without_a_row(tmp_path):
@@ -177,30 +214,131 @@ def test_a_special_token_without_a_row(tmp_path):
     assert "'<fr>' lay past the base's vocab_size" in facts["notes"][0]
 
 
-def test_side_files_are_carried_unless_they_hold_the_old_ids(tmp_path):
+def with_files(folder, names, text="{}"):
+    for name in names:
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def test_only_what_a_loader_reads_and_the_licence_are_carried(tmp_path):
     source = folder_of(tmp_path, 10)
-    carried = ["USE_POLICY.md", "LICENSE", "spelling.json", "qformer_tokenizer/vocab.txt"]
-    left = ["vocab.txt", "modeling.py", "onnx/config.json", "tf_model.h5"]
-    noted = {"words.txt": "\n".join(TEN.tokens), "ids.json": json.dumps(TEN.ids)}
-    noted |= {"params.json": '{"vocab_size": 10}', "corpus.txt": "a " * 600_000}
-    files = dict.fromkeys(carried + left, '{"colour": "color"}') | noted
-    for name, text in (files | {"processor_config.json": '{"image_token_id": 9}'}).items():
-        (source / name).parent.mkdir(exist_ok=True)
-        (source / name).write_text(text)
+    carried = ["LICENSE", "LICENSE-MIT", "NOTICE.txt", "Notice", "USE_POLICY.md", "licence.md"]
+    carried += ["LICENSES/MIT.txt", "qformer_tokenizer/vocab.txt", "1_Pooling/config.json"]
+    left = ["train.txt", "notes.md", "args.json", "TODO", "license_plates.txt", "LICENSE_KEY"]
+    left += ["modeling.py", "1_Pooling/training_args.bin", "qformer_tokenizer/notes.txt", ".env"]
+    folders = ["2024_run/config.json", "my_processor/data.json", "checkpoint-5/model.safetensors"]
+    with_files(source, [*carried, *left, *folders, "vocab.txt", "onnx/config.json", "tf_model.h5"])
+    (source / "modules.json").write_text('[{"path": ""}, {"path": "1_Pooling"}]')
+    edit_json(source / "processor_config.json", image_token_id=9)
     result = only(TEN, "<unk> i")
     target, facts = write(source, TEN, result)
-    assert [name for name in files if (target / name).exists()] == carried
-    assert sorted(note.split()[0] for note in facts["notes"]) == sorted(noted)
+    made = ["README.md", "config.json", "model.safetensors", "modules.json"]
+    made += ["processor_config.json", "tokenizer.json", "tokenizer_config.json"]
+    found = [file.relative_to(target).as_posix() for file in target.rglob("*") if file.is_file()]
+    assert sorted(found) == sorted(carried + made)
+    listed = facts["notes"][0].partition(": ")[2].removesuffix(".").split(", ")
+    assert sorted(listed) == sorted([*left, "2024_run/", "my_processor/", "checkpoint-5/"])
     assert json_in(target, "processor_config.json") == {"image_token_id": 1}
 
     def verdict():
         return next(side_checks(source, target, TEN, result, [], target))
 
-    assert verdict().passed
     edit_json(target / "processor_config.json", image_token_id=0)
     assert verdict().detail == "processor_config.json does not say what it said."
     (target / "LICENSE").unlink()
     assert verdict().detail == "LICENSE is missing."
+    with_files(target, ["train.txt"])
+    assert verdict().detail == "No loader reads train.txt."
+
+
+def test_no_shared_file_has_a_credential_a_local_path_or_training_arguments(tmp_path):
+    private = {
+        "_name_or_path": "runs/SECRET",
+        "use_auth_token": "SECRET",
+        "note": "hf_" + "SECRET" * 6,
+        "teacher": {"source": "/home/SECRET/model", "width": 3},
+        "training_args": {"run": "SECRET"},
+        "cache_dir": "SECRET",
+    }
+    labels = {"id2label": {"0": "/people/person"}}
+    source = folder_of(tmp_path, 6, None, private, **private, **labels)
+    save_tokenizer(SIX, source)
+    for name in ("tokenizer_config.json", "processor_config.json"):
+        edit_json(source / name, **private)
+    metadata = {"format": "pt", "output_dir": "SECRET"}
+    save_file({EMBEDDINGS: table(6)}, source / "model.safetensors", metadata)
+    base = load_tokenizer(source)
+    target, facts = write(source, base, base)
+    assert [file.name for file in target.iterdir() if b"SECRET" in file.read_bytes()] == []
+    assert (labels | {"teacher": {"width": 3}}).items() <= json_in(target).items()
+    assert "use_auth_token in config.json" in facts["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("module", "files", "message"),
+    [
+        ({"path": "1_Dense"}, {"1_Dense/config.json": '{"in_features": 6}'}, "a place for each"),
+        ({"path": "1_Idf"}, {"1_Idf/tokenizer.json": "{}"}, "a vocabulary of its own"),
+        ({"type": "custom.Head"}, {"custom.py": ""}, "the repository's own code"),
+        ({"path": "head"}, {"head/config.json": "{}"}, "not named as"),
+        ({"path": 1}, {}, "not a list of modules"),
+    ],
+)
+def test_a_module_that_cannot_follow_is_refused(tmp_path, module, files, message):
+    source = folder_of(tmp_path, 6)
+    for name, text in (files | {"modules.json": json.dumps([module])}).items():
+        with_files(source, [name], text)
+    with pytest.raises(VocabsmithError, match=message):
+        write(source, SIX, only(SIX, "<unk> e d"))
+
+
+def test_the_card_has_every_licence_the_notice_and_the_tags(tmp_path):
+    source = folder_of(tmp_path, 6)
+    save_tokenizer(SIX, source)
+    with_files(source, ["NOTICE"], "Made from another model.")
+    stated = "license: [mit, other]\nlicense_name: house\ntags: [chemistry, onnx]"
+    with_files(source, ["README.md"], f"---\n{stated}\n---\nSECRET")
+    target, facts = write(source, SIX, SIX)
+    template = StepItem(special={"chat_template": "SECRET/chat.jinja"})
+    write_card(target / "README.md", "it", "it", [template], {"weights": facts})
+    card = ModelCard.load(target / "README.md")
+    assert (card.data.license, card.data.tags) == (["mit", "other"], ["chemistry", "vocabsmith"])
+    assert "licences, `mit` and `house`, apply" in card.text and "in `NOTICE`." in card.text
+    assert "SECRET" not in card.content
+
+
+def test_new_tokens_get_rows_of_their_own_in_half_precision_too(tmp_path):
+    base = replace(
+        word_tokenizer("<unk> < > _ a 0 1 2"), model={"type": "BPE", "unk_token": "<unk>"}
+    )
+    markers = [f"<a_{''.join(digits)}>" for digits in product("012", repeat=3)]
+    words = ["{", "}", "a{", "01", "10", "0011", "aa"]
+    added = (*base.added, *(AddedToken(marker, special=False) for marker in markers))
+    result = replace(base, tokens=(*base.tokens, *markers, *words), added=added)
+    old = np.random.default_rng(0).normal(size=(8, 64)).astype("f2")
+    source = folder_of(tmp_path, 8, {EMBEDDINGS: old})
+    target, _ = write(source, base, result)
+    rows = load_file(target / "model.safetensors")[EMBEDDINGS]
+    gaps = np.linalg.norm(rows[:, None] - rows[None], axis=2)[np.triu_indices(len(rows), 1)]
+    assert gaps.min() > 0.1 * np.linalg.norm(old, axis=1).mean()
+    assert np.linalg.norm(rows[-7:-4] - old[0], axis=1).min() > 0.5 * np.linalg.norm(old[0])
+    assert new_rows_check(source, target, base, result, is_tuned=False).passed
+
+    # A row depends on its token, not on its id.
+    write(source, base, result.with_tokens(result.tokens[::-1]))
+    assert np.array_equal(load_file(target / "model.safetensors")[EMBEDDINGS], rows[::-1])
+
+    write(source, base, result)
+    for wrong, problem in (
+        (rows[-2], "is another token's"),
+        (np.nan, "is not finite"),
+        (0, "is all zeros"),
+        (2 * rows[-1], "does not start from the mean"),
+    ):
+        damaged = rows.copy()
+        damaged[-1] = wrong
+        save_file({EMBEDDINGS: damaged}, target / "model.safetensors")
+        assert problem in new_rows_check(source, target, base, result, is_tuned=False).detail
 
 
 def test_an_id_left_to_the_class_is_written_out(tmp_path):

@@ -166,8 +166,9 @@ def test_the_model_follows(model, tmp_path):
     old, new = before.lm_head.weight, after.lm_head.weight
     assert torch.equal(new[: len(old)], old)
     pieces = AutoTokenizer.from_pretrained(model).encode("<|end|>")
-    assert torch.allclose(new[ids["<|end|>"]], old[pieces].mean(0), atol=1e-6)
-    assert torch.allclose(new[ids["[PAD]"]], old.mean(0), atol=1e-6)
+    spread = (old - old.mean(0)).norm(dim=1).mean()
+    for token, mean in (("<|end|>", old[pieces].mean(0)), ("[PAD]", old.mean(0))):
+        assert 0.1 < (new[ids[token]] - mean).norm() / spread < 0.4
     biased = {"sequence_bias": [[[ids["<|end|>"]], 100.0]], "max_new_tokens": 5}
     assert after.generate(torch.tensor([[0]]), **biased).tolist() == [[0, ids["<|end|>"]]]
 

@@ -200,3 +200,11 @@ def test_a_dropped_special_token_leaves_the_config():
     base = replace(base, config={"additional_special_tokens": ["<x>", "<y>"]})
     result = subsetted(base, drop_tokens=["<x>"]).tokenizer
     assert result.config["additional_special_tokens"] == ["<y>"]
+
+
+def test_what_goes_with_a_dropped_token_is_named():
+    base = bpe("c a t s ca cat cats", "c+a ca+t cat+s")
+    assert subsetted(base, drop_tokens=["ca"]).notes == [
+        "These went too, as they are built from drop_tokens: 'cat', 'cats'."
+    ]
+    assert subsetted(base, drop_tokens=["cats"]).notes == []

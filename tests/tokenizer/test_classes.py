@@ -1,10 +1,9 @@
-"""What a base could do through transformers, its result can, or a note says what was lost."""
+"""What a base could do through transformers, its result can, or the run stops."""
 
 import json
 
 import pytest
 import transformers
-import yaml
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
@@ -70,27 +69,84 @@ def test_a_class_that_would_split_otherwise_is_left_with_a_note(tmp_path):
     assert config["tokenizer_class"] == "PreTrainedTokenizerFast"
 
 
-def test_a_reordered_mbart_is_told_which_pins_keep_its_languages(tmp_path):
-    small, first = small_tokenizer("unigram"), ["<s>", "<pad>", "</s>", "<unk>"]
-    pieces = [(token, small.scores[token]) for token in dict.fromkeys([*first, *small.tokens])]
-    transformers.MBartTokenizer(vocab=pieces).save_pretrained(tmp_path / "base")
-    base = vocabsmith.load(tmp_path / "base")
-    with pytest.warns(match="To keep the class, try") as notes:
-        base.reorder(TEXTS).save(tmp_path / "moved")
-    advice = next(text for note in notes if (text := str(note.message).partition(", try ")[2]))
-    base.reorder(TEXTS, **yaml.safe_load(advice.rstrip("."))["reorder"]).save(tmp_path / "pinned")
-    pinned = AutoTokenizer.from_pretrained(tmp_path / "pinned", src_lang="de_DE")
-    assert pinned.convert_ids_to_tokens(pinned("")["input_ids"]) == ["</s>", "de_DE"]
+@pytest.mark.parametrize("name", ["MBartTokenizer", "MBart50Tokenizer", "NllbTokenizer"])
+def test_a_reordered_translator_still_switches_languages(name, tmp_path):
+    small = small_tokenizer("fallback-split" if name == "NllbTokenizer" else "unigram")
+    tokens = dict.fromkeys(["<s>", "<pad>", "</s>", "<unk>", *small.tokens])
+    if name == "NllbTokenizer":
+        language, given = "deu_Latn", {"merges": list(small.merges)}
+        given["vocab"] = {token: i for i, token in enumerate(tokens)}
+    else:
+        pieces = [(token, small.scores.get(token, 0.0)) for token in (*tokens, "de_DE", "en_XX")]
+        language, given = "de_DE", {"vocab": pieces}
+    getattr(transformers, name)(**given).save_pretrained(tmp_path / "base")
+    edited(tmp_path / "base", tmp_path / "result")
+    before, after = (
+        AutoTokenizer.from_pretrained(tmp_path / folder, src_lang=language)
+        for folder in ("base", "result")
+    )
+    framed = [one.convert_ids_to_tokens(one("猫")["input_ids"]) for one in (before, after)]
+    assert framed[0] == framed[1] and {language, "<unk>"} <= set(framed[1])
 
 
 @pytest.mark.slow
-def test_whisper_keeps_its_class_only_while_its_arithmetic_holds(tmp_path):
+def test_whisper_keeps_its_languages_and_timestamps_or_the_step_stops(tmp_path):
     base = vocabsmith.load(real_folder("whisper"))
-    base.subset(TEXTS, size=3000).save(tmp_path / "cut")
-    cut = AutoTokenizer.from_pretrained(tmp_path / "cut", language="french", task="transcribe")
-    assert cut.convert_ids_to_tokens(cut("")["input_ids"])[1:3] == ["<|fr|>", "<|transcribe|>"]
-    with pytest.warns(match="WhisperTokenizer would not load"):
-        base.reorder(TEXTS, pin={"<|fr|>": 0}).save(tmp_path / "moved")
+    said = "<|0.00|> the pizzeria<|12.34|>"
+    for name, draft in {
+        "cut": base.subset(TEXTS, size=3000).reorder(TEXTS),
+        "trained": base.train(TEXTS, size=2500).special(rename={"<|startoflm|>": "<|own|>"}),
+    }.items():
+        draft.save(tmp_path / name)
+        loaded = AutoTokenizer.from_pretrained(tmp_path / name, language="french", task="translate")
+        ids = loaded(said)["input_ids"]
+        assert loaded.convert_ids_to_tokens(ids)[1:3] == ["<|fr|>", "<|translate|>"]
+        assert loaded.decode(ids, skip_special_tokens=True) == " the pizzeria"
+        assert loaded.decode(ids, skip_special_tokens=True, decode_with_timestamps=True) == said
+    for edit, message in (
+        (lambda: base.extend(words="pizzeria"), "for a timestamp.*Use train"),
+        (lambda: base.special(markers=["<laugh>"]), "for a timestamp.*Use rename"),
+        (lambda: base.reorder(TEXTS, pin={"<|fr|>": 0}), "Remove that pin"),
+        (lambda: base.subset(drop_tokens=["<|1.00|>"]), "the model computes with its id"),
+    ):
+        with pytest.raises(vocabsmith.VocabsmithError, match=message):
+            edit()
+
+
+def test_clips_end_of_text_stays_the_highest_id(tmp_path):
+    small = small_tokenizer("byte-level")
+    save_tokenizer(small.with_tokens(sorted(small.tokens, key="</s>".__eq__)), tmp_path)
+    edit_json(tmp_path / "config.json", model_type="clip", text_config={"eos_token_id": 2})
+    base = vocabsmith.load(tmp_path)
+    assert base.reorder(["a b </s></s>"]).id_map[-1] == len(small) - 1
+    with pytest.raises(vocabsmith.VocabsmithError, match="by its highest id"):
+        base.extend(words="pizzeria")
+
+
+PROMPT = "Qz translate the Python object:"
+
+
+@pytest.mark.parametrize(
+    ("file", "content"),
+    [
+        ("config.json", {"task_specific_params": {"a": {"prefix": PROMPT}}}),
+        ("generation_config.json", {"stop_strings": [PROMPT]}),
+        ("config_sentence_transformers.json", {"prompts": {"query": PROMPT}}),
+        ("processor_config.json", {"chat_template": PROMPT + "{{ messages[0].content }}"}),
+        ("chat_template.json", {"chat_template": PROMPT + "{{ messages[0].content }}"}),
+        ("tokenizer_config.json", {"default_system_prompt": PROMPT}),
+    ],
+    ids=lambda given: given if isinstance(given, str) else "",
+)
+def test_a_fixed_prompt_keeps_its_tokens_wherever_it_is_stored(chatting, file, content, tmp_path):
+    def tokens(name):
+        vocabsmith.load(chatting).subset(["a b"], size=330).save(tmp_path / name)
+        return Tokenizer.from_file(str(tmp_path / name / "tokenizer.json")).encode(PROMPT).tokens
+
+    whole = Tokenizer.from_file(str(chatting / "tokenizer.json")).encode(PROMPT).tokens
+    assert tokens("unprotected") != whole
+    edit_json(chatting / file, **content)
+    assert tokens("protected") == whole
 
 
 @pytest.mark.parametrize("name", ["CohereTokenizer", "Siglip2Tokenizer"])
@@ -117,6 +173,12 @@ def test_every_setting_without_an_id_is_carried(chatting, tmp_path):
     assert result.init_kwargs["house_style"] == {"a": [1]}
     assert "image_token_id" not in result.init_kwargs
     assert "chat prompts" in checks["abilities"].detail
+
+
+def test_an_unfamiliar_id_in_the_tokenizers_own_config_stops_the_step(chatting):
+    edit_json(chatting / "tokenizer_config.json", stop_ids=[300])
+    with pytest.raises(vocabsmith.VocabsmithError, match=r"id_fields: \{stop_ids: true"):
+        vocabsmith.load(chatting).reorder(TEXTS)
 
 
 @pytest.mark.parametrize(

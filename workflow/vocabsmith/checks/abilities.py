@@ -1,15 +1,17 @@
-"""What the base could do as its users load it, the result can; or a note says what was lost."""
+"""What the base could do as its users load it, the result can."""
 
 from collections.abc import Set
 from pathlib import Path
 from typing import Any
 
+from vocabsmith.checks.acceptance import way_out
 from vocabsmith.checks.check import Check, ReportPart
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.tokenizer.chat import sample_conversations
 from vocabsmith.tokenizer.files import CONFIG_FILE, read_configs, tokenizer_files
 from vocabsmith.tokenizer.named_classes import load_as, own_methods
 from vocabsmith.tokenizer.own_class import language_modes
+from vocabsmith.tokenizer.private import private_names, private_note, shareable
 from vocabsmith.tokenizer.roles import (
     CLASS_SETTINGS,
     NOT_CARRIED,
@@ -20,7 +22,9 @@ from vocabsmith.tokenizer.roles import (
 from vocabsmith.tokenizer.split_files import names_class
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
-_NAME = "abilities"
+_NAME, _CLASS_KEPT = "abilities", "class_kept"
+# A class with one of these encodes or decodes otherwise than the generic one.
+_CODING_METHODS = ("__call__", "_encode_plus", "decode", "_decode", "set_src_lang_special_tokens")
 _SETTINGS = (
     *CLASS_SETTINGS,
     *("model_max_length", "split_special_tokens", "response_template", "chat_control_tokens"),
@@ -52,7 +56,7 @@ def compare_abilities(
         before = load_as("AutoTokenizer", original)
     except Exception as error:
         reason = f"AutoTokenizer does not load the base here ({type(error).__name__})."
-        return ReportPart([Check.not_run(_NAME, reason)])
+        return ReportPart([Check.not_run(_NAME, reason), *_lost_code(stated)])
     try:
         after = load_as("AutoTokenizer", folder)
     except Exception as error:
@@ -71,16 +75,30 @@ def compare_abilities(
     old |= carried
     written = read_json(folder / CONFIG_FILE)
     new |= {name: written.get(name) for name in carried}
-    notes = [*_lost_methods(before, after), *_lost_code(stated)]
+    lost = _lost_class(before, after)
+    checks, notes = lost.checks or _lost_code(stated), lost.notes
+    if private := [name for name in private_names(stated) if not NOT_CARRIED.fullmatch(name)]:
+        notes.append(private_note([f"{name[:100]} in {CONFIG_FILE}" for name in private]))
     for name, value in old.items():
-        if new.get(name) != value:
+        if not _is_same(value, new.get(name), before, result):
             detail = f"{name} was {_short(value)} in the base, and is {_short(new.get(name))}."
-            return ReportPart([Check.failure(_NAME, len(old), detail)], notes)
+            return ReportPart([Check.failure(_NAME, len(old), detail), *checks], notes)
     kinds = ["settings", "roles"]
     kinds += ["chat prompts"] * any(name.startswith("the prompt") for name in old)
     kinds += ["language switching"] * any("=" in name for name in old)
     claim = f"Through AutoTokenizer, these are as in the base: {', '.join(kinds)}."
-    return ReportPart([Check.success(_NAME, len(old), claim)], notes)
+    return ReportPart([Check.success(_NAME, len(old), claim), *checks], notes)
+
+
+def _is_same(old: Any, new: Any, before: Any, result: Tokenizer) -> bool:
+    """Two numbers are the same too if they are one token's old and new id."""
+    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+        old, new = list(old.values()), [new[key] for key in old]
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return all(_is_same(*pair, before, result) for pair in zip(old, new, strict=True))
+    if type(old) is type(new) is int and old != new and 0 <= old < len(before):
+        return bool(result.ids.get(before.convert_ids_to_tokens(old)) == new)
+    return bool(old == new)
 
 
 def _abilities(loaded: Any, result: Tokenizer, skipped: Set[str]) -> Json:
@@ -98,7 +116,7 @@ def _carried_settings(stated: Json, asked: Set[str]) -> Json:
     """Every other setting that the base's config states, whether or not it is a familiar one."""
     return {
         name: value
-        for name, value in stated.items()
+        for name, value in shareable(stated).items()
         if value not in (None, [], "")
         and not (name in asked or name in _COMPARED_OTHERWISE or name.endswith("_token"))
         and not NOT_CARRIED.fullmatch(name)
@@ -129,35 +147,31 @@ def rendered_prompts(loaded: Any) -> dict[str, str]:
     return prompts
 
 
-def _lost_methods(before: Any, after: Any) -> list[str]:
+def _lost_class(before: Any, after: Any) -> ReportPart:
+    """It fails if texts would get other ids, or ids other text. Mere helpers get a note."""
     name, methods = type(before).__name__, own_methods(type(before))
     if type(before) is type(after) or name in PLAIN_CLASSES or not methods:
-        return []
+        return ReportPart()
     switches = hasattr(before, "src_lang") or hasattr(before, "set_prefix_tokens")
-    lost = "language switching" if switches else ", ".join(methods[:3])
-    return [
+    detail = (
         f"{name} would not load the result as it is saved, so it has the generic class, which "
-        f"lacks that class's {lost}."
-        + " Every text now gets the same language: put in another's token yourself." * switches
-        + _pin_advice(before, after)
-    ]
+        f"lacks that class's {'language switching' if switches else ', '.join(methods[:3])}."
+    )
+    if not switches and set(methods).isdisjoint(_CODING_METHODS):
+        return ReportPart(notes=[detail])
+    detail += way_out(_CLASS_KEPT, "you can do without that")
+    return ReportPart([Check.failure(_CLASS_KEPT, 1, detail)])
 
 
-def _pin_advice(before: Any, after: Any) -> str:
-    """mBART's classes take fairseq's first four ids for granted."""
-    first = before.convert_ids_to_tokens(list(range(min(4, len(before)))))
-    is_fairseq = first == ["<s>", "<pad>", "</s>", "<unk>"]
-    if not is_fairseq or after.convert_tokens_to_ids(first) == [0, 1, 2, 3]:
-        return ""
-    return " To keep the class, try reorder: {pin: {<s>: 0, <pad>: 1, </s>: 2, <unk>: 3}}."
-
-
-def _lost_code(stated: Json) -> list[str]:
-    note = (
+def _lost_code(stated: Json) -> list[Check]:
+    detail = (
         f"The base's {CONFIG_FILE} names code of its own (auto_map), which vocabsmith never runs. "
         "The result has only what tokenizer.json describes."
-    )
-    return [note] if stated.get("auto_map") else []
+    ) + way_out(_CLASS_KEPT, "that is enough")
+    named = stated.get("auto_map")
+    # A processor's code is often named here too.
+    is_own = isinstance(named, list) or "AutoTokenizer" in (named or ())
+    return [Check.failure(_CLASS_KEPT, 1, detail)] if is_own else []
 
 
 def _short(value: Any) -> str:

@@ -11,6 +11,7 @@ from vocabsmith.conversion.convert import split_label
 from vocabsmith.conversion.sources import Split, dataset_splits
 from vocabsmith.corpus.documents import id_sample
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.model.id_fields import Declared
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -19,7 +20,9 @@ _ROWS_PER_SPLIT = 200
 _LOSSY = "have words that the result replaces or does not know."
 
 
-def dataset_check(source: Path, target: Path, base: Tokenizer, result: Tokenizer) -> Check:
+def dataset_check(
+    source: Path, target: Path, base: Tokenizer, result: Tokenizer, declared: Declared | None = None
+) -> Check:
     """Rows spread over each split decode to the same text, with their columns still aligned."""
     before, after = _Reader(base), _Reader(result)
     samples = lossy = 0
@@ -33,12 +36,18 @@ def dataset_check(source: Path, target: Path, base: Tokenizer, result: Tokenizer
                 return Check.failure(
                     _NAME, samples, f"Not all {count:,} rows of {label} are there."
                 )
-            sequences = token_columns(split, base, label).sequences
-            names = [name for sequence in sequences for name in sequence.per_token]
+            layout = token_columns(split, base, label, declared)
+            sequences, singles = layout.sequences, layout.single_ids
+            names = [*(name for sequence in sequences for name in sequence.per_token), *singles]
             step = count // _ROWS_PER_SPLIT + 1
             pairs = zip(_rows(split, names, step), _rows(twin, names, step), strict=True)
             for position, (old, new) in enumerate(pairs):
                 verdicts = [_compare(old, new, each, before, after) for each in sequences]
+                verdicts += [
+                    f"{name} names another token"
+                    for name in singles
+                    if before.token(old[name]) != after.token(new[name])
+                ]
                 if problem := next(filter(None, verdicts), None):
                     detail = f"In row {position * step:,} of {label}, {problem}."
                     example = before.text(before.ids(old, sequences[0], sequences[0].ids))[:200]
@@ -55,12 +64,12 @@ def dataset_check(source: Path, target: Path, base: Tokenizer, result: Tokenizer
     return Check.success(_NAME, samples, detail)
 
 
-def first_ids(source: Path, base: Tokenizer) -> list[list[int]]:
+def first_ids(source: Path, base: Tokenizer, declared: Declared) -> list[list[int]]:
     """Some of the dataset's ids, to tell whose they are."""
     rows = (
         _flat(row[name])
         for split in dataset_splits(source)
-        for name in token_columns(split, base, split_label(source, split)).id_columns[:1]
+        for name in token_columns(split, base, split_label(source, split), declared).id_columns[:1]
         for row in _rows(split, [name], 1)
     )
     return id_sample((i for i in row if i is not None and i >= 0) for row in rows)
@@ -76,6 +85,11 @@ class _Reader:
         ids, mask = _flat(row[name]), sequence.attention_mask
         attended = _flat(row[mask]) if mask else [token_id != self._pad_id for token_id in ids]
         return [i for i, on in zip(ids, attended, strict=False) if on and i is not None and i >= 0]
+
+    def token(self, value: int | None) -> str | int | None:
+        """A value that is no id, such as -100, stands for itself."""
+        is_id = value is not None and 0 <= value < len(self.tokenizer)
+        return self.tokenizer.tokens[value] if value is not None and is_id else value
 
     def text(self, ids: list[int]) -> str:
         return self.encoder.decode([ids])[0]

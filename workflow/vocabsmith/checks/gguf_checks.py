@@ -7,7 +7,7 @@ import numpy as np
 
 from vocabsmith.checks.check import Check
 from vocabsmith.jsonfiles import Json
-from vocabsmith.model.pieces import new_token_pieces
+from vocabsmith.model.rows import RowPlan
 from vocabsmith.runtimes.llama_cpp import program, tables, vocabulary
 from vocabsmith.runtimes.llama_cpp.editing import STOP_KEYS
 from vocabsmith.runtimes.llama_cpp.gguf_file import Gguf, Tensor
@@ -142,15 +142,13 @@ def _table_fault(
             else is_near(tables.values_of(ours, new.type), tables.values_of(theirs, old.type))
         ):
             return "does not have the source's rows for the surviving tokens"
-    pieces = {
-        i: [p for p in found if p < len(before)]
-        for i, found in new_token_pieces(base, result).items()
-    }
-    tuned = model.rows(tables.SIDES[new.name], pieces) if model else {}
-    for row, found in pieces.items():
+    plan = RowPlan.of(base, result, len(before), "the source")
+    starts = tables.starts_in(before, old.type, plan)
+    tuned = model.rows(tables.SIDES[new.name], plan.pieces) if model else {}
+    for row in plan.pieces:
         values = tables.values_of(after[row : row + 1], new.type)[0]
-        mean = tables.values_of(before[found], old.type).mean(axis=0) if found else values
-        if not (np.isfinite(values).all() and is_near(values, tuned.get(row, mean))):
+        expected = tuned[row] if row in tuned else starts(row)
+        if not (np.isfinite(values).all() and is_near(values, expected)):
             return f"has a wrong row for the new token {result.readable_at(row)!r}"
     return None
 

@@ -1,7 +1,7 @@
 """Whether stored ids are the base's, judged by whether they encode back to themselves.
 
-That alone proves nothing. Ids that were tokenized word by word, or with dropout, are the base's
-and fit it worse than some foreign ones do. So only another tokenizer that fits is a failure.
+Ids that were tokenized word by word, or with dropout, are the base's and fit it worse than some
+foreign ones do. So the user may accept a failure.
 """
 
 from collections import Counter
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import chain, groupby
 from pathlib import Path
 
+from vocabsmith.checks.acceptance import way_out
 from vocabsmith.checks.check import Check, ReportPart
 from vocabsmith.checks.findings import decoder_faults
 from vocabsmith.corpus.documents import PADDING_RUN
@@ -17,6 +18,7 @@ from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.loading import reload_tokenizer
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
+_NAME = "ids_match_base"
 _WINDOW = 128
 # A row may be cut inside a word or a character, so tokens this near an edge are not judged.
 _EDGE = 2
@@ -42,7 +44,7 @@ def id_origin(
     """`earlier` has the tokenizers that the base was made from, by name, the latest last."""
     if not rows or any(decoder_faults(base)):
         return ReportPart()
-    own, used, notes = _fit(base, rows), set(chain.from_iterable(rows)), []
+    own, used, doubts = _fit(base, rows), set(chain.from_iterable(rows)), []
     is_suspect = own.changed >= _LEAST_EVIDENCE
     for name, folder in reversed(list(earlier.items())):
         other = reload_tokenizer(folder)
@@ -63,19 +65,24 @@ def id_origin(
                 f"{own.share:.1%} of {own.judged:,} do not encode back to themselves, against "
                 f"{fit.share:.1%} under {name}. {fix}"
             )
-            return ReportPart([Check.failure("ids_match_base", own.judged, detail)])
+            return _failure(own, detail)
         if fit.share <= own.share:
-            notes.append(
+            doubts.append(
                 f"{label} was read as the base's ids, but could as well hold those of {name}, "
-                f"which mean other text. If it does, the result is wrong. {fix}"
+                f"which mean other text. {fix}"
             )
-    if not notes and is_suspect and own.share > _MOST_CHANGED:
-        notes.append(
+    if is_suspect and own.share > _MOST_CHANGED:
+        doubts.append(
             f"{label} may hold another tokenizer's ids: {own.share:.1%} of {own.judged:,} do not "
-            "encode back to themselves. Use the base that made them. If this base did, with "
-            "dropout, in small pieces or before it was extended, all is well."
+            "encode back to themselves. Use the base that made them. This base's own ids do that "
+            "only if it made them with dropout, in small pieces or before it was extended."
         )
-    return ReportPart(notes=notes[:1])
+    return _failure(own, doubts[0]) if doubts else ReportPart()
+
+
+def _failure(fit: _Fit, detail: str) -> ReportPart:
+    detail += way_out(_NAME, "they are this base's ids")
+    return ReportPart([Check.failure(_NAME, max(fit.judged, 1), detail)])
 
 
 def _fit(tokenizer: Tokenizer, rows: Sequence[Sequence[int]]) -> _Fit:

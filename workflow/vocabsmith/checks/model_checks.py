@@ -16,7 +16,7 @@ from vocabsmith.checks.side_checks import side_checks
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.checkpoint import Checkpoint
 from vocabsmith.model.configs import Configs
-from vocabsmith.model.id_fields import IdField
+from vocabsmith.model.id_fields import Declared, IdField
 from vocabsmith.model.loading import (
     INSTALL_TORCH,
     context_length,
@@ -49,6 +49,7 @@ def model_folder_checks(
     *,
     is_tuned: bool = False,
     untuned: Path | None = None,
+    declared: Declared | None = None,
 ) -> list[Check]:
     """`untuned` is the model before `tune: model`. Only that one still computes as the base."""
     texts = [*leading_texts(held_out, _RELOADED_CHARACTERS), *AWKWARD_TEXTS]
@@ -59,20 +60,23 @@ def model_folder_checks(
         logits = replace(logits, detail=f"Before tune: model. {logits.detail}")
     return [
         reload_check(model, result, encoder, texts, "reload_beside_model"),
-        model_id_check(source, model, base, result),
+        model_id_check(source, model, base, result, declared),
         *filter(None, [role_check(source, model, base, result)]),
         *filter(None, [new_rows_check(source, exact, base, result, is_tuned=has_tuned_rows)]),
         logits,
         *([tuned_model_check(untuned, model)] if untuned else []),
-        *side_checks(source, model, base, result, texts, exact),
+        *side_checks(source, model, base, result, texts, exact, declared),
     ]
 
 
-def model_id_check(source: Path, model: Path, base: Tokenizer, result: Tokenizer) -> Check:
+def model_id_check(
+    source: Path, model: Path, base: Tokenizer, result: Tokenizer, declared: Declared | None = None
+) -> Check:
     """Every id in the configs names the token that it named before, and every token has a row."""
     name = "model_ids"
     try:
-        before, after = Configs.read(source, "the base"), Configs.read(model, "the result")
+        before = Configs.read(source, "the base", declared)
+        after = Configs.read(model, "the result", declared)
         rows = after.rows("the result")
         find_tables(Checkpoint.open(model, "the result").tensors, after.model, rows, "the result")
     except VocabsmithError as error:
@@ -112,16 +116,14 @@ def model_id_check(source: Path, model: Path, base: Tokenizer, result: Tokenizer
             )
             return Check.failure(name, samples, detail)
     for (file, key), field in written.items():
-        if (stray := max((i for entry in field.entries for i in entry), default=0)) >= rows:
+        if (stray := max(field.ids, default=0)) >= rows:
             known = {(f, old.name): old.value for f, old in before.fields()}
             if known.get((file, key)) != field.value or stray < base_rows:
                 return Check.failure(
                     name, samples, f"{key} in {file} is {stray}, past the last row."
                 )
     covered = "the tokenizer" if rows >= len(result) else "each token that had one"
-    detail = (
-        f"Every known id field in the configs names its old token; {rows:,} rows cover {covered}."
-    )
+    detail = f"Every id field in the configs names its old token; {rows:,} rows cover {covered}."
     return Check.success(name, samples, detail)
 
 

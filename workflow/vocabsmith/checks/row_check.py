@@ -1,9 +1,14 @@
 """The checks of weights that are not the base's: new rows, and a tuned model."""
 
 import filecmp
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 from vocabsmith.checks.check import Check
 from vocabsmith.errors import VocabsmithError
@@ -11,6 +16,8 @@ from vocabsmith.model.checkpoint import FLOAT_TYPES, Checkpoint, Tensor
 from vocabsmith.model.files import CONFIG
 from vocabsmith.model.folder import ModelFolder
 from vocabsmith.model.pieces import new_token_pieces
+from vocabsmith.model.rows import RowPlan
+from vocabsmith.model.tables import Table
 from vocabsmith.tokenizer.faults import and_more
 from vocabsmith.tokenizer.respelling import marks_spaces
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -19,41 +26,49 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 def new_rows_check(
     source: Path, model: Path, base: Tokenizer, result: Tokenizer, *, is_tuned: bool
 ) -> Check | None:
-    """Every new row is finite and, unless it was tuned, the mean of its pieces' rows."""
+    """Every new row is finite and no other token's. Unless it was tuned, it is as planned."""
     name, pieces = "new_rows", new_token_pieces(base, result)
     if not pieces:
         return None
     if token := _misspelt(base, result, pieces):
         return Check.failure(name, len(pieces), f"The pieces of {token!r} do not spell it.", token)
     try:
-        before, after = ModelFolder(source).tables, ModelFolder(model).tables
+        before, after = ModelFolder(source), ModelFolder(model).tables
+        plan = RowPlan.of(base, result, before.configs.rows("the base"), "the base")
     except VocabsmithError as error:
-        return Check.not_run(name, str(error))
+        return Check.failure(name, len(pieces), str(error))
     for table_name, table in after.items():
-        rows = table.read()[list(pieces)].astype(np.float64)
-        is_wrong, problem = ~np.isfinite(rows).all(axis=1), "is not finite"
-        if not is_wrong.any() and is_tuned and table.is_input:
-            is_wrong, problem = ~rows.any(axis=1), "is all zeros"
-        elif not (is_wrong.any() or is_tuned):
-            old = before[table_name].read()
-            known = [[piece for piece in found if piece < len(old)] for found in pieces.values()]
-            centre = None if all(known) else old.mean(axis=0, dtype=np.float64)
-            means = np.array(
-                [old[ids].astype(np.float64).mean(axis=0) if ids else centre for ids in known]
-            )
-            # Half precision keeps only two or three digits.
-            is_wrong = ~np.isclose(rows, means, rtol=1e-2, atol=1e-7).all(axis=1)
-            problem = "is not the mean of its pieces' rows"
-        if is_wrong.any():
-            token = result.readable_at(list(pieces)[is_wrong.argmax()])
-            detail = (
-                f"In {table_name}, the row of {token!r} {problem}{and_more(is_wrong.sum() - 1)}."
-            )
-            return Check.failure(name, len(pieces), detail, token)
-    start = (
-        "no embedding is zero" if is_tuned else "is the mean of its pieces' rows, or of all rows"
-    )
-    return Check.success(name, len(pieces), f"Each new row is finite, and {start}.")
+        old = None if is_tuned else before.tables[table_name]
+        for problem, is_wrong in _row_faults(table, old, plan):
+            if is_wrong.any():
+                token = result.readable_at(list(pieces)[is_wrong.argmax()])
+                detail = f"the row of {token!r} {problem}{and_more(is_wrong.sum() - 1)}"
+                return Check.failure(name, len(pieces), f"In {table_name}, {detail}.", token)
+    start = "no embedding is zero" if is_tuned else "starts from the mean of its pieces' rows"
+    claim = f"Each new row is finite, and {start}. No new token has another's embedding."
+    return Check.success(name, len(pieces), claim)
+
+
+def _row_faults(
+    table: Table, old: Table | None, plan: RowPlan
+) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+    """Each fault, with whether each new row has it. There is no `old` for a tuned table."""
+    values = table.read()
+    rows = values[list(plan.pieces)].astype(np.float64)
+    yield "is not finite", ~np.isfinite(rows).all(axis=1)
+    if table.is_input:
+        hashes = [xxh3_64_intdigest(row.tobytes()) for row in values]
+        uses = Counter(hashes)
+        yield "is another token's", np.array([uses[hashes[i]] > 1 for i in plan.pieces])
+        yield "is all zeros", ~rows.any(axis=1)
+    if old:
+        del values
+        stored = old.read()
+        centre = cache(partial(stored.mean, axis=0, dtype=np.float64))
+        starts = np.array([plan.start(i, stored.__getitem__, centre) for i in plan.pieces])
+        # Half precision keeps only two or three digits.
+        is_near = np.isclose(rows, starts, rtol=1e-2, atol=1e-7).all(axis=1)
+        yield "does not start from the mean of its pieces' rows", ~is_near
 
 
 def tuned_model_check(untuned: Path, model: Path) -> Check:

@@ -1,6 +1,6 @@
 """Settings of one tokenizer: its base, its chain of steps and its outputs."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -71,6 +71,10 @@ class Checks(Section):
     max_unknown_rate: Annotated[float, Field(ge=0, le=1)] = 0.5
     """For a base without byte tokens: the share of the training text that may be unknown to it.
     Above that, `subset` and `reorder` fail, because their counts mean little."""
+    accept: list[Literal["class_kept", "ids_match_base"]] = []
+    """Checks whose failure you accept, so that it is only a note. `class_kept`: the result may
+    lack what the base's transformers class does. `ids_match_base`: stored ids are the base's,
+    though they do not encode back to themselves."""
 
 
 class Entry(Section):
@@ -96,6 +100,9 @@ class Entry(Section):
     convert: dict[str, Text] = {}
     """Datasets that were tokenized with the base, as `save_to_disk` folders or Parquet. Each is
     rewritten to the new ids, and saved under the name that you give it."""
+    id_fields: dict[Text, bool] = {}
+    """Whether a field in the base's configs, or a column under `convert`, holds token ids, as in
+    `{cursor_id: true, speaker_id: false}`. The run asks for this where it cannot tell."""
     calibrate: Calibrate | None = None
     """Tune the new rows, or the whole model, on the corpus. Needs `weights` and torch."""
     evaluate: Evaluate | None = None
@@ -153,7 +160,7 @@ class Entry(Section):
     @model_validator(mode="after")
     def _check_outputs(self) -> Self:
         if self.base is None and (
-            stray := self.given("weights", "convert", "revision", "tiktoken")
+            stray := self.given("weights", "convert", "id_fields", "revision", "tiktoken")
         ):
             raise ValueError(f"{stray[0]} needs a base. Give one, or remove {stray[0]}.")
         for name in self.given("calibrate", "evaluate"):

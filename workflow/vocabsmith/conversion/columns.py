@@ -11,8 +11,10 @@ import pyarrow as pa
 from vocabsmith.conversion.batches import read_batches
 from vocabsmith.conversion.labels import Labels, label_kind
 from vocabsmith.conversion.lists import integers, is_flat_list, is_list, leaf_type, leaves, lengths
+from vocabsmith.conversion.other_columns import ONE_ID, doubtful_columns
 from vocabsmith.conversion.sources import Split
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.model.id_fields import Declared
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _IDS = re.compile(
@@ -53,41 +55,67 @@ class Sequence:
 class TokenColumns:
     sequences: list[Sequence]
     notes: list[str]
+    single_ids: list[str] = field(default_factory=list)
+    """Columns of one token id a row."""
+    doubtful: list[str] = field(default_factory=list)
+    """Columns that could hold token ids, and of which the user has not said."""
 
     @property
     def id_columns(self) -> list[str]:
         return [name for each in self.sequences for name in (each.ids, *each.copies)]
 
 
-def token_columns(split: Split, base: Tokenizer, label: str) -> TokenColumns:
-    """Judged by the columns' names and by the first rows."""
+def token_columns(
+    split: Split, base: Tokenizer, label: str, declared: Declared | None = None
+) -> TokenColumns:
+    """Judged by the columns' names and by the first rows, unless the user has said."""
     columns, features = _first_rows(split, label)
+    said = declared or {}
     numbers = [n for n, c in columns.items() if is_list(c.type) and _has_integers(c.type)]
-    inputs = [name for name in numbers if _IDS.fullmatch(name)]
-    inputs = inputs or [name for name in numbers if name in ("ids", "tokens")]
+    inputs = [name for name in numbers if _IDS.fullmatch(name) and said.get(name, True)]
+    inputs = inputs or [n for n in numbers if n in ("ids", "tokens") and said.get(n, True)]
+    # Declared labels may still repeat the inputs.
+    inputs += [n for n in numbers if said.get(n) and n not in inputs and not _LABELS.fullmatch(n)]
     if not inputs:
         raise VocabsmithError(
-            f"{label} has no column of token ids; its columns are {', '.join(columns)}. "
-            "Name that column input_ids, and store it as lists of integers."
+            f"{label} has no column of token ids; its columns are {', '.join(columns)[:500]}. "
+            "Store them as lists of integers, and name the column input_ids or in id_fields."
         )
     sequences = [Sequence(name) for name in inputs]
     layout, placed = TokenColumns(sequences, []), set(inputs)
     for name in numbers:
         if name not in placed and _LABELS.fullmatch(name) and not _FOLLOWS_TEXT.fullmatch(name):
             owner = _owner(name, [each for each in sequences if each.ids in inputs], columns)
-            _place_labels(
-                name, owner, layout, columns, "ClassLabel" in features.get(name, ""), base, label
-            )
+            holds_ids = False if "ClassLabel" in features.get(name, "") else said.get(name)
+            _place_labels(name, owner, layout, columns, holds_ids, base, label)
             placed.add(name)
     for name, column in columns.items():
-        if name not in placed:
-            _place_other(name, column, layout, columns)
+        if name in placed:
+            continue
+        if pa.types.is_integer(column.type) and said.get(name, bool(ONE_ID.fullmatch(name))):
+            layout.single_ids.append(name)
+            continue
+        if any(is_id and (n == name or n.startswith(f"{name}.")) for n, is_id in said.items()):
+            raise VocabsmithError(
+                f"id_fields names {name} of {label}, which is {str(column.type)[:200]}. Token ids "
+                "must be integers in a column of their own; Dataset.flatten() unpacks a nested one."
+            )
+        _place_other(name, column, layout, columns)
+        if "ClassLabel" not in features.get(name, ""):
+            layout.doubtful += doubtful_columns(name, column, base, said)
     for each in sequences:
         if not is_flat_list(columns[each.ids].type):
             each.obstacles[each.ids] = "holds several texts in each row"
         if each.ids == "decoder_input_ids":
             each.obstacles[each.ids] = "must stay the labels, shifted (the model can derive it)"
     return layout
+
+
+def undecided(name: str, label: str, what: str = "token ids") -> VocabsmithError:
+    return VocabsmithError(
+        f"In {label}, {name} could hold {what}. If they are token ids, give the entry "
+        f"id_fields: {{{name}: true}}; if not, {{{name}: false}}."
+    )
 
 
 def _first_rows(split: Split, label: str) -> tuple[dict[str, pa.Array], dict[str, str]]:
@@ -135,19 +163,18 @@ def _place_labels(
     owner: Sequence | None,
     layout: TokenColumns,
     columns: dict[str, pa.Array],
-    is_class_label: bool,
+    holds_ids: bool | None,
     base: Tokenizer,
     label: str,
 ) -> None:
     values = integers(leaves(columns[name]))
     ids = integers(leaves(columns[owner.ids])) if owner else None
     ids = ids if ids is not None and len(ids) == len(values) else None
-    kind = Labels.CLASSES if is_class_label else label_kind(values, ids, base)
+    kind = Labels.CLASSES if holds_ids is False else label_kind(values, ids, base)
+    if holds_ids and kind in (Labels.CLASSES, Labels.UNCLEAR):
+        kind = Labels.TARGET if ids is None else Labels.DERIVED
     if kind is Labels.UNCLEAR:
-        raise VocabsmithError(
-            f"In {label}, {name} could hold classes or token ids. Cast it to a list of ClassLabel "
-            "if it holds classes, or name it target_ids if it holds tokens."
-        )
+        raise undecided(name, label, "classes or token ids")
     if kind is Labels.COPY and owner:
         owner.copies.append(name)
     elif kind is Labels.CLASSES:
@@ -174,10 +201,6 @@ def _place_other(
         return
     elif _POSITIONS.fullmatch(name):
         layout.sequences[0].obstacles[name] = "holds positions among the tokens"
-    if is_list(column.type) and _has_integers(column.type) and not _FOLLOWS_TEXT.fullmatch(name):
-        layout.notes.append(
-            f"{name} is not renumbered. If it holds token ids, end its name with input_ids."
-        )
 
 
 def _varies_by_token(name: str, column: pa.Array) -> bool:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from vocabsmith.conversion.batches import read_batches, write_split
-from vocabsmith.conversion.columns import Sequence, TokenColumns, token_columns
+from vocabsmith.conversion.columns import Sequence, TokenColumns, token_columns, undecided
 from vocabsmith.conversion.lists import (
     integers,
     leaf_type,
@@ -23,21 +23,31 @@ from vocabsmith.conversion.resplitting import Resplitter, survivors_split_alike
 from vocabsmith.conversion.sources import SPLITS_FILE, Split, dataset_splits
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, write_json
+from vocabsmith.model.id_fields import Declared
 from vocabsmith.progress import progress_bar
 from vocabsmith.tokenizer.id_map import NO_ID, result_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 def convert_dataset(
-    source: Path, base: Tokenizer, result: Tokenizer, target: Path, *, same_split: bool
+    source: Path,
+    base: Tokenizer,
+    result: Tokenizer,
+    target: Path,
+    *,
+    same_split: bool,
+    declared: Declared | None = None,
 ) -> Json:
     """Write what `datasets.load_from_disk` opens. `same_split` says that only ids moved."""
     splits = dataset_splits(source)
     converter = _Converter(base, result, same_split=same_split)
+    labels = [split_label(source, split) for split in splits]
+    layouts = [token_columns(s, base, n, declared) for s, n in zip(splits, labels, strict=True)]
+    for label, layout in zip(labels, layouts, strict=True):
+        if layout.doubtful and converter.moves_ids:
+            raise undecided(layout.doubtful[0], label)
     rows, notes = 0, []
-    for split in splits:
-        label = split_label(source, split)
-        layout = token_columns(split, base, label)
+    for split, label, layout in zip(splits, labels, layouts, strict=True):
         rows += write_split(converter.batches(split, layout, label), split, target / split.name)
         notes += layout.notes
     if splits[0].name:
@@ -61,6 +71,8 @@ class _Converter:
         self._size, self._new_ids = len(result), result_ids(base, result)
         self._unused = np.zeros(len(base), bool)
         self._unused[base.dropped_ids] = True
+        self.moves_ids = bool((self._new_ids != np.arange(len(base)))[~self._unused].any())
+        self._base = base
         self._every_row = not (same_split or survivors_split_alike(base, result))
         self._ragged = self._every_row or bool(((self._new_ids == NO_ID) & ~self._unused).any())
         self._resplitter = Resplitter(base, result)
@@ -91,6 +103,15 @@ class _Converter:
                 changed = sizes != lengths(batch[sequence.ids])
                 self.longest = max(self.longest, int(sizes[changed].max(initial=0)))
                 reencoded, resized = reencoded | stale, resized | changed
+        for name in layout.single_ids:
+            columns[name], lost = self._renumbered(batch[name], f"In {label}, {name}")
+            if len(lost):
+                token = self._base.readable_at(batch[name][int(lost[0])].as_py())
+                raise VocabsmithError(
+                    f"In {label}, {name} holds the token {token!r}, which the result does not "
+                    "have, and one id has no room for its pieces. Keep every token of that column "
+                    "with keep_tokens, or remove the column."
+                )
         self.reencoded_rows += int(reencoded.sum())
         self.resized_rows += int(resized.sum())
         arrays = [columns[field.name].cast(field.type) for field in schema]
@@ -98,10 +119,11 @@ class _Converter:
 
     def _schema(self, schema: pa.Schema, layout: TokenColumns) -> pa.Schema:
         """The old one, with room for the new ids and for rows that change length."""
-        for name in (name for sequence in layout.sequences for name in sequence.per_token):
+        per_token = [name for sequence in layout.sequences for name in sequence.per_token]
+        for name in (*per_token, *layout.single_ids):
             field = schema.field(name)
             leaf = leaf_type(field.type)
-            if name in layout.id_columns:
+            if name in (*layout.id_columns, *layout.single_ids):
                 bits = leaf.bit_width - pa.types.is_signed_integer(leaf)
                 leaf = leaf if self._size <= 1 << bits else pa.int32()
             widened = field.with_type(retyped(field.type, leaf, ragged=self._ragged))

@@ -23,14 +23,21 @@ class Labels(Enum):
     UNCLEAR = auto()
 
 
+def most_classes(base: Tokenizer) -> float:
+    """Numbers below this are taken for classes, where nothing else tells."""
+    return min(_FEW_CLASSES, len(base) * _SMALL_SHARE)
+
+
 def label_kind(labels: NDArray[np.int64], ids: NDArray[np.int64] | None, base: Tokenizer) -> Labels:
     """`ids` are the input ids at the same positions, if the two columns are equally long."""
     highest = labels.max(initial=-1)
-    low, high = sorted((_FEW_CLASSES, len(base) * _SMALL_SHARE))
+    low, high = most_classes(base), max(_FEW_CLASSES, len(base) * _SMALL_SHARE)
+    # GPT-2's A, B, C and D are 32 to 35: small numbers, but none of them is near zero.
+    few = Labels.UNCLEAR if highest > 0 and labels[labels >= 0].min() > 2 else Labels.CLASSES
     if ids is None:
         ends_a_text = {base.role_id(role) for role in ("eos_token", "sep_token")}
         is_text = highest >= low or (highest > 1 and int(labels[labels >= 0][-1]) in ends_a_text)
-        return Labels.TARGET if highest != 1 and (is_text or highest < 0) else Labels.CLASSES
+        return Labels.TARGET if highest != 1 and (is_text or highest < 0) else few
     given = labels >= 0
     if (labels == ids)[given].all():
         return Labels.COPY
@@ -38,7 +45,7 @@ def label_kind(labels: NDArray[np.int64], ids: NDArray[np.int64] | None, base: T
     if highest >= low and (given & is_masked).any():
         return Labels.DERIVED
     if highest < low:
-        return Labels.CLASSES
+        return few
     ordinary = given & ~np.isin(labels, list(base.special_ids))
     for shift in (0, -1):
         if ordinary.any() and (labels == np.roll(ids, shift))[ordinary].mean() > 0.7:

@@ -20,6 +20,7 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_json, write_json
 from vocabsmith.model.files import SHARD_INDEX, SINGLE_FILE, model_file_names, names_in
 from vocabsmith.progress import progress_bar
+from vocabsmith.tokenizer.private import shareable
 
 FLOAT_TYPES: dict[str, np.dtype[Any]] = {
     "F64": np.dtype("<f8"),
@@ -65,7 +66,7 @@ class Checkpoint:
         if SHARD_INDEX in model_file_names(available, label):
             index = read_json(folder / SHARD_INDEX)
             files = sorted(set((index.get("weight_map") or {}).values()))
-            index_metadata = index.get("metadata") or {}
+            index_metadata = shareable(index.get("metadata") or {})
         tensors: list[Tensor] = []
         metadata = {}
         for file in files:
@@ -111,7 +112,7 @@ def _read_header(path: Path, label: str) -> tuple[Json | None, list[Tensor]]:
     with path.open("rb") as stream:
         length = int.from_bytes(stream.read(8), "little")
         header = json.loads(stream.read(length))
-    metadata = header.pop("__metadata__", None)
+    metadata = shareable(header.pop("__metadata__", None))
     tensors = []
     for name, entry in sorted(header.items(), key=lambda item: item[1]["data_offsets"]):
         start, end = entry["data_offsets"]

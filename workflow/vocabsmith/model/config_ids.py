@@ -12,7 +12,7 @@ from vocabsmith.model.architecture import (
     remote_classes,
     text_sections,
 )
-from vocabsmith.model.id_fields import id_fields
+from vocabsmith.model.id_fields import Declared, id_fields
 
 if TYPE_CHECKING:
     from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -63,7 +63,7 @@ class TargetModel:
     def of(cls, model_config: Json, generation_config: Json, base: "Tokenizer") -> Self:
         rows = max(stated_rows(model_config), default=0)
         fields = (found for c in (model_config, generation_config) for found in id_fields(c))
-        ids = {i for f in fields if f.key == "eos_token_id" for entry in f.entries for i in entry}
+        ids = {i for f in fields if f.key == "eos_token_id" for i in f.ids}
         return cls(len(base), rows, [i for i in sorted(ids) if i < len(base)])
 
 
@@ -78,18 +78,24 @@ def fixed_tokens(model_config: Json, base: "Tokenizer") -> dict[str, int]:
     return fixed
 
 
-def needed_tokens(model_config: Json, generation_config: Json, base: "Tokenizer") -> set[str]:
+def needed_tokens(configs: list[Json], base: "Tokenizer", declared: Declared) -> set[str]:
     """Tokens that the configs rely on. Those that they only suppress or bias are not among them."""
-    named = {
+    return {
         base.tokens[token_id]
-        for config in (model_config, generation_config)
-        for field in id_fields(config)
+        for config in configs
+        for field in id_fields(config, declared)
         if not field.optional
-        for entry in field.entries
-        for token_id in entry
+        for token_id in field.ids
         if token_id < len(base)
     }
-    return named | set(fixed_tokens(model_config, base))
+
+
+def ends_at_highest_id(model_config: Json) -> bool:
+    """CLIP's published configs have the eos_token_id 2, with which it looks for the highest id."""
+    return any(
+        "clip" in str(model_config.get("model_type")) and section.get("eos_token_id") == 2
+        for _, section in text_sections(model_config)
+    )
 
 
 def size_fields(model_config: Json) -> list[tuple[Json, str]]:

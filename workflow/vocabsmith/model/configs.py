@@ -1,6 +1,7 @@
 """A model's config.json and generation_config.json, read in full and renumbered."""
 
 import copy
+import json
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -11,10 +12,12 @@ from vocabsmith.jsonfiles import Json, read_json, write_json
 from vocabsmith.model.architecture import generates, text_sections
 from vocabsmith.model.config_ids import fixed_tokens, size_fields, stated_rows
 from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
-from vocabsmith.model.id_fields import IdField, id_fields, is_id_key, unfamiliar_fields
+from vocabsmith.model.id_fields import Declared, IdField, id_fields, is_id_key
 from vocabsmith.model.role_ids import changed_roles, stop_ids, stops_of, write_roles
+from vocabsmith.model.stored_ids import lost_token, require_decided
 from vocabsmith.tokenizer.faults import and_more
 from vocabsmith.tokenizer.id_map import NO_ID, new_names, result_ids
+from vocabsmith.tokenizer.private import shareable
 from vocabsmith.tokenizer.renaming import renamed_in
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -29,10 +32,11 @@ class Configs:
     """The fields of `model` that came from its class."""
     tied: bool
     """Whether the head shares the embeddings' weights."""
+    declared: Declared
 
     @classmethod
-    def read(cls, folder: Path, label: str) -> Self:
-        model = read_json(folder / CONFIG)
+    def read(cls, folder: Path, label: str, declared: Declared | None = None) -> Self:
+        model = shareable(read_json(folder / CONFIG))
         whole = _as_loaded(folder, label)
         loaded = dict(text_sections(whole))
         implied = set()
@@ -44,14 +48,14 @@ class Configs:
                     implied.add(path + key)
         for field in id_fields(whole):
             keys = field.name.split(".")[:-1]
-            section = reduce(lambda outer, key: outer.get(key) or {}, keys, model)
+            section = reduce(_part, keys, model)
             if section and field.key not in section:
                 section[field.key] = field.value
                 implied.add(field.name)
         has_generation = (folder / GENERATION_CONFIG).is_file()
-        generation = read_json(folder / GENERATION_CONFIG) if has_generation else {}
+        generation = shareable(read_json(folder / GENERATION_CONFIG)) if has_generation else {}
         tied = bool(loaded[""].get("tie_word_embeddings"))
-        return cls(model, generation, frozenset(implied), tied)
+        return cls(model, generation, frozenset(implied), tied, declared or {})
 
     def rows(self, label: str) -> int:
         if not (stated := stated_rows(self.model)):
@@ -64,7 +68,11 @@ class Configs:
     def fields(self) -> list[tuple[str, IdField]]:
         """Every field that holds ids, after its file's name."""
         files = {CONFIG: self.model, GENERATION_CONFIG: self.generation}
-        return [(name, field) for name, config in files.items() for field in id_fields(config)]
+        return [
+            (name, field)
+            for name, config in files.items()
+            for field in id_fields(config, self.declared)
+        ]
 
     def write(self, folder: Path) -> None:
         write_json(folder / CONFIG, self.model)
@@ -77,6 +85,8 @@ def renumbered(
 ) -> tuple[Configs, list[str]]:
     """The configs for a model of `rows` rows over `result`, and notes on what else changed."""
     _require_fixed_ids(configs.model, base, result, label)
+    for file, config in {CONFIG: configs.model, GENERATION_CONFIG: configs.generation}.items():
+        require_decided(config, file, base, result, configs.declared)
     edited, notes = copy.deepcopy(configs), []
     moved = result_ids(base, result).tolist()
     same_table = rows == configs.rows(label)
@@ -91,24 +101,22 @@ def renumbered(
         if field.key in roles:
             field.renumber(new_id)
             continue
-        lost = [old for entry in field.entries for old in entry if new_id(old) is None]
+        lost = [old for old in field.ids if new_id(old) is None]
         for old in [] if field.optional else lost:
             if old < len(base) and not (file == CONFIG and field.name in configs.implied):
-                raise VocabsmithError(
-                    f"{field.name} in the {file} of {label} is {old}, the token "
-                    f"{base.readable_at(old)!r}, which the result does not have. "
-                    f"Keep or add that token, or take it out of {file} in a copy of the base."
-                )
+                raise lost_token(field, file, base, old)
             notes.append(f"{field.name} in {file} no longer holds {old}, which names no token.")
         field.renumber(new_id)
+    names = new_names(base, result)
+    for task in (edited.model.get("task_specific_params") or {}).values():
+        if isinstance(task, dict) and "prefix" in task:
+            task["prefix"] = renamed_in(task["prefix"], names, is_text=True)
     if strings := edited.generation.get("stop_strings"):
-        edited.generation["stop_strings"] = renamed_in(strings, new_names(base, result))
+        edited.generation["stop_strings"] = renamed_in(strings, names, is_text=True)
     write_roles(edited.model, edited.generation, roles)
     stops = stop_ids(base, result, stops_of(configs.model, configs.generation))
     if stops and generates(edited.model):
         _generation(edited)["eos_token_id"] = stops if len(stops) > 1 else stops[0]
-    for file, config in {CONFIG: configs.model, GENERATION_CONFIG: configs.generation}.items():
-        notes += unfamiliar_id_notes(config, file, base, result)
     for section, key in size_fields(edited.model):
         section[key] = rows
         if section.get("unpadded_vocab_size"):
@@ -132,18 +140,9 @@ def renumbered(
     return edited, notes
 
 
-def unfamiliar_id_notes(config: Json, file: str, base: Tokenizer, result: Tokenizer) -> list[str]:
-    """One for each field that would be stale if it held token ids."""
-    notes, moved = [], result_ids(base, result)
-    for field in unfamiliar_fields(config):
-        ids = (i for entry in field.entries for i in entry)
-        if (old := next((i for i in ids if i < len(base) and moved[i] != i), None)) is not None:
-            now = "is gone" if moved[old] == NO_ID else f"now has id {moved[old]}"
-            notes.append(
-                f"{field.name} in {file} still holds {old}, because vocabsmith does not know that "
-                f"field. If it is a token id, correct it: {base.tokens[old]!r} {now}."
-            )
-    return notes
+def _part(section: Json, key: str) -> Json:
+    part = section.get(key)
+    return part if isinstance(part, dict) else {}
 
 
 def _require_fixed_ids(config: Json, base: Tokenizer, result: Tokenizer, label: str) -> None:
@@ -182,7 +181,9 @@ def _as_loaded(folder: Path, label: str) -> Json:
     from transformers import AutoConfig
 
     try:
-        return dict(AutoConfig.from_pretrained(folder, trust_remote_code=False).to_dict())
+        loaded = AutoConfig.from_pretrained(folder, trust_remote_code=False).to_dict()
+        # As in the file, every key is then a string.
+        return dict(json.loads(json.dumps(loaded, default=str)))
     except Exception as error:  # Each config class raises what it likes.
         reason = one_line(str(error).partition("\n\n")[0])
         raise VocabsmithError(

@@ -4,23 +4,38 @@ import re
 from pathlib import Path, PurePosixPath
 
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.tokenizer.files import SIDE_CONFIG
 
 CONFIG = "config.json"
 GENERATION_CONFIG = "generation_config.json"
 CARD = "README.md"
 SINGLE_FILE = "model.safetensors"
 SHARD_INDEX = "model.safetensors.index.json"
-_SIDE_FILE = re.compile(
-    r"[^/.][^/]*\.(json|jinja|txt|md)|[A-Z][A-Z_-]+"
-    r"|((query_|document_)?\d+_\w+|\w+_(tokenizer|processor)|additional_chat_templates)/[^/.][^/]*"
-    r"(\.(json|jinja|txt|model|safetensors|bin))"
+MODULES = "modules.json"
+MODULE_FOLDER = re.compile(r"\d+_\w+")
+_TOKENIZER_FILES = (
+    r"(tokenizer(_config)?|vocab|added_tokens|special_tokens_map|tekken)\.json|(vocab|merges)\.txt"
+    r"|(tokenizer|spiece|spm|sentencepiece(\.bpe)?)\.model"
 )
-_NOT_A_SIDE_FILE = re.compile(
-    # These are written anew.
-    r"(generation_|tokenizer_)?config\.json|[^/]*\.index(\.\w+)?\.json|README\.md"
-    # These spell out the base's vocabulary, or tell of its training.
-    r"|(tokenizer|vocab|added_tokens|special_tokens_map|dropped_ids|renamings|tekken)\.json"
-    r"|(vocab|merges|dict)\.txt|(trainer_state|adapter_config|\w+_results)\.json"
+_READ_BY_LOADERS = re.compile(
+    r"modules\.json|(quant|quantize|hf_quant)_config\.json|chat_template\.(json|jinja)"
+    r"|additional_chat_templates/[^/]+\.jinja"
+    rf"|{MODULE_FOLDER.pattern}/(((lstm|cnn)_)?config\.json|model\.safetensors|pytorch_model\.bin)"
+    # A processor's second tokenizer or image processor.
+    rf"|\w+_(tokenizer|processor)/({_TOKENIZER_FILES}|(pre)?processor_config\.json)"
+)
+_TERMS = r"LICEN[CS]ES?|NOTICES?|COPYING|COPYRIGHT|PATENTS|USE_POLICY|TERMS_OF_USE"
+_LICENCE = re.compile(
+    # In capitals, such a word may be part of a name. license_plates.txt is no licence.
+    rf"((?i:{_TERMS})|(\w[\w. -]*[_ -])?({_TERMS}|Licen[cs]e|Notice)([_ -][A-Z0-9][\w. -]*?)?"
+    r"|(?i:licen[cs]e)[.-](?i:mit|apache|bsd|gpl|cc)[\w.-]*?|LICEN[CS]E\.[A-Z]+|LICENSES/[\w.-]+?)"
+    r"(\.(?i:txt|md|rst|pdf|html))?"
+)
+_REPLACED = re.compile(
+    rf"(generation_)?config\.json|README\.md|{_TOKENIZER_FILES}|(dropped_ids|renamings)\.json"
+    # The weights, in any format.
+    r"|((.*/)?pytorch_model|(\w+_)?model)[\w.-]*\.(bin|h5|msgpack|ot|onnx|index\.json)"
+    r"|[^/]*\.(safetensors|tflite)|(onnx|openvino|coreml)/.*|\.(git|cache).*"
 )
 _OTHER_COPY = re.compile(r"^(consolidated|adapter_)|\.(fp16|bf16|fp32)[.-]")
 
@@ -37,13 +52,24 @@ def model_file_names(available: list[str], label: str) -> list[str]:
 
 
 def side_file_names(available: list[str]) -> list[str]:
-    """Every setting, template and licence beside a model, and the folders of its further parts."""
+    """Those that transformers or sentence-transformers may read beside a model, and its licence."""
     return sorted(
         name
         for name in available
-        if _SIDE_FILE.fullmatch(name)
-        and not (_NOT_A_SIDE_FILE.fullmatch(name) or _has_safe_twin(name, available))
+        if is_licence(name)
+        or ("/" not in name and SIDE_CONFIG.fullmatch(name))
+        or (_READ_BY_LOADERS.fullmatch(name) and not _has_safe_twin(name, available))
     )
+
+
+def is_licence(name: str) -> bool:
+    """Or a notice, or terms of use."""
+    return _LICENCE.fullmatch(name) is not None and "KEY" not in name.upper()
+
+
+def is_replaced(name: str) -> bool:
+    """Whether a result has its own form of this file, or the file only serves a download."""
+    return _REPLACED.fullmatch(name) is not None
 
 
 def names_in(folder: Path) -> list[str]:

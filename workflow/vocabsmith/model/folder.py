@@ -6,6 +6,7 @@ from pathlib import Path
 
 from vocabsmith.model.checkpoint import Checkpoint
 from vocabsmith.model.configs import Configs
+from vocabsmith.model.id_fields import Declared
 from vocabsmith.model.tables import Table, find_tables
 
 
@@ -14,6 +15,7 @@ class ModelFolder:
     path: Path
     name: str | None = None
     """What messages call it, if not by its path."""
+    declared: Declared | None = None
 
     @property
     def _label(self) -> str:
@@ -25,7 +27,7 @@ class ModelFolder:
 
     @cached_property
     def configs(self) -> Configs:
-        return Configs.read(self.path, self._label)
+        return Configs.read(self.path, self._label, self.declared)
 
     @cached_property
     def tables(self) -> dict[str, Table]:

@@ -1,12 +1,15 @@
-"""Where config.json and generation_config.json hold token ids, and in what shapes."""
+"""Where a model's configs hold token ids, and in what shapes."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.architecture import text_sections
+
+Declared: TypeAlias = Mapping[str, bool]
+"""The setting `id_fields`: by a field's key or dotted path, whether it holds token ids."""
 
 _ID_KEY = re.compile(
     r"(?!codec|codebook|tts_codec)\w+_token_(id|ids|index)|(bos|eos|pad|unk|mask)_index"
@@ -15,8 +18,16 @@ _ID_KEY = re.compile(
 )
 # Vision and audio parts name text tokens only by these. Their bos or pad may be another table's.
 _PLACEHOLDER_KEY = re.compile(r"\w*(image|img|audio|video|vision)\w*_token_(id|ids|index)")
-_ID_LIKE_KEY = re.compile(r"(\w+_)?ids?|(\w*token|padding)\w*_(idx|index|indices)|\w+_token")
-_OTHER_NUMBERING = re.compile(r"layer|expert|type_id|per_token|^lang_id$|codec|codebook")
+_ID_LIKE_KEY = re.compile(
+    r"(\w+[_2])?(ids?|token|tok)(_(list|map|mapping|dict))?|\w*token_?ids?(_\w+)?"
+    r"|(\w+_)?(tokens?|padding|bos|eos|pad|unk|mask|sep|cls|blank|vocab|word)_(idx|index|indices)"
+)
+# One number under such a name is a count.
+_ID_LIKE_COLLECTION = re.compile(r"(\w+_)?(tokens|verbalizers?|logit_bias)")
+_OTHER_NUMBERING = re.compile(
+    r"(^|_)(layers?|experts?|codec|codebook|device|gpu|per)_|type_id|^lang(_|2)id$"
+)
+_LABELS = ("id2label", "label2id")
 _PREFERENCES = ("suppress_tokens", "begin_suppress_tokens", "bad_words_ids", "sequence_bias")
 
 
@@ -46,6 +57,10 @@ class IdField:
             found.append(ids)
         return found
 
+    @property
+    def ids(self) -> list[int]:
+        return [token_id for entry in self.entries for token_id in entry]
+
     def renumber(self, new_id: Callable[[int], int | None]) -> None:
         """Rewrite the field in place. An entry goes if one of its ids has no new id."""
         kept = [
@@ -67,45 +82,71 @@ class IdField:
             return [entry[0], _map_nested(entry[1], new_id)]
         if self.key == "sequence_bias":  # [ids, bias]
             return [_map_nested(entry[0], new_id), entry[1]]
+        if self.key.endswith("bias") and isinstance(entry, dict):  # {id: bias}
+            return {str(new_id(int(i))) if i.isdecimal() else i: v for i, v in entry.items()}
         return _map_nested(entry, new_id)
 
 
-def id_fields(config: Json) -> Iterator[IdField]:
-    return (field for field, is_known in _number_fields(config) if is_known)
+def id_fields(config: Json, declared: Declared | None = None) -> Iterator[IdField]:
+    """Those that are known to hold token ids, or that the user has said do."""
+    return (field for field, holds_ids in number_fields(config, declared) if holds_ids)
 
 
-def unfamiliar_fields(config: Json) -> Iterator[IdField]:
+def unfamiliar_fields(config: Json, declared: Declared | None = None) -> Iterator[IdField]:
     """Those that are named like token ids, but that vocabsmith cannot be sure of."""
-    for field, is_known in _number_fields(config):
-        if not is_known and _ID_LIKE_KEY.fullmatch(field.key):
-            has_own_table = field.holder is not config and "vocab_size" in field.holder
-            is_text = any(field.holder is section for _, section in text_sections(config))
-            if (is_text or not has_own_table) and not _OTHER_NUMBERING.search(field.key):
-                yield field
+    return (field for field, holds_ids in number_fields(config, declared) if holds_ids is None)
 
 
-def _number_fields(config: Json) -> Iterator[tuple[IdField, bool]]:
-    """Every number or list, at any depth, and whether it is known to hold token ids."""
-    texts = dict(text_sections(config))
+def number_fields(
+    config: Json, declared: Declared | None = None
+) -> Iterator[tuple[IdField, bool | None]]:
+    """Every number or collection, at any depth, and whether it holds token ids; None if unsure."""
+    texts, said = dict(text_sections(config)), declared or {}
 
-    def walk(holder: Json, path: str) -> Iterator[tuple[IdField, bool]]:
-        is_text = path in texts or "task_specific_params." in path
+    def verdict(field: IdField, path: str) -> bool | None:
+        key, is_text = field.key, path in texts or "task_specific_params." in path
+        if (given := said.get(field.name, said.get(key))) is not None:
+            return given
+        if is_id_key(key) and (is_text or _PLACEHOLDER_KEY.fullmatch(key)):
+            return True
+        # A part with a table or a type of its own numbers its own tokens, if it has any.
+        is_apart = not is_text and not field.holder.keys().isdisjoint(("vocab_size", "model_type"))
+        return None if looks_like_ids(key, field.value) and not is_apart else False
+
+    def walk(holder: Json, path: str) -> Iterator[tuple[IdField, bool | None]]:
         for key, value in holder.items():
-            if isinstance(value, dict) and key not in ("id2label", "label2id"):
-                yield from walk(value, f"{path}{key}.")
-            elif isinstance(value, int | list):
-                is_known = is_id_key(key) and (is_text or bool(_PLACEHOLDER_KEY.fullmatch(key)))
-                yield IdField(path + key, holder, key), is_known
+            if key in _LABELS or not isinstance(value, int | list | dict):
+                continue
+            field = IdField(path + key, holder, key)
+            is_records = isinstance(value, list) and any(isinstance(one, dict) for one in value)
+            for at, member in enumerate(value) if is_records else ():
+                yield from walk(member, f"{field.name}.{at}.") if isinstance(member, dict) else ()
+            holds_ids = not is_records and verdict(field, path)
+            if isinstance(value, dict) and holds_ids is False and not _is_denied(field, said):
+                yield from walk(value, f"{field.name}.")
+            yield field, holds_ids
 
     return walk(config, "")
+
+
+def _is_denied(field: IdField, declared: Declared) -> bool:
+    return field.name in declared or field.key in declared
 
 
 def is_id_key(key: str) -> bool:
     return key in _PREFERENCES or _ID_KEY.fullmatch(key) is not None
 
 
+def looks_like_ids(key: str, value: Any) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", key).lower()
+    is_many = not isinstance(value, int) and _ID_LIKE_COLLECTION.fullmatch(words)
+    return bool(is_many or _ID_LIKE_KEY.fullmatch(words)) and not _OTHER_NUMBERING.search(words)
+
+
 def _map_nested(value: Any, new_id: Callable[[int], int | None]) -> Any:
     if isinstance(value, list):
         return [_map_nested(member, new_id) for member in value]
+    if isinstance(value, dict):
+        return {key: _map_nested(member, new_id) for key, member in value.items()}
     # A negative number means "none".
     return new_id(value) if type(value) is int and value >= 0 else value

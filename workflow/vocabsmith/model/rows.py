@@ -1,7 +1,12 @@
 """Where each row of a result's tables comes from, whatever format the model is in."""
 
+import hashlib
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from functools import reduce
+from math import gcd
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +15,10 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.pieces import new_token_pieces
 from vocabsmith.tokenizer.id_map import NO_ID, adoption, base_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+# The size of an offset, as a share of how far the base's rows lie from their mean.
+_OFFSET_SIZE = 0.25
+_OFFSET_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -22,26 +31,70 @@ class RowPlan:
     """For each new token: the base's rows whose mean it starts from, or none for all rows."""
     unused: list[int]
     """Rows of no token that start from the mean of all."""
+    seeds: dict[int, str]
+    """The rows that a mean would not tell apart from another, each with the seed of its offset."""
 
     @classmethod
     def of(cls, base: Tokenizer, result: Tokenizer, base_rows: int, label: str) -> Self:
         _require_rows(base, base_rows, label)
-        rows, spelt = rows_for(base, result, base_rows), new_token_pieces(base, result)
-        pieces = {i: [piece for piece in found if piece < base_rows] for i, found in spelt.items()}
+        rows, known = rows_for(base, result, base_rows), base_ids(base, result)
+        unknown = base.unknown_id
+        pieces = {
+            i: [piece for piece in found if piece < base_rows and piece != unknown]
+            for i, found in new_token_pieces(base, result).items()
+        }
         # After adopt, a spare row would else copy some token's, and be as likely to be written.
         unused = [*result.dropped_ids, *range(len(result), rows)] if adoption(base, result) else []
-        return cls(base_rows, rows, base_ids(base, result), pieces, unused)
+        # A later entry may add <a_21> beside <a_12>, so no control token is only a mean.
+        named = [i for i in pieces if result.tokens[i] in result.added_tokens]
+        rowless = np.flatnonzero(known >= base_rows)[1:].tolist()
+        seeds = {i: result.tokens[i] for i in (*named, *_lookalikes(pieces), *rowless)}
+        return cls(base_rows, rows, known, pieces, unused, seeds)
 
-    def for_table(self, base_rows: int) -> tuple[NDArray[np.int64], dict[int, list[int]]]:
-        """For a table that had this many rows: the row that each new one copies, and the pieces
-        of those that are means instead."""
+    def for_table(self, base_rows: int) -> tuple[NDArray[np.int64], set[int]]:
+        """For a table that had this many rows: the row that each new one copies, and those that
+        `start` gives instead."""
         rows = base_rows + self.rows - self.base_rows
         # Spare rows and dropped ids stay where they were.
         origins, known = np.arange(rows), self.known[:rows]
         np.copyto(origins[: len(known)], known, where=known != NO_ID)
         rowless = np.flatnonzero(known >= base_rows).tolist()
-        means: dict[int, list[int]] = {row: [] for row in (*self.unused, *rowless)}
-        return origins.clip(max=base_rows - 1), self.pieces | means
+        return origins.clip(max=base_rows - 1), {*self.pieces, *self.unused, *rowless}
+
+    def start(
+        self,
+        row: int,
+        read: Callable[[list[int]], NDArray[Any]],
+        centre: Callable[[], NDArray[Any]],
+    ) -> NDArray[np.float64]:
+        """A row that copies none. `read` gives rows of the base's table, and `centre` their mean.
+
+        An offset is a seeded mix of the table's own rows. Unlike noise, it stays within the
+        directions that the model knows, so it does not make the token likely.
+        """
+        pieces = self.pieces.get(row)
+        values = read(pieces).astype(np.float64).mean(axis=0) if pieces else centre()
+        if row in self.seeds:
+            digest = hashlib.shake_128(self.seeds[row].encode()).digest(8 * _OFFSET_ROWS)
+            ids, draws = np.frombuffer(digest, "<u4").reshape(2, -1)
+            weights = draws - draws.mean()
+            weights *= _OFFSET_SIZE / np.sqrt((weights**2).sum())
+            drawn = read((ids % self.base_rows).tolist()).astype(np.float64)
+            values = values + (drawn * weights[:, None]).sum(axis=0)
+        return np.asarray(values)
+
+
+def _lookalikes(pieces: dict[int, list[int]]) -> list[int]:
+    """The tokens whose mean is an old row, that of the whole table, or another new token's."""
+
+    def shares(found: list[int]) -> frozenset[tuple[int, int]]:
+        counts = Counter(found)
+        divisor = reduce(gcd, counts.values(), 0)
+        return frozenset((piece, count // divisor) for piece, count in counts.items())
+
+    mixes = {i: shares(found) for i, found in pieces.items()}
+    uses = Counter(mixes.values())
+    return [i for i, mix in mixes.items() if len(mix) < 2 or uses[mix] > 1]
 
 
 def rows_for(base: Tokenizer, result: Tokenizer, base_rows: int) -> int:

@@ -1,49 +1,109 @@
-"""The files that travel with a model: all of them, unless they hold the base's ids."""
+"""The files that travel with a model: those that its loaders read, and its licence."""
 
 import json
 import shutil
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 
-from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_json, write_json
-from vocabsmith.model.configs import unfamiliar_id_notes
-from vocabsmith.model.files import names_in, side_file_names
-from vocabsmith.model.id_fields import id_fields
+from vocabsmith.model.files import (
+    CONFIG,
+    GENERATION_CONFIG,
+    MODULE_FOLDER,
+    MODULES,
+    is_licence,
+    is_replaced,
+    names_in,
+    side_file_names,
+)
+from vocabsmith.model.id_fields import Declared
+from vocabsmith.model.modules import modules_of, with_new_size
+from vocabsmith.model.stored_ids import with_new_ids
 from vocabsmith.reading.decoding import read_text
 from vocabsmith.tokenizer.chat import chat_templates
-from vocabsmith.tokenizer.id_map import NO_ID, new_names, result_ids
+from vocabsmith.tokenizer.id_map import new_names
+from vocabsmith.tokenizer.private import private_names, private_note, shareable
 from vocabsmith.tokenizer.renaming import renamed_in
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 TEMPLATE_FILES = ("chat_template.jinja", "chat_template.json", "additional_chat_templates/")
-# A larger text beside a model is more likely someone's corpus than a setting.
-_MOST_BYTES = 1_000_000
+_MOST_NAMED = 20
 
 
-def carry_side_files(source: Path, target: Path, base: Tokenizer, result: Tokenizer) -> list[str]:
-    """Returns a note for each file that was left out or may be stale."""
-    notes, templates, names = [], chat_templates(result.config), new_names(base, result)
-    has_new_templates = not has_same_templates(base, result)
-    for name in side_file_names(names_in(source)):
+def side_files_in(folder: Path) -> list[str]:
+    """A folder that is only named like a module is none."""
+    modules = {module.path for module in modules_of(folder)}
+    return [
+        name
+        for name in side_file_names(names_in(folder))
+        if (part := name.rpartition("/")[0]) in modules or not MODULE_FOLDER.fullmatch(part)
+    ]
+
+
+def edited_side_files(
+    source: Path, base: Tokenizer, result: Tokenizer, rows: int, declared: Declared
+) -> dict[str, Path | Json | str]:
+    """By name: a file to copy, or the settings or the template to write."""
+    files: dict[str, Path | Json | str] = {}
+    names, has_new_templates = new_names(base, result), not has_same_templates(base, result)
+    for name in side_files_in(source):
         if has_new_templates and name.startswith(TEMPLATE_FILES):
             continue
-        if reason := reason_to_leave(source, name, base):
-            notes.append(f"{name} is left out of the model's folder: {reason}.")
-            continue
-        (target / name).parent.mkdir(exist_ok=True)
-        shutil.copyfile(source / name, target / name)
-        if content := settings_in(source, name):
-            notes += _renumber(content, target / name, base, result)
+        files[name] = source / name
+        if stated := settings_in(source, name):
+            content = shareable(stated)
+            if has_model_ids(name):
+                content = renamed_in(with_new_ids(content, name, base, result, declared), names)
+                content = with_new_size(content, name, source, rows)
+            if has_new_templates:
+                content.pop("chat_template", None)
+            if json.dumps(content) != json.dumps(stated):
+                files[name] = content
         elif names and name.endswith(".jinja"):
-            text = renamed_in(read_text(source / name).text, names, is_text=True)
-            (target / name).write_bytes(text.encode())
+            files[name] = renamed_in(read_text(source / name).text, names, is_text=True)
     # Processors read their templates from these files, not from the tokenizer's config.
-    for name, template in templates.items() if has_new_templates else ():
+    for name, template in chat_templates(result.config).items() if has_new_templates else ():
         file = TEMPLATE_FILES[0] if name == "default" else f"{TEMPLATE_FILES[2]}{name}.jinja"
-        (target / file).parent.mkdir(exist_ok=True)
-        (target / file).write_bytes(template.encode())
-    return notes
+        files[file] = template
+    return files
+
+
+def write_side_files(files: dict[str, Path | Json | str], target: Path) -> None:
+    for name, content in files.items():
+        (target / name).parent.mkdir(exist_ok=True)
+        if isinstance(content, Path):
+            shutil.copyfile(content, target / name)
+        elif isinstance(content, str):
+            (target / name).write_bytes(content.encode())
+        else:
+            write_json(target / name, content)
+
+
+def left_behind_notes(source: Path, available: Sequence[str]) -> list[str]:
+    """`available` names the base's files. A folder that stays behind whole is named once."""
+    carried = set(side_files_in(source))
+    entered = {name.partition("/")[0] for name in carried}
+    left = dict.fromkeys(
+        name if name.partition("/")[0] in entered else "".join(name.partition("/")[:2])
+        for name in available
+        if not (name in carried or is_replaced(name))
+    )
+    listed, more = ", ".join(list(left)[:_MOST_NAMED]), len(left) - _MOST_NAMED
+    listed += f" and {more:,} more" * (more > 0)
+    note = f"These files of the base stayed behind, as no loader reads them: {listed}."
+    return [note] if left else []
+
+
+def private_notes(source: Path) -> list[str]:
+    """`_name_or_path` is not worth a note: transformers writes it, and never reads it."""
+    files = [name for name in (CONFIG, GENERATION_CONFIG) if (source / name).is_file()]
+    found = [
+        f"{key[:100]} in {name}"
+        for name in [*files, *side_files_in(source)]
+        for key in private_names(settings_in(source, name))
+        if not key.endswith("_name_or_path")
+    ]
+    return [private_note(found)] if found else []
 
 
 def has_same_templates(base: Tokenizer, result: Tokenizer) -> bool:
@@ -52,44 +112,14 @@ def has_same_templates(base: Tokenizer, result: Tokenizer) -> bool:
     return chat_templates(expected) == chat_templates(result.config)
 
 
-def reason_to_leave(source: Path, name: str, base: Tokenizer) -> str | None:
-    """A folder holds a part with its own weights or vocabulary, and is carried whole."""
-    path = source / name
-    if "/" in name or name.startswith(TEMPLATE_FILES):
-        return None
-    if path.stat().st_size > _MOST_BYTES:
-        return "it is too large to be a setting. Copy it yourself if it holds no token ids"
-    if (ids := settings_in(source, name)).get("vocab_size") and "processor" not in name:
-        return "it states the base's vocab_size"
-    if not ids:
-        lines = path.read_bytes().decode(errors="replace").splitlines()
-        ids = {line: number for number, line in enumerate(lines)}
-    matching = sum(token in base.ids and base.ids[token] == ids[token] for token in ids)
-    if 2 * matching > max(len(ids), 4):
-        return "it lists the base's tokens by their old ids"
-    return None
-
-
 def settings_in(folder: Path, name: str) -> Json:
-    """Empty unless the file is a JSON object beside the model, whose ids are the model's."""
-    if "/" not in name and name.endswith(".json"):
-        with suppress(VocabsmithError):
-            return read_json(folder / name)
-    return {}
+    """Empty unless the file is a config, and not a licence, a list or another vocabulary."""
+    is_config = name.endswith("config.json") or ("/" not in name and name.endswith(".json"))
+    return (
+        read_json(folder / name) if is_config and name != MODULES and not is_licence(name) else {}
+    )
 
 
-def _renumber(content: Json, path: Path, base: Tokenizer, result: Tokenizer) -> list[str]:
-    notes = unfamiliar_id_notes(content, path.name, base, result)
-    moved, before = result_ids(base, result).tolist(), json.dumps(content)
-
-    def new_id(old: int) -> int | None:
-        return old if old >= len(base) else None if moved[old] == NO_ID else moved[old]
-
-    for field in list(id_fields(content)):
-        if any(new_id(old) is None for entry in field.entries for old in entry):
-            notes.append(f"{field.name} in {path.name} named a token that is gone.")
-        field.renumber(new_id)
-    content = renamed_in(content, new_names(base, result))
-    if json.dumps(content) != before:
-        write_json(path, content)
-    return notes
+def has_model_ids(name: str) -> bool:
+    """The folder of a second tokenizer or processor has ids of its own."""
+    return "/" not in name or bool(MODULE_FOLDER.fullmatch(name.partition("/")[0]))

@@ -1,5 +1,6 @@
 """`convert`: tokenized datasets, rewritten to the new ids."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,7 +25,13 @@ class Datasets(Output):
             job = materials.context.graph.add(
                 "outputs.datasets.convert_dataset",
                 f"Converting {given}",
-                {"source": source, "same_split": same_split, "names": list(materials.earlier)},
+                {
+                    "source": source,
+                    "same_split": same_split,
+                    "names": list(materials.earlier),
+                    "id_fields": materials.origin.id_fields,
+                    "accept": entry.checks.accept,
+                },
                 {**materials.tokenizers, "earlier": list(materials.earlier.values())},
                 gigabytes=sum(file.size for file in files) / 1e9,
                 user_files=files,
@@ -45,8 +52,11 @@ def convert_dataset(
     earlier: list[Path],
     dataset: Path,
     report_part: Path,
+    id_fields: dict[str, bool] | None = None,
+    accept: Sequence[str] = (),
 ) -> None:
     """`names` are those of `earlier`."""
+    from vocabsmith.checks.acceptance import accepting
     from vocabsmith.checks.dataset_checks import dataset_check, first_ids
     from vocabsmith.checks.id_origin import id_origin
     from vocabsmith.conversion import convert
@@ -55,10 +65,13 @@ def convert_dataset(
 
     edited = reload_tokenizer(result)
     tokenizers = under_new_names(reload_tokenizer(base), edited), edited
-    figures = convert.convert_dataset(source, *tokenizers, dataset, same_split=same_split)
-    check = dataset_check(source, dataset, *tokenizers)
+    figures = convert.convert_dataset(
+        source, *tokenizers, dataset, same_split=same_split, declared=id_fields
+    )
+    check = dataset_check(source, dataset, *tokenizers, id_fields)
     check = replace(check, detail=f"{source}: {check.detail}")
     line, reader = dict(zip(names, earlier, strict=True)), tokenizers[0]
-    origin = id_origin(str(source), first_ids(source, reader), reader, line)
+    origin = id_origin(str(source), first_ids(source, reader, id_fields or {}), reader, line)
+    origin = accepting(origin, accept)
     figures["notes"][:0] = origin.notes
     write_record(report_part, ReportPart.of(figures, *origin.checks, check))

@@ -171,6 +171,7 @@ def check_gguf(
 
 
 def export_onnx(
+    id_fields: dict[str, bool],
     source: Path,
     file: str,
     label: str,
@@ -195,7 +196,7 @@ def export_onnx(
     with about("export.onnx"):
         refuse_inexact("onnx", tokenizer, _loaded(ancestor), base)
         require_onnx_source(path, base, original, label)
-        configs = Configs.read(original, "the base")
+        configs = Configs.read(original, "the base", id_fields)
         plan = RowPlan.of(base, tokenizer, configs.rows("the base"), "the base")
         edited, notes = renumbered(configs, base, tokenizer, plan.rows, "the base")
         onnx_files.edit(path, plan, ResultModel(model) if model else None, target, label)

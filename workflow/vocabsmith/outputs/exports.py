@@ -64,8 +64,9 @@ def _add_jobs(
         add("check_gguf", "Checking", program, **weights, written=folder, samples=samples)
         names = ("model.gguf",)
     else:
+        own = {"id_fields": origin.id_fields}
         folder = add(
-            "export_onnx", "Exporting", {}, **weights, original=origin.original, samples=samples
+            "export_onnx", "Exporting", own, **weights, original=origin.original, samples=samples
         )
         names = ("onnx",)
     planned.published |= {f"export/{name}": f"{folder}/{name}" for name in names}

@@ -32,6 +32,8 @@ class SourceModel:
     folder: Path | None = None
     files: list[Fingerprint] = field(default_factory=list)
     repository: str | None = None
+    others: list[str] = field(default_factory=list)
+    """The repository's files that are not downloaded."""
 
     @property
     def hashes(self) -> dict[str, str | None]:
@@ -77,6 +79,8 @@ class Origin:
     """Where that base lies: on disk, or by its name and revision on the Hub."""
     gigabytes: float = 0
     """Of its model, going by its config."""
+    id_fields: dict[str, bool] = field(default_factory=dict)
+    """That setting of each entry in the line."""
 
     def after(
         self, steps: list[StepSettings], tokenizers: list[str | None], adopted: "Origin | None"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from vocabsmith.config.entry import Entry
 from vocabsmith.errors import VocabsmithError, suggestion
@@ -10,6 +10,7 @@ from vocabsmith.jsonfiles import Json, read_record
 from vocabsmith.keys.context import Context
 from vocabsmith.locating import hub_file, hub_tokenizer_names, may_be_hub_id
 from vocabsmith.model.architecture import shape_of
+from vocabsmith.model.config_ids import refuse_unsupported
 from vocabsmith.model.files import model_file_names, names_in
 from vocabsmith.outputs.output import Origin, Outline, SourceModel
 from vocabsmith.pipeline.jobs.bases import BaseFacts
@@ -31,6 +32,14 @@ class Base:
     original: str | None = None
     """The tokenizer's files as its users load them, before vocabsmith saved it again."""
     origin: Origin = field(default_factory=Origin)
+
+    def declaring(self, id_fields: dict[str, bool]) -> Self:
+        """With an entry's `id_fields`, on top of those of the entries that it is based on."""
+        declared = self.origin.id_fields | id_fields
+        constraints = replace(self.constraints, id_fields=declared)
+        return replace(
+            self, constraints=constraints, origin=replace(self.origin, id_fields=declared)
+        )
 
 
 def find_base(context: Context, entry: Entry) -> Base:
@@ -69,13 +78,14 @@ def _local_base(context: Context, entry: Entry, path: Path) -> Base:
     )
     folder = path if path.is_dir() else path.parent
     base = replace(base, origin=replace(base.origin, folder=folder))
+    record: Json = {"path": str(path), "sha256": facts.sha256}
     if not entry.weights:
-        return replace(base, record={"path": str(path), "sha256": facts.sha256})
+        return replace(base, record=record | _weights_hint(facts, names_in(folder)))
     names = model_file_names(names_in(folder), str(folder))
     weights = context.files.of([folder / name for name in names])
     gigabytes = sum(file.size for file in weights) / 1e9
     model = SourceModel(gigabytes, facts.model_config, folder=folder, files=weights)
-    record = {"path": str(path), "sha256": facts.sha256 | model.hashes}
+    record["sha256"] = facts.sha256 | model.hashes
     return replace(base, record=record, model=model)
 
 
@@ -90,20 +100,36 @@ def _hub_base(context: Context, entry: Entry, name: str) -> Base:
     pinned = {"repository": name, "commit": repository.commit}
     record = {**pinned, "revision": entry.revision, "sha256": facts.sha256}
     origin = replace(base.origin, repository=(name, entry.revision))
-    base = replace(base, record=record | ({"file": file} if file else {}), origin=origin)
+    record |= {"file": file} if file else {}
+    record |= {} if entry.weights else _weights_hint(facts, repository.files)
+    base = replace(base, record=record, origin=origin)
     if not entry.weights:
         return base
     # With the tokenizer's files too, since checks load the base as its users do.
     names = sorted({*names, *model_file_names(repository.files, name)})
     stored = context.download(name, pinned, names, origin.gigabytes)
-    model = SourceModel(origin.gigabytes, facts.model_config, stored, repository=name)
+    others = [one for one in repository.files if one not in names]
+    model = SourceModel(
+        origin.gigabytes, facts.model_config, stored, repository=name, others=others
+    )
     return replace(base, model=model)
+
+
+def _weights_hint(facts: BaseFacts, available: list[str]) -> Json:
+    """The report advises `weights: true` only where that would not be refused."""
+    try:
+        model_file_names(available, "")
+        refuse_unsupported(facts.model_config, "")
+    except VocabsmithError:
+        return {}
+    return {"has_editable_model": True}
 
 
 def _read(
     planning: Context, entry: Entry, settings: Json, **details: Any
 ) -> tuple[Base, BaseFacts]:
-    settings = settings | {"tiktoken": entry.tiktoken}
+    settings = settings | {"tiktoken": entry.tiktoken, "id_fields": entry.id_fields}
+    settings["has_datasets"] = bool(entry.convert and entry.id_fields)
     job = planning.graph.add("pipeline.jobs.bases.read_base", "Reading a base", settings, **details)
     folder = planning.graph.build_now(
         job, tokenizer="tokenizer", original="original", facts="facts.json"
@@ -113,6 +139,7 @@ def _read(
     origin = Origin(
         tokenizer,
         has_base=True,
+        id_fields=entry.id_fields,
         model=facts.target,
         outline=Outline(tokenizer, is_given=True),
         original=original,

@@ -1,4 +1,4 @@
-"""The copy's files. Those that no repair touched keep their bytes."""
+"""The copy's files. Those that need no repair and hold nothing private keep their bytes."""
 
 import json
 import re
@@ -12,17 +12,19 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.hub import Unreachable, fetch_files, resolve
 from vocabsmith.jsonfiles import Json, read_json, write_json
 from vocabsmith.locating import open_tokenizers
+from vocabsmith.model.files import is_licence
 from vocabsmith.reading.decoding import read_text
 from vocabsmith.reading.names import user_path
 from vocabsmith.repairing.working_copy import WorkingCopy
 from vocabsmith.runtimes.importing import own_file
-from vocabsmith.tokenizer.files import CONFIG_FILE, SavedTokenizer, tokenizer_files
+from vocabsmith.tokenizer.files import CONFIG_FILE, SIDE_CONFIG, SavedTokenizer, tokenizer_files
+from vocabsmith.tokenizer.private import private_names, private_note, shareable
 
-_OLDER_FILES = re.compile(r"vocab\.(json|txt)|merges\.txt|.+\.(model|spm|tiktoken)")
-_COMPANIONS = re.compile(
-    r"(normalizer|dropped_ids|(video_)?(pre)?processor_config)\.json|tokenization_\w+\.py"
-    r"|(LICEN[CS]E|NOTICE)(\.txt|\.md)?"
+_OLDER_FILES = re.compile(
+    r"vocab\.(json|txt)|merges\.txt|(source|target)\.spm|.+\.tiktoken"
+    r"|(tokenizer|spiece|spm|sentencepiece|prophetnet|tiktoken)[\w.]*\.model"
 )
+_COMPANIONS = re.compile(r"(normalizer|dropped_ids)\.json|tokenization_\w+\.py")
 
 
 def locate_whole(name: str | Path, revision: str, pattern: str | None = None) -> Path:
@@ -37,12 +39,18 @@ def locate_whole(name: str | Path, revision: str, pattern: str | None = None) ->
 
 
 def _belongs(name: str) -> bool:
-    return "/" not in name and bool(_OLDER_FILES.fullmatch(name) or _COMPANIONS.fullmatch(name))
+    is_read = _OLDER_FILES.fullmatch(name) or _COMPANIONS.fullmatch(name)
+    return "/" not in name and bool(is_read or is_licence(name))
 
 
 def source_files(path: Path, label: str) -> dict[str, Path]:
     """What vocabsmith reads of a tokenizer, and what else transformers may."""
-    files = tokenizer_files(path, label)
+    # A copy has no model, so sentence-transformers' configs would serve nothing.
+    files = {
+        name: file
+        for name, file in tokenizer_files(path, label).items()
+        if "processor" in name or not SIDE_CONFIG.fullmatch(name)
+    }
     if path.is_file() and path.name not in files:
         return files
     for file in sorted((path if path.is_dir() else path.parent).iterdir()):
@@ -92,6 +100,11 @@ def write_copy(
     rewritten = _config_files(copy, original, files)
     if copy.spec != original.spec:
         rewritten["tokenizer.json"] = copy.spec
+    for name in (name for name in files if name.endswith("config.json")):
+        content = rewritten.get(name) or read_json(files[name])
+        if private := private_names(content):
+            rewritten[name] = shareable(content)
+            copy.notes.append(private_note([f"{key[:100]} in {name}" for key in private]))
     outdated = _outdated(copy, original, files)
     for name in sorted({*files, *rewritten} - {*outdated}):
         (folder / name).parent.mkdir(exist_ok=True)

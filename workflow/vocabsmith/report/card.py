@@ -7,7 +7,9 @@ from typing import Any
 
 from vocabsmith.config.entry import StepItem
 from vocabsmith.jsonfiles import Json
-from vocabsmith.model.card import front_matter
+from vocabsmith.locating import may_be_hub_id
+from vocabsmith.model.card import front_matter, licences_of
+from vocabsmith.reading.names import user_path
 from vocabsmith.report.costs import Costs
 from vocabsmith.report.rendering import render, visible
 
@@ -30,6 +32,7 @@ def write_card(
         target,
         front_matter=front_matter(weights.get("card", {})),
         name=name,
+        licences=[_quoted(one) for one in licences_of(weights.get("card", {}))],
         steps=[(item.settings.kind, _settings(item)) for item in steps],
         metrics=metrics,
         costs=Costs(metrics),
@@ -41,7 +44,7 @@ def write_card(
 
 def model_code(folder: str, weights: Json) -> str:
     place, loader = _literal(folder), weights.get("loader")
-    if loader == "SentenceTransformer":
+    if loader not in ("AutoTokenizer", "AutoProcessor", None):
         return f"from sentence_transformers import {loader}\n\nmodel = {loader}({place})"
     name, auto_class = (
         "processor" if loader == "AutoProcessor" else "tokenizer",
@@ -73,7 +76,9 @@ def _literal(text: str) -> str:
 def _settings(item: StepItem) -> str:
     given = item.settings.model_dump(exclude_defaults=True)
     for key in given.keys() & {"tokenizer", "chat_template"}:
-        if given[key].startswith(("/", "~", ".")):
+        is_inline = "{{" in given[key] or "{%" in given[key]
+        is_on_hub = key == "tokenizer" and may_be_hub_id(given[key])
+        if not is_inline and (user_path(given[key]).exists() or not is_on_hub):
             given[key] = PurePath(given[key]).name
     text = json.dumps(given, ensure_ascii=False) if given else ""
     return text if len(text) <= _LONGEST_SETTINGS else f"{text[:_LONGEST_SETTINGS]}…"

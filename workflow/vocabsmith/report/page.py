@@ -40,6 +40,7 @@ def write_report_page(
         measures=MEASURES,
         manifest=manifest,
         base=manifest["settings"].get("base"),
+        has_editable_model=_has_editable_model(manifest),
         code=loading_code(folder, report.metrics, bool(table.result.dropped_ids)),
         charts=report_charts(table, drawn.lengths),
         shortlist_svg=shortlist_svg,
@@ -50,6 +51,11 @@ def write_report_page(
         tokens=_searchable(table, list(reasons)),
         listed_files=_LISTED_FILES,
     )
+
+
+def _has_editable_model(manifest: Json) -> bool:
+    base = manifest["inputs"].get("base") or {}
+    return _has_editable_model(base) if "entry" in base else base.get("has_editable_model", False)
 
 
 def _listed(

@@ -1,6 +1,7 @@
 """An encoder's ONNX file, with the rows of its embeddings gathered for another vocabulary."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -85,12 +86,13 @@ def edit(source: Path, plan: RowPlan, own: ResultModel | None, target: Path, lab
 
 def _gathered(values: NDArray[Any], plan: RowPlan) -> NDArray[Any]:
     """8-bit rows share one scale, so the mean of their numbers is the mean of their values."""
-    origins, pieces = plan.for_table(plan.base_rows)
-    rows = values[origins]
-    centre = None if all(pieces.values()) else values.mean(axis=0, dtype=np.float64)
-    for row, found in pieces.items():
-        mean = np.asarray(values[found].mean(axis=0, dtype=np.float64) if found else centre)
-        rows[row] = mean.round() if values.dtype.kind in "iu" else mean
+    origins, fresh = plan.for_table(plan.base_rows)
+    rows, centre = values[origins], cache(partial(values.mean, axis=0, dtype=np.float64))
+    for row in fresh:
+        mean = plan.start(row, values.__getitem__, centre)
+        if values.dtype.kind in "iu":
+            mean = mean.round().clip(np.iinfo(values.dtype).min, np.iinfo(values.dtype).max)
+        rows[row] = mean
     return np.asarray(rows)
 
 

@@ -6,10 +6,19 @@ from pathlib import Path
 from typing import Self
 
 from vocabsmith.errors import VocabsmithError, suggestion
-from vocabsmith.jsonfiles import read_json
-from vocabsmith.model.config_ids import fixed_tokens, needed_tokens, stated_rows
+from vocabsmith.jsonfiles import Json, read_json
+from vocabsmith.model.config_ids import ends_at_highest_id, fixed_tokens, needed_tokens, stated_rows
 from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
+from vocabsmith.model.id_fields import Declared, number_fields
+from vocabsmith.model.prompts import fixed_prompts
+from vocabsmith.tokenizer.files import SIDE_CONFIG
+from vocabsmith.tokenizer.renaming import renamed_in
+from vocabsmith.tokenizer.roles import CLASS_KEY
 from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+_FAIRSEQ_START = ("<s>", "<pad>", "</s>", "<unk>")
+_BYTES = 256
+_END_OF_TEXT, _TRANSCRIPT = "<|endoftext|>", "<|startoftranscript|>"
 
 
 @dataclass(frozen=True)
@@ -22,33 +31,79 @@ class Constraints:
     """The model's vocab_size."""
     tokens: int = 0
     """How many tokens the model's own tokenizer has."""
+    prompts: list[str] = field(default_factory=list)
+    """Text that the model's configs put into its input."""
+    ends_at_highest_id: bool = False
+    """Whether the model takes a text's highest id for its end."""
+    id_fields: dict[str, bool] = field(default_factory=dict)
+    """The entry's setting."""
 
     def following(self, tokenizer: Tokenizer) -> Self:
         """With the names that the tokens have by now. Markers that a step added have to stay."""
-        fixed, needed = self.fixed, self.needed
+        fixed, needed, prompts = self.fixed, self.needed, self.prompts
         for renaming in tokenizer.renamings:
             new = {old: name for name, old in reversed(renaming.former.items()) if old}
             fixed = {new.get(token, token): token_id for token, token_id in fixed.items()}
             markers = [t for t in renaming.former if t not in tokenizer.special_tokens]
             needed = [*(new.get(token, token) for token in needed), *markers]
-        return replace(self, fixed=fixed, needed=needed)
+            prompts = renamed_in(prompts, new, is_text=True)
+        return replace(self, fixed=fixed, needed=needed, prompts=prompts)
 
     def pins(self, tokenizer: Tokenizer) -> dict[str, int]:
-        return {token: i for token, i in self.fixed.items() if token in tokenizer.ids}
+        fixed = dict(self.fixed)
+        # mBART's classes, which switch its languages, take fairseq's first ids for granted.
+        is_mbart = tokenizer.config.get(CLASS_KEY, "").startswith("MBart")
+        if is_mbart and tokenizer.tokens[:4] == _FAIRSEQ_START:
+            fixed |= {token: i for i, token in enumerate(_FAIRSEQ_START)}
+        return {token: i for token, i in fixed.items() if token in tokenizer.ids}
+
+    def last_tokens(self, tokenizer: Tokenizer) -> tuple[str, ...]:
+        """Those that must end the vocabulary, in this order, because the model computes with ids.
+
+        Whisper finds a language by its distance from the start of a transcript, and takes each id
+        after the special tokens for a timestamp.
+        """
+        ids, tokens = tokenizer.ids, tokenizer.tokens
+        if "<|notimestamps|>" in ids and ids.get(_TRANSCRIPT, 0) > _BYTES:
+            return tokens[ids[_TRANSCRIPT] - (tokens[ids[_TRANSCRIPT] - 1] == _END_OF_TEXT) :]
+        is_last = self.ends_at_highest_id and tokens[-1] == tokenizer.config.get("eos_token")
+        return tokens[-1:] if is_last else ()
 
     def met_by(self, tokenizer: Tokenizer) -> Tokenizer:
         """A newly trained vocabulary, with the fixed tokens moved to their ids."""
         return tokenizer.with_tokens(arrange(tokenizer.tokens, self.pins(tokenizer)))
 
 
-def read_constraints(files: dict[str, Path], base: Tokenizer) -> Constraints:
+def read_constraints(
+    files: dict[str, Path], base: Tokenizer, declared: Declared | None = None
+) -> Constraints:
     """Those of the model beside a tokenizer. `files` are the tokenizer's, by name."""
-    model, generation = (
-        read_json(files[name]) if name in files else {} for name in (CONFIG, GENERATION_CONFIG)
+    configs, declared = _configs(files), dict(declared or {})
+    model, every = configs.get(CONFIG, {}), list(configs.values())
+    fixed = fixed_tokens(model, base)
+    return Constraints(
+        fixed,
+        sorted(needed_tokens([*every, base.config], base, declared) | fixed.keys()),
+        next(iter(stated_rows(model)), None),
+        len(base),
+        fixed_prompts(every, base.config),
+        ends_at_highest_id(model),
+        declared,
     )
-    rows = next(iter(stated_rows(model)), None)
-    needed = sorted(needed_tokens(model, generation, base))
-    return Constraints(fixed_tokens(model, base), needed, rows, len(base))
+
+
+def require_fields(files: dict[str, Path], base: Tokenizer, declared: Declared) -> None:
+    """Raise if `id_fields` names a field that no config has."""
+    fields = [one for c in (*_configs(files).values(), base.config) for one, _ in number_fields(c)]
+    known = {name for one in fields for name in (one.name, one.key)}
+    for name in (name for name in declared if name not in known):
+        advice = suggestion(name[:100], known) or " Remove it."
+        raise VocabsmithError(f"id_fields: the base's configs have no {name[:100]!r}.{advice}")
+
+
+def _configs(files: dict[str, Path]) -> dict[str, Json]:
+    own = (CONFIG, GENERATION_CONFIG, "chat_template.json")
+    return {n: read_json(file) for n, file in files.items() if n in own or SIDE_CONFIG.fullmatch(n)}
 
 
 def arrange(tokens: Sequence[str], pins: Mapping[str, int]) -> list[str]:

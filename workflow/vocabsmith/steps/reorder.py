@@ -35,6 +35,8 @@ class ReorderStep(Step[Reorder]):
             f"{token} keeps id {token_id}, which the model depends on."
             for token, token_id in self.constraints.pins(tokenizer).items()
         ]
+        if last := self.constraints.last_tokens(tokenizer):
+            notes.append(f"No id from that of {last[0]} on moves: the model computes with them.")
         permuted = counts.frequencies[[tokenizer.ids[token] for token in tokens]]
         return Outcome(tokenizer.with_tokens(tokens), notes, frequencies=permuted)
 
@@ -52,7 +54,7 @@ class ReorderStep(Step[Reorder]):
             yield "pin", found == wanted, f"{token!r} has id {found}"
         if edit.frequencies is not None:
             counts = edit.frequencies.tolist()
-            fixed = {*pinned, *self.constraints.following(base).fixed}
+            fixed = {*pinned, *_fixed(base, self.constraints.following(base))}
             old_ids = [base.ids[token] for token in result.tokens if token not in fixed]
             is_met = old_ids == sorted(old_ids, key=lambda old: (-counts[old], old))
             yield "by", is_met, "the ids are not in order of frequency"
@@ -64,7 +66,7 @@ def _pins(tokenizer: Tokenizer, settings: Reorder, constraints: Constraints) -> 
     pinned = dict(zip(tokens, settings.pin.values(), strict=True))
     if len(pinned) < len(tokens):
         raise VocabsmithError("reorder.pin: one token is pinned under two spellings. Remove one.")
-    fixed = constraints.pins(tokenizer)
+    fixed = _fixed(tokenizer, constraints)
     for token, token_id in fixed.items():
         for other, wanted in pinned.items():
             if (other == token) != (wanted == token_id):
@@ -74,3 +76,8 @@ def _pins(tokenizer: Tokenizer, settings: Reorder, constraints: Constraints) -> 
                 )
     arrange(tokenizer.tokens, pinned)
     return pinned | fixed
+
+
+def _fixed(tokenizer: Tokenizer, constraints: Constraints) -> dict[str, int]:
+    last = {token: tokenizer.ids[token] for token in constraints.last_tokens(tokenizer)}
+    return constraints.pins(tokenizer) | last

@@ -127,9 +127,14 @@ class Step(ABC, Generic[Settings]):
         """The edit: a pure function of the settings and these arguments."""
 
     def run(self, tokenizer: Tokenizer | None, counts: Counts) -> Outcome:
-        """What a chain calls: the edit, under a transformers class that still fits it."""
+        """What a chain calls: the edit, with its config's ids, under a class that still fits it."""
         constraints = self.constraints.following(tokenizer) if tokenizer else self.constraints
         made = replace(self, constraints=constraints).apply(tokenizer, counts)
+        if tokenizer and not counts.adopted:
+            from vocabsmith.steps.id_rules import with_ids_followed
+
+            edited = with_ids_followed(tokenizer, made.tokenizer, constraints, self.settings.kind)
+            made = replace(made, tokenizer=edited)
         if CLASS_KEY not in made.tokenizer.config:
             return made
         from vocabsmith.tokenizer.own_class import keeping_class

@@ -24,6 +24,11 @@ _SETTINGS_FILES = (
     "config.json",
     "generation_config.json",
 )
+SIDE_CONFIG = re.compile(
+    r"(((video_)?pre)?processor|audio_tokenizer|sentence_[\w-]+)_config\.json"
+    r"|config_sentence_transformers\.json|\d+_[A-Z]\w*/(\w+_)?config\.json"
+)
+"""Those of a processor or of sentence-transformers, which can name tokens and hold prompts."""
 GGUF_FILE, TEKKEN_FILE, RANKS_FILE = "tokenizer.gguf", "tekken.json", "tokenizer.tiktoken"
 RANKS_SETTINGS = "tiktoken.json"
 IMPORTED_FILES = (
@@ -59,7 +64,8 @@ def tokenizer_file_names(available: list[str], label: str) -> list[str]:
         raise VocabsmithError(f"{label} has no tokenizer that vocabsmith can read. {advice}")
     templates = sorted(name for name in available if name.startswith(f"{_TEMPLATE_FOLDER}/"))
     settings = (*_SETTINGS_FILES, *[RANKS_SETTINGS] * (layout[0] in IMPORTED_FILES))
-    return [*layout, *(name for name in settings if name in available), *templates]
+    beside = sorted(filter(SIDE_CONFIG.fullmatch, available))
+    return [*layout, *(name for name in settings if name in available), *beside, *templates]
 
 
 def imported_name(name: str) -> str | None:
@@ -91,6 +97,7 @@ def tokenizer_files(path: Path, label: str) -> dict[str, Path]:
         raise VocabsmithError(f"{label} does not exist. Check the path.")
     folder = path if path.is_dir() else path.parent
     found = [*folder.iterdir(), *folder.glob(f"{_TEMPLATE_FOLDER}/*.jinja")]
+    found += folder.glob("[0-9]*/*config.json")
     names = [file.relative_to(folder).as_posix() for file in found]
     if path.is_dir():
         return {name: folder / name for name in tokenizer_file_names(names, label)}

@@ -9,6 +9,7 @@ from collections.abc import Collection, Container
 from typing import Any
 
 from vocabsmith.jsonfiles import Json
+from vocabsmith.tokenizer.private import shareable
 
 GENERIC_CLASS = "PreTrainedTokenizerFast"
 CLASS_KEY = "tokenizer_class"
@@ -25,8 +26,10 @@ CONVENTIONAL_NAMES = {
     "sep_token": ("<sep>", "[SEP]"),
 }
 NOT_CARRIED = re.compile(
-    # These hold ids, or name files and code that the result does not have.
-    r"added_tokens_decoder|vocab(_size)?|merges|(?!pad_token_type_id)\w+_(ids?|idx|index)"
+    # transformers works these ids out from the roles.
+    r"\w+_token_(id|ids|index)|(bos|eos|unk|pad|mask|cls|sep)_(id|idx|index)"
+    # These spell out the vocabulary, or name files and code that the result does not have.
+    r"|added_tokens_decoder|vocab(_size)?|merges"
     r"|\w+_(file|path)|tokenizer_class|auto_map|backend|is_local|local_files_only|files_loaded"
     # These are written in another form.
     r"|(additional|extra|model_specific)_special_tokens|_\w+"
@@ -78,7 +81,7 @@ def conventional_roles(tokens: Container[str]) -> dict[str, str]:
 
 
 def explicit_config(saved_config: Json, source_class: str | None, specials: list[str]) -> Json:
-    """Every setting that holds no id, with the defaults of a plain `source_class` written out."""
+    """The settings to carry, with the defaults of a plain `source_class` written out."""
     config: Json = {"model_input_names": ["input_ids", "attention_mask"]}
     if saved_config.get("tokenizer_class") not in _GENERIC_CLASSES:
         config |= dict.fromkeys(CONVENTIONAL_NAMES) | conventional_roles(specials)
@@ -88,7 +91,7 @@ def explicit_config(saved_config: Json, source_class: str | None, specials: list
         config[EXTRA_SPECIALS] = [name for name in specials if name.startswith("<extra_id_")]
     extras = saved_config.get("extra_special_tokens")
     named = extras if isinstance(extras, dict) else {}
-    for key, value in (saved_config | named).items():
+    for key, value in shareable(saved_config | named).items():
         if not NOT_CARRIED.fullmatch(key):
             config[key] = _content(value) if key.endswith("_token") else value
     if source_class and source_class not in PLAIN_CLASSES:

@@ -9,7 +9,7 @@ from vocabsmith.hub import fetch_files
 from vocabsmith.jsonfiles import Json, read_json, write_record
 from vocabsmith.model.config_ids import TargetModel
 from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
-from vocabsmith.steps.constraints import Constraints, read_constraints
+from vocabsmith.steps.constraints import Constraints, read_constraints, require_fields
 from vocabsmith.tokenizer.files import save_tokenizer, tokenizer_files, write_files
 from vocabsmith.tokenizer.front_end import FrontEnd
 
@@ -30,6 +30,8 @@ def read_base(
     original: Path,
     facts: Path,
     tiktoken: Tiktoken | None,
+    id_fields: dict[str, bool],
+    has_datasets: bool,
     commit: str | None = None,
     file: str | None = None,
 ) -> None:
@@ -46,7 +48,10 @@ def read_base(
     files = tokenizer_files(original, label)
     config = read_json(files[CONFIG]) if CONFIG in files else {}
     generation = read_json(files[GENERATION_CONFIG]) if GENERATION_CONFIG in files else {}
-    constraints, target = read_constraints(files, base), TargetModel.of(config, generation, base)
+    if not has_datasets:  # The setting names their columns too.
+        require_fields(files, base, id_fields)
+    constraints = read_constraints(files, base, id_fields)
+    target = TargetModel.of(config, generation, base)
     write_record(facts, BaseFacts(hashes, base.source_class, config, constraints, target))
 
 

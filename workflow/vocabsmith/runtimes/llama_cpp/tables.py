@@ -1,8 +1,10 @@
 """The tensors of a GGUF file that have a row per token, gathered without being unpacked."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, dequantize, quantize
@@ -91,31 +93,33 @@ def edited_tensors(
 
 
 def _gathered(table: Tensor, plan: RowPlan, model: ResultModel | None) -> Tensor:
-    origins, pieces = plan.for_table(plan.base_rows)
-    kind = table.type if not pieces or _is_writable(table.type) else GGMLQuantizationType.Q8_0
+    origins, fresh = plan.for_table(plan.base_rows)
+    kind = table.type if not fresh or _is_writable(table.type) else GGMLQuantizationType.Q8_0
 
     def blocks() -> Iterator[bytes]:
         rows = table.rows()
         new = model.rows(SIDES[table.name], plan.pieces) if model else {}
-        centre = (
-            None
-            if all(found or row in new for row, found in pieces.items())
-            else _centre(rows, table.type)
-        )
+        starts = starts_in(rows, table.type, plan)
         for start in range(0, len(origins), ROWS_PER_BLOCK):
             block = rows[origins[start : start + ROWS_PER_BLOCK]]
             if kind != table.type:
                 block = _packed(values_of(block, table.type), kind)
-            for row in pieces.keys() & range(start, start + len(block)):
-                mean = (
-                    values_of(rows[pieces[row]], table.type).mean(axis=0) if pieces[row] else centre
-                )
-                block[row - start] = _packed(np.asarray(new.get(row, mean)).reshape(1, -1), kind)
+            for row in fresh.intersection(range(start, start + len(block))):
+                values = new[row] if row in new else starts(row)
+                block[row - start] = _packed(values.reshape(1, -1), kind)
             yield block.tobytes()
 
     values, size = GGML_QUANT_SIZES[kind]
     shape = (plan.rows, *table.shape[1:])
     return Tensor(table.name, kind, shape, math.prod(shape) // values * size, blocks)
+
+
+def starts_in(
+    rows: NDArray[np.uint8], kind: GGMLQuantizationType, plan: RowPlan
+) -> Callable[[int], NDArray[Any]]:
+    """Gives the values of a new row of this table."""
+    centre = cache(partial(_centre, rows, kind))
+    return partial(plan.start, read=lambda ids: values_of(rows[ids], kind), centre=centre)
 
 
 def _centre(rows: NDArray[np.uint8], kind: GGMLQuantizationType) -> NDArray[np.float64]:

@@ -56,11 +56,15 @@ class SubsetStep(Step[Subset]):
         return subset(tokenizer, self.settings, evidence, self.constraints)
 
     def checks(self, edit: "Edit", probes: "Probes") -> Iterator["Check"]:
+        from vocabsmith.checks.edit_checks import same_tokens_check
         from vocabsmith.steps.subset.checks import loss_checks, survivor_checks
 
         if not self.loses_text(edit):
             yield from loss_checks(edit, probes)
         yield from survivor_checks(edit, self.settings, probes.texts)
+        prompts = self.constraints.following(edit.before.tokenizer).prompts
+        if prompts and not self.settings.given("dropped", "segmentation"):
+            yield same_tokens_check(edit.before, edit.after, prompts, "fixed_prompts")
 
     def readings(self, edit: "Edit") -> Iterator["Reading"]:
         from vocabsmith.steps.subset.request import subset_readings

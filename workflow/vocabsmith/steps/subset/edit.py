@@ -9,7 +9,7 @@ from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.steps.constraints import Constraints, arrange
 from vocabsmith.steps.step import Outcome
-from vocabsmith.steps.subset.exclusion import banned_tokens, foreign_tokens
+from vocabsmith.steps.subset.exclusion import banned_tokens, dependant_notes, foreign_tokens
 from vocabsmith.steps.subset.growth import refuse_unmeasurable, within_growth
 from vocabsmith.steps.subset.protection import (
     Evidence,
@@ -49,6 +49,7 @@ def subset(
     if settings.ids == "keep":
         result = with_placeholders(result, tokenizer.tokens)
     notes = _notes(settings, size, len(kept), selection.spare_places(kept))
+    notes += dependant_notes(tokenizer, settings, selection.tree)
     return Outcome(result, notes, kept, metrics)
 
 

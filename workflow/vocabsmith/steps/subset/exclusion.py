@@ -8,6 +8,8 @@ from vocabsmith.tokenizer.merge_tree import MergeTree
 from vocabsmith.tokenizer.spelling import is_placeholder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
+_MOST_NAMED = 20
+
 
 def banned_tokens(tokenizer: Tokenizer, settings: Subset, tree: MergeTree) -> set[str]:
     """`drop_tokens` and all that is built from them, and ids that are out of use already."""
@@ -16,6 +18,17 @@ def banned_tokens(tokenizer: Tokenizer, settings: Subset, tree: MergeTree) -> se
         if not banned.isdisjoint(tree.parts(token)):
             banned.add(token)
     return banned | set(filter(is_placeholder, tokenizer.tokens))
+
+
+def dependant_notes(tokenizer: Tokenizer, settings: Subset, tree: MergeTree) -> list[str]:
+    """Names the tokens that go because they are built from one in `drop_tokens`."""
+    if not (named := set(find_tokens(tokenizer, settings.drop_tokens, "subset.drop_tokens"))):
+        return []
+    banned = banned_tokens(tokenizer, settings, tree) - named
+    gone = [token for token in tokenizer.tokens if token in banned and not is_placeholder(token)]
+    listed = ", ".join(repr(tokenizer.readable(token)[:50]) for token in gone[:_MOST_NAMED])
+    more = f" and {len(gone) - _MOST_NAMED:,} more" * (len(gone) > _MOST_NAMED)
+    return [f"These went too, as they are built from drop_tokens: {listed}{more}."] * bool(gone)
 
 
 def foreign_tokens(tokenizer: Tokenizer, scripts: list[str], tree: MergeTree) -> set[str]:

@@ -80,16 +80,21 @@ def _claims(
     yield "special token", in_order(tokenizer.referenced_tokens), True
     yield "special token", in_order(tokenizer.special_tokens), False
     yield "named by the model", in_order([*constraints.needed, *constraints.fixed]), True
+    yield "the model computes with its id", constraints.last_tokens(tokenizer), True
+    prompted = _tokens_of(tokenizer, constraints.prompts)
     kept_tokens = find_tokens(tokenizer, settings.keep_tokens, "subset.keep_tokens")
     if settings.dropped == "replace":
         yield "replacement", replacement_tokens(tokenizer, settings), True
         yield "keep", kept_tokens + word_tokens(tokenizer, settings.keep, "subset.keep"), True
+        yield "chat template", _tokens_of(tokenizer, fixed_chat_texts(tokenizer.config)), False
+        yield "fixed prompt", prompted, False
         return
     starts, ends = ("", tokenizer.prefix), ("", tokenizer.suffix)
     forms = map("".join, product(starts, tokenizer.byte_alphabet, ends))
     yield "byte", in_order([*forms, tokenizer.front_end.space_mark or ""]), True
     yield "keep", kept_tokens + _tokens_of(tokenizer, settings.keep), True
     yield "chat template", _tokens_of(tokenizer, fixed_chat_texts(tokenizer.config)), True
+    yield "fixed prompt", prompted, True
     # Dropping an added token changes the words around it.
     matched = added_counts(evidence.words) if evidence else {}
     occurring = [

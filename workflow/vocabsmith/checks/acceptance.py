@@ -1,0 +1,19 @@
+"""`checks.accept`: doubts that only the user can settle."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from vocabsmith.checks.check import ReportPart
+
+
+def way_out(name: str, condition: str) -> str:
+    """The last sentence of a failure that the user may accept."""
+    return f" If {condition}, give the entry checks: {{accept: [{name}]}}."
+
+
+def accepting(part: ReportPart, names: Collection[str]) -> ReportPart:
+    """With a note in place of each of these checks, where it has failed."""
+    accepted = [check for check in part.checks if check.passed is False and check.name in names]
+    notes = [f"You accepted {one.name}. {one.detail.rpartition(' If ')[0]}" for one in accepted]
+    checks = [check for check in part.checks if check not in accepted]
+    return replace(part, checks=checks, notes=[*notes, *part.notes])

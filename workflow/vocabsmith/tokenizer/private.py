@@ -1,0 +1,60 @@
+"""Settings that tell of the machine or the run that saved a file. No shared folder has them."""
+
+import re
+from typing import Any
+
+_PRIVATE_KEY = re.compile(
+    r"(?i)_name_or_path|\w+_dir|wandb\w*|train(ing|er)?_(args|arguments|config|data\w*|files?)"
+)
+_SECRET_KEY = re.compile(
+    r"(?i)(\w+_)?((auth|access|api|hf|hub|github|bearer|session)_?token|secret\w*|password"
+    r"|(api|access)_?key(_id)?|credentials?)"
+)
+_PRIVATE_TEXT = re.compile(
+    # A token of the Hub's, a URL with a password, or a path outside the folder.
+    r"\bhf_[A-Za-z0-9]{30,}|://[^/\s]+:[^/\s]+@|^(/[\w.-]+/|~/|\.\./|[A-Za-z]:[\\/]\w)"
+)
+# These hold a model's own words, and a label such as /people/person is no path.
+_OWN_WORDS = re.compile(r"id2label|label2id|stop_strings|\w*(template|prompt|prefix|token|word)s?")
+
+
+def shareable(settings: Any) -> Any:
+    """The settings without credentials, local paths and training arguments, at any depth."""
+    if isinstance(settings, list):
+        return list(map(shareable, settings))
+    if not isinstance(settings, dict):
+        return settings
+    return {
+        key: value if _OWN_WORDS.fullmatch(key) else shareable(value)
+        for key, value in settings.items()
+        if not _is_private(key, value)
+    }
+
+
+def private_names(settings: Any, path: str = "") -> list[str]:
+    """The dotted path of each setting that `shareable` takes out."""
+    if isinstance(settings, list):
+        return [name for member in settings for name in private_names(member, path)]
+    names = []
+    for key, value in settings.items() if isinstance(settings, dict) else ():
+        if _is_private(key, value):
+            names.append(path + key)
+        elif not _OWN_WORDS.fullmatch(key):
+            names += private_names(value, f"{path}{key}.")
+    return names
+
+
+def private_note(names: list[str]) -> str:
+    return f"Left out as a credential, a local path or a training setting: {', '.join(names[:10])}."
+
+
+def _is_private(key: str, value: Any) -> bool:
+    if not (value and isinstance(value, str | list | dict)):
+        return False
+    if _PRIVATE_KEY.fullmatch(key):
+        return True
+    # A role can have such a name too, but its token is in brackets.
+    if (key == "token" or _SECRET_KEY.fullmatch(key)) and isinstance(value, str):
+        return value[0] not in "<[" and (key != "token" or len(value) > 15)
+    texts = [] if _OWN_WORDS.fullmatch(key) else value if isinstance(value, list) else [value]
+    return any(isinstance(text, str) and _PRIVATE_TEXT.search(text) for text in texts)
