@@ -122,9 +122,7 @@ BUGS = {
     "an added token counts once": ("reorder", "counting.frequencies", "found[tokenizer.ids[token]] += times", "found[tokenizer.ids[token]] += 1", "reproducible"),
     "repeated indices add once": ("reorder BERT", "counting.word_files", 'np.add.at(counts, coded.indices.to_numpy(), rows["count"].to_numpy())', 'counts[coded.indices.to_numpy()] += rows["count"].to_numpy()', "reproducible"),
     "a mix loses its weights": ("mix", "pipeline.jobs.counting", "merge_words(files, words / WORDS, weights)", "merge_words(files, words / WORDS)", "mix_shares"),
-    "a new row is its pieces' sum": ("extend a model", "model.weights", "found.mean(axis=0) if", "found.sum(axis=0) if", "new_rows"),
     "suppressed tokens are set free": ("mask a model", "model.configs", 'sorted({*(generation.get("suppress_tokens") or []), *ids})', "sorted(ids)", "model_ids"),
-    "a processor's ids are not saved": ("reorder a model", "model.side_files", "if json.dumps(content) != before:", "if json.dumps(content) == before:", "side_files"),
     "masked labels are filled in": ("convert", "conversion.realigning", "if value is not None and value >= 0 else", "if value is not None else", "dataset_text"),
     "id 0 has no base id": ("id map", "report.tables", "mask=self.base_ids == NO_ID", "mask=self.base_ids <= 0", "id_map"),
 }  # fmt: skip

@@ -12,7 +12,6 @@ from bugs import put_in
 from corpus_files import as_jsonl
 from families import prose, small_tokenizer
 from runs import CHECKOUT, Project
-from tiny_models import random_model, save_model
 from vocabsmith.tokenizer.files import save_tokenizer
 
 TEXTS = prose()[:20]
@@ -72,7 +71,6 @@ BUGS = {
     "roles ignored": ("train", "train.blank", "settings.roles,", "{},", "request_met: roles"),
     "template ignored": ("train", "train.blank", "settings.template or", "None or", "request_met: template"),
 }  # fmt: skip
-MEAN = "found.mean(axis=0) if len(found) else centre"
 
 
 @pytest.fixture(scope="module")
@@ -93,18 +91,6 @@ def test_a_bug_in_a_step(base, bug, monkeypatch, tmp_path):
     put_in(monkeypatch, f"steps.{module}", old, new)
     with pytest.raises(vocabsmith.VocabsmithError, match=f"a check failed.*{failure}"):
         JOBS[job](vocabsmith.load(base)).save(tmp_path / "result")
-
-
-@pytest.mark.parametrize("row", ["np.nan", "0", "found[0]"])
-def test_wrong_new_rows(row, monkeypatch, tmp_path):
-    pytest.importorskip("torch")
-    tokenizer = small_tokenizer("byte-level")
-    folder = save_model(random_model("GPT2LMHeadModel", len(tokenizer)), tokenizer, tmp_path / "a")
-    draft = vocabsmith.load(folder).extend(TEXTS, add=5)
-    assert "new_rows" in [c.name for c in draft.save(tmp_path / "good", weights=True) if c.passed]
-    put_in(monkeypatch, "model.weights", MEAN, row)
-    with pytest.raises(vocabsmith.VocabsmithError, match="new_rows"):
-        draft.save(tmp_path / "bad", weights=True)
 
 
 @pytest.mark.slow

@@ -61,12 +61,10 @@ def test_a_stale_language_frame_gives_way_to_the_classs(tmp_path):
     assert type(result).__name__ == "NllbTokenizer"
 
 
-def test_a_class_that_would_split_otherwise_is_left_with_a_note(tmp_path):
-    draft = vocabsmith.load(nllb(tmp_path / "base"))
-    with pytest.warns(match="NllbTokenizer would not load .* language switching"):
-        draft.subset(TEXTS, size=450, dropped="replace").save(tmp_path / "result")
-    config = json.loads((tmp_path / "result/tokenizer_config.json").read_text())
-    assert config["tokenizer_class"] == "PreTrainedTokenizerFast"
+def test_a_lost_class_fails_unless_the_user_accepts_that(tmp_path):
+    draft = vocabsmith.load(nllb(tmp_path / "base")).subset(TEXTS, size=450, dropped="replace")
+    with pytest.raises(vocabsmith.VocabsmithError, match=r"switching.*accept: \[class_kept"):
+        draft.save(tmp_path / "result")
 
 
 @pytest.mark.parametrize("name", ["MBartTokenizer", "MBart50Tokenizer", "NllbTokenizer"])

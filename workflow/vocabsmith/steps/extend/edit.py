@@ -38,11 +38,6 @@ def extend(tokenizer: Tokenizer, settings: Extend, words: pa.Table | None) -> Ou
                 f"{reached:,} tokens were added, not {settings.add:,}: the corpus has nothing "
                 f"left to merge{limit}. Use more text, or a smaller add."
             )
-    if reasons and "<|notimestamps|>" in tokenizer.added_tokens:
-        notes.append(
-            "Whisper takes every id after <|notimestamps|> for a timestamp, and the new tokens "
-            "are there. To generate with them, use train with this base instead."
-        )
     changed = changed_words(tokenizer, result, words)
     return Outcome(result, notes, reasons, {"changed_words": changed} if changed else {})
 
