@@ -182,3 +182,26 @@ def test_shipped_configs_meet_the_model_and_the_schema(path):
 def test_an_impossible_adoption(entries, message):
     with pytest.raises(VocabsmithError, match=message):
         validate(Config, {"tokenizers": entries})
+
+
+def tenfold(levels):
+    nested = "a"
+    for level in range(levels):
+        nested = f"&a{level} [{nested}{f', *a{level - 1}' * 9 if level else ', a' * 9}]"
+    return f"tokenizers: {{t: {{base: x, steps: [{{special: {{add: {nested}}}}}]}}}}"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (tenfold(8), "tokenizers.t.steps.special.add: with its aliases"),
+        (tenfold(5), "special.add[0]: this must be a valid string"),
+        ("tokenizers: &a {t: *a}", "tokenizers.t: with its aliases"),
+        (f"tokenizers: {{t: {{base: x, corpus: {'c' * 50_000}}}}}", "Define it in corpora"),
+        (f"tokenizers: {{t: {{base: x, test_on: {[[1]] * 5000}}}}}", "test_on[19]"),
+        ("tokenizers: {Summary.csv: {base: x}}", "'Summary.csv' cannot be the name"),
+    ],
+    ids=["huge", "large", "endless", "long name", "many faults", "reserved"],
+)
+def test_a_refusal_is_short_whatever_it_quotes(text, message):
+    assert message in (found := message_for(text)) and len(found) < 4000

@@ -6,9 +6,19 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+_KEPT = 600
+
 
 class VocabsmithError(Exception):
     """Bad input. The message names the file or setting, the cause and the fix."""
+
+    def __init__(self, message: str) -> None:
+        """A line that quotes a huge value loses its middle, and keeps the place and the fix."""
+        lines = (
+            f"{line[:_KEPT]} … {line[-_KEPT:]}" if len(line) > 3 * _KEPT else line
+            for line in message.split("\n")
+        )
+        super().__init__("\n".join(lines))
 
 
 def suggestion(wrong: str, choices: Iterable[str]) -> str:

@@ -13,7 +13,7 @@ from vocabsmith.config.section import Section, Text
 from vocabsmith.errors import suggestion
 
 _FOLDER_NAME = re.compile(r"\w([\w.+ -]{0,98}[\w+-])?")
-_RESERVED_NAMES = {"index.html", "readme.md"}
+_RESERVED_NAMES = {"index.html", "summary.csv", "readme.md"}
 
 
 class Config(Section):
@@ -139,7 +139,11 @@ def _require(where: str, name: str, corpora: Mapping[str, Corpus]) -> None:
 def _check_folder_names(where: str, names: Iterable[str]) -> None:
     seen: dict[str, str] = {}
     for name in names:
-        if not _FOLDER_NAME.fullmatch(name) or name.casefold() in _RESERVED_NAMES:
+        if name.casefold() in _RESERVED_NAMES:
+            raise ValueError(
+                f"{where}: {name!r} cannot be the name, since the results have such a file."
+            )
+        if not _FOLDER_NAME.fullmatch(name):
             raise ValueError(
                 f"{where}: {name!r} cannot be the name of a folder inside the results. Use up to "
                 "100 letters, digits, spaces and _ . + -, starting with a letter or digit."

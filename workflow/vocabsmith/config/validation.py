@@ -1,6 +1,8 @@
 """Turn raw settings into a model, or into one message that a user can act on."""
 
+import math
 import re
+import reprlib
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -10,9 +12,13 @@ from vocabsmith.config.section import Section
 from vocabsmith.errors import VocabsmithError, suggestion
 
 SectionT = TypeVar("SectionT", bound=Section)
+_MOST_FAULTS, _MOST_VALUES = 20, 1_000_000
+_QUOTING = reprlib.Repr()
+_QUOTING.maxlevel, _QUOTING.maxstring = 2, 200
 
 
 def validate(section: type[SectionT], given: Any) -> SectionT:
+    refuse_huge(given)
     try:
         return section.model_validate(given)
     except ValidationError as error:
@@ -23,9 +29,33 @@ def validate(section: type[SectionT], given: Any) -> SectionT:
             place, path = _place(detail, given)
             if not any(other.startswith((f"{path}[", f"{path}.")) for other in lines):
                 lines.setdefault(path, f"{place}: {_explain(detail)}".removeprefix(": "))
+            if len(lines) == _MOST_FAULTS:
+                break
         # A misplaced URL is quoted back, and may hold a password.
         message = re.sub(r"(https?://)[^\s'\"]+", r"\1…", "\n".join(lines.values()))
         raise VocabsmithError(message) from None
+
+
+def refuse_huge(config: Any) -> None:
+    """Refuse YAML aliases that hold themselves, or that multiply into too many values."""
+    sizes: dict[int, float] = {}
+
+    def size(value: Any, place: str) -> float:
+        if not isinstance(value, dict | list):
+            return 1 + (len(value) // 100 if isinstance(value, str) else 0)
+        if id(value) not in sizes:
+            sizes[id(value)] = math.inf
+            items = value.items() if isinstance(value, dict) else (("", item) for item in value)
+            total = 1 + sum(size(item, f"{place}.{key}".strip(".")) for key, item in items)
+            sizes[id(value)] = total
+        if sizes[id(value)] > _MOST_VALUES:
+            raise VocabsmithError(
+                f"{place or 'The config'}: with its aliases (*name) written out, this has over "
+                f"{_MOST_VALUES:,} values or no end. Remove the aliases that repeat one another."
+            )
+        return sizes[id(value)]
+
+    size(config, "")
 
 
 def _rank(detail: ErrorDetails) -> tuple[bool, bool]:
@@ -45,6 +75,7 @@ def _place(detail: ErrorDetails, given: Any) -> tuple[str, str]:
 
 def _explain(detail: ErrorDetails) -> str:
     kind, value = detail["type"], detail["input"]
+    shown = _QUOTING.repr(value)
     if kind == "value_error":
         return detail["msg"].removeprefix("Value error, ")
     if kind == "extra_forbidden":
@@ -52,11 +83,13 @@ def _explain(detail: ErrorDetails) -> str:
     if kind == "missing":
         return f"{detail['loc'][-1]} is missing. Add it."
     if kind == "string_type" and not isinstance(value, dict | list):
-        return f"this must be text, but it was read as {value!r}. Put it in quotes."
+        return f"this must be text, but it was read as {shown}. Put it in quotes."
     if kind in ("model_type", "dict_type"):
-        return f"this must be a mapping, such as {{setting: value}}, not {value!r}."
+        return f"this must be a mapping, such as {{setting: value}}, not {shown}."
     wanted = detail["msg"].replace("Input should", "this must", 1)
     advice = ""
     if kind == "literal_error":
-        advice = suggestion(str(value), detail["ctx"]["expected"].split("'")[1::2])
-    return f"{wanted}; it is {value!r}.{advice}"
+        advice = suggestion(
+            value if isinstance(value, str) else shown, detail["ctx"]["expected"].split("'")[1::2]
+        )
+    return f"{wanted}; it is {shown}.{advice}"
