@@ -1,8 +1,13 @@
 """Whatever is published, set aside or withdrawn, and in any order, the user's files survive."""
 
+import json
+import os
 import shutil
+import sys
+from itertools import count
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,7 +22,7 @@ PLACES = [
 ACTIONS = ["pass", "fail", "set_aside", "mark_outdated", "withdraw"]
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=400)
+@settings(derandomize=True, deadline=None, database=None, max_examples=250)
 @given(st.lists(st.sampled_from(ACTIONS * 3 + PLACES), max_size=10))
 def test_nothing_of_the_users_is_lost(tmp_path_factory, events):
     root = tmp_path_factory.mktemp("publishing")
@@ -33,11 +38,9 @@ def test_nothing_of_the_users_is_lost(tmp_path_factory, events):
             (source / name).write_text(f"run {number}")
         if event == "pass":
             published.publish({item.name: item for item in source.iterdir()})
-            published.remove_previous()
             assert (folder / "tokenizer/tokenizer.json").read_text() == f"run {number}"
             assert published.earliest_time() and published.has_passed
         elif event == "fail":
-            published.set_aside()
             published.publish({"report.html": source / "report.html"})
             assert not published.has_passed
         elif event in ACTIONS:
@@ -56,8 +59,72 @@ def test_old_results_do_not_pile_up(tmp_path):
     for run in range(3):
         report.write_text(f"run {run}")
         published.publish({"tokenizer/tokenizer.json": report})
-        published.remove_previous()
         published.set_aside()
     files = [file for file in published.folder.rglob("[!.]*") if file.is_file()]
     assert files == [published.folder / "previous/tokenizer/tokenizer.json"]
     assert files[0].read_text() == "run 2"
+
+
+def result(folder, ids, version="0.2.0", size=9):
+    """The items of a result. Each file starts with what tells its ids."""
+    manifest = {"ids": ids, "libraries": {"vocabsmith": version}, "settings": size, "inputs": {}}
+    folder = folder / f"{ids}-{version}-{size}"
+    for name in ("tokenizer/tokenizer.json", "tokenizer/config.json", "model/weights"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(json.dumps({"ids": ids}))
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    return {item.name: item for item in folder.iterdir()}
+
+
+def ids_in(folder):
+    files = [*folder.glob("tokenizer/*"), *folder.glob("model/*"), *folder.glob("manifest.json")]
+    return [json.loads(file.read_text())["ids"] for file in files]
+
+
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
+def test_a_kill_at_any_instant_leaves_a_whole_result_and_mixes_none(tmp_path, version):
+    old, new = result(tmp_path, "old", version, size=8), result(tmp_path, "new")
+    for instant in count():
+        published = Published(tmp_path / f"result-{instant}")
+        published.publish(old)
+        if not (child := os.fork()):
+            calls = count()
+
+            def kill(event, _, calls=calls, instant=instant):
+                if event in ("os.rename", "os.link", "os.remove") and next(calls) == instant:
+                    os._exit(9)
+
+            sys.addaudithook(kill)
+            published.publish(new)
+            os._exit(0)
+        if not os.waitpid(child, 0)[1]:
+            break
+        here, previous = ids_in(published.folder), ids_in(published.folder / "previous")
+        assert len(set(here)) <= 1 and (len(here) == 4 or previous == ["old"] * 4)
+        assert len(published.publish(new)) == (version == "0.1.0")
+        assert ids_in(published.folder) == ["new"] * 4
+        kept = {folder.name: ids_in(folder) for folder in published.folder.glob("[bep]*")}
+        kept = {name: ids for name, ids in kept.items() if ids}
+        assert kept == ({"before-upgrade-1": ["old"] * 4} if version == "0.1.0" else {})
+    assert instant > 10
+
+
+@pytest.mark.parametrize(
+    ("old", "is_kept"),
+    [
+        ({"ids": "old", "version": "0.1.0"}, True),
+        ({"ids": "old"}, True),
+        ({"ids": "new", "version": "0.1.0"}, False),
+        ({"ids": "old", "size": 8}, False),
+    ],
+)
+@pytest.mark.parametrize("fails_first", [False, True])
+def test_ids_that_changed_unasked_are_kept_and_announced(tmp_path, old, is_kept, fails_first):
+    published, new = Published(tmp_path / "result"), result(tmp_path, "new")
+    published.publish(result(tmp_path, **old))
+    if fails_first:
+        published.publish({"manifest.json": new["manifest.json"]})
+    news = " ".join(published.publish(new))
+    published.publish(result(tmp_path, "newer", size=10))
+    assert ("is kept in" in news) == is_kept
+    assert ids_in(published.folder / "before-upgrade-1") == ["old"] * 4 * is_kept

@@ -124,6 +124,11 @@ def test_a_users_files_and_rules_inside_a_result_are_left_alone(project):
         "--report-after-run",
     )
     assert (project.folder / theirs).read_text() == "theirs\n" and sizes(project) == [5, 5]
-    run_host(project, config_with(5), "results/small", "--delete-all-output")
+    report = notes.parents[1] / "report.json"
+    shown = run_host(project, config_with(5), "results/small", "--delete-all-output", "--dry-run")
+    assert "Would delete results/small/report.json" in shown and report.exists()
+    shown = run_host(project, config_with(5), "results/small", "--delete-all-output")
+    assert "Keeping results/small/tokenizer, which you changed" in shown
     assert notes.read_text() == "mine" and notes.with_name("tokenizer.json").exists()
+    assert list(report.parent.iterdir()) == [notes.parent]
     assert not (project.folder / COPIES[0]).exists()

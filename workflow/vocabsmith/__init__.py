@@ -10,6 +10,7 @@ from vocabsmith.errors import VocabsmithError
 if TYPE_CHECKING:
     from vocabsmith.api import Draft, diff, fix, inspect, load, train, vocab
 
+__version__ = "0.2.0"
 __all__ = ["Draft", "VocabsmithError", "diff", "fix", "inspect", "load", "train", "vocab"]
 
 

@@ -25,6 +25,10 @@ def is_describing_jobs() -> bool:
     return _has_option(_DRAWING_OPTIONS) and not _has_option({"--report-after-run"})
 
 
+def is_deleting_outputs() -> bool:
+    return _has_option({"--delete-all-output"})
+
+
 def _has_option(options: set[str]) -> bool:
     return any(argument.partition("=")[0] in options for argument in sys.argv[1:])
 

@@ -5,9 +5,9 @@ import gc
 import io
 import os
 import sys
-from importlib.metadata import version
 from pathlib import Path
 
+from vocabsmith import __version__
 from vocabsmith.errors import VocabsmithError, explain_os_error
 
 _TOKENIZER = (
@@ -72,7 +72,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="vocabsmith", description="Fit a tokenizer to a corpus, and prove that it works."
     )
-    parser.add_argument("--version", action="version", version=version("vocabsmith"))
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, purpose: str, details: str = "") -> argparse.ArgumentParser:

@@ -7,6 +7,8 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+from vocabsmith import __version__
+
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"\n *+(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))")
 # Parsing every module would add most of a second to each start. A test holds this to the parser.
@@ -53,6 +55,8 @@ def bare_source(file: Path) -> str:
 
 @cache
 def installed_version(library: str) -> str | None:
+    if library == "vocabsmith":
+        return __version__  # An editable install's metadata stays behind when the code moves on.
     try:
         return version(_DISTRIBUTIONS.get(library, library))
     except PackageNotFoundError:

@@ -1,8 +1,9 @@
-"""A manifest is planned. The hashes that only jobs know are filled in when it is written."""
+"""Manifests: the hashes that jobs fill in, and what two of them say of an upgrade."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
+from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_json
 
 
@@ -20,6 +21,18 @@ def fill_in_hashes(inputs: Json, files: list[Path]) -> None:
     for file in _corpus_files(inputs):
         if pending := file.pop("pending", None):
             file["sha256"] = hashes[pending]
+
+
+def earlier_release(earlier: Path, later: Path) -> str | None:
+    """The version of vocabsmith that made the `earlier` result, if an upgrade may be all that
+    sets it apart: another version, or the same settings and inputs."""
+    try:
+        old, new = (read_json(folder / "manifest.json") for folder in (earlier, later))
+        release = str(old["libraries"]["vocabsmith"])
+        is_same_request = all(old[key] == new[key] for key in ("settings", "inputs"))
+        return release if is_same_request or release != new["libraries"]["vocabsmith"] else None
+    except (VocabsmithError, KeyError):
+        return None
 
 
 def _corpus_files(inputs: Json) -> Iterator[Json]:

@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -17,21 +17,16 @@ from pathlib import Path
 
 from vocabsmith.cache.store import KEY, checksum, file_status, write_atomically
 from vocabsmith.jsonfiles import read_record
+from vocabsmith.pipeline.manifests import earlier_release
 
 MARKER, TABLE = ".published-", "summary.csv"
 _PREVIOUS, _OUTDATED, _LISTING, _INCOMING = "previous", "OUTDATED.txt", ".files.json", ".incoming-"
 _TIMESTAMP = ".snakemake_timestamp"
+_IDS = re.compile(r"tokenizer/tokenizer\.json|(tokens|datasets)/.*\.(bin|idx|arrow)$")
 _OUTDATED_TEXT = (
     b"The latest run has not produced this result. What is here, or in previous/, comes from an "
     b"earlier config or earlier inputs.\n"
 )
-
-
-def moved_note(moved: list[Path]) -> str | None:
-    places = ", ".join(map(str, moved))
-    return (
-        places and f"Files that vocabsmith did not write were in the way. They are now in {places}."
-    )
 
 
 @dataclass(frozen=True)
@@ -40,23 +35,26 @@ class Published:
 
     folder: Path
 
-    def publish(self, items: Mapping[str, Path]) -> list[Path]:
-        """Replace what was published. Returns where the user's files went that were in the way."""
+    def publish(self, items: Mapping[str, Path]) -> list[str]:
+        """Replace what was published. Returns what the user has to be told of the old."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        for abandoned in self._named_by_key(_INCOMING):
+        for abandoned in (*self._named_by_key(_INCOMING), *self._previous._named_by_key(_INCOMING)):
             shutil.rmtree(abandoned, ignore_errors=True)
         # Inside the folder, which may be a link to another file system.
         incoming = self.folder / f"{_INCOMING}{uuid.uuid4().hex[:20]}"
         try:
             for name, source in items.items():
-                _copy(source, incoming / name)
+                # Never a link, so that editing a result cannot damage the cache.
+                _copy(source, incoming / name, shutil.copyfile)
             listing = {
                 file.relative_to(incoming).as_posix(): [file_status(file)[:2], checksum(file)]
                 for file in _files(incoming)
             }
             # All of the old goes before any of the new comes, so that a kill cannot mix them.
+            # Meanwhile previous/ has it whole.
+            news = self.set_aside()
             wanted = _tops(listing) + ([] if self._listing() else [_LISTING])
-            moved = self._move_out(wanted, incoming / ".replaced")
+            news += self._clear(wanted, self._unchanged())
             write_atomically(self.folder / _LISTING, json.dumps(listing))
             for name in _tops(listing):
                 (incoming / name).rename(self.folder / name)
@@ -64,38 +62,49 @@ class Published:
             shutil.rmtree(incoming, ignore_errors=True)
         if (note := self.folder / _OUTDATED).is_file() and note.read_bytes() == _OUTDATED_TEXT:
             note.unlink()
-        return moved
+        return news + (self._retire_previous() if self.has_passed else [])
 
-    def set_aside(self) -> list[Path]:
-        """Move a good result to previous/, where nothing loads it by mistake."""
+    def set_aside(self) -> list[str]:
+        """Move a good result to previous/, where nothing loads it by mistake. At every instant,
+        one of the two places has all of it."""
         if not self.has_passed:
             return []
-        self.remove_previous()
-        previous = self.folder / _PREVIOUS
-        taken = [f"{_PREVIOUS}/{name}" for name in (_LISTING, *_tops(self._listing()))]
-        moved = self._rescue(taken if previous.is_dir() else [_PREVIOUS])
-        moved += self._move_out([], previous)
-        (self.folder / _LISTING).rename(previous / _LISTING)
-        return moved
-
-    def remove_previous(self) -> None:
-        if (previous := Published(self.folder / _PREVIOUS))._listing():
-            previous.withdraw()
-            (previous.folder / _LISTING).unlink()
-            with suppress(OSError):
-                previous.folder.rmdir()
+        previous, unchanged, news = self._previous, self._unchanged(), []
+        # What a kill has left of a result must not take the place of a whole one.
+        is_whole = all((self.folder / name).exists() for name in self._listing())
+        if is_whole or not previous.has_passed:
+            news += self._retire_previous()
+            taken = [f"{_PREVIOUS}/{name}" for name in (_LISTING, *unchanged)]
+            news += self._rescue(taken if previous.folder.is_dir() else [_PREVIOUS])
+            write_atomically(previous.folder / _LISTING, json.dumps(self._listing()))
+            for name in unchanged:
+                _copy(self.folder / name, previous.folder / name, _link)
+        news += self._clear([], unchanged)
+        (self.folder / _LISTING).unlink()
+        return news
 
     def withdraw(self) -> None:
         """Delete whatever is still as it was published."""
-        self._drop_markers()
-        for name in filter(self._is_unchanged, _tops(self._listing())):
-            item = self.folder / name
-            shutil.rmtree(item) if item.is_dir() else item.unlink(missing_ok=True)
+        if self._listing():
+            self._delete(self._unchanged())
+
+    def remove(self) -> None:
+        """Withdraw the result and forget it. The folder stays if the user has files in it."""
+        if self._listing():
+            self.withdraw()
+            (self.folder / _LISTING).unlink()
+        with suppress(OSError):
+            self.folder.rmdir()
 
     def mark_outdated(self) -> None:
         self._drop_markers()
         if self._listing() and not os.path.lexists(self.folder / _OUTDATED):
             (self.folder / _OUTDATED).write_bytes(_OUTDATED_TEXT)
+
+    def contents(self) -> dict[Path, bool]:
+        """The published files and folders, each with whether it is still as it was published."""
+        names = (name for name in _tops(self._listing()) if os.path.lexists(self.folder / name))
+        return {self.folder / name: self._is_unchanged(name) for name in names}
 
     @property
     def has_passed(self) -> bool:
@@ -114,25 +123,61 @@ class Published:
             return min(times)
         return None
 
-    def _move_out(self, wanted: list[str], target: Path) -> list[Path]:
-        """What is as published goes to `target`; the rest of it, and of `wanted`, is rescued."""
-        self._drop_markers()
-        published = _tops(self._listing())
-        unchanged = list(filter(self._is_unchanged, published))
-        moved = self._rescue(name for name in {*published, *wanted} if name not in unchanged)
-        target.mkdir(exist_ok=True)
-        for name in unchanged:
-            (self.folder / name).rename(target / name)
-        return moved
+    @property
+    def _previous(self) -> "Published":
+        return Published(self.folder / _PREVIOUS)
 
-    def _rescue(self, names: Iterable[str]) -> list[Path]:
-        places = (self.folder / f"edited-{number}" for number in count(1))
-        edited = next(place for place in places if not os.path.lexists(place))
+    def _retire_previous(self) -> list[str]:
+        """Delete previous/, unless it has ids that the user did not ask to change."""
+        previous = self._previous
+        if not previous._listing():
+            return []
+        if previous._ids() != self._ids() and (
+            release := earlier_release(previous.folder, self.folder)
+        ):
+            kept = self._free("before-upgrade")
+            previous.folder.rename(kept)
+            return [
+                f"{self.folder} now has other ids than vocabsmith {release} gave it. A model may "
+                f"have been trained on those, so the earlier result is kept in {kept}. The "
+                "changelog names the settings that give its ids again."
+            ]
+        previous.remove()
+        return []
+
+    def _ids(self) -> dict[str, str]:
+        """The checksums of the files that decide ids or hold them."""
+        return {name: digest for name, (_, digest) in self._listing().items() if _IDS.match(name)}
+
+    def _unchanged(self) -> list[str]:
+        return list(filter(self._is_unchanged, _tops(self._listing())))
+
+    def _clear(self, wanted: list[str], unchanged: list[str]) -> list[str]:
+        """Delete what is `unchanged`. The rest of what was published, and `wanted`, is rescued."""
+        self._delete(unchanged)
+        return self._rescue({*_tops(self._listing()), *wanted})
+
+    def _delete(self, names: list[str]) -> None:
+        self._drop_markers()
+        # A folder is renamed first, so that nobody finds it half deleted.
+        (trash := self.folder / f"{_INCOMING}{uuid.uuid4().hex[:20]}").mkdir()
+        for name in names:
+            (self.folder / name).rename(trash / name)
+        shutil.rmtree(trash)
+
+    def _rescue(self, names: Iterable[str]) -> list[str]:
+        edited = self._free("edited")
         present = sorted(name for name in names if os.path.lexists(self.folder / name))
         for name in present:
             (edited / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).rename(edited / name)
-        return [edited / name for name in present]
+        places = ", ".join(str(edited / name) for name in present)
+        note = f"Files that vocabsmith did not write were in the way. They are now in {places}."
+        return [note] if present else []
+
+    def _free(self, stem: str) -> Path:
+        places = (self.folder / f"{stem}-{number}" for number in count(1))
+        return next(place for place in places if not os.path.lexists(place))
 
     def _is_unchanged(self, name: str) -> bool:
         listing = self._listing()
@@ -163,12 +208,18 @@ def _tops(names: Iterable[str]) -> list[str]:
     return sorted({name.partition("/")[0] for name in names} - {"", ".", ".."})
 
 
-def _copy(source: Path, target: Path) -> None:
-    """Never a link, so that editing a result cannot damage the cache."""
+def _copy(source: Path, target: Path, copy_file: Callable[[Path, Path], object]) -> None:
     for file in _files(source):
         copy = target / file.relative_to(source)
         copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, copy)
+        copy_file(file, copy)
+
+
+def _link(source: Path, target: Path) -> None:
+    try:
+        target.hardlink_to(source)
+    except OSError:
+        shutil.copy2(source, target)  # Some file systems have no links.
 
 
 def _files(item: Path) -> list[Path]:

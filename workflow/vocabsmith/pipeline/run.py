@@ -20,7 +20,7 @@ from vocabsmith.model.files import CARD
 from vocabsmith.pipeline.display import Display
 from vocabsmith.pipeline.messages import Messages
 from vocabsmith.pipeline.plan import make_plan
-from vocabsmith.pipeline.publishing import TABLE, Published, moved_note
+from vocabsmith.pipeline.publishing import TABLE, Published
 from vocabsmith.pipeline.workers import Workers
 from vocabsmith.reading.config_files import read_config
 
@@ -54,6 +54,8 @@ class Run:
                 write_atomically(plan.results.job_file(job.key), serialized(job))
             write_atomically(plan.results.state / "target", self.target)
         self._prepare_for_snakemake(times)
+        if workarounds.is_deleting_outputs():
+            atexit.register(self._delete_published)
         for notice in plan.notices:
             print(notice, file=sys.stderr)
 
@@ -77,8 +79,7 @@ class Run:
         return self.plan.results.state / "requests" / job.key
 
     def started(self) -> None:
-        keys = {job.wildcards_dict.get("key") for job in self._workflow.dag.jobs}
-        self._in_dag = [job for job in self._publications if job.key in keys]
+        self._in_dag = self._asked_for(self._publications)
         self._messages.start_collecting(displayed=self._display is not None)
         if not Path(self.target).exists():
             Published(self._root).withdraw()
@@ -95,18 +96,31 @@ class Run:
             self._workers.close()
         if self._display:
             self._display.stop()
-        moved = []
+        news = []
         for folder in self._unpublished(self._in_dag if failed else []):
             # On a full disk, the note from the start of the run has to do.
             with suppress(OSError):
-                moved += folder.set_aside()
-        messages = [
-            *self.plan.notices,
-            moved_note(moved),
-            *self._messages.collected(self.plan.jobs),
-        ]
-        for message in filter(None, messages):
+                news += folder.set_aside()
+        for message in (*self.plan.notices, *news, *self._messages.collected(self.plan.jobs)):
             print(f"\n{message}", file=sys.stderr, flush=True)
+
+    def _asked_for(self, jobs: list[Job]) -> list[Job]:
+        keys = {job.wildcards_dict.get("key") for job in getattr(self._workflow.dag, "jobs", ())}
+        return [job for job in jobs if job.key in keys]
+
+    def _delete_published(self) -> None:
+        """Finish --delete-all-output. Of what is published, Snakemake knows only the markers."""
+        dry_run = self._workflow.output_settings.dryrun
+        for job in self._asked_for([*self._publications, self.plan.conclusion]):
+            folder = Published(self._marker(job).parent)
+            for item, is_unchanged in folder.contents().items():
+                deleting = f"{'Would delete' if dry_run else 'Deleting'} {item}"
+                print(
+                    deleting if is_unchanged else f"Keeping {item}, which you changed.",
+                    file=sys.stderr,
+                )
+            if not dry_run:
+                folder.remove()
 
     def _marker(self, job: Job) -> Path:
         return self._root / str(job.marker)

@@ -5,24 +5,20 @@ from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import read_record
-from vocabsmith.pipeline.publishing import Published, moved_note
+from vocabsmith.pipeline.publishing import Published
 from vocabsmith.report.summary import Report, summary
 
 
 def publish_result(
     names: list[str], within: list[str], report: Path, files: list[Path], marker: Path
-) -> str | None:
+) -> str:
     """A result that failed its checks gets only its report, and the last good one is kept."""
-    folder = Published(marker.parent)
     items = {name: file / part for name, file, part in zip(names, files, within, strict=True)}
-    if read_record(report, Report).passed:
-        moved = folder.publish({**items, "report.json": report})
-        folder.remove_previous()
-    else:
-        accounts = {name: items[name] for name in ("report.html", "manifest.json")}
-        moved = folder.set_aside() + folder.publish({**accounts, "report.json": report})
+    if not read_record(report, Report).passed:
+        items = {name: items[name] for name in ("report.html", "manifest.json")}
+    news = Published(marker.parent).publish({**items, "report.json": report})
     marker.touch()
-    return moved_note(moved)
+    return "\n".join(news)
 
 
 def require_pass(published: Path, marker: Path) -> str:
@@ -38,9 +34,8 @@ def conclude(
     request: Path, index: Path, table: Path | None, published: list[Path], marker: Path
 ) -> str:
     files = {file.name: file for file in (index, table) if file}
-    moved, reports = Published(marker.parent).publish(files), _reports(published)
-    lines = [moved_note(moved), summary(reports, marker.parent, has_index=True)]
-    message = "\n".join(filter(None, lines))
+    news, reports = Published(marker.parent).publish(files), _reports(published)
+    message = "\n".join([*news, summary(reports, marker.parent, has_index=True)])
     if not all(report.passed for report in reports):
         raise VocabsmithError(message)
     # Snakemake compares small inputs by content, and this differs each time that it is made.
