@@ -49,9 +49,7 @@ def test_every_job_is_handed_its_files_and_asks_for_resources(rules):
 def test_jobs_on_the_submitting_host_share_its_local_cores(workflow, rules):
     assert workflow.global_resources["local_cores"].value == 3
     local = [rule for rule in rules.values() if rule.name in workflow._localrules and rule.shellcmd]
-    # A run has only one index to write.
-    unlimited = [rule.name for rule in local if "local_cores" not in rule.resources]
-    assert len(local) > 4 and unlimited == ["write_index"]
+    assert len(local) > 4 and all("local_cores" in rule.resources for rule in local)
 
 
 def test_calibration_asks_for_time_in_step_with_its_tokens(workflow, rules, monkeypatch):

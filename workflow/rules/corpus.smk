@@ -87,11 +87,34 @@ rule stream_dataset:
         "{params.job.command} --log {log:q} --base {input.base:q} --shard {output.shard:q}"
 
 
+rule hold_out_passages:
+    """Split a small corpus anew for an entry with `evaluate`, so that enough of it stays unseen."""
+    input:
+        shards=plan.upstream("shards"),
+    output:
+        shard=directory(plan.stored("hold_out_passages", "shard")),
+    log:
+        plan.log("hold_out_passages"),
+    group:
+        plan.group
+    resources:
+        mem_mb=plan.scaled(1500, per_gb=10000),
+        runtime=plan.scaled(5),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        "{params.job.command} --log {log:q} --shards @<(printf '%s\\n' {input.shards:q})"
+        " --shard {output.shard:q}"
+
+
 rule draw_sample:
-    """Draw the text that checks, figures or calibration use."""
+    """Draw the text that checks, figures or calibration use, less any copies of `seen` text."""
     input:
         shards=plan.upstream("shards"),
         holdout=plan.upstream("holdout"),
+        seen=plan.upstream("seen"),
     output:
         sample=plan.stored("draw_sample", "sample.json"),
         evidence=plan.stored("draw_sample", "evidence.json"),
@@ -102,12 +125,13 @@ rule draw_sample:
         plan.group
     resources:
         mem_mb=plan.scaled(1000),
-        runtime=plan.scaled(5, per_gb=0.1),
+        runtime=plan.scaled(5, per_gb=0.5),
     params:
         job=plan.job,
     message:
         "{params.job.title}"
     shell:
         "{params.job.command} --log {log:q} --shards @<(printf '%s\\n' {input.shards:q})"
-        " --holdout @<(printf '%s\\n' {input.holdout:q}) --sample {output.sample:q}"
+        " --holdout @<(printf '%s\\n' {input.holdout:q})"
+        " --seen @<(printf '%s\\n' {input.seen:q}) --sample {output.sample:q}"
         " --evidence {output.evidence:q} --report-part {output.report_part:q}"

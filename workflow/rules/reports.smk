@@ -13,6 +13,7 @@ rule check_tokenizer:
         phrases=plan.upstream("phrases"),
         frequencies=plan.upstream("frequencies"),
         samples=plan.upstream("samples"),
+        sampled=plan.upstream("sampled"),
         evidence=plan.upstream("evidence"),
         line=plan.upstream("line"),
     output:
@@ -34,7 +35,7 @@ rule check_tokenizer:
         " --adopted {input.adopted:q}"
         " --edited {input.edited:q} --outcomes {input.outcomes:q} --words {input.words:q}"
         " --phrases {input.phrases:q} --frequencies {input.frequencies:q} --samples {input.samples:q}"
-        " --evidence {input.evidence:q} --line {input.line:q}"
+        " --sampled {input.sampled:q} --evidence {input.evidence:q} --line {input.line:q}"
         " --report-part {output.report_part:q} --illustrations {output.illustrations:q}"
 
 
@@ -127,6 +128,7 @@ rule write_index:
         plan.log("write_index"),
     localrule: True
     resources:
+        local_cores=1,
         mem_mb=plan.scaled(1000),
         runtime=plan.scaled(5),
     params:

@@ -147,14 +147,15 @@ class Draft:
         if target.exists() and (target.is_file() or any(target.iterdir())):
             raise VocabsmithError(f"{folder} exists already. Remove it, or choose another name.")
         texts = list(MemoryCorpus(held_out, self._reader).documents())
-        final, draft = self._protecting(texts), target.with_name(f".{uuid.uuid4().hex}")
+        unseen = self._unseen(texts)
+        final, draft = self._protecting(unseen or texts), target.with_name(f".{uuid.uuid4().hex}")
         try:
             parts = (
-                final._check(texts, limits),
+                final._check(texts, unseen, limits),
                 final._write(draft, texts, target.name, weights=weights),
             )
             verdicts = [check for part in parts for check in part.checks]
-            if failed := [check for check in verdicts if check.passed is False]:
+            if failed := [check for check in verdicts if check.blocks]:
                 details = " ".join(f"{check.name}: {check.detail}" for check in failed)
                 raise VocabsmithError(f"Nothing was saved, because a check failed. {details}")
             draft.replace(target)
@@ -163,7 +164,7 @@ class Draft:
         if final._tokenizer.tokens != self._tokenizer.tokens:
             self._edits[:] = final._edits
             warnings.warn(
-                "The subset now keeps characters that only held_out has, so ids have moved. "
+                "The subset now keeps more tokens, for the sake of held_out, so ids have moved. "
                 "The draft has followed: read its id_map again.",
                 stacklevel=2,
             )
@@ -216,17 +217,31 @@ class Draft:
         last = self._edits[-1]
         return last.link if last.corpus is corpus else last.link.for_another_corpus()
 
+    @property
+    def _first_to_hold_out(self) -> int | None:
+        """The position of the first edit that takes the held-out text into account."""
+        for position, edit in enumerate(self._edits):
+            if edit.corpus and {"held_out_words", "samples"} & {*edit.step.needs(edit.link.traits)}:
+                return position
+        return None
+
+    def _unseen(self, held_out: list[str]) -> list[str]:
+        """Without copies of the texts that the edits were given, if a limit is judged on it."""
+        if self._first_to_hold_out is not None:
+            for corpus in {edit.corpus for edit in self._edits if edit.corpus}:
+                held_out = corpus.unseen(held_out)
+        return held_out
+
     def _protecting(self, held_out: list[str]) -> "Draft":
         """The same edits, run again from the first that takes the held-out text into account."""
-        for first, edit in enumerate(self._edits if held_out else ()):
-            if edit.corpus and "held_out_words" in edit.step.needs(edit.link.traits):
-                draft = Draft(self._base, self._edits[:first])
-                for later in self._edits[first:]:
-                    draft = draft._with(later.step, later.corpus, held_out)
-                return draft
-        return self
+        if not held_out or (first := self._first_to_hold_out) is None:
+            return self
+        draft = Draft(self._base, self._edits[:first])
+        for later in self._edits[first:]:
+            draft = draft._with(later.step, later.corpus, held_out)
+        return draft
 
-    def _check(self, texts: Sequence[str], limits: Checks) -> ReportPart:
+    def _check(self, texts: list[str], unseen: list[str], limits: Checks) -> ReportPart:
         with tempfile.TemporaryDirectory() as scratch:
 
             def saved(tokenizer: Tokenizer) -> Path:
@@ -243,8 +258,9 @@ class Draft:
             if source:
                 write_files(source.files, original := Path(scratch, "original"))
             candidate = Candidate(base, steps, is_closed=is_closed, original=original)
-            checks = candidate.checks(texts, limits)
-            is_failed = any(check.passed is False for check in checks)
+            judged = {"held_out": unseen or texts} if texts else {}
+            checks = candidate.checks(texts, limits, judged, [] if unseen else list(judged))
+            is_failed = any(check.blocks for check in checks)
             return ReportPart(checks, [] if is_failed else candidate.notes(texts, limits))
 
     def _write(self, folder: Path, texts: list[str], name: str, *, weights: bool) -> ReportPart:

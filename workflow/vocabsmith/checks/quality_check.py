@@ -8,7 +8,7 @@ from vocabsmith.jsonfiles import Json
 _NAME = "model_quality"
 
 
-def quality_check(corpora: dict[str, Json], limit: float) -> Check:
+def quality_check(corpora: dict[str, Json], limit: float, *, has_new_tokens: bool = False) -> Check:
     """`corpora` has the evaluation of each corpus and each member of a mix."""
     samples = sum(figures["excerpts"] for figures in corpora.values())
     for name in (name for name, figures in corpora.items() if figures.get("loses_text")):
@@ -20,10 +20,14 @@ def quality_check(corpora: dict[str, Json], limit: float) -> Check:
         others = ", ".join(name for name in beyond if name != worst)
         is_written = corpora[worst].get("answers", {}).get("unit") == "generated words"
         text = "text like the model's output" if is_written else "more such text"
+        advice = (
+            "New tokens need training: tune the model with calibrate, or fine-tune it yourself."
+            if has_new_tokens
+            else f"Keep more of the base's tokens, or mix {text} into the corpus."
+        )
         detail = (
             f"On {worst}, {loss_in_words(corpora[worst])}. That is beyond max_loss: {limit:g}"
-            f"{others and f', as on {others}'}. Keep more of the base's tokens, or mix {text} "
-            "into the corpus."
+            f"{others and f', as on {others}'}. {advice}"
         )
         flipped = corpora[worst].get("answers", {}).get("flipped")
         return Check.failure(_NAME, samples, detail, flipped[0]["text"] if flipped else None)

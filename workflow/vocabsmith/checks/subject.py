@@ -1,7 +1,7 @@
 """A saved tokenizer under test, with what it makes of each text remembered."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -125,6 +125,8 @@ class Edit:
     """The other tokenizer that the step was given."""
     baseline_merges: Sequence[tuple[str, str]] = ()
     phrases: Callable[[], pa.Table] | None = None
+    samples: Sequence[Sequence[str]] = ()
+    """The sampled text of each member of the corpus."""
 
     @property
     def before(self) -> Subject:
@@ -140,3 +142,7 @@ class Probes:
     """Awkward strings, then the held-out text."""
     held_out: Sequence[str]
     limits: Checks
+    by_corpus: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The held-out text of each member of the corpus."""
+    seen: Sequence[str] = ()
+    """The members that have no such text, and gave training text in its place."""

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from vocabsmith.checks.check import Check
 from vocabsmith.checks.findings import normalizer_warnings
-from vocabsmith.checks.subject import Edit, Subject
+from vocabsmith.checks.subject import Edit, Probes, Subject
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import Frequencies, token_frequencies
 from vocabsmith.counting.word_files import in_slices
@@ -18,20 +18,32 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 _NOTED_FROM, _NOTED_FROM_IF_ASKED = 0.1, 0.5
 
 
-def known_text_check(edit: Edit, limit: float) -> Check | None:
-    """Frequencies of text that is mostly unknown say little of which tokens it needs."""
-    base, frequencies = edit.before.tokenizer, edit.frequencies
+def known_text_check(edit: Edit, probes: Probes) -> Check | None:
+    """Frequencies of text that is mostly unknown say little of which tokens it needs. A mix's
+    counts could hide one such member, so each member's sample is judged too."""
+    base, frequencies, limit = (
+        edit.before.tokenizer,
+        edit.frequencies,
+        probes.limits.max_unknown_rate,
+    )
     # A list of whole words is meant to leave the others unknown.
     is_word_list = base.family == "WordLevel" and not any(normalizer_warnings(base))
     if base.byte_alphabet or frequencies is None or is_word_list:
         return None
     if base.unknown is None and edit.words is None:
-        return Check.not_run("known_text", "counts do not show the text that this BPE deletes.")
-    share = unknown_share(base, frequencies, edit.words() if edit.words else None)
-    samples = int(frequencies.sum())
-    detail = (
-        f"{share:.1%} of the training text was unknown before this step; the limit is {limit:.0%}."
-    )
+        shares = {}
+    else:
+        words = edit.words() if edit.words else None
+        shares = {"the training text": unknown_share(base, frequencies, words)}
+    corpora = probes.by_corpus if len(probes.by_corpus) > 1 or not shares else {}
+    shares |= {f"the sample of {name}": _share_of(base, texts) for name, texts in corpora.items()}
+    if not shares:
+        reason = "counts do not show the text that this BPE deletes, and no text is held out."
+        is_required = bool(probes.limits.given("max_unknown_rate")) and limit < 1
+        return Check.not_run("known_text", reason, is_required=is_required)
+    worst, samples = max(shares, key=shares.__getitem__), int(frequencies.sum())
+    share = shares[worst]
+    detail = f"{share:.1%} of {worst} was unknown before this step; the limit is {limit:.0%}."
     if share <= limit:
         return Check.success("known_text", samples, detail)
     advice = f" So the step had little to go by. {_fix(base)} Or raise checks.max_unknown_rate."
@@ -42,8 +54,7 @@ def unknown_text_notes(result: Subject, texts: Sequence[str], *, is_asked: bool)
     tokenizer = result.tokenizer
     if tokenizer.byte_alphabet or not texts:
         return
-    words = count_texts(texts, tokenizer.front_end)
-    share = unknown_share(tokenizer, token_frequencies(tokenizer, words), words)
+    share = _share_of(tokenizer, texts)
     if share > (_NOTED_FROM_IF_ASKED if is_asked else _NOTED_FROM):
         fate = "unknown or replaced" if tokenizer.unknown else "deleted"
         fix = _fix(tokenizer, "If that is not meant, keep or list more tokens." * is_asked)
@@ -69,6 +80,11 @@ def unknown_share(tokenizer: Tokenizer, frequencies: Frequencies, words: pa.Tabl
         sizes = pc.utf8_length(pc.replace_substring(rows["word"], mark, "")).to_numpy()
         characters += int((sizes * rows["count"].to_numpy()).sum())
     return max(unknowns / max(unknowns + tokens, 1), (characters - spelt) / max(characters, 1))
+
+
+def _share_of(tokenizer: Tokenizer, texts: Sequence[str]) -> float:
+    words = count_texts(texts, tokenizer.front_end)
+    return unknown_share(tokenizer, token_frequencies(tokenizer, words), words)
 
 
 def _fix(tokenizer: Tokenizer, otherwise: str = "") -> str:

@@ -118,9 +118,15 @@ class Shard(LargeInput):
 
 
 def write_shard(
-    batches: Iterable[Documents], folder: Path, holdout: float, limit: int | None, log: ReadLog
+    batches: Iterable[Documents],
+    folder: Path,
+    holdout: float,
+    limit: int | None,
+    log: ReadLog,
+    held_out: set[str] | None = None,
 ) -> None:
-    """Of `batches`, no more are taken than the first `limit` documents need."""
+    """Of `batches`, no more are taken than the first `limit` documents need. A hash of each text
+    decides whether it is held out, unless `held_out` names those that are."""
     folder.mkdir()
     writers, left = {part: _PartWriter(folder, part) for part in PARTS}, limit or sys.maxsize
     read, wholes, has_passages, first_held_out = 0, 0, False, []
@@ -134,6 +140,8 @@ def write_shard(
             wholes += int(opens.sum())
             has_passages |= bool(documents.continues)
             is_held_out = hashes < np.uint64(min(int(holdout * 2**64), 2**64 - 1))
+            if held_out is not None:
+                is_held_out = np.isin(hashes, _hashes(Documents.of(list(held_out)).texts))
             writers["train"].add(rows, documents.ids, ~is_held_out)
             writers["held_out"].add(rows, documents.ids, is_held_out)
             positions = read + np.flatnonzero(is_held_out)

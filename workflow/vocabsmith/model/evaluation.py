@@ -97,7 +97,7 @@ def _obstacle(corpus: str, figures: Json, task: Task, config: Json) -> str:
         )
     return (
         f"{corpus} has no text that the result has not seen, so the model was not measured on it. "
-        "Give it more text, or name other text as its holdout."
+        "Give it more text, or set its holdout to a share above 0 or to other text."
     )
 
 

@@ -1,12 +1,13 @@
 """`weights`: the base's model with rows that match, checked, and perhaps tuned and measured."""
 
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vocabsmith.cache.job import Job
 from vocabsmith.checks.check import ReportPart
 from vocabsmith.config.model import Calibrate, Evaluate
-from vocabsmith.corpus.sample import Samples, read_samples
+from vocabsmith.corpus.sample import Samples, read_samples, taking_turns
 from vocabsmith.jsonfiles import Json, write_record
 from vocabsmith.model.config_ids import refuse_uncalibratable, refuse_unsupported
 from vocabsmith.model.memory import refuse_before_download
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 # Enough text for the tokens asked for, however well the tokenizer compresses it.
 _BYTES_PER_TOKEN = 16
+# Calibration is kept or not on a share of the unseen texts, which `evaluate` then leaves out.
+_JUDGED_EVERY, _SPARED_EVERY = 4, 10
 # Enough for the time that any task takes to evaluate.
 _EXCERPTS, _TOKENS_PER_EXCERPT = 200, 1000
 
@@ -55,13 +58,14 @@ class Model(Output):
         model = [
             add("write_model", "Writing", ["weights"], {"repository": source.repository}) / "model"
         ]
-        samples = materials.samples("held_out", None)
+        samples, measured = materials.samples("held_out", None), materials.measured
         if entry.calibrate:
             refuse_uncalibratable(source.config, str(entry.base))
             if entry.tunes_model and not materials.context.is_on_cluster:
                 refuse_before_download(source.config, source.gigabytes * 1e9)
             size = max(entry.calibrate.tokens * _BYTES_PER_TOKEN, 10**6)
-            texts = {"samples": samples, "training_samples": materials.samples("train", size)}
+            unseen = [measured.paths[name] for name in measured.members.get(measured.own or "", [])]
+            texts = {"samples": unseen, "training_samples": materials.samples("train", size)}
             own: Json = {"settings": entry.calibrate}
             tokens = round(entry.calibrate.tokens * (1 + entry.calibrate.replay))
             job = add(
@@ -78,9 +82,8 @@ class Model(Output):
             samples=samples,
         )
         if entry.evaluate:
-            measured = materials.measured
             own = {"settings": entry.evaluate, "members": measured.members, "corpus": measured.own}
-            files = measured.files
+            own["is_tuned"], files = bool(entry.calibrate), measured.files
             tokens = (entry.evaluate.excerpts or _EXCERPTS) * _TOKENS_PER_EXCERPT * len(files)
             add(
                 "evaluate_model",
@@ -121,10 +124,18 @@ def calibrate_model(
     calibrated: Path,
     report_part: Path,
 ) -> None:
+    from vocabsmith.corpus.unseen import cut_into_passages
     from vocabsmith.model.calibration import calibrate
 
-    texts = read_samples(training_samples), read_samples(samples)
-    figures = calibrate(model, *_tokenizers(base, result), settings, *texts, calibrated, source)
+    training = read_samples(training_samples)
+    judged = taking_turns(read_samples([sample])[::_JUDGED_EVERY] for sample in samples)
+    if not judged:
+        # With nothing held out, it is judged on passages that it is not tuned on.
+        passages = [passage for text in training for passage in cut_into_passages(text)]
+        judged = passages[1::_SPARED_EVERY]
+        training = list(filterfalse(set(judged).__contains__, passages))
+    tokenizers = _tokenizers(base, result)
+    figures = calibrate(model, *tokenizers, settings, training, judged, calibrated, source)
     write_record(report_part, ReportPart.of(figures))
 
 
@@ -151,6 +162,7 @@ def evaluate_model(
     settings: Evaluate,
     members: dict[str, list[str]],
     corpus: str | None,
+    is_tuned: bool,
     source: Path,
     base: Path,
     result: Path,
@@ -162,10 +174,14 @@ def evaluate_model(
     from vocabsmith.model.evaluation import evaluate
 
     texts, checks = Samples.read(members, samples, corpus), []
-    figures = evaluate(source, model, *_tokenizers(base, result), settings, texts)
+    for name in members[corpus] if corpus and is_tuned else ():
+        del texts.texts[name][::_JUDGED_EVERY]
+    before, after = _tokenizers(base, result)
+    figures = evaluate(source, model, before, after, settings, texts)
     if settings.max_loss is not None:
+        has_new_tokens = bool(after.ids.keys() - before.ids.keys()) and not after.dropped_ids
         limited = figures.get("corpora", {}) | ({corpus: figures} if corpus else {})
-        checks.append(quality_check(limited, settings.max_loss))
+        checks.append(quality_check(limited, settings.max_loss, has_new_tokens=has_new_tokens))
     write_record(report_part, ReportPart.of(figures, *checks))
 
 

@@ -1,6 +1,7 @@
 """Plan what is made from corpora: word counts and samples."""
 
 from collections import ChainMap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,9 @@ from vocabsmith.outputs.output import OrderedCorpus, PlannedShard
 from vocabsmith.pipeline.sources import Member, find_corpus, plan_shards
 
 _FAN_IN = 32
+# A larger corpus has enough documents to hold out, and would take long to write anew.
+_SMALL_CORPUS_BYTES = 256 << 20
+_SMALL_CORPUS_HOLDOUT = 0.2
 
 
 class Corpora:
@@ -89,6 +93,8 @@ class PlannedCorpus:
     """By corpus: the tokenizer that turns its messages or ids into text."""
     enough: int = DEFAULT_DOCUMENTS
     """How many of each word's documents are recorded."""
+    is_evaluated: bool = False
+    """Whether a member with few documents is held out by passage."""
 
     @cached_property
     def word_gigabytes(self) -> float:
@@ -115,26 +121,59 @@ class PlannedCorpus:
         job = self._add("counting.count_stored_ids", f"Counting ids in {self.name}", {}, inputs)
         return job / "frequencies.npy"
 
-    def samples(self, part: Part | None, most_bytes: int) -> dict[str, Job]:
-        """One for each corpus of a mix. Without a `part`, they are drawn from all the text."""
-        names = self.corpora.shares(self.name)
-        return {
-            name: self._add(
+    @property
+    def training(self) -> list[list[PlannedShard]]:
+        """The shards of each member."""
+        return [self._training(name) for name in self.corpora.shares(self.name)]
+
+    def samples(
+        self,
+        part: Part | None,
+        most_bytes: int,
+        seen: Sequence[list[PlannedShard]] = (),
+        *,
+        is_for_model: bool = False,
+    ) -> dict[str, Job]:
+        """One for each corpus of a mix. Without a `part`, they are drawn from all the text.
+        Copies of the training text of the corpora in `seen` are left out."""
+        names, jobs = self.corpora.shares(self.name), {}
+        for name in names:
+            own, holdout, others = self._training(name), self._named_holdout(name), list(seen)
+            if part and not (holdout or is_for_model):
+                # The same share holds out the same documents, so no pass has to look for those.
+                share = None if self.is_evaluated else own[0].holdout
+                others = [other for other in seen if other != own and other[0].holdout != share]
+            copied = [shard for other in others for shard in other]
+            jobs[name] = self._add(
                 "sampling.draw_sample",
                 f"Sampling {name}",
-                {"part": part, "most_bytes": most_bytes // len(names)},
                 {
-                    "shards": _paths(self._training(name)),
-                    "holdout": _paths(self._named_holdout(name)),
+                    "part": part,
+                    "most_bytes": most_bytes // len(names),
+                    "is_for_model": is_for_model,
+                    "seen_corpora": [len(other) for other in others],
                 },
-                gigabytes=_gigabytes(self._training(name)),
+                {"shards": _paths(own), "holdout": _paths(holdout), "seen": _paths(copied)},
+                gigabytes=_gigabytes(own + copied),
                 context={"corpus": name},
             )
-            for name in names
-        }
+        return jobs
 
     def _training(self, name: str) -> list[PlannedShard]:
-        return self.corpora.shards(name, self.readers[name])
+        shards, member = self.corpora.shards(name, self.readers[name]), self.corpora.member(name)
+        share, size = shards[0].holdout, sum(shard.estimated_bytes for shard in shards)
+        # The counts of stored ids cannot be divided among passages.
+        can_split = share > 0 and size <= _SMALL_CORPUS_BYTES and member.content != "input_ids"
+        if not (self.is_evaluated and can_split):
+            return shards
+        job = self.corpora.context.graph.add(
+            "corpus.unseen.hold_out_passages",
+            f"Holding out passages of {name}",
+            {"most": share if member.settings.given("holdout") else _SMALL_CORPUS_HOLDOUT},
+            {"shards": _paths(shards)},
+            gigabytes=size / 1e9,
+        )
+        return [PlannedShard(job / "shard", share, size, sum(shard.shares for shard in shards))]
 
     def _named_holdout(self, name: str) -> list[PlannedShard]:
         holdout = self.corpora.member(name).settings.holdout

@@ -14,7 +14,7 @@ from vocabsmith.keys.code_versions import installed_version
 from vocabsmith.model.files import CARD
 from vocabsmith.model.loading import require_torch
 from vocabsmith.outputs import OUTPUTS
-from vocabsmith.outputs.output import Materials, Planned, PlannedSamples, SourceModel
+from vocabsmith.outputs.output import Materials, Planned, PlannedSamples, PlannedShard, SourceModel
 from vocabsmith.pipeline.bases import Base, find_base
 from vocabsmith.pipeline.chain import PlannedChain
 from vocabsmith.pipeline.corpora import Corpora, PlannedCorpus
@@ -43,6 +43,9 @@ class PlannedEntry:
     """By its place in the result's folder: the path of everything but report.json."""
     fitted: frozenset[str]
     """The corpora that it or an entry before it was fitted to, with mixes taken apart."""
+    seen: list[list[PlannedShard]]
+    """The shards of each of those."""
+    is_evaluated: bool
     measured: Measured
 
 
@@ -69,13 +72,18 @@ class EntryPlanner:
         enough = max((step.documents_needed for step in entry.chain), default=DEFAULT_DOCUMENTS)
         self._corpus = None
         if entry.corpus:
-            self._corpus = PlannedCorpus(corpora, entry.corpus, self._readers, enough)
+            self._corpus = PlannedCorpus(
+                corpora, entry.corpus, self._readers, enough, bool(entry.evaluate)
+            )
         own = corpora.shares(entry.corpus) if entry.corpus else ()
         self._fitted = frozenset(own).union(*(e.fitted for e in (parent, adopted) if e))
-        self._chain = PlannedChain(context, name, self._corpus)
+        self._seen_before = [shards for e in (parent, adopted) if e for shards in e.seen]
+        self._chain = PlannedChain(
+            context, name, self._corpus, lambda: self._samples("held_out", None)
+        )
         self._start = None
         if parent:
-            is_same = parent.corpus == entry.corpus
+            is_same = (parent.corpus, parent.is_evaluated) == (entry.corpus, bool(entry.evaluate))
             self._start = parent.link if is_same else parent.link.for_another_corpus()
         elif self._base.tokenizer:
             self._start = self._chain.start(self._base.tokenizer)
@@ -95,6 +103,12 @@ class EntryPlanner:
         """The tokenizer whose pipeline and settings the result has."""
         return self._adopted[0] if self._adopted else self._base
 
+    @property
+    def _seen(self) -> list[list[PlannedShard]]:
+        """The shards of each corpus that this entry, or one before it, is fitted to."""
+        own = self._corpus.training if self._corpus else []
+        return [*self._seen_before, *(one for one in own if one not in self._seen_before)]
+
     def plan(self) -> PlannedEntry:
         context, base, links = self._context, self._base, self._plan_steps()
         last = links[-1] if links else self._start
@@ -112,7 +126,7 @@ class EntryPlanner:
             tokenizers,
             base.model,
             self._samples,
-            measured.samples,
+            self._model_samples(),
             origin,
             self._chain.counts(last, "frequencies"),
             lambda corpus: self._corpora.in_order(corpus, self._readers, chat_reader),
@@ -141,7 +155,17 @@ class EntryPlanner:
         as_base = replace(as_base, source_class=self._spelling.source_class)
         corpus, line = self._entry.corpus, self._line | {self._name: last.tokenizer}
         return PlannedEntry(
-            as_base, last, corpus, self._readers, line, report, published, self._fitted, measured
+            as_base,
+            last,
+            corpus,
+            self._readers,
+            line,
+            report,
+            published,
+            self._fitted,
+            self._seen,
+            bool(self._entry.evaluate),
+            measured,
         )
 
     def _plan_steps(self) -> list[Link[str]]:
@@ -156,21 +180,31 @@ class EntryPlanner:
                 self._readers.update(dict.fromkeys(chats, links[-1].tokenizer))
         return links
 
-    def _sample_jobs(self, part: Part, size: int | None) -> dict[str, Job]:
+    def _sample_jobs(
+        self, part: Part, size: int | None, *, is_for_model: bool = False
+    ) -> dict[str, Job]:
         size = size or int(self._entry.checks.sample_mb * 1e6)
-        return self._corpus.samples(part, size) if self._corpus else {}
+        seen = self._seen if part == "held_out" else []
+        return (
+            self._corpus.samples(part, size, seen, is_for_model=is_for_model)
+            if self._corpus
+            else {}
+        )
 
     def _samples(self, part: Part, size: int | None) -> list[str]:
         return [job / "sample.json" for job in self._sample_jobs(part, size).values()]
 
-    def _test_samples(self) -> dict[str, Job]:
+    def _test_samples(self, *, is_for_model: bool = False) -> dict[str, Job]:
         """Of the `test_on` corpora and their members, but for those of the entry's own."""
         corpora, size = self._corpora, int(self._entry.checks.sample_mb * 1e6)
         own = self._sample_jobs("held_out", None)
         names = (name for corpus in self._entry.test_on for name in corpora.shares(corpus))
         return {
             name: PlannedCorpus(corpora, name, self._readers).samples(
-                "held_out" if name in self._fitted else None, size
+                "held_out" if name in self._fitted else None,
+                size,
+                self._seen,
+                is_for_model=is_for_model,
             )[name]
             for name in names
             if name not in own
@@ -181,6 +215,22 @@ class EntryPlanner:
         members = {c: list(self._corpora.shares(c)) for c in (entry.corpus, *entry.test_on) if c}
         paths = {name: job / "sample.json" for name, job in jobs.items()}
         return PlannedSamples(members, paths, entry.corpus)
+
+    def _model_samples(self) -> PlannedSamples:
+        """Only text that the result has not seen, for `calibrate` and `evaluate`."""
+        entry, corpora = self._entry, self._corpora
+        if not (entry.calibrate or entry.evaluate):
+            return PlannedSamples({}, {})
+        tested = entry.test_on if entry.evaluate else []
+        jobs = self._sample_jobs("held_out", None, is_for_model=True)
+        jobs |= self._test_samples(is_for_model=True) if tested else {}
+        members = {corpus: list(corpora.shares(corpus)) for corpus in tested}
+        own = list(corpora.shares(entry.corpus)) if entry.corpus else []
+        # With `holdout: 0` and `test_on`, the user has chosen to measure on that other text.
+        own = [name for name in own if corpora.member(name).settings.holdout or not tested]
+        corpus = entry.corpus if own else None
+        paths = {name: job / "sample.json" for name, job in jobs.items()}
+        return PlannedSamples(({corpus: own} if corpus else {}) | members, paths, corpus)
 
     def _plan_test_on(self, measured: Measured) -> Planned:
         jobs, every = self._test_samples(), measured.samples.with_members_apart()
@@ -241,6 +291,7 @@ class EntryPlanner:
                     for need in ("words", "phrases", "frequencies")
                 },
                 "samples": self._samples("held_out", None),
+                "sampled": [job / "report_part.json" for job in samples.values()],
                 "evidence": [job / "evidence.json" for job in of_ids.values()],
                 "line": list(line.values()),
             },

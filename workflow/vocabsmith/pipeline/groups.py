@@ -11,7 +11,14 @@ from vocabsmith.cache.job import LARGE_GIGABYTES, Job
 
 # Whenever one input of a group is finished, Snakemake looks at all of them again.
 _MOST_INPUTS = 100
-_TEXT_RULES = {"download_file", "stream_dataset", "read_files", "count_words", "merge_counts"}
+_TEXT_RULES = {
+    "download_file",
+    "stream_dataset",
+    "read_files",
+    "hold_out_passages",
+    "count_words",
+    "merge_counts",
+}
 _LEADING_RULES = {"merge_counts", "write_report"}
 
 

@@ -80,11 +80,20 @@ class Candidate:
             self._import = import_check(self._original, self._spelling.tokenizer, held_out)
         return self._import or ReportPart()
 
-    def checks(self, held_out: Sequence[str], limits: Checks) -> list[Check]:
+    def checks(
+        self,
+        held_out: Sequence[str],
+        limits: Checks,
+        by_corpus: Mapping[str, Sequence[str]] | None = None,
+        seen: Sequence[str] = (),
+    ) -> list[Check]:
+        """`by_corpus` and `seen` are as in `Probes`. By default `held_out` is one corpus."""
+        by_corpus = by_corpus or ({"held_out": held_out} if held_out else {})
         checks = [file_checks.soundness_check(self.result, self._spelling)]
         if not faults_of(self.result.saved):
             try:
-                checks.extend(self._checks(self._probes(held_out, limits)))
+                probes = replace(self._probes(held_out, limits), by_corpus=by_corpus, seen=seen)
+                checks.extend(self._checks(probes))
             except VocabsmithError as error:
                 checks.append(Check.failure("encodes", 1, str(error)))
         return checks
@@ -107,11 +116,15 @@ class Candidate:
         ]
 
     def assess(
-        self, samples: Mapping[str, Sequence[str]], limits: Checks, source_class: str | None = None
+        self,
+        samples: Mapping[str, Sequence[str]],
+        limits: Checks,
+        source_class: str | None = None,
+        seen: Sequence[str] = (),
     ) -> tuple[ReportPart, Illustrations]:
-        """`samples` holds the held-out texts of each corpus."""
+        """`samples` has the held-out text of each corpus, or training text for any in `seen`."""
         base, result, texts = self.base, self.result, taking_turns(samples.values())
-        checks = self.checks(texts, limits)
+        checks = self.checks(texts, limits, samples, seen)
         if any(check.passed is False and check.name in _UNRUNNABLE for check in checks):
             return ReportPart(checks), Illustrations()
         metrics, probes = compare(base, result, texts), self._probes(texts, limits)
@@ -148,10 +161,11 @@ class Candidate:
         is_loss_asked = False
         for number, (step, edit) in enumerate(self.edits, start=1):
             place = f"Step {number}, {step.settings.kind}: " if len(self.edits) > 1 else ""
-            found = [request_check(step.readings(edit)), *step.checks(edit, probes)]
+            readings = step.readings(replace(edit, samples=list(probes.by_corpus.values())))
+            found = [request_check(readings), *step.checks(edit, probes)]
             is_fitted = step.settings.needs_corpus and edit.frequencies is not None
             if is_fitted and not (edit.is_closed or is_loss_asked):
-                found.append(known_text_check(edit, probes.limits.max_unknown_rate))
+                found.append(known_text_check(edit, probes))
             is_loss_asked |= step.loses_text(edit)
             for check in filter(None, found):
                 yield replace(check, detail=place + check.detail)
@@ -194,6 +208,7 @@ def check_tokenizer(
     phrases: list[WordCounts],
     frequencies: list[Path],
     samples: list[Path],
+    sampled: list[Path],
     evidence: list[Path],
     line: list[Path],
     report_part: Path,
@@ -220,7 +235,11 @@ def check_tokenizer(
     candidate = Candidate(
         base and shared_base(base, samples), edits, is_closed=is_closed, original=original
     )
-    part, drawn = candidate.assess(texts, limits, source_class)
+    parts = (read_record(file, ReportPart) for file in sampled)
+    seen = [
+        name for name, one in zip(corpora, parts, strict=True) if not one.metrics["is_held_out"]
+    ]
+    part, drawn = candidate.assess(texts, limits, source_class, seen)
     for (corpus, reader), file in zip(readers.items(), evidence, strict=True):
         rows, at = read_record(file, TrainingEvidence).id_rows, names.index(reader)
         earlier = dict(zip(names[:at], line, strict=False))

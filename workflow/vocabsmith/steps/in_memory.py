@@ -4,6 +4,7 @@ import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,9 +16,10 @@ from vocabsmith.checks.id_origin import id_origin
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.config.step import DEFAULT_DOCUMENTS
 from vocabsmith.corpus import Part
-from vocabsmith.corpus.documents import ReadLog
+from vocabsmith.corpus.documents import Documents, ReadLog
 from vocabsmith.corpus.reading import read_documents
 from vocabsmith.corpus.sources import find_sources
+from vocabsmith.corpus.unseen import without_copies
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import Frequencies, token_frequencies
 from vocabsmith.errors import VocabsmithError
@@ -72,6 +74,13 @@ class MemoryCorpus:
             self._words[key] = words
         return self._words[key]
 
+    def unseen(self, texts: list[str]) -> list[str]:
+        """Those of `texts` that are no copies of this corpus's documents."""
+        with warnings.catch_warnings(action="ignore"):
+            documents = self.documents()
+            batches = iter(lambda: list(islice(documents, 1000)), [])
+            return without_copies(texts, (Documents.of(batch).texts for batch in batches))
+
     def documents(self) -> Iterator[str]:
         yield from self._texts
         if isinstance(self._texts, Iterator):
@@ -105,6 +114,9 @@ class MemoryChain(Chain[Any]):
         if part == "held_out":
             return count_texts(self.held_out, front_end) if self.held_out else None
         return self.corpus and self.corpus.words(front_end)
+
+    def samples(self) -> list[Sequence[str]]:
+        return [self.held_out]
 
     def frequencies(self, tokenizer: Tokenizer, words: pa.Table) -> Frequencies:
         return token_frequencies(tokenizer, words)

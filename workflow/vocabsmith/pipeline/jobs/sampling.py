@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from itertools import accumulate, chain, islice, pairwise, zip_longest
 from pathlib import Path
 
 from vocabsmith.checks.check import ReportPart
@@ -10,6 +10,7 @@ from vocabsmith.corpus import Part
 from vocabsmith.corpus import sample as sampling
 from vocabsmith.corpus.documents import id_sample
 from vocabsmith.corpus.shards import PARTS, Shard, are_too_small
+from vocabsmith.corpus.unseen import training_text, without_copies
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import write_record
 
@@ -21,15 +22,21 @@ def draw_sample(
     corpus: str,
     part: Part | None,
     most_bytes: int,
+    is_for_model: bool,
+    seen_corpora: list[int],
     shards: list[Shard],
     holdout: list[Shard],
+    seen: list[Shard],
     sample: Path,
     evidence: Path,
     report_part: Path,
 ) -> None:
     """`holdout` has the shards of the corpus that is named as the holdout, if one is.
 
-    Without a `part`, nothing was fitted to the corpus, and all of it is held out.
+    Without a `part`, nothing was fitted to the corpus, and all of it is held out. `seen` has the
+    corpora that the result was fitted to, in turn, each of as many shards as `seen_corpora` says.
+
+    If no text is unseen, checks get training text, and a model gets none.
     """
     for setting, group in (("", shards), ("The holdout of ", holdout)):
         if group and not any(shard.documents(*PARTS) for shard in group):
@@ -41,7 +48,15 @@ def draw_sample(
     parts = (part,) if is_split and part else PARTS
     batches = (batch for shard in source for part in parts for batch in shard.read(part))
     drawn = sampling.draw_sample(batches, most_bytes)
-    write_record(sample, drawn.texts)
+    texts, is_held_out = drawn.texts, is_split or bool(holdout) or not part
+    if is_for_model and any(shard.listing.has_passages for shard in source):
+        # A plain file may have a sample on each line.
+        texts = list(dict.fromkeys(line for t in texts for line in t.split("\n") if line.strip()))
+    fitted = (seen[start:stop] for start, stop in pairwise([0, *accumulate(seen_corpora)]))
+    copied = chain.from_iterable(map(training_text, fitted))
+    unseen = (without_copies(texts, copied) if seen else texts) if is_held_out else []
+    chosen = unseen if unseen or is_for_model else texts
+    write_record(sample, chosen)
     notes = [note for shard in shards + holdout for note in shard.listing.notes]
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more notes like these were left out."]
@@ -50,15 +65,23 @@ def draw_sample(
     elif part and not holdout:
         cause = "is too small for a" if shards[0].listing.holdout else "is set to have no"
         notes.append(f"The corpus {cause} held-out part, so checks and figures use training text.")
+    if is_held_out and len(unseen) < len(texts):
+        notes.append(
+            f"{len(texts) - len(unseen):,} of {len(texts):,} sampled documents of {corpus} repeat "
+            "the training text, and were left out."
+            if unseen
+            else f"All sampled documents of {corpus} repeat the training text, so its checks and "
+            "figures use training text."
+        )
     if drawn.clipped:
         limit = sampling.DOCUMENT_CHARACTERS
         notes.append(f"{drawn.clipped:,} sampled documents were cut to {limit:,} characters.")
     trained_on: tuple[Part, ...] = ("train",) if is_split else PARTS
     write_record(evidence, _evidence(shards, trained_on))
     metrics = {
-        "is_held_out": is_split or bool(holdout) or not part,
-        "documents": len(drawn.texts),
-        "bytes": sum(len(text.encode()) for text in drawn.texts),
+        "is_held_out": bool(unseen),
+        "documents": len(chosen),
+        "bytes": sum(len(text.encode()) for text in chosen),
         "training_documents": sum(shard.documents(*trained_on) for shard in shards),
         "training_bytes": sum(shard.text_bytes(*trained_on) for shard in shards),
         "skipped_rows": sum(shard.listing.skipped_rows for shard in shards + holdout),
