@@ -21,7 +21,19 @@ def pytest_generate_tests(metafunc):
             pytest.fail("A set has no fixed order. Sort the parameters.", pytrace=False)
 
 
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    parser.addoption("--rest", action="store_true", help="leave out what passed in the last run")
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    passed = [report.nodeid for report in terminalreporter.stats.get("passed", ())]
+    config.cache.set("vocabsmith/passed", passed)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--rest"):
+        passed = set(config.cache.get("vocabsmith/passed", ()))
+        items[:] = [item for item in items if item.nodeid not in passed]
     for item in items:
         has_own_ids = any("ids" in mark.kwargs for mark in item.iter_markers("parametrize"))
         if has_own_ids and _UNSTABLE.search(item.name):

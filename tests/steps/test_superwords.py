@@ -158,7 +158,7 @@ def entry(size, **more):
     return {"corpus": "text", "steps": steps, **more}
 
 
-def test_planning_counts_words_and_phrases_once_and_refuses_gguf(tmp_path, monkeypatch):
+def test_planning_counts_words_and_phrases_once(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "text.txt").write_text("a b")
     corpora = {"text": {"files": "text.txt"}}
@@ -166,6 +166,13 @@ def test_planning_counts_words_and_phrases_once_and_refuses_gguf(tmp_path, monke
     cut = {"base": "a", "corpus": "text", "steps": [{"subset": {"size": 500}}]}
     plan = planned(corpora, a=entry(900), sweep=entry([700, 800]), plain=plain, cut=cut)
     assert len(jobs_of(plan, "count_words")) == 2
+
+
+def test_planning_refuses_gguf(tmp_path, monkeypatch):
+    pytest.importorskip("gguf")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "text.txt").write_text("a b")
+    corpora = {"text": {"files": "text.txt"}}
     with pytest.raises(VocabsmithError, match=r"llama\.cpp.*pattern"):
         planned(corpora, a=entry(900, export={"gguf": True}))
 
