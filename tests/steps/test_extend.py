@@ -12,6 +12,7 @@ from editing import applied, tokens_of
 from real_tokenizers import real_tokenizer
 from training import SETUPS, made_up_text, round_trips, token_count, trained
 from vocabsmith.config.extend import Extend
+from vocabsmith.config.special import Special
 from vocabsmith.config.subset import Subset
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import token_frequencies
@@ -220,6 +221,18 @@ def test_a_piece_that_only_a_long_start_leaves_alone(tmp_path):
 
 
 GREEK = [" ".join(start + "αβγδεζη" for start in "κλμνξπρσ"), "λαβγδεζη"]
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("bert", ["schönblick", "schonblick"]), ("t5", ["ﬁxq", "fixq"])]
+)
+def test_words_that_the_normalizer_makes_alike_are_refused_but_work_as_markers(name, words):
+    base = real_tokenizer(name)
+    with pytest.raises(VocabsmithError, match=f"same text of {words[0]!r} and {words[1]!r}"):
+        refuse_impossible(base, Extend(words=words))
+    assert f"{words[0]!r} shares its token with" in extended(base, words=words[:1]).notes[0]
+    marked = applied(Special(markers=words), base).tokenizer
+    assert [tokens_of(marked, word) for word in words] == [[word] for word in words]
 
 
 def test_too_few_tokens_for_a_new_script_go_to_whole_words():

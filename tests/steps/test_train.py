@@ -176,6 +176,11 @@ def test_a_splits_name_as_the_pattern_means_that_split(name):
     assert len(trained(["a.b c"], size=261, pattern=name, split_digits=True).tokenizer) == 261
 
 
+def test_a_pattern_that_backtracks_without_end_is_named():
+    with pytest.raises(VocabsmithError, match="Rewrite `pattern`"):
+        trained(["a" * 60], size=300, pattern="(a|aa)+b|(?<=x)y")
+
+
 def test_a_pattern_that_is_only_an_unknown_name_is_refused():
     with pytest.raises(ValueError, match=r"not the name of a split.* Did you mean 'gpt4o'"):
         Train(size=300, pattern="gpt-4o")

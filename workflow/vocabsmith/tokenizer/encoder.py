@@ -187,6 +187,11 @@ def _library_errors(what: str) -> Iterator[None]:
         # The library raises plain Exception, and a Rust panic is not even that.
         if type(error) is not Exception and type(error).__name__ != "PanicException":
             raise
+        if "retry-limit" in str(error):
+            raise VocabsmithError(
+                f"{what}: its regular expression backtracks without end. Rewrite `pattern` so that "
+                "no repeat holds another, as (a+)+ does, or use a named `split`."
+            ) from None
         raise VocabsmithError(
             f"{what}: tokenizers says {str(error)!r}. `vocabsmith inspect` lists a tokenizer's "
             "faults, each with its fix."

@@ -11,7 +11,7 @@ from vocabsmith.steps.extend.appending import appended, with_words
 from vocabsmith.steps.extend.changes import changed_words
 from vocabsmith.steps.extend.word_forms import word_forms
 from vocabsmith.steps.step import Outcome
-from vocabsmith.tokenizer.encoder import WordEncoder
+from vocabsmith.tokenizer.encoder import WordEncoder, WordSplitter
 from vocabsmith.tokenizer.phrases import cuts_phrases
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -62,6 +62,12 @@ def _given(tokenizer: Tokenizer, words: list[str]) -> tuple[Tokenizer, list[str]
     if known:
         shown = ", ".join(map(repr, known[:5])) + (", ..." if len(known) > 5 else "")
         notes.append(f"{len(known):,} of the words had their tokens already: {shown}.")
+    normalize = WordSplitter(tokenizer.front_end).normalize
+    if changed := [w for w in forms_by_word if w not in normalize(w)]:
+        notes.append(
+            f"The base's normalizer changes {len(changed):,} of the words. {changed[0]!r} shares "
+            f"its token with {normalize(changed[0])!r}, and decodes to that."
+        )
     if reasons and cuts_phrases(tokenizer.pre_tokenizer):
         notes.append(
             "A superword can take a part of a given word along with its neighbour, so the word is "

@@ -31,7 +31,7 @@ def word_forms(tokenizer: Tokenizer, words: list[str]) -> dict[str, list[str]]:
     inside = splitter.split_groups([[f"{LEAD_IN} {word}"] for word in words])
     lead_in = "".join(splitter.words(LEAD_IN))
     mark = tokenizer.front_end.space_mark
-    forms = {}
+    forms, by_form = {}, dict[str, str]()
     for word, (bare, matched), (spaced, _) in zip(words, alone, inside, strict=True):
         if len(matched) == 1 and not bare:
             continue
@@ -46,6 +46,12 @@ def word_forms(tokenizer: Tokenizer, words: list[str]) -> dict[str, list[str]]:
         spaced = [piece for piece in spaced if tokenizer.readable(piece) not in ("", " ")]
         _refuse_unless_whole(tokenizer, word, bare)
         _refuse_unless_whole(tokenizer, f" {word}", spaced)
+        if (other := by_form.setdefault(bare[0], word)) != word:
+            raise VocabsmithError(
+                f"extend: the base's normalizer makes the same text of {other!r} and {word!r}, so "
+                "they would be one token. Keep one of them in words. To tell them apart, use "
+                "special: {markers: [...]}, whose tokens are matched before the normalizer."
+            )
         unmarked = [bare[0].removeprefix(mark)] if mark else []
         forms[word] = list(dict.fromkeys([*spaced, *bare, *unmarked]))
     return forms
