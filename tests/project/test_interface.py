@@ -41,8 +41,14 @@ def test_weights(tmp_path):
     save_model(random_model("GPT2LMHeadModel", len(base)), base, tmp_path / "base")
     draft = vocabsmith.load(tmp_path / "base").train(prose()[5:9], size=280)
     edit_json(tmp_path / "base/config.json", cursor_id=300)
-    with pytest.warns(UserWarning, match="cursor_id in config.json still holds 300"):
-        checks = {check.name: check.passed for check in draft.save(tmp_path / "out", weights=True)}
+    with pytest.raises(vocabsmith.VocabsmithError, match=r"id_fields: \{cursor_id: true"):
+        draft.save(tmp_path / "out", weights=True)
+    with pytest.raises(vocabsmith.VocabsmithError, match="Did you mean 'cursor_id'"):
+        vocabsmith.load(tmp_path / "base", id_fields={"cursor": True})
+    draft = vocabsmith.load(tmp_path / "base", id_fields={"cursor_id": True})
+    draft = draft.subset(["a b"], size=280)
+    checks = {check.name: check.passed for check in draft.save(tmp_path / "out", weights=True)}
+    assert draft.id_map[json.loads((tmp_path / "out/config.json").read_text())["cursor_id"]] == 300
     assert (
         checks["logits"]
         and json.loads((tmp_path / "out/config.json").read_text())["vocab_size"] == 280

@@ -65,6 +65,19 @@ def test_a_lost_class_fails_unless_the_user_accepts_that(tmp_path):
     draft = vocabsmith.load(nllb(tmp_path / "base")).subset(TEXTS, size=450, dropped="replace")
     with pytest.raises(vocabsmith.VocabsmithError, match=r"switching.*accept: \[class_kept"):
         draft.save(tmp_path / "result")
+    with pytest.warns(match="NllbTokenizer would not load .* language switching"):
+        draft.save(tmp_path / "result", checks={"accept": ["class_kept"]})
+    config = json.loads((tmp_path / "result/tokenizer_config.json").read_text())
+    assert config["tokenizer_class"] == "PreTrainedTokenizerFast"
+
+
+def test_a_tokenizer_with_code_of_its_own_fails_until_the_user_accepts_that(tmp_path):
+    save_tokenizer(small_tokenizer("byte-level"), base := tmp_path / "base")
+    edit_json(base / "tokenizer_config.json", auto_map={"AutoTokenizer": ["own.Own", None]})
+    with pytest.raises(vocabsmith.VocabsmithError, match=r"class_kept: .* code of its own"):
+        vocabsmith.load(base).save(tmp_path / "result")
+    with pytest.warns(match="You accepted class_kept"):
+        vocabsmith.load(base).save(tmp_path / "result", checks={"accept": ["class_kept"]})
 
 
 @pytest.mark.parametrize("name", ["MBartTokenizer", "MBart50Tokenizer", "NllbTokenizer"])
@@ -173,10 +186,15 @@ def test_every_setting_without_an_id_is_carried(chatting, tmp_path):
     assert "chat prompts" in checks["abilities"].detail
 
 
-def test_an_unfamiliar_id_in_the_tokenizers_own_config_stops_the_step(chatting):
+def test_an_unfamiliar_id_in_the_tokenizers_own_config_follows_once_declared(chatting, tmp_path):
     edit_json(chatting / "tokenizer_config.json", stop_ids=[300])
     with pytest.raises(vocabsmith.VocabsmithError, match=r"id_fields: \{stop_ids: true"):
         vocabsmith.load(chatting).reorder(TEXTS)
+    draft = vocabsmith.load(chatting, id_fields={"stop_ids": True})
+    draft = draft.subset(["a b"], size=330).reorder(TEXTS)
+    draft.save(tmp_path / "result")
+    (stored,) = AutoTokenizer.from_pretrained(tmp_path / "result").init_kwargs["stop_ids"]
+    assert draft.id_map[stored] == 300
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from vocabsmith.checks.acceptance import accepting
 from vocabsmith.checks.check import Check, ReportPart
 from vocabsmith.checks.inspection import Inspection, inspect_folder
 from vocabsmith.checks.model_checks import model_folder_checks
@@ -37,7 +38,7 @@ from vocabsmith.report.card import write_card
 from vocabsmith.runtimes.importing import contents, standard_form
 from vocabsmith.steps.assessment import Candidate
 from vocabsmith.steps.chain import Link
-from vocabsmith.steps.constraints import Constraints, read_constraints
+from vocabsmith.steps.constraints import Constraints, read_constraints, require_fields
 from vocabsmith.steps.in_memory import MemoryChain, MemoryCorpus, Texts
 from vocabsmith.steps.step import Outcome, Step, step_for
 from vocabsmith.tokenizer.files import save_tokenizer, tokenizer_files, write_files
@@ -260,8 +261,12 @@ class Draft:
             candidate = Candidate(base, steps, is_closed=is_closed, original=original)
             judged = {"held_out": unseen or texts} if texts else {}
             checks = candidate.checks(texts, limits, judged, [] if unseen else list(judged))
-            is_failed = any(check.blocks for check in checks)
-            return ReportPart(checks, [] if is_failed else candidate.notes(texts, limits))
+            corpora = dict.fromkeys(edit.corpus for edit in self._edits if edit.corpus)
+            checks += [check for corpus in corpora for check in corpus.id_checks]
+            part = accepting(ReportPart(checks), limits.accept)
+            if any(check.blocks for check in part.checks):
+                return part
+            return replace(part, notes=[*part.notes, *candidate.notes(texts, limits)])
 
     def _write(self, folder: Path, texts: list[str], name: str, *, weights: bool) -> ReportPart:
         if not weights:
@@ -273,22 +278,29 @@ class Draft:
         source, base = path if path.is_dir() else path.parent, self._base.tokenizer
         label, result = str(self._base.name), self._tokenizer
         repository = None if user_path(label).exists() else label
-        facts = write_model(source, base, result, folder, label, repository)
+        declared = self._base.constraints.id_fields
+        facts = write_model(source, base, result, folder, label, repository, declared)
         sizes = {"base": {"size": len(base)}, "result": {"size": len(result)}}
         steps = [StepItem.of(edit.step.settings) for edit in self._edits]
         write_card(folder / CARD, name, name, steps, {"weights": facts, **sizes})
-        checks = model_folder_checks(source, folder, base, result, texts)
+        checks = model_folder_checks(source, folder, base, result, texts, declared=declared)
         return ReportPart.of(facts, *checks)
 
 
 def load(
-    base: str | Path, *, revision: str = "main", tiktoken: Mapping[str, Any] | None = None
+    base: str | Path,
+    *,
+    revision: str = "main",
+    tiktoken: Mapping[str, Any] | None = None,
+    id_fields: Mapping[str, bool] | None = None,
 ) -> Draft:
-    """Start from a Hub id, a folder or a tokenizer's file. `tiktoken` is as in a config."""
+    """Start from a Hub id, a folder or a tokenizer's file. The settings are as in a config."""
+    declared = validate(Entry, {"base": "base", "id_fields": dict(id_fields or {})}).id_fields
     found, label = locate(base, revision), str(base)
     path = standard_form(found, label, validate(Tiktoken, dict(tiktoken)) if tiktoken else None)
     tokenizer = load_tokenizer(path, label)
-    constraints = read_constraints(tokenizer_files(path, label), tokenizer)
+    require_fields(files := tokenizer_files(path, label), tokenizer, declared)
+    constraints = read_constraints(files, tokenizer, declared)
     # A Hub snapshot's folder is named after its commit, which the weights must share.
     pinned = found.name if found.is_dir() and not user_path(base).exists() else revision
     return Draft(_Base(base, pinned, tokenizer, constraints, contents(path, label)))

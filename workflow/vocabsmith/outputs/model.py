@@ -41,6 +41,7 @@ class Model(Output):
             **inputs: list[str],
         ) -> Job:
             is_writing = function == "write_model"
+            shown = {"label": entry.base, "unfetched": source.others} if is_writing else {}
             job = materials.context.graph.add(
                 f"outputs.model.{function}",
                 f"{doing} the model of {materials.name}",
@@ -48,16 +49,18 @@ class Model(Output):
                 {**materials.tokenizers, "source": source.stored, **inputs},
                 gigabytes=source.gigabytes,
                 tokens=tokens,
-                context={"source": source.folder, **({"label": entry.base} if is_writing else {})},
+                context={"source": source.folder, **shown},
                 user_files=source.files,
                 is_heavy=not is_writing,
             )
             planned.report_parts.append((place, job / "report_part.json"))
             return job
 
-        model = [
-            add("write_model", "Writing", ["weights"], {"repository": source.repository}) / "model"
-        ]
+        declared = {"id_fields": materials.origin.id_fields}
+        written = add(
+            "write_model", "Writing", ["weights"], {"repository": source.repository, **declared}
+        )
+        model = [written / "model"]
         samples, measured = materials.samples("held_out", None), materials.measured
         if entry.calibrate:
             refuse_uncalibratable(source.config, str(entry.base))
@@ -76,7 +79,7 @@ class Model(Output):
             "check_model",
             "Checking",
             [],
-            {"is_tuned": bool(entry.calibrate)},
+            {"is_tuned": bool(entry.calibrate), **declared},
             model=model,
             untuned=[materials.made["untuned"]] if entry.tunes_model else [],
             samples=samples,
@@ -102,6 +105,8 @@ def write_model(
     source: Path,
     label: str,
     repository: str | None,
+    id_fields: dict[str, bool],
+    unfetched: list[str],
     base: Path,
     result: Path,
     model: Path,
@@ -109,7 +114,9 @@ def write_model(
 ) -> None:
     from vocabsmith.model import weights
 
-    figures = weights.write_model(source, *_tokenizers(base, result), model, label, repository)
+    figures = weights.write_model(
+        source, *_tokenizers(base, result), model, label, repository, id_fields, unfetched
+    )
     write_record(report_part, ReportPart.of(figures))
 
 
@@ -141,6 +148,7 @@ def calibrate_model(
 
 def check_model(
     is_tuned: bool,
+    id_fields: dict[str, bool],
     source: Path,
     base: Path,
     result: Path,
@@ -153,7 +161,7 @@ def check_model(
 
     tokenizers, texts = _tokenizers(base, result), read_samples(samples)
     checks = model_folder_checks(
-        source, model, *tokenizers, texts, is_tuned=is_tuned, untuned=untuned
+        source, model, *tokenizers, texts, is_tuned=is_tuned, untuned=untuned, declared=id_fields
     )
     write_record(report_part, ReportPart(checks))
 

@@ -139,7 +139,6 @@ def _read(
     origin = Origin(
         tokenizer,
         has_base=True,
-        id_fields=entry.id_fields,
         model=facts.target,
         outline=Outline(tokenizer, is_given=True),
         original=original,

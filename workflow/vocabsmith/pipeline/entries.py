@@ -60,7 +60,8 @@ class EntryPlanner:
         for setting in entry.given("calibrate", "evaluate"):
             require_torch(setting)
         with about(f"tokenizers.{name}.base"):
-            self._base = parent.as_base if parent else find_base(context, entry)
+            found = parent.as_base if parent else find_base(context, entry)
+        self._base = found.declaring(entry.id_fields)
         self._line = parent.line if parent else {}
         if not parent and self._base.tokenizer:
             self._line = {str(entry.base): self._base.tokenizer}

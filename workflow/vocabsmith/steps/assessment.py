@@ -10,6 +10,7 @@ import numpy as np
 
 from vocabsmith.checks import file_checks
 from vocabsmith.checks.abilities import compare_abilities
+from vocabsmith.checks.acceptance import accepting
 from vocabsmith.checks.check import AWKWARD_TEXTS, Check, ReportPart, StepPart
 from vocabsmith.checks.examples import Illustrations, boundary_examples
 from vocabsmith.checks.findings import normalizer_warnings, version_warnings
@@ -111,7 +112,7 @@ class Candidate:
             *(unknown or map(str, normalizer_warnings(result.tokenizer))),
             *(note for step, edit in self.edits for note in step.notes(edit, probes)),
             *self._imported(held_out).notes,
-            *self.abilities.notes,
+            *accepting(self.abilities, limits.accept).notes,
             *map(str, version_warnings(result.tokenizer)),
         ]
 
@@ -149,7 +150,7 @@ class Candidate:
         result, some = self.result, leading_texts(probes.texts, _SPOT_CHECK_CHARACTERS)
         yield reload_check(result.folder, result.tokenizer, result.encoder, some)
         yield from self._imported(probes.held_out).checks
-        yield from self.abilities.checks
+        yield from accepting(self.abilities, probes.limits.accept).checks
         sets_unknown = any(step.sets_unknown() for step, _ in self.edits)
         # A step that sets roles or templates checks those itself. Later ones must keep them.
         setters = [edit.after for edit, keys in self._changed_settings if keys]
@@ -244,6 +245,7 @@ def check_tokenizer(
         rows, at = read_record(file, TrainingEvidence).id_rows, names.index(reader)
         earlier = dict(zip(names[:at], line, strict=False))
         origin = id_origin(f"corpora.{corpus}", rows, reload_tokenizer(line[at]), earlier)
+        origin = accepting(origin, limits.accept)
         part = ReportPart(origin.checks + part.checks, origin.notes + part.notes, part.metrics)
     write_record(report_part, part)
     write_record(illustrations, drawn)

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from vocabsmith.cache.store import digest, file_status
+from vocabsmith.checks.check import Check
 from vocabsmith.checks.id_origin import id_origin
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.config.step import DEFAULT_DOCUMENTS
@@ -46,6 +47,8 @@ class MemoryCorpus:
         self._name = str(texts) if isinstance(texts, Path) else ""
         self.id_counts: Frequencies | None = None
         """Of a file of the base's ids, once it has been read."""
+        self.id_checks: list[Check] = []
+        """Whether those are the base's."""
         self._files = (
             find_sources(str(texts), Path(), self._settings) if isinstance(texts, Path) else []
         )
@@ -94,7 +97,7 @@ class MemoryCorpus:
                     counts += np.bincount(documents.ids.flatten(), minlength=len(counts))
                     self.id_counts = counts
         if self.base and log.id_rows:
-            log.notes += id_origin(self._name, log.id_rows, self.base, {}).notes
+            self.id_checks = id_origin(self._name, log.id_rows, self.base, {}).checks
         for note in log.notes:
             warnings.warn(note, stacklevel=2)
 

@@ -29,7 +29,7 @@ NOT_CARRIED = re.compile(
     # transformers works these ids out from the roles.
     r"\w+_token_(id|ids|index)|(bos|eos|unk|pad|mask|cls|sep)_(id|idx|index)"
     # These spell out the vocabulary, or name files and code that the result does not have.
-    r"|added_tokens_decoder|vocab(_size)?|merges"
+    r"|added_tokens_decoder|extra_ids|vocab(_size)?|merges"
     r"|\w+_(file|path)|tokenizer_class|auto_map|backend|is_local|local_files_only|files_loaded"
     # These are written in another form.
     r"|(additional|extra|model_specific)_special_tokens|_\w+"
