@@ -12,7 +12,7 @@ from vocabsmith.jsonfiles import Json, read_json, write_json
 from vocabsmith.model.architecture import generates, text_sections
 from vocabsmith.model.config_ids import fixed_tokens, size_fields, stated_rows
 from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
-from vocabsmith.model.id_fields import Declared, IdField, id_fields, is_id_key
+from vocabsmith.model.id_fields import Declared, IdField, id_fields, is_id_key, unfamiliar_fields
 from vocabsmith.model.role_ids import changed_roles, stop_ids, stops_of, write_roles
 from vocabsmith.model.stored_ids import lost_token, require_decided
 from vocabsmith.tokenizer.faults import and_more
@@ -46,7 +46,7 @@ class Configs:
                 if not stated and (is_id_key(key) or key == "vocab_size"):
                     section[key] = value
                     implied.add(path + key)
-        for field in id_fields(whole):
+        for field in (*id_fields(whole, declared), *unfamiliar_fields(whole, declared)):
             keys = field.name.split(".")[:-1]
             section = reduce(_part, keys, model)
             if section and field.key not in section:

@@ -35,7 +35,7 @@ _REPLACED = re.compile(
     rf"(generation_)?config\.json|README\.md|{_TOKENIZER_FILES}|(dropped_ids|renamings)\.json"
     # The weights, in any format.
     r"|((.*/)?pytorch_model|(\w+_)?model)[\w.-]*\.(bin|h5|msgpack|ot|onnx|index\.json)"
-    r"|[^/]*\.(safetensors|tflite)|(onnx|openvino|coreml)/.*|\.(git|cache).*"
+    r"|[^/]*\.(safetensors|tflite)|(onnx|openvino|coreml)/.*|\.(git|cache|snakemake).*"
 )
 _OTHER_COPY = re.compile(r"^(consolidated|adapter_)|\.(fp16|bf16|fp32)[.-]")
 
@@ -68,7 +68,7 @@ def is_licence(name: str) -> bool:
 
 
 def is_replaced(name: str) -> bool:
-    """Whether a result has its own form of this file, or the file only serves a download."""
+    """Whether a result has its own form of this file, or the file is a tool's bookkeeping."""
     return _REPLACED.fullmatch(name) is not None
 
 

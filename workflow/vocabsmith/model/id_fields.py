@@ -14,7 +14,7 @@ Declared: TypeAlias = Mapping[str, bool]
 _ID_KEY = re.compile(
     r"(?!codec|codebook|tts_codec)\w+_token_(id|ids|index)|(bos|eos|pad|unk|mask)_index"
     r"|(im|image|slice)_(start|end|patch|newline|low_res)_id|newline_id"
-    r"|force_words_ids|forced_decoder_ids"
+    r"|(center|point)_(patch|subpatch|loc)_id|seg_mask_id|force_words_ids|forced_decoder_ids"
 )
 # Vision and audio parts name text tokens only by these. Their bos or pad may be another table's.
 _PLACEHOLDER_KEY = re.compile(r"\w*(image|img|audio|video|vision)\w*_token_(id|ids|index)")
@@ -25,7 +25,7 @@ _ID_LIKE_KEY = re.compile(
 # One number under such a name is a count.
 _ID_LIKE_COLLECTION = re.compile(r"(\w+_)?(tokens|verbalizers?|logit_bias)")
 _OTHER_NUMBERING = re.compile(
-    r"(^|_)(layers?|experts?|codec|codebook|device|gpu|per)_|type_id|^lang(_|2)id$"
+    r"(^|_)(layers?|experts?|codec|codebook|audio_stream|tag|subs|device|gpu|per)_|type_id|^lang(_|2)id$"
 )
 _LABELS = ("id2label", "label2id")
 _PREFERENCES = ("suppress_tokens", "begin_suppress_tokens", "bad_words_ids", "sequence_bias")
