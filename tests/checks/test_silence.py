@@ -92,19 +92,10 @@ def test_long_unknown_words_count_by_their_characters(tmp_path, family):
         save(draft, tmp_path)
 
 
-def test_the_rate_without_held_out_characters_is_stated_and_warned_of(tmp_path):
-    draft = draft_of(small_tokenizer("wordpiece"), tmp_path).subset(TEXTS, size=450)
-    checks, said = save(draft, tmp_path, held_out=["мир and the value"])
-    tokens = len(ids_of(small_tokenizer("wordpiece"), ["мир and the value"])[0])
-    assert checks["new_unknowns"].detail.startswith("0 new unknowns")
-    assert f"without them, {1 / tokens:.3%}" in checks["new_unknowns"].detail
-    assert f"{1 / tokens:.1%} of its tokens would be new unknowns" in said
-
-
 @pytest.mark.parametrize("family", ["byte-level", "wordpiece", "unigram"])
 def test_a_good_edit_warns_of_nothing(tmp_path, family):
     draft = draft_of(small_tokenizer(family), tmp_path).subset(TEXTS, size=450).reorder(TEXTS)
-    checks, said = save(draft, tmp_path, held_out=TEXTS[:3])
+    checks, said = save(draft, tmp_path, held_out=["the value of a name"])
     assert (said, draft.notes) == ("", []) and all(check.passed for check in checks.values())
 
 

@@ -22,7 +22,8 @@ def test_the_corpus_scripts_and_symbols_come_first(text, kept):
     assert set(outcome.tokenizer.tokens) == {"<unk>", *kept.split()}
     spare = 4 - len(text.split())
     assert outcome.notes[0].startswith(f"{spare} of the 5 places were filled without evidence")
-    assert outcome.notes[0].endswith(f"size: {5 - spare}.")
+    # Without those places, the corpus would be the only text that the result suits.
+    assert "size" not in outcome.notes[0]
 
 
 def test_a_quotation_does_not_make_a_script_the_corpus_own():

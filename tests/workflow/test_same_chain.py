@@ -16,6 +16,8 @@ TEXTS, HELD_OUT = prose()[:25], ["мир и солнце", "the value"]
 REORDER = {"reorder": {}}
 ADOPT = {"adopt": {"tokenizer": "./byte-level"}}
 SPECIAL = {"special": {"markers": ["<the>", "the value"], "rename": {"</s>": "<|end|>"}}}
+# The held-out text has many letters that the training text lacks.
+LIMITS = {"letters": {"max_new_unknown_rate": 0.9}}
 ENTRIES = {
     # Only the held-out text has Cyrillic letters.
     "letters": ("wordpiece", "text", [{"subset": {"size": 450}}, REORDER]),
@@ -52,6 +54,7 @@ def project(tmp_path_factory):
     project.write("ids.jsonl", as_jsonl([{"input_ids": row} for row in rows]))
     entries = {
         name: {"base": base and f"./{base}", "corpus": corpus, "steps": steps}
+        | {"checks": LIMITS.get(name, {})}
         for name, (base, corpus, steps) in ENTRIES.items()
     }
     project.run({"corpora": CORPORA, "tokenizers": entries}, succeeds=False)
@@ -73,7 +76,7 @@ def in_python(name):
 def test_the_same_result(project, name, monkeypatch, tmp_path):
     monkeypatch.chdir(project.folder)
     draft, held_out = in_python(name)
-    checks = draft.save(tmp_path / "tokenizer", held_out=held_out)
+    checks = draft.save(tmp_path / "tokenizer", held_out=held_out, checks=LIMITS.get(name))
     saved = {f"tokenizer/{file.name}": file.read_bytes() for file in tmp_path.glob("tokenizer/*")}
     assert saved.items() < project.outputs(name).items()
     assert draft.id_map == project.table(name, "id_map")["base_id"]
@@ -98,5 +101,5 @@ def test_a_draft_says_when_held_out_text_moves_its_ids(project, tmp_path):
     draft = vocabsmith.load(project.folder / "wordpiece").subset(iter(TEXTS), size=450)
     before = draft.id_map
     with pytest.warns(UserWarning, match="read its id_map again"):
-        draft.save(tmp_path / "tokenizer", held_out=HELD_OUT)
+        draft.save(tmp_path / "tokenizer", held_out=HELD_OUT, checks=LIMITS["letters"])
     assert draft.id_map != before

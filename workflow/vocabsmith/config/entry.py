@@ -67,10 +67,12 @@ class Checks(Section):
     """Megabytes of held-out text that checks and metrics encode."""
     max_new_unknown_rate: Annotated[float, Field(ge=0, le=1)] = 0.001
     """For a base without byte tokens: how many unknown tokens a subset may add, as a share of the
-    held-out tokens."""
+    held-out tokens of each member of the corpus. Characters that only the held-out text has count
+    as unknown, unless the subset would keep them anyway."""
     max_unknown_rate: Annotated[float, Field(ge=0, le=1)] = 0.5
-    """For a base without byte tokens: the share of the training text that may be unknown to it.
-    Above that, `subset` and `reorder` fail, because their counts mean little."""
+    """For a base without byte tokens: the share of the training text, and of each member of a mix,
+    that may be unknown to it. Above that, `subset` and `reorder` fail, because their counts
+    mean little."""
     accept: list[Literal["class_kept", "ids_match_base"]] = []
     """Checks whose failure you accept, so that it is only a note. `class_kept`: the result may
     lack what the base's transformers class does. `ids_match_base`: stored ids are the base's,

@@ -148,7 +148,7 @@ class Materials:
     samples: Callable[[Part, int | None], list[str]]
     """The paths of text sampled from a part of the corpus: that many bytes, or as for checks."""
     measured: PlannedSamples
-    """The held-out text of the corpus, and the text of each `test_on` corpus."""
+    """With `calibrate` or `evaluate`: the text of its corpora that the result has not seen."""
     origin: Origin
     frequencies: str | None
     """The path of the result's, on the training text."""

@@ -19,9 +19,10 @@ class SubsetStep(Step[Subset]):
     doing = "Subsetting"
 
     def needs(self, traits: Traits) -> list[Need]:
-        if traits.has_bytes or self.settings.dropped == "replace":
-            return ["words", "frequencies"]
-        return ["words", "frequencies", "held_out_words"]
+        needs: list[Need] = ["words", "frequencies"]
+        if not (traits.has_bytes or self.settings.dropped == "replace"):
+            needs.append("held_out_words")
+        return needs if self.settings.max_growth is None else [*needs, "samples"]
 
     def changes_words(self, traits: Traits) -> bool:
         """It does if it can drop an added token that occurs, or split text anew."""
@@ -53,7 +54,7 @@ class SubsetStep(Step[Subset]):
         evidence = None
         if counts.words is not None and counts.frequencies is not None:
             evidence = Evidence(counts.words, counts.frequencies, counts.held_out_words)
-        return subset(tokenizer, self.settings, evidence, self.constraints)
+        return subset(tokenizer, self.settings, evidence, self.constraints, counts.samples)
 
     def checks(self, edit: "Edit", probes: "Probes") -> Iterator["Check"]:
         from vocabsmith.checks.edit_checks import same_tokens_check
@@ -79,12 +80,6 @@ class SubsetStep(Step[Subset]):
 
     def sets_unknown(self) -> bool:
         return bool(self.settings.given("dropped", "segmentation"))
-
-    def notes(self, edit: "Edit", probes: "Probes") -> Iterator[str]:
-        from vocabsmith.steps.subset.checks import unprotected_notes
-
-        if not (edit.after.tokenizer.byte_alphabet or self.loses_text(edit)):
-            yield from unprotected_notes(edit, probes)
 
     def metrics(self, edit: "Edit", probes: "Probes") -> Json:
         from vocabsmith.steps.subset.checks import unknown_rates

@@ -1,6 +1,6 @@
 """Checks that a subset lost no text, and left the surviving tokens as they were."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from vocabsmith.checks.check import Check, check_texts, shortest_failure
@@ -16,21 +16,34 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 def loss_checks(edit: Edit, probes: Probes) -> Iterator[Check]:
     if not edit.after.tokenizer.byte_alphabet:
-        everyday = probes.held_out or [text for text in probes.texts if text.isascii()]
-        check = _new_unknowns_check(edit, everyday, probes.limits.max_new_unknown_rate)
-        if not probes.held_out:
-            check = replace(check, detail=f"{check.detail} Only a few ASCII strings were tried.")
-        elif check.passed and (rate := _unprotected_rate(edit, everyday)) is not None:
-            more = (
-                f"Characters that only the held-out text has were kept: without them, {rate:.3%}."
-            )
-            check = replace(check, detail=f"{check.detail} {more}")
-        yield check
+        yield _unknown_rate_check(edit, probes)
         return
     yield round_trip_check(edit.before, edit.after, probes.texts)
     # A base that lowers its text or drops spaces round-trips too little to tell.
     if edit.before.tokenizer.unknown:
         yield _new_unknowns_check(edit, probes.texts, 0)
+
+
+def _unknown_rate_check(edit: Edit, probes: Probes) -> Check:
+    """The verdict on the corpus, or on the worst member of its mix."""
+    limit, corpora = probes.limits.max_new_unknown_rate, probes.by_corpus
+    is_required = bool(probes.limits.given("max_new_unknown_rate")) and limit < 1
+    if not (corpora or is_required):
+        check = _new_unknowns_check(edit, [text for text in probes.texts if text.isascii()], limit)
+        return replace(check, detail=f"{check.detail} Only a few ASCII strings were tried.")
+    checks = []
+    for name, texts in corpora.items():
+        check = _new_unknowns_check(edit, texts, limit)
+        checks.append(replace(check, detail=f"On {name}: " * (len(corpora) > 1) + check.detail))
+    if failed := [check for check in checks if check.passed is False]:
+        return failed[0]
+    if probes.seen or not corpora:
+        lacking = f"{', '.join(probes.seen)} has" if probes.seen else "there is"
+        reason = f"{lacking} no held-out text, and the subset keeps every character that it saw."
+        advice = " Give it more text, or other text as its holdout, for max_new_unknown_rate."
+        return Check.not_run("new_unknowns", reason + advice * is_required, is_required=is_required)
+    detail = " ".join(check.detail for check in checks)
+    return Check.success("new_unknowns", len(probes.held_out), detail)
 
 
 def survivor_checks(edit: Edit, settings: Subset, texts: Sequence[str]) -> Iterator[Check]:
@@ -49,37 +62,24 @@ def survivor_checks(edit: Edit, settings: Subset, texts: Sequence[str]) -> Itera
 def unknown_rates(edit: Edit, texts: Sequence[str]) -> dict[str, float]:
     """New unknowns per token of the base: as it is, and had only the training text's characters
     been protected."""
-    rate = _rate(edit, texts, edit.after.tokenizer, edit.after.ids(texts))
-    unprotected = _unprotected_rate(edit, texts)
+    tokens = max(sum(map(len, edit.before.ids(texts))), 1)
+    unaided = _unaided(edit)
     return {
-        "rate": rate,
-        "rate_with_training_characters_only": rate if unprotected is None else unprotected,
+        name: sum(_new_unknowns(edit, texts, result, rows)) / tokens
+        for name, result, rows in (
+            ("rate", edit.after.tokenizer, edit.after.ids(texts)),
+            ("rate_with_training_characters_only", unaided[0], unaided[1](texts)),
+        )
     }
 
 
-def unprotected_notes(edit: Edit, probes: Probes) -> Iterator[str]:
-    rate = _unprotected_rate(edit, probes.held_out)
-    if rate is not None and rate > probes.limits.max_new_unknown_rate:
-        yield (
-            f"Without the characters that were kept only for the held-out text, {rate:.1%} of its "
-            "tokens would be new unknowns. Other text like it has characters that were not kept. "
-            "Add such text to the corpus, or name the characters in subset.keep."
-        )
-
-
-def _unprotected_rate(edit: Edit, texts: Sequence[str]) -> float | None:
-    """None if no token stayed for the held-out text alone."""
-    extra = {token for token, reason in edit.reasons.items() if reason == HELD_OUT_CHARACTER}
-    if not extra:
-        return None
+def _unaided(edit: Edit) -> tuple[Tokenizer, Callable[[Sequence[str]], list[list[int]]]]:
+    """The result without the tokens that stayed only for the held-out text, and its encoder."""
     result = edit.after.tokenizer
+    if not (extra := {t for t, reason in edit.reasons.items() if reason == HELD_OUT_CHARACTER}):
+        return result, edit.after.ids
     narrower = result.with_tokens(token for token in result.tokens if token not in extra)
-    return _rate(edit, texts, narrower, Encoder.of(narrower).encode(texts))
-
-
-def _rate(edit: Edit, texts: Sequence[str], result: Tokenizer, rows: list[list[int]]) -> float:
-    tokens = sum(map(len, edit.before.ids(texts)))
-    return sum(_new_unknowns(edit, texts, result, rows)) / max(tokens, 1)
+    return narrower, Encoder.of(narrower).encode
 
 
 def _new_unknowns(
@@ -98,16 +98,23 @@ def _new_unknowns(
 
 
 def _new_unknowns_check(edit: Edit, texts: Sequence[str], limit: float) -> Check:
+    result, encode = _unaided(edit)
+
     def gains(some: Sequence[str]) -> list[int]:
-        return _new_unknowns(edit, some, edit.after.tokenizer, edit.after.ids(some))
+        return _new_unknowns(edit, some, result, encode(some))
 
     gained, tokens = gains(texts), sum(map(len, edit.before.ids(texts)))
     detail = f"{sum(gained):,} new unknowns in {tokens:,} tokens; the limit is {limit:.3%}."
+    if any(gained) and result is not edit.after.tokenizer:
+        detail += " That counts the characters which were kept only for the held-out text."
     if sum(gained) / max(tokens, 1) <= limit:
         return Check.success("new_unknowns", len(texts), detail)
     failing = [text for text, gain in zip(texts, gained, strict=True) if gain]
     example = shortest_failure(failing, lambda text: gains([text])[0] > 0)
-    advice = " Keep more tokens, or raise checks.max_new_unknown_rate."
+    advice = (
+        " Add more such text to the corpus, keep more tokens, or name the characters in "
+        "subset.keep. To accept the loss, raise checks.max_new_unknown_rate."
+    )
     return Check.failure("new_unknowns", len(texts), detail + advice, example)
 
 

@@ -1,5 +1,7 @@
 """The subset itself: what is protected, what is chosen, and the tokenizer that is left."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import pyarrow.compute as pc
@@ -12,6 +14,7 @@ from vocabsmith.steps.step import Outcome
 from vocabsmith.steps.subset.exclusion import banned_tokens, dependant_notes, foreign_tokens
 from vocabsmith.steps.subset.growth import refuse_unmeasurable, within_growth
 from vocabsmith.steps.subset.protection import (
+    HELD_OUT_CHARACTER,
     Evidence,
     protected_tokens,
     refuse_below_floor,
@@ -30,6 +33,7 @@ def subset(
     settings: Subset,
     evidence: Evidence | None,
     constraints: Constraints | None = None,
+    samples: Sequence[Sequence[str]] = (),
 ) -> Outcome:
     constraints = constraints or Constraints()
     selection = _prepare(tokenizer, settings, evidence, constraints)
@@ -37,10 +41,18 @@ def subset(
     metrics = {}
     if settings.max_growth is not None and evidence:
         choose = partial(_choose, selection, settings, evidence=evidence)
-        kept, growth = within_growth(selection, evidence.words, settings.max_growth, choose)
+        kept, growth = within_growth(
+            selection, evidence.words, samples, settings.max_growth, choose
+        )
         metrics["training_growth"] = growth
     else:
         kept = _choose(selection, settings, size, evidence)
+    if evidence and (aids := [t for t, reason in kept.items() if reason == HELD_OUT_CHARACTER]):
+        # Checks take these away again, apart from those that would have stayed anyway.
+        alone = replace(evidence, held_out_words=None)
+        unaided = _prepare(tokenizer, settings, alone, constraints)
+        anyway = _choose(unaided, settings, len(kept) if metrics else size, alone)
+        kept |= {token: "character" for token in aids if token in anyway}
     survivors = [token for token in tokenizer.tokens if token in kept]
     pins = constraints.pins(tokenizer) if settings.ids == "compact" else {}
     result = selection.tokenizer.with_tokens(arrange(survivors, pins))
@@ -133,8 +145,8 @@ def _notes(settings: Subset, size: int | None, reached: int, spare: int) -> list
     if spare:
         notes.append(
             f"{spare:,} of the {reached:,} places were filled without evidence, with tokens that "
-            "the corpus never uses: the base's likeliest, in the corpus's scripts first. Give it "
-            f"more text, or use size: {reached - spare}."
+            "the corpus never uses: the base's likeliest, in the corpus's scripts first. Other "
+            "text needs such tokens, and a larger corpus would choose them better."
         )
     if size is not None and reached > size:
         notes.append(

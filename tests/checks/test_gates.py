@@ -1,0 +1,229 @@
+"""Limits are judged on text that the result has not seen, and on each member of a mix."""
+
+import json
+import random
+import warnings
+from pathlib import Path
+
+import pytest
+
+import vocabsmith
+from corpus_files import as_jsonl
+from editing import ids_of
+from families import FOREIGN, prose, small_tokenizer
+from jobs import built, jobs_of, last_built, planned, report_part
+from tiny_models import byte_tokenizer, random_model, save_model
+from vocabsmith.corpus.documents import Documents
+from vocabsmith.corpus.shards import Shard
+from vocabsmith.corpus.unseen import cut_into_passages, without_copies
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.tokenizer.files import save_tokenizer
+from vocabsmith.tokenizer.loading import reload_tokenizer
+
+WORDS = sorted(
+    {word for word in " ".join(prose()[:20]).split() if word.isalpha() and word.isascii()}
+)
+
+
+def documents(count, words=WORDS, sentences=8, seed=0):
+    draw = random.Random(seed)
+    return [
+        " ".join(f"{' '.join(draw.choices(words, k=12))}." for _ in range(sentences))
+        for _ in range(count)
+    ]
+
+
+def corpus(name, texts, **settings):
+    Path(f"{name}.jsonl").write_bytes(as_jsonl([{"text": text} for text in texts]).encode())
+    return {name: {"files": f"{name}.jsonl", **settings}}
+
+
+def verdict(plan, name, rule="check_tokenizer"):
+    return next(check for check in report_part(plan, rule).checks if check.name == name)
+
+
+def sample_of(plan, job, name):
+    """The texts that a job reads under this name."""
+    built(plan, job)
+    files = (plan.results.root / path for path in job.inputs[name])
+    return [text for file in files for text in json.loads(file.read_bytes())]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def wordpiece():
+    save_tokenizer(base := small_tokenizer("wordpiece"), Path("base"))
+    return base
+
+
+@pytest.fixture
+def tagger():
+    """The settings of an entry that cuts a tagger, which was made for `WORDS`."""
+    pytest.importorskip("torch")
+    base = byte_tokenizer(documents(20), 200, template=True)
+    tags = {"id2label": {0: "O", 1: "NAME", 2: "PLACE"}, "initializer_range": 0.1}
+    save_model(random_model("BertForTokenClassification", len(base), **tags), base, Path("base"))
+    cut = {"steps": [{"subset": {"size": 300}}], "evaluate": {"max_loss": 0.05, "excerpts": 8}}
+    return {"base": "base", "corpus": "own", "weights": True, **cut}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_passages_are_short_and_add_up_to_their_text(seed):
+    parts = random.Random(seed).choices(["word ", "end. ", "\n", "字" * 300, "a"], k=400)
+    passages = cut_into_passages(text := "".join(parts))
+    assert "".join(passages) == text and all(0 < len(passage) <= 500 for passage in passages)
+
+
+def test_a_copy_is_found_under_another_heading_and_in_other_documents():
+    first, second, fresh = documents(3)
+    seen = Documents.of([f"{first}\n{second}"]).texts
+    texts = [first, f"A heading\n{second}\n", first[90:], fresh, f"{fresh}\n{first[:200]}"]
+    assert without_copies(texts, [seen]) == texts[3:]
+
+
+@pytest.mark.parametrize(("count", "sentences"), [(22, 20), (1, 200), (3, 4)])
+def test_under_evaluate_a_small_corpus_is_held_out_by_passage(tagger, count, sentences):
+    corpora = corpus("own", texts := documents(count, sentences=sentences))
+    plan = planned(corpora, cut=tagger)
+    shard = Shard(last_built(plan, "hold_out_passages") / "shard")
+    training = [text for batch in shard.read("train") for text in batch["text"].to_pylist()]
+    unseen = sample_of(plan, *jobs_of(plan, "evaluate_model"), "samples")
+    assert unseen and not any(passage in text for passage in unseen for text in training)
+    assert sum(map(len, training + unseen)) == sum(map(len, texts)) and len(training) <= count
+    assert 0.2 <= sum(map(len, unseen)) / sum(map(len, texts)) < 0.4
+    assert verdict(plan, "model_quality", "evaluate_model").passed is False
+    assert not jobs_of(planned(corpora, cut={**tagger, "evaluate": False}), "hold_out_passages")
+
+
+def test_evaluate_leaves_the_split_of_a_corpus_with_enough_documents(tagger):
+    corpora = corpus("own", documents(600, sentences=1))
+    plans = (planned(corpora, cut={**tagger, "evaluate": switch}) for switch in (True, False))
+    first, second = (last_built(plan, "subset") / "tokenizer/tokenizer.json" for plan in plans)
+    assert first != second and first.read_bytes() == second.read_bytes()
+
+
+def test_the_lines_of_a_plain_file_are_the_excerpts(tagger):
+    Path("own.txt").write_text("\n".join(lines := documents(200, sentences=1)))
+    plan = planned({"own": {"files": "own.txt"}}, cut=tagger)
+    unseen = sample_of(plan, *jobs_of(plan, "evaluate_model"), "samples")
+    assert len(unseen) > 30 and set(unseen) < set(lines)
+
+
+@pytest.mark.parametrize("holdout", [0, "copy"])
+def test_max_loss_does_not_pass_on_training_text(tagger, holdout):
+    texts = documents(30)
+    corpora = corpus("own", texts, holdout=holdout) | corpus("copy", texts[:9])
+    plan = planned(corpora, same={**tagger, "steps": ["reorder"]})
+    check = verdict(plan, "model_quality", "evaluate_model")
+    assert check.passed is None and check.blocks and "holdout" in check.detail
+    assert "loss" not in report_part(plan, "evaluate_model").metrics
+
+
+def test_test_on_is_measured_without_its_copies_of_training_text(tagger):
+    texts, fresh = documents(30), documents(4, seed=1)
+    corpora = corpus("own", texts, holdout=0) | corpus("other", texts + fresh)
+    plan = planned(corpora, same={**tagger, "steps": ["reorder"], "test_on": "other"})
+    for rule in ("evaluate_model", "measure_tokenizer"):
+        assert sorted(sample_of(plan, jobs_of(plan, rule)[0], "samples")) == sorted(fresh)
+    assert verdict(plan, "model_quality", "evaluate_model").passed
+
+
+def test_text_that_a_base_entry_was_fitted_to_is_not_unseen(tagger):
+    first = {**tagger, "evaluate": False}
+    plan = planned(corpus("own", documents(10)), a=first, b={**tagger, "base": "a"})
+    assert sample_of(plan, *jobs_of(plan, "evaluate_model"), "samples") == []
+
+
+def test_one_damaged_member_fails_a_mix_whose_average_is_within_max_loss(tagger):
+    digits = documents(30, list("0123456789"), 1)
+    corpora = corpus("digits", digits) | corpus("words", documents(30, sentences=1))
+    corpora["own"] = {"mix": {"digits": 99, "words": 1}}
+    figures = report_part(planned(corpora, cut=tagger), "evaluate_model").metrics
+    losses = [one["loss"]["value"] for one in (figures, figures["corpora"]["words"])]
+    assert losses[0] < losses[1]
+    plan = planned(
+        corpora, cut={**tagger, "evaluate": {"max_loss": sum(losses) / 2, "excerpts": 8}}
+    )
+    check = verdict(plan, "model_quality", "evaluate_model")
+    assert check.passed is False and check.detail.startswith("On words")
+
+
+@pytest.mark.parametrize("holdout", [0.05, 0])
+def test_calibration_is_tuned_judged_and_evaluated_on_different_text(holdout, monkeypatch):
+    pytest.importorskip("torch")
+    base, given = byte_tokenizer(documents(20), 20), []
+    save_model(random_model("GPT2LMHeadModel", len(base)), base, Path("base"))
+
+    def calibrate(model, base, result, settings, training, judged, target, source):
+        given.extend([training, judged])
+        target.mkdir()
+        return {}
+
+    monkeypatch.setattr("vocabsmith.model.calibration.calibrate", calibrate)
+    monkeypatch.setattr("vocabsmith.model.evaluation.evaluate", lambda *all: all[-1].texts)
+    entry = {"base": "base", "corpus": "own", "steps": [{"extend": {"add": 5}}], "weights": True}
+    entry |= {"calibrate": {"tokens": 100}, "evaluate": True}
+    plan = planned(corpus("own", documents(22), holdout=holdout), grown=entry)
+    measured, (training, judged) = report_part(plan, "evaluate_model").metrics["own"], given
+    assert training and judged and bool(measured) == bool(holdout)
+    assert not any(text in other for text in judged + measured for other in training)
+    assert not set(judged) & set(measured)
+
+
+def test_new_unknowns_are_judged_without_the_characters_kept_for_the_held_out_text(wordpiece):
+    corpora = corpus("own", documents(20), holdout="held") | corpus("held", [FOREIGN[0]])
+    entry = {"base": "base", "corpus": "own", "steps": [{"subset": {"size": 450}}]}
+    plan = planned(corpora, cut=entry)
+    result = reload_tokenizer(last_built(plan, "subset") / "tokenizer")
+    assert result.unknown_id not in ids_of(result, FOREIGN[:1])[0]
+    assert verdict(plan, "new_unknowns").passed is False
+    # This size would keep those characters anyway.
+    entry["steps"] = [{"subset": {"size": len(wordpiece)}}]
+    assert verdict(planned(corpora, cut=entry), "new_unknowns").passed
+
+
+def test_new_unknowns_are_not_judged_on_training_text(wordpiece):
+    corpora = corpus("own", texts := documents(5))
+    entry = {"base": "base", "corpus": "own", "steps": [{"subset": {"size": 450}}]}
+    for limits in ({}, {"max_new_unknown_rate": 0.01}):
+        check = verdict(planned(corpora, cut={**entry, "checks": limits}), "new_unknowns")
+        assert (check.passed, check.blocks) == (None, bool(limits))
+    draft = vocabsmith.load("base").subset(texts, size=450)
+    with pytest.raises(VocabsmithError, match="new_unknowns: Not run"):
+        draft.save("saved", held_out=texts[:2], checks=limits)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "limit"),
+    [
+        ("new_unknowns", FOREIGN[0], {"max_new_unknown_rate": 0.05}),
+        ("known_text", "ᚠᚢᚦ ᚨᚱᚲ", {}),
+    ],
+)
+def test_each_member_of_a_mix_is_held_to_the_limits_on_unknowns(wordpiece, name, text, limit):
+    corpora = corpus("large", documents(20), holdout="more") | corpus("more", documents(9, seed=1))
+    corpora |= corpus("small", ["the value"], holdout="odd") | corpus("odd", [text])
+    corpora["own"] = {"mix": {"large": 9, "small": 1}}
+    entry = {"base": "base", "corpus": "own", "steps": [{"subset": {"size": 450}}], "checks": limit}
+    check = verdict(planned(corpora, cut=entry), name)
+    assert check.passed is False and "small" in check.detail
+
+
+def test_max_growth_holds_on_the_unseen_text_of_each_member():
+    save_tokenizer(base := small_tokenizer("byte-level"), Path("base"))
+    common, unseen = documents(20, WORDS[:40]), prose()[30:33]
+    corpora = corpus("large", common, holdout=0) | corpus("small", prose()[:3], holdout="unseen")
+    corpora |= corpus("unseen", unseen) | {"own": {"mix": {"large": 99, "small": 1}}}
+    entry = {"base": "base", "corpus": "own", "steps": [{"subset": {"max_growth": 0.05}}]}
+    plan = planned(corpora, cut=entry)
+    in_python = vocabsmith.load("base").subset(common, max_growth=0.05)
+    with warnings.catch_warnings(action="ignore"):
+        in_python.save("saved", held_out=unseen)
+    for folder in (last_built(plan, "subset") / "tokenizer", Path("saved")):
+        before, after = (sum(map(len, ids_of(t, unseen))) for t in (base, reload_tokenizer(folder)))
+        assert 0.03 < after / before - 1 <= 0.05
+    assert verdict(plan, "request_met").passed
