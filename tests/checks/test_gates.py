@@ -15,7 +15,7 @@ from jobs import built, jobs_of, last_built, planned, report_part
 from tiny_models import byte_tokenizer, random_model, save_model
 from vocabsmith.corpus.documents import Documents
 from vocabsmith.corpus.shards import Shard
-from vocabsmith.corpus.unseen import cut_into_passages, without_copies
+from vocabsmith.corpus.unseen import cut_into_passages, unseen_parts, without_copies
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import reload_tokenizer
@@ -83,6 +83,11 @@ def test_a_copy_is_found_under_another_heading_and_in_other_documents():
     seen = Documents.of([f"{first}\n{second}"]).texts
     texts = [first, f"A heading\n{second}\n", first[90:], fresh, f"{fresh}\n{first[:200]}"]
     assert without_copies(texts, [seen]) == texts[3:]
+
+
+def test_a_model_is_not_given_the_heading_that_all_documents_share():
+    heading, first, second = f"{'Licensed to all. ' * 29}\n", *documents(2, sentences=20)
+    assert unseen_parts([heading + second], [Documents.of([heading + first]).texts]) == [second]
 
 
 @pytest.mark.parametrize(("count", "sentences"), [(22, 20), (1, 200), (3, 4)])

@@ -218,10 +218,10 @@ def test_the_task_is_the_one_that_users_load_the_model_for(tmp_path, architectur
     assert task_in(tmp_path).name == task
 
 
-def test_similar_hidden_states_do_not_pass_a_task_that_cannot_be_measured(tmp_path):
+def test_a_task_that_cannot_be_measured_passes_no_limit(tmp_path):
     facts = evaluated(tmp_path, "BertForMultipleChoice", REORDERED, few(6))
     check = quality_check({"own": facts}, 0.5)
-    assert facts["similarity"]["min"] == pytest.approx(1) and "loss" not in facts
+    assert not {"similarity", "loss"} & facts.keys()
     assert check.passed is None and check.blocks and "BertForMultipleChoice" in check.detail
 
 

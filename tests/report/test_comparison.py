@@ -132,3 +132,11 @@ def test_planning_measures_nothing_twice_and_never_on_fitted_text(tmp_path, monk
     assert "table" not in planned(CORPORA, **{"summary.csv": CUT}).conclusion.inputs
     with pytest.raises(VocabsmithError, match=r"a\.test_on: there is no corpus named 'doc'"):
         planned(CORPORA, a={**CUT, "test_on": "doc"})
+
+
+def test_no_entry_is_best_on_its_own_training_text():
+    figures = {"corpus": "c", "base": None, "result": {"tokens": 9, "bytes_per_token": 9.0}}
+    fitted = Report(1, "fitted", True, [], [], figures | {"samples": {"c": {"is_held_out": False}}})
+    further = {"other": {"c": {"result": {"tokens": 27, "bytes_per_token": 3.0}}}}
+    rows = comparison([fitted, Report(1, "other", True, [], [], {})], further, {"c": ["c"]})
+    assert [(row["is_training_text"], row["is_best"]) for row in rows] == [(1, 0), (0, 1)]

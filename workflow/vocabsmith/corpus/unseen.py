@@ -1,6 +1,7 @@
 """Text that a result was not fitted to: a holdout for a small corpus, and a sieve for copies."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -47,7 +48,8 @@ def cut_into_passages(text: str) -> list[str]:
     passages, start = [], 0
     while len(text) - start > _PASSAGE_CHARACTERS:
         window = text[start : start + _PASSAGE_CHARACTERS]
-        ends = (window.rfind("\n") + 1, window.rfind(". ") + 1, window.rfind(" "), len(window))
+        sentence = max(window.rfind(". "), window.rfind("。")) + 1
+        ends = (window.rfind("\n") + 1, sentence, window.rfind(" "), len(window))
         passages.append(window[: next(end for end in ends if end > 0)])
         start += len(passages[-1])
     return [*passages, text[start:]]
@@ -77,8 +79,17 @@ def without_copies(texts: list[str], seen: Iterable[pa.Array]) -> list[str]:
     ]
 
 
+def unseen_parts(texts: list[str], seen: Iterable[pa.Array]) -> list[str]:
+    """As `without_copies`, and each text also loses any passage that is a copy."""
+    cut = {text: cut_into_passages(text) for text in texts}
+    fresh = set(without_copies([*texts, *chain.from_iterable(cut.values())], seen))
+    rests = ("".join(filter(fresh.__contains__, cut[text])) for text in texts if text in fresh)
+    return [rest for rest in rests if rest.strip()]
+
+
 def _sentences(texts: pa.Array) -> pa.Array:
-    return pc.split_pattern(pc.replace_substring(texts, ". ", ".\n"), "\n")
+    texts = pc.replace_substring(pc.replace_substring(texts, ". ", ".\n"), "。", "。\n")
+    return pc.split_pattern(texts, "\n")
 
 
 def _texts(shards: list[Shard], parts: Iterable[Part]) -> Iterator[list[str]]:

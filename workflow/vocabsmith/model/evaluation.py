@@ -85,8 +85,8 @@ def evaluate(
 def _obstacle(corpus: str, figures: Json, task: Task, config: Json) -> str:
     if isinstance(task, UnknownTask):
         return (
-            f"vocabsmith cannot measure the task of this {architecture(config)[:80]}, and similar "
-            "hidden states say little of it. Test it on your own task, without max_loss."
+            f"vocabsmith cannot measure the task of this {architecture(config)[:80]}. "
+            "Remove evaluate, and test the model on your own task."
         )
     if figures.get("loses_text"):
         return f"The result loses text of {corpus} that the base kept, so it gets no bits per byte."

@@ -18,6 +18,7 @@ _COLUMNS = (
     *("name", "corpus", "size", *_FIGURES, "tokens_ratio", "loses_text", "is_best"),
     *("worst_corpus", "spread", "is_fitted", "is_mix", "passed", "model_mb", "model_measure"),
     *("model_loss", "model_loss_low", "model_loss_high", "similarity", "neighbours_kept"),
+    "is_training_text",
 )
 # A spreadsheet would run a cell that starts with one of these.
 _FORMULA = re.compile(r"^(?=\s*[=+\-@]|[\t\r])")
@@ -33,6 +34,10 @@ def comparison(
         rows = [_row(report, c, further.get(report.name, {}), members) for c in members or [""]]
         across = _across_corpora(rows)
         table += (row | across for row in rows)
+    seen = {corpus for report in reports for corpus in Costs(report.metrics).seen}
+    for row in table:
+        shown = members.get(row["corpus"], ())
+        row["is_training_text"] = row["is_fitted"] and not seen.isdisjoint(shown)
     best: dict[str, float] = defaultdict(float)
     for row in filter(_is_ranked, table):
         best[row["corpus"]] = max(best[row["corpus"]], row["bytes_per_token"])
@@ -53,7 +58,8 @@ def write_csv(table: list[Json], target: Path) -> None:
 
 
 def _is_ranked(row: Json) -> bool:
-    return row["bytes_per_token"] is not None and row["passed"] and not row["loses_text"]
+    is_flattered = row["loses_text"] or row["is_training_text"]
+    return row["bytes_per_token"] is not None and row["passed"] and not is_flattered
 
 
 def _across_corpora(rows: list[Json]) -> Json:

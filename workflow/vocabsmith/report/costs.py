@@ -98,6 +98,12 @@ class Costs:
     def has_only_own_text(self) -> bool:
         return bool(self.tokenizer) and not self.metrics.get("test_on")
 
+    @property
+    def seen(self) -> set[str]:
+        """The corpora that had no unseen text, and were measured on training text."""
+        samples = self.metrics.get("samples", {})
+        return {name for name, sample in samples.items() if not sample["is_held_out"]}
+
     def of_tokenizer(self, corpus: str) -> str:
         found, phrases = self.tokenizer[corpus], []
         result = found["result"]

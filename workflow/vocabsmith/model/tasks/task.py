@@ -136,14 +136,15 @@ class EncoderTask(Task):
         """The task's own figures."""
 
 
-class UnknownTask(EncoderTask):
-    """A head that no other task fits. It has no loss, so it passes no `max_loss`."""
+class UnknownTask(Task):
+    """A head that no other task fits. It has no figures, so it passes no `max_loss`."""
 
     name, excerpts = "unknown", 200
 
-    def outcome(
-        self, questions: list[Question], before: list[Response], after: list[Response]
-    ) -> Json:
+    def respond(self, model: Any, tokenizer: Tokenizer, questions: list[Question]) -> list[None]:
+        return [None] * len(questions)
+
+    def compare(self, questions: list[Question], before: list[None], after: list[None]) -> Json:
         return {}
 
 
