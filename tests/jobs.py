@@ -13,10 +13,12 @@ from vocabsmith.pipeline.plan import make_plan
 
 @cache
 def rule_files(rule):
-    """The names of its inputs, and the file of each output."""
+    """The names of its inputs, and the files of each output."""
     text = "".join(file.read_text() for file in CHECKOUT.glob("workflow/rules/*.smk"))
     body = text.partition(f"rule {rule}:")[2].partition("\nrule ")[0]
-    outputs = re.findall(r'(\w+)=(?:directory\()?plan\.stored\("\w+", "(.*?)"\)', body)
+    named = re.findall(r"^ {8}(\w+)=(.*?)(?=^ {8}\w+=|^ {4}\w)", body, re.MULTILINE | re.DOTALL)
+    stored = ((name, re.findall(r'plan\.stored\("\w+", "(.*?)"\)', text)) for name, text in named)
+    outputs = {name: files for name, files in stored if files}
     return re.findall(r"(\w+)=plan\.upstream", body), outputs
 
 
@@ -37,7 +39,8 @@ def built(plan, job):
             built(plan, plan.jobs[key])
         inputs, outputs = rule_files(job.rule)
         files = {name: [root / path for path in job.inputs.get(name, ())] for name in inputs}
-        job.run(plan.results, files | {name: [root / (job / file)] for name, file in outputs})
+        files |= {name: [root / (job / file) for file in some] for name, some in outputs.items()}
+        job.run(plan.results, files)
     return root / job.folder
 
 

@@ -1,5 +1,6 @@
 """The Hub's clients read their settings on import, so one subprocess makes all the calls."""
 
+import gzip
 import io
 import json
 import random
@@ -369,14 +370,33 @@ def test_each_file_has_a_job_whatever_chose_it_but_a_limit_has_one_for_all(hub, 
     assert set(map(unquote, hub.downloads())) == set(files)
 
 
-def test_the_first_files_columns_hold_for_each_file(hub, call):
-    files = [b'{"text": "one", "content": "x"}\n', b"", b'{"content": "other"}\n', jsonl("two")]
-    hub.publish("acme/uneven", {f"train-{n}.jsonl": file for n, file in enumerate(files)})
-    assert call("planned_texts", dataset="acme/uneven") == ["one", "two"]
+def test_only_planning_lists_the_repository(hub, call):
+    for name, content in {"a.jsonl": jsonl("a"), "a.parquet": parquet(text=["a"])}.items():
+        hub.publish("acme/many", {f"data/train-{n}{name}": content for n in range(5)})
+        assert call("planned_files", dataset="acme/many")
+        hub.requests.clear()
+        assert call("planned_texts", dataset="acme/many") == ["a"] * 5
+        # The one request asks where the branch stands.
+        assert len([seen for seen in hub.requests if "/resolve/" not in seen.path]) == 1
+
+
+def test_a_datasets_files_are_read_as_local_ones_are(hub, call):
+    for name, content, expected in [
+        ("a.txt", "\ufeffOne\n\nTwo\n".encode(), ["One\n\nTwo\n"]),
+        ("a.txt.gz", gzip.compress(b"One\n", mtime=0), ["One\n"]),
+        ("a.csv", b"text\n007\n1.50\n", ["007", "1.50"]),
+        ("a.jsonl", jsonl("2024-01-02T03:04:05"), ["2024-01-02T03:04:05"]),
+    ]:
+        hub.publish("acme/kinds", {name: content})
+        assert call("planned_texts", dataset="acme/kinds") == expected
+    hub.publish("acme/kinds", {"a.txt": "One\n\ncafé\n".encode("cp1252")})
+    assert "Set `encoding`" in call("planned_texts", dataset="acme/kinds")
+    found = call("planned_texts", dataset="acme/kinds", document="line", encoding="cp1252")
+    assert found == ["One", "café"]
 
 
 def test_very_many_small_files_share_jobs_in_order():
-    files = HubFiles("0" * 40, [f"{n}.txt" for n in range(1001)], "text", {}, None, "A remark.")
+    files = HubFiles("0" * 40, [f"{n}.txt" for n in range(1001)], "text", {}, "A remark.")
     parts = files.apart(10**6)
     assert len(parts) == 167 and [path for part in parts for path in part.paths] == files.paths
     assert [part.remark for part in parts[:2]] == ["A remark.", None]
@@ -535,7 +555,7 @@ def test_chat_without_a_base_names_the_setting(hub, call):
     ("files", "words"),
     [
         ({"README.md": b"Soon."}, "`datasets` cannot read acme/broken"),
-        ({"train.jsonl": b"{oops"}, "`datasets` cannot read acme/broken"),
+        ({"train.jsonl": b"{oops"}, "train.jsonl in the dataset acme/broken, line 1 is not valid"),
         ({"train.parquet": b"PAR1 broken"}, "train.parquet in the dataset acme/broken is damaged"),
     ],
 )

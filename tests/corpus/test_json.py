@@ -49,8 +49,8 @@ def test_a_malformed_line_is_named_or_counted(tmp_path, line, words):
     good, log = '{"text": "é"}\n'.encode(), ReadLog()
     path = saved(tmp_path, "a.jsonl", good + b"\n" + line + b"\n" + good + line)
     with pytest.raises(VocabsmithError, match=f"a.jsonl, line 3 {words}.*skip_malformed"):
-        texts_in(path)
-    assert texts_in(path, log=log, skip_malformed=True) == ["é", "é"]
+        texts_in(path, encoding="utf-8")
+    assert texts_in(path, log=log, encoding="utf-8", skip_malformed=True) == ["é", "é"]
     assert log.skipped_rows == 2 and len(log.notes) == 1 and "a.jsonl, line 3" in log.notes[0]
 
 

@@ -116,13 +116,10 @@ def test_every_format_packed_in_every_way(tmp_path, name):
 def test_every_encoding_and_line_end(tmp_path, name):
     for encoding in ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"]:
         for end in ["\n", "\r\n", "\r", "\r\r\n"]:
-            content, log = text_forms(TEXTS)[name].replace("\n", end).encode(encoding), ReadLog()
-            assert texts_in(saved(tmp_path, name, content), log=log) == expected_in(name), (
-                encoding,
-                end,
-            )
-            guesses = [note for note in log.notes if f"read as {encoding}, a guess" in note]
-            assert len(log.notes) == len(guesses) == (encoding in ("utf-16-be", "cp1252"))
+            content = text_forms(TEXTS)[name].replace("\n", end).encode(encoding)
+            named = {"encoding": encoding} if encoding in ("utf-16-be", "cp1252") else {}
+            found = texts_in(saved(tmp_path, name, content), **named)
+            assert found == expected_in(name), (encoding, end)
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -159,11 +156,6 @@ def test_probing_reads_only_the_start(tmp_path, large):
     assert probe(path, Corpus(files=["a"])) == "text"
     with pytest.raises(VocabsmithError, match="line 5001 is not valid JSON"):
         texts_in(path)
-
-
-def test_an_encoding_that_shows_only_late(tmp_path):
-    path = saved(tmp_path, "a.txt", b"plain text\n" * 250_000 + "café".encode("cp1252"))
-    assert texts_in(path, document="line")[-2:] == ["plain text", "café"]
 
 
 @pytest.mark.parametrize("kind", COMPRESSORS)
@@ -261,7 +253,7 @@ def test_content_decides_where_the_name_does_not(tmp_path):
         ("a.parquet", b"text\n", "not a Parquet file"),
         ("a.parquet", FORMS["a.parquet"][:-9], "cut short"),
         ("a.arrow", FORMS["a.arrow"][:-30], "cut short"),
-        ("a.txt", "é é\nü\n".encode() + b"caf\xe9\n", "a.txt, line 3 has an invalid byte"),
+        ("a.txt", "é é\nü\n".encode() + b"caf\xe9\n", "a.txt, line 3 has bytes that are not"),
     ],
 )
 def test_a_file_that_is_something_else(tmp_path, name, content, words):

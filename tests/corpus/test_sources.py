@@ -6,7 +6,11 @@ import pytest
 from pydantic import ValidationError
 
 from corpus_files import saved, texts_in
+from families import small_tokenizer
+from jobs import jobs_of
 from vocabsmith.config.corpus import Corpus, is_url
+from vocabsmith.config.root import Config
+from vocabsmith.config.validation import validate
 from vocabsmith.corpus.builtin import builtin_documents, builtin_files
 from vocabsmith.corpus.sources import (
     declared_content,
@@ -14,7 +18,10 @@ from vocabsmith.corpus.sources import (
     reading_settings,
 )
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.pipeline.plan import make_plan
+from vocabsmith.pipeline.publishing import Published
 from vocabsmith.reading.names import named_format
+from vocabsmith.tokenizer.files import save_tokenizer
 
 TREE = """
     data/a.txt data/a1.txt data/a[1].txt data/B.TXT data/sub/c.jsonl.gz data/README.md
@@ -132,7 +139,7 @@ def test_remote_sources():
         ({"files": "a", "delimiter": ", "}, "one character"),
         ({"files": "a", "sha256": "abc"}, "64 hexadecimal digits"),
         ({"files": "a", "sha256": "a" * 64}, "one value per URL"),
-        ({"dataset": "a/b", "encoding": "utf-8"}, "applies only to `files`"),
+        ({"dataset": "a/b", "sha256": "a" * 64}, "applies only to `files`"),
         ({"builtin": "python-docs", "column": "a"}, "does not apply"),
     ],
 )
@@ -155,3 +162,47 @@ def test_planning_imports_nothing_heavy():
         "print({'numpy', 'pyarrow', 'requests', 'huggingface_hub'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_no_search_sweeps_in_what_vocabsmith_wrote(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    made = saved(tmp_path, ".made/README.md", "A card.")
+    Published(Path("old")).publish({"summary.csv": made})
+    for _ in range(2):
+        Published(Path("old/t")).publish({"model": made.parent, "tokenizer/tokenizer.json": made})
+        saved(tmp_path, "old/t/model/extra.bin", "")
+    Published(Path("old/t")).mark_outdated()
+    Published(Path("old/t")).set_aside()
+    save_tokenizer(small_tokenizer("byte-level"), Path("draft"))
+    saved(tmp_path, "draft/README.md", "This is a model, made with vocabsmith.")
+    mine = ["a.md", "draft/notes.md", "old/t/notes.md"]
+    for name in mine:
+        saved(tmp_path, name, "Mine.")
+    assert Path("old/t/edited-1/model/README.md").exists() and Path("old/t/OUTDATED.txt").exists()
+    for pattern in ("**/*.md", ".", "*"):
+        assert list(map(str, find_sources(pattern, Path(), Corpus(files=["a"])))) == mine
+    inside = "old/t/edited-1/model"
+    assert find_sources(f"{inside}/*.md", Path(), Corpus(files=["a"])) == [
+        Path(inside, "README.md")
+    ]
+
+
+def test_the_users_files_are_read_beside_results_and_refused_where_those_go(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def plan(results="."):
+        entry = {"corpus": "c", "steps": [{"train": {"size": 300}}]}
+        config = {"corpora": {"c": {"files": "."}}, "tokenizers": {"finnish": entry}}
+        return make_plan(validate(Config, config | {"results": results}))
+
+    for name in ("a.txt", "finnish/a.txt"):
+        saved(tmp_path, name, name)
+    (job,) = jobs_of(plan(), "read_files")
+    assert [str(file.path) for file in job.user_files] == ["a.txt", "finnish/a.txt"]
+    for name in ("summary.csv", "finnish/tokenizer/b.csv"):
+        path = saved(tmp_path, name, "text\nMine.\n")
+        with pytest.raises(VocabsmithError, match=f"{name} is in a place that this run rewrites"):
+            plan()
+        path.unlink()
+    with pytest.raises(VocabsmithError, match=r"results: .* not to s3:// addresses"):
+        plan("s3://bucket/x")

@@ -59,10 +59,12 @@ def test_reasoning_that_later_prompts_drop_and_tool_calls(tmp_path):
     assert found == ["Hm|No.<|stop|>['look']<|stop|>"]
 
 
-def test_a_template_that_always_drops_reasoning_is_noted(tmp_path):
-    template, log = CHATML.replace("m.content", "m.content.split('|')[-1]"), ReadLog()
-    found = counted(tmp_path, chat("u Rain?", "a Let me think it over|No."), template, log=log)
-    assert found == ["No.<|stop|>"] and "cuts some answers" in log.notes[0]
+def test_a_template_that_always_drops_reasoning_needs_leave_to(tmp_path):
+    template = CHATML.replace("m.content", "m.content.split('|')[-1]")
+    messages = chat("u Rain|?", "a Let me think it over|No.")
+    with pytest.raises(VocabsmithError, match=r"`may_omit: \[assistant\.content\]`"):
+        counted(tmp_path, messages, template)
+    assert counted(tmp_path, messages, template, may_omit="assistant.content") == ["No.<|stop|>"]
 
 
 def test_other_roles_are_plain_text_and_sharegpts_names_work(tmp_path):

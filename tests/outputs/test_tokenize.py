@@ -13,6 +13,7 @@ import tokenizers
 from datasets import load_from_disk
 from xxhash import xxh3_64_intdigest
 
+import vocabsmith
 from chats import chat_tokenizer, conversations
 from corpus_files import as_jsonl, texts_in
 from families import prose, small_tokenizer
@@ -47,7 +48,7 @@ def plan_for(corpora, tokenize=ALL, **entry):
 def written(plan):
     """The folder, once its checks have passed."""
     part = report_part(plan, "check_tokens")
-    assert [check.passed for check in part.checks] == [True] * 3, part.checks
+    assert [check.passed for check in part.checks] in ([True] * 3, [True] * 4), part.checks
     return last_built(plan, "write_tokens") / "tokens"
 
 
@@ -75,7 +76,7 @@ def contents(folder):
 
 
 def test_every_format_has_the_documents_in_order_each_with_the_end_of_text_id():
-    texts = [*TEXTS, "a </s> b</s>", " "]
+    texts = [*TEXTS, " "]
     plan = plan_for({"c": corpus("c", texts, holdout=0.2)})
     folder, (train, held_out) = written(plan), map(encoded, parted(texts, 0.2))
     assert rows(folder) == {"train": train, "validation": held_out}
@@ -90,7 +91,7 @@ def test_every_format_has_the_documents_in_order_each_with_the_end_of_text_id():
 
 
 def test_bos_is_written_once_and_only_if_it_is_asked_for_and_the_template_has_it():
-    corpora = {"c": corpus("c", ["one", "<s>two"], holdout=0)}
+    corpora = {"c": corpus("c", ["one", "<s>two"], holdout=0, control_tokens="tokens")}
     one, two = encoded(["one", "two"])
     assert rows(written(plan_for(corpora))) == {"train": [one, two]}
     assert rows(written(plan_for(corpora, {"bos": False}))) == {"train": [one[1:], two]}
@@ -129,6 +130,44 @@ def test_held_out_text_is_taken_in_passages_unless_they_are_too_few(holdout, is_
     folder = written(plan_for({"c": {"files": "a.txt", "holdout": holdout, "shard_mb": 0.005}}))
     apart = {"train": encoded(["".join(train)]), "validation": encoded(["".join(held_out)])}
     assert rows(folder) == (apart if is_split else {"train": encoded([text])})
+
+
+def test_a_tokenizer_that_cannot_spell_a_line_end_asks_for_lines():
+    Path("a.txt").write_text("a b\nb a\n")
+    Path("list.txt").write_text("a\nb\n")
+    for split, rule in (("longest", "draw_sample"), ("whitespace", "write_tokens")):
+        step = {"file": "list.txt", "split": split, "roles": {"eos": "<eos>"}}
+        entry = {"base": None, "steps": [{"vocab": step}]}
+        plan = plan_for({"c": {"files": "a.txt"}}, **entry)
+        with pytest.raises(VocabsmithError, match=r"corpora\.c: .* Set `document: line`"):
+            last_built(plan, rule)
+        by_line = plan_for({"c": {"files": "a.txt", "document": "line"}}, **entry)
+        assert len(rows(written(by_line))["train"]) == 2
+    # To it a line end is a space, so the counts are the same either way.
+    assert last_built(plan, "draw_sample")
+    with pytest.raises(VocabsmithError, match="Set `document: line`"):
+        vocabsmith.vocab("list.txt", split="longest").reorder(Path("a.txt"))
+
+
+def test_a_holdout_that_takes_most_of_the_text_stops_the_run():
+    long = parted([f"{number} {' '.join(TEXTS)}" * 2 for number in range(99)], 0.05)[1][0]
+    plan = plan_for({"c": corpus("c", [long, *TEXTS])})
+    for rule in ("draw_sample", "write_tokens"):
+        with pytest.raises(VocabsmithError, match=r"holdout took 6\d\.\d% .* set `holdout`"):
+            last_built(plan, rule)
+
+
+def test_token_files_of_mostly_unknown_text_fail():
+    save_tokenizer(chat_tokenizer("wordlevel"), Path("other"))
+    plan = plan_for({"c": corpus("c", ["zq zq zq zq"])}, base="other")
+    (failure,) = failures(report_part(plan, "check_tokens"))
+    assert failure.startswith("known_text: 66.7% of the ids")
+
+
+def test_what_a_chat_template_may_omit_is_counted():
+    chats = [[*chat, {"role": "assistant", "tool_calls": ["look"]}] for chat in conversations(3)]
+    allowed = corpus("c", [*chats, *conversations(5)], "messages", may_omit="assistant.tool_calls")
+    assert "left assistant.tool_calls out of 3 of 8 chats" in notes(plan_for({"c": allowed}))
 
 
 def test_a_file_that_no_row_can_hold_asks_for_length(monkeypatch):

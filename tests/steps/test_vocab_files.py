@@ -28,7 +28,6 @@ def read(folder, name, content, **given):
         ("v.txt", "\ufeffC#4 \r\n\t007\r\n\r\nNA\u00a0\r\ncafé\r\n \r\n"),
         ("v.txt", "C#4\r007\rNA\rcafé\r"),
         ("v.txt", "C#4\r\n007\r\nNA\r\ncafé\r\n".encode("utf-16")),
-        ("v.txt", "C#4\n007\nNA\ncafé\n".encode("cp1252")),
         ("v.txt", "```text\nC#4\n007\nNA\ncafé\n```\n"),
         ("vocab", '["C#4", "007", "NA", "café"]'),
         ("~draft.txt", "C#4\n007\nNA\ncafé"),

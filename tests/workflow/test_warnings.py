@@ -34,7 +34,7 @@ def run(tmp_path_factory):
     book = next(text for text in editions if xxh3_64_intdigest(text.encode()) < 0.05 * 2**64)
     project.write("shelf/book.txt", book)
     for number in range(24):
-        project.write(f"shelf/{number}.txt", f"Note {number}")
+        project.write(f"shelf/{number}.txt", f"Note {number}. {' '.join(TEXTS[:2])}")
     project.write("ids.jsonl", as_jsonl([{"input_ids": row} for row in rows]))
     project.write("ids.parquet", as_parquet({"input_ids": rows}))
     return project, project.run(CONFIG, succeeds=False)
@@ -43,8 +43,8 @@ def run(tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("parent", "The holdout took 99."),
-        ("parent", "document: paragraph"),
+        ("parent", "The holdout took"),
+        ("parent", "Cut them up"),
         ("faulty", "It has no decoder"),
         ("faulty", "tokenizers.decoders.ByteLevel()"),
     ],

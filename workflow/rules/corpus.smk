@@ -115,6 +115,8 @@ rule draw_sample:
         shards=plan.upstream("shards"),
         holdout=plan.upstream("holdout"),
         seen=plan.upstream("seen"),
+        front_ends=plan.upstream("front_ends"),
+        speller=plan.upstream("speller"),
     output:
         sample=plan.stored("draw_sample", "sample.json"),
         evidence=plan.stored("draw_sample", "evidence.json"),
@@ -133,5 +135,6 @@ rule draw_sample:
     shell:
         "{params.job.command} --log {log:q} --shards @<(printf '%s\\n' {input.shards:q})"
         " --holdout @<(printf '%s\\n' {input.holdout:q})"
-        " --seen @<(printf '%s\\n' {input.seen:q}) --sample {output.sample:q}"
+        " --seen @<(printf '%s\\n' {input.seen:q}) --front-ends {input.front_ends:q}"
+        " --speller {input.speller:q} --sample {output.sample:q}"
         " --evidence {output.evidence:q} --report-part {output.report_part:q}"

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from vocabsmith.errors import VocabsmithError
 
 if TYPE_CHECKING:
-    from vocabsmith.api import Draft, diff, fix, inspect, load, train, vocab
+    from vocabsmith.api import Draft, diff, fix, inspect, load, read, train, vocab
 
 __version__ = "0.2.0"
-__all__ = ["Draft", "VocabsmithError", "diff", "fix", "inspect", "load", "train", "vocab"]
+__all__ = ["Draft", "VocabsmithError", "diff", "fix", "inspect", "load", "read", "train", "vocab"]
 
 
 def __getattr__(name: str) -> Any:

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import uuid
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -17,16 +17,18 @@ from vocabsmith.checks.model_checks import model_folder_checks
 from vocabsmith.checks.subject import Subject
 from vocabsmith.comparing.comparison import Comparison, compare_folders
 from vocabsmith.config.adopt import Adopt
+from vocabsmith.config.corpus import FILE_SETTINGS, ROW_SETTINGS, Corpus
 from vocabsmith.config.entry import Checks, Entry, StepItem
 from vocabsmith.config.export import Tiktoken
 from vocabsmith.config.extend import Extend
 from vocabsmith.config.reorder import Reorder
 from vocabsmith.config.special import Special
-from vocabsmith.config.step import StepSettings
+from vocabsmith.config.step import DEFAULT_DOCUMENTS, StepSettings
 from vocabsmith.config.subset import Subset
 from vocabsmith.config.train import Train
 from vocabsmith.config.validation import validate
 from vocabsmith.config.vocab import Vocab
+from vocabsmith.corpus.screening import refuse_without_line_end
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.locating import locate, open_tokenizers
 from vocabsmith.model.files import CARD
@@ -39,8 +41,10 @@ from vocabsmith.runtimes.importing import contents, standard_form
 from vocabsmith.steps.assessment import Candidate
 from vocabsmith.steps.chain import Link
 from vocabsmith.steps.constraints import Constraints, read_constraints, require_fields
-from vocabsmith.steps.in_memory import MemoryChain, MemoryCorpus, Texts
+from vocabsmith.steps.end_of_text import end_of_text_tokens
+from vocabsmith.steps.in_memory import MemoryChain, MemoryCorpus, Source, Texts
 from vocabsmith.steps.step import Outcome, Step, step_for
+from vocabsmith.tokenizer.control_tokens import cut_at_quotes
 from vocabsmith.tokenizer.files import save_tokenizer, tokenizer_files, write_files
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids
 from vocabsmith.tokenizer.loading import load_tokenizer
@@ -147,7 +151,8 @@ class Draft:
         target = user_path(folder).absolute()
         if target.exists() and (target.is_file() or any(target.iterdir())):
             raise VocabsmithError(f"{folder} exists already. Remove it, or choose another name.")
-        texts = list(MemoryCorpus(held_out, self._reader).documents())
+        added = (*self._tokenizer.added, *(self._base.tokenizer.added if self._base else ()))
+        texts = cut_at_quotes(self._corpus(held_out).documents(added))
         unseen = self._unseen(texts)
         final, draft = self._protecting(unseen or texts), target.with_name(f".{uuid.uuid4().hex}")
         try:
@@ -180,13 +185,14 @@ class Draft:
         assert self._base is not None, "a draft has a base or an edit"
         return self._base.tokenizer
 
-    @property
-    def _reader(self) -> Tokenizer | None:
-        """It decodes a file's ids as the base does, and renders chats as the draft does."""
+    def _corpus(self, texts: Texts, step: StepSettings | None = None) -> MemoryCorpus:
+        """The texts, as this draft reads them for its next step."""
         base = self._base.tokenizer if self._base else None
-        if any(edit.step.settings.sets_chat_template for edit in self._edits):
-            return replace(base or self._tokenizer, config=self._tokenizer.config)
-        return base
+        line = [*([base] if base else []), *(edit.outcome.tokenizer for edit in self._edits)]
+        known = (tokenizer.config.get("eos_token") for tokenizer in line)
+        ends = end_of_text_tokens(known, [step] if step else [], has_base=bool(line))
+        enough = step.documents_needed if step else DEFAULT_DOCUMENTS
+        return MemoryCorpus(texts, base, enough, line[-1] if line else None, ends)
 
     def _refuse_chain(self, settings: StepSettings) -> None:
         if settings.sweep:
@@ -198,13 +204,14 @@ class Draft:
         self._refuse_chain(settings)
         if settings.needs_corpus and texts is None:
             raise VocabsmithError(f"{settings.kind} needs counts. Pass it texts.")
-        enough = settings.documents_needed
-        corpus = None if texts is None else MemoryCorpus(texts, self._reader, enough)
+        corpus = None if texts is None else self._corpus(texts, settings)
         if corpus and self._edits and corpus.is_same_as(self._edits[-1].corpus):
             corpus = self._edits[-1].corpus
-        return self._with(
-            step_for(settings, self._base.constraints if self._base else None), corpus
-        )
+        step = step_for(settings, self._base.constraints if self._base else None)
+        draft = self._with(step, corpus)
+        if corpus and corpus.has_passages and not isinstance(settings, Train | Extend):
+            refuse_without_line_end(corpus.label, self._tokenizer)
+        return draft
 
     def _with(
         self, step: Step[Any], corpus: MemoryCorpus | None, held_out: Sequence[str] = ()
@@ -304,6 +311,15 @@ def load(
     # A Hub snapshot's folder is named after its commit, which the weights must share.
     pinned = found.name if found.is_dir() and not user_path(base).exists() else revision
     return Draft(_Base(base, pinned, tokenizer, constraints, contents(path, label)))
+
+
+def read(texts: str | Path | Iterable[str], /, **settings: Any) -> Source:
+    """A path or a list of texts, with the settings that a corpus has for reading it."""
+    corpus, is_path = validate(Corpus, {**settings, "files": ["."]}), isinstance(texts, str | Path)
+    allowed = (*ROW_SETTINGS, *FILE_SETTINGS, "split") if is_path else ("control_tokens",)
+    if stray := sorted(settings.keys() - allowed):
+        raise VocabsmithError(f"read does not take {stray[0]} here, only {', '.join(allowed)}.")
+    return Source(Path(texts) if isinstance(texts, str) else texts, corpus)
 
 
 def train(texts: Texts, /, **settings: Any) -> Draft:

@@ -48,6 +48,8 @@ class Job:
     is_local: bool = False
     is_heavy: bool = False
     """Whether it uses torch or datasets."""
+    downloads: bool = False
+    """Whether it uses the network."""
     group: str | None = None
     marker: str | None = None
     """For a job that writes outside the store: the one file that Snakemake watches."""

@@ -21,6 +21,8 @@ from vocabsmith.jsonfiles import serialized
 
 STORE, STATE, CHECKSUMS = ".store", ".state", "checksums.json"
 KEY = "[0-9a-f]{20}"
+LISTING = ".files.json"
+"""In a folder of results: the files that were published there."""
 
 
 def digest(content: Any) -> str:
@@ -35,6 +37,13 @@ def checksum(path: Path) -> str:
 def folder_checksums(folder: Path) -> tuple[tuple[str, str], ...]:
     """For remembering what was read from a small folder, for as long as it is unchanged."""
     return tuple((file.name, checksum(file)) for file in sorted(folder.glob("*")) if file.is_file())
+
+
+def published_names(folder: Path) -> set[str]:
+    try:
+        return set(json.loads((folder / LISTING).read_bytes()))
+    except (OSError, ValueError):
+        return set()
 
 
 @dataclass(frozen=True)

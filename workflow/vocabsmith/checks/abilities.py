@@ -7,7 +7,7 @@ from typing import Any
 from vocabsmith.checks.acceptance import way_out
 from vocabsmith.checks.check import Check, ReportPart
 from vocabsmith.jsonfiles import Json, read_json
-from vocabsmith.tokenizer.chat import sample_conversations
+from vocabsmith.tokenizer.chat import sample_conversations, with_fixed_date
 from vocabsmith.tokenizer.files import CONFIG_FILE, read_configs, tokenizer_files
 from vocabsmith.tokenizer.named_classes import load_as, own_methods
 from vocabsmith.tokenizer.own_class import language_modes
@@ -124,10 +124,11 @@ def _carried_settings(stated: Json, asked: Set[str]) -> Json:
 
 
 def rendered_prompts(loaded: Any) -> dict[str, str]:
-    """What a tokenizer's or a processor's templates make of each conversation that they accept."""
-    stored = getattr(loaded, "chat_template", None)
+    """What a tokenizer's or a processor's templates make of each conversation that they accept.
+    Each template's source is there too, so that one which accepts none is still compared."""
+    stored = getattr(loaded, "chat_template", None) or {}
     prompts = {}
-    for name in stored if isinstance(stored, dict) else [None] * bool(stored):
+    for name, template in (stored if isinstance(stored, dict) else {None: stored}).items():
         for messages, tools in sample_conversations():
             roles = ", ".join(message["role"] for message in messages)
             label = (
@@ -137,13 +138,13 @@ def rendered_prompts(loaded: Any) -> dict[str, str]:
                 prompts[label] = loaded.apply_chat_template(
                     messages,
                     tools=tools,
-                    chat_template=name,
+                    chat_template=with_fixed_date(template),
                     tokenize=False,
                     add_generation_prompt=True,
-                    strftime_now=str,  # The clock may move between the two sides.
                 )
             except Exception:  # Templates refuse the conversations that they do not support.
                 continue
+        prompts[f"the chat template{f' {name!r}' * bool(name)}"] = template.replace("\r\n", "\n")
     return prompts
 
 

@@ -13,6 +13,7 @@ from vocabsmith.corpus.sample import TrainingEvidence
 from vocabsmith.counting.word_files import in_slices
 from vocabsmith.counting.words import added_counts, word_table
 from vocabsmith.tokenizer.components import parts
+from vocabsmith.tokenizer.control_tokens import QUOTE, DocumentEncoder
 from vocabsmith.tokenizer.encoder import Encoder, WordSplitter
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -33,7 +34,9 @@ def frequency_check(
     published = pa.ipc.open_file(str(table)).read_all().to_pydict()
     if tuple(published["token"]) != result.tokens:
         return Check.failure(_NAME, len(texts), "The table's tokens are not the tokenizer's.")
-    for token_id, least in Counter(chain(*Encoder.of(result).encode(texts))).most_common():
+    encoder = DocumentEncoder(result, Encoder.of(result))
+    rows = (encoder.encode(text, as_text=one.as_text) for one in corpora for text in one.texts)
+    for token_id, least in Counter(chain(*rows)).most_common():
         if (count := published["count"][token_id]) < least:
             token = result.readable_at(token_id)
             detail = (
@@ -43,7 +46,7 @@ def frequency_check(
             return Check.failure(_NAME, len(texts), detail, token)
     factors = zip(corpora, weights or [1], strict=True)
     read = sum(corpus.nonspace_bytes * weight for corpus, weight in factors)
-    kept = _share_in_words(result, texts)
+    kept = _share_in_words(result, [text.replace(QUOTE, "") for text in texts])
     share = _nonspace_bytes(words, result) / read if read else 1
     # A normalizer, a pre-tokenizer that removes text and a mix's rounding all blur the figure.
     removes = any(part.get("behavior") == "Removed" for part in parts(result.pre_tokenizer))

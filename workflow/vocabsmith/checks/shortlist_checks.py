@@ -11,8 +11,9 @@ from vocabsmith.config.outputs import Shortlist
 from vocabsmith.drafting import EAGLE3, FR_SPEC, IDS
 from vocabsmith.jsonfiles import read_record
 from vocabsmith.model.config_ids import TargetModel
+from vocabsmith.tokenizer.chat import chat_templates
 from vocabsmith.tokenizer.tokenizer import Tokenizer
-from vocabsmith.tokenizer.turns import turn_end_tokens
+from vocabsmith.tokenizer.turns import after_answer, turn_end_tokens
 
 
 def shortlist_checks(
@@ -30,10 +31,14 @@ def shortlist_checks(
     names = turn_end_tokens(tokenizer) & tokenizer.ids.keys()
     names |= {tokenizer.tokens[i] for i in target.stop_ids}
     ends = {tokenizer.ids[name]: name for name in sorted(names)}
+    turn_ends = _turn_ends_check(ids, ends)
+    is_unknown = chat_templates(tokenizer.config) and after_answer(tokenizer.config) is None
+    if turn_ends.passed and is_unknown:
+        turn_ends = Check.not_run(turn_ends.name, "the chat template renders no sample answer.")
     return [
         *filter(None, [size]),
         _order_check([i for i in ids if i in in_use], list(ends), tokenizer, counts[: target.rows]),
-        _turn_ends_check(ids, ends),
+        turn_ends,
         _maps_check(folder, ids, target.rows),
     ]
 

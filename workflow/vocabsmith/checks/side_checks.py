@@ -75,7 +75,7 @@ def _side_files_check(
             return Check.failure("side_files", len(present), f"{name} is missing.")
         expected, found = shareable(settings_in(source, name)), settings_in(model, name)
         if renames and name.endswith(".jinja"):
-            expected, found = ({"template": read_text(f / name).text} for f in (source, model))
+            expected, found = ({"template": read_text(f / name)} for f in (source, model))
         elif has_new_templates:
             expected.pop("chat_template", None)
         if has_model_ids(name):

@@ -9,21 +9,22 @@ from vocabsmith.checks.check import Check, ReportPart
 from vocabsmith.checks.request import Reading, request_check
 from vocabsmith.checks.token_scan import Scan, ScannedSplit
 from vocabsmith.config.outputs import TokenFormat, Tokenize
+from vocabsmith.corpus.screening import reading_notes
 from vocabsmith.corpus.shards import PARTS, Shard
 from vocabsmith.jsonfiles import Json, read_record, write_record
 from vocabsmith.token_files import reading
 from vocabsmith.token_files.order import Member, Split, corpus_order
 from vocabsmith.token_files.writing import DATASET, MEGATRON, META, STEMS, Meta
+from vocabsmith.tokenizer.control_tokens import DocumentEncoder
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.loading import reload_tokenizer
 from vocabsmith.tokenizer.tokenizer import Tokenizer
-
-_MOST_READING_NOTES = 10
 
 
 def check_tokens(
     settings: Tokenize,
     members: list[Member],
+    max_unknown_rate: float,
     result: Path,
     shards: list[Shard],
     tokens: Path,
@@ -36,7 +37,7 @@ def check_tokens(
     except (reading.Unreadable, OSError, ValueError) as error:
         failure = Check.failure("token_files", 1, f"They cannot be read: {error}.")
         return write_record(report_part, ReportPart([failure]))
-    encoder = Encoder.from_file(result / "tokenizer.json")
+    encoder = DocumentEncoder(tokenizer, Encoder.from_file(result / "tokenizer.json"))
     splits = {
         split: ScannedSplit(tokenizer, encoder, settings, runs, lengths / split, saved[split])
         for split, runs in corpus_order(members, shards).items()
@@ -45,11 +46,12 @@ def check_tokens(
         _files_check(splits, meta, sum(shard.documents(*PARTS) for shard in shards)),
         _ids_check(list(splits.values())),
         request_check(_readings(settings, tokenizer, meta, tokens, splits)),
+        _unknowns_check(list(splits.values()), max_unknown_rate),
     ]
     notes = list(_notes(settings, members, meta, splits))
-    if settings.corpus:
-        # Those of the entry's own corpus come with its sample.
-        notes += [note for shard in shards for note in shard.listing.notes][:_MOST_READING_NOTES]
+    if settings.corpus or any(shard.listing.omitted for shard in shards):
+        # Those of the entry's own corpus come with its sample, but that has only its `turns`.
+        notes += reading_notes(shards)
     metrics: Json = asdict(meta) | {"bytes": _bytes_by_format(tokens, settings.formats)}
     for split, found in splits.items():
         size = metrics["splits"].setdefault(split, {})
@@ -100,6 +102,18 @@ def _ids_check(splits: Sequence[ScannedSplit]) -> Check:
         return Check.failure("token_ids", samples, detail, text[:200])
     claim = "Documents spread over each split stand in their place, with the ids of tokenizers."
     return Check.success("token_ids", samples, claim)
+
+
+def _unknowns_check(splits: Sequence[ScannedSplit], limit: float) -> Check | None:
+    unknowns = sum(found.fullest.unknowns for found in splits)
+    if not unknowns:
+        return None
+    total = sum(found.fullest.tokens for found in splits)
+    detail = f"{unknowns / total:.1%} of the ids in tokens/ are unknown; the limit is {limit:.0%}."
+    if unknowns <= limit * total:
+        return Check.success("known_text", total, detail)
+    advice = " Use a tokenizer that knows this text, or raise checks.max_unknown_rate."
+    return Check.failure("known_text", total, detail + advice)
 
 
 def _readings(

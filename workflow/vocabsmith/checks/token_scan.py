@@ -17,7 +17,7 @@ from vocabsmith.token_files.framing import end_of_text_id, opening_ids, unframer
 from vocabsmith.token_files.order import Run
 from vocabsmith.token_files.pieces import LENGTH
 from vocabsmith.token_files.stream import Taker, read_blocks
-from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.control_tokens import ControlTokens, DocumentEncoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 # Of each split. The library encodes about a megabyte a second.
@@ -51,6 +51,7 @@ class Scan:
     rows: int | None = None
     is_in_range: bool = True
     unknowns: int = 0
+    controls: int = 0
     digest: int = 0
     """Of the ids that every format has, which is all but those that packing leaves out."""
     wrong_texts: list[str] = field(default_factory=list)
@@ -63,7 +64,7 @@ class ScannedSplit:
     def __init__(
         self,
         tokenizer: Tokenizer,
-        encoder: Encoder,
+        encoder: DocumentEncoder,
         settings: Tokenize,
         runs: list[Run],
         lengths: Path,
@@ -71,6 +72,9 @@ class ScannedSplit:
     ) -> None:
         self._tokenizer, self._lengths, self._length = tokenizer, lengths, settings.length
         self.saved, self.opening = saved, opening_ids(tokenizer, bos=settings.bos)
+        names = ControlTokens(tokenizer.added).names - {tokenizer.unknown}
+        self._is_control = np.isin(np.arange(len(tokenizer)), [tokenizer.ids[t] for t in names])
+        self._is_all_text = all(run.shard.listing.as_text for run in runs)
         self.rows = sum(run.rows for run in runs)
         self.documents = sum(run.documents for run in runs)
         """As the shards count them."""
@@ -95,6 +99,8 @@ class ScannedSplit:
                 yield f"{split.label} does not have the same ids as the other formats"
             elif not (is_packed or self._has_documents_as_rows(split)):
                 yield f"the rows of {split.label} are not its documents"
+            elif self._is_all_text and scan.controls > self.documents * (len(self.opening) + 1):
+                yield f"{split.label} has control tokens inside documents of plain text"
 
     def ends_each_document(self, split: reading.SavedSplit) -> bool:
         lasts = (stops - 1 for _, stops in _bounds(self._document_lengths()))
@@ -125,6 +131,7 @@ class ScannedSplit:
             scan.is_in_range &= bool(
                 block.min(initial=0) >= 0 and block.max(initial=0) < len(tokenizer)
             )
+            scan.controls += int(np.count_nonzero(self._is_control.take(block, mode="clip")))
             if unknown not in (None, end):
                 scan.unknowns += int(np.count_nonzero(block == unknown))
             digest.update(block[: max(self.packed_tokens - scan.tokens, 0)].astype(np.int32).data)
@@ -133,7 +140,7 @@ class ScannedSplit:
         scan.rows, scan.digest = split.rows and sum(map(len, split.rows())), digest.intdigest()
         return scan
 
-    def _draw(self, runs: list[Run], encoder: Encoder) -> list[_Sample]:
+    def _draw(self, runs: list[Run], encoder: DocumentEncoder) -> list[_Sample]:
         """Documents spread over the split, from its first to its last."""
         firsts = [0, *accumulate(run.documents for run in runs)]
         chosen = _spread(len(runs), _SAMPLED_RUNS)
@@ -150,14 +157,14 @@ class ScannedSplit:
         ]
 
     def _samples(
-        self, run: Run, passages: pa.ChunkedArray, start: int, stop: int, encoder: Encoder
+        self, run: Run, passages: pa.ChunkedArray, start: int, stop: int, encoder: DocumentEncoder
     ) -> Iterator[_Sample]:
         """Of one document, which lies from `start` to `stop` in the split."""
         unframe = self._unframers[run.member.content]
 
         def encoded(some: pa.ChunkedArray) -> tuple[str, list[int]]:
             text = unframe("".join(some.to_pylist()))
-            return text, encoder.encode([text])[0]
+            return text, encoder.encode(text, as_text=run.shard.listing.as_text)
 
         is_long, end = len(passages) > 2 * _PASSAGES, end_of_text_id(self._tokenizer)
         head, tail = passages[:_PASSAGES] if is_long else passages, passages[-_PASSAGES:]

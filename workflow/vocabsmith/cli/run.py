@@ -37,7 +37,7 @@ def run(arguments: list[str]) -> int:
 def _readable_by_snakemake(path: Path) -> Path:
     """Snakemake reads only UTF-8, and JSON only without a byte-order mark."""
     config = read_config(path)
-    if read_text(path).text.encode() == path.read_bytes():
+    if read_text(path).encode() == path.read_bytes():
         return path
     text = json.dumps(config, default=str)
     copy = Path(".snakemake", "configs", f"{digest(text)}.json")

@@ -10,7 +10,7 @@ from vocabsmith.config.section import Count, Positive, Section, Text, Texts
 SOURCE_KINDS = ("files", "dataset", "builtin", "mix")
 FILE_SETTINGS = ("format", "encoding", "delimiter", "quotes", "header", "document")
 HUB_SETTINGS = ("name", "data_dir", "data_files")
-ROW_SETTINGS = ("column", "content", "turns", "skip_malformed")
+ROW_SETTINGS = ("column", "content", "turns", "may_omit", "control_tokens", "skip_malformed")
 SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
 
 Content = Literal["text", "messages", "input_ids"]
@@ -26,7 +26,7 @@ def _known_encoding(name: str) -> str:
         "a".encode(name).decode(name, "replace")
     except (LookupError, ValueError):
         raise ValueError(
-            f"{name!r} is not an encoding. Use a name such as utf-8, utf-16, cp1252 or shift_jis."
+            f"{name!r} is not an encoding. Use a name such as utf-8, cp1252 or shift_jis."
         ) from None
     return name
 
@@ -95,6 +95,13 @@ class Corpus(Section):
     turns: Annotated[Texts, AfterValidator(_roles)] = []
     """With chat messages: count only the messages of these roles. `assistant` counts what the
     model would write. By default the whole rendered chat counts."""
+    may_omit: Texts = []
+    """With chat messages: the parts that the chat template may leave out, such as `tools` or
+    `assistant.tool_calls`. The loss of any other stops the run, which names the part."""
+    control_tokens: Literal["text", "tokens"] | None = None
+    """What a document means when it spells a special token. By default it is text, but the run
+    asks if over 5% of the documents, and at least 20, do it. What a chat template writes is
+    always tokens."""
     holdout: Annotated[float, Field(ge=0, lt=1)] | Text = Field(
         default=0.05, union_mode="left_to_right"
     )
@@ -116,10 +123,9 @@ class Corpus(Section):
     limit: Count | None = None
     """Read only this many documents, from the start."""
     format: Format | None = None
-    """How to read `files`. By default their extension and first bytes decide."""
+    """How to read the files. By default their extension and first bytes decide."""
     encoding: Annotated[Text, AfterValidator(_known_encoding)] | None = None
-    """The encoding of files without a byte-order mark. By default it is UTF-8 if that fits.
-    Otherwise it is guessed, and the report says so."""
+    """The encoding of files without a byte-order mark. By default they have to be UTF-8."""
     document: Literal["line", "paragraph", "file"] | None = None
     """What one document is in a plain text file. By default the file is read with its line ends,
     in passages of about 2 kB, and token files end only the file."""
@@ -151,9 +157,10 @@ class Corpus(Section):
         others = [field for field in type(self).model_fields if field != "mix"]
         if self.mix and (stray := self.given(*others)):
             raise ValueError(f"a mix has no {stray[0]} of its own. Set it on the mixed corpora.")
-        if not self.files and (stray := self.given(*FILE_SETTINGS, "sha256")):
-            raise ValueError(f"{stray[0]} applies only to `files`. Remove it.")
-        if self.builtin and (stray := self.given(*ROW_SETTINGS)):
+        if not self.files and self.given("sha256"):
+            raise ValueError("sha256 applies only to `files`. Remove it.")
+        for_rows = (name for name in ROW_SETTINGS if name != "control_tokens")
+        if self.builtin and (stray := self.given(*for_rows, *FILE_SETTINGS)):
             raise ValueError(f"{stray[0]} does not apply to a built-in corpus. Remove it.")
         if self.turns and self.content not in (None, "messages"):
             raise ValueError(f"turns applies only to chat messages, not {self.content}. Remove it.")
@@ -163,6 +170,11 @@ class Corpus(Section):
                 f"{len(self._urls())}, not {len(self.sha256)}."
             )
         return self
+
+    @property
+    def keeps_end_lines(self) -> bool:
+        """Whether a line with only the end-of-text token is a line like any other."""
+        return self.document is not None and self.control_tokens == "tokens"
 
     def _urls(self) -> list[str]:
         return [source for source in self.files if is_url(source)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.config.entry import Entry
@@ -16,6 +16,15 @@ _FOLDER_NAME = re.compile(r"\w([\w.+ -]{0,98}[\w+-])?")
 _RESERVED_NAMES = {"index.html", "summary.csv", "readme.md"}
 
 
+def _on_disk(folder: str) -> str:
+    if scheme := re.match(r"([A-Za-z][\w+.-]{1,30})://", folder):
+        raise ValueError(
+            f"results are written to a folder on disk, not to {scheme[1]}:// addresses. Give a "
+            "path, and copy the results there afterwards."
+        )
+    return folder
+
+
 class Config(Section):
     """A vocabsmith config. Relative paths start at the working directory."""
 
@@ -23,8 +32,8 @@ class Config(Section):
     """Bodies of text, by name."""
     tokenizers: dict[str, Entry] = Field(min_length=1)
     """Tokenizers to make, by name. Each gets a folder of that name."""
-    results: Annotated[Text, Field(pattern=r"^[^{}]+$")] = "results"
-    """The folder for results and the cache."""
+    results: Annotated[Text, Field(pattern=r"^[^{}]+$"), AfterValidator(_on_disk)] = "results"
+    """The folder for results and the cache. It is a path, not a URL."""
 
     @cached_property
     def entries(self) -> dict[str, Entry]:

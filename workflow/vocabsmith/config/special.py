@@ -59,4 +59,4 @@ class Special(StepSettings):
 
     @property
     def sets_chat_template(self) -> bool:
-        return bool(self.chat_template or self.rename or self.roles)
+        return bool(self.chat_template or self.rename or self.roles or self.add)

@@ -9,9 +9,15 @@ from vocabsmith.config.corpus import Content, Corpus
 from vocabsmith.corpus.rows import CorpusFile
 from vocabsmith.corpus.sources import CONTENT_BY_NAME, declared_content
 from vocabsmith.errors import VocabsmithError, suggestion
+from vocabsmith.jsonfiles import Json
 from vocabsmith.reading.tables import folded
 
 _OTHER_TEXT_NAMES = ("content", "contents", "body", "document", "sentence", "story", "article")
+_BESIDE_CHATS = {
+    **dict.fromkeys(("tools", "functions"), "tools"),
+    **dict.fromkeys(("system", "system_prompt"), "system"),
+    "documents": "documents",
+}
 _METADATA = re.compile(
     r"(.*[_ .-])?(id|idx|index|key|uuid|url|label|lang|language|date|time|timestamp|source|split"
     r"|path|category|role)|unnamed: \d+|__.*__|"
@@ -115,21 +121,20 @@ def content_of(values: Iterable[Any], file: CorpusFile) -> Content | None:
     return None
 
 
-def tools_column(names: Iterable[str], values: Iterable[Any], file: CorpusFile) -> str | None:
-    """The column that lists each chat's tools, if `values` are chats."""
-    found = next((name for name in names if folded(name) == "tools" and name != file.column), None)
+def chat_columns(names: Iterable[str], values: Iterable[Any], file: CorpusFile) -> list[str]:
+    """The other columns that belong to each chat, if `values` are chats."""
+    found = [name for name in names if folded(name) in _BESIDE_CHATS and name != file.column]
     is_chat = found and (content_of(values, file) or fallback_content(file)) == "messages"
-    return found if is_chat else None
+    return found if is_chat else []
 
 
-def tools_in(rows: Iterable[Any], path: Sequence[str]) -> list[Any]:
-    """What each object has under `tools`, beside the messages that `path` leads to."""
-
-    def tools(row: Any) -> Any:
-        with suppress(KeyError):
-            return follow(row, [*path[:-1], "tools"])
-
-    return list(map(tools, rows)) if path else []
+def beside_chat(row: Any, path: Sequence[str] = ()) -> Json:
+    """What else of a chat an object has, beside the messages that `path` leads to."""
+    with suppress(KeyError):
+        if isinstance(inner := follow(row, path[:-1]), dict):
+            cells = ((_BESIDE_CHATS.get(folded(name)), cell) for name, cell in inner.items())
+            return {name: cell for name, cell in cells if name and cell}
+    return {}
 
 
 def _is_spelt_out(value: Any) -> bool:

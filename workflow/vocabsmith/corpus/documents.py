@@ -73,6 +73,12 @@ class ReadLog:
     skipped_rows: int = 0
     id_rows: list[list[int]] = field(default_factory=list)
     """For a corpus of `input_ids`: some of them, to tell whose they are."""
+    omitted: dict[str, int] = field(default_factory=dict)
+    """By each part in `may_omit`: from how many chats the template left it out."""
+    as_text: bool = False
+    """Whether no document has control tokens, whatever it spells. Else only quotes are text."""
+    is_undecided: bool = False
+    """Whether it is a guess that documents do not mean the control tokens that they spell."""
 
     def __post_init__(self) -> None:
         self._times: Counter[str] = Counter()

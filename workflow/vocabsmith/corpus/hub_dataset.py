@@ -1,25 +1,22 @@
-"""Stream files of a dataset on the Hub."""
+"""Stream files of a dataset on the Hub, and read them as local files are read."""
 
-from collections.abc import Generator, Iterator
+import posixpath
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import pairwise
 from typing import IO, TYPE_CHECKING, Any, cast
 
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.contents import documents_of
 from vocabsmith.corpus.documents import Documents, ReadLog
 from vocabsmith.corpus.formats.columnar import parquet_cells, table_cells
-from vocabsmith.corpus.hub_files import (
-    PARQUET,
-    HubFiles,
-    address_of,
-    failures_explained,
-    file_builder,
-    repository_builder,
-)
-from vocabsmith.corpus.remote_parquet import RemoteParquet
+from vocabsmith.corpus.hub_files import PARQUET, HubFiles, failures_explained, repository_builder
+from vocabsmith.corpus.reading import file_cells
+from vocabsmith.corpus.remote_parquet import FETCH_BYTES, FIRST_FETCH_BYTES, RemoteParquet
 from vocabsmith.corpus.rows import Cells, CorpusFile
-from vocabsmith.hub import retried
+from vocabsmith.hub import PASSING_STATUSES, TIMEOUT_SECONDS, Unreachable, retried
+from vocabsmith.reading.unpacking import BLOCK_BYTES, streamed_members
 
 if TYPE_CHECKING:
     from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -28,44 +25,89 @@ _BATCH_ROWS = 1000
 
 
 def hub_documents(
-    settings: Corpus, files: HubFiles, base: "Tokenizer | None", log: ReadLog
+    settings: Corpus,
+    files: HubFiles,
+    base: "Tokenizer | None",
+    log: ReadLog,
+    ends: Sequence[str] = (),
 ) -> Iterator[Documents]:
-    """No more is fetched than is asked for."""
-    with closing(_cells(settings, files, log)) as cells:
+    """No more is fetched than is asked for. `ends` is as for `read_documents`."""
+    with closing(_cells(settings, files, log, ends)) as cells:
         yield from documents_of(cells, base)
 
 
-def _cells(settings: Corpus, files: HubFiles, log: ReadLog) -> Generator[Cells]:
+def _cells(
+    settings: Corpus, files: HubFiles, log: ReadLog, ends: Sequence[str]
+) -> Generator[Cells]:
     repo_id, commit = str(settings.dataset), files.commit
     if files.remark:
         log.note(f"The dataset {repo_id}", files.remark)
-    # Reading Parquet here fetches just one column. And `datasets`' own reader leaves threads
-    # behind when it is stopped early, which abort the process as it exits.
-    if files.loader == PARQUET:
-        for path in files.paths:
-            label = f"{path} in the dataset {repo_id}"
-            with _open_parquet(address_of(repo_id, commit, path), repo_id, commit) as file:
-                yield from parquet_cells(cast("IO[bytes]", file), CorpusFile(label, settings, log))
+    if not files.loader:
+        file = CorpusFile(f"The dataset {repo_id}", settings, log)
+        opened = repository_builder(settings, commit)
+        with opened as builder, closing(_tables(builder, settings, commit)) as tables:
+            yield from table_cells(tables, file)
         return
-    is_one = files.loader and len(files.paths) == 1
-    label = f"{files.paths[0]} in the dataset {repo_id}" if is_one else f"The dataset {repo_id}"
-    opened = file_builder(settings, files) if files.loader else repository_builder(settings, commit)
-    with opened as builder, closing(_tables(builder, settings, commit)) as tables:
-        yield from table_cells(tables, CorpusFile(label, settings, log))
+    unset = {name: value for name, value in files.reading.items() if not settings.given(name)}
+    settings = settings.model_copy(update=unset)
+    for path in files.paths:
+        remote, label = _RemoteFile(repo_id, commit, path), f"{path} in the dataset {repo_id}"
+        if files.loader == PARQUET:
+            with RemoteParquet(remote.fetch, remote.size) as stream:
+                yield from parquet_cells(
+                    cast("IO[bytes]", stream), CorpusFile(label, settings, log)
+                )
+        else:
+            found = streamed_members(posixpath.basename(path), label, remote.blocks())
+            yield from file_cells(found, settings, log, ends)
 
 
-def _open_parquet(address: str, repo_id: str, commit: str) -> RemoteParquet:
-    from huggingface_hub import HfFileSystem
+class _RemoteFile:
+    """It asks only for the file's own address. The Hub's file system would list its folder, which
+    in every job soon meets the rate limit."""
 
-    # Explained here, so that a fault of the network is not mistaken for damage to the file.
-    def fetch(start: int, stop: int) -> bytes:
-        with failures_explained(repo_id, commit):
-            file.seek(start)
-            return bytes(file.read(stop - start))
+    def __init__(self, repo_id: str, commit: str, path: str) -> None:
+        from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
-    with failures_explained(repo_id, commit):
-        file = retried(partial(HfFileSystem().open, address, "rb", cache_type="none"))
-    return RemoteParquet(fetch, file.size)
+        self._path, self._explained = path, partial(failures_explained, repo_id, commit)
+        self._url = hf_hub_url(repo_id, path, repo_type="dataset", revision=commit)
+        with self._explained():
+            found = retried(partial(get_hf_file_metadata, self._url, timeout=TIMEOUT_SECONDS))
+        if found.size is None:
+            raise Unreachable(f"The Hub gave no size for {path}. Check HF_ENDPOINT.")
+        self.size = found.size
+
+    def fetch(self, start: int, stop: int) -> bytes:
+        from huggingface_hub.utils import (  # type: ignore[attr-defined]
+            build_hf_headers,
+            hf_raise_for_status,
+            http_backoff,
+        )
+
+        # Explained here, so that a fault of the network is not mistaken for damage to the file.
+        with self._explained():
+            response = http_backoff(
+                "GET",
+                self._url,
+                headers=build_hf_headers() | {"Range": f"bytes={start}-{stop - 1}"},
+                timeout=TIMEOUT_SECONDS,
+                retry_on_status_codes=tuple(PASSING_STATUSES),
+            )
+            hf_raise_for_status(response)
+        if len(response.content) != stop - start:
+            raise Unreachable(
+                f"The Hub did not send the part of {self._path} that was asked for. Check any "
+                "proxy and HF_ENDPOINT, then run again."
+            )
+        return bytes(response.content)
+
+    def blocks(self) -> Iterator[bytes]:
+        starts = [0, *range(FIRST_FETCH_BYTES, self.size, FETCH_BYTES)] if self.size else []
+        for start, stop in pairwise([*starts, self.size]):
+            fetched = self.fetch(start, stop)
+            yield from (
+                fetched[at : at + BLOCK_BYTES] for at in range(0, stop - start, BLOCK_BYTES)
+            )
 
 
 def _tables(builder: Any, settings: Corpus, commit: str) -> Generator[Any]:

@@ -1,6 +1,5 @@
 """Which files of a Hub dataset are read, and how: what `datasets` makes of its repository."""
 
-import json
 import math
 import os
 import tempfile
@@ -10,7 +9,7 @@ from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, Self
 
-from vocabsmith.config.corpus import Corpus
+from vocabsmith.config.corpus import FILE_SETTINGS, Corpus
 from vocabsmith.corpus.hub_folders import mixed_folders_remark
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.hub import explained, retried
@@ -18,6 +17,8 @@ from vocabsmith.jsonfiles import Json
 
 PARQUET = "parquet"
 _BY_FILE = (PARQUET, "json", "csv", "text", "arrow")
+_SAME_DOCUMENTS = {"keep_default_na", "na_values", "keep_linebreaks", "chunksize", "batch_size"}
+"""Options of `datasets` that our own readers can do without."""
 _FEW_FILES, _LEAST_JOB_BYTES = 200, 16e6
 
 
@@ -26,9 +27,9 @@ class HubFiles:
     commit: str
     paths: list[str]
     loader: str | None
-    """`datasets`' loader for them. None if they can only be read together, from the repository."""
-    options: Json
-    features: Json | None
+    """`datasets`' name for their format. None if only `datasets` can read them, all together."""
+    reading: Json
+    """What the dataset's card says of the format, as a corpus's settings."""
     remark: str | None
 
     def apart(self, size: int) -> list[Self]:
@@ -42,32 +43,44 @@ class HubFiles:
         ]
 
 
-def address_of(repo_id: str | None, commit: str, path: str) -> str:
+def _address_of(repo_id: str | None, commit: str, path: str) -> str:
     return f"hf://datasets/{repo_id}@{commit}/{path}"
 
 
 def list_files(settings: Corpus, commit: str) -> HubFiles:
     with repository_builder(settings, commit) as builder:
         addresses = list(builder.config.data_files[settings.split])
-        if builder.name == "json" and len(addresses) > 1 and not settings.limit:
-            # This takes the columns from the first file's start. They hold for the others too.
-            with failures_explained(str(settings.dataset), commit):
-                retried(partial(builder.as_streaming_dataset, settings.split))
     paths = [address.partition(f"@{commit}/")[2] for address in addresses]
     remark = None if _are_files_listed(settings, commit) else mixed_folders_remark(paths)
     config, plain = builder.config, type(builder.config)()
     shared = {"name", "version", "data_dir", "data_files", "description", "features"}
     names = (field.name for field in fields(config) if field.name not in shared)
     options = {n: getattr(config, n) for n in names if getattr(config, n) != getattr(plain, n)}
-    if (
-        builder.name not in _BY_FILE
-        or options.get("filters") is not None
-        or json.loads(json.dumps(options, default=str)) != options
-        or addresses != [address_of(settings.dataset, commit, path) for path in paths]
-    ):
-        return HubFiles(commit, paths, None, {}, None, remark)
-    features = config.features or builder.info.features
-    return HubFiles(commit, paths, builder.name, options, features and features.to_dict(), remark)
+    reading = _as_settings(builder.name, options)
+    is_plain = addresses == [_address_of(settings.dataset, commit, path) for path in paths]
+    if builder.name in _BY_FILE and is_plain and reading is not None:
+        return HubFiles(commit, paths, builder.name, reading, remark)
+    if stray := settings.given(*FILE_SETTINGS):
+        raise VocabsmithError(
+            f"Only `datasets` can read the dataset {settings.dataset} as its card asks, so "
+            f"{stray[0]} does not apply. Remove it, or list the files as URLs in `files`."
+        )
+    return HubFiles(commit, paths, None, {}, remark)
+
+
+def _as_settings(loader: str, options: Json) -> Json | None:
+    """A card's options as a corpus's settings. None if one of them has no such setting."""
+    if loader == PARQUET:
+        return {} if options.get("filters") is None else None
+    reading = {}
+    for name, value in options.items():
+        if name in ("sep", "delimiter") and len(value) == 1:
+            reading["delimiter"] = value
+        elif name == "sample_by":
+            reading["document"] = "file" if value == "document" else value
+        elif name not in _SAME_DOCUMENTS:
+            return None
+    return reading | ({"format": "text"} if loader == "text" else {})
 
 
 @contextmanager
@@ -77,21 +90,6 @@ def repository_builder(settings: Corpus, commit: str) -> Iterator[Any]:
         with failures_explained(str(settings.dataset), commit):
             builder = retried(partial(_builder, settings, commit, empty_cache))
         yield builder
-
-
-@contextmanager
-def file_builder(settings: Corpus, files: HubFiles) -> Iterator[Any]:
-    """It asks the Hub for nothing but these files, however many the repository has."""
-    datasets = _quiet_datasets()
-    addresses = [address_of(settings.dataset, files.commit, path) for path in files.paths]
-    with tempfile.TemporaryDirectory() as empty_cache:
-        yield datasets.load_dataset_builder(
-            files.loader,
-            data_files={settings.split: datasets.data_files.DataFilesList(addresses, [])},
-            features=files.features and datasets.Features.from_dict(files.features),
-            cache_dir=empty_cache,
-            **files.options,
-        )
 
 
 def _quiet_datasets() -> Any:

@@ -1,16 +1,25 @@
 """Cells of chat messages to documents, through the base's chat template."""
 
 import json
-import re
 from contextlib import suppress
+from copy import deepcopy
+from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from vocabsmith.config.corpus import SHAREGPT_ROLES
+from vocabsmith.corpus.chat_parts import Chat, are_parts, omitted_parts
 from vocabsmith.corpus.columns import listed
 from vocabsmith.corpus.documents import Documents
 from vocabsmith.corpus.rows import Cells, CorpusFile
-from vocabsmith.corpus.text_cells import CellFault, TextCells, checked_text, is_empty, shown
+from vocabsmith.corpus.text_cells import (
+    CellFault,
+    RowStop,
+    TextCells,
+    checked_text,
+    is_empty,
+    shown,
+)
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 
@@ -18,57 +27,87 @@ if TYPE_CHECKING:
     from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _OFTEN_ABSENT_ROLES = {"system", "tool"}
-_PART_TYPES = re.compile("text|image|audio|video|file|document|thinking|refusal")
 
 
 class MessageCells(TextCells):
+    _needed_roles: set[str] | None = None
+    """The roles whose messages have to reach the text, unless all of a chat has to."""
+
     def __init__(self, base: "Tokenizer", file: CorpusFile) -> None:
         from vocabsmith.tokenizer.chat import chat_templates, takes_parts
+        from vocabsmith.tokenizer.control_tokens import ControlTokens
 
         if not chat_templates(base.config):
             raise VocabsmithError(
                 f"{file.label} holds chat messages, but the base has no chat template to render "
                 "them with. Use a base that has one, or set `column` to one of plain text."
             )
-        self._config = base.config
+        self._config, self._file = base.config, file
+        self._controls = ControlTokens(
+            () if file.settings.control_tokens == "tokens" else base.added
+        )
         self._takes_parts = cache(partial(takes_parts, base.config))
-        self._note = cache(file.note)
 
     def read(self, cells: Cells) -> Documents:
         return Documents.of(self._one_by_one(cells))
 
-    def _documents_in(self, value: Any, tools: Any) -> list[Any]:
-        from vocabsmith.tokenizer.chat import template_for
-
+    def _documents_in(self, value: Any, beside: Json) -> list[Any]:
         if not isinstance(value := _parsed(value), list):
             raise CellFault(f"holds {shown(value)} where a JSON list of messages should be")
         if not value:
             return []
-        if not is_empty(tools) and "tools" not in template_for(self._config, has_tools=True):
-            self._note("its tools were not counted, as the base's chat template shows none.")
-            tools = None
-        tools = _tools(tools)
-        messages = [self._renderable(_message(item), bool(tools)) for item in value]
         try:
-            text = self._text(messages, tools)
+            chat, text = self._rendered(_chat(value, beside))
+            omitted = omitted_parts(chat, text, self._text, self._needed_roles)
         except VocabsmithError as error:
             raise CellFault(f"cannot be rendered: {str(error).rstrip('.')}") from None
+        if unasked := omitted - set(self._file.settings.may_omit):
+            wanted = ", ".join(
+                name[:60] for name in sorted({*omitted, *self._file.settings.may_omit})
+            )
+            raise RowStop(
+                f"has {listed(sorted(unasked))}, of which the chat template leaves some out. Use "
+                "a template that writes it (the step `special` sets one), or accept the loss with "
+                f"`may_omit: [{wanted[:600]}]`"
+            )
+        for part in sorted(omitted):
+            self._file.log.omitted[part] = self._file.log.omitted.get(part, 0) + 1
         return [checked_text(text)] if text else []
 
-    def _text(self, messages: list[Json], tools: list[Json] | None) -> str:
+    def _rendered(self, chat: Chat) -> tuple[Chat, str]:
+        """The chat as its template wants it, and its text. Arguments that are stored as JSON text
+        become objects, unless the template writes that text as it stands."""
+        parsed = replace(chat, messages=list(map(_with_parsed_arguments, chat.messages)))
+        if parsed != chat:
+            with suppress(VocabsmithError):
+                text = self._text(quoted := self._quoted(chat))
+                calls = (call for message in quoted.messages for call in _calls(message))
+                stored = [one for call in calls if isinstance(one := call.get("arguments"), str)]
+                if all(one in text and json.dumps(one) not in text for one in stored):
+                    return quoted, text
+        return (quoted := self._quoted(parsed)), self._text(quoted)
+
+    def _quoted(self, chat: Chat) -> Chat:
+        return Chat(*self._controls.quote_within([chat.messages, chat.tools, chat.documents]))
+
+    def _text(self, chat: Chat) -> str:
+        from vocabsmith.tokenizer.control_tokens import QUOTE
+
+        messages = [self._renderable(message, bool(chat.tools)) for message in chat.messages]
+        # `tojson` and Python's own spelling of an object may escape it.
+        return self._render(replace(chat, messages=messages)).replace(ascii(QUOTE)[1:-1], QUOTE)
+
+    def _render(self, chat: Chat) -> str:
         from vocabsmith.tokenizer.chat import render_chat
 
-        return render_chat(self._config, messages, tools=tools)
+        return render_chat(self._config, chat.messages, tools=chat.tools, documents=chat.documents)
 
-    def _renderable(self, message: dict[str, Any], has_tools: bool) -> dict[str, Any]:
+    def _renderable(self, message: Json, has_tools: bool) -> Json:
         """The message with its parts joined, if the template wants a string."""
         parts = message["content"]
-        if not _are_parts(parts) or self._takes_parts(str(message["role"]), has_tools=has_tools):
+        if not are_parts(parts) or self._takes_parts(str(message["role"]), has_tools=has_tools):
             return message
-        texts = [part["text"] for part in parts if isinstance(part.get("text"), str)]
-        if len(texts) < len(parts):
-            self._note("parts without text were left out, as the base's chat template takes none.")
-        return message | {"content": "".join(texts)}
+        return message | {"content": self._controls.quote(_plain(parts))}
 
 
 class TurnCells(MessageCells):
@@ -78,20 +117,19 @@ class TurnCells(MessageCells):
         from vocabsmith.tokenizer.turns import Answers
 
         super().__init__(base, file)
-        self._answers, self._file = Answers(base), file
+        self._answers = Answers(base)
+        self._needed_roles = {"assistant"} & set(file.settings.turns)
         self._roles: set[str] = set()
 
-    def _text(self, messages: list[Json], tools: list[Json] | None) -> str:
+    def _render(self, chat: Chat) -> str:
         text = ""
-        for count, message in enumerate(messages, start=1):
+        for count, message in enumerate(chat.messages, start=1):
             self._roles.add(role := str(message["role"]))
             if role not in self._file.settings.turns:
                 continue
-            turn = said = _plain(message["content"])
+            turn = _plain(message["content"])
             if role == "assistant":
-                turn = self._answers.last_of(messages[:count], tools)
-                if len(turn) < len(said.strip()):
-                    self._note("the base's chat template cuts some answers, which count as cut.")
+                turn = self._answers.last_of(chat.messages[:count], chat.tools)
             closing = self._answers.closing
             is_apart = not (text and turn) or (closing and text.endswith(closing))
             text += turn if is_apart else f"\n{turn}"
@@ -105,11 +143,11 @@ class TurnCells(MessageCells):
         fault += f" The roles are {listed(sorted(self._roles))}."
         if missing == asked and missing - _OFTEN_ABSENT_ROLES:
             raise VocabsmithError(f"{self._file.label}: {fault} Set `turns` to some of those.")
-        self._note(fault)
+        self._file.note(fault)
 
 
 def _plain(content: Any) -> str:
-    if _are_parts(content):
+    if are_parts(content):
         return "".join(part["text"] for part in content if isinstance(part.get("text"), str))
     return content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
 
@@ -121,33 +159,60 @@ def _parsed(value: Any) -> Any:
     return value
 
 
-def _tools(cell: Any) -> list[dict[str, Any]] | None:
+def _chat(items: list[Any], beside: Json) -> Chat:
+    messages, system = list(map(_message, items)), beside.get("system")
+    # Some datasets have the system's text in both places.
+    if isinstance(system, str) and system.strip() not in _plain(messages[0]["content"]):
+        messages.insert(0, {"role": "system", "content": system})
+    documents = _parsed(beside.get("documents"))
+    if isinstance(documents, list):
+        documents = [{"text": one} if isinstance(one, str) else one for one in documents]
+    return Chat(messages, _objects(beside.get("tools"), "tools"), _objects(documents, "documents"))
+
+
+def _objects(cell: Any, column: str) -> list[Json] | None:
     if is_empty(cell := _parsed(cell)):
         return None
-    tools = list(map(_parsed, cell if isinstance(cell, list) else [cell]))
-    if not all(isinstance(tool, dict) for tool in tools):
+    objects = list(map(_parsed, cell if isinstance(cell, list) else [cell]))
+    if not all(isinstance(one, dict) for one in objects):
         raise CellFault(
-            f"has {shown(cell)} as its tools, where a JSON list of objects should be",
-            "Correct or rename the column `tools`",
+            f"has {shown(cell)} as its {column}, where a JSON list of objects should be",
+            f"Correct or rename the column `{column}`",
         )
-    return tools
+    return objects
 
 
-def _are_parts(content: Any) -> bool:
-    """A tool's answer can be a list too, but not of these."""
-    return isinstance(content, list) and all(
-        isinstance(part, dict) and _PART_TYPES.search(str(part.get("type"))) for part in content
-    )
-
-
-def _message(item: Any) -> dict[str, Any]:
+def _message(item: Any) -> Json:
     if isinstance(item, dict) and "role" not in item and isinstance(item.get("from"), str):
-        role = SHAREGPT_ROLES.get(item["from"], item["from"])
-        item = {"role": role} | ({"content": item["value"]} if "value" in item else {})
+        names = {"from": "role", "value": "content"}
+        item = {names.get(key, key): value for key, value in item.items()}
+        item["role"] = SHAREGPT_ROLES.get(item["role"], item["role"])
     if not isinstance(item, dict) or not item.get("role"):
         raise CellFault(f"has a message without a role: {shown(item)}")
     # Arrow gives every message every key, and templates ask whether a key is there.
     message = {key: value for key, value in item.items() if value is not None}
-    if "content" not in message and "tool_calls" not in message:
+    if not message.keys() & {"content", "tool_calls", "function_call"}:
         raise CellFault(f"has a message without content: {shown(item)}")
+    if isinstance(calls := _parsed(message.get("tool_calls")), list):
+        message["tool_calls"] = calls
     return {"content": ""} | message
+
+
+def _calls(message: Json) -> list[Json]:
+    """The objects in a message that have a tool's name and arguments."""
+    listed_calls = message.get("tool_calls")
+    calls = [
+        *(listed_calls if isinstance(listed_calls, list) else ()),
+        message.get("function_call"),
+    ]
+    inner = (call.get("function", call) for call in calls if isinstance(call, dict))
+    return [call for call in inner if isinstance(call, dict)]
+
+
+def _with_parsed_arguments(message: Json) -> Json:
+    message = deepcopy(message) if _calls(message) else message
+    for call in _calls(message):
+        if isinstance(stored := call.get("arguments"), str):
+            parsed = _parsed(stored.strip() or "{}")
+            call["arguments"] = parsed if isinstance(parsed, dict | list) else stored
+    return message

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -18,7 +18,7 @@ from vocabsmith.corpus.formats.json_rows import json_cells, json_lines_cells
 from vocabsmith.corpus.formats.plain import text_cells
 from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.reading.decoding import Decoder
+from vocabsmith.reading.decoding import as_utf8, encoding_of
 from vocabsmith.reading.lines import with_line_feeds
 from vocabsmith.reading.names import named_format
 from vocabsmith.reading.unpacking import BLOCK_BYTES, Member, members
@@ -32,7 +32,7 @@ _SNIFF_BYTES = 1 << 15
 def probe(path: Path, settings: Corpus) -> Content:
     """What a file holds. Reads only its start, and raises the errors that this shows."""
     file = CorpusFile(str(path), settings, ReadLog())
-    with closing(_file_cells(path, file.label, settings, file.log)) as batches:
+    with closing(file_cells(members(path, file.label), settings, file.log)) as batches:
         for cells in batches:
             file = cells.file
             if content := content_of(cells.values, file):
@@ -43,12 +43,18 @@ def probe(path: Path, settings: Corpus) -> Content:
 
 
 def read_documents(
-    path: Path, settings: Corpus, base: "Tokenizer | None", log: ReadLog, label: str | None = None
+    path: Path,
+    settings: Corpus,
+    base: "Tokenizer | None",
+    log: ReadLog,
+    label: str | None = None,
+    ends: Sequence[str] = (),
 ) -> Iterator[Documents]:
-    """A file's documents in order, whatever `limit` says. `label` names it in messages."""
+    """A file's documents in order, whatever `limit` says. `label` names it in messages. A
+    line with only one of `ends`, the end-of-text tokens, ends a document of plain text."""
     label = label or str(path)
     found = False
-    with closing(_file_cells(path, label, settings, log)) as batches:
+    with closing(file_cells(members(path, label), settings, log, ends)) as batches:
         for documents in documents_of(batches, base):
             found = True
             yield documents
@@ -56,11 +62,13 @@ def read_documents(
         log.note(label, "no documents were found.")
 
 
-def _file_cells(path: Path, label: str, settings: Corpus, log: ReadLog) -> Generator[Cells]:
-    with closing(members(path, label)) as found:
+def file_cells(
+    found: Generator[Member], settings: Corpus, log: ReadLog, ends: Sequence[str] = ()
+) -> Generator[Cells]:
+    with closing(found):
         for member in found:
             if member.head:
-                yield from member_cells(member, CorpusFile(member.label, settings, log))
+                yield from member_cells(member, CorpusFile(member.label, settings, log, ends=ends))
 
 
 def member_cells(member: Member, file: CorpusFile) -> Iterator[Cells]:
@@ -69,8 +77,8 @@ def member_cells(member: Member, file: CorpusFile) -> Iterator[Cells]:
         with member.seekable() as stream:
             yield from (parquet_cells if binary == "parquet" else arrow_cells)(stream, file)
         return
-    decoder = Decoder(file.label, file.settings.encoding)
-    blocks = with_line_feeds(decoder.to_utf8(member.blocks()))
+    file.encoding, start = encoding_of(member.head, file.label, file.settings.encoding)
+    blocks = with_line_feeds(as_utf8(chain([start], member.rest), file.encoding, file.place))
     head = b""
     for block in blocks:
         head += block
@@ -83,13 +91,8 @@ def member_cells(member: Member, file: CorpusFile) -> Iterator[Cells]:
         "csv": lambda blocks, file: delimited_cells(blocks, ",", file),
         "tsv": lambda blocks, file: delimited_cells(blocks, "\t", file),
     }
-    noted = False
-    file.format, file.encoding = _text_format(head, named, file), decoder.encoding
-    for cells in readers[file.format](chain([head], blocks), file):
-        if decoder.guessed and not noted:
-            file.note(f"not UTF-8, so read as {decoder.encoding}, a guess. `encoding` settles it.")
-            noted = True
-        yield cells
+    file.format = _text_format(head, named, file)
+    yield from readers[file.format](chain([head], blocks), file)
 
 
 def _binary_format(head: bytes, named: Format | None) -> Format | None:

@@ -7,6 +7,7 @@ from typing import Any
 from vocabsmith.config.corpus import Corpus, Format
 from vocabsmith.corpus.documents import ReadLog
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
 
 
 @dataclass
@@ -20,10 +21,11 @@ class CorpusFile:
     column: str | None = None
     format: Format | None = None
     encoding: str | None = None
+    """As its byte-order mark or the settings name it."""
     lines_before: Callable[[], int] | None = None
     """For a stretch of a file. They are counted only if a message needs them."""
-    separators: Sequence[str] = ()
-    """In plain text, a line with only one of these ends a document."""
+    ends: Sequence[str] = ()
+    """End-of-text tokens. In plain text, a line with only one of these ends a document."""
     _noted: tuple[int, int] | None = None
     """The malformed row that the log names, if it is here, and that note's position."""
 
@@ -60,7 +62,7 @@ class Cells:
     values: list[Any]
     numbers: Sequence[int]
     """Each value's line or row."""
-    tools: Sequence[Any] = ()
-    """For chat messages: each row's cell in the column `tools`, if there is one."""
+    beside: Sequence[Json] = ()
+    """For chat messages: each row's `tools`, `system` and `documents`, where it has them."""
     continues: Sequence[bool] = ()
     """For passages: whether each goes on from the one before it."""

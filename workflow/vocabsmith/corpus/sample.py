@@ -31,6 +31,8 @@ class TrainingEvidence:
     is_ids: bool
     id_rows: list[list[int]] = field(default_factory=list)
     """For a corpus of ids: some of them."""
+    as_text: bool = False
+    """Whether no document has control tokens, whatever it spells."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -19,6 +19,7 @@ from vocabsmith.corpus.documents import Documents, ReadLog
 from vocabsmith.jsonfiles import read_record, write_record
 from vocabsmith.progress import progress_bar
 from vocabsmith.strings import string_buffers
+from vocabsmith.tokenizer.control_tokens import QUOTE, quotes_in
 
 PARTS: tuple[Part, ...] = ("train", "held_out")
 _SCHEMA = pa.schema([("text", pa.large_string()), ("hash", pa.uint64()), ("whole", pa.int64())])
@@ -48,6 +49,10 @@ class ShardListing:
     notes: list[str]
     skipped_rows: int
     id_rows: list[list[int]]
+    omitted: dict[str, int]
+    as_text: bool
+    is_undecided: bool
+    """These six are the reading's `ReadLog`."""
     first_held_out: list[int]
     """The positions of the held-out documents among the first 1 / `holdout`. They are all that
     it takes to put a corpus that proves too small back in order."""
@@ -151,8 +156,9 @@ def write_shard(
             if not (left := left - len(documents)):
                 break
     parts = {part: writer.close() for part, writer in writers.items()}
-    logged = log.notes, log.skipped_rows, log.id_rows
-    listing = ShardListing(parts, wholes, has_passages, holdout, *logged, first_held_out)
+    listing = ShardListing(
+        parts, wholes, has_passages, holdout, **asdict(log), first_held_out=first_held_out
+    )
     write_record(folder / _LISTING, listing)
 
 
@@ -193,6 +199,7 @@ class _PartWriter:
         self._last_whole = int(wholes[-1])
         self._pending_bytes += pc.sum(pc.binary_length(batch["text"])).as_py()
         self._nonspace_bytes += int(np.count_nonzero(string_buffers(batch["text"])[0] > 32))
+        self._nonspace_bytes -= quotes_in(batch["text"]) * len(QUOTE.encode())
         if ids is not None:
             self._count_ids(ids.filter(pa.array(mask)).flatten().to_numpy())
         if self._pending_bytes >= _FILE_BYTES:

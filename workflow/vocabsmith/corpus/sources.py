@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vocabsmith.config.corpus import FILE_SETTINGS, ROW_SETTINGS, Content, Corpus
+from vocabsmith.corpus.own_files import users_files
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.reading.names import (
@@ -51,7 +52,7 @@ def find_sources(pattern: str, root: Path, settings: Corpus) -> list[Path]:
         if path.is_file():
             return [path]
         matches = [path] if path.is_dir() else _glob(path)
-        found = list(_files_of(matches, path, settings))
+        found = users_files(_files_of(matches, path, settings), _fixed_folder(path))
     except OSError as error:
         raise VocabsmithError(
             f"{error.filename or pattern} cannot be read: {error.strerror}. Check `files`."
@@ -59,6 +60,11 @@ def find_sources(pattern: str, root: Path, settings: Corpus) -> list[Path]:
     if not found:
         raise _nothing_found(pattern, path, bool(matches))
     return found
+
+
+def _fixed_folder(path: Path) -> Path:
+    """Where a search starts. Folders that exist are meant as they are written, brackets and all."""
+    return next(folder for folder in [path, *path.parents, Path()] if folder.is_dir())
 
 
 def _files_of(matches: list[Path], pattern: Path, settings: Corpus) -> Iterator[Path]:
@@ -81,8 +87,7 @@ def _is_saved_dataset(folder: Path) -> bool:
 
 
 def _glob(path: Path) -> list[Path]:
-    # Folders that exist are meant as they are written, brackets and all.
-    folder = next(parent for parent in [*path.parents, Path()] if parent.is_dir())
+    folder = _fixed_folder(path)
     rest = str(path.relative_to(folder))
     if not re.search(r"[*?[]", rest):
         return []
@@ -154,7 +159,7 @@ def _nothing_found(pattern: str, path: Path, has_folders: bool) -> VocabsmithErr
             f"{pattern} holds no corpus files, such as .txt, .jsonl, .csv or .parquet. "
             f"For files with other names, give a glob: {pattern.rstrip('/')}/**/*.EXTENSION."
         )
-    folder = next(parent for parent in [*path.parents, Path()] if parent.is_dir())
+    folder = _fixed_folder(path)
     missing = next(iter(path.relative_to(folder).parts), "")
     advice = suggestion(missing, sorted(entry.name for entry in folder.iterdir()))
     if "\\" in pattern:

@@ -4,7 +4,7 @@ A line belongs to the stretch in which it starts. That works for uncompressed fi
 document per line.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -33,19 +33,24 @@ def settled_reading(path: Path, settings: Corpus) -> Json | None:
         cells = next(member_cells(member, file), None)
     by_line = file.format == "jsonl" or (file.format, settings.document) == ("text", "line")
     content = content_of(cells.values, file) if cells else None
-    if not (by_line and content and file.encoding == "utf-8"):
+    if not (by_line and content and file.encoding in (None, "utf-8")):
         return None
     return {
         "format": file.format,
         "column": settings.column or file.column,
         "content": content,
-        # Plain ASCII shows nothing yet, so each stretch is left to look for itself.
-        "encoding": settings.encoding if member.head.isascii() else "utf-8",
+        "encoding": file.encoding,
     }
 
 
 def read_stretch(
-    path: Path, start: int, stop: int, settings: Corpus, base: "Tokenizer | None", log: ReadLog
+    path: Path,
+    start: int,
+    stop: int,
+    settings: Corpus,
+    base: "Tokenizer | None",
+    log: ReadLog,
+    ends: Sequence[str] = (),
 ) -> Iterator[Documents]:
     with path.open("rb") as stream:
         start, stop = _line_start(stream, start), _line_start(stream, stop)
@@ -58,7 +63,7 @@ def read_stretch(
         # After a blank line, no text can be taken for the signature of a kind of file.
         lead, blocks = b"\n" if start else b"", _blocks(stream, start, stop)
         member = Member(path.name, str(path), lead + next(blocks, b""), blocks)
-        file = CorpusFile(member.label, settings, log, lines_before=lines_before)
+        file = CorpusFile(member.label, settings, log, lines_before=lines_before, ends=ends)
         if start < stop:
             yield from documents_of(member_cells(member, file), base)
 

@@ -6,10 +6,16 @@ from typing import Any
 from vocabsmith.corpus.columns import listed
 from vocabsmith.corpus.documents import Documents
 from vocabsmith.corpus.rows import Cells
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
 
 
 class CellFault(Exception):
     """What is wrong with a cell and, optionally, how to put it right."""
+
+
+class RowStop(Exception):
+    """Why a row stops the run, though it is not malformed, and the fix."""
 
 
 class TextCells:
@@ -25,12 +31,14 @@ class TextCells:
             if is_empty(value):
                 continue
             try:
-                found += self._documents_in(value, cells.tools[row] if cells.tools else None)
+                found += self._documents_in(value, cells.beside[row] if cells.beside else {})
             except CellFault as fault:
                 cells.file.malformed(number, *fault.args)
+            except RowStop as stop:
+                raise VocabsmithError(f"{cells.file.place(number)} {stop}.") from None
         return found
 
-    def _documents_in(self, value: Any, tools: Any) -> list[Any]:
+    def _documents_in(self, value: Any, beside: Json) -> list[Any]:
         texts = value if isinstance(value, list) else [value]
         return [checked_text(text) for text in texts if text is not None and text != ""]
 

@@ -1,5 +1,6 @@
 """Text that a result was not fitted to: a holdout for a small corpus, and a sieve for copies."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -21,7 +22,13 @@ def hold_out_passages(most: float, shards: list[Shard], shard: Path) -> None:
     join them, up to the share `most` of the text. The rest of each stays one document."""
     share, listings = shards[0].listing.holdout, [one.listing for one in shards]
     notes = [note for listing in listings for note in listing.notes]
-    log = ReadLog(notes, sum(listing.skipped_rows for listing in listings))
+    log = ReadLog(
+        notes,
+        sum(listing.skipped_rows for listing in listings),
+        omitted=sum((Counter(listing.omitted) for listing in listings), Counter[str]()),
+        as_text=listings[0].as_text,
+        is_undecided=listings[0].is_undecided,
+    )
     batches: Iterable[list[str]] = _texts(shards, PARTS)
     chosen = None
     if are_too_small(shards) or sum(s.documents("held_out") for s in shards) < _ENOUGH_DOCUMENTS:

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from vocabsmith.config.step import DEFAULT_DOCUMENTS
 from vocabsmith.counting.documents import SMALL_CORPUS, document_lists, first_documents
+from vocabsmith.counting.word_files import summed_words
 from vocabsmith.counting.words import WORD_SCHEMA, as_small_corpus
 from vocabsmith.strings import string_hashes
+from vocabsmith.tokenizer.control_tokens import ControlTokens, renamed_front_end
 from vocabsmith.tokenizer.front_end import FrontEnd
 
 _BATCH_TEXTS = 2048
@@ -18,28 +20,56 @@ _SLOW_FROM_GIGABYTES = 0.01
 
 
 class WordCounter:
-    def __init__(self, front_end: FrontEnd, enough: int = DEFAULT_DOCUMENTS) -> None:
-        """`enough` is the most documents that a step will ask of a token."""
+    def __init__(
+        self, front_end: FrontEnd, enough: int = DEFAULT_DOCUMENTS, *, as_text: bool = False
+    ) -> None:
+        """`enough` is the most documents that a step will ask of a token. `as_text` says that no
+        document has control tokens, whatever it spells."""
+        self._front_end, self._enough, self._as_text = front_end, enough, as_text
+        self._controls = ControlTokens(front_end.added)
+        self._tallies = {as_text: _Tally(front_end, enough, is_renamed=as_text)}
+        self.obstacle = self._tallies[as_text].obstacle
+        self.method = "plain" if self.obstacle else "fast (seams)" if front_end.seams else "fast"
+
+    @property
+    def nbytes(self) -> int:
+        return sum(tally.nbytes for tally in self._tallies.values())
+
+    def add(self, texts: pa.Array, hashes: NDArray[np.uint64]) -> None:
+        """Count documents, none of them empty. Those with the same hash are copies."""
+        for some, is_renamed in self._controls.runs(texts, as_text=self._as_text):
+            if is_renamed not in self._tallies:
+                self._tallies[True] = _Tally(self._front_end, self._enough, is_renamed=True)
+            self._tallies[is_renamed].add(some, hashes[: len(some)])
+            hashes = hashes[len(some) :]
+
+    def take(self) -> pa.Table:
+        """The counts so far. The counter then starts again."""
+        tables = [tally.take() for tally in self._tallies.values()]
+        return tables[0] if len(tables) == 1 else summed_words(tables, self._enough)
+
+
+class _Tally:
+    """The words that one front end has found."""
+
+    def __init__(self, front_end: FrontEnd, enough: int, *, is_renamed: bool) -> None:
         # numba is slow to import, and planning never counts.
         from vocabsmith.scanning.holders import Holders
         from vocabsmith.scanning.scanner import Scanner
 
-        self._scanner, self._holders = Scanner(front_end), Holders(enough)
+        self._scanner = Scanner(renamed_front_end(front_end) if is_renamed else front_end)
+        self._holders, self.obstacle = Holders(enough), self._scanner.obstacle
         self._added = pa.array(["", *(t.content for t in front_end.added)], pa.large_string())
-        self.obstacle = self._scanner.obstacle
-        self.method = "plain" if self.obstacle else "fast (seams)" if front_end.seams else "fast"
 
     @property
     def nbytes(self) -> int:
         return self._scanner.index.nbytes + self._holders.nbytes
 
     def add(self, texts: pa.Array, hashes: NDArray[np.uint64]) -> None:
-        """Count documents, none of them empty. Those with the same hash are copies."""
         for numbers in self._scanner.scan(texts):
             hashes = hashes[self._holders.add(numbers, hashes, self._scanner.index.size) :]
 
     def take(self) -> pa.Table:
-        """The counts so far. The counter then starts again."""
         counts, first = self._scanner.index.counts, self._scanner.first_word
         columns = [
             pa.chunked_array([self._added, self._scanner.words(first)]),

@@ -10,6 +10,7 @@ from vocabsmith.counting.threads import in_threads
 from vocabsmith.counting.word_files import in_slices
 from vocabsmith.counting.words import added_counts, model_words
 from vocabsmith.progress import progress_bar
+from vocabsmith.tokenizer.control_tokens import ControlTokens, renamed
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 Frequencies: TypeAlias = NDArray[np.int64]
@@ -17,10 +18,21 @@ Frequencies: TypeAlias = NDArray[np.int64]
 
 
 def token_frequencies(tokenizer: Tokenizer, words: pa.Table) -> Frequencies:
+    frequencies, added = _counted(tokenizer, words), added_counts(words)
+    # A model such as Unigram finds a control token in a word that only spells it.
+    controls = ControlTokens(token for token in tokenizer.added if not token.single_word).names
+    if any(frequencies[tokenizer.ids[t]] > added.get(t, 0) for t in controls - {tokenizer.unknown}):
+        return _counted(tokenizer, words, renamed(tokenizer))
+    return frequencies
+
+
+def _counted(
+    tokenizer: Tokenizer, words: pa.Table, in_words: Tokenizer | None = None
+) -> Frequencies:
     # numba is slow to import, and planning never counts.
     from vocabsmith.counting.word_ids import WordIds
 
-    model = WordIds(tokenizer)
+    model = WordIds(in_words or tokenizer)
 
     def count(rows: pa.RecordBatch) -> tuple[Frequencies, int]:
         found, plain = np.zeros(len(tokenizer), np.int64), model_words(rows)

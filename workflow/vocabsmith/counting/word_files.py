@@ -125,6 +125,11 @@ def merge_words(
             writer.write_batch(batch)
 
 
+def summed_words(tables: Sequence[pa.Table], enough: int) -> pa.Table:
+    """Add up tables that are in memory."""
+    return pa.Table.from_batches([_summed(_single_batch(pa.concat_tables(tables)), enough)])
+
+
 def _summed(batch: pa.RecordBatch, enough: int) -> pa.RecordBatch:
     parts = []
     for added in (False, True):

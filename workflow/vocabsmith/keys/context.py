@@ -1,13 +1,23 @@
 """What every part of planning works with: the graph of jobs, and what is known of the inputs."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from vocabsmith.cache.job import Job
-from vocabsmith.cache.store import DamagedFile, Fingerprint, Results, digest, verified
+from vocabsmith.cache.store import (
+    STATE,
+    STORE,
+    DamagedFile,
+    Fingerprint,
+    Results,
+    digest,
+    published_names,
+    verified,
+)
 from vocabsmith.config.root import Config
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
@@ -84,24 +94,33 @@ class Context:
         self.memory = Memory(self.results)
         self.files = Fingerprints(self.results, self.memory)
         self.remotes = Remotes(self.memory)
-        self._rewritten = tuple(
-            f"{(self.results.root / name).resolve()}{os.sep}" for name in config.entries
-        )
-        self._hidden = f"{self.results.root.resolve()}{os.sep}."
 
     def fingerprints(
         self, paths: list[Path], setting: str, *, may_stand_in: bool = False
     ) -> list[Fingerprint]:
-        """Refuse an input that this run would overwrite. Others that a glob or a folder merely
-        sweeps up from the results are left out."""
-        folders = {folder: folder.resolve() for folder in {path.parent for path in paths}}
-        own = (*self._rewritten, self._hidden)
-        if outside := [p for p in paths if not f"{folders[p.parent]}/{p.name}".startswith(own)]:
-            return self.files.of(outside, may_stand_in=may_stand_in)
-        raise VocabsmithError(
-            f"{setting} is inside a folder that this run rewrites. Copy it elsewhere; or, for a "
-            "base, name the entry instead of its folder."
-        )
+        """Refuse an input that lies in the cache, or in a result that this run replaces."""
+        if _first_within(paths, self._rewritten):
+            raise _rewritten(setting)
+        return self.files.of(paths, may_stand_in=may_stand_in)
+
+    def refuse_inputs_in(self, places: Iterable[str]) -> None:
+        """`places` are the files and folders below the results that this run publishes."""
+        paths = {file.path for job in self.graph.jobs.values() for file in job.user_files}
+        if found := _first_within(sorted(paths), self._prefixes(places)):
+            raise _rewritten(str(found))
+
+    @cached_property
+    def _rewritten(self) -> tuple[str, ...]:
+        root = self.results.root
+        published = {
+            f"{entry}/{name.partition('/')[0]}"
+            for entry in self.config.entries
+            for name in ("previous", *published_names(root / entry))
+        }
+        return self._prefixes([STORE, STATE, *published])
+
+    def _prefixes(self, places: Iterable[str]) -> tuple[str, ...]:
+        return tuple(f"{(self.results.root / place).resolve()}{os.sep}" for place in places)
 
     def download(self, title: str, pinned: Json, names: list[str], gigabytes: float) -> str:
         """The path of a folder with these files of a Hub model. `pinned` has its `repository`
@@ -113,5 +132,19 @@ class Context:
             code=(),  # No upgrade fetches it again.
             gigabytes=gigabytes,
             is_local=True,
+            downloads=True,
         )
         return job / "model"
+
+
+def _first_within(paths: Sequence[Path], prefixes: tuple[str, ...]) -> Path | None:
+    folders = {folder: folder.resolve() for folder in {path.parent for path in paths}}
+    inside = (p for p in paths if f"{folders[p.parent]}/{p.name}/".startswith(prefixes))
+    return next(inside, None)
+
+
+def _rewritten(what: str) -> VocabsmithError:
+    return VocabsmithError(
+        f"{what} is in a place that this run rewrites. Copy it elsewhere, or change `results`; "
+        "or, for a base, name the entry instead of its folder."
+    )

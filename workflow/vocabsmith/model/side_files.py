@@ -60,7 +60,7 @@ def edited_side_files(
             if json.dumps(content) != json.dumps(stated):
                 files[name] = content
         elif names and name.endswith(".jinja"):
-            files[name] = renamed_in(read_text(source / name).text, names, is_text=True)
+            files[name] = renamed_in(read_text(source / name), names, is_text=True)
     # Processors read their templates from these files, not from the tokenizer's config.
     for name, template in chat_templates(result.config).items() if has_new_templates else ():
         file = TEMPLATE_FILES[0] if name == "default" else f"{TEMPLATE_FILES[2]}{name}.jinja"

@@ -1,6 +1,7 @@
 """`tokenize`: the corpus as the result's ids, in the files that training frameworks read."""
 
 from vocabsmith.config.train import Train
+from vocabsmith.config.vocab import Vocab
 from vocabsmith.errors import about
 from vocabsmith.jsonfiles import read_json
 from vocabsmith.outputs.output import Materials, Output, Planned
@@ -42,10 +43,13 @@ class Tokens(Output):
             {**sources, "pieces": pieces},
             gigabytes=gigabytes,
         )
+        # A hand-written list is meant to leave other text unknown.
+        is_listed = any(isinstance(step, Vocab) for step in materials.origin.steps)
+        limit = 1 if is_listed else materials.entry.checks.max_unknown_rate
         checked = graph.add(
             "checks.token_checks.check_tokens",
             f"Checking the token files of {name}",
-            own,
+            {**own, "max_unknown_rate": limit},
             {**sources, "tokens": written / "tokens", "lengths": written / "lengths"},
             gigabytes=gigabytes,
             is_heavy="datasets" in settings.formats,

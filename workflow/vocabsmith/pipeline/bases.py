@@ -1,12 +1,13 @@
 """Find a base: on disk or on the Hub, with its model if that is wanted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 from vocabsmith.config.entry import Entry
 from vocabsmith.errors import VocabsmithError, suggestion
-from vocabsmith.jsonfiles import Json, read_record
+from vocabsmith.jsonfiles import Json, read_json, read_record
 from vocabsmith.keys.context import Context
 from vocabsmith.locating import hub_file, hub_tokenizer_names, may_be_hub_id
 from vocabsmith.model.architecture import shape_of
@@ -16,7 +17,7 @@ from vocabsmith.outputs.output import Origin, Outline, SourceModel
 from vocabsmith.pipeline.jobs.bases import BaseFacts
 from vocabsmith.reading.names import user_path
 from vocabsmith.steps.constraints import Constraints
-from vocabsmith.tokenizer.files import tokenizer_files
+from vocabsmith.tokenizer.files import CONFIG_FILE, tokenizer_files
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Base:
     original: str | None = None
     """The tokenizer's files as its users load them, before vocabsmith saved it again."""
     origin: Origin = field(default_factory=Origin)
+    ends: Sequence[str] = ()
+    """Its end-of-text token, and those of the tokenizers that it was made from."""
 
     def declaring(self, id_fields: dict[str, bool]) -> Self:
         """With an entry's `id_fields`, on top of those of the entries that it is based on."""
@@ -145,7 +148,15 @@ def _read(
         gigabytes=_estimated_gigabytes(facts.model_config),
     )
     base = Base(tokenizer, source_class=facts.source_class, constraints=facts.constraints)
-    return replace(base, original=original, origin=origin), facts
+    return replace(
+        base, original=original, origin=origin, ends=stored_ends(planning, tokenizer)
+    ), facts
+
+
+def stored_ends(context: Context, tokenizer: str) -> list[str]:
+    """The end-of-text token of a tokenizer that planning has stored, if it has one."""
+    config = read_json(context.results.root / tokenizer / CONFIG_FILE)
+    return [config["eos_token"]] if config.get("eos_token") else []
 
 
 def _estimated_gigabytes(config: Json) -> float:

@@ -2,9 +2,10 @@
 
 from collections import ChainMap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from vocabsmith.cache.job import Job
 from vocabsmith.config.step import DEFAULT_DOCUMENTS
@@ -21,15 +22,34 @@ _SMALL_CORPUS_BYTES = 256 << 20
 _SMALL_CORPUS_HOLDOUT = 0.2
 
 
+@dataclass
+class EntryTokenizers:
+    """What reading and sampling have to know of an entry's tokenizers. Planning fills it in."""
+
+    ends: list[str] = field(default_factory=list)
+    """Their end-of-text tokens."""
+    front_ends: list[str] = field(default_factory=list)
+    """Paths. Between them, these have all the special tokens."""
+    speller: str | None = None
+    """The path of one that has all the result's characters, unless a step learns some."""
+
+
 class Corpora:
     """Looks at each corpus once, however many entries use it."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
+        self.tokenizers = EntryTokenizers()
         self._members: dict[str, Member] = {}
-        self._shards: dict[tuple[str, float, str | None, bool], list[PlannedShard]] = {}
+        self._shards: dict[tuple[Any, ...], list[PlannedShard]] = {}
         self.counted: dict[tuple[str, str, str, int], str] = {}
         """By first shard, part, front end and `enough`: the path of the word counts."""
+
+    def for_entry(self, tokenizers: EntryTokenizers) -> Self:
+        """The same corpora, with all that is known of them, as one entry reads them."""
+        view = copy(self)
+        view.tokenizers = tokenizers
+        return view
 
     def member(self, name: str) -> Member:
         if name not in self._members:
@@ -63,8 +83,11 @@ class Corpora:
             )
         holdout = member.settings.holdout
         share = 0.0 if whole or isinstance(holdout, str) else holdout
-        if (asked := (name, share, base, in_order)) not in self._shards:
-            self._shards[asked] = plan_shards(self.context, member, share, base, in_order=in_order)
+        # Other formats are read once, whatever the end-of-text tokens are.
+        has_ends = member.may_be_plain and not member.settings.keeps_end_lines
+        reading = share, base, tuple(self.tokenizers.ends) if has_ends else ()
+        if (asked := (name, *reading, in_order)) not in self._shards:
+            self._shards[asked] = plan_shards(self.context, member, *reading, in_order=in_order)
         return self._shards[asked]
 
     def in_order(
@@ -136,13 +159,14 @@ class PlannedCorpus:
     ) -> dict[str, Job]:
         """One for each corpus of a mix. Without a `part`, they are drawn from all the text.
         Copies of the training text of the corpora in `seen` are left out."""
-        names, jobs = self.corpora.shares(self.name), {}
+        names, known, jobs = self.corpora.shares(self.name), self.corpora.tokenizers, {}
         for name in names:
             own, holdout, others = self._training(name), self._named_holdout(name), list(seen)
             if part and not (holdout or is_for_model):
                 # The same share holds out the same documents, so no pass has to look for those.
                 share = None if self.is_evaluated else own[0].holdout
                 others = [other for other in seen if other != own and other[0].holdout != share]
+            has_lines = any(member.may_be_plain for member in self.corpora.members(name))
             copied = [shard for other in others for shard in other]
             jobs[name] = self._add(
                 "sampling.draw_sample",
@@ -153,7 +177,13 @@ class PlannedCorpus:
                     "is_for_model": is_for_model,
                     "seen_corpora": [len(other) for other in others],
                 },
-                {"shards": _paths(own), "holdout": _paths(holdout), "seen": _paths(copied)},
+                {
+                    "shards": _paths(own),
+                    "holdout": _paths(holdout),
+                    "seen": _paths(copied),
+                    "front_ends": known.front_ends,
+                    "speller": known.speller if has_lines else None,
+                },
                 gigabytes=_gigabytes(own + copied),
                 context={"corpus": name},
             )

@@ -5,7 +5,10 @@ from dataclasses import dataclass, replace
 from vocabsmith.cache.job import Job
 from vocabsmith.config.corpus import Corpus, is_url
 from vocabsmith.config.entry import Entry
+from vocabsmith.config.extend import Extend
 from vocabsmith.config.step import DEFAULT_DOCUMENTS
+from vocabsmith.config.train import Train
+from vocabsmith.config.vocab import Vocab
 from vocabsmith.corpus import Part
 from vocabsmith.corpus.downloads import redacted
 from vocabsmith.errors import about
@@ -15,12 +18,13 @@ from vocabsmith.model.files import CARD
 from vocabsmith.model.loading import require_torch
 from vocabsmith.outputs import OUTPUTS
 from vocabsmith.outputs.output import Materials, Planned, PlannedSamples, PlannedShard, SourceModel
-from vocabsmith.pipeline.bases import Base, find_base
+from vocabsmith.pipeline.bases import Base, find_base, stored_ends
 from vocabsmith.pipeline.chain import PlannedChain
-from vocabsmith.pipeline.corpora import Corpora, PlannedCorpus
+from vocabsmith.pipeline.corpora import Corpora, EntryTokenizers, PlannedCorpus
 from vocabsmith.pipeline.manifests import pending_hashes
 from vocabsmith.pipeline.measuring import Measured
 from vocabsmith.steps.chain import Link
+from vocabsmith.steps.end_of_text import end_of_text_tokens
 from vocabsmith.steps.step import step_for
 
 TABLES = ("frequencies.arrow", "id_map.arrow", "reasons.arrow")
@@ -54,6 +58,8 @@ class EntryPlanner:
         self, corpora: Corpora, name: str, parent: PlannedEntry | None, adopted: PlannedEntry | None
     ) -> None:
         """`parent` and `adopted` are the entries that this one names, if it names any."""
+        self._tokenizers = EntryTokenizers()
+        corpora = corpora.for_entry(self._tokenizers)
         context = self._context = corpora.context
         entry = self._entry = context.config.entries[name]
         self._name, self._parent, self._corpora = name, parent, corpora
@@ -153,7 +159,9 @@ class EntryPlanner:
             model=model,
             origin=origin,
         )
-        as_base = replace(as_base, source_class=self._spelling.source_class)
+        as_base = replace(
+            as_base, source_class=self._spelling.source_class, ends=self._tokenizers.ends
+        )
         corpus, line = self._entry.corpus, self._line | {self._name: last.tokenizer}
         return PlannedEntry(
             as_base,
@@ -171,15 +179,31 @@ class EntryPlanner:
 
     def _plan_steps(self) -> list[Link[str]]:
         links: list[Link[str]] = []
+        self._know_tokenizers([*self._base.ends, *self._spelling.ends], self._start)
         for number, settings in enumerate(self._entry.chain):
             with about(f"tokenizers.{self._name}.steps[{number}]"):
                 base, adopted = (not links and self._adopted) or (self._base, None)
                 step = step_for(settings, base.constraints, self._context.root)
                 links.append(self._chain.after(links[-1] if links else self._start, step, adopted))
+            if isinstance(settings, Vocab):
+                self._know_tokenizers(
+                    stored_ends(self._context, str(links[-1].tokenizer)), links[-1]
+                )
+            elif settings.changes_special_tokens or not self._tokenizers.front_ends:
+                self._tokenizers.front_ends.append(links[-1].counted_with)
             if settings.sets_chat_template:
                 chats = (member.name for member in self._members if member.content == "messages")
                 self._readers.update(dict.fromkeys(chats, links[-1].tokenizer))
         return links
+
+    def _know_tokenizers(self, ends: list[str], start: Link[str] | None) -> None:
+        """Tell the corpora what the steps start from, before any of them asks for counts."""
+        known, chain = self._tokenizers, self._entry.chain
+        with about(f"tokenizers.{self._name}.steps[0]"):
+            known.ends = end_of_text_tokens(ends, chain, has_base=start is not None)
+        known.front_ends = [start.counted_with] if start else []
+        if start and not any(isinstance(step, Train | Extend) for step in chain):
+            known.speller = self._spelling.tokenizer or start.tokenizer
 
     def _sample_jobs(
         self, part: Part, size: int | None, *, is_for_model: bool = False

@@ -54,6 +54,10 @@ def make_plan(config: Config, root: Path = Path(), *, is_on_cluster: bool = Fals
         entries = {name: plan(name) for name in config.entries}
     finally:
         context.memory.save()
+    tops = {f"{n}/{p.partition('/')[0]}" for n, e in entries.items() for p in e.published}
+    context.refuse_inputs_in(
+        [*tops, *(f"{name}/report.json" for name in entries), TABLE, "index.html"]
+    )
     by_name = {}
     for name, entry in entries.items():
         if os.path.lexists(folder := context.results.root / name) and not folder.is_dir():

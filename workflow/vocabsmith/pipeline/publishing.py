@@ -15,12 +15,12 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from vocabsmith.cache.store import KEY, checksum, file_status, write_atomically
+from vocabsmith.cache.store import KEY, LISTING, checksum, file_status, write_atomically
 from vocabsmith.jsonfiles import read_record
 from vocabsmith.pipeline.manifests import earlier_release
 
 MARKER, TABLE = ".published-", "summary.csv"
-_PREVIOUS, _OUTDATED, _LISTING, _INCOMING = "previous", "OUTDATED.txt", ".files.json", ".incoming-"
+_PREVIOUS, _OUTDATED, _INCOMING = "previous", "OUTDATED.txt", ".incoming-"
 _TIMESTAMP = ".snakemake_timestamp"
 _IDS = re.compile(r"tokenizer/tokenizer\.json|(tokens|datasets)/.*\.(bin|idx|arrow)$")
 _OUTDATED_TEXT = (
@@ -53,9 +53,9 @@ class Published:
             # All of the old goes before any of the new comes, so that a kill cannot mix them.
             # Meanwhile previous/ has it whole.
             news = self.set_aside()
-            wanted = _tops(listing) + ([] if self._listing() else [_LISTING])
+            wanted = _tops(listing) + ([] if self._listing() else [LISTING])
             news += self._clear(wanted, self._unchanged())
-            write_atomically(self.folder / _LISTING, json.dumps(listing))
+            write_atomically(self.folder / LISTING, json.dumps(listing))
             for name in _tops(listing):
                 (incoming / name).rename(self.folder / name)
         finally:
@@ -74,13 +74,13 @@ class Published:
         is_whole = all((self.folder / name).exists() for name in self._listing())
         if is_whole or not previous.has_passed:
             news += self._retire_previous()
-            taken = [f"{_PREVIOUS}/{name}" for name in (_LISTING, *unchanged)]
+            taken = [f"{_PREVIOUS}/{name}" for name in (LISTING, *unchanged)]
             news += self._rescue(taken if previous.folder.is_dir() else [_PREVIOUS])
-            write_atomically(previous.folder / _LISTING, json.dumps(self._listing()))
+            write_atomically(previous.folder / LISTING, json.dumps(self._listing()))
             for name in unchanged:
                 _copy(self.folder / name, previous.folder / name, _link)
         news += self._clear([], unchanged)
-        (self.folder / _LISTING).unlink()
+        (self.folder / LISTING).unlink()
         return news
 
     def withdraw(self) -> None:
@@ -92,7 +92,7 @@ class Published:
         """Withdraw the result and forget it. The folder stays if the user has files in it."""
         if self._listing():
             self.withdraw()
-            (self.folder / _LISTING).unlink()
+            (self.folder / LISTING).unlink()
         with suppress(OSError):
             self.folder.rmdir()
 
@@ -192,7 +192,7 @@ class Published:
     def _listing(self) -> dict[str, tuple[list[int], str]]:
         """By file: its size and time, and its checksum."""
         with suppress(OSError, ValueError):
-            return read_record(self.folder / _LISTING, dict[str, tuple[list[int], str]])
+            return read_record(self.folder / LISTING, dict[str, tuple[list[int], str]])
         return {}
 
     def _drop_markers(self) -> None:

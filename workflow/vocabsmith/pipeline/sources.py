@@ -2,9 +2,10 @@
 
 import math
 import os
+import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from vocabsmith.config.corpus import (
 )
 from vocabsmith.corpus.builtin import builtin_files
 from vocabsmith.corpus.downloads import file_name, redacted, url_variable
-from vocabsmith.corpus.hub_files import PARQUET, HubFiles, list_files
+from vocabsmith.corpus.hub_files import HubFiles, list_files
 from vocabsmith.corpus.hub_folders import chosen_share, with_folder_settled
 from vocabsmith.corpus.sources import (
     Piece,
@@ -37,7 +38,7 @@ from vocabsmith.keys.context import Context
 from vocabsmith.keys.fingerprints import HASHES, PLANNING_BYTES
 from vocabsmith.keys.memory import Memory
 from vocabsmith.outputs.output import PlannedShard
-from vocabsmith.reading.names import is_packed
+from vocabsmith.reading.names import is_packed, named_format
 
 _BUILTIN_BYTES, _UNKNOWN_BYTES, _DOCUMENT_BYTES = 3 << 20, 256 << 20, 2000
 _PROBED_FILES, _MOST_FILES = 100, 2000
@@ -77,6 +78,14 @@ class Member:
     hashes: dict[str, str] = field(default_factory=dict)
     """By what is `pending` in a file's record: the path at which a job leaves its hash."""
 
+    @cached_property
+    def may_be_plain(self) -> bool:
+        """Whether some of it may be plain text, going by the names of its files."""
+        if self.on_hub:
+            return self.on_hub.loader == "text"
+        named = (named_format(posixpath.basename(file.piece.name)) for file in self.files)
+        return any((self.settings.format or found) in ("text", None) for found in named)
+
 
 def find_corpus(context: Context, name: str) -> Member:
     settings = context.config.corpora[name]
@@ -102,9 +111,16 @@ def find_corpus(context: Context, name: str) -> Member:
 
 
 def plan_shards(
-    context: Context, member: Member, holdout: float, base: str | None, *, in_order: bool
+    context: Context,
+    member: Member,
+    holdout: float,
+    base: str | None,
+    ends: Sequence[str],
+    *,
+    in_order: bool,
 ) -> list[PlannedShard]:
-    """`in_order` asks that the shards, one after another, have the corpus whole and in order."""
+    """`ends` are end-of-text tokens, which end a document of plain text on a line of their own.
+    `in_order` asks that the shards, one after another, have the corpus whole and in order."""
     settings = member.settings
     most_bytes = max(int(settings.shard_mb * 1e6), 1)
     # Only what decides the documents goes into the key.
@@ -137,7 +153,7 @@ def plan_shards(
         job = context.graph.add(
             f"pipeline.jobs.reading.{function}",
             f"Reading {member.name}{_titled(names)}",
-            {"corpus": reading, "holdout": holdout, **own},
+            {"corpus": reading, "holdout": holdout, "ends": ends, **own},
             {"base": base, "downloads": [f.download / "folder" for f in files if f.download]},
             gigabytes=size / 1e9,
             **details,
@@ -153,7 +169,7 @@ def plan_shards(
             # The paths say all that these did, so another choice of files finds them cached.
             reading = {name: reading[name] for name in reading.keys() - {"split", *HUB_SETTINGS}}
         parts = [listed] if settings.limit else listed.apart(size)
-        details = {"is_local": True, "is_heavy": listed.loader != PARQUET}
+        details = {"is_local": True, "downloads": True, "is_heavy": not listed.loader}
         return [
             shard(
                 "stream_dataset",
@@ -191,8 +207,8 @@ def _titled(names: Sequence[str]) -> str:
 
 
 def _hub_files(context: Context, settings: Corpus, commit: str) -> HubFiles:
-    chosen = settings.model_dump(include={"dataset", "split", *HUB_SETTINGS})
-    question = [code_version("corpus.hub_files", is_heavy=True), chosen, commit, not settings.limit]
+    chosen = settings.model_dump(include={"dataset", "split", *HUB_SETTINGS, *FILE_SETTINGS})
+    question = [code_version("corpus.hub_files", is_heavy=True), chosen, commit]
     found = context.memory.recall("hub_files", question, lambda: vars(list_files(settings, commit)))
     return HubFiles(**found)
 
@@ -264,6 +280,7 @@ def _remote_file(context: Context, url: str, sha256: str | None) -> Source:
         context={"partial": context.results.scratch / f"download-{source}" / "partial"},
         gigabytes=size / 1e9,
         is_local=True,
+        downloads=True,
     )
     os.environ[url_variable(source)] = url
     size = int(size * (3.5 if is_packed(name) else 1))

@@ -97,8 +97,9 @@ class Workers:
         with client, suppress(OSError, ValueError):
             folder, arguments = json.loads(client.makefile().readline())
             job = self._jobs.get(arguments[1])
-            # Workers hide torch and pandas, and paths start at their folder.
-            is_theirs = job and not job.is_heavy and Path(folder) == Path.cwd()
+            # Workers hide torch and pandas, and paths start at their folder. On macOS, looking up
+            # a host or a proxy can crash a forked process.
+            is_theirs = job and not (job.is_heavy or job.downloads) and Path(folder) == Path.cwd()
             status = self._run(arguments, client) if is_theirs else None
             client.sendall(f"{json.dumps(status)}\n".encode())
 

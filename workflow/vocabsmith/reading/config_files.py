@@ -13,7 +13,7 @@ def read_config(path: Path) -> Json:
 
     if not path.is_file():
         raise VocabsmithError(f"There is no config file {path}. Check the path.")
-    text = read_text(path).text
+    text = read_text(path)
     # JSON is YAML, except that it may be indented with tabs.
     text = text.replace("\t", " ") if text.lstrip().startswith("{") else text
     try:

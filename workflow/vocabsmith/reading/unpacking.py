@@ -66,6 +66,11 @@ def members(path: Path, label: str) -> Generator[Member]:
         yield from _unpack(member, _Expansion(label), 0)
 
 
+def streamed_members(name: str, label: str, blocks: Iterator[bytes]) -> Generator[Member]:
+    """The same, for a file that is not on disk."""
+    yield from _unpack(_member(name, label, blocks), _Expansion(label), 0)
+
+
 class _Expansion:
     """What one file on disk has unpacked to so far."""
 

@@ -65,7 +65,7 @@ def older_ids(files: dict[str, Path]) -> dict[str, int]:
         if "vocab.json" in files:
             return {t: i for t, i in read_json(files["vocab.json"]).items() if type(i) is int}
         if "vocab.txt" in files:
-            lines = re.split(r"\r?\n", read_text(files["vocab.txt"]).text)
+            lines = re.split(r"\r?\n", read_text(files["vocab.txt"]))
             return {token: i for i, token in enumerate(lines) if token}
     return {}
 

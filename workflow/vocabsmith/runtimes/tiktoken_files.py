@@ -106,7 +106,7 @@ def save_ranks(by_rank: Mapping[bytes, int], settings: Settings, folder: Path) -
 def read_ranks(file: Path, label: str) -> dict[bytes, int]:
     """tiktoken's own loader caches a file by its path, and would return what was there before."""
     by_rank = {}
-    for number, line in enumerate(read_text(file).text.splitlines(), start=1):
+    for number, line in enumerate(read_text(file).splitlines(), start=1):
         try:
             if line.strip():
                 token, rank = line.split()

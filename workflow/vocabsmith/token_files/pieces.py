@@ -17,6 +17,7 @@ from vocabsmith.progress import progress_bar
 from vocabsmith.strings import in_batches, string_buffers, strings_of
 from vocabsmith.token_files.framing import end_of_text_id, opening_ids, unframer
 from vocabsmith.token_files.order import RunPart
+from vocabsmith.tokenizer.control_tokens import ControlTokens, renamed
 from vocabsmith.tokenizer.loading import reload_tokenizer
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -41,20 +42,21 @@ class Piece(LargeInput):
         return self.file(f"{part}.ids")
 
 
-@lru_cache(maxsize=1)
-def _encoder_of(tokenizer: Tokenizer) -> "BulkEncoder":
+@lru_cache(maxsize=2)
+def _encoder_of(tokenizer: Tokenizer, is_renamed: bool) -> "BulkEncoder":
     """A worker's next share has mostly the same words."""
     # numba is slow to import, and the other jobs here only copy ids.
     from vocabsmith.token_files.encoding import BulkEncoder
 
-    return BulkEncoder(tokenizer)
+    return BulkEncoder(renamed(tokenizer) if is_renamed else tokenizer)
 
 
 def encode_shard(
     content: Content, bos: bool, share: tuple[int, int], shard: Shard, result: Path, piece: Path
 ) -> None:
     tokenizer = reload_tokenizer(result)
-    encoder, kind = _DocumentEncoder(tokenizer, content, bos=bos), id_type(len(tokenizer))
+    encoder = _Framer(tokenizer, content, bos=bos, as_text=shard.listing.as_text)
+    kind = id_type(len(tokenizer))
     piece.mkdir()
     with progress_bar("Encoding", total=shard.text_bytes(*PARTS) // share[1]) as bar:
 
@@ -66,7 +68,8 @@ def encode_shard(
         ) -> None:
             ids_file, ends_file = (piece / f"{part}.{name}" for name in ("ids", "ends"))
             with ids_file.open("wb") as ids_out, ends_file.open("wb") as ends_out:
-                for rows, following in pairwise(chain(encoder.in_batches(batches), [after])):
+                every: Iterator[pa.RecordBatch] = chain(encoder.in_batches(batches), [after])
+                for rows, following in pairwise(every):
                     ids, ends = encoder.encode(before, rows, following)
                     ends_out.write((ends + ids_out.tell() // kind.itemsize).astype(LENGTH).data)
                     ids_out.write(ids.astype(kind).data)
@@ -79,17 +82,18 @@ def encode_shard(
             write("rejoined", () if share[0] else shard.rejoined())
 
 
-class _DocumentEncoder:
-    """Gives a file's passages the ids of their joined text, however they fall into batches."""
+class _Framer:
+    """Encodes and frames documents. A file's passages get the ids of their joined text."""
 
-    def __init__(self, tokenizer: Tokenizer, content: Content, *, bos: bool) -> None:
-        self._encoder, self._end = _encoder_of(tokenizer), end_of_text_id(tokenizer)
+    def __init__(self, tokenizer: Tokenizer, content: Content, *, bos: bool, as_text: bool) -> None:
+        self._tokenizer, self._as_text, self._end = tokenizer, as_text, end_of_text_id(tokenizer)
+        self._controls = ControlTokens(tokenizer.added)
         self._opening = opening_ids(tokenizer, bos=bos)
         self._unframe = None if content == "text" else unframer(tokenizer, content)
 
     def in_batches(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         """Of about the size that suits the encoder."""
-        held, size, enough = [], 0, self._encoder.batch_bytes
+        held, size, enough = [], 0, _encoder_of(self._tokenizer, self._as_text).batch_bytes
         for batch in batches:
             row = 0
             for texts in in_batches(batch["text"], enough):
@@ -113,7 +117,7 @@ class _DocumentEncoder:
         texts = strings_of(data, np.append(offsets[firsts], offsets[-1]))
         if self._unframe:
             texts = pa.array(map(self._unframe, texts.to_pylist()), pa.large_string())
-        ids, lengths = self._encoder.encode(texts)
+        ids, lengths = self._ids(texts)
         skipped, dropped = entering[0] if entering else 0, leaving[1] if leaving else 0
         ids = ids[skipped : len(ids) - dropped]
         stops = np.clip(lengths.cumsum() - skipped, 0, len(ids))
@@ -128,6 +132,12 @@ class _DocumentEncoder:
             ids = np.insert(ids, places, np.tile(self._opening, is_bare.sum()))
         return np.insert(ids, ends, self._end), ends + np.arange(1, len(ends) + 1)
 
+    def _ids(self, texts: pa.Array) -> tuple["Ids", Lengths]:
+        runs = self._controls.runs(texts, as_text=self._as_text)
+        found = [_encoder_of(self._tokenizer, is_renamed).encode(some) for some, is_renamed in runs]
+        ids, lengths = map(np.concatenate, zip(*found, strict=True))
+        return ids, lengths
+
     def _junction(
         self, left: pa.RecordBatch | None, right: pa.RecordBatch | None
     ) -> tuple[int, int] | None:
@@ -136,7 +146,7 @@ class _DocumentEncoder:
         if left is None or right is None or left["whole"][-1] != right["whole"][0]:
             return None
         last, first = left["text"][-1].as_py(), right["text"][0].as_py()
-        ids, lengths = self._encoder.encode(pa.array([last, last + first], pa.large_string()))
+        ids, lengths = self._ids(pa.array([last, last + first], pa.large_string()))
         alone, followed = ids[: lengths.min()], ids[lengths[0] :][: lengths.min()]
         same = int(np.append(alone != followed, True).argmax())
         return same, int(lengths[0]) - same

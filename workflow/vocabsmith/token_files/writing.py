@@ -8,16 +8,23 @@ from pathlib import Path
 
 from vocabsmith.config.outputs import TokenFormat, Tokenize
 from vocabsmith.conversion.sources import SPLITS_FILE
+from vocabsmith.corpus.screening import (
+    holdout_note,
+    refuse_common_spellings,
+    refuse_without_line_end,
+)
 from vocabsmith.corpus.shards import Shard
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import write_json
 from vocabsmith.token_files.dataset import write_dataset
 from vocabsmith.token_files.framing import end_of_text_id, opening_ids
 from vocabsmith.token_files.megatron import write_megatron
-from vocabsmith.token_files.order import Member, Split, corpus_order
+from vocabsmith.token_files.order import Member, Run, Split, corpus_order
 from vocabsmith.token_files.pieces import LENGTH, Piece, id_type
 from vocabsmith.token_files.stream import Stream
+from vocabsmith.tokenizer.control_tokens import ControlTokens
 from vocabsmith.tokenizer.loading import reload_tokenizer
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 META, DATASET, MEGATRON = "meta.json", "dataset", "megatron"
 STEMS: dict[Split, str] = {"train": "train", "validation": "val"}
@@ -70,6 +77,7 @@ def write_tokens(
     end, kind = end_of_text_id(tokenizer), id_type(len(tokenizer))
     order = corpus_order(members, shards)
     streams = {split: Stream(runs, pieces, kind) for split, runs in order.items()}
+    _screen(members, order, tokenizer)
     sizes = {split: _size(stream) for split, stream in streams.items()}
     _refuse_too_little(settings, members, sizes)
     _refuse_long_rows(settings, streams.values())
@@ -97,6 +105,17 @@ def write_tokens(
     opening = opening_ids(tokenizer, bos=settings.bos)
     meta = Meta(1, settings.formats, *vocabulary, settings.length, sizes, opening)
     write_json(tokens / META, asdict(meta))
+
+
+def _screen(members: list[Member], order: dict[Split, list[Run]], tokenizer: Tokenizer) -> None:
+    for member in members:
+        runs = (run for runs in order.values() for run in runs if run.member == member)
+        shards, label = list(dict.fromkeys(run.shard for run in runs)), f"corpora.{member.name}"
+        if any(shard.listing.has_passages for shard in shards):
+            refuse_without_line_end(label, tokenizer, is_written=True)
+        refuse_common_spellings(label, shards, ControlTokens(tokenizer.added))
+        if shards:
+            holdout_note(label, shards)
 
 
 def _size(stream: Stream) -> SplitSize:

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
+from functools import cache
+from itertools import chain
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
@@ -19,6 +22,17 @@ _SAMPLE_TOOL = {
     "type": "function",
     "function": {"name": "a", "description": "a", "parameters": {"type": "object"}},
 }
+# Some templates take a tool's answer only after its call, and only with an id of nine characters.
+_SAMPLE_CALL = {
+    "id": "a" * 9,
+    "type": "function",
+    "function": {"name": "a", "arguments": {"a": "a"}},
+}
+_SAMPLE_TOOL_USE: list[Json] = [
+    {"role": "user", "content": "a"},
+    {"role": "assistant", "content": "", "tool_calls": [_SAMPLE_CALL]},
+    {"role": "tool", "content": "a", "name": "a", "tool_call_id": "a" * 9},
+]
 
 
 def chat_templates(config: Json) -> dict[str, str]:
@@ -29,10 +43,16 @@ def chat_templates(config: Json) -> dict[str, str]:
 
 
 def render_chat(
-    config: Json, messages: Sequence[Json], *, tools: list[Json] | None = None, prompt: bool = False
+    config: Json,
+    messages: Sequence[Json],
+    *,
+    tools: list[Json] | None = None,
+    documents: list[Json] | None = None,
+    prompt: bool = False,
 ) -> str:
     """What `apply_chat_template` gives; with `prompt`, up to where the assistant speaks."""
-    return _render(template_for(config, has_tools=bool(tools)), config, messages, prompt, tools)
+    template = template_for(config, has_tools=bool(tools))
+    return _render(template, config, messages, prompt, tools, documents)
 
 
 def template_for(config: Json, *, has_tools: bool) -> str:
@@ -63,12 +83,33 @@ def fixed_chat_texts(config: Json) -> list[str]:
     """Prompts around one-letter messages, and the literal text of branches that those miss."""
     texts: list[str] = []
     for template in chat_templates(config).values():
-        for messages, tools in sample_conversations():
-            # Templates refuse the conversations that they do not support.
-            with suppress(VocabsmithError):
-                texts.append(_render(template, config, messages, True, tools))
+        # The roles come from the messages, so they are in no literal.
+        texts += _sample_prompts(template, config) or sorted(set(chain(*_SAMPLE_ROLES)))
         texts += _literals(template)
     return list(dict.fromkeys(texts))
+
+
+def rendering_fault(config: Json) -> str | None:
+    """Why a template makes a prompt of none of the sample conversations, if one does not."""
+    for template in chat_templates(config).values():
+        try:
+            if not _sample_prompts(template, config):
+                _render(template, config, [{"role": "user", "content": "a"}], True, None)
+        except VocabsmithError as error:
+            return str(error)
+    return None
+
+
+def _sample_prompts(template: str, config: Json) -> list[str]:
+    prompts = []
+    for messages, tools in [*sample_conversations(), (_SAMPLE_TOOL_USE, [_SAMPLE_TOOL])]:
+        in_parts = [one | {"content": [{"type": "text", "text": "a"}]} for one in messages]
+        for form in (messages, in_parts):
+            # Templates refuse the conversations that they do not support.
+            with suppress(VocabsmithError):
+                prompts.append(_render(template, config, form, True, tools))
+                break
+    return prompts
 
 
 def sample_conversations() -> list[tuple[list[Json], list[Json] | None]]:
@@ -81,7 +122,12 @@ def sample_conversations() -> list[tuple[list[Json], list[Json] | None]]:
 
 
 def _render(
-    template: str, config: Json, messages: Sequence[Json], prompt: bool, tools: list[Json] | None
+    template: str,
+    config: Json,
+    messages: Sequence[Json],
+    prompt: bool,
+    tools: list[Json] | None,
+    documents: list[Json] | None = None,
 ) -> str:
     from transformers.utils.chat_template_utils import render_jinja_template
 
@@ -89,21 +135,33 @@ def _render(
         rendered, _ = render_jinja_template(
             conversations=[list(messages)],
             tools=tools,
-            chat_template=template,
+            documents=documents,
+            chat_template=with_fixed_date(template),
             add_generation_prompt=prompt,
-            strftime_now=_fixed_date,
             **role_tokens(config),
         )
     except Exception as error:
-        raise VocabsmithError(f"the chat template refused the messages: {error}") from None
+        raise VocabsmithError(
+            f"the chat template refused the messages: {str(error)[:300]}"
+        ) from None
     return str(rendered[0])
 
 
-def _fixed_date(layout: str) -> str:
-    """Stands in for today's date, which would make results differ from day to day."""
-    from datetime import datetime
+def with_fixed_date(template: str) -> str:
+    """The template, with 1 January 2025 as today. Else results would differ from day to day.
 
-    return datetime(2025, 1, 1).strftime(layout)
+    transformers takes no function from its caller, so the template gets a macro of that name.
+    """
+    return _fixed_date_macro() + template if "strftime_now" in template else template
+
+
+@cache
+def _fixed_date_macro() -> str:
+    codes = [*"aAbBcCdDeFGhHIjmMpRSTuUVwWxXyYzZf", *(f"-{code}" for code in "dHIjmMS")]
+    values = {f"%{code}": datetime(2025, 1, 1).strftime(f"%{code}") for code in codes}
+    pairs = {"%%": "\t%\t", **values, "\t%\t": "%"}
+    filters = "".join(f"|replace({code!r}, {value!r})" for code, value in pairs.items())
+    return f"{{% macro strftime_now(format) %}}{{{{ format{filters} }}}}{{% endmacro %}}\n"
 
 
 def _literals(template: str) -> list[str]:

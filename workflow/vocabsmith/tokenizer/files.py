@@ -136,7 +136,7 @@ def read_configs(files: dict[str, Path]) -> tuple[Json, Json]:
         }
     config = optional("chat_template.json") | config
     templates = {
-        "default" if name == "chat_template.jinja" else path.stem: read_text(path).text
+        "default" if name == "chat_template.jinja" else path.stem: read_text(path)
         for name, path in files.items()
         if name.endswith(".jinja")
     }

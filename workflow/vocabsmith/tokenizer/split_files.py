@@ -142,7 +142,7 @@ def _like_bert(vocab: dict[str, int], vocab_file: Path, config: Json) -> Json:
 
 
 def _lines(path: Path) -> list[str]:
-    lines = re.split(r"\r\n|\r|\n", read_text(path).text.rstrip("\r\n"))
+    lines = re.split(r"\r\n|\r|\n", read_text(path).rstrip("\r\n"))
     return [line.rstrip(" \t") for line in lines]
 
 

@@ -9,16 +9,13 @@ from vocabsmith.jsonfiles import Json
 from vocabsmith.tokenizer.chat import SAMPLE_TEXT, render_chat
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
-_SAMPLE_ANSWER = {"role": "assistant", "content": SAMPLE_TEXT}
+_SAMPLE_ANSWER: Json = {"role": "assistant", "content": SAMPLE_TEXT}
 
 
 class Answers:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._config, self._adds_space = tokenizer.config, tokenizer.adds_leading_space
-        after = ""
-        with suppress(VocabsmithError):
-            chat = [{"role": "user", "content": "a"}, _SAMPLE_ANSWER]
-            after = render_chat(self._config, chat).partition(SAMPLE_TEXT)[2].lstrip()
+        after = after_answer(self._config) or ""
         found = (token for token in tokenizer.added_tokens if after.startswith(token))
         self.closing = max(found, key=len, default="")
         """The added token with which the template ends an answer, if there is one."""
@@ -43,6 +40,18 @@ class Answers:
     def _has_header(self, prompt: str, earlier: list[Json], tools: list[Json] | None) -> bool:
         """Some templates ignore the request for a prompt, though they name each speaker."""
         return prompt != render_chat(self._config, earlier, tools=tools)
+
+
+def after_answer(config: Json) -> str | None:
+    """What the template writes after the last answer. None if it renders no sample of one."""
+    chat = [{"role": "user", "content": "a"}, _SAMPLE_ANSWER]
+    in_parts = [one | {"content": [{"type": "text", "text": one["content"]}]} for one in chat]
+    for messages in (chat, [{"role": "system", "content": "a"}, *chat], in_parts):
+        with suppress(VocabsmithError):
+            _, said, after = render_chat(config, messages).partition(SAMPLE_TEXT)
+            if said:
+                return after.lstrip()
+    return None
 
 
 def turn_end_tokens(tokenizer: Tokenizer) -> set[str]:

@@ -1,4 +1,4 @@
-"""Parquet and Arrow, of which only the chosen column is read, and the tools beside chats."""
+"""Parquet and Arrow, of which only the chosen column is read, and what belongs to chats."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from vocabsmith import limits
-from vocabsmith.corpus.columns import choose_column, follow, tools_column, tools_in
+from vocabsmith.corpus.columns import beside_chat, chat_columns, choose_column, follow
 from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.reading.unpacking import BLOCK_BYTES
@@ -69,23 +69,22 @@ def table_cells(tables: Iterable[Any], file: CorpusFile) -> Iterator[Cells]:
 def _chosen(
     names: list[str], start_of: Callable[[str], Any], file: CorpusFile
 ) -> tuple[list[str], list[str]]:
-    """The path to the documents, and the columns to read: theirs, then that of any tools."""
+    """The path to the documents, and the columns to read: theirs, then those beside chats."""
     path = choose_column(names, lambda name: _sample(start_of(name)), file)
 
     def first_cells() -> Iterator[Any]:
         yield from _inner(_sample(start_of(path[0])), path, file)
 
-    tools = tools_column(names, first_cells(), file) if len(path) == 1 else None
-    return path, [path[0], tools] if tools else path[:1]
+    return path, [path[0], *(chat_columns(names, first_cells(), file) if len(path) == 1 else ())]
 
 
 def _cells(tables: Iterable[Any], path: list[str], file: CorpusFile) -> Iterator[Cells]:
     file.unit = "row"
     values: list[Any] = []
-    tools: list[Any] = []
+    beside: list[Any] = []
     first, size = 1, 0
     for table in tables:
-        column, *beside = map(_validated, table.columns)
+        column, *others = map(_validated, table.columns)
         step = max(1, len(column) * BLOCK_BYTES // max(column.nbytes, 1))
         step = min(step, _MOST_ROWS) if pa.types.is_dictionary(column.type) else step
         for start in range(0, len(column), step):
@@ -94,12 +93,17 @@ def _cells(tables: Iterable[Any], path: list[str], file: CorpusFile) -> Iterator
                 raise limits.too_long(file.place(first + len(values)))
             outer = _values(part)
             values += _inner(outer, path, file)
-            tools += _values(beside[0].slice(start, step)) if beside else tools_in(outer, path[1:])
+            if others:
+                rows = zip(*(_values(other.slice(start, step)) for other in others), strict=True)
+                names = table.schema.names[1:]
+                beside += (beside_chat(dict(zip(names, row, strict=True))) for row in rows)
+            elif len(path) > 1:
+                beside += (beside_chat(row, path[1:]) for row in outer)
             size += part.nbytes
             if size >= BLOCK_BYTES // 2 or first == 1:
-                yield Cells(file, values, range(first, first + len(values)), tools)
-                first, values, tools, size = first + len(values), [], [], 0
-    yield Cells(file, values, range(first, first + len(values)), tools)
+                yield Cells(file, values, range(first, first + len(values)), beside)
+                first, values, beside, size = first + len(values), [], [], 0
+    yield Cells(file, values, range(first, first + len(values)), beside)
 
 
 def _validated(column: Any) -> Any:

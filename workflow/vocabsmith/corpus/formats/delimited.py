@@ -7,9 +7,16 @@ from functools import partial
 from itertools import chain, islice
 
 from vocabsmith import limits
-from vocabsmith.corpus.columns import choose_column, expected_names, listed, tools_column
+from vocabsmith.corpus.columns import (
+    beside_chat,
+    chat_columns,
+    choose_column,
+    expected_names,
+    listed,
+)
 from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
 from vocabsmith.reading.lines import decoded, line_batches
 from vocabsmith.reading.tables import (
     NO_DELIMITER,
@@ -53,9 +60,9 @@ def delimited_cells(blocks: Iterator[bytes], usual: str, file: CorpusFile) -> It
     width = max((index + 1 for index, name in enumerate(names) if name.strip()), default=0)
     width = max(width, position + 1)
     chats = (cells[position] for _, cells in sample if len(cells) > position)
-    tools_at = names.index(found) if (found := tools_column(names, chats, file)) else None
+    has_more = bool(chat_columns(names, chats, file))
     texts, numbers, size, batch_size = [], [], 0, HEAD_BYTES
-    tools: list[str] = []
+    beside: list[Json] = []
     for number, cells in chain(sample, rows):
         if len(cells) != len(names) and (
             len(cells) < width or "".join(cells[len(names) :]).strip()
@@ -67,15 +74,15 @@ def delimited_cells(blocks: Iterator[bytes], usual: str, file: CorpusFile) -> It
         elif cells[position].strip(" \t\n") and (cells != header or width == 1):
             texts.append(cells[position])
             numbers.append(number)
-            if tools_at is not None:
-                tools.append(cells[tools_at])
+            if has_more:
+                beside.append(beside_chat(dict(zip(names, cells, strict=False))))
             size += len(cells[position])
             if size > batch_size:
-                yield Cells(file, texts, numbers, tools)
-                texts, numbers, tools, size, batch_size = [], [], [], 0, BLOCK_BYTES
+                yield Cells(file, texts, numbers, beside)
+                texts, numbers, beside, size, batch_size = [], [], [], 0, BLOCK_BYTES
     if texts and position == 0 and width > 1 and folded(texts[-1]) in ("total", "totals", "sum"):
         file.note(f"line {numbers[-1]} looks like a row of totals, but was read.")
-    yield Cells(file, texts, numbers, tools)
+    yield Cells(file, texts, numbers, beside)
 
 
 def _dialect(lines: list[str], usual: str, file: CorpusFile) -> Dialect:

@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 
 from vocabsmith import limits
-from vocabsmith.corpus.columns import choose_column, content_of, expected_names, follow, tools_in
+from vocabsmith.corpus.columns import beside_chat, choose_column, content_of, expected_names, follow
 from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.reading.lines import line_batches
@@ -202,8 +202,8 @@ def _cells(batches: Iterator[_Rows], file: CorpusFile) -> Iterator[Cells]:
                 values = [row[key] for row in rows]
         if values is None:
             values = [_cell(*pair, path or [], file) for pair in zip(rows, numbers, strict=True)]
-        is_chat = content_of(values, file) == "messages"
-        yield Cells(file, values, numbers, tools_in(rows, path or []) if is_chat else [])
+        chats = rows if path and content_of(values, file) == "messages" else []
+        yield Cells(file, values, numbers, [beside_chat(row, path or []) for row in chats])
 
 
 def _path(rows: list[Any], file: CorpusFile) -> list[str] | None:

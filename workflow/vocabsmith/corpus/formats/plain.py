@@ -25,7 +25,7 @@ def text_cells(blocks: Iterator[bytes], file: CorpusFile) -> Iterator[Cells]:
 
 
 def _lines(blocks: Iterator[bytes], file: CorpusFile) -> Iterator[Cells]:
-    skipped = {"", *file.separators}
+    skipped = {"", *file.ends}
     for first, lines in line_batches(blocks, file.label):
         texts = [None if line.strip(_BLANK) in skipped else line for line in decoded(lines)]
         yield Cells(file, texts, range(first, first + len(texts)))
@@ -35,7 +35,7 @@ def _paragraphs(blocks: Iterator[bytes], file: CorpusFile) -> Iterator[Cells]:
     # Text of the open paragraph from earlier batches is kept joined: lines cost far more memory.
     parts: list[str] = []
     start = size = 0
-    endings = {"", *file.separators}
+    endings = {"", *file.ends}
     for first, lines in line_batches(blocks, file.label):
         texts, numbers, joined = [], [], len(parts)
         for number, line in enumerate(decoded(lines), first):
@@ -60,7 +60,7 @@ def _passages(blocks: Iterator[bytes], file: CorpusFile, least: float) -> Iterat
     """A passage ends once it has `least` bytes, before the next line that is not blank."""
     parts: list[str] = []
     start, size, has_text, goes_on = 1, 0, False, False
-    separators = set(file.separators)
+    separators = set(file.ends)
     # One more line feed gives the file a last line without a line end, which may be empty.
     for first, lines in line_batches(chain(blocks, [b"\n"]), file.label):
         texts, numbers, continues, joined = [], [], [], len(parts)

@@ -30,7 +30,7 @@ SPILL_BYTES = 150 << 20
 def count_words(
     part: Part, share: tuple[int, int], enough: int, shard: Shard, front_end: Path, words: Path
 ) -> str | None:
-    counter = WordCounter(read_record(front_end, FrontEnd), enough)
+    counter = WordCounter(read_record(front_end, FrontEnd), enough, as_text=shard.listing.as_text)
     doing = "Counting on the slow, plain path" if counter.obstacle else "Counting"
 
     def count(part: Part, target: Path) -> None:

@@ -21,24 +21,32 @@ def read_files(
     corpus: Corpus,
     pieces: list[Piece],
     holdout: float,
+    ends: list[str],
     downloads: list[Path],
     base: Path | None,
     shard: Path,
 ) -> None:
-    log, tokenizer, downloaded = ReadLog(), base_for_reading(base), iter(downloads)
+    log, tokenizer, downloaded = _log_for(corpus, base), base_for_reading(base), iter(downloads)
 
     def documents(piece: Piece) -> Iterator[Documents]:
         if piece.is_url:
             (path,) = next(downloaded).glob("[!.]*")
-            return read_documents(path, corpus, tokenizer, log, piece.name)
+            return read_documents(path, corpus, tokenizer, log, piece.name, ends)
         if piece.stretch:
             settled = corpus.model_copy(update=piece.reading)
-            return read_stretch(Path(piece.name), *piece.stretch, settled, tokenizer, log)
-        return read_documents(Path(piece.name), corpus, tokenizer, log)
+            return read_stretch(Path(piece.name), *piece.stretch, settled, tokenizer, log, ends)
+        return read_documents(Path(piece.name), corpus, tokenizer, log, ends=ends)
 
     batches = (batch for piece in pieces for batch in documents(piece))
     write_shard(
         builtin_documents() if corpus.builtin else batches, shard, holdout, corpus.limit, log
+    )
+
+
+def _log_for(corpus: Corpus, base: Path | None) -> ReadLog:
+    return ReadLog(
+        as_text=base is None and corpus.control_tokens != "tokens",
+        is_undecided=corpus.control_tokens is None,
     )
 
 
@@ -52,10 +60,10 @@ def base_for_reading(base: Path | None) -> "Tokenizer | None":
 
 
 def stream_dataset(
-    corpus: Corpus, files: HubFiles, holdout: float, base: Path | None, shard: Path
+    corpus: Corpus, files: HubFiles, holdout: float, ends: list[str], base: Path | None, shard: Path
 ) -> None:
     from vocabsmith.corpus.hub_dataset import hub_documents
 
-    log = ReadLog()
-    batches = hub_documents(corpus, files, base_for_reading(base), log)
+    log = _log_for(corpus, base)
+    batches = hub_documents(corpus, files, base_for_reading(base), log, ends)
     write_shard(batches, shard, holdout, corpus.limit, log)

@@ -1,20 +1,21 @@
 """The job that draws the text for checks, metrics or calibration."""
 
 import math
-from collections.abc import Iterator
 from itertools import accumulate, chain, islice, pairwise, zip_longest
 from pathlib import Path
 
 from vocabsmith.checks.check import ReportPart
-from vocabsmith.corpus import Part
+from vocabsmith.corpus import Part, screening
 from vocabsmith.corpus import sample as sampling
 from vocabsmith.corpus.documents import id_sample
 from vocabsmith.corpus.shards import PARTS, Shard, are_too_small
 from vocabsmith.corpus.unseen import training_text, without_copies
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.jsonfiles import write_record
+from vocabsmith.jsonfiles import read_record, write_record
+from vocabsmith.tokenizer.control_tokens import ControlTokens, cut_at_quotes
+from vocabsmith.tokenizer.front_end import FrontEnd
+from vocabsmith.tokenizer.loading import reload_tokenizer
 
-_MOST_NOTES = 10
 _EVIDENCE_SHARDS, _EVIDENCE_CHARACTERS = 4, 15_000
 
 
@@ -27,6 +28,8 @@ def draw_sample(
     shards: list[Shard],
     holdout: list[Shard],
     seen: list[Shard],
+    front_ends: list[Path],
+    speller: Path | None,
     sample: Path,
     evidence: Path,
     report_part: Path,
@@ -37,12 +40,24 @@ def draw_sample(
     corpora that the result was fitted to, in turn, each of as many shards as `seen_corpora` says.
 
     If no text is unseen, checks get training text, and a model gets none.
+
+    `front_ends` have the special tokens of those who will read the sample. It is cut where it only
+    quotes one. `speller` is a tokenizer that has to spell the line ends of passages.
     """
     for setting, group in (("", shards), ("The holdout of ", holdout)):
         if group and not any(shard.documents(*PARTS) for shard in group):
             raise VocabsmithError(
                 f"{setting}corpora.{corpus} has no text. Check its files and its column."
             )
+    added = (token for file in front_ends for token in read_record(file, FrontEnd).added)
+    controls = ControlTokens(added)
+    for label, group in (
+        (f"corpora.{corpus}", shards),
+        (f"The holdout of corpora.{corpus}", holdout),
+    ):
+        if speller and any(shard.listing.has_passages for shard in group):
+            screening.refuse_without_line_end(label, reload_tokenizer(speller))
+        screening.refuse_common_spellings(label, group, controls)
     is_split = any(shard.documents("held_out") for shard in shards) and not are_too_small(shards)
     source = holdout if holdout and part != "train" else shards
     parts = (part,) if is_split and part else PARTS
@@ -56,12 +71,11 @@ def draw_sample(
     copied = chain.from_iterable(map(training_text, fitted))
     unseen = (without_copies(texts, copied) if seen else texts) if is_held_out else []
     chosen = unseen if unseen or is_for_model else texts
-    write_record(sample, chosen)
-    notes = [note for shard in shards + holdout for note in shard.listing.notes]
-    if len(notes) > _MOST_NOTES:
-        notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more notes like these were left out."]
+    quoted = map(controls.quote, chosen) if source[0].listing.as_text else chosen
+    write_record(sample, cut_at_quotes(quoted))
+    notes = screening.reading_notes(shards + holdout)
     if is_split and part:
-        notes[:0] = _holdout_notes(shards)
+        notes[:0] = filter(None, [screening.holdout_note(f"corpora.{corpus}", shards)])
     elif part and not holdout:
         cause = "is too small for a" if shards[0].listing.holdout else "is set to have no"
         notes.append(f"The corpus {cause} held-out part, so checks and figures use training text.")
@@ -104,16 +118,5 @@ def _evidence(shards: list[Shard], parts: tuple[Part, ...]) -> sampling.Training
     size = sum(listing.nonspace_bytes for listing in listings)
     is_ids = any(listing.id_counts for listing in listings)
     in_turns = chain.from_iterable(zip_longest(*(shard.listing.id_rows for shard in shards)))
-    return sampling.TrainingEvidence(texts, size, is_ids, id_sample(filter(None, in_turns)))
-
-
-def _holdout_notes(shards: list[Shard]) -> Iterator[str]:
-    """Whole documents are held out, and one of them can be most of the text."""
-    held_out, whole = (sum(s.text_bytes(*parts) for s in shards) for parts in (PARTS[1:], PARTS))
-    asked, share = shards[0].listing.holdout, held_out / whole
-    if share > min(2 * asked + 0.1, (1 + asked) / 2):
-        yield (
-            f"The holdout took {share:.1%} of the corpus's bytes, not {asked * 100:g}%, and left "
-            f"{1 - share:.1%} to fit on: a few documents, or copies of one, are much of the text. "
-            "Cut them up (`document: paragraph`), or set `holdout` to 0 or to another corpus."
-        )
+    id_rows = id_sample(filter(None, in_turns))
+    return sampling.TrainingEvidence(texts, size, is_ids, id_rows, shards[0].listing.as_text)

@@ -87,4 +87,4 @@ class SpecialStep(Step[Special]):
                 f"special.chat_template: there is no file {file}. Check the path."
             )
         # Jinja reads any line end as a line feed, so this changes no prompt.
-        return read_text(file).text.replace("\r\n", "\n")
+        return read_text(file).replace("\r\n", "\n")

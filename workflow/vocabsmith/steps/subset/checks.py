@@ -8,7 +8,7 @@ from vocabsmith.checks.edit_checks import reachability_check, round_trip_check, 
 from vocabsmith.checks.subject import Edit, Probes, Subject
 from vocabsmith.config.subset import Subset
 from vocabsmith.steps.subset.protection import HELD_OUT_CHARACTER
-from vocabsmith.tokenizer.chat import fixed_chat_texts
+from vocabsmith.tokenizer.chat import fixed_chat_texts, rendering_fault
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.spelling import is_placeholder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -128,13 +128,16 @@ def _kept_text_checks(before: Subject, after: Subject, settings: Subset) -> list
     def lost(some: Sequence[str]) -> list[bool]:
         return [not after.tokenizer.ids.keys() >= set(tokens) for tokens in before.tokens(some)]
 
-    return [
+    checks = [
         same_tokens_check(before, after, texts, name)
         if settings.segmentation == "base"
         else check_texts(name, texts, lost, "The tokens of each text tried stay.", "lost a token.")
         for name, texts in groups.items()
         if texts
     ]
+    if (fault := rendering_fault(before.tokenizer.config)) and checks[-1].passed:
+        checks[-1] = Check.not_run("chat_template", f"{fault.rstrip('.')}. Its own text is kept.")
+    return checks
 
 
 def _surviving_words_check(before: Subject, after: Subject, texts: Sequence[str]) -> Check:

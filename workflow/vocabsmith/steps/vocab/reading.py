@@ -33,14 +33,8 @@ SPLITS_AT_WHITESPACE = ("whitespace", "wordpiece", "kmer")
 
 def read_list(file: Path, settings: Vocab) -> Listing:
     _refuse_unreadable(file)
-    decoded = read_text(file)
-    listing = _listing(_without_fence(decoded.text), file, settings)
+    listing = _listing(_without_fence(read_text(file)), file, settings)
     notes = list(listing.notes)
-    if decoded.guessed:
-        notes.append(
-            f"{file} is not UTF-8, and was read as {decoded.encoding}. If its entries look wrong, "
-            "save it as UTF-8."
-        )
     entries, scores = listing.entries, listing.scores
     if not listing.exact:
         entries = [ListedToken(_trimmed(text), line) for text, line in entries]
