@@ -109,14 +109,10 @@ def test_what_csv_and_json_write_is_read_back(tmp_path_factory, entries):
     ("name", "content", "given", "note"),
     [
         ("v.txt", "a\n\nb\n", {}, "from line 2 on, ids do not match lines"),
-        ("dict.txt", "A 50\nB 20\n", {"split": "longest"}, "set column: 1"),
-        ("v.txt", "token\na\n", {}, "if it is a heading"),
         ("v.txt", "a\n b\n", {"split": "longest"}, "spaces around 1 entries were removed"),
         ("v.txt", "a\n\u200bb\n", {}, "invisible character"),
         ("v.txt", "cafe\u0301\n", {}, "not in NFC"),
         ("v.csv", "event\nBar\n", {}, "'event', is its first entry"),
-        ("v.csv", "token\n#NAME?\n", {}, "spreadsheet's error"),
-        ("v.csv", "token,n\na,1\nTotal,1\n", {}, "row of totals"),
     ],
 )
 def test_a_doubtful_reading_is_said_aloud(name, content, given, note, tmp_path):
@@ -141,6 +137,12 @@ def test_a_doubtful_reading_is_said_aloud(name, content, given, note, tmp_path):
         ("v.txt", "\n", {}, "lists 0 tokens"),
         ("v.txt", "[PAD]\n", {}, "only special tokens"),
         ("v.txt", "a\t1\nb\t2\n", {}, "Set column"),
+        ("dict.txt", "the 900\nof 20\n", {"split": "longest"}, "Set column: 1"),
+        ("dict.txt", "word n\n<s>\na -1.5\nb -2\nc -3\n", {"split": "longest"}, "Set column: 1"),
+        ("uniq.txt", "    900 the\n     20 of\n", {"split": "longest"}, "Set column: 2"),
+        ("v.txt", "token\na\n", {}, "set column: token"),
+        ("v.csv", "token\n#NAME?\n", {}, "line 2: #NAME. is a spreadsheet's error"),
+        ("v.csv", "token,n\na,1\nb,2\nTotal,3\n", {}, "line 4: 'Total' has the sum"),
         ("v.txt", "a\nNote On\n", {}, "line 2: 'Note On' holds whitespace"),
         ("v.txt", "a\nab\n", {"split": "characters"}, "line 2: 'ab' is 2 characters"),
         ("v.txt", "ACG\nACGT\n", {"split": "kmer", "k": 3}, "longer than k"),
@@ -160,6 +162,22 @@ def test_a_doubtful_reading_is_said_aloud(name, content, given, note, tmp_path):
 def test_bad_files(name, content, given, message, tmp_path):
     with pytest.raises(VocabsmithError, match=message):
         read(tmp_path, name, content, **given)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "given", "entries"),
+    [
+        ("v.txt", "Pitch 60\nPitch 61\n", {"split": "longest"}, ["Pitch 60", "Pitch 61"]),
+        ("v.txt", "the 900\nof 20\n", {"split": "longest", "column": 1}, ["the", "of"]),
+        ("v.txt", "  900 the\n   20 of\n", {"split": "longest", "column": 2}, ["the", "of"]),
+        ("v.txt", "token\na\n", {"column": "token"}, ["a"]),
+        ("v.csv", "token,n\na,5\ntotal,2\n", {}, ["a", "total"]),
+    ],
+)
+def test_what_only_resembles_a_doubtful_file_or_follows_the_advice_is_read(
+    name, content, given, entries, tmp_path
+):
+    assert listed(read(tmp_path, name, content, **given)) == entries
 
 
 def test_a_missing_file(tmp_path):

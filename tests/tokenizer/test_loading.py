@@ -63,6 +63,11 @@ def test_older_files_saved_on_windows(name, files, tmp_path):
     assert ids_of(load_tokenizer(tmp_path), TEXTS, template=True) == expected
 
 
+def test_a_bare_uncased_list_with_accents_keeps_them(tmp_path):
+    (tmp_path / "vocab.txt").write_text("[UNK]\n[CLS]\n[SEP]\nsää\nsaa")
+    assert ids_of(load_tokenizer(tmp_path), ["Sää saa"]) == [[3, 4]]
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [
@@ -75,6 +80,10 @@ def test_older_files_saved_on_windows(name, files, tmp_path):
         ({"tokenizer.json": '{"model": {"vocab": 7}}'}, "structure of a tokenizer.json"),
         ({"tokenizer.json": '{"model": {"type": "Magic", "vocab": {}}}'}, "a Magic model"),
         ({"vocab.json": '{"a</w>": 0}', "merges.txt": ""}, "not a GPT-2 style"),
+        ({"vocab.json": '{"Ġ": 0, "a": 1}', "merges.txt": "a b</w>"}, "tokenizer_class"),
+        ({"vocab.json": '{"Ġ": 0, "▁a": 1}', "merges.txt": "▁ a"}, "not a GPT-2 style"),
+        ({"vocab.json": '{"Ġ": 0, "(a": 1}', "merges.txt": "( a"}, r"such as '\(a'"),
+        ({"vocab.txt": "[UNK]\n[CLS]\n[SEP]\n東京\na"}, "not as in BERT.*such as '東京'"),
     ],
 )
 def test_what_is_not_a_usable_tokenizer_is_refused_by_name(files, message, tmp_path):

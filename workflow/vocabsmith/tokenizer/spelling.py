@@ -15,6 +15,10 @@ def _byte_level_alphabet() -> tuple[str, ...]:
 
 
 SPACE_MARK = "▁"
+# Unicode's White_Space, which is what `tokenizers` splits at. str.strip() takes more.
+WHITESPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
 BYTE_LEVEL_ALPHABET = _byte_level_alphabet()
 FALLBACK_ALPHABET = tuple(f"<0x{byte:02X}>" for byte in range(256))
 FALLBACK_BYTES = {token: byte for byte, token in enumerate(FALLBACK_ALPHABET)}

@@ -3,20 +3,24 @@
 import json
 import re
 import tempfile
+import unicodedata
 from dataclasses import asdict
 from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError, one_line
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.reading.decoding import read_text
-from vocabsmith.tokenizer.front_end import AddedToken
+from vocabsmith.tokenizer.encoder import WordSplitter
+from vocabsmith.tokenizer.front_end import AddedToken, FrontEnd
 from vocabsmith.tokenizer.named_classes import find_class, load_as
 from vocabsmith.tokenizer.roles import (
     CLASS_KEY,
     conventional_roles,
     named_class,
 )
-from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET
+from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET, byte_level_bytes
+
+_TRIED, _STRAY_SHARE = 10_000, 0.01
 
 
 def spec_from_split_files(
@@ -38,6 +42,21 @@ def spec_from_split_files(
     if "merges.txt" in files:
         return _like_gpt2(vocab, merges, files["vocab.json"], config)
     return _like_bert(vocab, files["vocab.txt"], config)
+
+
+def _refuse_other_split(texts: list[str], front_end: FrontEnd, file: Path, like: str) -> None:
+    """Raise if the front end would cut or change the tokens' texts, which shows that the
+    vocabulary was made with another."""
+    groups = WordSplitter(front_end).split_groups([[text] for text in texts])
+    spelt = (lambda word: byte_level_bytes(word).decode()) if like == "GPT-2" else str
+    found = (list(map(spelt, words)) for words, _ in groups)
+    broken = [text for text, words in zip(texts, found, strict=True) if words != [text]]
+    if len(broken) > _STRAY_SHARE * len(texts):
+        raise VocabsmithError(
+            f"{file} does not say how text is split, and it is not as in {like}, which could not "
+            f"give a token such as {broken[0]!r}. Name the tokenizer's class as tokenizer_class in "
+            "a tokenizer_config.json beside it, or use its tokenizer.json."
+        )
 
 
 def names_class(config: Json, model_config: Json) -> bool:
@@ -70,10 +89,13 @@ def as_transformers_builds_it(files: dict[str, bytes], label: str) -> Json:
 def _like_gpt2(vocab: dict[str, int], merges: list[str], vocab_file: Path, config: Json) -> Json:
     """Or like RoBERTa, if it has RoBERTa's special tokens."""
     is_byte_level = BYTE_LEVEL_ALPHABET[ord(" ")] in vocab
-    if not is_byte_level or any(token.endswith("</w>") for token in vocab):
+    made = [merge.replace(" ", "") for merge in merges]
+    is_byte_level &= set("".join(made)) <= set(BYTE_LEVEL_ALPHABET)
+    if not is_byte_level or any(token.endswith("</w>") for token in (*vocab, *made)):
         raise VocabsmithError(
             f"{vocab_file} is not a GPT-2 style byte-level vocabulary, so the two files do not "
-            "say how text is split. Save the tokenizer as tokenizer.json, and use that."
+            "say how text is split. Name the tokenizer's class as tokenizer_class in a "
+            "tokenizer_config.json beside them, or use its tokenizer.json."
         )
     byte_level = {
         "type": "ByteLevel",
@@ -81,6 +103,10 @@ def _like_gpt2(vocab: dict[str, int], merges: list[str], vocab_file: Path, confi
         "trim_offsets": True,
         "use_regex": True,
     }
+    texts = (byte_level_bytes(token).decode(errors="replace") for token in made[:_TRIED])
+    whole = [text for text in texts if "\ufffd" not in text]
+    cuts = FrontEnd(pre_tokenizer=byte_level | {"add_prefix_space": False})
+    _refuse_other_split(whole, cuts, vocab_file, "GPT-2")
     post_processor: Json = byte_level
     if {"<s>", "</s>"} <= vocab.keys():
         ends = {"cls": ["<s>", vocab["<s>"]], "sep": ["</s>", vocab["</s>"]]}
@@ -115,16 +141,23 @@ def _like_bert(vocab: dict[str, int], vocab_file: Path, config: Json) -> Json:
             "For a hand-written list, use the vocab step instead of base."
         )
     is_cased = any(re.fullmatch(r"[A-Z][a-z]*", token) for token in vocab)
+    words = [token for token in vocab if token.isalpha()]
+    accented = sum(not unicodedata.is_normalized("NFD", word) for word in words)
+    keeps_accents = not is_cased and accented > _STRAY_SHARE * len(words)
+    normalizer = {
+        "type": "BertNormalizer",
+        "clean_text": True,
+        "handle_chinese_chars": config.get("tokenize_chinese_chars", True),
+        "strip_accents": config.get("strip_accents", False if keeps_accents else None),
+        "lowercase": config.get("do_lower_case", not is_cased),
+    }
+    cuts = FrontEnd((), normalizer, {"type": "BertPreTokenizer"})
+    if "do_lower_case" not in config:
+        _refuse_other_split(words[:: len(words) // _TRIED + 1], cuts, vocab_file, "BERT")
     return {
         "added_tokens": _conventional_specials(vocab),
-        "normalizer": {
-            "type": "BertNormalizer",
-            "clean_text": True,
-            "handle_chinese_chars": config.get("tokenize_chinese_chars", True),
-            "strip_accents": config.get("strip_accents"),
-            "lowercase": config.get("do_lower_case", not is_cased),
-        },
-        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "normalizer": normalizer,
+        "pre_tokenizer": cuts.pre_tokenizer,
         "post_processor": {
             "type": "BertProcessing",
             "sep": ["[SEP]", vocab["[SEP]"]],

@@ -12,7 +12,6 @@ from vocabsmith.steps.vocab.dead_ends import dead_end_notes
 from vocabsmith.steps.vocab.entries import ListedToken
 from vocabsmith.steps.vocab.reading import (
     SPLITS_AT_WHITESPACE,
-    WHITESPACE,
     is_rare_space,
     read_list,
 )
@@ -20,6 +19,7 @@ from vocabsmith.steps.vocab.sentencepiece import with_piece_model
 from vocabsmith.steps.vocab.splits import kmer_length, missing_setting_notes, splitting
 from vocabsmith.tokenizer.encoder import canonical_pipeline
 from vocabsmith.tokenizer.front_end import AddedToken
+from vocabsmith.tokenizer.spelling import WHITESPACE
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 LISTED = "listed"

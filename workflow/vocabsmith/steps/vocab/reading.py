@@ -13,21 +13,22 @@ from vocabsmith.reading.decoding import read_text
 from vocabsmith.steps.vocab.entries import ListedToken, Listing
 from vocabsmith.steps.vocab.json_list import read_json_list
 from vocabsmith.steps.vocab.table import read_table
-from vocabsmith.tokenizer.spelling import SPACE_MARK
+from vocabsmith.tokenizer.spelling import SPACE_MARK, WHITESPACE
 
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 _TABLES = (".csv", ".tsv", ".tab")
-_TOKEN_AND_COUNT = re.compile(r"[^ ]+ +\d+( #fairseq:overwrite)? *")
+_NUMBER = r"[-+]?\d[\d.,]*(?:[eE][-+]?\d+)?"
+_BESIDE_A_NUMBER = {
+    1: re.compile(rf"([^ \t]+)[ \t]+{_NUMBER}(?: #fairseq:overwrite)? *"),
+    2: re.compile(rf" *{_NUMBER}[ \t]+([^ \t]+) *"),
+}
+"""By the column that has the token."""
 _PIECE_AND_SCORE = re.compile(
     r" *([^\t ]+|\t+)[\t ]+([-+]?[\d.,]+(?:[eE][-+]?\d+)?)(?: #fairseq:overwrite)?\s*"
 )
 _STARTS_LIKE_JSON = re.compile(r'\s*[\[{]\s*"[^\r\n]*"\s*[,:]')
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ufffd]")
 _SPREADSHEET_ERROR = re.compile(r"#(NAME\?|N/A|REF!|VALUE!|DIV/0!|ERROR!)")
-# Unicode's White_Space, which is what `tokenizers` splits at. str.strip() takes more.
-WHITESPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
-    map(chr, range(0x2000, 0x200B))
-)
 SPLITS_AT_WHITESPACE = ("whitespace", "wordpiece", "kmer")
 
 
@@ -66,7 +67,6 @@ def _suspicions(entries: list[ListedToken], file: Path) -> list[str]:
     kinds: dict[str, Callable[[str], object]] = {
         "are not in NFC, so typed text will not match them": _is_decomposed,
         "hold an invisible character": _INVISIBLE.search,
-        "look like a spreadsheet's error": _SPREADSHEET_ERROR.fullmatch,
     }
     return [
         f"{file}: {len(found):,} entries {kind}, such as {found[0].text!r} on line "
@@ -149,19 +149,23 @@ def _read_lines(text: str, file: Path, settings: Vocab) -> Listing:
         for text, line in entries
         if not text.strip(WHITESPACE)
     ]
-    if entries and all(_TOKEN_AND_COUNT.fullmatch(entry.text) for entry in entries):
-        notes.append(
-            f"{file}: each line was taken whole, as in {entries[0].text!r}. If the numbers are "
-            "counts, as in a fairseq dictionary, set column: 1."
-        )
-    if entries and entries[0].text.strip().casefold() in ("token", "tokens", "vocab"):
-        notes.append(
-            f"{file}: {entries[0].text!r} is the first entry. Remove it if it is a heading."
+    for column, layout in _BESIDE_A_NUMBER.items():
+        tokens = [found[1] for entry in entries if (found := layout.fullmatch(entry.text))]
+        # A list such as "Pitch 60", "Pitch 61" repeats its first column, and a table never does.
+        if 2 * len(tokens) > len(entries) and len(set(tokens)) == len(tokens):
+            raise VocabsmithError(
+                f"{file} has a number beside most entries, as a fairseq dictionary has its counts. "
+                f"Set column: {column}. If the numbers belong to the tokens, save the list as JSON."
+            )
+    if entries and (first := entries[0].text.strip()).casefold() in ("token", "tokens", "vocab"):
+        raise VocabsmithError(
+            f"{file} starts with {first!r}. If that is a heading, set column: {first}. If it is a "
+            "token, save the list as JSON."
         )
     if entries and entries[-1].line > len(entries):
-        first = next(n for n, entry in enumerate(entries, 1) if entry.line != n)
+        gap = next(n for n, entry in enumerate(entries, 1) if entry.line != n)
         notes.append(
-            f"{file}: empty lines take no id, so from line {first} on, ids do not match lines."
+            f"{file}: empty lines take no id, so from line {gap} on, ids do not match lines."
         )
     return Listing(entries, notes)
 
@@ -180,6 +184,11 @@ def _refuse_bad_entries(entries: list[ListedToken], file: Path) -> None:
             raise VocabsmithError(
                 f"{file}, line {line}: {text!r} holds half of a surrogate pair, which is not "
                 "text. Correct or remove the entry."
+            )
+        if file.suffix.lower() in _TABLES and _SPREADSHEET_ERROR.fullmatch(text):
+            raise VocabsmithError(
+                f"{file}, line {line}: {text} is a spreadsheet's error, in place of a token that "
+                "it took for a formula. Put the token back. If it is meant, save the list as JSON."
             )
         if text in first_lines:
             first, second = sorted((first_lines[text], line))

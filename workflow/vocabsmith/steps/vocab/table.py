@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.reading.tables import NO_DELIMITER, Row, Table, folded, is_number, read_tables
-from vocabsmith.steps.vocab.entries import ListedToken, Listing, in_id_order
+from vocabsmith.steps.vocab.entries import ListedToken, Listing, in_id_order, whole_number
 
 TOKEN_HEADINGS = (
     *("token", "tokens", "vocab", "vocabulary", "piece", "entry", "word", "words", "symbol"),
@@ -52,12 +52,21 @@ def read_table(text: str, file: Path, column: str | int | None, *, at_spaces: bo
         scores = _scores(body, position, scored)
         skipped = f"{file}: lines above the headings on line {header.line} were skipped."
         notes = [skipped] if header != rows[0] else []
-    if entries and rows[-1].filled > 1 and entries[-1].text.casefold() in ("total", "sum"):
-        notes.append(
-            f"{file}: line {entries[-1].line}, {entries[-1].text!r}, was taken as an entry. "
-            "If it is a row of totals, remove it."
+    if entries and entries[-1].text.casefold() in ("total", "sum") and _adds_up(rows):
+        raise VocabsmithError(
+            f"{file}, line {entries[-1].line}: {entries[-1].text!r} has the sum of the rows above "
+            "it. Remove that row. If it is a token, move it up or save the list as JSON."
         )
     return Listing(entries, notes, scores=scores)
+
+
+def _adds_up(rows: list[Row]) -> bool:
+    """Tell whether a cell of the last row is the sum of its column."""
+    for column, cell in enumerate(rows[-1].cells):
+        numbers = (whole_number(row.cell(column)) or 0 for row in rows[:-1])
+        if whole_number(cell) == sum(numbers):
+            return True
+    return False
 
 
 def _cut_at_spaces(lines: list[str], names: list[str]) -> Table | None:
