@@ -91,6 +91,10 @@ def test_init_overwrites_nothing_and_run_reads_a_config_saved_by_windows(tmp_pat
     assert config.read_text("utf-16") == text and (tmp_path / "profiles/slurm/config.yaml").exists()
     shown = project.vocabsmith("run", "--dry-run")
     assert "café" in shown and "trained" not in shown
+    target = ["--configfile", "config/config.yaml", "--", "results/café/tokenizer"]
+    assert "published_folder" in project.vocabsmith("run", "--dry-run", *target)
+    project.write("loop.yaml", "tokenizers: &a {t: *a}")
+    assert "no end" in project.vocabsmith("run", "--configfile", "loop.yaml", succeeds=False)
 
 
 def test_a_config_mistake_stops_snakemake_before_any_job(tmp_path):

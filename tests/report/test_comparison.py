@@ -129,7 +129,6 @@ def test_planning_measures_nothing_twice_and_never_on_fitted_text(tmp_path, monk
     plan = planned(CORPORA, a=CUT, b={"base": "a", "test_on": ["docs", "more"]})
     parts = {job.context["corpus"]: job.settings["part"] for job in jobs_of(plan, "draw_sample")}
     assert parts == {"docs": "held_out", "more": None}
-    assert "table" not in planned(CORPORA, **{"summary.csv": CUT}).conclusion.inputs
     with pytest.raises(VocabsmithError, match=r"a\.test_on: there is no corpus named 'doc'"):
         planned(CORPORA, a={**CUT, "test_on": "doc"})
 

@@ -168,6 +168,14 @@ def test_planning_counts_words_and_phrases_once(tmp_path, monkeypatch):
     assert len(jobs_of(plan, "count_words")) == 2
 
 
+def test_planning_says_what_memory_whole_documents_need(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "text.txt").write_text("a b\n" * 1_000_000)
+    steps = [{"train": {"size": 900, "split": "none"}}]
+    plan = planned({"text": {"files": "text.txt"}}, t={"corpus": "text", "steps": steps})
+    assert plan.notices[0].startswith("t: split: none") and "0.8 GB of memory" in plan.notices[0]
+
+
 def test_planning_refuses_gguf(tmp_path, monkeypatch):
     pytest.importorskip("gguf")
     monkeypatch.chdir(tmp_path)

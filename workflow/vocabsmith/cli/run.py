@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from vocabsmith.cache.store import digest, write_atomically
+from vocabsmith.config.validation import refuse_huge
 from vocabsmith.reading.config_files import read_config
 from vocabsmith.reading.decoding import read_text
 
@@ -23,7 +24,9 @@ def workflow_folder() -> Path:
 def run(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="vocabsmith run", add_help=False, allow_abbrev=False)
     parser.add_argument("--configfile", "--configfiles", nargs="+", type=Path, default=[])
-    given, others = parser.parse_known_args(arguments)
+    # What follows -- are targets, and has to stay last.
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    given, others = parser.parse_known_args(arguments[:end])
     files = given.configfile or [DEFAULT_CONFIG] * DEFAULT_CONFIG.is_file()
     command = [sys.executable, "-P", "-m", "snakemake", *others]
     command += ["--snakefile", str(workflow_folder() / "Snakefile")]
@@ -31,12 +34,12 @@ def run(arguments: list[str]) -> int:
         command += ["--configfile", *(str(_readable_by_snakemake(file)) for file in files)]
     if not any(item.startswith(("-c", "--cores", "-j", "--jobs", "--profile")) for item in others):
         command += ["--cores", "all"]
-    os.execv(sys.executable, command)
+    os.execv(sys.executable, command + arguments[end:])
 
 
 def _readable_by_snakemake(path: Path) -> Path:
     """Snakemake reads only UTF-8, and JSON only without a byte-order mark."""
-    config = read_config(path)
+    refuse_huge(config := read_config(path))
     if read_text(path).encode() == path.read_bytes():
         return path
     text = json.dumps(config, default=str)

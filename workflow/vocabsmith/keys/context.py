@@ -93,7 +93,9 @@ class Context:
         self.graph = Graph(self.results)
         self.memory = Memory(self.results)
         self.files = Fingerprints(self.results, self.memory)
-        self.remotes = Remotes(self.memory)
+        self.notices: list[str] = []
+        """What the console says before the first job starts."""
+        self.remotes = Remotes(self.memory, self.notices)
 
     def fingerprints(
         self, paths: list[Path], setting: str, *, may_stand_in: bool = False

@@ -13,8 +13,8 @@ from vocabsmith.locating import cached_repository
 
 
 class Remotes:
-    def __init__(self, memory: Memory) -> None:
-        self.notices: list[str] = []
+    def __init__(self, memory: Memory, notices: list[str]) -> None:
+        self.notices = notices
         self._recorded = memory.table("remotes")
         self._answered: set[str] = set()
         self._unreachable: set[str] = set()

@@ -71,6 +71,8 @@ class PlannedChain(Chain[str]):
         context, kind = self.context, step.settings.kind
         inputs: dict[str, str | None] = {"tokenizer": tokenizer}
         inputs |= counts.items()
+        if self.corpus and (caution := step.caution(self.corpus.gigabytes)):
+            context.notices.append(f"{self.name}: {caution}")
         code = ["pipeline.jobs.steps", f"steps.{kind}"]
         if step.learns_sweeps and (sweep := self._sweep_of(step.settings)):
             settings = {"step": StepItem.of(sweep)}

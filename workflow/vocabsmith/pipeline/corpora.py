@@ -120,10 +120,13 @@ class PlannedCorpus:
     """Whether a member with few documents is held out by passage."""
 
     @cached_property
+    def gigabytes(self) -> float:
+        return sum(_gigabytes(self._training(name)) for name in self.corpora.shares(self.name))
+
+    @property
     def word_gigabytes(self) -> float:
         """A word table grows about as the 0.7th power of its text: 20 MB for the first 100 MB."""
-        text = sum(_gigabytes(self._training(name)) for name in self.corpora.shares(self.name))
-        return float(0.02 * (text / 0.1) ** 0.7)
+        return float(0.02 * (self.gigabytes / 0.1) ** 0.7)
 
     def words(self, front_end: str, part: Part) -> str:
         shares = self.corpora.shares(self.name)

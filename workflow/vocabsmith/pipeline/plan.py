@@ -92,10 +92,7 @@ def make_plan(config: Config, root: Path = Path(), *, is_on_cluster: bool = Fals
         is_local=True,
     )
     markers = [str(result.publication.marker) for result in by_name.values()]
-    inputs: Inputs = {"index": index / "index.html", "published": markers}
-    # An entry could have this name before there was such a file.
-    if TABLE not in map(str.casefold, entries):
-        inputs = {**inputs, "table": index / TABLE}
+    inputs: Inputs = {"index": index / "index.html", "table": index / TABLE, "published": markers}
     conclusion = closing("conclude", "Summing up", {}, inputs, MARKER)
     jobs = grouped(graph.jobs, graph.built)
-    return Plan(context.results, jobs, by_name, conclusion, context.remotes.notices)
+    return Plan(context.results, jobs, by_name, conclusion, context.notices)

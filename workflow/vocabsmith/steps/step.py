@@ -117,6 +117,10 @@ class Step(ABC, Generic[Settings]):
     def refuse(self, tokenizer: Tokenizer) -> None:
         """Raise the errors that can be known before any counting."""
 
+    def caution(self, gigabytes: float) -> str | None:
+        """What to tell the user before any work starts on this much text."""
+        return None
+
     def foresee(self, tokenizer: Tokenizer | None) -> Tokenizer | None:
         """One with the result's pipeline and kind of model, for an export to refuse early."""
         return tokenizer

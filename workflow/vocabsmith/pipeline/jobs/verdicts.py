@@ -30,10 +30,8 @@ def require_pass(published: Path, marker: Path) -> str:
     return message
 
 
-def conclude(
-    request: Path, index: Path, table: Path | None, published: list[Path], marker: Path
-) -> str:
-    files = {file.name: file for file in (index, table) if file}
+def conclude(request: Path, index: Path, table: Path, published: list[Path], marker: Path) -> str:
+    files = {file.name: file for file in (index, table)}
     news, reports = Published(marker.parent).publish(files), _reports(published)
     message = "\n".join([*news, summary(reports, marker.parent, has_index=True)])
     if not all(report.passed for report in reports):

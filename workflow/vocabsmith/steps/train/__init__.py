@@ -40,6 +40,17 @@ class TrainStep(Step[Train]):
     def refuse(self, tokenizer: Tokenizer) -> None:
         blank_tokenizer(self.settings, tokenizer)
 
+    def caution(self, gigabytes: float) -> str | None:
+        if self.settings.split != "none":
+            return None
+        # The table of words is as large as the text, and the learner takes 90 bytes a character.
+        memory = 0.4 + gigabytes + min(90 * gigabytes, 1.5)
+        return (
+            "split: none makes each document one word, so training is slow on long documents and "
+            f"needs about {memory:,.1f} GB of memory. For tokens that span words, superwords is "
+            "cheaper."
+        )
+
     def foresee(self, tokenizer: Tokenizer | None) -> Tokenizer:
         blank = blank_tokenizer(self.settings, tokenizer)
         if not self.settings.superwords:
