@@ -21,7 +21,9 @@ CUT = [{"subset": {"size": 500}}, "reorder"]
 
 
 def write_corpus(folder):
-    (folder / "c.jsonl").write_text(as_jsonl({"text": text[:400]} for text in prose()[100:160]))
+    (folder / "c.jsonl").write_text(
+        as_jsonl({"text": text[:400].strip()} for text in prose()[100:160])
+    )
 
 
 def save_llama(folder, family="byte-level", *, width=32, spare_rows=0, **settings):

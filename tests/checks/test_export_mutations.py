@@ -82,7 +82,8 @@ def _inside(folder, monkeypatch):
 
 @pytest.mark.parametrize("asked", ASKED)
 def test_without_a_bug_every_check_passes(asked):
-    assert {check.passed for check in exported(*ASKED[asked])[0].checks} == {True}
+    checks = exported(*ASKED[asked])[0].checks
+    assert checks and [check.detail for check in checks if not check.passed] == []
 
 
 @pytest.mark.parametrize("bug", BUGS)

@@ -15,11 +15,12 @@ import tiktoken
 import tiktoken.load
 
 from chats import CHATML, chat_tokenizer
+from corpus_files import as_jsonl
 from editing import ids_of
 from exporting import CORPORA, CUT, exported, write_corpus
 from families import prose, small_tokenizer
 from gguf_models import fields_of
-from jobs import failures, last_built, planned
+from jobs import failures, last_built, planned, report_part
 from real_runtimes import need_llama_cpp
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.files import save_tokenizer
@@ -82,12 +83,62 @@ def test_a_gguf_vocabulary_has_the_roles_and_the_template():
     assert fields["tokenizer.chat_template"] == CHATML
 
 
-def test_what_the_base_differs_on_too_is_inherited():
-    part, _ = exported("metaspace", CUT, {"sentencepiece": True})
-    (check,) = part.checks
-    assert check.passed and "inherited, whatever the steps: " in check.detail
-    assert "a space at the start" in check.detail
-    assert part.metrics["inherited"] == part.metrics["texts"] - part.metrics["same"] > 0
+def export_on(folder, texts, export, **entry):
+    """What the export's job reports, for a corpus of these texts."""
+    (folder / "own.jsonl").write_text(as_jsonl(texts))
+    plan = planned({"c": {"files": "own.jsonl"}}, t={"corpus": "c", "export": export, **entry})
+    return report_part(plan, "export_tokenizer")
+
+
+def test_a_known_difference_passes_only_where_the_users_text_lacks_it(folder):
+    texts, entry = [text[:80].strip() for text in prose()[:10]], {"base": "metaspace", "steps": CUT}
+    part = export_on(folder, [*texts[:3], "a</s> b"], {"sentencepiece": True}, **entry)
+    assert failures(part) == [] and "known differences: " in part.checks[0].detail
+    assert part.metrics["inherited"] > 0 == part.metrics["mismatch_rate"]
+    indented = [*texts[:3], f" {texts[3]}"]
+    (failure,) = failures(export_on(folder, indented, {"sentencepiece": True}, **entry))
+    assert "25.0% of the sampled texts. It differs on a space at the start" in failure
+    assert failure.endswith("set checks: {max_mismatch_rate: 0.25}.")
+    entry["checks"] = {"max_mismatch_rate": 0.25}
+    part = export_on(folder, indented, {"sentencepiece": True}, **entry)
+    assert failures(part) == [] and "25.0% of the sampled texts" in part.notes[0]
+
+
+def test_without_a_corpus_plain_strings_stand_for_the_users_text():
+    for base, passes in (("metaspace", False), ("llama2", True)):
+        plan = planned({}, t={"base": base, "export": {"sentencepiece": True}})
+        assert report_part(plan, "export_tokenizer").checks[0].passed is passes
+
+
+def test_without_llama_cpp_text_that_may_differ_does_not_pass(folder, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    for text, blocks in (("a b", False), (" a b", True)):
+        check = export_on(folder, [text], {"gguf": True}, base="metaspace").checks[0]
+        assert (check.passed, check.blocks) == (None, blocks)
+
+
+def test_the_advice_for_a_trained_tokenizer_works():
+    with pytest.raises(VocabsmithError, match="train with alphabet: byte_fallback"):
+        exported(None, [{"train": {"size": 600}}], {"sentencepiece": True})
+    steps = [{"train": {"size": 600, "alphabet": "byte_fallback"}}]
+    assert [check.passed for check in exported(None, steps, {"sentencepiece": True})[0].checks] == [
+        True
+    ]
+
+
+@pytest.mark.parametrize("kind", ["unigram", "bpe"])
+def test_a_list_of_pieces_exports(folder, kind):
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(prose()[:30]),
+        model_prefix=kind,
+        model_type=kind,
+        vocab_size=300,
+        minloglevel=2,
+    )
+    steps = [{"vocab": {"file": f"{kind}.vocab", "split": "sentencepiece"}}]
+    texts = [*prose()[40:45], " the\tﬁrst\u2003①  line\r\nof\x0bit "]
+    part = export_on(folder, texts, {"sentencepiece": True}, steps=steps)
+    assert failures(part) == [] and part.metrics["mismatch_rate"] == 0
 
 
 def test_an_unknown_token_that_only_the_config_names(folder):
@@ -97,14 +148,10 @@ def test_an_unknown_token_that_only_the_config_names(folder):
     assert [c.passed for c in exported("unnamed", CUT, {"sentencepiece": True})[0].checks] == [True]
 
 
-def test_new_unigram_tokens_that_32_bits_miss_are_counted(folder):
-    (folder / "long.txt").write_text("\n\n".join(prose()[100:130]))
-    corpora = {"c": {"files": "long.txt", "document": "file"}}
-    entry = {"base": "unigram", "corpus": "c", "steps": [{"extend": {"add": 200}}]}
-    plan = planned(corpora, t=entry | {"export": {"sentencepiece": True}})
-    part = json.loads((last_built(plan, "export_tokenizer") / "report_part.json").read_text())
-    assert part["checks"][0]["passed"] and part["metrics"]["ties"] > 0
-    assert "more tokens" in part["notes"][0]
+def test_new_unigram_tokens_that_32_bits_miss_are_no_ties(folder):
+    entry = {"base": "unigram", "steps": [{"extend": {"add": 200}}]}
+    part = export_on(folder, [" ".join(prose()[100:130])], {"sentencepiece": True}, **entry)
+    assert "only just beat their parts" in failures(part)[0]
 
 
 REPLACED = [{"subset": {"size": 300, "dropped": "replace", "replacement": "the"}}]

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -72,7 +73,7 @@ def test_it_is_what_converting_the_results_model_gives(folder, tmp_path):
 
 
 @pytest.mark.parametrize("base", ["base", "pieces"])
-@pytest.mark.parametrize("steps", [CUT, EXTENDED, [{"subset": {"size": 500, "ids": "keep"}}]])
+@pytest.mark.parametrize("steps", [CUT, EXTENDED])
 def test_each_token_keeps_its_row(base, steps, folder):
     file, _ = edited(base, steps)
     old_ids = {token: i for i, token in enumerate(fields_of(folder / f"{base}.gguf")[TOKENS])}
@@ -200,8 +201,8 @@ def test_a_new_role_and_a_new_frame():
 
 def test_a_source_that_splits_text_otherwise_is_named_as_the_cause(folder):
     convert(folder / "base", folder / "other-split.gguf", pre="llama-bpe")
-    _, part = edited("base", CUT, "other-split.gguf")
-    assert "the source does not split it as the base does" in part.notes[0]
+    part, _ = exported("base", CUT, {"gguf": {"source": "other-split.gguf"}})
+    assert "the source does not split it as the base does" in failures(part)[0]
 
 
 def test_phi_3_needs_the_tokens_that_llama_cpp_looks_up(folder):
@@ -226,3 +227,38 @@ def test_a_model_whose_layers_changed_is_refused(folder, tmp_path):
     model.save_pretrained(tmp_path)
     with pytest.raises(VocabsmithError, match=r"model\.norm\.weight of the result's model"):
         require_same_layers(folder / "base", tmp_path)
+
+
+def changed_source(name, **fields):
+    source = Gguf.read(Path("base.gguf"), "base")
+    changes = {key.replace("__", "."): field(value) for key, value in fields.items()}
+    Gguf(source.fields | changes, source.tensors).write(Path(name))
+    return name
+
+
+def test_tokens_keep_the_sources_types():
+    fields = fields_of("base.gguf")
+    types = list(fields["tokenizer.ggml.token_type"])
+    types[fields[TOKENS].index("<pad>")] = 4
+    file, _ = edited("base", CUT, changed_source("typed.gguf", tokenizer__ggml__token_type=types))
+    found = fields_of(file)
+    by_token = dict(zip(found[TOKENS], found["tokenizer.ggml.token_type"], strict=True))
+    assert (by_token["<pad>"], by_token["<s>"]) == (4, 3)
+
+
+def test_ids_in_a_list_follow():
+    source = changed_source("listed.gguf", llama__stop_token_ids=[40, 41])
+    found, before = fields_of(edited("base", CUT, source)[0]), fields_of("base.gguf")[TOKENS]
+    assert [found[TOKENS][i] for i in found["llama.stop_token_ids"]] == before[40:42]
+
+
+def test_a_model_that_hashes_its_ids_is_refused():
+    source = changed_source("hashing.gguf", llama__ple__ngram_size=3)
+    with pytest.raises(VocabsmithError, match=r"llama\.ple\.ngram_size: its model computes with"):
+        edited("base", CUT, source)
+
+
+def test_dropped_ids_are_refused_while_planning():
+    entry = {"base": "base", "corpus": "c", "steps": [{"subset": {"size": 500, "ids": "keep"}}]}
+    with pytest.raises(VocabsmithError, match=r"leave those words out.*Use ids: compact"):
+        planned(CORPORA, t=entry | {"export": {"gguf": {"source": "base.gguf"}}})

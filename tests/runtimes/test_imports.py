@@ -42,9 +42,9 @@ def _inside(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def imported(file, folder, **options):
+def imported(file, folder, checks=None, **options):
     """As `tokenizers` loads it, once its checks have passed."""
-    checks = vocabsmith.load(file, **options).save(folder, held_out=TEXTS)
+    checks = vocabsmith.load(file, **options).save(folder, held_out=TEXTS, checks=checks)
     assert {check.name: check.passed for check in checks}["import"] is True
     return Tokenizer.from_file(f"{folder}/tokenizer.json")
 
@@ -80,7 +80,11 @@ def test_a_sentencepiece_model(options):
 @pytest.mark.parametrize("symbols", [["\n"], [".", ",", "(", ")"]])
 def test_user_defined_symbols_leave_the_spaces_beside_them_alone(symbols):
     processor = train_pieces(model_type="bpe", user_defined_symbols=symbols)
-    ours, texts = imported("m.model", "out"), ["one\ntwo \n three", "the cat, (of it). a.b"]
+    if "." in symbols:
+        with pytest.raises(VocabsmithError, match=r"a space at the start.*max_mismatch_rate: 0.13"):
+            imported("m.model", "out")
+    ours = imported("m.model", "out", {"max_mismatch_rate": 0.13})
+    texts = ["one\ntwo \n three", "the cat, (of it). a.b"]
     assert encoded(ours, texts) == processor.encode(texts)
 
 
@@ -209,3 +213,14 @@ def test_a_sentencepiece_model_of_words_points_to_the_vocab_step():
     train_pieces(model_type="word", vocab_size=100)
     with pytest.raises(VocabsmithError, match=r"word model.*vocab step"):
         vocabsmith.load("m.model")
+
+
+def test_a_bert_files_flags_say_whether_it_is_cased(tmp_path):
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "▁Sää", "▁saa"]
+    roles = {"padding": 0, "unknown": 1, "bos": 2, "seperator": 3, "mask": 0}
+    fields = {"model": "bert", "tokens": tokens, "token_type": [3, 3, 3, 3, 1, 1]}
+    fields |= {f"{role}_token_id": token_id for role, token_id in roles.items()}
+    for name, flags, ids in (("old", {}, [5]), ("cased", {"normalizer.lowercase": False}, [4])):
+        stated = {f"tokenizer.ggml.{key}": field(value) for key, value in (fields | flags).items()}
+        Gguf({"general.architecture": field("bert"), **stated}, []).write(tmp_path / f"{name}.gguf")
+        assert encoded(imported(tmp_path / f"{name}.gguf", tmp_path / name), ["Sää"]) == [ids]

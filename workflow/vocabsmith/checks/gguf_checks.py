@@ -9,7 +9,7 @@ from vocabsmith.checks.check import Check
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.rows import RowPlan
 from vocabsmith.runtimes.llama_cpp import program, tables, vocabulary
-from vocabsmith.runtimes.llama_cpp.editing import STOP_KEYS
+from vocabsmith.runtimes.llama_cpp.editing import STOP_KEYS, source_types
 from vocabsmith.runtimes.llama_cpp.gguf_file import Gguf, Tensor
 from vocabsmith.runtimes.llama_cpp.vocabulary import GGML, MODEL, ROLE_KEYS, TEMPLATE, TOKENS
 from vocabsmith.runtimes.source_model import ResultModel
@@ -73,7 +73,7 @@ def _role_faults(fields: dict[str, object], result: Tokenizer, *, is_new: bool) 
 
 
 def _inherited_faults(
-    fields: dict[str, object], source: Gguf, base: Tokenizer, result: Tokenizer
+    fields: Json, source: Gguf, base: Tokenizer, result: Tokenizer
 ) -> Iterator[str]:
     origins, is_edited = base_ids(base, result), bool(renamings_since(base, result))
     old = _values(source)
@@ -87,6 +87,10 @@ def _inherited_faults(
             is_same = new < len(origins) and origins[new] == old[key]
             if not (is_same or (is_edited and new == roles.get(key)) or new in frame):
                 yield f"{key} names another token than it did"
+    kept = {} if adoption(base, result) else source_types(source, base, result)
+    for token_id, kind in kept.items():
+        if fields[vocabulary.TYPES][token_id] != kind:
+            yield f"{result.tokens[token_id]!r} has another type than in the source"
     stops = {fields.get(key) for key in STOP_KEYS}
     for token in sorted(turn_end_tokens(result) - turn_end_tokens(base)):
         if result.ids[token] not in stops:

@@ -73,6 +73,9 @@ class Checks(Section):
     """For a base without byte tokens: the share of the training text, and of each member of a mix,
     that may be unknown to it. Above that, `subset` and `reorder` fail, because their counts
     mean little."""
+    max_mismatch_rate: Annotated[float, Field(ge=0, le=1)] = 0
+    """With `export`: the share of the sampled texts on which a runtime may give other ids, for a
+    known cause. Ties, and text that spells a control token, do not count."""
     accept: list[Literal["class_kept", "ids_match_base"]] = []
     """Checks whose failure you accept, so that it is only a note. `class_kept`: the result may
     lack what the base's transformers class does. `ids_match_base`: stored ids are the base's,

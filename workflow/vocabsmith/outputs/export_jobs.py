@@ -48,11 +48,13 @@ def refuse_inexact(
         )
 
 
-def require_gguf_source(file: Path, first: Tokenizer, label: str) -> None:
-    from vocabsmith.runtimes.llama_cpp.editing import require_base
+def require_gguf_source(file: Path, first: Tokenizer, label: str, *, keeps_ids: bool) -> None:
+    from vocabsmith.runtimes.llama_cpp.editing import refuse_dropped_ids, require_base
     from vocabsmith.runtimes.llama_cpp.gguf_file import Gguf
 
-    require_base(Gguf.read(file, label), first, label)
+    require_base(source := Gguf.read(file, label), first, label)
+    if keeps_ids:
+        refuse_dropped_ids(source)
 
 
 def require_onnx_source(file: Path, first: Tokenizer, original: Path, label: str) -> None:
@@ -73,6 +75,7 @@ def require_onnx_source(file: Path, first: Tokenizer, original: Path, label: str
 def export_tokenizer(
     setting: str,
     program: list[int] | None,
+    limit: float,
     ancestor: Path | None,
     result: Path,
     samples: list[Path],
@@ -86,7 +89,7 @@ def export_tokenizer(
     export.mkdir()
     runtime.write(tokenizer, export)
     pair = Pair(tokenizer, runtime, export / runtime.files[0])
-    part = _checked(pair, older, read_samples(samples))
+    part = _checked(pair, older, read_samples(samples), limit)
     if setting == "gguf":
         from vocabsmith.checks.gguf_checks import field_check
         from vocabsmith.runtimes.llama_cpp.gguf_file import Gguf
@@ -95,7 +98,7 @@ def export_tokenizer(
     write_record(report_part, replace(part, metrics=part.metrics | {"files": runtime.files}))
 
 
-def _checked(pair: Pair, ancestor: Tokenizer | None, texts: list[str]) -> ReportPart:
+def _checked(pair: Pair, ancestor: Tokenizer | None, texts: list[str], limit: float) -> ReportPart:
     """The ancestor is exported only if some text has to be tried on it."""
     runtime = pair.runtime
     with tempfile.TemporaryDirectory() as folder:
@@ -107,7 +110,7 @@ def _checked(pair: Pair, ancestor: Tokenizer | None, texts: list[str]) -> Report
             runtime.write(ancestor, Path(folder))
             return Pair(ancestor, runtime, Path(folder, runtime.files[0]))
 
-        return export_check(pair, ancestor, of_ancestor, texts)
+        return export_check(pair, ancestor, of_ancestor, texts, limit)
 
 
 def write_gguf(
@@ -140,6 +143,7 @@ def write_gguf(
 
 def check_gguf(
     program: list[int] | None,
+    limit: float,
     source: Path,
     file: str,
     label: str,
@@ -157,10 +161,10 @@ def check_gguf(
     runtime, base, tokenizer = EXPORTS["gguf"], reload_tokenizer(first), reload_tokenizer(result)
     pair, texts = Pair(tokenizer, runtime, written / GGUF_MODEL), read_samples(samples)
     if adoption(base, tokenizer):
-        part = _checked(pair, _loaded(ancestor), texts)
+        part = _checked(pair, _loaded(ancestor), texts, limit)
     else:
         theirs = Pair(base, runtime, source / file)
-        part = export_check(pair, base, lambda: theirs, texts, is_users=True)
+        part = export_check(pair, base, lambda: theirs, texts, limit, is_users=True)
     files = Gguf.read(pair.file, "the export"), Gguf.read(source / file, label)
     part.checks.append(gguf_checks.field_check(*files, base, tokenizer))
     part.checks.append(

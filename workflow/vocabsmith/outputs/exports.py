@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from vocabsmith.config.export import Export
 from vocabsmith.config.reorder import Reorder
 from vocabsmith.config.step import StepSettings
+from vocabsmith.config.subset import Subset
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
 from vocabsmith.keys.code_versions import code_version
@@ -44,7 +45,7 @@ def _add_jobs(
             f"{_JOBS}.{function}",
             f"{doing} {materials.name} as {setting}",
             own | ({"file": source.name} if source else {"setting": setting}),
-            {"ancestor": origin.outline.ancestor, "result": result, **inputs},
+            {"ancestor": origin.outline.start, "result": result, **inputs},
             gigabytes=source.gigabytes if source else 0,
             context={"source": source.folder, "label": source.label} if source else {},
             user_files=source.files if source else [],
@@ -53,7 +54,10 @@ def _add_jobs(
         return job / "export"
 
     # Installing the runtime, or another build of it, runs its checks again.
-    program = {"program": runtime_of(setting).build()}
+    program = {
+        "program": runtime_of(setting).build(),
+        "limit": materials.entry.checks.max_mismatch_rate,
+    }
     weights = {"first": origin.tokenizer, "model": materials.made.get("model")}
     weights["source"] = source.stored if source else None
     if source is None:
@@ -97,8 +101,8 @@ def _judge(materials: Materials, setting: str, source: SourceFile | None) -> Non
     origin, root = materials.origin, materials.context.results.root
     start = reload_tokenizer(root / origin.outline.start) if origin.outline.start else None
     first = reload_tokenizer(root / str(origin.tokenizer)) if source else None
-    steps, ancestor = origin.outline.steps, start if origin.outline.is_given else None
-    export_jobs.refuse_inexact(setting, _foreseen(start, steps), ancestor, first, is_final=False)
+    steps = origin.outline.steps
+    export_jobs.refuse_inexact(setting, _foreseen(start, steps), start, first, is_final=False)
     runtime = runtime_of(setting)
     if runtime.merges_by_id and any(isinstance(step, Reorder) for step in steps):
         raise VocabsmithError(
@@ -109,7 +113,8 @@ def _judge(materials: Materials, setting: str, source: SourceFile | None) -> Non
     if first and source and source.folder:
         file, label = source.folder / source.name, source.label
         if setting == "gguf":
-            export_jobs.require_gguf_source(file, first, label)
+            keeps_ids = any(isinstance(step, Subset) and step.ids == "keep" for step in steps)
+            export_jobs.require_gguf_source(file, first, label, keeps_ids=keeps_ids)
         else:
             export_jobs.require_onnx_source(file, first, root / str(origin.original), label)
 

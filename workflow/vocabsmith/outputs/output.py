@@ -46,15 +46,9 @@ class Outline:
     """Where the result's pipeline comes from. After `adopt`, that is the adopted tokenizer."""
 
     start: str | None = None
-    """The path of a tokenizer that planning has stored; None if the first step trains one."""
-    is_given: bool = False
-    """Whether that is a base, and not made from a list."""
+    """The path of a tokenizer that planning has stored; None if the first step trains one. What
+    differs for it in another runtime is no step's doing."""
     steps: tuple[StepSettings, ...] = ()
-
-    @property
-    def ancestor(self) -> str | None:
-        """What differs for this tokenizer in another runtime is no step's doing."""
-        return self.start if self.is_given else None
 
     def after(self, steps: list[StepSettings], tokenizers: list[str | None]) -> Self:
         is_listed = not (self.start or self.steps) and isinstance(steps[0], Vocab)

@@ -143,7 +143,7 @@ def _read(
         tokenizer,
         has_base=True,
         model=facts.target,
-        outline=Outline(tokenizer, is_given=True),
+        outline=Outline(tokenizer),
         original=original,
         gigabytes=_estimated_gigabytes(facts.model_config),
     )

@@ -142,7 +142,7 @@ class EntryPlanner:
         outputs = [output.plan(materials) for output in OUTPUTS]
         manifest = self._manifest(outputs)
         outputs.append(self._plan_test_on(measured))
-        report = self._plan_report(links, last, outputs, manifest, origin.outline.ancestor)
+        report = self._plan_report(links, last, outputs, manifest, origin.outline.start)
         published = {name: report / name for name in ("report.html", "manifest.json", *TABLES)}
         published["tokenizer"] = last.tokenizer
         published |= {name: path for output in outputs for name, path in output.published.items()}

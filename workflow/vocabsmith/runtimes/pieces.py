@@ -159,7 +159,10 @@ def piece_spec(
     }
 
 
-def piece_obstacle(tokenizer: Tokenizer) -> str | None:
+def piece_obstacle(tokenizer: Tokenizer, *, compiles: bool = False) -> str | None:
+    """With `compiles`, NFKC and the splitting at any whitespace can be put into a charsmap."""
+    has_charsmap = bool(Spacing.of(tokenizer).charsmap)
+    possible = ("Precompiled", "NFC", *["NFKC"] * (compiles and not has_charsmap))
     if tokenizer.front_end.space_mark != SPACE_MARK or tokenizer.prefix or tokenizer.suffix:
         return f"it needs a tokenizer that writes spaces as {SPACE_MARK}"
     if unknown_piece(tokenizer) is None:
@@ -168,14 +171,14 @@ def piece_obstacle(tokenizer: Tokenizer) -> str | None:
         return "it needs all 256 byte tokens, or none"
     for part in parts(tokenizer.normalizer):
         is_usual = part in (_PREPEND, _MARK_SPACES) or _only_trims(part)
-        if not (is_usual or part["type"] in ("Precompiled", "NFC")):
+        if not (is_usual or part["type"] in possible):
             return f"it has no normalizer such as {part['type']}"
     for part in parts(tokenizer.pre_tokenizer):
         # Digits would put a space before each digit, and only a charsmap makes tabs into spaces.
         is_harmless = (
             part["type"] == "Metaspace"
             or (part.get("individual_digits") and not tokenizer.adds_leading_space)
-            or (part["type"] == "WhitespaceSplit" and Spacing.of(tokenizer).charsmap)
+            or (part["type"] == "WhitespaceSplit" and (has_charsmap or compiles))
             or (part.get("pattern") == {"String": " "} and not tokenizer.front_end.splits_words)
         )
         if not is_harmless:
@@ -203,7 +206,7 @@ def late_piece_obstacle(tokenizer: Tokenizer) -> str | None:
 def piece_caveats(tokenizer: Tokenizer) -> Iterator[Caveat]:
     yield from lost_steps(tokenizer)
     spacing, is_added = Spacing.of(tokenizer), any_of(tokenizer.added_tokens)
-    if spacing.charsmap:
+    if spacing.charsmap or "NFKC" in part_types(tokenizer.normalizer):
         yield RARE_CHARACTERS
     found = parts(tokenizer.normalizer) + parts(tokenizer.pre_tokenizer)
     is_exact = _PREPEND in found or "WhitespaceSplit" in part_types(tokenizer.pre_tokenizer)

@@ -72,6 +72,8 @@ class FileRuntime(Runtime):
     setting: ClassVar[str]
     """Under `export`."""
     files: ClassVar[tuple[str, ...]]
+    trains_models: ClassVar[bool] = True
+    """Whether a model that comes with its file was trained on its ids."""
 
     @abstractmethod
     def write(self, tokenizer: Tokenizer, folder: Path) -> None: ...

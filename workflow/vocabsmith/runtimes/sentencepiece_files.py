@@ -10,6 +10,8 @@ from vocabsmith.jsonfiles import Json
 from vocabsmith.runtimes import pieces
 from vocabsmith.runtimes.ranks import scores_of
 from vocabsmith.runtimes.runtime import Caveat, FileRuntime, any_of
+from vocabsmith.tokenizer.components import part_types
+from vocabsmith.tokenizer.spelling import WHITESPACE
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _TAG = re.compile(r"<.+>|\[.+\]")
@@ -23,7 +25,7 @@ class SentencePiece(FileRuntime):
     def obstacle(self, tokenizer: Tokenizer) -> str | None:
         if tokenizer.is_byte_level or tokenizer.family not in ("BPE", "Unigram"):
             return f"it has no {tokenizer.kind} model"
-        return pieces.piece_obstacle(tokenizer)
+        return pieces.piece_obstacle(tokenizer, compiles=True)
 
     def late_obstacle(self, tokenizer: Tokenizer) -> str | None:
         return pieces.late_piece_obstacle(tokenizer)
@@ -49,8 +51,8 @@ class SentencePiece(FileRuntime):
             setattr(trainer, f"{role}_id", tokenizer.ids.get(named or "", -1))
             # The library finds each role by its piece, and an empty one would mean the default.
             setattr(trainer, f"{role}_piece", named or f"<no {role}>")
-        normalizer.name = "user_defined" if spacing.charsmap else "identity"
-        normalizer.precompiled_charsmap = spacing.charsmap
+        normalizer.precompiled_charsmap = charsmap = spacing.charsmap or _charsmap(tokenizer)
+        normalizer.name = "user_defined" if charsmap else "identity"
         normalizer.add_dummy_prefix = spacing.adds_space
         normalizer.remove_extra_whitespaces = spacing.collapses_spaces
         (folder / self.files[0]).write_bytes(model.SerializeToString(deterministic=True))
@@ -97,6 +99,21 @@ def read_sentencepiece(file: Path, label: str) -> tuple[Json, Json]:
     spec = pieces.piece_spec(tokens, scores, types, spacing, is_bpe=is_bpe, has_symbols=has_symbols)
     ids = {role: getattr(processor, f"{role}_id")() for role in ("unk", *_ROLES)}
     return spec, {f"{role}_token": tokens[i] for role, i in ids.items() if i >= 0}
+
+
+def _charsmap(tokenizer: Tokenizer) -> bytes:
+    """Compile the tokenizer's NFKC and its splitting at any whitespace, if it has them."""
+    from sentencepiece import SentencePieceNormalizer
+
+    rules = {}
+    if "NFKC" in part_types(tokenizer.normalizer):
+        rules |= dict(SentencePieceNormalizer(rule_name="nfkc").Decompile())
+    if "WhitespaceSplit" in part_types(tokenizer.pre_tokenizer):
+        rules |= dict.fromkeys(WHITESPACE.replace(" ", ""), " ")
+    if not rules:
+        return b""
+    compiled = SentencePieceNormalizer(norm_map=list(rules.items())).serialized_model_proto()
+    return bytes(_empty_model().FromString(compiled).normalizer_spec.precompiled_charsmap)
 
 
 def _empty_model() -> Any:

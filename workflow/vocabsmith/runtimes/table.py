@@ -64,7 +64,11 @@ def nearest(result: Tokenizer, base: Tokenizer | None, refused: str) -> str:
     working = [one.setting for one in others if not one.refusal(result, base, is_final=False)]
     advice = f"Export it as {' or '.join(working)}" if working else "Use its tokenizer.json"
     if base is None:
-        return f"{advice}; or train with the default algorithm and split, and no normalizer."
+        alphabet = "byte_fallback" if refused == "sentencepiece" else "bytes"
+        return (
+            f"{advice}; or train with alphabet: {alphabet} and the default algorithm and split, "
+            "without lowercase, normalize, split_digits or superwords."
+        )
     if refused == "gguf":
         return f"{advice}; or, if llama.cpp runs the base, give that GGUF file as the source."
     return f"{advice} instead."

@@ -76,9 +76,10 @@ class Candidate:
         asked = {key for _, keys in self._changed_settings for key in keys}
         return compare_abilities(self._original, self.result.folder, self.result.tokenizer, asked)
 
-    def _imported(self, held_out: Sequence[str]) -> ReportPart:
+    def _imported(self, probes: Probes) -> ReportPart:
         if self._import is None and self._original and self._spelling:
-            self._import = import_check(self._original, self._spelling.tokenizer, held_out)
+            base, limit = self._spelling.tokenizer, probes.limits.max_mismatch_rate
+            self._import = import_check(self._original, base, probes.held_out, limit)
         return self._import or ReportPart()
 
     def checks(
@@ -111,7 +112,7 @@ class Candidate:
             *(f"The base has a fault, and so has the result. {fault}" for fault in inherited),
             *(unknown or map(str, normalizer_warnings(result.tokenizer))),
             *(note for step, edit in self.edits for note in step.notes(edit, probes)),
-            *self._imported(held_out).notes,
+            *self._imported(probes).notes,
             *accepting(self.abilities, limits.accept).notes,
             *map(str, version_warnings(result.tokenizer)),
         ]
@@ -149,7 +150,7 @@ class Candidate:
     def _checks(self, probes: Probes) -> Iterator[Check]:
         result, some = self.result, leading_texts(probes.texts, _SPOT_CHECK_CHARACTERS)
         yield reload_check(result.folder, result.tokenizer, result.encoder, some)
-        yield from self._imported(probes.held_out).checks
+        yield from self._imported(probes).checks
         yield from accepting(self.abilities, probes.limits.accept).checks
         sets_unknown = any(step.sets_unknown() for step, _ in self.edits)
         # A step that sets roles or templates checks those itself. Later ones must keep them.

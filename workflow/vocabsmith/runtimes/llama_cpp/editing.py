@@ -11,7 +11,7 @@ from vocabsmith.model.rows import RowPlan
 from vocabsmith.runtimes.llama_cpp import tables, vocabulary
 from vocabsmith.runtimes.llama_cpp.gguf_file import ARCHITECTURE, Gguf, field
 from vocabsmith.runtimes.llama_cpp.vocabulary import GGML, MODEL, PRE, ROLE_KEYS, TEMPLATE, TOKENS
-from vocabsmith.runtimes.pieces import TokenType
+from vocabsmith.runtimes.pieces import TokenType, token_types
 from vocabsmith.runtimes.source_model import ResultModel, not_the_base
 from vocabsmith.tokenizer.chat import chat_templates
 from vocabsmith.tokenizer.id_map import NO_ID, adoption, result_ids
@@ -19,7 +19,7 @@ from vocabsmith.tokenizer.spelling import is_placeholder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 STOP_KEYS = (ROLE_KEYS["eos_token"], vocabulary.END_OF_TURN, f"{GGML}eom_token_id")
-_SUPPRESSED = f"{GGML}suppress_tokens"
+_ID_LIST = re.compile(r"(\.suppress_tokens|token_ids)$")
 _FILLER = re.compile(r"\[PAD\d+\]")
 
 
@@ -71,6 +71,17 @@ def _mismatch(source: Gguf, base: Tokenizer) -> str | None:
     return None
 
 
+def refuse_dropped_ids(source: Gguf) -> None:
+    """Raise if the model generates text. It could choose an id that is out of use."""
+    architecture = source.get(ARCHITECTURE)
+    is_encoder = source.get(MODEL) == "bert" or architecture == "t5encoder"
+    if not is_encoder and source.get(f"{architecture}.attention.causal", True):
+        raise VocabsmithError(
+            "with ids: keep, the model keeps the rows of dropped tokens. llama.cpp would go on "
+            "choosing them, and leave those words out of its text. Use ids: compact."
+        )
+
+
 def _require_named_tokens(source: Gguf, result: Tokenizer) -> None:
     """llama.cpp cannot load a Phi-3 that lacks one of these."""
     is_phi_3 = vocabulary.is_phi_3(source.get("general.name", ""))
@@ -93,6 +104,8 @@ def edit(
     """Returns the figures. `model` is the result's own, if there is one, and gives the new rows."""
     require_base(source, base, label)
     _require_named_tokens(source, result)
+    if len(result.dropped_ids) > len(base.dropped_ids):
+        refuse_dropped_ids(source)
     plan = RowPlan.of(base, result, len(source.get(TOKENS)), label)
     tensors, notes = tables.edited_tensors(source, plan, model, label)
     fields, is_adopted = dict(source.fields), adoption(base, result)
@@ -111,6 +124,9 @@ def edit(
         changes |= vocabulary.template_fields(result)
     fields.pop(f"{GGML}scores", None)
     changes |= vocabulary.list_fields(result, changes.get(MODEL, source.get(MODEL)), plan.rows)
+    if not is_adopted:
+        for token_id, kind in source_types(source, base, result).items():
+            changes[vocabulary.TYPES][token_id] = kind
     if (size := f"{source.get(ARCHITECTURE)}.vocab_size") in fields:
         changes[size] = plan.rows
     for key, value in changes.items():
@@ -121,6 +137,21 @@ def edit(
             fields[key] = replace(fields[key], value=value) if is_same_type else field(value)
     Gguf(fields, tensors).write(target)
     return {"new_rows": len(plan.pieces), "notes": notes}
+
+
+def source_types(source: Gguf, base: Tokenizer, result: Tokenizer) -> dict[int, int]:
+    """By the result's id: the source's type of each token that no step has changed. llama.cpp
+    shows a user-defined token, such as <tool_call>, and hides a control token."""
+    names, stated = source.get(TOKENS), source.get(vocabulary.TYPES) or []
+    spelt = vocabulary.spelling(result, source.get(MODEL))
+    before, after = token_types(base), token_types(result)
+    return {
+        new: stated[old]
+        for old, new in enumerate(result_ids(base, result).tolist()[: len(stated)])
+        if new != NO_ID
+        and (names[old], before[old]) == (spelt[new], after[new])
+        and stated[old] != TokenType.UNUSED
+    }
 
 
 def _id_fields(source: Gguf, base: Tokenizer, result: Tokenizer, notes: list[str]) -> Json:
@@ -148,6 +179,6 @@ def _id_fields(source: Gguf, base: Tokenizer, result: Tokenizer, notes: list[str
                 "have. Keep or add that token."
             )
         notes.append(f"{key} in the GGUF file named a token that is gone, and was left out.")
-    if _SUPPRESSED in stated:
-        ids[_SUPPRESSED] = [moved[i] for i in stated[_SUPPRESSED] if moved.get(i, NO_ID) != NO_ID]
+    for key in filter(_ID_LIST.search, stated):
+        ids[key] = [moved[i] for i in stated[key] if moved.get(i, NO_ID) != NO_ID]
     return ids

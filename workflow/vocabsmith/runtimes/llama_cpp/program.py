@@ -22,6 +22,7 @@ TOKENIZE, BENCH = "llama-tokenize", "llama-bench"
 class LlamaCpp(FileRuntime):
     name, setting = "llama.cpp", "gguf"
     files, libraries = ("tokenizer.gguf",), ("gguf",)
+    trains_models = False
 
     def build(self) -> list[int] | None:
         status = Path(found).stat() if (found := shutil.which(TOKENIZE)) else None
@@ -66,6 +67,9 @@ class LlamaCpp(FileRuntime):
             yield Caveat(
                 "Korean, combining marks, invisible characters and very long words", unusual.search
             )
+        if model == "bert" and not _is_uncased_bert(tokenizer):
+            where = "capitals and accents, in builds that do not read a file's normalizer flags"
+            yield Caveat(where, lambda text: text != text.lower() or not text.isascii())
         if model == "gpt2" and vocabulary.pre_for(tokenizer) in ("gpt-4o", "tekken"):
             unusual = regex.compile(r"(?![A-Za-z])[\p{Lu}\p{Ll}\p{Lt}\p{M}]")
             yield Caveat("combining marks, and cased letters outside ASCII", unusual.search)

@@ -53,7 +53,7 @@ def vocabulary_spec(stated: Mapping[str, Any], label: str) -> tuple[Json, Json]:
     if model == "gpt2":
         spec = _byte_level_spec(fields, tokens, types, label)
     elif model == "bert":
-        spec, ends = _word_piece_spec(tokens, types, roles["unk"]), "cls_sep"
+        spec, ends = _word_piece_spec(fields, tokens, types, roles["unk"]), "cls_sep"
         roles["cls"] = roles.pop("bos")
     else:
         spacing = Spacing(
@@ -86,7 +86,13 @@ def _byte_level_spec(fields: Json, tokens: list[str], types: list[int], label: s
         "merges": _merges(fields),
     }
     added = pieces.added_tokens(tokens, types)
-    return {"added_tokens": added, **splits.byte_level_pipeline(patterns), "model": model}
+    normalizer = {"normalizer": {"type": "NFC"}} if fields.get(f"{GGML}normalizer.nfc") else {}
+    return {
+        "added_tokens": added,
+        **normalizer,
+        **splits.byte_level_pipeline(patterns),
+        "model": model,
+    }
 
 
 def _spaces_taken(token: str, fields: Json) -> Json:
@@ -103,7 +109,7 @@ def _merges(fields: Json) -> list[list[str]]:
     return [merge.split(" ", 1) for merge in fields.get(f"{GGML}merges", ())]
 
 
-def _word_piece_spec(tokens: list[str], types: list[int], unknown: str) -> Json:
+def _word_piece_spec(fields: Json, tokens: list[str], types: list[int], unknown: str) -> Json:
     def respelt(token: str, kind: int) -> str:
         # The stock converter leaves [unused0] and the like as they are.
         if kind != TokenType.NORMAL or (token.startswith("[") and token.endswith("]")):
@@ -111,11 +117,13 @@ def _word_piece_spec(tokens: list[str], types: list[int], unknown: str) -> Json:
         return token[1:] if token.startswith(SPACE_MARK) else f"##{token}"
 
     vocab = {token: i for i, token in enumerate(map(respelt, tokens, types))}
-    flags = dict.fromkeys(("clean_text", "handle_chinese_chars", "lowercase"), True)
+    flags = {"clean_text": True, "handle_chinese_chars": True}
+    flags["lowercase"] = fields.get(f"{GGML}normalizer.lowercase", True)
+    flags["strip_accents"] = fields.get(f"{GGML}normalizer.strip_accents")
     model = {"unk_token": unknown, "continuing_subword_prefix": "##", "vocab": vocab}
     return {
         "added_tokens": pieces.added_tokens(tokens, types),
-        "normalizer": {"type": "BertNormalizer", "strip_accents": None, **flags},
+        "normalizer": {"type": "BertNormalizer", **flags},
         "pre_tokenizer": {"type": "BertPreTokenizer"},
         "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": True},
         "model": {"type": "WordPiece", "max_input_chars_per_word": 100, **model},

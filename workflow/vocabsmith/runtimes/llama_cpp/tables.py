@@ -1,6 +1,7 @@
 """The tensors of a GGUF file that have a row per token, gathered without being unpacked."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -19,6 +20,7 @@ from vocabsmith.runtimes.source_model import ResultModel, Side
 EMBEDDINGS, HEAD = "token_embd.weight", "output.weight"
 SIDES: dict[str, Side] = {EMBEDDINGS: "input", HEAD: "output", "output.bias": "bias"}
 ROWS_PER_BLOCK = 1024
+_HASHES_IDS = re.compile(r"n_?gram|engram|\.ple\.|hash_layer|tid2eid|token_map")
 # llama.cpp refuses a head of their own in these, as it always uses the embeddings.
 _ALWAYS_TIED = ("command-r", "cohere2", "gemma", "gemma2", "openelm")
 
@@ -30,6 +32,12 @@ def find_tables(source: Gguf, label: str) -> dict[str, Tensor]:
         raise VocabsmithError(
             f"{label} has no {EMBEDDINGS}, so it holds no model. For the vocabulary alone, write "
             "gguf: true."
+        )
+    names = [*source.values, *(tensor.name for tensor in source.tensors)]
+    if hashing := next(filter(_HASHES_IDS.search, names), None):
+        raise VocabsmithError(
+            f"{label} has {hashing}: its model computes with the ids themselves, to find rows in "
+            "further tables. No edit can follow that. Export it without a source, as gguf: true."
         )
     numbers = [value for key, value in source.values.items() if "vocab" not in key]
     for tensor in source.tensors:
