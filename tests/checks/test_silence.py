@@ -144,9 +144,11 @@ def test_ids_of_whole_words_cannot_be_told_apart_so_the_user_is_asked(tmp_path):
     assert not accepted.checks and "could as well hold those of root" in accepted.notes[0]
 
 
-def test_python_warns_of_another_tokenizers_ids(tmp_path):
+def test_python_saves_nothing_from_another_tokenizers_ids_unless_told_to(tmp_path):
     rows = ids_of(small_tokenizer("byte-level"), TEXTS)
     path = saved(tmp_path, "ids.jsonl", as_jsonl([{"input_ids": row} for row in rows]))
     draft = draft_of(reordered(small_tokenizer("byte-level"), TEXTS).tokenizer, tmp_path)
-    with pytest.warns(UserWarning, match="ids.jsonl may hold another tokenizer's ids"):
-        draft.reorder(path)
+    draft, doubt = draft.reorder(path), "ids.jsonl may hold another tokenizer's ids"
+    with pytest.raises(vocabsmith.VocabsmithError, match=doubt):
+        save(draft, tmp_path)
+    assert doubt in save(draft, tmp_path, checks={"accept": ["ids_match_base"]})[1]

@@ -89,6 +89,19 @@ def test_the_model_follows(pair, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore")
+def test_special_tokens_that_stand_for_the_same_one_get_rows_of_their_own(pair, tmp_path):
+    from safetensors.numpy import load_file
+
+    other = vocabsmith.load(pair[0]).special(roles={"eos": "<|end|>"})
+    draft = vocabsmith.load(pair[0]).adopt(other)
+    draft.save(tmp_path, weights=True)
+    old, new = (load_file(f / "model.safetensors")["lm_head.weight"] for f in (pair[0], tmp_path))
+    assert draft.id_map[2] == draft.id_map[len(BASE)] == 2
+    assert (new[len(BASE)] == old[2]).all()
+    assert 0.1 < ((new[2] - old[2]).std() / old.std()) < 0.5
+
+
+@pytest.mark.filterwarnings("ignore")
 def test_steps_follow_an_adoption(pair, tmp_path):
     other = vocabsmith.train(TEXTS, size=400, roles={"eos": "<|end|>"})
     draft = vocabsmith.load(pair[0]).adopt(other).special(rename={"<|end|>": "<|eot|>"})

@@ -5,7 +5,7 @@ import pytest
 from corpus_files import as_jsonl
 from families import prose
 from runs import Project
-from tiny_models import byte_tokenizer, random_model, save_model
+from tiny_models import byte_tokenizer, edit_json, random_model, save_model
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.locating import locate
 
@@ -18,9 +18,12 @@ def test_a_model_follows_its_tokenizer_through_two_entries(tmp_path):
 
     project, base = Project(tmp_path), byte_tokenizer(prose()[:20], 100)
     save_model(random_model("LlamaForCausalLM", len(base)), base, tmp_path / "base")
+    edit_json(tmp_path / "base/config.json", cursor_id=len(base) - 1)
+    project.write("base/train.txt", "Not to be shared.")
     project.write("text.jsonl", as_jsonl([{"text": text} for text in prose()[:60]]))
     common = {"corpus": "text", "weights": True}
     grown = {"steps": [{"extend": {"add": 20}}], "calibrate": {"tokens": 500}}
+    grown["id_fields"] = {"cursor_id": False}
     shrunk = {"steps": [{"subset": {"size": 300}}], "evaluate": {"excerpts": 2, "max_loss": 1e-9}}
     entries = {
         "grown": {"base": "base", **common, **grown},
@@ -32,6 +35,8 @@ def test_a_model_follows_its_tokenizer_through_two_entries(tmp_path):
     checks = {check["name"]: check["passed"] for check in project.json("grown")["checks"]}
     assert checks["logits"] and checks["model_ids"] and checks["reload_beside_model"]
     folder = project.results / "grown/model"
+    assert "no loader reads them: train.txt." in " ".join(project.json("grown")["notes"])
+    assert not (folder / "train.txt").exists()
     rows = AutoModelForCausalLM.from_pretrained(folder).get_input_embeddings().num_embeddings
     assert rows == len(AutoTokenizer.from_pretrained(folder)) == len(base) + 20
     assert "Calibration on" in (project.results / "grown/report.html").read_text()

@@ -26,7 +26,7 @@ from vocabsmith.model.loading import (
     load_model,
 )
 from vocabsmith.model.role_ids import changed_roles, stop_ids
-from vocabsmith.model.rows import has_same_tail
+from vocabsmith.model.rows import copied_ids, has_same_tail
 from vocabsmith.model.tables import find_tables
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids
@@ -161,7 +161,7 @@ def logits_check(
     name = "logits"
     if not has_torch():
         return Check.not_run(name, f"torch is not installed. {INSTALL_TORCH}")
-    origins = base_ids(base, result)
+    origins = copied_ids(base, result)
     origins[origins >= Configs.read(source, "the base").rows("the base")] = NO_ID
     surviving = np.flatnonzero(origins != NO_ID)
     if not len(surviving):

@@ -9,8 +9,9 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from vocabsmith.checks.check import AWKWARD_TEXTS, Check
+from vocabsmith.model.rows import copied_ids
 from vocabsmith.tokenizer.encoder import Encoder
-from vocabsmith.tokenizer.id_map import NO_ID, base_ids
+from vocabsmith.tokenizer.id_map import NO_ID
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _NAME = "export_onnx"
@@ -26,7 +27,7 @@ def onnx_check(
     held_out: Sequence[str],
 ) -> Check:
     """On texts as the tokenizer in `folder` encodes them, and on ids from all its vocabulary."""
-    origins = base_ids(base, result)
+    origins = copied_ids(base, result)
     texts = [*AWKWARD_TEXTS, *held_out[:_TEXTS]]
     rows = Encoder.from_file(folder / "tokenizer.json").encode(texts, template=True)
     in_use = np.setdiff1d(np.arange(len(result)), result.dropped_ids)

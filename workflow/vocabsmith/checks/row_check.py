@@ -15,7 +15,6 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.checkpoint import FLOAT_TYPES, Checkpoint, Tensor
 from vocabsmith.model.files import CONFIG
 from vocabsmith.model.folder import ModelFolder
-from vocabsmith.model.pieces import new_token_pieces
 from vocabsmith.model.rows import RowPlan
 from vocabsmith.model.tables import Table
 from vocabsmith.tokenizer.faults import and_more
@@ -27,16 +26,16 @@ def new_rows_check(
     source: Path, model: Path, base: Tokenizer, result: Tokenizer, *, is_tuned: bool
 ) -> Check | None:
     """Every new row is finite and no other token's. Unless it was tuned, it is as planned."""
-    name, pieces = "new_rows", new_token_pieces(base, result)
-    if not pieces:
-        return None
-    if token := _misspelt(base, result, pieces):
-        return Check.failure(name, len(pieces), f"The pieces of {token!r} do not spell it.", token)
+    name = "new_rows"
     try:
         before, after = ModelFolder(source), ModelFolder(model).tables
         plan = RowPlan.of(base, result, before.configs.rows("the base"), "the base")
     except VocabsmithError as error:
-        return Check.failure(name, len(pieces), str(error))
+        return Check.failure(name, 1, str(error))
+    if not (pieces := plan.pieces):
+        return None
+    if token := _misspelt(base, result, pieces):
+        return Check.failure(name, len(pieces), f"The pieces of {token!r} do not spell it.", token)
     for table_name, table in after.items():
         old = None if is_tuned else before.tables[table_name]
         for problem, is_wrong in _row_faults(table, old, plan):
@@ -55,12 +54,12 @@ def _row_faults(
     """Each fault, with whether each new row has it. There is no `old` for a tuned table."""
     values = table.read()
     rows = values[list(plan.pieces)].astype(np.float64)
-    yield "is not finite", ~np.isfinite(rows).all(axis=1)
+    yield "is not finite", np.asarray(~np.isfinite(rows).all(axis=1))
     if table.is_input:
         hashes = [xxh3_64_intdigest(row.tobytes()) for row in values]
         uses = Counter(hashes)
         yield "is another token's", np.array([uses[hashes[i]] > 1 for i in plan.pieces])
-        yield "is all zeros", ~rows.any(axis=1)
+        yield "is all zeros", np.asarray(~rows.any(axis=1))
     if old:
         del values
         stored = old.read()

@@ -108,11 +108,11 @@ def renumbered(
             notes.append(f"{field.name} in {file} no longer holds {old}, which names no token.")
         field.renumber(new_id)
     names = new_names(base, result)
-    for task in (edited.model.get("task_specific_params") or {}).values():
-        if isinstance(task, dict) and "prefix" in task:
-            task["prefix"] = renamed_in(task["prefix"], names, is_text=True)
-    if strings := edited.generation.get("stop_strings"):
-        edited.generation["stop_strings"] = renamed_in(strings, names, is_text=True)
+    for config, key in (
+        (edited.model, "task_specific_params"),
+        (edited.generation, "stop_strings"),
+    ):
+        config |= renamed_in({key: config[key]}, names) if key in config else {}
     write_roles(edited.model, edited.generation, roles)
     stops = stop_ids(base, result, stops_of(configs.model, configs.generation))
     if stops and generates(edited.model):

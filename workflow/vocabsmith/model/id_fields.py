@@ -118,10 +118,11 @@ def number_fields(
             if key in _LABELS or not isinstance(value, int | list | dict):
                 continue
             field = IdField(path + key, holder, key)
-            is_records = isinstance(value, list) and any(isinstance(one, dict) for one in value)
-            for at, member in enumerate(value) if is_records else ():
-                yield from walk(member, f"{field.name}.{at}.") if isinstance(member, dict) else ()
-            holds_ids = not is_records and verdict(field, path)
+            members = enumerate(value if isinstance(value, list) else ())
+            records = {at: member for at, member in members if isinstance(member, dict)}
+            for at, record in records.items():
+                yield from walk(record, f"{field.name}.{at}.")
+            holds_ids = not records and verdict(field, path)
             if isinstance(value, dict) and holds_ids is False and not _is_denied(field, said):
                 yield from walk(value, f"{field.name}.")
             yield field, holds_ids

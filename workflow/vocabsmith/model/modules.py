@@ -43,7 +43,7 @@ def refuse_unfollowable(folder: Path, available: list[str], label: str) -> None:
     for module in modules_of(folder):
         own = [name for name in available if name.startswith(f"{module.path}/")]
         file = folder / module.path / CONFIG
-        config = read_json(file) if f"{module.path}/{CONFIG}" in own else {}
+        config = read_json(file) if own and file.is_file() else {}
         sizes = [] if _is_splade(module) or rows == width else config.values()
         if f"{module.type.partition('.')[0]}.py" in available:
             problem = "needs the repository's own code, which vocabsmith never runs"

@@ -26,7 +26,7 @@ class RowPlan:
     base_rows: int
     rows: int
     known: NDArray[np.int64]
-    """Each token's id in the base."""
+    """For each token: the base's row that it copies."""
     pieces: dict[int, list[int]]
     """For each new token: the base's rows whose mean it starts from, or none for all rows."""
     unused: list[int]
@@ -37,11 +37,12 @@ class RowPlan:
     @classmethod
     def of(cls, base: Tokenizer, result: Tokenizer, base_rows: int, label: str) -> Self:
         _require_rows(base, base_rows, label)
-        rows, known = rows_for(base, result, base_rows), base_ids(base, result)
-        unknown = base.unknown_id
+        rows, known = rows_for(base, result, base_rows), copied_ids(base, result)
+        unknown, origins = base.unknown_id, base_ids(base, result)
+        twins = {i: [int(origins[i])] for i in np.flatnonzero(origins != known).tolist()}
         pieces = {
-            i: [piece for piece in found if piece < base_rows and piece != unknown]
-            for i, found in new_token_pieces(base, result).items()
+            i: [piece for piece in found if piece < base_rows and (piece != unknown or i in twins)]
+            for i, found in sorted((new_token_pieces(base, result) | twins).items())
         }
         # After adopt, a spare row would else copy some token's, and be as likely to be written.
         unused = [*result.dropped_ids, *range(len(result), rows)] if adoption(base, result) else []
@@ -82,6 +83,24 @@ class RowPlan:
             drawn = read((ids % self.base_rows).tolist()).astype(np.float64)
             values = values + (drawn * weights[:, None]).sum(axis=0)
         return np.asarray(values)
+
+
+def copied_ids(base: Tokenizer, result: Tokenizer) -> NDArray[np.int64]:
+    """For each id of `result`: the base's row that it copies, or NO_ID.
+
+    After `adopt`, several special tokens can stand for one of the base's. Only one gets that very
+    row: the end of a text, or else the one with its name.
+    """
+    origins, taken = base_ids(base, result), set()
+
+    def rank(token: str) -> tuple[bool, bool, int]:
+        return token != result.config.get("eos_token"), token not in base.ids, result.ids[token]
+
+    for token_id in (result.ids[token] for token in sorted(result.special_tokens, key=rank)):
+        if origins[token_id] in taken:
+            origins[token_id] = NO_ID
+        taken.add(origins[token_id])
+    return origins
 
 
 def _lookalikes(pieces: dict[int, list[int]]) -> list[int]:

@@ -8,6 +8,8 @@ from typing import Any
 from vocabsmith.tokenizer.components import with_names
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
+_TEXT_KEY = re.compile(r"template|(prompts?|prefix|stop_strings)$")
+
 
 def renamed(tokenizer: Tokenizer, names: Mapping[str, str]) -> Tokenizer:
     """`names` are by the old ones. None of those may take part in a merge."""
@@ -36,7 +38,7 @@ def renamed_in(value: Any, names: Mapping[str, str], *, is_text: bool = False) -
     will be encoded, as templates and prompts are."""
     if isinstance(value, dict):
         return {
-            key: renamed_in(held, names, is_text=is_text or "template" in key or key == "prompts")
+            key: renamed_in(held, names, is_text=is_text or bool(_TEXT_KEY.search(key)))
             for key, held in value.items()
         }
     if isinstance(value, list):
