@@ -225,7 +225,13 @@ def test_only_what_a_loader_reads_and_the_licence_are_carried(tmp_path):
     carried = ["LICENSE", "LICENSE-MIT", "NOTICE.txt", "Notice", "USE_POLICY.md", "licence.md"]
     carried += ["LICENSES/MIT.txt", "qformer_tokenizer/vocab.txt", "1_Pooling/config.json"]
     left = ["train.txt", "notes.md", "args.json", "TODO", "license_plates.txt", "LICENSE_KEY"]
-    left += ["modeling.py", "1_Pooling/training_args.bin", "qformer_tokenizer/notes.txt", ".env"]
+    left += [
+        "patents.txt",
+        "modeling.py",
+        "1_Pooling/training_args.bin",
+        "qformer_tokenizer/notes.txt",
+        ".env",
+    ]
     folders = ["2024_run/config.json", "my_processor/data.json", "checkpoint-5/model.safetensors"]
     with_files(source, [*carried, *left, *folders, "vocab.txt", "onnx/config.json", "tf_model.h5"])
     (source / "modules.json").write_text('[{"path": ""}, {"path": "1_Pooling"}]')

@@ -250,6 +250,19 @@ def test_settings_and_untouched_files_survive(tmp_path):
     assert repair.unrepaired.keys() == {"stored_truncation", "stored_dropout"}
 
 
+def test_a_repaired_copy_has_nothing_private(tmp_path):
+    config = {"use_auth_token": "SECRET", "house_style": [1]}
+    bad = small(
+        tmp_path / "bad", "byte-level", lambda spec, _: spec.update(decoder=None), config=config
+    )
+    for name in ("word2vec.model", "notes.md"):
+        (bad / name).write_text("SECRET")
+    repair = vocabsmith.fix(bad, fixed := tmp_path / "fixed")
+    assert [file.name for file in fixed.iterdir() if b"SECRET" in file.read_bytes()] == []
+    assert "house_style" in (fixed / "tokenizer_config.json").read_text()
+    assert "use_auth_token in tokenizer_config.json" in " ".join(repair.notes)
+
+
 def test_a_file_that_windows_saved_is_made_loadable(tmp_path):
     file = small(tmp_path / "bad", "wordlevel") / "tokenizer.json"
     file.write_bytes(file.read_text().encode("utf-16"))

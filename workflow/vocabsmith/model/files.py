@@ -24,12 +24,13 @@ _READ_BY_LOADERS = re.compile(
     # A processor's second tokenizer or image processor.
     rf"|\w+_(tokenizer|processor)/({_TOKENIZER_FILES}|(pre)?processor_config\.json)"
 )
-_TERMS = r"LICEN[CS]ES?|NOTICES?|COPYING|COPYRIGHT|PATENTS|USE_POLICY|TERMS_OF_USE"
 _LICENCE = re.compile(
+    r"((?i:licen[cs]e([.-](mit|apache|bsd|gpl|cc)[\w.-]*?)?|notice|copying|use_policy"
+    r"|third.?party.?(notices?|licen[cs]es?))|COPYRIGHT|PATENTS|TERMS|EULA"
+    r"|LICEN[CS]E\.[A-Z]+|LICENSES/[\w.-]+?"
     # In capitals, such a word may be part of a name. license_plates.txt is no licence.
-    rf"((?i:{_TERMS})|(\w[\w. -]*[_ -])?({_TERMS}|Licen[cs]e|Notice)([_ -][A-Z0-9][\w. -]*?)?"
-    r"|(?i:licen[cs]e)[.-](?i:mit|apache|bsd|gpl|cc)[\w.-]*?|LICEN[CS]E\.[A-Z]+|LICENSES/[\w.-]+?)"
-    r"(\.(?i:txt|md|rst|pdf|html))?"
+    r"|(\w[\w. -]*[_ -])?(LICEN[CS]ES?|Licen[cs]e|NOTICES?|USE_POLICY|TERMS_OF_USE)"
+    r"([_ -][A-Z0-9][\w. -]*?)?)(\.(?i:txt|md|rst|pdf|html))?"
 )
 _REPLACED = re.compile(
     rf"(generation_)?config\.json|README\.md|{_TOKENIZER_FILES}|(dropped_ids|renamings)\.json"
