@@ -7,7 +7,7 @@ import numpy as np
 
 from vocabsmith.checks.check import Check
 from vocabsmith.jsonfiles import Json
-from vocabsmith.model.rows import RowPlan
+from vocabsmith.model.rows import RowPlan, copied_ids
 from vocabsmith.runtimes.llama_cpp import program, tables, vocabulary
 from vocabsmith.runtimes.llama_cpp.editing import STOP_KEYS, source_types
 from vocabsmith.runtimes.llama_cpp.gguf_file import Gguf, Tensor
@@ -130,7 +130,7 @@ def row_check(
 def _table_fault(
     new: Tensor, old: Tensor, base: Tokenizer, result: Tokenizer, model: ResultModel | None
 ) -> str | None:
-    after, before, origins = new.rows(), old.rows(), base_ids(base, result)[: new.shape[0]]
+    after, before, origins = new.rows(), old.rows(), copied_ids(base, result)[: new.shape[0]]
     kept = np.flatnonzero((origins != NO_ID) & (origins < len(before)))
     limit = tables.rounding_error(new.type)
 
