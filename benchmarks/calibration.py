@@ -23,7 +23,7 @@ from vocabsmith.locating import locate
 from vocabsmith.model.calibration import calibrate
 from vocabsmith.model.loading import load_model
 from vocabsmith.model.scoring import bits_of, excerpts_of
-from vocabsmith.model.tasks import LanguageModelling
+from vocabsmith.model.tasks.language import LanguageModelling
 from vocabsmith.model.weights import model_sizes
 from vocabsmith.tokenizer.loading import load_tokenizer
 
@@ -77,8 +77,10 @@ def run_job(given, scratch, pool, name, edit, corpus, other):
 
     def print_row(label, folder, cost=" | "):
         cells = []
-        for sides in zip(tests, before, before if folder == source else bits(folder), strict=True):
-            found = LanguageModelling(source).compare(*sides)
+        for texts, *sides in zip(
+            tests, before, before if folder == source else bits(folder), strict=True
+        ):
+            found = LanguageModelling(source).compare([(text,) for text in texts], *sides)
             change = "{value:+.1%} ({low:+.1%} to {high:+.1%})".format(**found["loss"])
             cells.append(f"{found['bits_per_byte']['result']:.3f}, {change}")
         parameters = model_sizes(source, folder)["parameters"]["result"]

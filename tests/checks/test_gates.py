@@ -111,6 +111,13 @@ def test_evaluate_leaves_the_split_of_a_corpus_with_enough_documents(tagger):
     assert first != second and first.read_bytes() == second.read_bytes()
 
 
+def test_the_index_measures_no_entry_on_passages_that_it_was_fitted_to(tagger):
+    corpora = corpus("own", texts := documents(100))
+    plan = planned(corpora, a=tagger, b={**tagger, "evaluate": False})
+    (job,) = jobs_of(plan, "measure_tokenizer")
+    assert job.title.startswith("Measuring a") and set(sample_of(plan, job, "samples")) < set(texts)
+
+
 def test_the_lines_of_a_plain_file_are_the_excerpts(tagger):
     Path("own.txt").write_text("\n".join(lines := documents(200, sentences=1)))
     plan = planned({"own": {"files": "own.txt"}}, cut=tagger)

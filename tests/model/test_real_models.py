@@ -4,8 +4,11 @@ import shutil
 
 import pytest
 
+from editing import subsetted
+from families import prose
 from real_tokenizers import real_folder, real_tokenizer
 from vocabsmith.checks.model_checks import logits_check, model_id_check
+from vocabsmith.checks.quality_check import quality_check
 from vocabsmith.config.model import Evaluate
 from vocabsmith.corpus.sample import Samples
 from vocabsmith.errors import VocabsmithError
@@ -97,6 +100,16 @@ def test_a_sentence_transformer_keeps_its_modules_and_its_embeddings(edited):
     assert facts["kind"] == "encoder"
     assert facts["similarity"]["min"] < 0.9
     assert 2 * facts["similarity"]["mean"] - facts["similarity"]["min"] == pytest.approx(1)
+
+
+def test_t5_cut_to_8000_on_a_little_english_fails_on_what_it_writes(tmp_path):
+    source, base = real_folder("t5", weights=True), real_tokenizer("t5")
+    result = subsetted(base, prose()[:25], size=8000).tokenizer
+    write_model(source, base, result, tmp_path, "t5")
+    samples = Samples({"own": ["own"]}, {"own": ["I would like a cup of coffee", TEXT]}, "own")
+    facts = evaluate(source, tmp_path, base, result, Evaluate(), samples)
+    assert facts["task"] == "generation" and facts["loss"]["value"] > 0.2
+    assert quality_check({"own": facts}, 0.05).passed is False
 
 
 def test_whisper_is_refused():

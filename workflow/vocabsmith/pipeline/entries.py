@@ -49,7 +49,6 @@ class PlannedEntry:
     """The corpora that it or an entry before it was fitted to, with mixes taken apart."""
     seen: list[list[PlannedShard]]
     """The shards of each of those."""
-    is_evaluated: bool
     measured: Measured
 
 
@@ -90,7 +89,10 @@ class EntryPlanner:
         )
         self._start = None
         if parent:
-            is_same = (parent.corpus, parent.is_evaluated) == (entry.corpus, bool(entry.evaluate))
+            is_same = (parent.corpus, parent.measured.is_evaluated) == (
+                entry.corpus,
+                bool(entry.evaluate),
+            )
             self._start = parent.link if is_same else parent.link.for_another_corpus()
         elif self._base.tokenizer:
             self._start = self._chain.start(self._base.tokenizer)
@@ -125,7 +127,9 @@ class EntryPlanner:
         adopted = self._adopted[0].origin if self._adopted else None
         origin = base.origin.after(self._entry.chain, [link.tokenizer for link in links], adopted)
         chat_reader = None if origin.keeps_special_tokens else last.tokenizer
-        measured = Measured(self._name, tokenizers, self._measured_samples())
+        measured = Measured(
+            self._name, tokenizers, self._measured_samples(), bool(self._entry.evaluate)
+        )
         materials = Materials(
             context,
             self._name,
@@ -173,7 +177,6 @@ class EntryPlanner:
             published,
             self._fitted,
             self._seen,
-            bool(self._entry.evaluate),
             measured,
         )
 

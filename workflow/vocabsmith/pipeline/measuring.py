@@ -15,6 +15,8 @@ class Measured:
     name: str
     tokenizers: dict[str, str | None]
     samples: PlannedSamples
+    is_evaluated: bool
+    """Whether it has `evaluate`, under which a small corpus is held out by passage."""
 
     def measure(self, graph: Graph, samples: PlannedSamples, title: str) -> Job:
         return graph.add(
@@ -28,11 +30,12 @@ class Measured:
 def plan_comparison(graph: Graph, entries: list[Measured]) -> tuple[PlannedSamples, dict[str, Job]]:
     """One text per corpus for all entries, and the jobs for the figures that their reports lack.
 
-    A corpus that any entry was fitted to is taken as that entry holds it out.
+    A corpus that any entry was fitted to is taken as that entry holds it out. Entries with
+    `evaluate` come last, since the others are fitted to the passages that those hold out.
     """
     paths: dict[str, str] = {}
     members: dict[str, list[str]] = {}
-    for samples in (entry.samples for entry in entries):
+    for samples in (entry.samples for entry in sorted(entries, key=lambda e: e.is_evaluated)):
         own = samples.members[samples.own] if samples.own else []
         paths = {name: samples.paths[name] for name in own} | paths
     for samples in (entry.samples for entry in entries):

@@ -9,7 +9,7 @@ from vocabsmith.corpus import Part, screening
 from vocabsmith.corpus import sample as sampling
 from vocabsmith.corpus.documents import id_sample
 from vocabsmith.corpus.shards import PARTS, Shard, are_too_small
-from vocabsmith.corpus.unseen import training_text, without_copies
+from vocabsmith.corpus.unseen import training_text, unseen_parts, without_copies
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import read_record, write_record
 from vocabsmith.tokenizer.control_tokens import ControlTokens, cut_at_quotes
@@ -69,7 +69,8 @@ def draw_sample(
         texts = list(dict.fromkeys(line for t in texts for line in t.split("\n") if line.strip()))
     fitted = (seen[start:stop] for start, stop in pairwise([0, *accumulate(seen_corpora)]))
     copied = chain.from_iterable(map(training_text, fitted))
-    unseen = (without_copies(texts, copied) if seen else texts) if is_held_out else []
+    sieve = unseen_parts if is_for_model else without_copies
+    unseen = (sieve(texts, copied) if seen else texts) if is_held_out else []
     chosen = unseen if unseen or is_for_model else texts
     quoted = map(controls.quote, chosen) if source[0].listing.as_text else chosen
     write_record(sample, cut_at_quotes(quoted))
