@@ -248,9 +248,9 @@ def test_without_tokenizer_json_the_ids_are_transformers(config, tmp_path):
     assert ours(texts)["input_ids"] == theirs(texts)["input_ids"]
 
 
-def test_files_that_name_no_class_get_a_note(tmp_path):
-    with pytest.warns(match="split as in GPT-2"):
-        vocabsmith.load(split_files(tmp_path / "base")).save(tmp_path / "result")
+def test_files_that_name_no_class_and_are_not_like_gpt2s_are_refused(tmp_path):
+    with pytest.raises(vocabsmith.VocabsmithError, match="does not say how text is split"):
+        vocabsmith.load(split_files(tmp_path / "base"))
 
 
 @pytest.mark.parametrize(
