@@ -41,9 +41,14 @@ def save(draft, folder, **options):
 
 def test_an_inherited_fault_is_named_with_its_fix(tmp_path):
     base = replace(small_tokenizer("byte-level"), decoder=None)
-    checks, said = save(draft_of(base, tmp_path).reorder(TEXTS), tmp_path)
+    draft = draft_of(base, tmp_path).reorder(TEXTS)
+    with pytest.raises(
+        vocabsmith.VocabsmithError, match=r"no decoder.*--fix.*accept: .base_faults"
+    ):
+        save(draft, tmp_path)
+    checks, said = save(draft, tmp_path, checks={"accept": ["base_faults"]})
     assert checks["no_faults"].passed and "It has no decoder" in checks["no_faults"].detail
-    assert "The base has a fault" in said and "tokenizers.decoders.ByteLevel()" in said
+    assert "The base has a fault" in said
 
 
 @pytest.fixture

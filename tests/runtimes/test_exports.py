@@ -58,15 +58,19 @@ def test_sentencepiece_encodes_and_decodes():
     assert processor.unk_id() == result.ids["<unk>"]
 
 
-def test_tiktoken_encodes_and_decodes(monkeypatch):
-    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", "")
+def test_tiktoken_encodes_and_decodes(monkeypatch, tmp_path):
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path))
     part, folder = exported("byte-level", SUBSET, {"tiktoken": True})
     stated, texts = json.loads((folder / "tiktoken.json").read_text()), [*TEXTS, "a<|stop|>b"]
+    # tiktoken has an earlier file of the same path in its cache.
+    (file := tmp_path / "ranks").write_text("YQ== 0")
+    tiktoken.load.load_tiktoken_bpe(str(file))
+    file.write_bytes((folder / "tokenizer.tiktoken").read_bytes())
     encoding = tiktoken.Encoding(
         "small",
         pat_str=stated["pattern"],
         special_tokens=stated["special_tokens"],
-        mergeable_ranks=tiktoken.load.load_tiktoken_bpe(str(folder / "tokenizer.tiktoken")),
+        mergeable_ranks=tiktoken.load.load_tiktoken_bpe(str(file), stated["sha256"]),
     )
     rows = encoding.encode_batch(texts, allowed_special="all")
     assert failures(part) == [] and rows == ids_of(result_of("byte-level", SUBSET, "subset"), texts)

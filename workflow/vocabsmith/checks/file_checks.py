@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vocabsmith.checks.acceptance import way_out
 from vocabsmith.checks.check import Check
 from vocabsmith.checks.findings import usage_faults
 from vocabsmith.checks.subject import Subject
@@ -41,6 +42,16 @@ def inherited_faults(result: Subject, base: Subject | None) -> list[Finding]:
         return []
     faults = usage_faults(result.saved, result.tokenizer, None)
     return [fault for fault in faults if fault in usage_faults(base.saved, base.tokenizer, None)]
+
+
+def base_faults_check(result: Subject, base: Subject | None) -> Check | None:
+    """Fail a result that is as faulty as its base. None if the base has no fault."""
+    if not (faults := inherited_faults(result, base)):
+        return None
+    problems = " ".join(fault.problem for fault in faults)
+    detail = f"The base has a fault, and so has the result. {problems} Repair the base with "
+    detail += "`vocabsmith inspect --fix`." + way_out("base_faults", "that does not matter")
+    return Check.failure("base_faults", len(faults), detail)
 
 
 def stored_ids_check(result: Subject, base: Subject | None, *, sets_unknown: bool) -> Check | None:

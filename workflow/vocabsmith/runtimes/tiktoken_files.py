@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from hashlib import sha256
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -99,8 +100,10 @@ class Tiktoken(FileRuntime):
 
 def save_ranks(by_rank: Mapping[bytes, int], settings: Settings, folder: Path) -> None:
     lines = (b"%s %d\n" % (base64.b64encode(token), rank) for token, rank in by_rank.items())
-    (folder / RANKS_FILE).write_bytes(b"".join(lines))
-    write_json(folder / RANKS_SETTINGS, settings.model_dump())
+    (folder / RANKS_FILE).write_bytes(content := b"".join(lines))
+    write_json(
+        folder / RANKS_SETTINGS, {**settings.model_dump(), "sha256": sha256(content).hexdigest()}
+    )
 
 
 def read_ranks(file: Path, label: str) -> dict[bytes, int]:
@@ -125,7 +128,7 @@ def settled(
     """The pattern spelt out and each special token's id, from a setting or else tiktoken.json."""
     content = read_json(sidecar) if sidecar else {}
     with about(str(sidecar)):
-        stated = validate(Settings, content)
+        stated = validate(Settings, {k: v for k, v in content.items() if k != "sha256"})
     given = given or stated
     if not (pattern := given.pattern or stated.pattern):
         raise VocabsmithError(

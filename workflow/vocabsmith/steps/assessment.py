@@ -76,6 +76,14 @@ class Candidate:
         asked = {key for _, keys in self._changed_settings for key in keys}
         return compare_abilities(self._original, self.result.folder, self.result.tokenizer, asked)
 
+    def _base_faults(self, limits: Checks) -> ReportPart:
+        """An entry without steps only reports on its base, so there it is a note."""
+        if (check := file_checks.base_faults_check(self.result, self._spelling)) is None:
+            return ReportPart()
+        if not self.edits:
+            return ReportPart(notes=[check.detail.rpartition(" If ")[0]])
+        return accepting(ReportPart([check]), limits.accept)
+
     def _imported(self, probes: Probes) -> ReportPart:
         if self._import is None and self._original and self._spelling:
             base, limit = self._spelling.tokenizer, probes.limits.max_mismatch_rate
@@ -103,13 +111,12 @@ class Candidate:
     def notes(self, held_out: Sequence[str], limits: Checks) -> list[str]:
         """What a user should know before shipping a result that runs, though no check fails."""
         result, probes = self.result, self._probes(held_out, limits)
-        inherited = file_checks.inherited_faults(result, self._spelling)
         is_asked = any(edit.is_closed or step.loses_text(edit) for step, edit in self.edits)
         some = leading_texts(held_out, _SPOT_CHECK_CHARACTERS)
         # The note on unknown text names a normalizer that causes it.
         unknown = list(unknown_text_notes(result, some, is_asked=is_asked))
         return [
-            *(f"The base has a fault, and so has the result. {fault}" for fault in inherited),
+            *self._base_faults(limits).notes,
             *(unknown or map(str, normalizer_warnings(result.tokenizer))),
             *(note for step, edit in self.edits for note in step.notes(edit, probes)),
             *self._imported(probes).notes,
@@ -151,6 +158,7 @@ class Candidate:
         result, some = self.result, leading_texts(probes.texts, _SPOT_CHECK_CHARACTERS)
         yield reload_check(result.folder, result.tokenizer, result.encoder, some)
         yield from self._imported(probes).checks
+        yield from self._base_faults(probes.limits).checks
         yield from accepting(self.abilities, probes.limits.accept).checks
         sets_unknown = any(step.sets_unknown() for step, _ in self.edits)
         # A step that sets roles or templates checks those itself. Later ones must keep them.

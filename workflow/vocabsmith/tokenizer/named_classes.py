@@ -1,6 +1,7 @@
 """transformers' tokenizer classes: loading through them, and what each adds to the files."""
 
 import inspect
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,10 +28,13 @@ def quietly() -> Iterator[None]:
 
 def load_as(class_name: str, folder: Path) -> Any:
     """`from_pretrained`, never with a repository's own code. Each class raises what it likes."""
+    from unittest.mock import patch
+
     import transformers
 
     try:
-        with quietly():
+        # tiktoken caches a file by its path, and would serve what was there before.
+        with quietly(), patch.dict(os.environ, TIKTOKEN_CACHE_DIR=""):
             return getattr(transformers, class_name).from_pretrained(
                 str(folder), local_files_only=True, trust_remote_code=False
             )
