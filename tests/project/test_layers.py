@@ -34,7 +34,7 @@ def test_a_part_imports_only_from_those_above_it():
         (path.name, name)
         for part, path in modules()
         for name in imports(path)
-        if name[0] == "vocabsmith" and LAYER[name[1]] > LAYER[part]
+        if name[0] == "vocabsmith" and name[1] != "__version__" and LAYER[name[1]] > LAYER[part]
     ]
     assert not upward
 

@@ -23,8 +23,28 @@ NAMES = ["trained-280", "trained-330", "edited", "listed"]
 VOCABSMITH = [sys.executable, "-m", "vocabsmith"]
 
 
-def copy_in(folder):
-    return Project(shutil.copytree(RELEASED.folder, folder / "project"))
+# The changelog's steps to the old ids.
+UPGRADE = {
+    "config.yaml": {
+        "files: stories.txt,": "files: stories.txt, document: line,",
+        "size: [280, 330]": "size: [280, 330], split: gpt2, min_documents: 1",
+        "add: 8,": "add: 8, min_documents: 1,",
+    },
+    "program.py": {
+        'Path("stories.txt"),': 'vocabsmith.read(Path("stories.txt"), document="line"),',
+        "stories.read_text": 'Path("stories.txt").read_text',
+    },
+}
+
+
+def copy_in(folder, upgrade=UPGRADE):
+    project = Project(shutil.copytree(RELEASED.folder, folder / "project"))
+    for name, changes in upgrade.items():
+        text = (project.folder / name).read_text()
+        for old, new in changes.items():
+            text = text.replace(old, new)
+        project.write(name, text)
+    return project
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +80,16 @@ def test_the_config_gives_the_same_tokenizers_and_tables(rerun):
     assert rows_in(rerun) == rows_in(RELEASED)
 
 
+def test_the_unchanged_config_runs_and_keeps_the_results_whose_ids_it_changes(tmp_path):
+    project = copy_in(tmp_path, {})
+    shown = project.execute([*VOCABSMITH, "run", "--cores", "2", "--configfile", "config.yaml"])
+    for name in NAMES[:3]:
+        assert f"the earlier result is kept in results/{name}/before-upgrade-1" in shown
+        assert project.outputs(f"{name}/before-upgrade-1") == RELEASED.outputs(name)
+        assert project.outputs(name) != RELEASED.outputs(name)
+    assert not list(project.results.glob("listed/before*"))
+
+
 def test_reports_and_manifests_keep_their_keys(rerun):
     for name in NAMES:
         for file in ("report.json", "manifest.json"):
@@ -74,7 +104,7 @@ def test_a_rerun_loses_no_file_and_takes_none_for_edited(rerun):
         assert (rerun.results / path.relative_to(RELEASED.results)).exists()
     notes = "edited/my-notes.txt"
     assert (rerun.results / notes).read_bytes() == (RELEASED.results / notes).read_bytes()
-    for aside in ("edited-1", "previous", "OUTDATED.txt"):
+    for aside in ("edited-1", "previous", "OUTDATED.txt", "before-upgrade-1"):
         assert not list(rerun.results.glob(f"*/{aside}"))
 
 

@@ -27,8 +27,6 @@ class Extend(StepSettings):
     def _check_something_is_added(self) -> Self:
         if self.add is None and not self.words:
             raise ValueError("say what to add: a number of tokens with add, or a list of words.")
-        if self.min_documents and self.add is None:
-            raise ValueError("min_documents applies only to the tokens that add learns. Remove it.")
         if not all(word.strip() for word in self.words):
             raise ValueError("one of the words is only whitespace. Remove it.")
         return self

@@ -105,7 +105,7 @@ def _charsmap(tokenizer: Tokenizer) -> bytes:
     """Compile the tokenizer's NFKC and its splitting at any whitespace, if it has them."""
     from sentencepiece import SentencePieceNormalizer
 
-    rules = {}
+    rules: dict[str, str] = {}
     if "NFKC" in part_types(tokenizer.normalizer):
         rules |= dict(SentencePieceNormalizer(rule_name="nfkc").Decompile())
     if "WhitespaceSplit" in part_types(tokenizer.pre_tokenizer):

@@ -117,7 +117,7 @@ def _word_piece_spec(fields: Json, tokens: list[str], types: list[int], unknown:
         return token[1:] if token.startswith(SPACE_MARK) else f"##{token}"
 
     vocab = {token: i for i, token in enumerate(map(respelt, tokens, types))}
-    flags = {"clean_text": True, "handle_chinese_chars": True}
+    flags: Json = {"clean_text": True, "handle_chinese_chars": True}
     flags["lowercase"] = fields.get(f"{GGML}normalizer.lowercase", True)
     flags["strip_accents"] = fields.get(f"{GGML}normalizer.strip_accents")
     model = {"unk_token": unknown, "continuing_subword_prefix": "##", "vocab": vocab}
