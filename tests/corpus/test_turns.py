@@ -71,6 +71,8 @@ def test_other_roles_are_plain_text_and_sharegpts_names_work(tmp_path):
     assert counted(tmp_path, CHAT, turns=["user", "system"]) == ["Be brief.\nRain?\nSnow?"]
     sharegpt = [{"from": "gpt", "value": "Hello."}, {"from": "human", "value": "Hi."}]
     assert counted(tmp_path, sharegpt, turns=["gpt", "human"]) == ["Hello.<|stop|>Hi."]
+    typed = [{"role": "Assistant ", "content": "Hello."}, {"from": "GPT", "value": "Hi."}]
+    assert counted(tmp_path, typed) == ["Hello.<|stop|>Hi.<|stop|>"]
 
 
 @pytest.mark.parametrize("family", ["byte-level", "llama2", "metaspace"])

@@ -24,7 +24,12 @@ TEMPLATE = "{% for m in messages %}<s>{{ m.role }}: {{ m.content }}</s>{% endfor
 SWAP = [{"subset": {"size": 700}}, {"extend": {"add": 50, "words": ["zebra"]}}, "reorder"]
 CONFIG = {
     "corpora": {
-        "text": {"files": ["text.jsonl"], "holdout": 0, "skip_malformed": True},
+        "text": {
+            "files": ["text.jsonl"],
+            "holdout": 0,
+            "skip_malformed": True,
+            "control_tokens": "tokens",
+        },
         "chat": {"files": ["chat.jsonl"]},
         "ids": {"files": ["ids.parquet"], "holdout": 0},
         "up": {"files": ["up.txt"]},

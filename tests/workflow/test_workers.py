@@ -1,5 +1,6 @@
 """A local run's jobs share a few processes, and end with the command that asked for them."""
 
+import os
 import subprocess
 import time
 from contextlib import suppress
@@ -9,6 +10,7 @@ import pytest
 
 from corpus_files import as_jsonl
 from families import prose, small_tokenizer
+from flaky_server import FlakyServer
 from runs import Project
 from vocabsmith.tokenizer.files import save_tokenizer
 
@@ -40,7 +42,8 @@ def project_in(folder, at_subset="pass"):
     save_tokenizer(small_tokenizer("byte-level"), folder / "base")
     project.write("text.jsonl", as_jsonl([{"text": text} for text in prose()[:60]]))
     hook = project.write("hooks/sitecustomize.py", HOOK.format(at_subset))
-    project.environment["PYTHONPATH"] = str(hook.parent)
+    paths = [str(hook.parent), project.environment.get("PYTHONPATH")]
+    project.environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     project.write("processes.txt", "")
     return project
 
@@ -54,11 +57,15 @@ def test_jobs_share_a_process_and_give_what_their_own_would(tmp_path):
     shared, apart = project_in(tmp_path / "shared"), project_in(tmp_path / "apart")
     # No socket can have so long a path.
     apart.environment["TMPDIR"] = str(apart.write(f"{'long' * 30}/file", "").parent)
-    for project in (shared, apart):
-        project.run(CONFIG, cores=1)
+    with FlakyServer({"/more.txt": b"More text."}) as server:
+        config = CONFIG | {"corpora": {"text": {"files": ["text.jsonl", server.url("/more.txt")]}}}
+        for project in (shared, apart):
+            project.run(config, cores=1)
     assert shared.outputs("small") == apart.outputs("small")
     assert shared.json("small") == apart.json("small")
     assert processes(shared)["count_words"] == processes(shared)["write_report"]
+    # A forked process cannot safely use the network on macOS.
+    assert list(processes(shared).values()).count(processes(shared)["download_file"]) == 1
     assert len(set(processes(apart).values())) == len(processes(apart)) > 5
     assert not any(map(psutil.pid_exists, processes(shared).values()))
 

@@ -12,6 +12,7 @@ FILE_SETTINGS = ("format", "encoding", "delimiter", "quotes", "header", "documen
 HUB_SETTINGS = ("name", "data_dir", "data_files")
 ROW_SETTINGS = ("column", "content", "turns", "may_omit", "control_tokens", "skip_malformed")
 SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
+_COMMON_ROLES = {"system", "user", "assistant", "tool", *SHAREGPT_ROLES}
 
 Content = Literal["text", "messages", "input_ids"]
 Format = Literal["text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"]
@@ -45,8 +46,14 @@ def _digests(given: list[str]) -> list[str]:
     return digests
 
 
+def usual_spelling(role: str) -> str:
+    """A common role as templates know it, however it was typed. Any other stays as it is."""
+    folded = role.strip().casefold()
+    return folded if folded in _COMMON_ROLES else role
+
+
 def _roles(given: list[str]) -> list[str]:
-    return sorted({SHAREGPT_ROLES.get(role, role) for role in given})
+    return sorted({SHAREGPT_ROLES.get(role, role) for role in map(usual_spelling, given)})
 
 
 def _number_as_text(value: Any) -> Any:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-from vocabsmith.config.corpus import SHAREGPT_ROLES
+from vocabsmith.config.corpus import SHAREGPT_ROLES, usual_spelling
 from vocabsmith.corpus.chat_parts import Chat, are_parts, omitted_parts
 from vocabsmith.corpus.columns import listed
 from vocabsmith.corpus.documents import Documents
@@ -164,29 +164,30 @@ def _chat(items: list[Any], beside: Json) -> Chat:
     # Some datasets have the system's text in both places.
     if isinstance(system, str) and system.strip() not in _plain(messages[0]["content"]):
         messages.insert(0, {"role": "system", "content": system})
-    documents = _parsed(beside.get("documents"))
-    if isinstance(documents, list):
-        documents = [{"text": one} if isinstance(one, str) else one for one in documents]
-    return Chat(messages, _objects(beside.get("tools"), "tools"), _objects(documents, "documents"))
-
-
-def _objects(cell: Any, column: str) -> list[Json] | None:
-    if is_empty(cell := _parsed(cell)):
-        return None
-    objects = list(map(_parsed, cell if isinstance(cell, list) else [cell]))
-    if not all(isinstance(one, dict) for one in objects):
+    documents = [
+        one if isinstance(one, dict) else {"text": str(one)}
+        for one in _items(beside.get("documents"))
+    ]
+    tools = list(map(_parsed, _items(beside.get("tools"))))
+    if not all(isinstance(tool, dict) for tool in tools):
         raise CellFault(
-            f"has {shown(cell)} as its {column}, where a JSON list of objects should be",
-            f"Correct or rename the column `{column}`",
+            f"has {shown(beside['tools'])} as its tools, where a JSON list of objects should be",
+            "Correct or rename the column `tools`",
         )
-    return objects
+    return Chat(messages, tools or None, documents or None)
+
+
+def _items(cell: Any) -> list[Any]:
+    if is_empty(cell := _parsed(cell)):
+        return []
+    return cell if isinstance(cell, list) else [cell]
 
 
 def _message(item: Any) -> Json:
     if isinstance(item, dict) and "role" not in item and isinstance(item.get("from"), str):
         names = {"from": "role", "value": "content"}
         item = {names.get(key, key): value for key, value in item.items()}
-        item["role"] = SHAREGPT_ROLES.get(item["role"], item["role"])
+        item["role"] = SHAREGPT_ROLES.get(usual_spelling(item["role"]), item["role"])
     if not isinstance(item, dict) or not item.get("role"):
         raise CellFault(f"has a message without a role: {shown(item)}")
     # Arrow gives every message every key, and templates ask whether a key is there.
@@ -195,7 +196,7 @@ def _message(item: Any) -> Json:
         raise CellFault(f"has a message without content: {shown(item)}")
     if isinstance(calls := _parsed(message.get("tool_calls")), list):
         message["tool_calls"] = calls
-    return {"content": ""} | message
+    return {"content": ""} | message | {"role": usual_spelling(str(message["role"]))}
 
 
 def _calls(message: Json) -> list[Json]:
