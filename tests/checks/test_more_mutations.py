@@ -30,6 +30,7 @@ from vocabsmith.tokenizer.files import save_tokenizer
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 TEXTS = [f"{text}</s>" for text in prose()[:20]]
+ENDED = vocabsmith.read(TEXTS, control_tokens="tokens")
 SHARES = {"prose": 1, "foreign": 3}
 
 
@@ -60,7 +61,7 @@ def saving(edit, **options):
 
 def converting(folder):
     before, source = small_tokenizer("byte-level"), folder / "ids.parquet"
-    after, rows = subsetted(before, TEXTS, size=400).tokenizer, ids_of(before, TEXTS[:5])
+    after, rows = subsetted(before, ENDED, size=400).tokenizer, ids_of(before, TEXTS[:5])
     pq.write_table(pa.table({"input_ids": rows, "labels": [[-100] * 20 + r[20:] for r in rows]}), source)  # fmt: skip
     convert_dataset(source, before, after, folder / "result", same_split=False)
     return [dataset_check(source, folder / "result", before, after)]
@@ -68,7 +69,7 @@ def converting(folder):
 
 def mapping(folder):
     before = small_tokenizer("byte-level")
-    after = reordered(before, TEXTS).tokenizer
+    after = reordered(before, ENDED).tokenizer
     TokenTable(after, before).write([folder / "id_map.arrow"])
     return [id_map_check(folder / "id_map.arrow", before, after)]
 
@@ -88,19 +89,19 @@ def mixing(folder):
 
 
 JOBS = {
-    "coverage": saving(lambda f: base(f).subset(TEXTS, coverage=0.8)),
+    "coverage": saving(lambda f: base(f).subset(ENDED, coverage=0.8)),
     "scripts": saving(lambda f: base(f, "unigram").subset(scripts="Cyrillic")),
     "random": saving(lambda f: base(f).subset(size=400, by="random", seed=7)),
-    "reorder": saving(lambda f: base(f).reorder(TEXTS, pin={"</s>": 5, "<s>": 2})),
-    "reorder BERT": saving(lambda f: base(f, "wordpiece", clean_up_tokenization_spaces=True).reorder(TEXTS)),
-    "train BERT": saving(lambda _: vocabsmith.train(TEXTS, algorithm="wordpiece", size=500)),
-    "train": saving(lambda _: vocabsmith.train(TEXTS, size=900, min_count=100, split_digits=True)),
-    "add": saving(lambda f: base(f).extend(TEXTS, add=50)),
+    "reorder": saving(lambda f: base(f).reorder(ENDED, pin={"</s>": 5, "<s>": 2})),
+    "reorder BERT": saving(lambda f: base(f, "wordpiece", clean_up_tokenization_spaces=True).reorder(ENDED)),
+    "train BERT": saving(lambda _: vocabsmith.train(ENDED, algorithm="wordpiece", size=500)),
+    "train": saving(lambda _: vocabsmith.train(ENDED, size=900, min_count=100, split="gpt2", split_digits=True)),
+    "add": saving(lambda f: base(f).extend(ENDED, add=50)),
     "words": saving(lambda f: base(f).extend(words="pizzeria")),
     "list": saving(listed),
-    "extend a model": saving(lambda f: model(f).extend(TEXTS, add=50), weights=True),
-    "mask a model": saving(lambda f: model(f).subset(TEXTS, size=400, ids="keep"), weights=True),
-    "reorder a model": saving(lambda f: model(f).reorder(TEXTS), weights=True),
+    "extend a model": saving(lambda f: model(f).extend(ENDED, add=50), weights=True),
+    "mask a model": saving(lambda f: model(f).subset(ENDED, size=400, ids="keep"), weights=True),
+    "reorder a model": saving(lambda f: model(f).reorder(ENDED), weights=True),
     "convert": converting,
     "id map": mapping,
     "mix": mixing,
@@ -120,8 +121,8 @@ BUGS = {
     "the default beats the base's setting": ("reorder BERT", "tokenizer.files", '{"clean_up_tokenization_spaces": False, **tokenizer.config}', '{**tokenizer.config, "clean_up_tokenization_spaces": False}', "abilities: clean_up"),
     "the padding keeps its old id": ("reorder", "tokenizer.tokenizer", '"padding": padding,', '"padding": self.padding,', "no_faults"),
     "an added token counts once": ("reorder", "counting.frequencies", "found[tokenizer.ids[token]] += times", "found[tokenizer.ids[token]] += 1", "reproducible"),
-    "repeated indices add once": ("reorder BERT", "counting.word_files", 'np.add.at(counts, coded.indices.to_numpy(), rows["count"].to_numpy())', 'counts[coded.indices.to_numpy()] += rows["count"].to_numpy()', "reproducible"),
-    "a mix loses its weights": ("mix", "pipeline.jobs.counting", "merge_words(files, words / WORDS, weights)", "merge_words(files, words / WORDS)", "mix_shares"),
+    "repeated indices add once": ("reorder BERT", "counting.word_files", 'np.add.at(counts, groups, rows["count"].to_numpy())', 'counts[groups] += rows["count"].to_numpy()', "reproducible"),
+    "a mix loses its weights": ("mix", "pipeline.jobs.counting", "WORDS, weights, enough", "WORDS, None, enough", "mix_shares"),
     "suppressed tokens are set free": ("mask a model", "model.configs", 'sorted({*(generation.get("suppress_tokens") or []), *ids})', "sorted(ids)", "model_ids"),
     "masked labels are filled in": ("convert", "conversion.realigning", "if value is not None and value >= 0 else", "if value is not None else", "dataset_text"),
     "id 0 has no base id": ("id map", "report.tables", "mask=self.base_ids == NO_ID", "mask=self.base_ids <= 0", "id_map"),
@@ -212,7 +213,8 @@ def test_a_whole_run_makes_the_checks_that_python_has_no_files_for(tmp_path):
     base(tmp_path), listed(tmp_path)
     for name, texts in (("prose", TEXTS), ("foreign", FOREIGN)):
         project.write(f"{name}.jsonl", as_jsonl([{"text": text} for text in texts]))
-    corpora = {name: {"files": f"{name}.jsonl"} for name in SHARES} | {"both": {"mix": SHARES}}
+    corpora = {name: {"files": f"{name}.jsonl", "control_tokens": "tokens"} for name in SHARES}
+    corpora |= {"both": {"mix": SHARES}}
     entries = {
         "ranked": {"base": "base", "corpus": "both", "steps": ["reorder"]},
         "listed": {"steps": [{"vocab": {"file": "list.json"}}]},

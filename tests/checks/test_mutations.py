@@ -97,7 +97,7 @@ def test_a_bug_in_a_step(base, bug, monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("file", "old", "new", "words"),
     [
-        ("pipeline/jobs/counting.py", 'counter.add(batch["text"])', 'counter.add(batch["text"][:20])', "(Text was skipped|The table counts)"),
+        ("pipeline/jobs/counting.py", 'counter.add(batch["text"],', 'counter.add(batch["text"][:20],', "(Text was skipped|The table counts)"),
         ("steps/reorder.py", "frequencies=permuted", "frequencies=counts.frequencies", "The table counts"),
     ],
     ids=["most text skipped", "frequencies not permuted"],
