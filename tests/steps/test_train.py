@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from tokenizers import Tokenizer, trainers
 
+import vocabsmith
 from editing import tokens_of
 from training import SETUPS, made_up_text, round_trips, token_count, trained
 from vocabsmith.config.train import Train
@@ -258,7 +259,7 @@ def test_normalising_and_digits():
 
 def test_special_tokens_roles_and_template():
     tokenizer = trained(
-        ["a<|end of turn|>a"],
+        vocabsmith.read(["a<|end of turn|>a"], control_tokens="tokens"),
         size=300,
         special_tokens=["<tool>", "<s>"],
         roles={"eos": "<|end of turn|>", "pad": "<|end of turn|>"},

@@ -133,7 +133,7 @@ def write_shard(
     """Of `batches`, no more are taken than the first `limit` documents need. A hash of each text
     decides whether it is held out, unless `held_out` names those that are."""
     folder.mkdir()
-    writers, left = {part: _PartWriter(folder, part) for part in PARTS}, limit or sys.maxsize
+    writers, left = {part: _PartWriter(folder, part, log) for part in PARTS}, limit or sys.maxsize
     read, wholes, has_passages, first_held_out = 0, 0, False, []
     with progress_bar("Reading") as bar:
         for batch in batches:
@@ -180,8 +180,8 @@ def _hashes(texts: pa.Array) -> NDArray[np.uint64]:
 
 
 class _PartWriter:
-    def __init__(self, folder: Path, part: Part) -> None:
-        self._folder, self._part = folder, part
+    def __init__(self, folder: Path, part: Part, log: ReadLog) -> None:
+        self._folder, self._part, self._may_quote = folder, part, not log.as_text
         self._pending: list[pa.RecordBatch] = []
         self._pending_bytes = self._documents = self._nonspace_bytes = 0
         self._wholes = self._last_whole = 0
@@ -199,7 +199,8 @@ class _PartWriter:
         self._last_whole = int(wholes[-1])
         self._pending_bytes += pc.sum(pc.binary_length(batch["text"])).as_py()
         self._nonspace_bytes += int(np.count_nonzero(string_buffers(batch["text"])[0] > 32))
-        self._nonspace_bytes -= quotes_in(batch["text"]) * len(QUOTE.encode())
+        if self._may_quote:
+            self._nonspace_bytes -= quotes_in(batch["text"]) * len(QUOTE.encode())
         if ids is not None:
             self._count_ids(ids.filter(pa.array(mask)).flatten().to_numpy())
         if self._pending_bytes >= _FILE_BYTES:
