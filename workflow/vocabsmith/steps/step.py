@@ -168,10 +168,6 @@ class Step(ABC, Generic[Settings]):
         tokens around each text."""
         return set()
 
-    def notes(self, edit: "Edit", probes: "Probes") -> Iterator[str]:
-        """What the held-out text shows that a user should know, though no check fails."""
-        return iter(())
-
     def metrics(self, edit: "Edit", probes: "Probes") -> Json:
         """What it measures on the held-out text, for report.json."""
         return {}
