@@ -273,7 +273,7 @@ class Draft:
             part = accepting(ReportPart(checks), limits.accept)
             if any(check.blocks for check in part.checks):
                 return part
-            return replace(part, notes=[*part.notes, *candidate.notes(texts)])
+            return replace(part, notes=[*part.notes, *candidate.notes(texts, limits)])
 
     def _write(self, folder: Path, texts: list[str], name: str, *, weights: bool) -> ReportPart:
         if not weights:

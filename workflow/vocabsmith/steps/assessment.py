@@ -108,9 +108,9 @@ class Candidate:
                 checks.append(Check.failure("encodes", 1, str(error)))
         return checks
 
-    def notes(self, held_out: Sequence[str]) -> list[str]:
+    def notes(self, held_out: Sequence[str], limits: Checks) -> list[str]:
         """What a user should know before shipping a result that runs, though no check fails."""
-        result = self.result
+        result, probes = self.result, self._probes(held_out, limits)
         is_asked = any(edit.is_closed or step.loses_text(edit) for step, edit in self.edits)
         some = leading_texts(held_out, _SPOT_CHECK_CHARACTERS)
         # The note on unknown text names a normalizer that causes it.
@@ -151,7 +151,7 @@ class Candidate:
         sides = {"base": base, "result": result}
         lengths = {name: list(map(len, side.ids(texts))) for name, side in sides.items() if side}
         illustrations = Illustrations(boundary_examples(base, result, shown), lengths)
-        return ReportPart(checks, self.notes(texts), metrics), illustrations
+        return ReportPart(checks, self.notes(texts, limits), metrics), illustrations
 
     def _checks(self, probes: Probes) -> Iterator[Check]:
         result, some = self.result, leading_texts(probes.texts, _SPOT_CHECK_CHARACTERS)
