@@ -2,7 +2,6 @@
 
 import json
 import random
-import warnings
 from pathlib import Path
 
 import pytest
@@ -223,19 +222,3 @@ def test_each_member_of_a_mix_is_held_to_the_limits_on_unknowns(wordpiece, name,
     entry = {"base": "base", "corpus": "own", "steps": [{"subset": {"size": 450}}], "checks": limit}
     check = verdict(planned(corpora, cut=entry), name)
     assert check.passed is False and "small" in check.detail
-
-
-def test_max_growth_holds_on_the_unseen_text_of_each_member():
-    save_tokenizer(base := small_tokenizer("byte-level"), Path("base"))
-    common, unseen = documents(20, WORDS[:40]), prose()[30:33]
-    corpora = corpus("large", common, holdout=0) | corpus("small", prose()[:3], holdout="unseen")
-    corpora |= corpus("unseen", unseen) | {"own": {"mix": {"large": 99, "small": 1}}}
-    entry = {"base": "base", "corpus": "own", "steps": [{"subset": {"max_growth": 0.05}}]}
-    plan = planned(corpora, cut=entry)
-    in_python = vocabsmith.load("base").subset(common, max_growth=0.05)
-    with warnings.catch_warnings(action="ignore"):
-        in_python.save("saved", held_out=unseen)
-    for folder in (last_built(plan, "subset") / "tokenizer", Path("saved")):
-        before, after = (sum(map(len, ids_of(t, unseen))) for t in (base, reload_tokenizer(folder)))
-        assert 0.03 < after / before - 1 <= 0.05
-    assert verdict(plan, "request_met").passed

@@ -61,7 +61,6 @@ rule subset:
         words=plan.upstream("words"),
         frequencies=plan.upstream("frequencies"),
         held_out_words=plan.upstream("held_out_words"),
-        samples=plan.upstream("samples"),
     output:
         edited=directory(plan.stored("subset", "tokenizer")),
         front_end=plan.stored("subset", "front_end.json"),
@@ -81,7 +80,6 @@ rule subset:
     shell:
         "{params.job.command} --log {log:q} --tokenizer {input.tokenizer:q} --words {input.words:q}"
         " --frequencies {input.frequencies:q} --held-out-words {input.held_out_words:q}"
-        " --samples {input.samples:q}"
         " --edited {output.edited:q} --front-end {output.front_end:q} --outcome {output.outcome:q}"
 
 

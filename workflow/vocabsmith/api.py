@@ -229,7 +229,7 @@ class Draft:
     def _first_to_hold_out(self) -> int | None:
         """The position of the first edit that takes the held-out text into account."""
         for position, edit in enumerate(self._edits):
-            if edit.corpus and {"held_out_words", "samples"} & {*edit.step.needs(edit.link.traits)}:
+            if edit.corpus and "held_out_words" in edit.step.needs(edit.link.traits):
                 return position
         return None
 

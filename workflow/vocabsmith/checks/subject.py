@@ -125,8 +125,6 @@ class Edit:
     """The other tokenizer that the step was given."""
     baseline_merges: Sequence[tuple[str, str]] = ()
     phrases: Callable[[], pa.Table] | None = None
-    samples: Sequence[Sequence[str]] = ()
-    """The sampled text of each member of the corpus."""
 
     @property
     def before(self) -> Subject:

@@ -25,9 +25,8 @@ class Subset(StepSettings):
     min_count: Count | None = None
     """Keep the tokens that occur at least this often."""
     max_growth: Allowance | None = None
-    """How much longer the text may get: 0.02 allows 2% more tokens. That holds for the training
-    text, and for the held-out text of each member of the corpus. The step finds the smallest size
-    that meets this, to within 1%."""
+    """How much longer the training text may get: 0.02 allows 2% more tokens. The step finds the
+    smallest size that meets this, to within 1%."""
     by: Literal["frequency", "random"] = "frequency"
     """How the tokens are chosen, with `size` or `fraction`."""
     seed: int = 0

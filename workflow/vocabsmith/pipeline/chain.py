@@ -1,7 +1,6 @@
 """The chain of steps as jobs: each of its values is the path that a job will write."""
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,7 +29,6 @@ class PlannedChain(Chain[str]):
     context: Context
     name: str
     corpus: PlannedCorpus | None = None
-    sample_paths: Callable[[], list[str]] = list
 
     def traits(self, tokenizer: str) -> Traits:
         def find_out() -> Any:
@@ -47,9 +45,6 @@ class PlannedChain(Chain[str]):
 
     def words(self, front_end: str, part: Part) -> str | None:
         return self.corpus.words(front_end, part) if self.corpus else None
-
-    def samples(self) -> list[str]:
-        return self.sample_paths()
 
     def frequencies(self, tokenizer: str, words: str) -> str:
         inputs = {"tokenizer": tokenizer, "words": words}

@@ -84,9 +84,7 @@ class EntryPlanner:
         own = corpora.shares(entry.corpus) if entry.corpus else ()
         self._fitted = frozenset(own).union(*(e.fitted for e in (parent, adopted) if e))
         self._seen_before = [shards for e in (parent, adopted) if e for shards in e.seen]
-        self._chain = PlannedChain(
-            context, name, self._corpus, lambda: self._samples("held_out", None)
-        )
+        self._chain = PlannedChain(context, name, self._corpus)
         self._start = None
         if parent:
             is_same = (parent.corpus, parent.measured.is_evaluated) == (

@@ -170,7 +170,7 @@ class Candidate:
         is_loss_asked = False
         for number, (step, edit) in enumerate(self.edits, start=1):
             place = f"Step {number}, {step.settings.kind}: " if len(self.edits) > 1 else ""
-            readings = step.readings(replace(edit, samples=list(probes.by_corpus.values())))
+            readings = step.readings(edit)
             found = [request_check(readings), *step.checks(edit, probes)]
             is_fitted = step.settings.needs_corpus and edit.frequencies is not None
             if is_fitted and not (edit.is_closed or is_loss_asked):

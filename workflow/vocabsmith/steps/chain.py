@@ -4,9 +4,8 @@ The planner runs it on paths, and the Python interface on values in memory.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Self, TypeVar, cast
+from typing import Any, Generic, Self, TypeVar
 
 from vocabsmith.corpus import Part
 from vocabsmith.steps.step import Need, Step, Traits
@@ -100,8 +99,6 @@ class Chain(ABC, Generic[Value]):
 
     def counts(self, link: Link[Value], need: Need) -> Value | None:
         """None if there is no such text."""
-        if need == "samples":
-            return cast(Value, self.samples())
         if need != "frequencies":
             return self.words(link.counted_with, "train" if need == "words" else "held_out")
         if link.frequencies is not None or link.tokenizer is None:
@@ -119,10 +116,6 @@ class Chain(ABC, Generic[Value]):
 
     @abstractmethod
     def words(self, front_end: Value, part: Part) -> Value | None: ...
-
-    @abstractmethod
-    def samples(self) -> Sequence[Any]:
-        """The text that checks use, for each member of the corpus."""
 
     @abstractmethod
     def frequencies(self, tokenizer: Value, words: Value) -> Value: ...

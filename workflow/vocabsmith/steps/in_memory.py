@@ -158,9 +158,6 @@ class MemoryChain(Chain[Any]):
             return count_texts(self.held_out, front_end) if self.held_out else None
         return self.corpus and self.corpus.words(front_end)
 
-    def samples(self) -> list[Sequence[str]]:
-        return [self.held_out]
-
     def frequencies(self, tokenizer: Tokenizer, words: pa.Table) -> Frequencies:
         return token_frequencies(tokenizer, words)
 

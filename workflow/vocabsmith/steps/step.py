@@ -5,7 +5,7 @@ The planner makes these objects on every run, so a step imports its libraries in
 
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from vocabsmith.checks.subject import Edit, Probes
     from vocabsmith.counting.frequencies import Frequencies
 
-Need: TypeAlias = Literal["words", "phrases", "held_out_words", "frequencies", "adopted", "samples"]
+Need: TypeAlias = Literal["words", "phrases", "held_out_words", "frequencies", "adopted"]
 Settings = TypeVar("Settings", bound=StepSettings)
 
 
@@ -56,8 +56,6 @@ class Counts:
     adopted: Tokenizer | None = None
     phrases: "pa.Table | None" = None
     """The words of the front end that `traits_after` gives."""
-    samples: Sequence[Sequence[str]] = ()
-    """The text that checks use, for each member of the corpus."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from vocabsmith.checks.check import StepPart
 from vocabsmith.config.entry import StepItem
 from vocabsmith.counting.word_files import WordCounts
-from vocabsmith.jsonfiles import read_record, write_record
+from vocabsmith.jsonfiles import write_record
 from vocabsmith.steps.constraints import Constraints
 from vocabsmith.steps.step import Counts, step_for
 from vocabsmith.tokenizer.files import save_tokenizer
@@ -29,7 +29,6 @@ def apply_step(
     learned: Path | None = None,
     adopted: Path | None = None,
     edited_frequencies: Path | None = None,
-    samples: list[Path] = [],  # noqa: B006 (the type tells a job's runner that it is a list)
 ) -> None:
     counts = Counts(
         words.table() if words else None,
@@ -38,7 +37,6 @@ def apply_step(
         learned,
         reload_tokenizer(adopted) if adopted else None,
         phrases.table() if phrases else None,
-        [read_record(sample, list[str]) for sample in samples],
     )
     before = reload_tokenizer(tokenizer) if tokenizer else None
     made = step_for(step.settings, constraints, root).run(before, counts)

@@ -19,10 +19,9 @@ class SubsetStep(Step[Subset]):
     doing = "Subsetting"
 
     def needs(self, traits: Traits) -> list[Need]:
-        needs: list[Need] = ["words", "frequencies"]
-        if not (traits.has_bytes or self.settings.dropped == "replace"):
-            needs.append("held_out_words")
-        return needs if self.settings.max_growth is None else [*needs, "samples"]
+        if traits.has_bytes or self.settings.dropped == "replace":
+            return ["words", "frequencies"]
+        return ["words", "frequencies", "held_out_words"]
 
     def changes_words(self, traits: Traits) -> bool:
         """It does if it can drop an added token that occurs, or split text anew."""
@@ -54,7 +53,7 @@ class SubsetStep(Step[Subset]):
         evidence = None
         if counts.words is not None and counts.frequencies is not None:
             evidence = Evidence(counts.words, counts.frequencies, counts.held_out_words)
-        return subset(tokenizer, self.settings, evidence, self.constraints, counts.samples)
+        return subset(tokenizer, self.settings, evidence, self.constraints)
 
     def checks(self, edit: "Edit", probes: "Probes") -> Iterator["Check"]:
         from vocabsmith.checks.edit_checks import same_tokens_check

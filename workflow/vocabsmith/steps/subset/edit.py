@@ -1,6 +1,5 @@
 """The subset itself: what is protected, what is chosen, and the tokenizer that is left."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -33,7 +32,6 @@ def subset(
     settings: Subset,
     evidence: Evidence | None,
     constraints: Constraints | None = None,
-    samples: Sequence[Sequence[str]] = (),
 ) -> Outcome:
     constraints = constraints or Constraints()
     selection = _prepare(tokenizer, settings, evidence, constraints)
@@ -41,9 +39,7 @@ def subset(
     metrics = {}
     if settings.max_growth is not None and evidence:
         choose = partial(_choose, selection, settings, evidence=evidence)
-        kept, growth = within_growth(
-            selection, evidence.words, samples, settings.max_growth, choose
-        )
+        kept, growth = within_growth(selection, evidence.words, settings.max_growth, choose)
         metrics["training_growth"] = growth
     else:
         kept = _choose(selection, settings, size, evidence)

@@ -1,12 +1,10 @@
-"""`max_growth`: the least size at which the corpus stays within a budget of length."""
+"""`max_growth`: the least size at which the training text stays within a budget of length."""
 
 import math
-from collections.abc import Callable, Container, Sequence
-from functools import partial
+from collections.abc import Callable, Container
 
 import pyarrow as pa
 
-from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.counting.words import added_counts
 from vocabsmith.errors import VocabsmithError
@@ -25,50 +23,38 @@ def refuse_unmeasurable(tokenizer: Tokenizer) -> None:
         )
 
 
-def text_length(tokenizer: Tokenizer, words: pa.Table) -> int:
+def text_length(tokenizer: Tokenizer, words: pa.Table, kept: Container[str] | None = None) -> int:
+    """In tokens, if only those in `kept` stayed."""
+    if kept is not None:
+        tokenizer = tokenizer.with_tokens(token for token in tokenizer.tokens if token in kept)
     return int(token_frequencies(tokenizer, words).sum())
 
 
-class Growth:
-    """How much longer the training text gets, and the sample of each member of the corpus."""
-
-    def __init__(self, base: Tokenizer, words: pa.Table, samples: Sequence[Sequence[str]]) -> None:
-        self._tables = [words, *(count_texts(texts, base.front_end) for texts in samples if texts)]
-        self._lengths = [max(text_length(base, table), 1) for table in self._tables]
-
-    def of(self, tokenizer: Tokenizer, kept: Container[str]) -> list[float]:
-        """If only the tokens in `kept` stayed. The training text's comes first."""
-        smaller = tokenizer.with_tokens(token for token in tokenizer.tokens if token in kept)
-        pairs = zip(self._tables, self._lengths, strict=True)
-        return [text_length(smaller, table) / length - 1 for table, length in pairs]
-
-
 def within_growth(
-    selection: Selection,
-    words: pa.Table,
-    samples: Sequence[Sequence[str]],
-    limit: float,
-    choose: Callable[[int], dict[str, str]],
+    selection: Selection, words: pa.Table, limit: float, choose: Callable[[int], dict[str, str]]
 ) -> tuple[dict[str, str], float]:
-    """The tokens that `choose` keeps at the size found, and the training text's growth then.
-    The samples decide only the size, not which tokens stay."""
+    """The tokens that `choose` keeps at the size found, and how much longer the text then is."""
     if gone := sorted(added_counts(words).keys() - selection.protected.keys()):
         raise VocabsmithError(
             f"subset.max_growth cannot tell the text's length without {gone[0]!r}, which changes "
             "the words around it. Drop that token in a subset step of its own, before this one."
         )
-    growth = partial(Growth(selection.base, words, samples).of, selection.tokenizer)
+    before = max(text_length(selection.base, words), 1)
+
+    def growth(kept: dict[str, str]) -> float:
+        return text_length(selection.tokenizer, words, kept) / before - 1
+
     best = selection.everything(selection.candidates, "not dropped")
-    if max(reached := growth(best)) > limit:
+    if (reached := growth(best)) > limit:
         raise VocabsmithError(
             f"subset.max_growth allows {limit:.2%} more tokens, but scripts and drop_tokens alone "
-            f"make the text {max(reached):.2%} longer. Raise it, or drop less."
+            f"make the text {reached:.2%} longer. Raise it, or drop less."
         )
     too_few, enough = len(selection.protected) - 1, len(best)
     while enough > max(too_few * _PRECISION, too_few + 1):
         size = max(math.isqrt(max(too_few, 0) * enough), too_few + 1)
-        if max(found := growth(kept := choose(size))) <= limit:
+        if (found := growth(kept := choose(size))) <= limit:
             best, reached, enough = kept, found, size
         else:
             too_few = size
-    return best, reached[0]
+    return best, reached

@@ -14,7 +14,7 @@ from vocabsmith.config.subset import AMOUNTS, Subset
 from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.steps.constraints import find_tokens
 from vocabsmith.steps.subset.exclusion import banned_tokens, foreign_tokens
-from vocabsmith.steps.subset.growth import Growth
+from vocabsmith.steps.subset.growth import text_length
 from vocabsmith.steps.subset.protection import INTERMEDIATE
 from vocabsmith.steps.subset.replacement import replacement_tokens
 from vocabsmith.steps.subset.savings import token_savings, whole_word_counts
@@ -135,15 +135,14 @@ def _count_readings(
 def _growth_readings(
     edit: Edit, words: pa.Table, limit: float, chosen: list[str]
 ) -> Iterator[Reading]:
-    result, growth = edit.after.tokenizer, Growth(edit.before.tokenizer, words, edit.samples)
-    training, *sampled = growth.of(result, result.ids)
-    most = max([training, *sampled])
-    yield "max_growth", most <= limit, f"the text is {most:.2%} longer"
-    # Choosing again would only repeat the step. But a tenth fewer tokens must be too few. Counts
-    # cannot rank the tokens that a sample needs, so this holds only if the training text grew most.
+    result, before = edit.after.tokenizer, max(text_length(edit.before.tokenizer, words), 1)
+    frequencies = token_frequencies(result, words)
+    growth = int(frequencies.sum()) / before - 1
+    yield "max_growth", growth <= limit, f"the text is {growth:.2%} longer"
+    # Choosing again would only repeat the step. But a tenth fewer tokens must be too few.
     spare = len(result) // 10 - len(result.dropped_ids) // 10
-    if _LEAST_ROOM <= spare < len(chosen) and most == training:
-        savings = token_savings(result, token_frequencies(result, words), MergeTree(result))
+    if _LEAST_ROOM <= spare < len(chosen):
+        savings = token_savings(result, frequencies, MergeTree(result))
         gone = set(sorted(chosen, key=lambda token: savings.get(token, 0))[:spare])
-        most = max(growth.of(result, result.ids.keys() - gone))
-        yield "max_growth", most > limit, f"{spare:,} fewer tokens would do, at {most:.2%}"
+        growth = text_length(result, words, result.ids.keys() - gone) / before - 1
+        yield "max_growth", growth > limit, f"{spare:,} fewer tokens would do, at {growth:.2%}"
