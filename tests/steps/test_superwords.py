@@ -68,7 +68,8 @@ def test_text_is_shorter_and_comes_back_whole(split):
 
 @pytest.mark.parametrize("split", SPLITS)
 def test_no_token_spans_documents_special_tokens_numbers_or_lines(split):
-    outcome = trained(["aa bb<eos>cc dd 1 ee\nff", "gg"] * 9, size=400, split=split, superwords=0.3)
+    texts = vocabsmith.read(["aa bb<eos>cc dd 1 ee\nff", "gg"] * 9, control_tokens="tokens")
+    outcome = trained(texts, size=400, split=split, superwords=0.3)
     found = tokens_of(outcome.tokenizer, "aa bb<eos>cc dd 1 ee\nff")
     after = ["Ġ1", "Ġee", "Ċff"] if split == "gpt2" else ["Ġ", "1", "ĠeeĊ", "ff"]
     assert found == ["aaĠbb", "<eos>", "ccĠdd", *after]
