@@ -22,7 +22,7 @@ from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.documents import ReadLog
 from vocabsmith.corpus.reading import read_documents
 
-SETTINGS = Corpus(files=["any"])
+SETTINGS = Corpus(files=["any"], document="line")
 
 
 def batches(path):

@@ -68,7 +68,7 @@ def rerun_after(tmp_path, monkeypatch):
     monkeypatch.setattr(
         "vocabsmith.keys.remotes.resolve", lambda *_, **__: Repository("0" * 40, [], 1)
     )
-    listed = HubFiles("0" * 40, ["a.jsonl"], "json", {}, None, None)
+    listed = HubFiles("0" * 40, ["a.xml"], None, {}, None)
     monkeypatch.setattr("vocabsmith.pipeline.sources.list_files", lambda *_: listed)
     installed = code_versions.installed_version
 
@@ -94,7 +94,7 @@ def rerun_after(tmp_path, monkeypatch):
 def test_a_new_library_reruns_what_it_shapes(rerun_after):
     assert rerun_after("transformers") >= {"read_files", "stream_dataset", "write_model"}
     assert "stream_dataset" in (rules := rerun_after("datasets")) and "read_files" not in rules
-    assert "read_files" in rerun_after("chardet")
+    assert "read_files" in rerun_after("orjson")
     assert "check_model" in (rules := rerun_after("torch")) and "write_model" not in rules
     assert not rerun_after("tqdm")
 
