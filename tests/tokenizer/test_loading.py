@@ -2,7 +2,7 @@ import json
 import shutil
 
 import pytest
-from tokenizers import Tokenizer
+from tokenizers import CharBPETokenizer, Tokenizer
 from transformers import AutoTokenizer, BertTokenizer
 
 from editing import bpe, ids_of, reordered, subsetted
@@ -91,6 +91,26 @@ def test_what_is_not_a_usable_tokenizer_is_refused_by_name(files, message, tmp_p
         (tmp_path / name).write_text(content)
     with pytest.raises(VocabsmithError, match=message):
         load_tokenizer(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("config", "lowercase", "fits"),
+    [
+        ({"model_type": "gpt2"}, True, False),
+        ({"model_type": "openai-gpt"}, False, False),
+        ({"model_type": "openai-gpt"}, True, True),
+    ],
+)
+def test_split_files_must_fit_the_class_that_is_named(config, lowercase, fits, tmp_path):
+    made = CharBPETokenizer(lowercase=lowercase)
+    made.train_from_iterator(["The old man, he said."] * 2, show_progress=False)
+    made.save_model(str(tmp_path))
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    if fits:
+        assert ids_of(load_tokenizer(tmp_path), ["The man"]) == [made.encode("The man").ids]
+    else:
+        with pytest.raises(VocabsmithError, match=r"not made for the class.*tokenizer_class"):
+            load_tokenizer(tmp_path)
 
 
 def test_a_broken_merge_is_named(tmp_path):

@@ -38,7 +38,10 @@ def spec_from_split_files(
         settings = {"tokenizer_config.json": config, "config.json": model_config}
         texts |= {name: json.dumps(content) for name, content in settings.items() if content}
         # It gets clean copies: its own readers keep a byte-order mark and a carriage return.
-        return as_transformers_builds_it({n: f"{t}\n".encode() for n, t in texts.items()}, label)
+        spec = as_transformers_builds_it({n: f"{t}\n".encode() for n, t in texts.items()}, label)
+        if "merges.txt" in files:
+            _refuse_other_class(spec, merges, files["vocab.json"])
+        return spec
     if "merges.txt" in files:
         return _like_gpt2(vocab, merges, files["vocab.json"], config)
     return _like_bert(vocab, files["vocab.txt"], config)
@@ -56,6 +59,21 @@ def _refuse_other_split(texts: list[str], front_end: FrontEnd, file: Path, like:
             f"{file} does not say how text is split, and it is not as in {like}, which could not "
             f"give a token such as {broken[0]!r}. Name the tokenizer's class as tokenizer_class in "
             "a tokenizer_config.json beside it, or use its tokenizer.json."
+        )
+
+
+def _refuse_other_class(spec: Json, merges: list[str], file: Path) -> None:
+    """Raise if the class that the configs name could never make some of the merged tokens."""
+    made = [merge.replace(" ", "") for merge in merges[:_TRIED]]
+    lost = [] if spec["model"].get("end_of_word_suffix") else [t for t in made if t[-4:] == "</w>"]
+    normalize = WordSplitter(FrontEnd(normalizer=spec.get("normalizer"))).normalize
+    # Only capitals of ASCII mean the same in every alphabet.
+    lost += [token for token in made if re.search("[A-Z]", token)] * ("a" in normalize("A"))
+    if len(lost) > _STRAY_SHARE * len(made):
+        raise VocabsmithError(
+            f"{file} was not made for the class that its configs name, which could not give a "
+            f"token such as {lost[0][:50]!r}. Correct tokenizer_class in the tokenizer_config.json "
+            "beside it, or save the tokenizer as a tokenizer.json."
         )
 
 
