@@ -183,6 +183,9 @@ UNFAMILIAR = {
     "logit_bias": lambda i: {"logit_bias": {str(i): 2}},
     "eyes.pad_token_id": lambda i: {"eyes": {"pad_token_id": i}},
     "heads.0.token": lambda i: {"heads": [{"token": i}]},
+    "audio_token_start_index": lambda i: {"audio_token_start_index": i},
+    "id_yes": lambda i: {"id_yes": i},
+    "eoi_index": lambda i: {"eoi_index": i},
 }
 
 
@@ -223,6 +226,7 @@ def with_files(folder, names, text="{}"):
 def test_only_what_a_loader_reads_and_the_licence_are_carried(tmp_path):
     source = folder_of(tmp_path, 10)
     carried = ["LICENSE", "LICENSE-MIT", "NOTICE.txt", "Notice", "USE_POLICY.md", "licence.md"]
+    carried += ["license-model.txt", "COPYING.LESSER", "ATTRIBUTION.md"]
     carried += ["LICENSES/MIT.txt", "qformer_tokenizer/vocab.txt", "1_Pooling/config.json"]
     left = ["train.txt", "notes.md", "args.json", "TODO", "license_plates.txt", "LICENSE_KEY"]
     left += [
@@ -262,6 +266,10 @@ def test_no_shared_file_has_a_credential_a_local_path_or_training_arguments(tmp_
         "_name_or_path": "runs/SECRET",
         "use_auth_token": "SECRET",
         "note": "hf_" + "SECRET" * 6,
+        "write_token": "hf_" + "SECRET" * 6,
+        "huggingface_token": "SECRET",
+        "judge": ["sk-" + "SECRET" * 6],
+        "data": "https://example.org/a?X-Amz-Signature=SECRET",
         "teacher": {"source": "/home/SECRET/model", "width": 3},
         "training_args": {"run": "SECRET"},
         "cache_dir": "SECRET",

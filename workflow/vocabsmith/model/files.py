@@ -25,9 +25,9 @@ _READ_BY_LOADERS = re.compile(
     rf"|\w+_(tokenizer|processor)/({_TOKENIZER_FILES}|(pre)?processor_config\.json)"
 )
 _LICENCE = re.compile(
-    r"((?i:licen[cs]e([.-](mit|apache|bsd|gpl|cc)[\w.-]*?)?|notice|copying|use_policy"
+    r"((?i:licen[cs]e([.-](mit|apache|bsd|gpl|cc|model|code|weights)[\w.-]*?)?|notice|copying|use_policy"
     r"|third.?party.?(notices?|licen[cs]es?))|COPYRIGHT|PATENTS|TERMS|EULA"
-    r"|LICEN[CS]E\.[A-Z]+|LICENSES/[\w.-]+?"
+    r"|ATTRIBUTIONS?|(LICEN[CS]E|COPYING)\.[A-Z]+|LICENSES/[\w.-]+?"
     # In capitals, such a word may be part of a name. license_plates.txt is no licence.
     r"|(\w[\w. -]*[_ -])?(LICEN[CS]ES?|Licen[cs]e|NOTICES?|USE_POLICY|TERMS_OF_USE)"
     r"([_ -][A-Z0-9][\w. -]*?)?)(\.(?i:txt|md|rst|pdf|html))?"

@@ -20,7 +20,8 @@ _ID_KEY = re.compile(
 _PLACEHOLDER_KEY = re.compile(r"\w*(image|img|audio|video|vision)\w*_token_(id|ids|index)")
 _ID_LIKE_KEY = re.compile(
     r"(\w+[_2])?(ids?|token|tok)(_(list|map|mapping|dict))?|\w*token_?ids?(_\w+)?"
-    r"|(\w+_)?(tokens?|padding|bos|eos|pad|unk|mask|sep|cls|blank|vocab|word)_(idx|index|indices)"
+    r"|(\w+_)?(padding|[be]o[a-z]|pad|unk|mask|sep|cls|blank|vocab|word)_(idxs?|index|indices)"
+    r"|(\w+_)?tokens?_(\w+_)?(idxs?|index|indices)(_\w+)?|ids?_\w+"
 )
 # One number under such a name is a count.
 _ID_LIKE_COLLECTION = re.compile(r"(\w+_)?(tokens|verbalizers?|logit_bias)")

@@ -7,13 +7,15 @@ _PRIVATE_KEY = re.compile(
     r"(?i)_name_or_path|\w+_dir|wandb\w*|train(ing|er)?_(args|arguments|config|data\w*|files?)"
 )
 _SECRET_KEY = re.compile(
-    r"(?i)(\w+_)?((auth|access|api|hf|hub|github|bearer|session)_?token|secret\w*|password"
-    r"|(api|access)_?key(_id)?|credentials?)"
+    r"(?i)([\w-]+[_-])?((auth|access|api|hf|hub|huggingface|github|bearer|session|refresh)_?token"
+    r"|secret\w*|passw(or)?d|(api|access|private)[_-]?key(_id)?|credentials?|authorization)"
 )
-_PRIVATE_TEXT = re.compile(
-    # A token of the Hub's, a URL with a password, or a path outside the folder.
-    r"\bhf_[A-Za-z0-9]{30,}|://[^/\s]+:[^/\s]+@|^(/[\w.-]+/|~/|\.\./|[A-Za-z]:[\\/]\w)"
+_SECRET_TEXT = re.compile(
+    # A key of the Hub, GitHub, a model's API or AWS; a URL with a password or a signature.
+    r"\b((hf|gh[opsu]|github_pat)_\w{30,}|sk-[\w-]{30,}|AKIA[A-Z0-9]{16})"
+    r"|://[^/\s]+:[^/\s]+@|://[^\s?]+\?(\S*[&-])?(?i:(\w+_)?(token|key)|sig|signature)="
 )
+_OUTSIDE_PATH = re.compile(r"/[\w.-]+/|~/|\.\./|[A-Za-z]:[\\/]\w")
 # These hold a model's own words, and a label such as /people/person is no path.
 _OWN_WORDS = re.compile(r"id2label|label2id|stop_strings|\w*(template|prompt|prefix|token|word)s?")
 
@@ -56,5 +58,7 @@ def _is_private(key: str, value: Any) -> bool:
     # A role can have such a name too, but its token is in brackets.
     if (key == "token" or _SECRET_KEY.fullmatch(key)) and isinstance(value, str):
         return value[0] not in "<[" and (key != "token" or len(value) > 15)
-    texts = [] if _OWN_WORDS.fullmatch(key) else value if isinstance(value, list) else [value]
-    return any(isinstance(text, str) and _PRIVATE_TEXT.search(text) for text in texts)
+    if _OWN_WORDS.fullmatch(key):
+        return key.endswith("token") and bool(_SECRET_TEXT.search(str(value)))
+    texts = (one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str))
+    return any(_SECRET_TEXT.search(text) or _OUTSIDE_PATH.match(text) for text in texts)
