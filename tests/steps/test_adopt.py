@@ -127,6 +127,27 @@ def test_a_token_that_the_model_needs_can_be_added_back(pair, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("setting", "lack"),
+    [
+        ({"template": "eos"}, "</s> around each text"),
+        ({"roles": {"mask": "<mask>"}}, "a mask token"),
+        ({"chat_template": "{{ messages[0].content }}"}, "a chat template"),
+    ],
+)
+def test_the_model_keeps_the_inputs_that_it_is_used_to(pair, setting, lack, tmp_path):
+    own = vocabsmith.load(pair[0]).special(**setting)._tokenizer
+    own = replace(own, renamings=())
+    base = save_model(random_model("BertForMaskedLM", len(own)), own, tmp_path / "base")
+    draft = vocabsmith.load(base).adopt(pair[0])
+    with pytest.raises(vocabsmith.VocabsmithError, match=f"inputs_kept: .* used to {lack}"):
+        draft.save(tmp_path / "refused", weights=True)
+    draft.special(**setting).save(tmp_path / "restored", weights=True)
+    with pytest.warns(UserWarning, match="You accepted inputs_kept"):
+        draft.save(tmp_path / "accepted", weights=True, checks={"accept": ["inputs_kept"]})
+
+
+@pytest.mark.filterwarnings("ignore")
 def test_an_edited_tokenizer_is_adopted_with_the_rows_that_its_model_has(pair, tmp_path):
     def rows(other):
         draft = vocabsmith.load(pair[0]).adopt(other)

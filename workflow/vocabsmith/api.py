@@ -158,7 +158,7 @@ class Draft:
         try:
             parts = (
                 final._check(texts, unseen, limits),
-                final._write(draft, texts, target.name, weights=weights),
+                accepting(final._write(draft, texts, target.name, weights=weights), limits.accept),
             )
             verdicts = [check for part in parts for check in part.checks]
             if failed := [check for check in verdicts if check.blocks]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from vocabsmith.checks.check import AWKWARD_TEXTS, Check
 from vocabsmith.checks.reloading import leading_texts, reload_check
-from vocabsmith.checks.role_check import role_check
+from vocabsmith.checks.role_check import inputs_check, role_check
 from vocabsmith.checks.row_check import new_rows_check, tuned_model_check
 from vocabsmith.checks.side_checks import side_checks
 from vocabsmith.errors import VocabsmithError
@@ -61,7 +61,9 @@ def model_folder_checks(
     return [
         reload_check(model, result, encoder, texts, "reload_beside_model"),
         model_id_check(source, model, base, result, declared),
-        *filter(None, [role_check(source, model, base, result)]),
+        *filter(
+            None, [role_check(source, model, base, result), inputs_check(source, base, result)]
+        ),
         *filter(None, [new_rows_check(source, exact, base, result, is_tuned=has_tuned_rows)]),
         logits,
         *([tuned_model_check(untuned, model)] if untuned else []),

@@ -1,12 +1,16 @@
-"""The check that a model's configs follow the roles that a step has set."""
+"""Checks that a model and its tokenizer still agree on roles, after `special` or `adopt`."""
 
+from collections import Counter
 from pathlib import Path
 
+from vocabsmith.checks.acceptance import way_out
 from vocabsmith.checks.check import Check
+from vocabsmith.jsonfiles import read_json
 from vocabsmith.model.architecture import generates
 from vocabsmith.model.configs import Configs
 from vocabsmith.model.files import CONFIG
 from vocabsmith.model.role_ids import is_restated, stops_of
+from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import adoption, base_ids, renamings_since
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 from vocabsmith.tokenizer.turns import turn_end_tokens
@@ -43,3 +47,23 @@ def role_check(source: Path, model: Path, base: Tokenizer, result: Tokenizer) ->
         samples += len(stops)
     claim = "The configs have each new bos, eos and pad, and the tokens that end a turn."
     return Check.success(name, samples, claim) if samples else None
+
+
+def inputs_check(source: Path, base: Tokenizer, result: Tokenizer) -> Check | None:
+    """It fails if an adopted tokenizer cannot give the model the inputs that it was trained on."""
+    if not adoption(base, result):
+        return None
+    name, lost, origins = "inputs_kept", {}, base_ids(base, result)
+    old, new = (Encoder.of(tokenizer).frame() for tokenizer in (base, result))
+    if Counter(base.ids[t] for t in old) - Counter(int(origins[result.ids[t]]) for t in new):
+        lost["a template"] = f"{' and '.join(old)} around each text"
+    mask = base.config.get("mask_token")
+    if mask and not (result.config.get("mask_token") or generates(read_json(source / CONFIG))):
+        lost[f"roles: {{mask: {mask!r}}}"] = "a mask token"
+    if base.config.get("chat_template") and not result.config.get("chat_template"):
+        lost["a chat_template"] = "a chat template"
+    detail = (
+        f"The model is used to {', and '.join(lost.values())}, which the adopted tokenizer lacks. "
+        f"Add the step special, with {' and '.join(lost)}."
+    ) + way_out(name, "the model can do without, or you will train it")
+    return Check.failure(name, len(lost), detail) if lost else None

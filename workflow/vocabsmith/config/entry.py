@@ -76,11 +76,12 @@ class Checks(Section):
     max_mismatch_rate: Annotated[float, Field(ge=0, le=1)] = 0
     """With `export`: the share of the sampled texts on which a runtime may give other ids, for a
     known cause. Ties, and text that spells a control token, do not count."""
-    accept: list[Literal["base_faults", "class_kept", "ids_match_base"]] = []
+    accept: list[Literal["base_faults", "class_kept", "ids_match_base", "inputs_kept"]] = []
     """Checks whose failure you accept, so that it is only a note. `base_faults`: the result may
     have a fault that the base has, such as a missing decoder. `class_kept`: it may
     lack what the base's transformers class does. `ids_match_base`: stored ids are the base's,
-    though they do not encode back to themselves."""
+    though they do not encode back to themselves. `inputs_kept`: an adopted tokenizer may lack the
+    template, mask token or chat template that the model is used to."""
 
 
 class Entry(Section):

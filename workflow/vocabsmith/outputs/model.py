@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vocabsmith.cache.job import Job
+from vocabsmith.checks.acceptance import accepting
 from vocabsmith.checks.check import ReportPart
 from vocabsmith.config.model import Calibrate, Evaluate
 from vocabsmith.corpus.sample import Samples, read_samples, taking_turns
@@ -79,7 +80,7 @@ class Model(Output):
             "check_model",
             "Checking",
             [],
-            {"is_tuned": bool(entry.calibrate), **declared},
+            {"is_tuned": bool(entry.calibrate), "accepted": entry.checks.accept, **declared},
             model=model,
             untuned=[materials.made["untuned"]] if entry.tunes_model else [],
             samples=samples,
@@ -148,6 +149,7 @@ def calibrate_model(
 
 def check_model(
     is_tuned: bool,
+    accepted: list[str],
     id_fields: dict[str, bool],
     source: Path,
     base: Path,
@@ -163,7 +165,7 @@ def check_model(
     checks = model_folder_checks(
         source, model, *tokenizers, texts, is_tuned=is_tuned, untuned=untuned, declared=id_fields
     )
-    write_record(report_part, ReportPart(checks))
+    write_record(report_part, accepting(ReportPart(checks), accepted))
 
 
 def evaluate_model(
