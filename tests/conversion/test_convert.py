@@ -137,6 +137,9 @@ def flipped(value):
         {"answer_ids": [[260, 7]]},
         {"top_k": [[[260, 7], [8, 9]]]},
         {"answer_id": [260]},
+        {"correct_id": [260]},
+        {"masked_lm_ids": [[260, 7]]},
+        {"span_ids": [[260, 7]]},
         {"label": [260]},
         {"labels": [[5, 6]]},
     ],
@@ -149,6 +152,13 @@ def test_a_column_that_could_hold_ids_stops_until_the_user_says(tmp_path, column
         convert(tmp_path, columns, result=REVERSED)
     for is_id, expected in ((True, flipped(values)), (False, values)):
         assert convert(tmp_path, columns, result=REVERSED, **{name: is_id})[0][name] == expected
+
+
+def test_labels_are_labels_though_their_name_says_masked(tmp_path):
+    row = ids_of(TEXTS[0])
+    columns = {"input_ids": [row], "masked_lm_labels": [[-100, *row[1:]]]}
+    found, _ = convert(tmp_path, columns, result=REVERSED)
+    assert found["masked_lm_labels"] == [[-100, *flipped(row[1:])]]
 
 
 def test_a_column_with_one_reading_gets_it_without_a_question(tmp_path):

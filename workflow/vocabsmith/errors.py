@@ -39,7 +39,7 @@ def unreadable(file: object, error: OSError) -> VocabsmithError:
 
 def explain_os_error(error: OSError, folder: os.PathLike[str]) -> str:
     """`folder` is where the work was being written, for errors that name no file."""
-    place = error.filename or os.fspath(folder)
+    place = str(error.filename or os.fspath(folder))[:_KEPT]
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return (
             f"There is no room left to write {place}: {os.strerror(error.errno)}. Free some space "

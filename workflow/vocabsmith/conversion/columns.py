@@ -22,7 +22,7 @@ _IDS = re.compile(
     r"|(prompt|completion|response|chosen|rejected|source|target|output)_ids"
 )
 _LABELS = re.compile(r"(.+[_.])?(labels?|targets?)(_\w+)?")
-_FOLLOWS_TEXT = re.compile(r".*(mask|token_type_ids|position_ids|word_ids)\w*")
+_FOLLOWS_TEXT = re.compile(r".*(mask(?!ed)|token_type_ids|position_ids|word_ids)\w*")
 _POSITIONS = re.compile(r"(start|end)_positions?|(prompt|prefix|seq)_?len(gth)?s?|cu_seq_?lens")
 _COUNTS = re.compile(r".*(len|length|tokens|token_count)")
 _ROWS_JUDGED = 1000

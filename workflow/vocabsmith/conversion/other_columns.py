@@ -15,12 +15,13 @@ ONE_ID = re.compile(r"(.+[_.])?token_id")
 _MAY_BE_ONE_ID = re.compile(
     r"(?!(.+[_.])?(start|end)_token$)(.+[_.])?"
     r"(tok|token|(answer|target|label|next|last|first|yes|no|choice|word|piece|vocab|tok|token"
-    r"|bos|eos|pad|unk|mask|sep|cls)_?(id|idx|index))"
+    r"|correct|gold|output|bos|eos|pad|unk|mask|sep|cls)_?(id|idx|index))"
 )
-_ONE_LABEL = re.compile(r"(.+[_.])?(labels?|targets?|answer|next|y)")
+_ONE_LABEL = re.compile(r"(.+[_.])?(labels?|targets?|answer|gold|next|y)")
 _NO_IDS = re.compile(
-    r".*(mask|type_ids|position|word_ids|offset|span|start|(\b|_)ends?(\b|_)|len(s|gths?)?$|tags"
-    r"|counts?$|scores?$|grid|sizes?$|shapes?$|pixel|(segment|sequence|seq)_(ids|idx)).*"
+    r".*(mask(?!ed)|type_ids|position|word_ids|offset|(span|start|(\b|_)end)s?(\b|_(?!ids))"
+    r"|len(s|gths?)?$|tags|counts?$|scores?$|grid|sizes?$|shapes?$|pixel"
+    r"|(segment|sequence|seq)_(ids|idx)).*"
 )
 
 
