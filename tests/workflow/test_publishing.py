@@ -76,6 +76,14 @@ def result(folder, ids, version="0.2.0", size=9):
     return {item.name: item for item in folder.iterdir()}
 
 
+def test_removing_an_outdated_result_leaves_no_folder(tmp_path):
+    published = Published(tmp_path / "result")
+    published.publish(result(tmp_path, "old"))
+    published.mark_outdated()
+    published.remove()
+    assert not published.folder.exists()
+
+
 def ids_in(folder):
     files = [*folder.glob("tokenizer/*"), *folder.glob("model/*"), *folder.glob("manifest.json")]
     return [json.loads(file.read_text())["ids"] for file in files]

@@ -60,8 +60,7 @@ class Published:
                 (incoming / name).rename(self.folder / name)
         finally:
             shutil.rmtree(incoming, ignore_errors=True)
-        if (note := self.folder / _OUTDATED).is_file() and note.read_bytes() == _OUTDATED_TEXT:
-            note.unlink()
+        self._drop_outdated_note()
         return news + (self._retire_previous() if self.has_passed else [])
 
     def set_aside(self) -> list[str]:
@@ -93,6 +92,8 @@ class Published:
         if self._listing():
             self.withdraw()
             (self.folder / LISTING).unlink()
+        if not self._previous._listing():
+            self._drop_outdated_note()
         with suppress(OSError):
             self.folder.rmdir()
 
@@ -194,6 +195,10 @@ class Published:
         with suppress(OSError, ValueError):
             return read_record(self.folder / LISTING, dict[str, tuple[list[int], str]])
         return {}
+
+    def _drop_outdated_note(self) -> None:
+        if (note := self.folder / _OUTDATED).is_file() and note.read_bytes() == _OUTDATED_TEXT:
+            note.unlink()
 
     def _drop_markers(self) -> None:
         for marker in self._named_by_key(MARKER):
