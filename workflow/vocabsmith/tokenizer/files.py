@@ -9,7 +9,6 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_json, write_json, write_record
 from vocabsmith.reading.decoding import read_text
 from vocabsmith.tokenizer.roles import CLASS_KEY, GENERIC_CLASS
-from vocabsmith.tokenizer.split_files import spec_from_split_files
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 CONFIG_FILE = "tokenizer_config.json"
@@ -116,6 +115,9 @@ def read_saved(path: Path, label: str | None = None) -> SavedTokenizer:
                 "For a plain list of tokens, use the vocab step."
             )
     else:
+        # This loads tokenizers, which naming the files does not need.
+        from vocabsmith.tokenizer.split_files import spec_from_split_files
+
         spec = spec_from_split_files(files, config, model_config, label)
     return SavedTokenizer(label, spec, config, model_config)
 
