@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import datasets
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -5,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from editing import oracle
 from real_tokenizers import real_tokenizer
 from tiny_models import byte_tokenizer, word_tokenizer
 from vocabsmith.checks.dataset_checks import dataset_check
@@ -12,6 +15,7 @@ from vocabsmith.conversion.convert import convert_dataset
 from vocabsmith.conversion.sources import dataset_files
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.front_end import AddedToken
 
 TEXTS = ["the cat sat on the mat", "a café in München", "猫 sat, and the dog did not", "on"]
 LARGE, SMALL = byte_tokenizer(TEXTS, 60), byte_tokenizer(TEXTS, 8)
@@ -205,7 +209,30 @@ def test_any_ids_keep_their_bytes_under_their_labels(tmp_path_factory, tokens):
 
 def test_text_that_spells_a_special_token_stays_text(tmp_path):
     row = [*ids_of("the <"), *ids_of("s> mat")]
-    assert START not in convert(tmp_path, {"input_ids": [row]})[0]["input_ids"][0]
+    library = oracle(SMALL)
+    library.encode_special_tokens = True
+    expected = library.encode("the <s> mat", add_special_tokens=False).ids
+    assert convert(tmp_path, {"input_ids": [row]})[0]["input_ids"] == [expected]
+
+
+def with_added(tokenizer, token, **flags):
+    added = (*tokenizer.added, AddedToken(token, **flags))
+    return replace(tokenizer, tokens=(*tokenizer.tokens, token), added=added)
+
+
+def test_text_does_not_become_a_special_token_that_only_the_result_has(tmp_path):
+    text, result = "the <new> mat", with_added(LARGE, "<new>")
+    found, _ = convert(tmp_path, {"input_ids": [ids_of(text)]}, result=result)
+    assert found["input_ids"] == [ids_of(text)]
+    datasets.Dataset.from_dict({"input_ids": [ids_of(text, result)]}).save_to_disk(tmp_path / "bad")
+    check = dataset_check(tmp_path / "in.parquet", tmp_path / "bad", LARGE, result)
+    assert check.passed is False and "became a control token" in check.detail
+
+
+def test_a_token_that_becomes_special_stays_that_token(tmp_path):
+    base, result = with_added(LARGE, "<new>", special=False), with_added(SMALL, "<new>")
+    found, _ = convert(tmp_path, {"input_ids": [ids_of("the<new> mat", base)]}, base, result)
+    assert found["input_ids"] == [ids_of("the<new> mat", result)]
 
 
 @pytest.mark.parametrize("name", ["gpt2", "bert", "t5"])

@@ -1,5 +1,6 @@
 """The check that a converted dataset still says what it said."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from vocabsmith.conversion.sources import Split, dataset_splits
 from vocabsmith.corpus.documents import id_sample
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.id_fields import Declared
+from vocabsmith.tokenizer.control_tokens import ControlTokens
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -79,6 +81,7 @@ class _Reader:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer, self.encoder = tokenizer, Encoder.of(tokenizer)
         self._pad_id = tokenizer.role_id("pad_token")
+        self.controls = ControlTokens(tokenizer.added).names - {tokenizer.unknown}
 
     def ids(self, row: dict[str, Any], sequence: Sequence, name: str) -> list[int]:
         """A column's ids without padding, whose amount may change."""
@@ -111,6 +114,9 @@ def _compare(
         old_ids, new_ids = before.ids(old, sequence, name), after.ids(new, sequence, name)
         if max(new_ids, default=0) >= len(after.tokenizer):
             return f"{name} has an id that the result lacks"
+        gained = Counter(map(after.token, new_ids)) - Counter(map(before.token, old_ids))
+        if not after.controls.isdisjoint(gained):
+            return f"{name} has text that became a control token"
         if before.tokenizer.byte_alphabet and before.spelling(old_ids) == after.spelling(new_ids):
             continue
         if before.text(old_ids) == after.text(new_ids):

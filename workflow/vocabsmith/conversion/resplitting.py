@@ -5,6 +5,7 @@ from functools import cached_property
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.pieces import new_token_pieces
+from vocabsmith.tokenizer.control_tokens import ControlTokens, renamed
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids, result_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -37,14 +38,17 @@ class Resplitter:
     def __init__(self, base: Tokenizer, result: Tokenizer) -> None:
         self._base, self._result = base, result
         self._new_ids: list[int] = result_ids(base, result).tolist()
-        self.special_ids = base.special_ids
+        controls = ControlTokens(result.added).names & base.ids.keys()
+        self.special_ids = base.special_ids | {base.ids[token] for token in controls}
 
     @cached_property
     def _encoders(self) -> tuple[Encoder, Encoder]:
+        """Neither makes a control token of text that spells one."""
         decoder = self._base.decoder
         if decoder and "cleanup" in decoder:
             decoder = {**decoder, "cleanup": False}
-        return Encoder.of(replace(self._base, decoder=decoder)), Encoder.of(self._result)
+        base = replace(self._base, decoder=decoder)
+        return Encoder.of(renamed(base)), Encoder.of(renamed(self._result))
 
     @cached_property
     def _pieces(self) -> dict[int, list[int]]:
