@@ -161,8 +161,9 @@ def test_a_line_with_only_the_end_of_text_token_ends_a_document(document):
     assert written(plan) == [[START, *as_text(story), END] for story in stories]
 
 
-def test_the_end_of_text_token_of_a_new_tokenizer_ends_documents_too():
-    saved(Path(), "c.txt", "<eos>\n".join(f"{text}\n" for text in TEXTS))
+@pytest.mark.parametrize("end", ["<eos>", "<|endoftext|>"])
+def test_the_end_of_text_token_of_a_new_tokenizer_ends_documents_too(end):
+    saved(Path(), "c.txt", f"{end}\n".join(f"{text}\n" for text in TEXTS))
     plan = plan_for("c.txt", entry={"base": None, "steps": [{"train": {"size": 300}}]})
     assert len(written(plan)) == len(TEXTS)
     vocabsmith.train(Path("c.txt"), size=300).save("draft")
@@ -193,6 +194,16 @@ def test_python_reads_lists_and_files_as_the_workflow_does():
     assert Path("text0/tokenizer.json").read_bytes() != result
     with pytest.raises(VocabsmithError, match="read does not take holdout"):
         vocabsmith.read("c.jsonl", holdout=0)
+
+
+def test_no_check_of_a_chat_template_passes_if_it_renders_nothing():
+    pytest.importorskip("torch")
+    save_tokenizer(chat_tokenizer(template="{{ raise_exception('no') }}<|stop|>"), Path("other"))
+    entry = {"steps": [{"subset": {"size": 400}}], "shortlist": {"size": 64}, "tokenize": False}
+    plan = plan_for(TEXTS, entry={"base": "other", **entry})
+    report = json.loads((last_built(plan, "write_report") / "report.json").read_bytes())
+    found = {check["name"]: check["passed"] for check in report["checks"]}
+    assert found["chat_template"] is found["shortlist_turn_ends"] is None
 
 
 PIECES = ["<s>", "</s>", "<|stop|>", "<", "|", ">", "s", " ", "\n", "é"]

@@ -17,6 +17,9 @@ def end_of_text_tokens(
             from vocabsmith.steps.train.blank import blank_tokenizer
 
             ends.add(blank_tokenizer(step, None).config.get("eos_token", ""))
+            if step.special_tokens is None and "eos" not in step.roles:
+                # The default name is ours, and no file was written with it in mind.
+                ends.add("<|endoftext|>")
         elif isinstance(step, Special):
             ends |= {step.roles.get("eos", ""), *(step.rename.get(end, "") for end in ends)}
     return sorted(ends - {""})
