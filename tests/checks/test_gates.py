@@ -2,6 +2,7 @@
 
 import json
 import random
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from corpus_files import as_jsonl
 from editing import ids_of
 from families import FOREIGN, prose, small_tokenizer
 from jobs import built, jobs_of, last_built, planned, report_part
-from tiny_models import byte_tokenizer, random_model, save_model
+from tiny_models import byte_tokenizer, edit_json, random_model, save_model
 from vocabsmith.corpus.documents import Documents
 from vocabsmith.corpus.shards import Shard
 from vocabsmith.corpus.unseen import cut_into_passages, unseen_parts, without_copies
@@ -132,6 +133,43 @@ def test_max_loss_does_not_pass_on_training_text(tagger, holdout):
     check = verdict(plan, "model_quality", "evaluate_model")
     assert check.passed is None and check.blocks and "holdout" in check.detail
     assert "loss" not in report_part(plan, "evaluate_model").metrics
+
+
+@pytest.mark.parametrize(
+    ("is_cut", "settings", "passed"),
+    [
+        (True, {}, None),
+        (True, {"max_loss": 0.99}, True),
+        (True, {"excerpts": 3}, True),
+        (False, {}, True),
+    ],
+)
+def test_a_few_excerpts_do_not_show_that_a_cut_is_within_max_loss(tagger, is_cut, settings, passed):
+    corpora = corpus("own", documents(30), holdout="few") | corpus("few", ["1 2", "3 4", "5 6"])
+    entry = {**tagger, "evaluate": {"max_loss": 0.05, **settings}}
+    plan = planned(corpora, cut=entry | ({} if is_cut else {"steps": ["reorder"]}))
+    check = verdict(plan, "model_quality", "evaluate_model")
+    assert (check.passed, check.blocks) == (passed, not passed), check.detail
+
+
+@pytest.mark.parametrize(
+    ("head", "module", "stops"),
+    [
+        ("BertForMultipleChoice", "Transformer", True),
+        ("BertForMultipleChoice", "Pooling", False),
+        ("BertForMaskedLM", "SpladePooling", True),
+    ],
+)
+def test_planning_stops_at_max_loss_on_a_task_that_cannot_be_measured(tagger, head, module, stops):
+    edit_json(Path("base/config.json"), architectures=[head])
+    listed = [{"path": f"1_{module}", "type": f"sentence_transformers.{module}"}]
+    Path("base/modules.json").write_text(json.dumps(listed))
+    Path(f"base/1_{module}").mkdir()
+    Path(f"base/1_{module}/config.json").write_text("{}")
+    corpora, first = corpus("own", documents(3)), {**tagger, "evaluate": True}
+    for entries in ({"a": tagger}, {"a": first, "b": {**tagger, "base": "a"}}):
+        with pytest.raises(VocabsmithError, match="max_loss") if stops else nullcontext():
+            assert jobs_of(planned(corpora, **entries), "evaluate_model")
 
 
 def test_test_on_is_measured_without_its_copies_of_training_text(tagger):

@@ -6,10 +6,14 @@ from vocabsmith.checks.check import Check
 from vocabsmith.jsonfiles import Json
 
 _NAME = "model_quality"
+ENOUGH_EXCERPTS = 10
 
 
-def quality_check(corpora: dict[str, Json], limit: float, *, has_new_tokens: bool = False) -> Check:
-    """`corpora` has the evaluation of each corpus and each member of a mix."""
+def quality_check(
+    corpora: dict[str, Json], limit: float, *, has_new_tokens: bool = False, enough: int = 0
+) -> Check:
+    """`corpora` has the evaluation of each corpus and each member of a mix. With fewer excerpts
+    than `enough`, the whole interval has to be within the limit."""
     samples = sum(figures["excerpts"] for figures in corpora.values())
     for name in (name for name, figures in corpora.items() if figures.get("loses_text")):
         detail = f"The result loses text of {name}, so its bits per byte cannot be held to "
@@ -31,7 +35,7 @@ def quality_check(corpora: dict[str, Json], limit: float, *, has_new_tokens: boo
         )
         flipped = corpora[worst].get("answers", {}).get("flipped")
         return Check.failure(_NAME, samples, detail, flipped[0]["text"] if flipped else None)
-    if obstacle := _obstacle(corpora):
+    if obstacle := _obstacle(corpora) or _shortage(corpora, limit, enough):
         return Check.not_run(_NAME, f"max_loss cannot be judged. {obstacle}", is_required=True)
     worst = max(losses, key=losses.__getitem__)
     among = f", the most of {len(losses)} corpora" * (len(losses) > 1)
@@ -43,6 +47,16 @@ def _obstacle(corpora: dict[str, Json]) -> str | None:
     if not any(one.get("answers", {}).get("count", 1) for one in corpora.values()):
         return "Neither model tags any word. Name text with more to tag under test_on."
     return next((one["obstacle"] for one in corpora.values() if "obstacle" in one), None)
+
+
+def _shortage(corpora: dict[str, Json], limit: float, enough: int) -> str | None:
+    for name, one in corpora.items():
+        if one["excerpts"] < enough and one["loss"]["high"] > limit:
+            return (
+                f"On only {one['excerpts']} unseen excerpts of {name}, {loss_in_words(one)}. "
+                f"Give it more text or a larger holdout, so that it has {enough}."
+            )
+    return None
 
 
 def loss_in_words(figures: Json) -> str:

@@ -6,14 +6,13 @@ from typing import Any
 from vocabsmith.config.model import Evaluate
 from vocabsmith.corpus.sample import Samples
 from vocabsmith.jsonfiles import Json, read_json
-from vocabsmith.model.architecture import architecture
 from vocabsmith.model.files import CONFIG
 from vocabsmith.model.generations import generated, prompts_for
 from vocabsmith.model.loading import explaining_gpu_memory, load_model, require_torch
 from vocabsmith.model.scoring import decode_alike, excerpts_of
-from vocabsmith.model.tasks import task_in, task_of
+from vocabsmith.model.tasks import task_in, task_of, unknown_task
 from vocabsmith.model.tasks.language import LanguageModelling
-from vocabsmith.model.tasks.task import Question, Task, UnknownTask
+from vocabsmith.model.tasks.task import Question
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _ENGLISH_TOPICS = ("objects", "truth", "naming", "exceptions", "debugger", "import", "class", "try")
@@ -70,7 +69,8 @@ def evaluate(
         size = sum(len(text.encode()) for text in texts)
         found = figures[name] = {"excerpts": len(texts), "bytes": size} | compared(asked[name])
         found |= {"loses_text": True} if texts and not asked[name] else {}
-        found |= {} if "loss" in found else {"obstacle": _obstacle(name, found, task, config)}
+        if "loss" not in found:
+            found["obstacle"] = unknown_task(source) or _obstacle(name, found)
     kind = "encoder-decoder" if config.get("is_encoder_decoder") else "encoder"
     facts: Json = {"kind": "causal" if is_causal else kind, "task": task.name}
     # Under max_loss, the check says what could not be measured.
@@ -82,12 +82,7 @@ def evaluate(
     return facts | ({"generations": generations} if generations else {})
 
 
-def _obstacle(corpus: str, figures: Json, task: Task, config: Json) -> str:
-    if isinstance(task, UnknownTask):
-        return (
-            f"vocabsmith cannot measure the task of this {architecture(config)[:80]}. "
-            "Remove evaluate, and test the model on your own task."
-        )
+def _obstacle(corpus: str, figures: Json) -> str:
     if figures.get("loses_text"):
         return f"The result loses text of {corpus} that the base kept, so it gets no bits per byte."
     if figures["excerpts"]:

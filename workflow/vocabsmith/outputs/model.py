@@ -9,6 +9,7 @@ from vocabsmith.checks.acceptance import accepting
 from vocabsmith.checks.check import ReportPart
 from vocabsmith.config.model import Calibrate, Evaluate
 from vocabsmith.corpus.sample import Samples, read_samples, taking_turns
+from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, write_record
 from vocabsmith.model.config_ids import refuse_uncalibratable, refuse_unsupported
 from vocabsmith.model.memory import refuse_before_download
@@ -31,6 +32,14 @@ class Model(Output):
         if not (entry.weights and source):
             return planned
         refuse_unsupported(source.config, str(entry.base))
+        if entry.evaluate and entry.evaluate.max_loss is not None:
+            from vocabsmith.model.tasks import unknown_task
+
+            configs = materials.context.results.root / str(materials.origin.original)
+            if reason := unknown_task(configs):
+                raise VocabsmithError(
+                    f"tokenizers.{materials.name}.evaluate.max_loss cannot be judged: {reason}"
+                )
 
         def add(
             function: str,
@@ -180,7 +189,7 @@ def evaluate_model(
     samples: list[Path],
     report_part: Path,
 ) -> None:
-    from vocabsmith.checks.quality_check import quality_check
+    from vocabsmith.checks.quality_check import ENOUGH_EXCERPTS, quality_check
     from vocabsmith.model.evaluation import evaluate
 
     texts, checks = Samples.read(members, samples, corpus), []
@@ -191,7 +200,12 @@ def evaluate_model(
     if settings.max_loss is not None:
         has_new_tokens = bool(after.ids.keys() - before.ids.keys()) and not after.dropped_ids
         limited = figures.get("corpora", {}) | ({corpus: figures} if corpus else {})
-        checks.append(quality_check(limited, settings.max_loss, has_new_tokens=has_new_tokens))
+        enough = min(settings.excerpts or ENOUGH_EXCERPTS, ENOUGH_EXCERPTS)
+        if not is_tuned and after.ids.keys() == before.ids.keys():
+            enough = 0  # Only ids moved, which other checks show to cost nothing.
+        checks.append(
+            quality_check(limited, settings.max_loss, has_new_tokens=has_new_tokens, enough=enough)
+        )
     write_record(report_part, ReportPart.of(figures, *checks))
 
 

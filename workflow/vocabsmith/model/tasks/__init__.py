@@ -1,11 +1,11 @@
 """What a model is for, and how much of that an edit leaves."""
 
-import json
 from pathlib import Path
 
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.model.architecture import architecture, auto_class, generates
 from vocabsmith.model.files import CONFIG
+from vocabsmith.model.modules import modules_of
 from vocabsmith.model.tasks.embedding import Embedding
 from vocabsmith.model.tasks.generation import Generation
 from vocabsmith.model.tasks.labels import Classification, Tagging
@@ -26,12 +26,23 @@ _OTHER_INPUTS = {"vision_config", "audio_config", "num_mel_bins", "input_feat_pe
 
 def task_in(source: Path) -> Task:
     """The task of the model in this folder. sentence-transformers' modules overrule its head."""
-    listed = source / "modules.json"
-    modules = json.loads(listed.read_bytes()) if listed.exists() else []
-    kinds = {str(module.get("type")).rpartition(".")[2] for module in modules} - {"Transformer"}
-    if kinds:
+    listed = {module.type.rpartition(".")[2] for module in modules_of(source)}
+    # Planning has only the modules' folders, which are named after them.
+    stored = {file.parent.name.partition("_")[2] for file in source.glob(f"[0-9]*_*/{CONFIG}")}
+    if kinds := (listed or stored) - {"Transformer"}:
         return Embedding(source) if "Pooling" in kinds else UnknownTask(source)
     return task_of(read_json(source / CONFIG))(source)
+
+
+def unknown_task(source: Path) -> str | None:
+    """What to tell the user, if the task of the model in this folder cannot be measured."""
+    if not isinstance(task_in(source), UnknownTask):
+        return None
+    name = architecture(read_json(source / CONFIG))[:80]
+    return (
+        f"vocabsmith cannot measure the task of this {name}. "
+        "Remove evaluate, and test the model on your own task."
+    )
 
 
 def task_of(config: Json) -> type[Task]:
