@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import sys
+from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -89,23 +91,28 @@ def ids_in(folder):
     return [json.loads(file.read_text())["ids"] for file in files]
 
 
+def is_killed(work, instant):
+    """Do the work, but from that call on, let no call change a folder."""
+    calls = count()
+
+    def until_killed(call):
+        return lambda *given, **more: call(*given, **more) if next(calls) < instant else sys.exit()
+
+    with pytest.MonkeyPatch.context() as patch, suppress(SystemExit):
+        for name in ("rename", "replace", "link", "unlink", "rmdir"):
+            patch.setattr(os, name, until_killed(getattr(os, name)))
+        work()
+        return False
+    return True
+
+
 @pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
 def test_a_kill_at_any_instant_leaves_a_whole_result_and_mixes_none(tmp_path, version):
     old, new = result(tmp_path, "old", version, size=8), result(tmp_path, "new")
     for instant in count():
         published = Published(tmp_path / f"result-{instant}")
         published.publish(old)
-        if not (child := os.fork()):
-            calls = count()
-
-            def kill(event, _, calls=calls, instant=instant):
-                if event in ("os.rename", "os.link", "os.remove") and next(calls) == instant:
-                    os._exit(9)
-
-            sys.addaudithook(kill)
-            published.publish(new)
-            os._exit(0)
-        if not os.waitpid(child, 0)[1]:
+        if not is_killed(partial(published.publish, new), instant):
             break
         here, previous = ids_in(published.folder), ids_in(published.folder / "previous")
         assert len(set(here)) <= 1 and (len(here) == 4 or previous == ["old"] * 4)

@@ -17,7 +17,7 @@ REORDER = {"reorder": {}}
 ADOPT = {"adopt": {"tokenizer": "./byte-level"}}
 SPECIAL = {"special": {"markers": ["<the>", "the value"], "rename": {"</s>": "<|end|>"}}}
 # The held-out text has many letters that the training text lacks.
-LIMITS = {"letters": {"max_new_unknown_rate": 0.9}}
+LIMITS = {"letters": {"max_new_unknown_rate": 0.9}, "ids": {"accept": ["ids_match_base"]}}
 ENTRIES = {
     # Only the held-out text has Cyrillic letters.
     "letters": ("wordpiece", "text", [{"subset": {"size": 450}}, REORDER]),

@@ -1,11 +1,13 @@
 """Progress bars that stay silent for short work and sparse in log files."""
 
 import sys
+from functools import cache
 from typing import Any
 
 
+@cache
 def patient_bar() -> Any:
-    """The class, which the Hub's client takes too."""
+    """The class, which the Hub's client takes too. tqdm starts a thread for each class."""
     from tqdm import tqdm
 
     class PatientBar(tqdm):  # type: ignore[type-arg]
