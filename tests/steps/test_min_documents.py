@@ -95,7 +95,8 @@ def test_merged_shards_know_each_words_documents(tmp_path_factory, pattern, text
     for text, digest in zip(texts, string_hashes(pa.array(texts, pa.string())), strict=True):
         for word in WordSplitter(cuts).words(text):
             expected.setdefault(word, set()).add(int(digest))
-    found = {row["word"]: row["documents"] for row in read_words(folder / "merged").to_pylist()}
+    rows = read_words(folder / "merged").to_pylist()
+    found = {row["word"]: row["documents"] and sorted(row["documents"]) for row in rows}
     assert found == {
         w: sorted(some) if len(some) < enough else None for w, some in expected.items()
     }

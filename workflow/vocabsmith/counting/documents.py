@@ -48,13 +48,14 @@ def merged_documents(
     has_enough = np.zeros(size, np.bool_)
     has_enough[groups[lists.is_null().to_numpy(zero_copy_only=False)]] = True
     words, hashes = groups[pc.list_parent_indices(lists).to_numpy()], lists.flatten().to_numpy()
-    order = np.lexsort((hashes, words))
-    words, hashes, is_new = words[order], hashes[order], np.ones(len(order), np.bool_)
-    is_new[1:] = (words[1:] != words[:-1]) | (hashes[1:] != hashes[:-1])
-    words, hashes = words[is_new], hashes[is_new]
-    return document_lists(
-        words, hashes, has_enough | (np.bincount(words, minlength=size) >= enough)
-    )
+    # Most words are in one document or have enough, and only the others' hashes need sorting.
+    (shared,) = np.nonzero(((np.bincount(words, minlength=size) > 1) & ~has_enough)[words])
+    shared = shared[np.lexsort((hashes[shared], words[shared]))]
+    is_copy = (np.diff(words[shared]) == 0) & (np.diff(hashes[shared]) == 0)
+    words, hashes = (np.delete(values, shared[1:][is_copy]) for values in (words, hashes))
+    has_enough |= np.bincount(words, minlength=size) >= enough
+    order = np.argsort(words, kind="stable")
+    return document_lists(words[order], hashes[order], has_enough)
 
 
 def are_held(rows: pa.Table | pa.RecordBatch, least: int) -> NDArray[np.bool_]:

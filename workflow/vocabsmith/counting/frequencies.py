@@ -18,6 +18,7 @@ Frequencies: TypeAlias = NDArray[np.int64]
 
 
 def token_frequencies(tokenizer: Tokenizer, words: pa.Table) -> Frequencies:
+    words = words.select(["word", "count", "added"])
     frequencies, added = _counted(tokenizer, words), added_counts(words)
     # A model such as Unigram finds a control token in a word that only spells it.
     controls = ControlTokens(token for token in tokenizer.added if not token.single_word).names

@@ -79,10 +79,10 @@ def in_slices(table: pa.Table, size: int = 1 << 22) -> Iterator[pa.RecordBatch]:
     """Each has about `size` bytes of words. A table of phrases is as large as its text, so the
     pages of a mapped one are given back once they have been read."""
     for first in range(0, len(table), _SLICE_ROWS):
-        rows = table.slice(first, _SLICE_ROWS).select(WORD_SCHEMA.names)
+        rows = table.slice(first, _SLICE_ROWS)
         numbers = np.cumsum(pc.binary_length(rows["word"]).to_numpy()) // size
         for start, end in pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1), len(rows)]):
-            yield _single_batch(rows.slice(start, end - start).cast(WORD_SCHEMA))
+            yield _single_batch(rows.slice(start, end - start))
             for pages in _mapped:
                 pages.madvise(mmap.MADV_DONTNEED)
 
@@ -133,7 +133,10 @@ def summed_words(tables: Sequence[pa.Table], enough: int) -> pa.Table:
 def _summed(batch: pa.RecordBatch, enough: int) -> pa.RecordBatch:
     parts = []
     for added in (False, True):
-        rows = batch.filter(batch["added"] if added else pc.invert(batch["added"]))
+        is_wanted = batch["added"] if added else pc.invert(batch["added"])
+        if not is_wanted.true_count:
+            continue
+        rows = batch.filter(is_wanted) if is_wanted.false_count else batch
         coded = rows["word"].dictionary_encode()
         groups, size = coded.indices.to_numpy(), len(coded.dictionary)
         counts = np.zeros(size, np.int64)
@@ -148,7 +151,7 @@ def _summed(batch: pa.RecordBatch, enough: int) -> pa.RecordBatch:
             times.astype(np.uint8),
         ]
         parts.append(pa.record_batch(columns, schema=WORD_SCHEMA))
-    return pa.concat_batches(parts)
+    return pa.concat_batches(parts or [batch])
 
 
 def _scaled(batch: pa.RecordBatch, weight: float) -> pa.RecordBatch:
@@ -159,7 +162,7 @@ def _scaled(batch: pa.RecordBatch, weight: float) -> pa.RecordBatch:
 
 
 def _single_batch(table: pa.Table) -> pa.RecordBatch:
-    return pa.record_batch([column.combine_chunks() for column in table.columns], WORD_SCHEMA)
+    return pa.record_batch([column.combine_chunks() for column in table.columns], table.schema)
 
 
 def _hashes(words: pa.Array) -> NDArray[np.uint64]:

@@ -34,11 +34,14 @@ class MatchAdded:
         options = [(tag, t.single_word, t.lstrip, t.rstrip) for tag, t in tokens.items()]
         self._options = np.array(options, np.int64)
         self._classes = Classes({whitespace, word_characters})
+        self._first_characters = np.array([ord(content[0]) for content in contents])
         self._may_start = np.zeros((256, 256), np.bool_)
         for first, *rest in map(str.encode, contents):
             self._may_start[first, rest[0] if rest else slice(None)] = True
 
     def __call__(self, pieces: Pieces) -> Pieces:
+        if not np.isin(self._first_characters, pieces.characters).any():
+            return pieces
         if self._options[:, _SINGLE_WORD:].any():
             self._classes.learn(pieces.characters)
         classes, found = self._classes, pieces.room()
