@@ -166,6 +166,13 @@ def test_what_reaches_the_text_in_another_form_is_no_loss(tmp_path, template, me
     assert len(texts_in(path, base=base_with(template))) == 1
 
 
+def test_a_message_is_left_out_though_its_text_stands_elsewhere(tmp_path):
+    messages = [{"role": "user", "content": "Yes or no?"}, {"role": "assistant", "content": "a"}]
+    path = saved(tmp_path, "a.jsonl", as_jsonl([{"messages": messages}]))
+    with pytest.raises(VocabsmithError, match=r"may_omit: \[assistant\.content\]"):
+        texts_in(path, base=base_with("<user>{{ messages[0].content }}<assistant>"))
+
+
 def test_a_second_call_or_the_arguments_alone_count_as_left_out(tmp_path):
     path = saved(
         tmp_path, "a.jsonl", as_jsonl([{"messages": [CALLING | {"tool_calls": [CALL] * 2}]}])

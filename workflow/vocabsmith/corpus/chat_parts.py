@@ -63,12 +63,15 @@ def omitted_parts(
 
 
 def _is_all_there(chat: Chat, text: str) -> bool:
-    """Whether a chat has nothing but plain messages, which stand in the text in their order."""
+    """Whether a chat has nothing but plain messages, which stand in the text once, in their order.
+    A short one, such as the answer `a`, may also be part of another or of the template."""
     position = 0
     for message in chat.messages:
         if len(message) > 2 or not isinstance(message["content"], str):
             return False
         if (position := text.find(said := message["content"].strip(), position)) < 0:
+            return False
+        if text.count(said) > 1:
             return False
         position += len(said)
     return not (chat.tools or chat.documents)
