@@ -136,16 +136,20 @@ def test_max_loss_does_not_pass_on_training_text(tagger, holdout):
 
 
 @pytest.mark.parametrize(
-    ("is_cut", "settings", "passed"),
+    ("is_cut", "count", "settings", "passed"),
     [
-        (True, {}, None),
-        (True, {"max_loss": 0.99}, True),
-        (True, {"excerpts": 3}, True),
-        (False, {}, True),
+        (True, 5, {}, None),
+        (True, 5, {"max_loss": 0.99}, True),
+        (True, 4, {"max_loss": 0.99}, None),
+        (True, 3, {"excerpts": 3}, True),
+        (False, 3, {}, True),
     ],
 )
-def test_a_few_excerpts_do_not_show_that_a_cut_is_within_max_loss(tagger, is_cut, settings, passed):
-    corpora = corpus("own", documents(30), holdout="few") | corpus("few", ["1 2", "3 4", "5 6"])
+def test_a_few_excerpts_do_not_show_that_a_cut_is_within_max_loss(
+    tagger, is_cut, count, settings, passed
+):
+    few = [f"{number} {number + 1}" for number in range(count)]
+    corpora = corpus("own", documents(30), holdout="few") | corpus("few", few)
     entry = {**tagger, "evaluate": {"max_loss": 0.05, **settings}}
     plan = planned(corpora, cut=entry | ({} if is_cut else {"steps": ["reorder"]}))
     check = verdict(plan, "model_quality", "evaluate_model")

@@ -7,6 +7,8 @@ from vocabsmith.jsonfiles import Json
 
 _NAME = "model_quality"
 ENOUGH_EXCERPTS = 10
+# Of fewer, a bootstrap gives too narrow an interval, and of one it gives none.
+_ENOUGH_FOR_INTERVAL = 5
 
 
 def quality_check(
@@ -51,7 +53,8 @@ def _obstacle(corpora: dict[str, Json]) -> str | None:
 
 def _shortage(corpora: dict[str, Json], limit: float, enough: int) -> str | None:
     for name, one in corpora.items():
-        if one["excerpts"] < enough and one["loss"]["high"] > limit:
+        is_within = one["excerpts"] >= _ENOUGH_FOR_INTERVAL and one["loss"]["high"] <= limit
+        if one["excerpts"] < enough and not is_within:
             return (
                 f"On only {one['excerpts']} unseen excerpts of {name}, {loss_in_words(one)}. "
                 f"Give it more text or a larger holdout, so that it has {enough}."
