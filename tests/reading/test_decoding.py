@@ -4,8 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import vocabsmith
 from corpus_files import saved, texts_in
+from jobs import last_built, planned
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import read_record
 from vocabsmith.reading.decoding import as_utf8, read_text
 from vocabsmith.reading.lines import line_batches, with_line_feeds
 
@@ -42,6 +45,29 @@ def test_another_encoding_stops_the_reading_until_it_is_named(tmp_path, encoding
     assert texts_in(path, encoding=encoding) == [text]
     with pytest.raises(VocabsmithError, match="Save it in the encoding UTF-8"):
         read_text(path)
+
+
+def test_the_encoding_of_one_file_does_not_garble_another_in_utf8(tmp_path, monkeypatch):
+    def read(files):
+        plan = planned(
+            {"c": {"files": files, "encoding": "cp1252", "holdout": 0}},
+            t={"corpus": "c", "steps": [{"train": {"size": 300}}]},
+        )
+        return read_record(last_built(plan, "draw_sample") / "sample.json", list[str])
+
+    monkeypatch.chdir(tmp_path)
+    for name, encoding in (("a.txt", "cp1252"), ("b.txt", "utf-8")):
+        saved(tmp_path, name, "un café".encode(encoding))
+    saved(tmp_path, "c.txt", "ASCII")
+    saved(tmp_path, "late.txt", "ASCII\n" * 20_000 + "é")
+    for name in ("b.txt", "late.txt"):
+        with pytest.raises(VocabsmithError, match=f"{name} is valid UTF-8"):
+            read(["a.txt", name])
+    assert sorted(read(["a.txt", "c.txt"])) == ["ASCII", "un café"]
+    assert read("b.txt") == ["un cafÃ©"]
+    assert vocabsmith.train(vocabsmith.read("b.txt", encoding="cp1252"), size=300)
+    with pytest.raises(VocabsmithError, match=r"b\.txt is valid UTF-8"):
+        vocabsmith.train(vocabsmith.read("*.txt", encoding="cp1252"), size=300)
 
 
 def test_an_invalid_byte_is_named_by_its_line_and_spoils_only_that(read, tmp_path):

@@ -18,7 +18,7 @@ from vocabsmith.corpus.formats.json_rows import json_cells, json_lines_cells
 from vocabsmith.corpus.formats.plain import text_cells
 from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.reading.decoding import as_utf8, encoding_of
+from vocabsmith.reading.decoding import as_utf8, encoding_of, unless_garbled
 from vocabsmith.reading.lines import with_line_feeds
 from vocabsmith.reading.names import named_format
 from vocabsmith.reading.unpacking import BLOCK_BYTES, Member, members
@@ -78,7 +78,10 @@ def member_cells(member: Member, file: CorpusFile) -> Iterator[Cells]:
             yield from (parquet_cells if binary == "parquet" else arrow_cells)(stream, file)
         return
     file.encoding, start = encoding_of(member.head, file.label, file.settings.encoding)
-    blocks = with_line_feeds(as_utf8(chain([start], member.rest), file.encoding, file.place))
+    blocks: Iterator[bytes] = chain([start], member.rest)
+    if [Path(item).name for item in file.settings.files] != [Path(file.label).name]:
+        blocks = unless_garbled(blocks, file.encoding, file.label)
+    blocks = with_line_feeds(as_utf8(blocks, file.encoding, file.place))
     head = b""
     for block in blocks:
         head += block

@@ -137,7 +137,10 @@ def plan_shards(
     if in_order:
         # `turns` says what counts. A model is trained on whole chats.
         reading.pop("turns", None)
-    reading |= {"files": ["."]} if settings.files else {}
+    if settings.files:
+        # `encoding` is taken at its word only for a file that is the whole corpus.
+        is_alone = settings.encoding and len(member.files) == 1
+        reading["files"] = [posixpath.basename(member.files[0].piece.name) if is_alone else "."]
 
     def shard(
         function: str,

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -65,6 +66,23 @@ def encoding_of(
             f"{label} has no byte-order mark. Set `encoding` to {encoding}-le or {encoding}-be."
         )
     return encoding, head
+
+
+def unless_garbled(blocks: Iterator[bytes], encoding: str | None, label: str) -> Iterator[bytes]:
+    """The blocks of one of several files. `encoding` was perhaps set for another, so this stops
+    if the first block that is not ASCII is valid UTF-8."""
+    for block in blocks if encoding and not encoding.startswith("utf-8") else ():
+        with suppress(UnicodeDecodeError):
+            if not codecs.getincrementaldecoder("utf-8")().decode(block).isascii():
+                raise VocabsmithError(
+                    f"{label} is valid UTF-8, which `encoding: {encoding}` would garble. Convert "
+                    "the other files to UTF-8 and remove `encoding`, or give each encoding its "
+                    f"own corpus in a `mix`. If it is {encoding} too, name it alone in a corpus."
+                )
+        yield block
+        if not block.isascii():
+            break
+    yield from blocks
 
 
 def as_utf8(

@@ -74,6 +74,9 @@ class MemoryCorpus:
         self._files = (
             find_sources(str(texts), Path(), self._settings) if isinstance(texts, Path) else []
         )
+        if len(self._files) == 1:
+            # `encoding` is taken at its word only for a file that is the whole corpus.
+            self._settings = self._settings.model_copy(update={"files": [self._files[0].name]})
         self._texts = (
             () if isinstance(texts, Path) else tuple(texts) if isinstance(texts, list) else texts
         )
