@@ -115,6 +115,7 @@ def six_small_entries(files, cores):
 def compare_training(files, gigatoken):
     # Real text has <pad> and <mask> in it, and only tokenizers' trainer would learn from those.
     settings = {"size": 32000, "special_tokens": [], "roles": {"pad": "<|padding|>"}}
+    settings |= {"split": "gpt2", "min_documents": 1}
     jobs = Jobs(files, {"steps": [{"train": settings}]}, Path("training"))
     ours = jobs.apart("count_words", "merge_counts", "train")
     theirs, merges = peer(jobs, "train_with_tokenizers", rule="train")

@@ -33,12 +33,12 @@ def held_out_tokens(file, **settings):
 
 
 def compare_lengths(files, size):
-    print("| Tokens, with : without | gpt2 | gpt4 |\n|---|---|---|")
+    print("| Tokens, with : without | qwen35 | gpt2 | gpt4 |\n|---|---|---|---|")
     for file in files:
         ratios = (
             held_out_tokens(file, size=size, split=split, superwords=0.3)
             / held_out_tokens(file, size=size, split=split)
-            for split in ("gpt2", "gpt4")
+            for split in ("qwen35", "gpt2", "gpt4")
         )
         cells = " | ".join(f"{ratio:.3f}" for ratio in ratios)
         print(f"| {file.name.partition('.')[0]} | {cells} |", flush=True)

@@ -23,7 +23,7 @@ from vocabsmith.steps.train.edit import train
 from vocabsmith.tokenizer.encoder import Encoder
 
 SETUPS = {
-    "bpe": {"algorithm": "bpe"},
+    "bpe": {"algorithm": "bpe", "split": "gpt2"},
     "bpe-fallback": {"algorithm": "bpe", "alphabet": "byte_fallback"},
     "wordpiece": {"algorithm": "wordpiece"},
     "unigram": {"algorithm": "unigram"},
@@ -58,7 +58,7 @@ def score(spec, texts, unknown):
 
 def compare(name, size, train_texts, test_texts):
     # Its trainer also learns from special tokens in the text, so use names that no text has.
-    settings = Train(size=size, special_tokens=["<|pad|>"], **SETUPS[name])
+    settings = Train(size=size, special_tokens=["<|pad|>"], min_documents=1, **SETUPS[name])
     # Leaves numba's start-up out of the timing.
     train(settings, None, word_table({"warm": 1}))
     start = time.process_time()
