@@ -125,11 +125,12 @@ def _count_readings(
         is_spare = bool(kept) and covered - parts - min(kept) >= settings.coverage * total
         yield "coverage", is_enough and not is_spare, f"it is {covered / max(total, 1):.2%}"
     elif len(chosen) >= _LEAST_ROOM:
-        # A common token may cost more room than it saves, above all if several parts come too.
+        # A few common tokens may cost more room than they save, since their parts come too.
         ranked = sorted([*chosen, *dropped], key=count.__getitem__, reverse=True)
-        commonest = [token for token in ranked[: len(chosen) // 3] if count[token]]
-        tree, known = MergeTree(base), edit.after.tokenizer.ids
-        gone = sum(t not in known and len(tree.with_ancestors([t], known)) < 3 for t in commonest)
+        # While places are few, most of them go to such parts.
+        sure = len(chosen) // (3 if len(chosen) >= 10 * _LEAST_ROOM else 6)
+        commonest = [token for token in ranked[:sure] if count[token]]
+        gone = sum(token not in edit.after.tokenizer.ids for token in commonest)
         yield "by", gone <= len(commonest) / 4, f"{gone:,} of the {len(commonest):,} commonest went"
 
 
