@@ -46,7 +46,7 @@ def run(tmp_path_factory):
         ("parent", "The holdout took"),
         ("parent", "Cut them up"),
         ("faulty", "It has no decoder"),
-        ("faulty", "tokenizers.decoders.ByteLevel()"),
+        ("faulty", "vocabsmith inspect --fix"),
     ],
 )
 def test_a_note_is_on_the_console_and_above_the_code_that_loads_it(run, name, words):
