@@ -27,7 +27,8 @@ def pytest_addoption(parser):
 
 def pytest_terminal_summary(terminalreporter, config):
     passed = [report.nodeid for report in terminalreporter.stats.get("passed", ())]
-    config.cache.set("vocabsmith/passed", passed)
+    if config.pluginmanager.has_plugin("cacheprovider"):
+        config.cache.set("vocabsmith/passed", passed)
 
 
 def pytest_collection_modifyitems(config, items):

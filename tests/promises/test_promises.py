@@ -80,6 +80,7 @@ def test_the_config_gives_the_same_tokenizers_and_tables(rerun):
     assert rows_in(rerun) == rows_in(RELEASED)
 
 
+@pytest.mark.slow
 def test_the_unchanged_config_runs_and_keeps_the_results_whose_ids_it_changes(tmp_path):
     project = copy_in(tmp_path, {})
     shown = project.execute([*VOCABSMITH, "run", "--cores", "2", "--configfile", "config.yaml"])

@@ -23,12 +23,14 @@ from gguf_models import convert, fields_of, tensors_of
 from jobs import failures, last_built, planned
 from real_runtimes import need_llama_cpp
 from tiny_models import random_model
+from vocabsmith.checks.gguf_checks import field_check
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.loading import load_model
 from vocabsmith.runtimes.llama_cpp.gguf_file import Gguf, field
 from vocabsmith.runtimes.source_model import require_same_layers
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.front_end import AddedToken
+from vocabsmith.tokenizer.loading import load_tokenizer
 from vocabsmith.tokenizer.spelling import placeholder
 
 TOKENS, TABLES = "tokenizer.ggml.tokens", ("token_embd.weight", "output.weight")
@@ -244,6 +246,11 @@ def test_tokens_keep_the_sources_types():
     found = fields_of(file)
     by_token = dict(zip(found[TOKENS], found["tokenizer.ggml.token_type"], strict=True))
     assert (by_token["<pad>"], by_token["<s>"]) == (4, 3)
+    written, source = (Gguf.read(Path(name), "it") for name in (file, "typed.gguf"))
+    written.get("tokenizer.ggml.token_type")[found[TOKENS].index("<pad>")] = 3
+    plan = planned(CORPORA, t={"base": "base", "corpus": "c", "steps": CUT})
+    base, result = map(load_tokenizer, (Path("base"), last_built(plan, "reorder") / "tokenizer"))
+    assert "'<pad>' has another type" in field_check(written, source, base, result).detail
 
 
 def test_ids_in_a_list_follow():

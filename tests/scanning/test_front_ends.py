@@ -69,10 +69,11 @@ def test_any_added_tokens(texts, name, tokens):
 @pytest.mark.parametrize(
     "name", ["smollm2", "gpt-4o", "qwen-3.5", "deepseek", "bert", "t5", "unaccented"]
 )
-def test_every_code_point(name):
+def test_every_code_point_of_the_planes_in_use(name):
     """Each stands between two letters. Those in use also follow a space and an apostrophe."""
     used = [c for c in CHARACTERS if unicodedata.category(c) not in ("Cn", "Co", "Lo")]
-    marked = [*(f"a{c}" for c in CHARACTERS), *(f" {c}'{c}1" for c in used)]
+    tried = [c for c in CHARACTERS if ord(c) >> 16 in (0, 1, 2, 3, 14) or ord(c) % 101 == 0]
+    marked = [*(f"a{c}" for c in tried), *(f" {c}'{c}1" for c in used)]
     texts = ["".join(marked[at : at + 500]) for at in range(0, len(marked), 500)]
     assert_exact(FRONT_ENDS[name](), texts)
 

@@ -125,6 +125,7 @@ def test_a_linked_result_is_updated_and_the_users_index_is_kept(project, tmp_pat
     assert (project.results / "edited-1/index.html").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_remote_sources_are_fetched_once_recorded_and_then_not_needed(project):
     with StandInHub() as hub, FlakyServer({"/more.jsonl": documents(prose()[60:80])}, []) as server:
         model = hub.publish("acme/base", files_in(project.folder / "base"), kind="model")
@@ -156,6 +157,7 @@ def test_remote_sources_are_fetched_once_recorded_and_then_not_needed(project):
     assert "The Hub cannot be reached" in project.run(config, succeeds=False)
 
 
+@pytest.mark.slow
 def test_a_broken_run_on_a_hub_dataset_fetches_only_what_is_missing(project, monkeypatch):
     files = {f"train-{n}.parquet": parquet_of(prose()[20 * n : 20 * n + 20]) for n in range(3)}
     config = config_with(400) | {"corpora": {"text": {"dataset": "acme/parts"}}}

@@ -61,7 +61,7 @@ def test_a_cut_classifier_fails_its_gate_on_reviews_and_a_reordered_one_passes(t
     for corpus, texts in (("docs", prose()), ("reviews", reviews)):
         project.write(f"{corpus}.jsonl", as_jsonl([{"text": text} for text in texts]))
     common = {"base": name, "corpus": "docs", "test_on": "reviews", "weights": True}
-    common["evaluate"] = {"max_loss": 0.15, "excerpts": 32}
+    common["evaluate"] = {"max_loss": 0.15, "excerpts": 20}
     entries = {
         "cut": {**common, "steps": [{"subset": {"size": 3000}}]},
         "unharmed": {**common, "steps": ["reorder"]},

@@ -98,6 +98,7 @@ def test_a_users_rules_follow_the_config_there_and_back(project):
     assert sizes(project) == [6, 6]
 
 
+@pytest.mark.slow
 def test_a_users_rules_never_see_an_edited_or_a_failed_result(project):
     project.write("results/small/tokenizer/tokenizer.json", "{}")
     run_host(project, config_with(5))

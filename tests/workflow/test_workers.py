@@ -53,6 +53,7 @@ def processes(project):
     return {rule: int(number) for rule, number in map(str.split, lines)}
 
 
+@pytest.mark.slow
 def test_jobs_share_a_process_and_give_what_their_own_would(tmp_path):
     shared, apart = project_in(tmp_path / "shared"), project_in(tmp_path / "apart")
     # No socket can have so long a path.
