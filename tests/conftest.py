@@ -5,7 +5,7 @@ import re
 import pytest
 
 # An object's address, a set's members in their hash order, and the repr of bytes.
-_UNSTABLE = re.compile(r" at 0x[0-9a-f]+|\{'[^':]*', '|\bb'")
+_UNSTABLE = re.compile(r""" at 0x[0-9a-f]+|\{'[^':]*', '|\bb['"]""")
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -39,6 +39,7 @@ def test_bytes_times_and_addresses_stay_out_of_ids(tmp_path):
         pytest.param("[object()], ids=repr", "this id can vary", id="an address"),
         pytest.param("[{'a', 'b'}], ids=str", "this id can vary", id="a set"),
         pytest.param("[gzip.compress(b'')], ids=str", "this id can vary", id="bytes"),
+        pytest.param("[bytes([39])], ids=str", "this id can vary", id="bytes with a quote"),
     ],
 )
 def test_other_ids_that_can_vary_are_refused(tmp_path, arguments, message):
