@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from vocabsmith.checks.check import ReportPart
+from vocabsmith.checks.check import Check, ReportPart
 
 
 def way_out(name: str, condition: str) -> str:
@@ -11,9 +11,14 @@ def way_out(name: str, condition: str) -> str:
     return f" If {condition}, give the entry checks: {{accept: [{name}]}}."
 
 
+def without_way_out(check: Check) -> str:
+    """The detail of such a failure, less its last sentence."""
+    return check.detail.rpartition(" If ")[0]
+
+
 def accepting(part: ReportPart, names: Collection[str]) -> ReportPart:
     """With a note in place of each of these checks, where it has failed."""
     accepted = [check for check in part.checks if check.passed is False and check.name in names]
-    notes = [f"You accepted {one.name}. {one.detail.rpartition(' If ')[0]}" for one in accepted]
+    notes = [f"You accepted {one.name}. {without_way_out(one)}" for one in accepted]
     checks = [check for check in part.checks if check not in accepted]
     return replace(part, checks=checks, notes=[*notes, *part.notes])

@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 from vocabsmith.checks.check import AWKWARD_TEXTS, Check, ReportPart
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.runtimes.importing import own_file
+from vocabsmith.runtimes.pieces import TAG
 from vocabsmith.runtimes.runtime import Caveat, FileRuntime, any_of
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.files import read_configs, tokenizer_files
@@ -27,7 +28,6 @@ _ROUNDING = 1e-5
 """Scores are stored to six decimals. A token from `extend` beats its parts by more than this."""
 _PLAIN = re.compile(r"[ -;?-~\t\n]+")
 """Without a corpus, awkward strings that are as ordinary as this stand for the user's text."""
-_CONTROL = re.compile(r"<.+>|\[.+\]")
 _ROUNDS, _CUTS = 14, 6
 
 
@@ -207,7 +207,7 @@ def _verdict(
 
 def _control_tokens(tokenizer: Tokenizer) -> set[str]:
     """Whether a text that spells one of these means it is up to the runtime's caller."""
-    tags = filter(_CONTROL.fullmatch, tokenizer.added_tokens)
+    tags = filter(TAG.fullmatch, tokenizer.added_tokens)
     return {*tokenizer.special_tokens, *tags, *(FALLBACK_BYTES.keys() & tokenizer.ids.keys())}
 
 

@@ -4,21 +4,19 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from xxhash import xxh3_64_intdigest
 
 from vocabsmith.cache.store import LargeInput
 from vocabsmith.corpus import Part
 from vocabsmith.corpus.documents import Documents, ReadLog
 from vocabsmith.jsonfiles import read_record, write_record
 from vocabsmith.progress import progress_bar
-from vocabsmith.strings import string_buffers
+from vocabsmith.strings import string_buffers, string_hashes
 from vocabsmith.tokenizer.control_tokens import QUOTE, quotes_in
 
 PARTS: tuple[Part, ...] = ("train", "held_out")
@@ -138,7 +136,7 @@ def write_shard(
     with progress_bar("Reading") as bar:
         for batch in batches:
             documents = batch.first(left)
-            hashes = _hashes(documents.texts)
+            hashes = string_hashes(documents.texts)
             opens = np.logical_not(documents.continues or np.zeros(len(documents), np.bool_))
             numbers = wholes + opens.cumsum()
             rows = pa.record_batch([documents.texts, hashes, numbers], schema=_SCHEMA)
@@ -146,7 +144,7 @@ def write_shard(
             has_passages |= bool(documents.continues)
             is_held_out = hashes < np.uint64(min(int(holdout * 2**64), 2**64 - 1))
             if held_out is not None:
-                is_held_out = np.isin(hashes, _hashes(Documents.of(list(held_out)).texts))
+                is_held_out = np.isin(hashes, string_hashes(Documents.of(list(held_out)).texts))
             writers["train"].add(rows, documents.ids, ~is_held_out)
             writers["held_out"].add(rows, documents.ids, is_held_out)
             positions = read + np.flatnonzero(is_held_out)
@@ -171,12 +169,6 @@ def is_too_small(train_documents: int, held_out_documents: int, holdout: float) 
     """Whether setting documents aside would cost a corpus more than it asked for. All of it is
     then training text."""
     return train_documents == 0 or (train_documents + held_out_documents) * holdout < 1
-
-
-def _hashes(texts: pa.Array) -> NDArray[np.uint64]:
-    data, offsets = string_buffers(texts)
-    view, bounds = data.data, offsets.tolist()
-    return np.array([xxh3_64_intdigest(view[a:b]) for a, b in pairwise(bounds)], np.uint64)
 
 
 class _PartWriter:

@@ -4,6 +4,7 @@ llama.cpp's `llama` and `t5` vocabularies are the same description.
 """
 
 import base64
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from enum import IntEnum
@@ -29,6 +30,8 @@ _PREPEND = {"type": "Prepend", "prepend": SPACE_MARK}
 _MARK_SPACES = replacing(" ", SPACE_MARK)
 _SPACE_RUNS = {"Regex": " {2,}"}
 _TRIM = {"type": "Replace", "pattern": {"Regex": r"\A | \z"}, "content": ""}
+TAG = re.compile(r"<.+>|\[.+\]")
+"""The usual spelling of a control token."""
 RARE_CHARACTERS = Caveat(
     "combining marks, and invisible or control characters",
     regex.compile(r"[\p{M}\p{C}\ufffd\u2581\uff9e\uff9f](?<![\t\r\n])").search,

@@ -1,6 +1,5 @@
 """SentencePiece's `.model` files, written and read."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,6 @@ from vocabsmith.tokenizer.components import part_types
 from vocabsmith.tokenizer.spelling import WHITESPACE
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
-_TAG = re.compile(r"<.+>|\[.+\]")
 _ROLES = ("bos", "eos", "pad")
 
 
@@ -93,7 +91,7 @@ def read_sentencepiece(file: Path, label: str) -> tuple[Json, Json]:
         t for t, kind in zip(tokens, types, strict=True) if kind == pieces.TokenType.USER_DEFINED
     )
     has_symbols = (spacing.adds_space or spacing.collapses_spaces) and not all(
-        map(_TAG.fullmatch, own)
+        map(pieces.TAG.fullmatch, own)
     )
     is_bpe = trainer.model_type == trainer.BPE
     spec = pieces.piece_spec(tokens, scores, types, spacing, is_bpe=is_bpe, has_symbols=has_symbols)

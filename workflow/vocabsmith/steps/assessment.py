@@ -10,7 +10,7 @@ import numpy as np
 
 from vocabsmith.checks import file_checks
 from vocabsmith.checks.abilities import compare_abilities
-from vocabsmith.checks.acceptance import accepting
+from vocabsmith.checks.acceptance import accepting, without_way_out
 from vocabsmith.checks.check import AWKWARD_TEXTS, Check, ReportPart, StepPart
 from vocabsmith.checks.examples import Illustrations, boundary_examples
 from vocabsmith.checks.findings import normalizer_warnings, version_warnings
@@ -81,7 +81,7 @@ class Candidate:
         if (check := file_checks.base_faults_check(self.result, self._spelling)) is None:
             return ReportPart()
         if not self.edits:
-            return ReportPart(notes=[check.detail.rpartition(" If ")[0]])
+            return ReportPart(notes=[without_way_out(check)])
         return accepting(ReportPart([check]), limits.accept)
 
     def _imported(self, probes: Probes) -> ReportPart:
