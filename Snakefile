@@ -4,6 +4,7 @@
 # of what makes it, and `plan.upstream` gives the paths of the jobs that it reads.
 
 try:
+    from vocabsmith import features
     from vocabsmith.pipeline.wiring import Wiring
 except ModuleNotFoundError as missing:
     raise SystemExit(
@@ -31,10 +32,24 @@ rule all:
 
 include: "workflow/rules/corpus.smk"
 include: "workflow/rules/counting.smk"
-include: "workflow/rules/steps.smk"
-include: "workflow/rules/outputs.smk"
-include: "workflow/rules/training.smk"
-include: "workflow/rules/exports.smk"
+include: "workflow/rules/bases.smk"
+
+
+for step in features.STEPS:
+
+    include: f"workflow/rules/steps/{step}.smk"
+
+
+for written in features.OUTPUTS:
+
+    include: f"workflow/rules/outputs/{written}.smk"
+
+
+for runtime in features.RUNTIMES:
+
+    include: f"workflow/rules/outputs/export/{runtime}.smk"
+
+
 include: "workflow/rules/reports.smk"
 include: "workflow/rules/publishing.smk"
 

@@ -17,7 +17,7 @@ from measuring import measure, print_heading, print_row
 
 def prepare(base, source, corpus, size, times):
     import vocabsmith
-    from vocabsmith.runtimes.llama_cpp.gguf_file import Gguf
+    from vocabsmith.outputs.export.gguf.gguf_file import Gguf
 
     draft, model = vocabsmith.load(base), Gguf.read(Path(source), source)
     draft.save("base")
@@ -28,7 +28,7 @@ def prepare(base, source, corpus, size, times):
 
 
 def edit(source):
-    from vocabsmith.outputs.export_jobs import write_gguf
+    from vocabsmith.outputs.export.jobs import write_gguf
 
     file, base = Path(source), Path("base")
     with tempfile.TemporaryDirectory(dir=".") as folder:

@@ -5,11 +5,11 @@ import sys
 from contextlib import closing
 
 from measuring import ONE_THREAD, Cost, measure
-from vocabsmith.cache.store import write_atomically
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.jsonfiles import serialized
 from vocabsmith.pipeline.plan import make_plan
+from vocabsmith.pipeline.store import write_atomically
 from vocabsmith.pipeline.workers import Workers
 
 OUTPUTS = {

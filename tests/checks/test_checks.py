@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from editing import bpe, reordered, subsetted
-from families import FOREIGN, prose, small_tokenizer
-from tiny_models import edit_json
+from helpers.editing import bpe, reordered, subsetted
+from helpers.families import FOREIGN, prose, small_tokenizer
+from helpers.tiny_models import edit_json
 from vocabsmith.checks.check import Check
 from vocabsmith.checks.metrics import renyi_efficiency
 from vocabsmith.config.entry import Checks
@@ -130,7 +130,7 @@ def test_a_stale_template_id_is_noticed(verdicts):
 
 
 def test_wrong_counts_are_noticed(verdicts, monkeypatch):
-    monkeypatch.setattr("vocabsmith.scanning.stages.GPT2_PATTERN", r"\p{L}{1,3}")
+    monkeypatch.setattr("vocabsmith.counting.scanning.stages.GPT2_PATTERN", r"\p{L}{1,3}")
     assert verdicts("byte-level", {})["reproducible"].passed is False
 
 

@@ -4,13 +4,13 @@
 import pytest
 
 import vocabsmith
-from bugs import put_in
-from chats import chat_tokenizer
-from exporting import CUT, exported, save_encoder, save_llama, write_corpus
-from families import prose, small_tokenizer
-from jobs import failures
-from real_runtimes import need_llama_cpp
-from vocabsmith.runtimes.table import EXPORTS
+from helpers.bugs import put_in
+from helpers.chats import chat_tokenizer
+from helpers.exporting import CUT, exported, save_encoder, save_llama, write_corpus
+from helpers.families import prose, small_tokenizer
+from helpers.jobs import failures
+from helpers.real_runtimes import need_llama_cpp
+from vocabsmith.outputs.export.table import EXPORTS
 from vocabsmith.tokenizer.files import save_tokenizer
 
 MODEL = {"gguf": {"source": "llama.gguf"}}
@@ -64,7 +64,7 @@ IMPORT_BUGS = {
 def folder(tmp_path_factory):
     need_llama_cpp()
     pytest.importorskip("torch")
-    from gguf_models import convert
+    from helpers.gguf_models import convert
 
     write_corpus(folder := tmp_path_factory.mktemp("exports"))
     save_tokenizer(chat_tokenizer(), folder / "chat")

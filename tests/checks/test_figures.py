@@ -5,9 +5,9 @@ from itertools import accumulate
 
 import pytest
 
-from editing import subsetted
-from families import FOREIGN, prose, small_tokenizer
-from tiny_models import byte_tokenizer, word_tokenizer
+from helpers.editing import subsetted
+from helpers.families import FOREIGN, prose, small_tokenizer
+from helpers.tiny_models import byte_tokenizer, word_tokenizer
 from vocabsmith.checks.character_figures import lost_share, split_share
 from vocabsmith.checks.subject import Subject
 from vocabsmith.checks.word_figures import damaged_words, single_token_share

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 import vocabsmith
-from corpus_files import as_jsonl
-from editing import ids_of
-from families import FOREIGN, prose, small_tokenizer
-from jobs import built, jobs_of, last_built, planned, report_part
-from tiny_models import byte_tokenizer, edit_json, random_model, save_model
+from helpers.corpus_files import as_jsonl
+from helpers.editing import ids_of
+from helpers.families import FOREIGN, prose, small_tokenizer
+from helpers.jobs import built, jobs_of, last_built, planned, report_part
+from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_model
 from vocabsmith.corpus.documents import Documents
 from vocabsmith.corpus.shards import Shard
 from vocabsmith.corpus.unseen import cut_into_passages, unseen_parts, without_copies
@@ -216,8 +216,10 @@ def test_calibration_is_tuned_judged_and_evaluated_on_different_text(holdout, mo
         target.mkdir()
         return {}
 
-    monkeypatch.setattr("vocabsmith.model.calibration.calibrate", calibrate)
-    monkeypatch.setattr("vocabsmith.model.evaluation.evaluate", lambda *all: all[-1].texts)
+    monkeypatch.setattr("vocabsmith.outputs.calibration.calibrate.calibrate", calibrate)
+    monkeypatch.setattr(
+        "vocabsmith.outputs.evaluation.evaluate.evaluate", lambda *a: a[-1].texts
+    )
     entry = {"base": "base", "corpus": "own", "steps": [{"extend": {"add": 5}}], "weights": True}
     entry |= {"calibrate": {"tokens": 100}, "evaluate": True}
     plan = planned(corpus("own", documents(22), holdout=holdout), grown=entry)

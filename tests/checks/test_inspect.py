@@ -4,11 +4,11 @@ from dataclasses import replace
 import pytest
 
 import vocabsmith
-from editing import bpe, tokens_of
-from families import small_tokenizer
-from real_tokenizers import real_folder, real_tokenizer
-from runs import Project
-from tiny_models import edit_json
+from helpers.editing import bpe, tokens_of
+from helpers.families import small_tokenizer
+from helpers.real_tokenizers import real_folder, real_tokenizer
+from helpers.runs import Project
+from helpers.tiny_models import edit_json
 from vocabsmith.checks.findings import warnings_of
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.encoder import WordEncoder

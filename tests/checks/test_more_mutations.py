@@ -11,19 +11,19 @@ import pyarrow.parquet as pq
 import pytest
 
 import vocabsmith
-from bugs import put_in
-from corpus_files import as_jsonl
-from editing import ids_of, reordered, subsetted
-from families import FAMILIES, FOREIGN, prose, small_tokenizer
-from runs import CHECKOUT, Project
-from tiny_models import edit_json, random_model, save_model
-from training import SETUPS, made_up_text, trained
-from vocabsmith.checks.dataset_checks import dataset_check
+from helpers.bugs import put_in
+from helpers.corpus_files import as_jsonl
+from helpers.editing import ids_of, reordered, subsetted
+from helpers.families import FAMILIES, FOREIGN, prose, small_tokenizer
+from helpers.runs import CHECKOUT, Project
+from helpers.tiny_models import edit_json, random_model, save_model
+from helpers.training import SETUPS, made_up_text, trained
 from vocabsmith.checks.table_checks import id_map_check, mix_check
-from vocabsmith.conversion.convert import convert_dataset
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.word_files import ACCOUNT, WORDS, Account, read_words, write_words
 from vocabsmith.jsonfiles import read_record
+from vocabsmith.outputs.convert.checks import dataset_check
+from vocabsmith.outputs.convert.convert import convert_dataset
 from vocabsmith.pipeline.jobs.counting import merge_counts
 from vocabsmith.report.tables import TokenTable
 from vocabsmith.tokenizer.files import save_tokenizer

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 import vocabsmith
-from bugs import put_in
-from corpus_files import as_jsonl
-from families import prose, small_tokenizer
-from runs import CHECKOUT, Project
+from helpers.bugs import put_in
+from helpers.corpus_files import as_jsonl
+from helpers.families import prose, small_tokenizer
+from helpers.runs import CHECKOUT, Project
 from vocabsmith.tokenizer.files import save_tokenizer
 
 TEXTS = prose()[:20]

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bugs import put_in
-from chats import chat_tokenizer
-from corpus_files import as_jsonl
-from families import prose
-from jobs import failures, jobs_of, last_built, planned, report_part
-from tiny_models import edit_json
+from helpers.bugs import put_in
+from helpers.chats import chat_tokenizer
+from helpers.corpus_files import as_jsonl
+from helpers.families import prose
+from helpers.jobs import failures, jobs_of, last_built, planned, report_part
+from helpers.tiny_models import edit_json
 from vocabsmith.tokenizer.files import save_tokenizer
 
 CORPORA = {"c": {"files": "c.jsonl", "holdout": 0.2, "shard_mb": 0.01}}
@@ -51,7 +51,7 @@ BUGS = {
     "d2t of ids": ("shortlist", "drafting", "targets - torch.arange(len(ids))", "targets", "shortlist_maps: In shortlist/, i + d2t"),
     "d2t by count": ("shortlist", "drafting", "torch.tensor(sorted(ids))", "torch.tensor(ids)", "shortlist_maps: In shortlist/, i + d2t"),
     "t2d of the first ids": ("shortlist", "drafting", "is_drafted[targets]", "is_drafted[: len(ids)]", "shortlist_maps: In shortlist/, t2d does not"),
-    "t2d without spare rows": ("shortlist", "outputs.shortlist", "target.rows", "len(tokenizer)", "shortlist_maps: In shortlist/, t2d has 702"),
+    "t2d without spare rows": ("shortlist", "outputs.shortlist.plan", "target.rows", "len(tokenizer)", "shortlist_maps: In shortlist/, t2d has 702"),
     "FR-Spec's map of positions": ("shortlist", "drafting", "torch.save(ids,", "torch.save(list(range(len(ids))),", "shortlist_maps: In shortlist/, fr_spec.pt"),
 }  # fmt: skip
 # Name: what becomes of the documents of train.bin, and how a failure begins.
@@ -107,7 +107,7 @@ def test_a_bug_in_an_output(checked, bug, monkeypatch):
 def failures_after(damage, asked, folder, monkeypatch):
     """The store's own checksums would notice first, so they are left out."""
     monkeypatch.chdir(folder)
-    monkeypatch.setattr("vocabsmith.cache.job.verified", lambda path: path)
+    monkeypatch.setattr("vocabsmith.pipeline.job.verified", lambda path: path)
     plan = planned(CORPORA, t={"base": "base", "corpus": "c", **ASKED[asked]})
     for rule in ("encode_shard", "write_tokens", "check_tokens"):
         shutil.rmtree(Path("results/.store", rule), ignore_errors=True)

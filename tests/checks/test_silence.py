@@ -9,11 +9,11 @@ from itertools import chain
 import pytest
 
 import vocabsmith
-from corpus_files import as_jsonl, saved
-from editing import bpe, ids_of, reordered, subsetted
-from families import FAMILIES, FOREIGN, prose, small_tokenizer
-from real_tokenizers import real_tokenizer
-from tiny_models import word_tokenizer
+from helpers.corpus_files import as_jsonl, saved
+from helpers.editing import bpe, ids_of, reordered, subsetted
+from helpers.families import FAMILIES, FOREIGN, prose, small_tokenizer
+from helpers.real_tokenizers import real_tokenizer
+from helpers.tiny_models import word_tokenizer
 from vocabsmith.checks.acceptance import accepting
 from vocabsmith.checks.check import ReportPart
 from vocabsmith.checks.findings import normalizer_warnings

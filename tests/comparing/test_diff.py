@@ -6,14 +6,14 @@ import pytest
 from tokenizers import Tokenizer, models
 
 import vocabsmith
-from damage import added, edited, library, small
-from editing import bpe
-from families import FAMILIES, prose
-from real_tokenizers import real_folder
-from runs import Project
-from vocabsmith.comparing import search
-from vocabsmith.comparing.differences import Difference
+from helpers.damage import added, edited, library, small
+from helpers.editing import bpe
+from helpers.families import FAMILIES, prose
+from helpers.real_tokenizers import real_folder
+from helpers.runs import Project
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.inspection.diff import search
+from vocabsmith.inspection.diff.differences import Difference
 from vocabsmith.tokenizer.files import save_tokenizer
 
 

@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 import yaml
 
-from runs import CHECKOUT
+from helpers.runs import CHECKOUT
 from vocabsmith.config.reference import SCHEMA_FILE, generated_files
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate

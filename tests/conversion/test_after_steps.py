@@ -3,14 +3,14 @@
 import datasets
 import pytest
 
-from real_tokenizers import real_tokenizer
-from vocabsmith.checks.dataset_checks import dataset_check
+from helpers.real_tokenizers import real_tokenizer
 from vocabsmith.config.extend import Extend
 from vocabsmith.config.subset import Subset
 from vocabsmith.config.train import Train
-from vocabsmith.conversion.convert import convert_dataset
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import token_frequencies
+from vocabsmith.outputs.convert.checks import dataset_check
+from vocabsmith.outputs.convert.convert import convert_dataset
 from vocabsmith.steps.extend.edit import extend
 from vocabsmith.steps.subset.edit import subset
 from vocabsmith.steps.subset.protection import Evidence

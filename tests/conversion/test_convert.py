@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from editing import oracle
-from real_tokenizers import real_tokenizer
-from tiny_models import byte_tokenizer, word_tokenizer
-from vocabsmith.checks.dataset_checks import dataset_check
-from vocabsmith.conversion.convert import convert_dataset
-from vocabsmith.conversion.sources import dataset_files
+from helpers.editing import oracle
+from helpers.real_tokenizers import real_tokenizer
+from helpers.tiny_models import byte_tokenizer, word_tokenizer
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.outputs.convert.checks import dataset_check
+from vocabsmith.outputs.convert.convert import convert_dataset
+from vocabsmith.outputs.convert.sources import dataset_files
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.front_end import AddedToken
 

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pytest
 from transformers import PreTrainedTokenizerFast
 
-from corpus_files import as_arrow, as_jsonl, as_parquet, as_table, saved, texts_in
-from editing import oracle
-from tiny_models import byte_tokenizer
+from helpers.corpus_files import as_arrow, as_jsonl, as_parquet, as_table, saved, texts_in
+from helpers.editing import oracle
+from helpers.tiny_models import byte_tokenizer
 from vocabsmith.corpus.documents import ReadLog
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.chat import fixed_chat_texts

@@ -5,8 +5,16 @@ import pyarrow as pa
 import pytest
 from tokenizers import Tokenizer
 
-from corpus_files import as_arrow, as_jsonl, as_parquet, as_table, batches_in, saved, texts_in
-from real_tokenizers import real_folder, real_tokenizer
+from helpers.corpus_files import (
+    as_arrow,
+    as_jsonl,
+    as_parquet,
+    as_table,
+    batches_in,
+    saved,
+    texts_in,
+)
+from helpers.real_tokenizers import real_folder, real_tokenizer
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.reading import probe
 from vocabsmith.errors import VocabsmithError

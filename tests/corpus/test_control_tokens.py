@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from pyarrow.feather import read_table
 
 import vocabsmith
-from chats import CHATML, chat_tokenizer
-from corpus_files import as_jsonl, saved
-from editing import oracle
-from families import prose
-from jobs import failures, last_built, planned, report_part
+from helpers.chats import CHATML, chat_tokenizer
+from helpers.corpus_files import as_jsonl, saved
+from helpers.editing import oracle
+from helpers.families import prose
+from helpers.jobs import failures, last_built, planned, report_part
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.errors import VocabsmithError
@@ -220,7 +220,7 @@ def test_quoted_text_between_real_tokens_is_counted_as_the_library_encodes_it(te
 
 
 def test_a_token_file_in_which_text_became_a_token_fails_its_check(monkeypatch):
-    monkeypatch.setattr("vocabsmith.cache.job.verified", lambda path: path)
+    monkeypatch.setattr("vocabsmith.pipeline.job.verified", lambda path: path)
     plan = plan_for(TEXTS, entry={"tokenize": {"formats": "bin"}})
     ids = np.memmap(last_built(plan, "write_tokens") / "tokens/train.bin", "<u2", "r+")
     ids[5] = STOP

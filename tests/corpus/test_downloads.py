@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flaky_server import FlakyServer
-from stand_in_hub import TOKEN, StandInHub
+from helpers.flaky_server import FlakyServer
+from helpers.stand_in_hub import TOKEN, StandInHub
 from vocabsmith.corpus import downloads
 from vocabsmith.corpus.downloads import download, file_name, redacted, remote_version
 from vocabsmith.errors import VocabsmithError

@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from families import small_tokenizer
-from flaky_server import FlakyServer, send
-from stand_in_hub import TOKEN, StandInHub, files_in
+from helpers.families import small_tokenizer
+from helpers.flaky_server import FlakyServer, send
+from helpers.stand_in_hub import TOKEN, StandInHub, files_in
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.config.validation import validate
 from vocabsmith.corpus.hub_files import HubFiles

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from corpus_files import as_jsonl, saved, texts_in
+from helpers.corpus_files import as_jsonl, saved, texts_in
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.documents import ReadLog
 from vocabsmith.corpus.formats.json_rows import json_cells, json_lines_cells

@@ -11,7 +11,7 @@ import zipfile
 import pyarrow as pa
 import pytest
 
-from corpus_files import as_parquet, saved, texts_in
+from helpers.corpus_files import as_parquet, saved, texts_in
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.reading.decoding import read_text
 

@@ -14,7 +14,15 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from corpus_files import as_arrow, as_jsonl, as_parquet, as_table, batches_in, saved, texts_in
+from helpers.corpus_files import (
+    as_arrow,
+    as_jsonl,
+    as_parquet,
+    as_table,
+    batches_in,
+    saved,
+    texts_in,
+)
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.documents import ReadLog
 from vocabsmith.corpus.reading import probe

@@ -1,9 +1,9 @@
 import pytest
 
-from vocabsmith.cache.store import Results, digest
 from vocabsmith.corpus.documents import Documents, ReadLog
 from vocabsmith.corpus.sample import DOCUMENT_CHARACTERS, draw_sample
 from vocabsmith.corpus.shards import Shard, write_shard
+from vocabsmith.pipeline.store import Results, digest
 
 TEXTS = [f"document {number} " + "é" * (number % 50) for number in range(4000)]
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from corpus_files import saved, texts_in
-from families import small_tokenizer
-from jobs import jobs_of
+from helpers.corpus_files import saved, texts_in
+from helpers.families import small_tokenizer
+from helpers.jobs import jobs_of
 from vocabsmith.config.corpus import Corpus, is_url
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from corpus_files import texts_in
+from helpers.corpus_files import texts_in
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.documents import ReadLog
 from vocabsmith.corpus.stretches import read_stretch, settled_reading

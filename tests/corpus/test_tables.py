@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from corpus_files import as_table, saved, texts_in
+from helpers.corpus_files import as_table, saved, texts_in
 from vocabsmith.corpus.documents import ReadLog
 from vocabsmith.errors import VocabsmithError
 

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from transformers import PreTrainedTokenizerFast
 
-from chats import CHATML, chat_tokenizer, conversations
-from corpus_files import as_jsonl, saved, texts_in
-from editing import oracle
-from jobs import last_built, planned
-from real_tokenizers import real_tokenizer
+from helpers.chats import CHATML, chat_tokenizer, conversations
+from helpers.corpus_files import as_jsonl, saved, texts_in
+from helpers.editing import oracle
+from helpers.jobs import last_built, planned
+from helpers.real_tokenizers import real_tokenizer
 from vocabsmith.corpus.documents import ReadLog
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.encoder import Encoder

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import sys
 
-from runs import CHECKOUT
+from helpers.runs import CHECKOUT
 
 FUNCTION = "from vocabsmith.compiling import compiled\n{}\n@compiled\ndef {}():\n    return {}\n"
 

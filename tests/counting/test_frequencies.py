@@ -9,11 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from editing import ids_of
-from families import FAMILIES, FOREIGN, prose, small_tokenizer, trained
-from real_tokenizers import real_tokenizer
-from tiny_models import word_tokenizer
-from vocabsmith.cache.store import Results
+from helpers.editing import ids_of
+from helpers.families import FAMILIES, FOREIGN, prose, small_tokenizer, trained
+from helpers.real_tokenizers import real_tokenizer
+from helpers.tiny_models import word_tokenizer
 from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.corpus import shards
 from vocabsmith.corpus.documents import Documents, ReadLog
@@ -23,6 +22,7 @@ from vocabsmith.counting.word_files import merge_words, mix_weights, read_words,
 from vocabsmith.counting.words import commonest_first, word_table
 from vocabsmith.jsonfiles import write_record
 from vocabsmith.pipeline.jobs import counting as jobs
+from vocabsmith.pipeline.store import Results
 
 REAL = ("gpt2", "smollm2", "modernbert", "bert", "t5", "minilm")
 

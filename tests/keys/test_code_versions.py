@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from families import small_tokenizer
-from flaky_server import FlakyServer
-from runs import CHECKOUT
+from helpers.families import small_tokenizer
+from helpers.flaky_server import FlakyServer
+from helpers.runs import CHECKOUT
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.corpus.hub_files import HubFiles
 from vocabsmith.hub import Repository
-from vocabsmith.keys import code_versions
-from vocabsmith.keys.code_versions import bare_source, code_version
+from vocabsmith.pipeline.keys import code_versions
+from vocabsmith.pipeline.keys.code_versions import bare_source, code_version
 from vocabsmith.pipeline.plan import make_plan
 from vocabsmith.tokenizer.files import save_tokenizer
 
@@ -66,7 +66,7 @@ def rerun_after(tmp_path, monkeypatch):
     Path("base/config.json").write_text('{"model_type": "gpt2"}')
     Path("base/model.safetensors").touch()
     monkeypatch.setattr(
-        "vocabsmith.keys.remotes.resolve", lambda *_, **__: Repository("0" * 40, [], 1)
+        "vocabsmith.pipeline.keys.remotes.resolve", lambda *_, **__: Repository("0" * 40, [], 1)
     )
     listed = HubFiles("0" * 40, ["a.xml"], None, {}, None)
     monkeypatch.setattr("vocabsmith.pipeline.sources.list_files", lambda *_: listed)

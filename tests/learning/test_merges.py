@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tokenizers import models, pre_tokenizers, trainers
 
-from training import made_up_text, trained
+from helpers.training import made_up_text, trained
 from vocabsmith import compiling
 from vocabsmith.counting.words import word_table
 from vocabsmith.learning import merges

@@ -5,17 +5,18 @@ import shutil
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from jobs import failures, planned, report_part
-from tiny_models import byte_tokenizer, edit_json, random_model, save_model
-from vocabsmith.checks.model_checks import logits_check, model_id_check
-from vocabsmith.checks.row_check import tuned_model_check
+from helpers.jobs import failures, planned, report_part
+from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_model
 from vocabsmith.config.model import Calibrate
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.model import loading, memory
-from vocabsmith.model.calibration import calibrate
+from vocabsmith.model import loading
 from vocabsmith.model.loading import load_model
 from vocabsmith.model.scoring import bits_per_byte
-from vocabsmith.model.weights import write_model
+from vocabsmith.outputs.calibration import memory
+from vocabsmith.outputs.calibration.calibrate import calibrate
+from vocabsmith.outputs.model.checks import logits_check, model_id_check
+from vocabsmith.outputs.model.row_check import tuned_model_check
+from vocabsmith.outputs.model.weights import write_model
 from vocabsmith.steps.subset.replacement import with_placeholders
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.files import save_tokenizer
@@ -195,7 +196,7 @@ def test_tuning_the_model_wins_back_loss_and_adds_no_parameter(trained, tmp_path
     ],
 )
 def test_the_saved_model_is_the_one_that_was_tuned(tmp_path, monkeypatch, architecture, settings):
-    from vocabsmith.model.tuning import precision, tune, whole
+    from vocabsmith.outputs.calibration.tuning import precision, tune, whole
 
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
     monkeypatch.setattr(whole, "_ADAPTER_RATE", 0.05)

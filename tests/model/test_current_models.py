@@ -10,10 +10,10 @@ import pytest
 import transformers
 
 import vocabsmith
-from current_models import BASE, ID_FIELD, TEXTS, checkpoint, edit, with_specials
-from runs import CHECKOUT
-from tiny_models import edit_json
-from vocabsmith.checks.side_checks import side_checks
+from helpers.current_models import BASE, ID_FIELD, TEXTS, checkpoint, edit, with_specials
+from helpers.runs import CHECKOUT
+from helpers.tiny_models import edit_json
+from vocabsmith.outputs.model.side_checks import side_checks
 from vocabsmith.tokenizer.loading import load_tokenizer
 
 torch = pytest.importorskip("torch")
@@ -41,7 +41,7 @@ WITHOUT_TORCH = """
 import json, sys
 sys.modules["torch"] = None
 from pathlib import Path
-from current_models import edit
+from helpers.current_models import edit
 print(json.dumps({f.name: edit(f / "base", f / "plain") for f in Path(sys.argv[1]).iterdir()}))
 """
 

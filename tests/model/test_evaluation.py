@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import pytest
 
-from tiny_models import byte_tokenizer, random_model, save_model
+from helpers.tiny_models import byte_tokenizer, random_model, save_model
 from vocabsmith.checks.check import ReportPart
-from vocabsmith.checks.model_checks import logits_check
-from vocabsmith.checks.quality_check import quality_check
 from vocabsmith.config.model import Evaluate
 from vocabsmith.corpus.sample import Samples
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.model.evaluation import evaluate
 from vocabsmith.model.scoring import bits_per_byte, excerpts_of
-from vocabsmith.model.weights import write_model
+from vocabsmith.outputs.evaluation.checks import quality_check
+from vocabsmith.outputs.evaluation.evaluate import evaluate
+from vocabsmith.outputs.model.checks import logits_check
+from vocabsmith.outputs.model.weights import write_model
 from vocabsmith.report.summary import Report
 from vocabsmith.tokenizer.encoder import Encoder
 

@@ -4,19 +4,19 @@ import shutil
 
 import pytest
 
-from editing import subsetted
-from families import prose
-from real_tokenizers import real_folder, real_tokenizer
-from vocabsmith.checks.model_checks import logits_check, model_id_check
-from vocabsmith.checks.quality_check import quality_check
+from helpers.editing import subsetted
+from helpers.families import prose
+from helpers.real_tokenizers import real_folder, real_tokenizer
 from vocabsmith.config.model import Evaluate
 from vocabsmith.corpus.sample import Samples
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import read_json
 from vocabsmith.model.config_ids import fixed_tokens, refuse_unsupported
-from vocabsmith.model.evaluation import evaluate
 from vocabsmith.model.loading import load_model
-from vocabsmith.model.weights import write_model
+from vocabsmith.outputs.evaluation.checks import quality_check
+from vocabsmith.outputs.evaluation.evaluate import evaluate
+from vocabsmith.outputs.model.checks import logits_check, model_id_check
+from vocabsmith.outputs.model.weights import write_model
 from vocabsmith.steps.constraints import arrange
 from vocabsmith.tokenizer.chat import render_chat
 from vocabsmith.tokenizer.encoder import Encoder

@@ -4,9 +4,9 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from editing import bpe, subsetted  # noqa: E402
-from families import FOREIGN, prose, small_tokenizer  # noqa: E402
-from vocabsmith.model.tuning.soft_targets import Regrouping  # noqa: E402
+from helpers.editing import bpe, subsetted  # noqa: E402
+from helpers.families import FOREIGN, prose, small_tokenizer  # noqa: E402
+from vocabsmith.outputs.calibration.tuning.soft_targets import Regrouping  # noqa: E402
 
 CPU = torch.device("cpu")
 

@@ -10,16 +10,16 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from families import prose
-from tiny_models import byte_tokenizer, edit_json, random_model, save_model
-from vocabsmith.checks.quality_check import quality_check
+from helpers.families import prose
+from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_model
 from vocabsmith.config.model import Evaluate
 from vocabsmith.corpus.sample import Samples
-from vocabsmith.model.evaluation import evaluate
-from vocabsmith.model.intervals import Estimate
-from vocabsmith.model.tasks import task_in
-from vocabsmith.model.tasks.labels import Tagging
-from vocabsmith.model.weights import write_model
+from vocabsmith.outputs.evaluation.checks import quality_check
+from vocabsmith.outputs.evaluation.evaluate import evaluate
+from vocabsmith.outputs.evaluation.intervals import Estimate
+from vocabsmith.outputs.evaluation.tasks import task_in
+from vocabsmith.outputs.evaluation.tasks.labels import Tagging
+from vocabsmith.outputs.model.weights import write_model
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")

@@ -11,13 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.numpy import load_file, save_file
 
-from tiny_models import byte_tokenizer, edit_json, word_tokenizer
-from vocabsmith.checks.model_checks import model_id_check
-from vocabsmith.checks.row_check import new_rows_check
-from vocabsmith.checks.side_checks import side_checks
+from helpers.tiny_models import byte_tokenizer, edit_json, word_tokenizer
 from vocabsmith.config.entry import StepItem
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.model.weights import write_model
+from vocabsmith.outputs.model.checks import model_id_check
+from vocabsmith.outputs.model.row_check import new_rows_check
+from vocabsmith.outputs.model.side_checks import side_checks
+from vocabsmith.outputs.model.weights import write_model
 from vocabsmith.report.card import write_card
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.front_end import AddedToken
@@ -451,8 +451,8 @@ def test_weights_are_written_without_torch(tmp_path):
 import sys
 sys.modules["torch"] = None
 from pathlib import Path
-from vocabsmith.model.weights import write_model
-from vocabsmith.checks.model_checks import logits_check, model_id_check
+from vocabsmith.outputs.model.weights import write_model
+from vocabsmith.outputs.model.checks import logits_check, model_id_check
 from vocabsmith.tokenizer.loading import load_tokenizer
 
 source, target = map(Path, sys.argv[1:])

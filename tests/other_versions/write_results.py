@@ -5,9 +5,9 @@ import shutil
 import sys
 from pathlib import Path
 
-from editing import ids_of
-from real_tokenizers import real_folder
-from result_kinds import REAL, TEXTS, real_results, small_results
+from helpers.editing import ids_of
+from helpers.real_tokenizers import real_folder
+from helpers.result_kinds import REAL, TEXTS, real_results, small_results
 from vocabsmith.checks.findings import version_warnings
 from vocabsmith.tokenizer.files import save_tokenizer
 

@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from families import FAMILIES, prose, small_tokenizer
-from real_tokenizers import real_tokenizer
+from helpers.families import FAMILIES, prose, small_tokenizer
+from helpers.real_tokenizers import real_tokenizer
 from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.counting.word_ids import WordIds
+from vocabsmith.outputs.tokens import encoding
+from vocabsmith.outputs.tokens.encoding import BulkEncoder
 from vocabsmith.strings import in_batches
-from vocabsmith.token_files import encoding
-from vocabsmith.token_files.encoding import BulkEncoder
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.front_end import AddedToken
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from chats import chat_tokenizer
-from corpus_files import as_jsonl
-from families import prose
-from jobs import built, failures, jobs_of, last_built, planned, report_part
-from tiny_models import edit_json, random_model, save_model
+from helpers.chats import chat_tokenizer
+from helpers.corpus_files import as_jsonl
+from helpers.families import prose
+from helpers.jobs import built, failures, jobs_of, last_built, planned, report_part
+from helpers.tiny_models import edit_json, random_model, save_model
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model import loading
 from vocabsmith.tokenizer.encoder import Encoder

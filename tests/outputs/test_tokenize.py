@@ -14,14 +14,14 @@ from datasets import load_from_disk
 from xxhash import xxh3_64_intdigest
 
 import vocabsmith
-from chats import chat_tokenizer, conversations
-from corpus_files import as_jsonl, texts_in
-from families import prose, small_tokenizer
-from jobs import built, failures, jobs_of, last_built, planned, report_part
-from vocabsmith.checks import token_scan
+from helpers.chats import chat_tokenizer, conversations
+from helpers.corpus_files import as_jsonl, texts_in
+from helpers.families import prose, small_tokenizer
+from helpers.jobs import built, failures, jobs_of, last_built, planned, report_part
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.outputs.output import Origin
-from vocabsmith.token_files import dataset, encoding, reading, stream, writing
+from vocabsmith.outputs.tokens import dataset, encoding, reading, stream, writing
+from vocabsmith.outputs.tokens import scan as token_scan
 from vocabsmith.tokenizer.chat import render_chat
 from vocabsmith.tokenizer.files import save_tokenizer
 

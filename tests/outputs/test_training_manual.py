@@ -9,11 +9,11 @@ import pytest
 import tokenizers
 import yaml
 
-from corpus_files import as_jsonl
-from families import prose
-from manual import blocks, example
-from real_tokenizers import REVISIONS, real_folder
-from runs import CHECKOUT, Project
+from helpers.corpus_files import as_jsonl
+from helpers.families import prose
+from helpers.manual import blocks, example
+from helpers.real_tokenizers import REVISIONS, real_folder
+from helpers.runs import CHECKOUT, Project
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.slow

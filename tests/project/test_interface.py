@@ -8,9 +8,9 @@ import pytest
 from transformers import AutoTokenizer
 
 import vocabsmith
-from families import prose
-from runs import Project
-from tiny_models import byte_tokenizer, edit_json, random_model, save_model
+from helpers.families import prose
+from helpers.runs import Project
+from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_model
 from vocabsmith.checks.check import Check
 from vocabsmith.steps import assessment
 

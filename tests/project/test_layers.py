@@ -3,7 +3,7 @@
 import ast
 import re
 
-from runs import CHECKOUT
+from helpers.runs import CHECKOUT
 
 PACKAGE = CHECKOUT / "workflow/vocabsmith"
 TABLE = (CHECKOUT / "docs/architecture.md").read_text().partition("## Decisions")[0]

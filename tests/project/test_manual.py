@@ -9,10 +9,10 @@ from textwrap import dedent, indent
 import pytest
 import yaml
 
-from manual import PAGES, blocks, example
-from real_tokenizers import real_folder
-from rule_graph import drawn_edges, real_edges, without_shortcuts
-from runs import CHECKOUT, Project
+from helpers.manual import PAGES, blocks, example
+from helpers.real_tokenizers import real_folder
+from helpers.rule_graph import drawn_edges, real_edges, without_shortcuts
+from helpers.runs import CHECKOUT, Project
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 

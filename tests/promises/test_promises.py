@@ -16,7 +16,7 @@ import pandas as pd
 import pytest
 from transformers import AutoTokenizer
 
-from runs import CHECKOUT, Project
+from helpers.runs import CHECKOUT, Project
 
 RELEASED = Project(Path(__file__).parent / "released")
 NAMES = ["trained-280", "trained-330", "edited", "listed"]

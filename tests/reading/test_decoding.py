@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import vocabsmith
-from corpus_files import saved, texts_in
-from jobs import last_built, planned
+from helpers.corpus_files import saved, texts_in
+from helpers.jobs import last_built, planned
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import read_record
 from vocabsmith.reading.decoding import as_utf8, read_text

@@ -6,9 +6,9 @@ import pytest
 from transformers import AutoTokenizer
 
 import vocabsmith
-from damage import added, edited, library, published, small, spec_of
-from families import FAMILIES, small_tokenizer
-from runs import Project
+from helpers.damage import added, edited, library, published, small, spec_of
+from helpers.families import FAMILIES, small_tokenizer
+from helpers.runs import Project
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.spelling import is_placeholder
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from damage import published
-from manual import blocks
-from runs import CHECKOUT, Project
+from helpers.damage import published
+from helpers.manual import blocks
+from helpers.runs import CHECKOUT, Project
 
 
 @pytest.mark.slow

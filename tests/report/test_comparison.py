@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from tokenizers import Tokenizer
 
-from corpus_files import as_jsonl
-from families import FOREIGN, prose, small_tokenizer
-from jobs import jobs_of, planned
-from runs import Project
+from helpers.corpus_files import as_jsonl
+from helpers.families import FOREIGN, prose, small_tokenizer
+from helpers.jobs import jobs_of, planned
+from helpers.runs import Project
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.report.comparison import comparison
 from vocabsmith.report.costs import Costs

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from corpus_files import as_jsonl
-from families import prose, small_tokenizer
-from runs import Project
+from helpers.corpus_files import as_jsonl
+from helpers.families import prose, small_tokenizer
+from helpers.runs import Project
 from vocabsmith.checks.examples import Illustrations
 from vocabsmith.report.page import write_report_page
 from vocabsmith.report.summary import Report

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 import yaml
 
-from families import prose
-from manual import blocks, example
-from real_runtimes import need_llama_cpp, node
-from real_tokenizers import REVISIONS, real_folder
-from runs import CHECKOUT, Project
+from helpers.families import prose
+from helpers.manual import blocks, example
+from helpers.real_runtimes import need_llama_cpp, node
+from helpers.real_tokenizers import REVISIONS, real_folder
+from helpers.runs import CHECKOUT, Project
 
 pytestmark = pytest.mark.slow
 
@@ -23,7 +23,7 @@ ONNX_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 def project(tmp_path_factory):
     need_llama_cpp()
     pytest.importorskip("torch")
-    from gguf_models import convert
+    from helpers.gguf_models import convert
 
     project = Project(tmp_path_factory.mktemp("deploying"))
     convert(real_folder("smollm2", weights=True), project.folder / "base-q8.gguf", pre="smollm")

@@ -14,14 +14,14 @@ import sentencepiece
 import tiktoken
 import tiktoken.load
 
-from chats import CHATML, chat_tokenizer
-from corpus_files import as_jsonl
-from editing import ids_of
-from exporting import CORPORA, CUT, exported, write_corpus
-from families import prose, small_tokenizer
-from gguf_models import fields_of
-from jobs import failures, last_built, planned, report_part
-from real_runtimes import need_llama_cpp
+from helpers.chats import CHATML, chat_tokenizer
+from helpers.corpus_files import as_jsonl
+from helpers.editing import ids_of
+from helpers.exporting import CORPORA, CUT, exported, write_corpus
+from helpers.families import prose, small_tokenizer
+from helpers.gguf_models import fields_of
+from helpers.jobs import failures, last_built, planned, report_part
+from helpers.real_runtimes import need_llama_cpp
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import load_tokenizer

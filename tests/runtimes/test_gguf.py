@@ -15,19 +15,19 @@ from dataclasses import replace
 
 import torch
 
-from chats import chat_tokenizer
-from editing import ids_of
-from exporting import CORPORA, CUT, exported, save_llama, write_corpus
-from families import prose, small_tokenizer
-from gguf_models import convert, fields_of, tensors_of
-from jobs import failures, last_built, planned
-from real_runtimes import need_llama_cpp
-from tiny_models import random_model
-from vocabsmith.checks.gguf_checks import field_check
+from helpers.chats import chat_tokenizer
+from helpers.editing import ids_of
+from helpers.exporting import CORPORA, CUT, exported, save_llama, write_corpus
+from helpers.families import prose, small_tokenizer
+from helpers.gguf_models import convert, fields_of, tensors_of
+from helpers.jobs import failures, last_built, planned
+from helpers.real_runtimes import need_llama_cpp
+from helpers.tiny_models import random_model
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.loading import load_model
-from vocabsmith.runtimes.llama_cpp.gguf_file import Gguf, field
-from vocabsmith.runtimes.source_model import require_same_layers
+from vocabsmith.outputs.export.gguf.checks import field_check
+from vocabsmith.outputs.export.gguf.gguf_file import Gguf, field
+from vocabsmith.outputs.export.source_model import require_same_layers
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.front_end import AddedToken
 from vocabsmith.tokenizer.loading import load_tokenizer

@@ -17,14 +17,14 @@ from sentencepiece import sentencepiece_model_pb2
 from tokenizers import Tokenizer
 
 import vocabsmith
-from editing import ids_of
-from families import prose, small_tokenizer
-from real_runtimes import need_llama_cpp
-from runs import Project
+from helpers.editing import ids_of
+from helpers.families import prose, small_tokenizer
+from helpers.real_runtimes import need_llama_cpp
+from helpers.runs import Project
 from vocabsmith import VocabsmithError
-from vocabsmith.runtimes.llama_cpp.gguf_file import Gguf, field
-from vocabsmith.runtimes.llama_cpp.vocabulary import TOKENS as TOKENS_KEY
-from vocabsmith.runtimes.table import EXPORTS
+from vocabsmith.outputs.export.gguf.gguf_file import Gguf, field
+from vocabsmith.outputs.export.gguf.vocabulary import TOKENS as TOKENS_KEY
+from vocabsmith.outputs.export.table import EXPORTS
 from vocabsmith.tokenizer.components import GPT4_PATTERN, TEKKEN_PATTERN
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import load_tokenizer

@@ -9,11 +9,11 @@ pytest.importorskip("onnx")
 
 import onnx
 
-from editing import ids_of
-from exporting import CORPORA, CUT, exported, save_encoder, write_corpus
-from families import small_tokenizer
-from jobs import planned
-from tiny_models import edit_json
+from helpers.editing import ids_of
+from helpers.exporting import CORPORA, CUT, exported, save_encoder, write_corpus
+from helpers.families import small_tokenizer
+from helpers.jobs import planned
+from helpers.tiny_models import edit_json
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import load_tokenizer

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import pytest
 
-from editing import ids_of
-from real_runtimes import javascript_ids, need_llama_cpp
-from result_kinds import TEXTS, real_results, small_results
-from vocabsmith.checks.runtime_check import Pair
+from helpers.editing import ids_of
+from helpers.real_runtimes import javascript_ids, need_llama_cpp
+from helpers.result_kinds import TEXTS, real_results, small_results
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.runtimes.json_readers import TransformersJs
-from vocabsmith.runtimes.table import EXPORTS, verdicts
+from vocabsmith.outputs.export.checks import Pair
+from vocabsmith.outputs.export.json_readers import TransformersJs
+from vocabsmith.outputs.export.table import EXPORTS, verdicts
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -102,8 +102,8 @@ def test_what_needs_export_gives_the_same_ids_once_exported(cases, setting, tmp_
 
 def test_a_gguf_vocabulary_frames_a_text_as_the_result_does(cases, tmp_path):
     runtime = need("gguf")
-    from vocabsmith.checks.gguf_checks import field_check
-    from vocabsmith.runtimes.llama_cpp.gguf_file import Gguf
+    from vocabsmith.outputs.export.gguf.checks import field_check
+    from vocabsmith.outputs.export.gguf.gguf_file import Gguf
 
     for case in (case for case in cases if case.name in TAKEN["gguf"].split()):
         runtime.write(case.result, tmp_path)
@@ -126,7 +126,7 @@ def test_what_is_refused_would_go_wrong(cases, setting, tmp_path, monkeypatch):
         if "patterns are built in" in (verdict.reason or ""):
             # A file has to name one of them.
             monkeypatch.setattr(
-                "vocabsmith.runtimes.llama_cpp.vocabulary.pre_for", lambda _: "gpt-2"
+                "vocabsmith.outputs.export.gguf.vocabulary.pre_for", lambda _: "gpt-2"
             )
         # A kind of model that the format lacks cannot even be written.
         if verdict.status == "differs" and " model" not in verdict.reason:

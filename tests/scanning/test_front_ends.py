@@ -9,11 +9,11 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from families import prose, small_tokenizer
-from front_ends import FIRST, FRONT_ENDS, GPT2, STRIP_RIGHT, assert_exact, front_end
+from helpers.families import prose, small_tokenizer
+from helpers.front_ends import FIRST, FRONT_ENDS, GPT2, STRIP_RIGHT, assert_exact, front_end
 from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.counting.count import WordCounter, count_texts, slowness_note
-from vocabsmith.scanning.characters import attaching
+from vocabsmith.counting.scanning.characters import attaching
 from vocabsmith.tokenizer.components import isolating
 from vocabsmith.tokenizer.front_end import AddedToken
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from front_ends import assert_exact, front_end
+from helpers.front_ends import assert_exact, front_end
 from vocabsmith.counting.count import WordCounter, count_texts
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.components import isolating
@@ -108,6 +108,6 @@ def test_long_attempts_that_fail_are_not_repeated_and_hide_no_match(pattern):
 
 
 def test_a_regex_that_explodes_only_beyond_ascii_gets_a_message(monkeypatch):
-    monkeypatch.setattr("vocabsmith.scanning.automata._MOST_STATES", 20)
+    monkeypatch.setattr("vocabsmith.counting.scanning.automata._MOST_STATES", 20)
     with pytest.raises(VocabsmithError, match="Shorten its counted repeats"):
         count_texts(["café"], front_end([], isolating(r"\S*é\S{12}")))

@@ -11,8 +11,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from flaky_server import FlakyServer
-from runs import CHECKOUT, Project
+from helpers.flaky_server import FlakyServer
+from helpers.runs import CHECKOUT, Project
 
 # The test cluster keeps no accounts, and has no other users to spare from polling.
 OVERRIDES = (

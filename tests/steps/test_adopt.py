@@ -8,10 +8,10 @@ import pytest
 from transformers import AutoTokenizer
 
 import vocabsmith
-from bugs import put_in
-from editing import ids_of
-from families import FAMILIES, prose, small_tokenizer
-from tiny_models import byte_tokenizer, edit_json, random_model, save_model, word_tokenizer
+from helpers.bugs import put_in
+from helpers.editing import ids_of
+from helpers.families import FAMILIES, prose, small_tokenizer
+from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_model, word_tokenizer
 from vocabsmith.model.pieces import new_token_pieces
 from vocabsmith.model.rows import rows_for
 from vocabsmith.tokenizer.files import save_tokenizer

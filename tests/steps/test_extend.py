@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import vocabsmith
-from editing import applied, tokens_of
-from real_tokenizers import real_tokenizer
-from training import SETUPS, made_up_text, round_trips, token_count, trained
+from helpers.editing import applied, tokens_of
+from helpers.real_tokenizers import real_tokenizer
+from helpers.training import SETUPS, made_up_text, round_trips, token_count, trained
 from vocabsmith.config.extend import Extend
 from vocabsmith.config.special import Special
 from vocabsmith.config.subset import Subset

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from editing import oracle, reordered, subsetted
-from families import FAMILIES, prose, small_tokenizer, trained
-from real_tokenizers import real_tokenizer
+from helpers.editing import oracle, reordered, subsetted
+from helpers.families import FAMILIES, prose, small_tokenizer, trained
+from helpers.real_tokenizers import real_tokenizer
 from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.tokenizer.faults import structural_faults
 from vocabsmith.tokenizer.id_map import base_ids

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from editing import ids_of, subsetted
-from families import FAMILIES, FOREIGN, prose, small_tokenizer
+from helpers.editing import ids_of, subsetted
+from helpers.families import FAMILIES, FOREIGN, prose, small_tokenizer
 from vocabsmith.config.subset import Subset
 from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError

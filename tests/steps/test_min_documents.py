@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from corpus_files import as_jsonl
-from editing import applied
-from families import small_tokenizer
-from front_ends import front_end
-from jobs import last_built, planned
-from training import SETUPS, made_up_text, trained
+from helpers.corpus_files import as_jsonl
+from helpers.editing import applied
+from helpers.families import small_tokenizer
+from helpers.front_ends import front_end
+from helpers.jobs import last_built, planned
+from helpers.training import SETUPS, made_up_text, trained
 from vocabsmith.checks.rare_tokens import rarity_readings
 from vocabsmith.config.extend import Extend
 from vocabsmith.counting.count import WordCounter, count_texts

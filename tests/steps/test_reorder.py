@@ -1,8 +1,8 @@
 import pytest
 from tokenizers import Tokenizer, models
 
-from editing import reordered, tokens_of
-from tiny_models import as_tokenizer, word_tokenizer
+from helpers.editing import reordered, tokens_of
+from helpers.tiny_models import as_tokenizer, word_tokenizer
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.steps.constraints import Constraints
 

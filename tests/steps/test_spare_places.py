@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from editing import subsetted
-from families import prose
-from real_tokenizers import real_tokenizer
-from tiny_models import as_tokenizer, word_tokenizer
+from helpers.editing import subsetted
+from helpers.families import prose
+from helpers.real_tokenizers import real_tokenizer
+from helpers.tiny_models import as_tokenizer, word_tokenizer
 
 WORDS = word_tokenizer("<unk> [unused0] мир 世界 cat dog 42 солнце bird")
 

@@ -6,10 +6,10 @@ import pytest
 from transformers import AutoTokenizer
 
 import vocabsmith
-from bugs import put_in
-from families import FAMILIES, prose, small_tokenizer
-from real_tokenizers import real_folder
-from tiny_models import byte_tokenizer, edit_json, random_model, save_model
+from helpers.bugs import put_in
+from helpers.families import FAMILIES, prose, small_tokenizer
+from helpers.real_tokenizers import real_folder
+from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_model
 from vocabsmith.tokenizer.files import save_tokenizer
 
 TEXTS = prose()[:8]
@@ -221,7 +221,7 @@ def test_a_bug_fails_a_check(model, bug, monkeypatch, tmp_path):
 def test_a_dataset_is_converted_across_a_rename(tmp_path):
     from datasets import Dataset, load_from_disk
 
-    from vocabsmith.outputs.datasets import convert_dataset
+    from vocabsmith.outputs.convert.plan import convert_dataset
 
     base = loaded("byte-level", tmp_path)
     base.special(rename={"</s>": "<|end|>"}, markers="<call>").save(result := tmp_path / "result")

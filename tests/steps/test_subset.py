@@ -5,10 +5,10 @@ import pytest
 from tokenizers import Tokenizer, models
 from tokenizers.processors import TemplateProcessing
 
-from editing import bpe, ids_of, oracle, subsetted, tokens_of
-from families import FOREIGN, prose, small_tokenizer
-from real_tokenizers import real_tokenizer
-from tiny_models import as_tokenizer, word_tokenizer
+from helpers.editing import bpe, ids_of, oracle, subsetted, tokens_of
+from helpers.families import FOREIGN, prose, small_tokenizer
+from helpers.real_tokenizers import real_tokenizer
+from helpers.tiny_models import as_tokenizer, word_tokenizer
 from vocabsmith.config.subset import Subset
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import token_frequencies

@@ -9,16 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import vocabsmith
-from corpus_files import as_jsonl
-from editing import ids_of, tokens_of
-from families import prose, small_tokenizer
-from jobs import jobs_of, planned
-from runs import Project
-from training import round_trips, token_count, trained
+from helpers.corpus_files import as_jsonl
+from helpers.editing import ids_of, tokens_of
+from helpers.families import prose, small_tokenizer
+from helpers.jobs import jobs_of, planned
+from helpers.runs import Project
+from helpers.training import round_trips, token_count, trained
 from vocabsmith.config.train import Train
+from vocabsmith.counting.scanning.scanner import Scanner
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.learning import sample
-from vocabsmith.scanning.scanner import Scanner
 from vocabsmith.steps.train.blank import FROM_PHRASES, training_front_end
 from vocabsmith.tokenizer.encoder import WordSplitter
 from vocabsmith.tokenizer.files import save_tokenizer

@@ -14,8 +14,8 @@ from pydantic import ValidationError
 from tokenizers import Tokenizer, trainers
 
 import vocabsmith
-from editing import tokens_of
-from training import SETUPS, made_up_text, round_trips, token_count, trained
+from helpers.editing import tokens_of
+from helpers.training import SETUPS, made_up_text, round_trips, token_count, trained
 from vocabsmith.config.train import Train
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.words import word_table
@@ -80,7 +80,7 @@ def test_wordpiece_gives_twenty_identical_files():
 
 def test_the_hash_seed_changes_nothing():
     script = (
-        "from training import *\n"
+        "from helpers.training import *\n"
         "for setup in SETUPS.values():\n"
         "    print(ascii(trained(made_up_text(1, 20), size=400, **setup).tokenizer.to_spec()))"
     )

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from editing import tokens_of
-from real_tokenizers import real_tokenizer
-from training import made_up_text, round_trips, token_count, trained
+from helpers.editing import tokens_of
+from helpers.real_tokenizers import real_tokenizer
+from helpers.training import made_up_text, round_trips, token_count, trained
 from vocabsmith.config.train import Train
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.steps.train.blank import blank_tokenizer

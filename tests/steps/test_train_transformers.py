@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from training import SETUPS, made_up_text, trained
+from helpers.training import SETUPS, made_up_text, trained
 from vocabsmith.config.vocab import Vocab
 from vocabsmith.steps.vocab.edit import vocab
 from vocabsmith.tokenizer.encoder import Encoder

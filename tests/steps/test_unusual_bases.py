@@ -7,8 +7,8 @@ from tokenizers import Tokenizer, models
 from transformers import AutoTokenizer
 
 import vocabsmith
-from families import prose, small_tokenizer
-from tiny_models import as_tokenizer, word_tokenizer
+from helpers.families import prose, small_tokenizer
+from helpers.tiny_models import as_tokenizer, word_tokenizer
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET
 

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from editing import reordered, subsetted, tokens_of
-from real_tokenizers import real_folder, real_tokenizer
-from training import round_trips
+from helpers.editing import reordered, subsetted, tokens_of
+from helpers.real_tokenizers import real_folder, real_tokenizer
+from helpers.training import round_trips
 from vocabsmith.config.vocab import Vocab
 from vocabsmith.counting.count import count_texts
 from vocabsmith.steps.vocab.checks import list_checks, list_coverage

@@ -6,8 +6,8 @@ import pytest
 from tokenizers import Tokenizer
 
 import vocabsmith
-from editing import ids_of
-from real_tokenizers import real_tokenizer
+from helpers.editing import ids_of
+from helpers.real_tokenizers import real_tokenizer
 from vocabsmith.errors import VocabsmithError
 
 

@@ -8,10 +8,10 @@ from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
 import vocabsmith
-from bugs import put_in
-from families import prose, small_tokenizer
-from real_tokenizers import real_folder
-from tiny_models import edit_json
+from helpers.bugs import put_in
+from helpers.families import prose, small_tokenizer
+from helpers.real_tokenizers import real_folder
+from helpers.tiny_models import edit_json
 from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.tokenizer.files import save_tokenizer
 

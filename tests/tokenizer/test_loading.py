@@ -5,9 +5,9 @@ import pytest
 from tokenizers import CharBPETokenizer, Tokenizer
 from transformers import AutoTokenizer, BertTokenizer
 
-from editing import bpe, ids_of, reordered, subsetted
-from families import prose, small_tokenizer
-from real_tokenizers import real_folder, real_tokenizer
+from helpers.editing import bpe, ids_of, reordered, subsetted
+from helpers.families import prose, small_tokenizer
+from helpers.real_tokenizers import real_folder, real_tokenizer
 from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.files import save_tokenizer

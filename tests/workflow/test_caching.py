@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from corpus_files import as_jsonl
-from families import prose, small_tokenizer
-from flaky_server import FlakyServer, send
-from runs import CHECKOUT, Project
-from stand_in_hub import StandInHub, files_in
-from tiny_models import edit_json
+from helpers.corpus_files import as_jsonl
+from helpers.families import prose, small_tokenizer
+from helpers.flaky_server import FlakyServer, send
+from helpers.runs import CHECKOUT, Project
+from helpers.stand_in_hub import StandInHub, files_in
+from helpers.tiny_models import edit_json
 from vocabsmith.tokenizer.files import save_tokenizer
 
 NOTHING = "Nothing to be done"

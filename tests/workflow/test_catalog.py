@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from runs import CHECKOUT, Project
+from helpers.runs import CHECKOUT, Project
 
 SNAKEFILE = CHECKOUT / "workflow/Snakefile"
 # Declares the module as snakedeploy does: with the whole config, and no prefix on the rules.

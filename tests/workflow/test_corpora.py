@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from transformers import AutoTokenizer
 
-from corpus_files import as_jsonl, as_parquet
-from editing import ids_of
-from families import prose, small_tokenizer
-from runs import Project
+from helpers.corpus_files import as_jsonl, as_parquet
+from helpers.editing import ids_of
+from helpers.families import prose, small_tokenizer
+from helpers.runs import Project
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import load_tokenizer
 

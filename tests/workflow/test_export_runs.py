@@ -2,10 +2,10 @@
 
 import pytest
 
-from exporting import CORPORA, CUT, save_llama, write_corpus
-from real_runtimes import need_llama_cpp
-from runs import Project
-from stand_in_hub import StandInHub
+from helpers.exporting import CORPORA, CUT, save_llama, write_corpus
+from helpers.real_runtimes import need_llama_cpp
+from helpers.runs import Project
+from helpers.stand_in_hub import StandInHub
 
 pytestmark = pytest.mark.slow
 
@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 def test_a_gguf_file_on_the_hub_is_the_base_and_the_source(tmp_path):
     need_llama_cpp()
     pytest.importorskip("torch")
-    from gguf_models import convert
+    from helpers.gguf_models import convert
 
     write_corpus(tmp_path)
     model = convert(save_llama(tmp_path / "base", "llama2"), tmp_path / "model.gguf").read_bytes()

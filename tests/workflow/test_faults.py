@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from corpus_files import as_jsonl
-from families import prose, small_tokenizer
-from runs import Project
-from vocabsmith.cache.store import DamagedFile, Results, digest, verified
+from helpers.corpus_files import as_jsonl
+from helpers.families import prose, small_tokenizer
+from helpers.runs import Project
 from vocabsmith.pipeline.publishing import Published
+from vocabsmith.pipeline.store import DamagedFile, Results, digest, verified
 from vocabsmith.tokenizer.files import save_tokenizer
 
 pytestmark = pytest.mark.slow

@@ -12,10 +12,10 @@ import yaml
 from huggingface_hub import ModelCard
 from transformers import AutoTokenizer
 
-from families import prose
-from manual import PAGES, blocks, run_snippets
-from real_tokenizers import REPOSITORIES, REVISIONS, real_folder
-from runs import CHECKOUT, Project
+from helpers.families import prose
+from helpers.manual import PAGES, blocks, run_snippets
+from helpers.real_tokenizers import REPOSITORIES, REVISIONS, real_folder
+from helpers.runs import CHECKOUT, Project
 
 pytestmark = pytest.mark.slow
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from families import small_tokenizer
+from helpers.families import small_tokenizer
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.pipeline.messages import Messages

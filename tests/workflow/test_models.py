@@ -2,10 +2,10 @@
 
 import pytest
 
-from corpus_files import as_jsonl
-from families import prose
-from runs import Project
-from tiny_models import byte_tokenizer, edit_json, random_model, save_model
+from helpers.corpus_files import as_jsonl
+from helpers.families import prose
+from helpers.runs import Project
+from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_model
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.locating import locate
 

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from families import small_tokenizer
-from vocabsmith.cache.store import Fingerprint
+from helpers.families import small_tokenizer
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.corpus.shards import PARTS, Shard, write_shard
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.keys import fingerprints
+from vocabsmith.pipeline.keys import fingerprints
 from vocabsmith.pipeline.manifests import fill_in_hashes
 from vocabsmith.pipeline.plan import make_plan
+from vocabsmith.pipeline.store import Fingerprint
 from vocabsmith.tokenizer.files import save_tokenizer
 
 SUBSET = [{"subset": {"size": 400}}]
@@ -210,7 +210,7 @@ def test_only_another_host_may_see_another_inode():
 
 @pytest.mark.parametrize("settled", [0, 10**12])
 def test_a_corpus_that_is_swapped_after_planning_is_noticed(monkeypatch, settled):
-    monkeypatch.setattr("vocabsmith.keys.fingerprints._SETTLED_NANOSECONDS", settled)
+    monkeypatch.setattr("vocabsmith.pipeline.keys.fingerprints._SETTLED_NANOSECONDS", settled)
     plan, status = planned(), Path("a.txt").stat()
     Path("b.txt").write_text("two document\n" * 100)
     os.utime("b.txt", ns=(status.st_atime_ns, status.st_mtime_ns))
@@ -255,7 +255,7 @@ def test_adding_a_file_counts_only_that_file():
 
 
 def test_content_decides_and_times_do_not(monkeypatch):
-    monkeypatch.setattr("vocabsmith.keys.fingerprints._SETTLED_NANOSECONDS", 0)
+    monkeypatch.setattr("vocabsmith.pipeline.keys.fingerprints._SETTLED_NANOSECONDS", 0)
     before, status = planned(), Path("a.txt").stat()
     os.utime("a.txt", (1, 1))
     assert planned().jobs.keys() == before.jobs.keys()

@@ -9,7 +9,7 @@ import pytest
 from snakemake.api import SnakemakeApi
 from snakemake.settings.types import ResourceSettings
 
-from runs import CHECKOUT
+from helpers.runs import CHECKOUT
 from vocabsmith.config.entry import StepItem
 from vocabsmith.pipeline.jobs.steps import apply_step
 

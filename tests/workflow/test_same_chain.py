@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import vocabsmith
-from corpus_files import as_jsonl
-from editing import ids_of
-from families import prose, small_tokenizer
-from runs import Project
+from helpers.corpus_files import as_jsonl
+from helpers.editing import ids_of
+from helpers.families import prose, small_tokenizer
+from helpers.runs import Project
 from vocabsmith.tokenizer.files import save_tokenizer
 
 TEXTS, HELD_OUT = prose()[:25], ["мир и солнце", "the value"]

@@ -16,9 +16,9 @@ from urllib.parse import unquote
 
 import pytest
 
-from flaky_server import FlakyServer
-from runs import CHECKOUT, Project
-from vocabsmith.cache.store import Results
+from helpers.flaky_server import FlakyServer
+from helpers.runs import CHECKOUT, Project
+from vocabsmith.pipeline.store import Results
 
 PASSWORD, TOKEN = "correct-horse", "battery-staple"
 RESULTS = "my results"

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from runs import CHECKOUT, Project
+from helpers.runs import CHECKOUT, Project
 
 HOST = f"""\
 module vocabsmith:

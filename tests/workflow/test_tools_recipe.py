@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
-from corpus_files import as_jsonl
-from families import prose
-from manual import example, run_snippets
-from real_tokenizers import REVISIONS, real_folder
-from runs import CHECKOUT, Project
+from helpers.corpus_files import as_jsonl
+from helpers.families import prose
+from helpers.manual import example, run_snippets
+from helpers.real_tokenizers import REVISIONS, real_folder
+from helpers.runs import CHECKOUT, Project
 
 
 @pytest.mark.slow

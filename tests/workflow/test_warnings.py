@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 from xxhash import xxh3_64_intdigest
 
-from corpus_files import as_jsonl, as_parquet
-from editing import ids_of
-from families import prose, small_tokenizer
-from runs import Project
+from helpers.corpus_files import as_jsonl, as_parquet
+from helpers.editing import ids_of
+from helpers.families import prose, small_tokenizer
+from helpers.runs import Project
 from vocabsmith.tokenizer.files import save_tokenizer
 
 ROOT, TEXTS = small_tokenizer("byte-level"), prose()[:20]

@@ -8,10 +8,10 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from corpus_files import as_jsonl
-from families import prose, small_tokenizer
-from flaky_server import FlakyServer
-from runs import Project
+from helpers.corpus_files import as_jsonl
+from helpers.families import prose, small_tokenizer
+from helpers.flaky_server import FlakyServer
+from helpers.runs import Project
 from vocabsmith.tokenizer.files import save_tokenizer
 
 CONFIG = {

@@ -1,6 +1,5 @@
 # Sources to shards. The user's own files are read where they lie. Their content is in the job's
 # key, so they are not inputs: times must not matter, and a corpus can have a million files.
-# A list that may be too long for a command line is passed as a file, with `@<(printf ...)`.
 
 
 rule download_file:
@@ -20,8 +19,7 @@ rule download_file:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --folder {output.folder:q}"
-        " --sha256 {output.sha256:q}"
+        plan.command
 
 
 rule hash_files:
@@ -40,7 +38,7 @@ rule hash_files:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --hashes {output.hashes:q}"
+        plan.command
 
 
 rule read_files:
@@ -62,8 +60,7 @@ rule read_files:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --downloads @<(printf '%s\\n' {input.downloads:q})"
-        " --base {input.base:q} --shard {output.shard:q}"
+        plan.command
 
 
 rule stream_dataset:
@@ -84,7 +81,7 @@ rule stream_dataset:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --base {input.base:q} --shard {output.shard:q}"
+        plan.command
 
 
 rule hold_out_passages:
@@ -105,8 +102,7 @@ rule hold_out_passages:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --shards @<(printf '%s\\n' {input.shards:q})"
-        " --shard {output.shard:q}"
+        plan.command
 
 
 rule draw_sample:
@@ -133,8 +129,4 @@ rule draw_sample:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --shards @<(printf '%s\\n' {input.shards:q})"
-        " --holdout @<(printf '%s\\n' {input.holdout:q})"
-        " --seen @<(printf '%s\\n' {input.seen:q}) --front-ends {input.front_ends:q}"
-        " --speller {input.speller:q} --sample {output.sample:q}"
-        " --evidence {output.evidence:q} --report-part {output.report_part:q}"
+        plan.command

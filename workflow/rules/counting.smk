@@ -20,8 +20,7 @@ rule count_words:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --shard {input.shard:q} --front-end {input.front_end:q}"
-        " --words {output.words:q}"
+        plan.command
 
 
 rule merge_counts:
@@ -43,7 +42,7 @@ rule merge_counts:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --parts {input.parts:q} --words {output.words:q}"
+        plan.command
 
 
 rule count_tokens:
@@ -66,8 +65,7 @@ rule count_tokens:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --tokenizer {input.tokenizer:q} --words {input.words:q}"
-        " --frequencies {output.frequencies:q}"
+        plan.command
 
 
 rule count_stored_ids:
@@ -89,5 +87,4 @@ rule count_stored_ids:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --tokenizer {input.tokenizer:q}"
-        " --shards @<(printf '%s\\n' {input.shards:q}) --frequencies {output.frequencies:q}"
+        plan.command

@@ -22,8 +22,7 @@ rule publish_result:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --report {input.report:q}"
-        " --files {input.files:q} --marker {output.marker:q}"
+        plan.command
 
 
 rule conclude:
@@ -48,8 +47,7 @@ rule conclude:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --request {input.request:q} --index {input.index:q}"
-        " --table {input.table:q} --published {input.published:q} --marker {output.marker:q}"
+        plan.command
 
 
 rule require_pass:
@@ -71,8 +69,7 @@ rule require_pass:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --published {input.published:q}"
-        " --marker {output.marker:q}"
+        plan.command
 
 
 # These two make every published path a target. They run nothing, and delete nothing.

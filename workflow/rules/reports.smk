@@ -31,12 +31,7 @@ rule check_tokenizer:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --base {input.base:q} --original {input.original:q}"
-        " --adopted {input.adopted:q}"
-        " --edited {input.edited:q} --outcomes {input.outcomes:q} --words {input.words:q}"
-        " --phrases {input.phrases:q} --frequencies {input.frequencies:q} --samples {input.samples:q}"
-        " --sampled {input.sampled:q} --evidence {input.evidence:q} --line {input.line:q}"
-        " --report-part {output.report_part:q} --illustrations {output.illustrations:q}"
+        plan.command
 
 
 rule measure_tokenizer:
@@ -59,8 +54,7 @@ rule measure_tokenizer:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --base {input.base:q} --result {input.result:q}"
-        " --samples {input.samples:q} --report-part {output.report_part:q}"
+        plan.command
 
 
 rule write_report:
@@ -102,15 +96,7 @@ rule write_report:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --base {input.base:q} --result {input.result:q}"
-        " --ancestor {input.ancestor:q}"
-        " --outcomes {input.outcomes:q} --words {input.words:q}"
-        " --base-frequencies {input.base_frequencies:q} --frequencies {input.frequencies:q}"
-        " --evidence {input.evidence:q}"
-        " --report-parts {input.report_parts:q} --illustrations {input.illustrations:q}"
-        " --hashes @<(printf '%s\\n' {input.hashes:q})"
-        " --base-report {input.base_report:q} --page {output.page:q} --report {output.report:q}"
-        " --manifest {output.manifest:q} --card {output.card:q} --tables {output.tables:q}"
+        plan.command
 
 
 rule write_index:
@@ -136,6 +122,4 @@ rule write_index:
     message:
         "{params.job.title}"
     shell:
-        "{params.job.command} --log {log:q} --reports {input.reports:q}"
-        " --manifests {input.manifests:q} --figures {input.figures:q}"
-        " --page {output.page:q} --table {output.table:q}"
+        plan.command

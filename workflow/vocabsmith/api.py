@@ -12,10 +12,7 @@ from typing import Any
 
 from vocabsmith.checks.acceptance import accepting
 from vocabsmith.checks.check import Check, ReportPart
-from vocabsmith.checks.inspection import Inspection, inspect_folder
-from vocabsmith.checks.model_checks import model_folder_checks
 from vocabsmith.checks.subject import Subject
-from vocabsmith.comparing.comparison import Comparison, compare_folders
 from vocabsmith.config.adopt import Adopt
 from vocabsmith.config.corpus import FILE_SETTINGS, ROW_SETTINGS, Corpus
 from vocabsmith.config.entry import Checks, Entry, StepItem
@@ -30,14 +27,17 @@ from vocabsmith.config.validation import validate
 from vocabsmith.config.vocab import Vocab
 from vocabsmith.corpus.screening import refuse_without_line_end
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.inspection.diff.comparison import Comparison, compare_folders
+from vocabsmith.inspection.inspect import Inspection, inspect_folder
+from vocabsmith.inspection.repair.copying import locate_whole
+from vocabsmith.inspection.repair.repair import Repair, repair_folder
 from vocabsmith.locating import locate, open_tokenizers
 from vocabsmith.model.files import CARD
-from vocabsmith.model.weights import write_model
+from vocabsmith.outputs.export.importing import contents, standard_form
+from vocabsmith.outputs.model.checks import model_folder_checks
+from vocabsmith.outputs.model.weights import write_model
 from vocabsmith.reading.names import user_path
-from vocabsmith.repairing.copying import locate_whole
-from vocabsmith.repairing.repair import Repair, repair_folder
 from vocabsmith.report.card import write_card
-from vocabsmith.runtimes.importing import contents, standard_form
 from vocabsmith.steps.assessment import Candidate
 from vocabsmith.steps.chain import Link
 from vocabsmith.steps.constraints import Constraints, read_constraints, require_fields

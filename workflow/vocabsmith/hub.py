@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from vocabsmith.cache.store import write_atomically
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.pipeline.store import write_atomically
 from vocabsmith.progress import patient_bar
 
 TIMEOUT_SECONDS = 10.0

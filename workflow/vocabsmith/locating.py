@@ -51,7 +51,7 @@ def open_tokenizers(
     names: Sequence[str | Path], revisions: Sequence[str], pattern: str | None
 ) -> list[Path]:
     """Each located, and imported if need be. `pattern` is for those that are tiktoken files."""
-    from vocabsmith.runtimes.importing import holds_ranks, standard_form
+    from vocabsmith.outputs.export.importing import holds_ranks, standard_form
 
     paths, labels = list(map(locate, names, revisions)), list(map(str, names))
     tiktoken = Tiktoken(pattern=pattern) if pattern else None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from vocabsmith.jsonfiles import Json
-from vocabsmith.runtimes.json_readers import Tokenizers1
+from vocabsmith.outputs.export.json_readers import Tokenizers1
 from vocabsmith.tokenizer.components import part_types, parts
 from vocabsmith.tokenizer.encoder import WordEncoder, WordSplitter
 from vocabsmith.tokenizer.faults import Finding, and_more

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from vocabsmith.cache.store import folder_checksums
 from vocabsmith.config.entry import Checks
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.counting.words import commonest_first, model_words
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
+from vocabsmith.pipeline.store import folder_checksums
 from vocabsmith.tokenizer.encoder import Encoder, WordEncoder
 from vocabsmith.tokenizer.files import SavedTokenizer, read_saved
 from vocabsmith.tokenizer.loading import reload_tokenizer

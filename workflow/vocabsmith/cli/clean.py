@@ -11,13 +11,13 @@ from snakemake.utils import update_config
 from tabulate import tabulate
 from tqdm import tqdm
 
-from vocabsmith.cache.store import KEY
 from vocabsmith.cli.run import DEFAULT_CONFIG, workflow_folder
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.pipeline.plan import Plan, make_plan
+from vocabsmith.pipeline.store import KEY
 from vocabsmith.reading.config_files import read_config
 
 

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from typing import Any
 
 from vocabsmith.cli.inspect import errors_as_json
-from vocabsmith.comparing.comparison import Comparison, Example, compare_folders
-from vocabsmith.comparing.differences import STAGES, Difference
+from vocabsmith.inspection.diff.comparison import Comparison, Example, compare_folders
+from vocabsmith.inspection.diff.differences import STAGES, Difference
 from vocabsmith.locating import open_tokenizers
 
 _WIDTH, _MOST_LINES = 44, 6

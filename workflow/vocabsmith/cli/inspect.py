@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from vocabsmith.checks.inspection import Inspection, inspect_folder
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.inspection.inspect import Inspection, inspect_folder
+from vocabsmith.inspection.repair.copying import locate_whole
+from vocabsmith.inspection.repair.repair import Repair, repair_folder
+from vocabsmith.inspection.repair.working_copy import examples
 from vocabsmith.jsonfiles import Json
 from vocabsmith.locating import open_tokenizers
-from vocabsmith.repairing.copying import locate_whole
-from vocabsmith.repairing.repair import Repair, repair_folder
-from vocabsmith.repairing.working_copy import examples
 
 
 def inspect(

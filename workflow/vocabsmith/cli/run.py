@@ -7,8 +7,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from vocabsmith.cache.store import digest, write_atomically
 from vocabsmith.config.validation import refuse_huge
+from vocabsmith.pipeline.store import digest, write_atomically
 from vocabsmith.reading.config_files import read_config
 from vocabsmith.reading.decoding import read_text
 

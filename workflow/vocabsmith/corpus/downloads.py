@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 from urllib.parse import unquote
 
-from vocabsmith.cache.store import sha256_of
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.hub import LOG_IN, PASSING_STATUSES, Unreachable, is_on_hub, token_for
+from vocabsmith.pipeline.store import sha256_of
 from vocabsmith.progress import progress_bar
 
 if TYPE_CHECKING:

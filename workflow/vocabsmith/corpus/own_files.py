@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from vocabsmith.cache.store import published_names
+from vocabsmith.pipeline.store import published_names
 
 _SAVED_FILE = re.compile(
     r"(tokenizer|special_tokens_map|added_tokens|dropped_ids|renamings|modules|config|\w+_config"

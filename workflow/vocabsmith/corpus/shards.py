@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from vocabsmith.cache.store import LargeInput
 from vocabsmith.corpus import Part
 from vocabsmith.corpus.documents import Documents, ReadLog
 from vocabsmith.jsonfiles import read_record, write_record
+from vocabsmith.pipeline.store import LargeInput
 from vocabsmith.progress import progress_bar
 from vocabsmith.strings import string_buffers, string_hashes
 from vocabsmith.tokenizer.control_tokens import QUOTE, quotes_in

@@ -54,8 +54,8 @@ class _Tally:
 
     def __init__(self, front_end: FrontEnd, enough: int, *, is_renamed: bool) -> None:
         # numba is slow to import, and planning never counts.
-        from vocabsmith.scanning.holders import Holders
-        from vocabsmith.scanning.scanner import Scanner
+        from vocabsmith.counting.scanning.holders import Holders
+        from vocabsmith.counting.scanning.scanner import Scanner
 
         self._scanner = Scanner(renamed_front_end(front_end) if is_renamed else front_end)
         self._holders, self.obstacle = Holders(enough), self._scanner.obstacle

@@ -16,12 +16,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from vocabsmith.cache.store import LargeInput
 from vocabsmith.config.step import DEFAULT_DOCUMENTS
 from vocabsmith.counting.documents import merged_documents
 from vocabsmith.counting.threads import in_threads
 from vocabsmith.counting.words import WORD_SCHEMA, as_small_corpus, with_column
 from vocabsmith.jsonfiles import read_record
+from vocabsmith.pipeline.store import LargeInput
 from vocabsmith.strings import string_buffers
 
 WORDS, SET_ASIDE, ACCOUNT = "words.arrow", "set_aside.arrow", "account.json"

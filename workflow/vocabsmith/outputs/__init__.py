@@ -1,9 +1,9 @@
 """What is written beside a tokenizer. The report, the manifest and publishing loop over these."""
 
-from vocabsmith.outputs.datasets import Datasets
-from vocabsmith.outputs.exports import Exports
-from vocabsmith.outputs.model import Model
-from vocabsmith.outputs.shortlist import DraftVocabulary
-from vocabsmith.outputs.tokens import Tokens
+from vocabsmith.outputs.convert.plan import Datasets
+from vocabsmith.outputs.export.plan import Exports
+from vocabsmith.outputs.model.plan import Model
+from vocabsmith.outputs.shortlist.plan import DraftVocabulary
+from vocabsmith.outputs.tokens.plan import Tokens
 
 OUTPUTS = (Model(), Datasets(), Tokens(), DraftVocabulary(), Exports())

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from vocabsmith.cache.store import Fingerprint
 from vocabsmith.config.corpus import Content
 from vocabsmith.config.entry import Entry
 from vocabsmith.config.step import StepSettings
@@ -18,8 +17,9 @@ from vocabsmith.config.vocab import Vocab
 from vocabsmith.corpus import Part
 from vocabsmith.corpus.sample import distinct_members
 from vocabsmith.jsonfiles import Json
-from vocabsmith.keys.context import Context
 from vocabsmith.model.config_ids import TargetModel
+from vocabsmith.pipeline.keys.context import Context
+from vocabsmith.pipeline.store import Fingerprint
 
 
 @dataclass(frozen=True)

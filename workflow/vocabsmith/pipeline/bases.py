@@ -8,13 +8,13 @@ from typing import Any, Self
 from vocabsmith.config.entry import Entry
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.jsonfiles import Json, read_json, read_record
-from vocabsmith.keys.context import Context
 from vocabsmith.locating import hub_file, hub_tokenizer_names, may_be_hub_id
 from vocabsmith.model.architecture import shape_of
 from vocabsmith.model.config_ids import refuse_unsupported
 from vocabsmith.model.files import model_file_names, names_in
 from vocabsmith.outputs.output import Origin, Outline, SourceModel
 from vocabsmith.pipeline.jobs.bases import BaseFacts
+from vocabsmith.pipeline.keys.context import Context
 from vocabsmith.reading.names import user_path
 from vocabsmith.steps.constraints import Constraints
 from vocabsmith.tokenizer.files import CONFIG_FILE, tokenizer_files

@@ -6,15 +6,15 @@ from typing import Any
 
 import msgspec
 
-from vocabsmith.cache.job import Job
-from vocabsmith.cache.store import Fingerprint
 from vocabsmith.config.entry import StepItem
 from vocabsmith.config.step import StepSettings
 from vocabsmith.corpus import Part
 from vocabsmith.jsonfiles import Json, serialized
-from vocabsmith.keys.code_versions import code_version
-from vocabsmith.keys.context import Context
 from vocabsmith.pipeline.corpora import PlannedCorpus
+from vocabsmith.pipeline.job import Job
+from vocabsmith.pipeline.keys.code_versions import code_version
+from vocabsmith.pipeline.keys.context import Context
+from vocabsmith.pipeline.store import Fingerprint
 from vocabsmith.reading.names import user_path
 from vocabsmith.steps.chain import Applied, Chain
 from vocabsmith.steps.step import Need, Step, Traits

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
-from vocabsmith.cache.job import Job
 from vocabsmith.config.step import DEFAULT_DOCUMENTS
 from vocabsmith.corpus import Part
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
-from vocabsmith.keys.context import Context
 from vocabsmith.outputs.output import OrderedCorpus, PlannedShard
+from vocabsmith.pipeline.job import Job
+from vocabsmith.pipeline.keys.context import Context
 from vocabsmith.pipeline.sources import Member, find_corpus, plan_shards
 
 _FAN_IN = 32

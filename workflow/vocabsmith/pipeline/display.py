@@ -10,8 +10,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, Self
 
-from vocabsmith.cache.store import KEY
 from vocabsmith.pipeline.messages import Messages
+from vocabsmith.pipeline.store import KEY
 from vocabsmith.workarounds import console_handler
 
 _BEFORE_THE_JOBS = {"workflow_started", "resources_info", "run_info"}

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from vocabsmith.cache.job import Job
 from vocabsmith.config.corpus import Corpus, is_url
 from vocabsmith.config.entry import Entry
 from vocabsmith.config.extend import Extend
@@ -13,7 +12,6 @@ from vocabsmith.corpus import Part
 from vocabsmith.corpus.downloads import redacted
 from vocabsmith.errors import about
 from vocabsmith.jsonfiles import Json
-from vocabsmith.keys.code_versions import installed_version
 from vocabsmith.model.files import CARD
 from vocabsmith.model.loading import require_torch
 from vocabsmith.outputs import OUTPUTS
@@ -21,6 +19,8 @@ from vocabsmith.outputs.output import Materials, Planned, PlannedSamples, Planne
 from vocabsmith.pipeline.bases import Base, find_base, stored_ends
 from vocabsmith.pipeline.chain import PlannedChain
 from vocabsmith.pipeline.corpora import Corpora, EntryTokenizers, PlannedCorpus
+from vocabsmith.pipeline.job import Job
+from vocabsmith.pipeline.keys.code_versions import installed_version
 from vocabsmith.pipeline.manifests import pending_hashes
 from vocabsmith.pipeline.measuring import Measured
 from vocabsmith.steps.chain import Link
@@ -375,7 +375,7 @@ class EntryPlanner:
         inputs |= {name: value for output in outputs for name, value in output.inputs.items()}
         settings = {**entry.model_dump(exclude_none=True), "corpora": corpora}
         if entry.evaluate and self._base.model:
-            from vocabsmith.model.tasks import task_of
+            from vocabsmith.outputs.evaluation.tasks import task_of
 
             settings["evaluate"].setdefault("excerpts", task_of(self._base.model.config).excerpts)
         return {"settings": settings, "inputs": inputs}

@@ -7,7 +7,7 @@ size depends neither on the corpus nor on the length of a sweep.
 from collections.abc import Collection
 from dataclasses import replace
 
-from vocabsmith.cache.job import LARGE_GIGABYTES, Job
+from vocabsmith.pipeline.job import LARGE_GIGABYTES, Job
 
 # Whenever one input of a group is finished, Snakemake looks at all of them again.
 _MOST_INPUTS = 100

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from vocabsmith.cache.job import Job
-from vocabsmith.keys.context import Graph
 from vocabsmith.outputs.output import PlannedSamples
+from vocabsmith.pipeline.job import Job
+from vocabsmith.pipeline.keys.context import Graph
 
 
 @dataclass(frozen=True)

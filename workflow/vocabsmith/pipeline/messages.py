@@ -6,8 +6,8 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 
-from vocabsmith.cache.job import Job
-from vocabsmith.cache.store import CHECKSUMS, Results, write_atomically
+from vocabsmith.pipeline.job import Job
+from vocabsmith.pipeline.store import CHECKSUMS, Results, write_atomically
 
 _COLLECTED, _DISPLAYED = "collected", "displayed"
 _VARIABLE = "VOCABSMITH_MESSAGES"

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from vocabsmith.cache.store import KEY, LISTING, checksum, file_status, write_atomically
 from vocabsmith.jsonfiles import read_record
 from vocabsmith.pipeline.manifests import earlier_release
+from vocabsmith.pipeline.store import KEY, LISTING, checksum, file_status, write_atomically
 
 MARKER, TABLE = ".published-", "summary.csv"
 _PREVIOUS, _OUTDATED, _INCOMING = "previous", "OUTDATED.txt", ".incoming-"

@@ -10,17 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from vocabsmith import workarounds
-from vocabsmith.cache.job import Job
-from vocabsmith.cache.store import CHECKSUMS, STORE, write_atomically
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, serialized
 from vocabsmith.model.files import CARD
 from vocabsmith.pipeline.display import Display
+from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.messages import Messages
 from vocabsmith.pipeline.plan import make_plan
 from vocabsmith.pipeline.publishing import TABLE, Published
+from vocabsmith.pipeline.store import CHECKSUMS, STORE, write_atomically
 from vocabsmith.pipeline.workers import Workers
 from vocabsmith.reading.config_files import read_config
 

@@ -10,8 +10,6 @@ from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
-from vocabsmith.cache.job import Job
-from vocabsmith.cache.store import Fingerprint, digest
 from vocabsmith.config.corpus import (
     FILE_SETTINGS,
     HUB_SETTINGS,
@@ -33,11 +31,13 @@ from vocabsmith.corpus.sources import (
 )
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
-from vocabsmith.keys.code_versions import code_version
-from vocabsmith.keys.context import Context
-from vocabsmith.keys.fingerprints import HASHES, PLANNING_BYTES
-from vocabsmith.keys.memory import Memory
 from vocabsmith.outputs.output import PlannedShard
+from vocabsmith.pipeline.job import Job
+from vocabsmith.pipeline.keys.code_versions import code_version
+from vocabsmith.pipeline.keys.context import Context
+from vocabsmith.pipeline.keys.fingerprints import HASHES, PLANNING_BYTES
+from vocabsmith.pipeline.keys.memory import Memory
+from vocabsmith.pipeline.store import Fingerprint, digest
 from vocabsmith.reading.names import is_packed, named_format
 
 _BUILTIN_BYTES, _UNKNOWN_BYTES, _DOCUMENT_BYTES = 3 << 20, 256 << 20, 2000
@@ -224,7 +224,7 @@ def _plan_hashing(context: Context, name: str, files: list[Source]) -> dict[str,
     for bundle in _bundles(sizes, PLANNING_BYTES, context.memory):
         paths = {stand_in: str(pending[stand_in].path) for stand_in in bundle}
         job = context.graph.add(
-            "keys.fingerprints.hash_files",
+            "pipeline.keys.fingerprints.hash_files",
             f"Hashing {name}{_titled(list(paths.values()))}",
             code=(),
             context={"files": paths},

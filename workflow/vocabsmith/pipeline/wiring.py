@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vocabsmith import workarounds
-from vocabsmith.cache.job import LARGE_GIGABYTES, Job
-from vocabsmith.cache.store import KEY, STATE, STORE, Results
 from vocabsmith.corpus.downloads import redacted
 from vocabsmith.errors import VocabsmithError, explain_os_error
-from vocabsmith.jsonfiles import Json, read_record
+from vocabsmith.jsonfiles import Json, read_record, serialized
+from vocabsmith.pipeline.job import LARGE_GIGABYTES, Job
 from vocabsmith.pipeline.publishing import MARKER
+from vocabsmith.pipeline.store import KEY, STATE, STORE, Results
 
 if TYPE_CHECKING:
     from vocabsmith.pipeline.run import Run
@@ -32,8 +32,8 @@ _SMALL_MODEL_GB = 0.05
 
 class Launch(NamedTuple):
     title: str
-    command: str
-    """The rule adds the job's log, inputs and outputs."""
+    request: str
+    """The job's settings, inputs and outputs, as JSON."""
 
 
 class Wiring:
@@ -45,8 +45,9 @@ class Wiring:
         self._workflow = workflow
         self._run: Run | None = None
         # -P keeps the working directory's own modules from shadowing libraries.
-        runner = [sys.executable, "-P", "-m", "vocabsmith.pipeline.jobs", str(results.root)]
-        self._runner = shlex.join(runner)
+        runner = [sys.executable, "-P", "-m", "vocabsmith.pipeline.jobs"]
+        self.command = shlex.join(runner) + " {log:q} <<< {params.job.request:q}"
+        self._root = results.root
         workarounds.redact_command_line(redacted)
         self.target = f"{self._prefix}{MARKER}{'0' * 20}"
         """The file that stands for the whole run."""
@@ -100,10 +101,10 @@ class Wiring:
             small if self._job(wildcards.key).gigabytes < LARGE_GIGABYTES else large
         )
 
-    def job(self, wildcards: Any, threads: int) -> Launch:
-        # `threads` is unused. Snakemake does not track a parameter that takes it, so another
-        # Python or another title reruns nothing.
-        return Launch(self._job(wildcards.key).title, f"{self._runner} {wildcards.key}")
+    def job(self, wildcards: Any, input: Any, output: Any) -> Launch:
+        job, named = self._job(wildcards.key), (*input.items(), *output.items())
+        files = {name: [one] if isinstance(one, str) else list(one) for name, one in named}
+        return Launch(job.title, serialized({"results": self._root, "job": job, "files": files}))
 
     def labels(self, wildcards: Any) -> dict[str, str]:
         return {"result": self._job(wildcards.key).settings.get("name", "all")}

@@ -18,7 +18,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from vocabsmith.cache.job import Job
+from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.jobs.__main__ import WORKERS
 
 
@@ -96,7 +96,7 @@ class Workers:
     def _serve(self, client: socket.socket) -> None:
         with client, suppress(OSError, ValueError):
             folder, arguments = json.loads(client.makefile().readline())
-            job = self._jobs.get(arguments[1])
+            job = self._jobs.get(json.loads(arguments[1])["job"]["key"])
             # Workers hide torch and pandas, and paths start at their folder. On macOS, looking up
             # a host or a proxy can crash a forked process.
             is_theirs = job and not (job.is_heavy or job.downloads) and Path(folder) == Path.cwd()

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from vocabsmith.checks.quality_check import loss_in_words
 from vocabsmith.jsonfiles import Json
+from vocabsmith.outputs.evaluation.checks import loss_in_words
 
 LOSSY_FROM = 0.005
 """A tokenizer that loses more of a text's characters than this owes some compression to that."""

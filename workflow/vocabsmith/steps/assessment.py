@@ -18,7 +18,6 @@ from vocabsmith.checks.id_origin import id_origin
 from vocabsmith.checks.metrics import compare, control_tokens
 from vocabsmith.checks.reloading import leading_texts, own_class_verdict, reload_check
 from vocabsmith.checks.request import request_check
-from vocabsmith.checks.runtime_check import import_check
 from vocabsmith.checks.subject import Edit, Probes, Subject, shared_base
 from vocabsmith.checks.unknown_text import known_text_check, unknown_text_notes
 from vocabsmith.config.entry import Checks, StepItem
@@ -26,6 +25,7 @@ from vocabsmith.corpus.sample import TrainingEvidence, read_samples, taking_turn
 from vocabsmith.counting.word_files import WordCounts
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import read_record, write_record
+from vocabsmith.outputs.export.checks import import_check
 from vocabsmith.steps.constraints import Constraints
 from vocabsmith.steps.step import Need, Step, step_for
 from vocabsmith.tokenizer.loading import faults_of, reload_tokenizer

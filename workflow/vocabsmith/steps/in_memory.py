@@ -11,7 +11,6 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from vocabsmith.cache.store import digest, file_status
 from vocabsmith.checks.check import Check
 from vocabsmith.checks.id_origin import id_origin
 from vocabsmith.config.corpus import Content, Corpus
@@ -25,6 +24,7 @@ from vocabsmith.corpus.unseen import without_copies
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import Frequencies, token_frequencies
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.pipeline.store import digest, file_status
 from vocabsmith.steps.chain import Applied, Chain
 from vocabsmith.steps.step import Counts, Need, Step, Traits
 from vocabsmith.tokenizer.control_tokens import ControlTokens

@@ -5,10 +5,10 @@ from dataclasses import fields, replace
 from functools import lru_cache
 from pathlib import Path
 
-from vocabsmith.cache.store import folder_checksums
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_record
 from vocabsmith.limits import MAX_VOCABULARY_SIZE
+from vocabsmith.pipeline.store import folder_checksums
 from vocabsmith.tokenizer.encoder import canonical_pipeline
 from vocabsmith.tokenizer.faults import (
     Finding,

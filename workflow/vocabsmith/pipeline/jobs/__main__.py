@@ -13,21 +13,13 @@ WORKERS = "VOCABSMITH_WORKERS"
 
 
 def main() -> int:
-    arguments = [one for argument in sys.argv[1:] for one in _expanded(argument)]
+    arguments = [sys.argv[1], sys.stdin.read()]
     if (status := _ask_a_worker(arguments)) is not None:
         return status
     from vocabsmith import workarounds
     from vocabsmith.pipeline.jobs.running import run_job
 
     return workarounds.exit_at_once(run_job(arguments))
-
-
-def _expanded(argument: str) -> list[str]:
-    """A list too long for a command line comes as @FILE."""
-    if not argument.startswith("@/dev/"):
-        return [argument]
-    with open(argument[1:], "rb") as file:  # noqa: PTH123 (pathlib is slow to import)
-        return list(map(os.fsdecode, file.read().splitlines()))
 
 
 def _ask_a_worker(arguments: list[str]) -> int | None:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from vocabsmith.cache.store import sha256_of
 from vocabsmith.config.export import Tiktoken
 from vocabsmith.hub import fetch_files
 from vocabsmith.jsonfiles import Json, read_json, write_record
 from vocabsmith.model.config_ids import TargetModel
 from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
+from vocabsmith.pipeline.store import sha256_of
 from vocabsmith.steps.constraints import Constraints, read_constraints, require_fields
 from vocabsmith.tokenizer.files import save_tokenizer, tokenizer_files, write_files
 from vocabsmith.tokenizer.front_end import FrontEnd
@@ -36,7 +36,7 @@ def read_base(
     file: str | None = None,
 ) -> None:
     """`label` is a path or, with `commit`, a repository on the Hub, which may have a `file`."""
-    from vocabsmith.runtimes.importing import contents, standard_form
+    from vocabsmith.outputs.export.importing import contents, standard_form
     from vocabsmith.tokenizer.loading import load_tokenizer
 
     path = fetch_files(label, commit, names) / (file or "") if commit else Path(label)

@@ -13,12 +13,12 @@ from vocabsmith.config.entry import StepItem
 from vocabsmith.corpus.sample import TrainingEvidence
 from vocabsmith.counting.word_files import WordCounts
 from vocabsmith.jsonfiles import Json, read_record, write_json
+from vocabsmith.outputs.export.table import verdicts
 from vocabsmith.pipeline.manifests import fill_in_hashes
 from vocabsmith.report.card import write_card
 from vocabsmith.report.page import write_report_page
 from vocabsmith.report.summary import FORMAT_VERSION, Report
 from vocabsmith.report.tables import TokenTable
-from vocabsmith.runtimes.table import verdicts
 from vocabsmith.tokenizer.loading import reload_tokenizer
 
 

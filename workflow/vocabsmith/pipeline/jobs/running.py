@@ -1,6 +1,6 @@
 """Run a job from its command line, and tell the user if it fails."""
 
-import argparse
+import json
 import os
 import sys
 import time
@@ -9,25 +9,20 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import msgspec
+
 from vocabsmith import workarounds
-from vocabsmith.cache.job import Job
-from vocabsmith.cache.store import Results
 from vocabsmith.errors import VocabsmithError, explain_os_error
-from vocabsmith.jsonfiles import read_record
+from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.messages import Messages, is_displayed
+from vocabsmith.pipeline.store import Results
 
 
 def run_job(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("results", type=Path)
-    parser.add_argument("key")
-    for option in arguments[2:]:
-        if option.startswith("--"):
-            parser.add_argument(option, nargs="*")
-    options = vars(parser.parse_args(arguments))
-    results, (log,) = Results(options.pop("results")), options.pop("log")
-    job = read_record(results.job_file(options.pop("key")), Job)
-    files = {name: [Path(path) for path in paths if path] for name, paths in options.items()}
+    log, request = arguments[0], json.loads(arguments[1])
+    results = Results(Path(request["results"]))
+    job = msgspec.convert(request["job"], Job, dec_hook=lambda kind, value: kind(value))
+    files = {name: list(map(Path, paths)) for name, paths in request["files"].items()}
     limit_libraries(is_heavy=job.is_heavy)
     # A full disk must not keep the job from saying that it is full.
     with suppress(OSError):

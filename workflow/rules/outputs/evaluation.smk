@@ -1,0 +1,22 @@
+rule evaluate_model:
+    """Measure the model's task before and after, on each corpus."""
+    input:
+        source=plan.upstream("source"),
+        base=plan.upstream("base"),
+        result=plan.upstream("result"),
+        model=plan.upstream("model"),
+        samples=plan.upstream("samples"),
+    output:
+        report_part=plan.stored("evaluate_model", "report_part.json"),
+    log:
+        plan.log("evaluate_model"),
+    threads: plan.threads(4, large=8)
+    resources:
+        mem_mb=plan.scaled(3000, per_gb=5000),
+        runtime=plan.scaled(10, per_gb=10, per_million_tokens=150),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        plan.command

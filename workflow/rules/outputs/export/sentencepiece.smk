@@ -1,0 +1,1 @@
+# The rule `export_tokenizer` writes and checks the files for sentencepiece.

@@ -1,0 +1,115 @@
+"""A pattern as a table of states, which finds what a backtracking matcher would.
+
+A state is the list of what may still have to match, best first. A match cuts off everything after
+it in that list. Characters that are in the same sets of the pattern share a class.
+"""
+
+import sys
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vocabsmith.counting.scanning.characters import CharacterSet
+from vocabsmith.counting.scanning.patterns import (
+    Choice,
+    Lookahead,
+    Pattern,
+    Repeat,
+    Unsupported,
+    can_be_empty,
+    end_of_text,
+    sets_in,
+)
+from vocabsmith.errors import VocabsmithError
+
+_Class: TypeAlias = frozenset[CharacterSet]
+_State: TypeAlias = tuple[Pattern, ...]
+_MOST_STATES = 5000
+END = 0
+"""The class of the end of a text. In `of_character`, it marks a character that has none yet."""
+ENDS, RESTARTS = 1, 2
+"""A match ends before this character; it can go no further, and the next state is that of a new
+match. Most words end so, and the scanner then needs no branch."""
+
+
+class Classes:
+    """A character gets its class when it first occurs. Asking about all would take seconds."""
+
+    def __init__(self, sets: set[CharacterSet]) -> None:
+        self._sets = sets
+        self.numbers: dict[_Class, int] = {frozenset([end_of_text]): END}
+        self.of_character = np.zeros(sys.maxunicode + 1, np.int32)
+
+    def learn(self, codes: NDArray[np.int32]) -> None:
+        if new := "".join(map(chr, codes[self.of_character[codes] == END].tolist())):
+            members = {one: one(new) for one in self._sets}
+            for character in new:
+                sets = frozenset(one for one, found in members.items() if character in found)
+                self.of_character[ord(character)] = self.numbers.setdefault(sets, len(self.numbers))
+
+    def within(self, one: CharacterSet) -> NDArray[np.bool_]:
+        """By class."""
+        return np.array([one in sets for sets in self.numbers])
+
+
+class Automaton:
+    """A cell of `table` has the start of the next state's row, above two bits: ENDS and RESTARTS.
+    The first row is the dead end, and the second the start."""
+
+    def __init__(self, pattern: Pattern) -> None:
+        if can_be_empty(pattern):
+            raise Unsupported("a pattern that can match empty text")
+        self._pattern, self.classes = pattern, Classes(sets_in(pattern))
+        self.classes.learn(np.arange(128, dtype=np.int32))
+        self.table = self._table(_MOST_STATES)
+
+    def learn(self, codes: NDArray[np.int32]) -> None:
+        self.classes.learn(codes)
+        if len(self.classes.numbers) > self.table.shape[1]:
+            try:
+                self.table = self._table(20 * _MOST_STATES)
+            except Unsupported as obstacle:
+                raise VocabsmithError(
+                    f"The tokenizer has {obstacle}. Shorten its counted repeats, such as {{20}}."
+                ) from None
+
+    def _table(self, most_states: int) -> NDArray[np.uint32]:
+        states: list[_State] = [(), (self._pattern,)]
+        numbers, cells = {state: n for n, state in enumerate(states)}, []
+        width = len(self.classes.numbers)
+        for state in states:
+            for sets in self.classes.numbers:
+                following, has_matched = _advance(state, sets)
+                if following not in numbers:
+                    numbers[following] = len(states)
+                    states.append(following)
+                cells.append(width * numbers[following] << 2 | ENDS * has_matched)
+            if len(states) > most_states:
+                raise Unsupported(f"a regex with over {most_states:,} states")
+        table = np.array(cells, np.uint32).reshape(-1, width)
+        restarted = np.where(table[1] > 0, table[1] | ENDS | RESTARTS, ENDS)
+        return np.where(table == ENDS, restarted, table).astype(np.uint32)
+
+
+def _advance(state: _State, sets: _Class) -> tuple[_State, bool]:
+    """The state after a character that is in `sets`, and whether a match ends before it."""
+    following: dict[Pattern, None] = {}
+    pending, seen = list(reversed(state)), set()
+    while pending:
+        if not (pattern := pending.pop()):
+            return tuple(following), True
+        if pattern in seen:
+            continue
+        seen.add(pattern)
+        rest = pattern[1:]
+        match pattern[0]:
+            case Choice(options):
+                pending += [option + rest for option in reversed(options)]
+            case Repeat(body, is_lazy):
+                pending += [body + pattern, rest] if is_lazy else [rest, body + pattern]
+            case Lookahead(wanted, is_negative):
+                pending += [rest] * (wanted.isdisjoint(sets) == is_negative)
+            case one if one in sets:
+                following[rest] = None
+    return tuple(following), False

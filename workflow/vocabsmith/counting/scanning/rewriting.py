@@ -1,0 +1,189 @@
+"""Change the text of pieces: normalise characters, replace matches, put a mark in front."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from vocabsmith.compiling import compiled
+from vocabsmith.counting.scanning.characters import attaching, other_than
+from vocabsmith.counting.scanning.patterns import Pattern, Repeat, either, several
+from vocabsmith.counting.scanning.pieces import (
+    END_OF_TEXT,
+    PADDING,
+    START,
+    STOP,
+    TAG,
+    TEXT,
+    Pieces,
+    Spans,
+    character_at,
+    characters_in,
+    put,
+    without_empty,
+)
+from vocabsmith.counting.scanning.splitting import CONTINUES, MATCH, Finder, Marks
+from vocabsmith.strings import Bytes, string_buffers
+
+_UNSEEN, _KEPT, _FIRST = 0, 1, 2
+"""What becomes of a character. From _FIRST on, the number is that of its replacement."""
+_REMEMBERED_CLUSTERS = 1 << 17
+_NO_CHANGES = np.zeros(0, np.int32)
+_PLAIN = other_than(attaching)
+_CLUSTER = (
+    *either((_PLAIN,), ()),
+    *several(attaching),
+    Repeat((_PLAIN, *several(attaching))),
+    *either((_PLAIN,), ()),
+)
+
+
+class Convert:
+    """`convert` is asked once about each character. With `in_clusters`, it is asked about the
+    characters that attach to others together with their neighbours."""
+
+    def __init__(self, convert: Callable[[str], str], *, in_clusters: bool = False) -> None:
+        self._convert, self._in_clusters = lru_cache(_REMEMBERED_CLUSTERS)(convert), in_clusters
+        self._changes = np.zeros(sys.maxunicode + 1, np.int32)
+        self._attaches = np.zeros(sys.maxunicode + 1, np.bool_)
+        self._replacements = _strings([""] * _FIRST)
+        self._growth = 1
+
+    def __call__(self, pieces: Pieces) -> Pieces:
+        self._learn(codes := pieces.characters)
+        spans, marks, texts = (
+            pieces.spans,
+            np.zeros(len(pieces.spans), np.uint8),
+            self._replacements,
+        )
+        choices = np.zeros(len(spans), np.int32)
+        if self._attaches[codes].any():
+            spans, marks = self._clusters.isolate(pieces)
+            is_cluster, choices = (marks & MATCH).view(np.bool_), np.zeros(len(spans), np.int32)
+            clusters = pieces.with_spans(spans[is_cluster]).texts().dictionary_encode()
+            choices[is_cluster] = len(texts) + clusters.indices.to_numpy()
+            converted = _strings(list(map(self._convert, clusters.dictionary.to_pylist())))
+            texts = pa.concat_arrays([texts, converted])
+        elif (self._changes[codes] == _KEPT).all():
+            return pieces
+        return _rewritten(pieces, spans, marks, choices, texts, self._changes, self._growth)
+
+    @cached_property
+    def _clusters(self) -> Finder:
+        return Finder(_CLUSTER)
+
+    def _learn(self, codes: NDArray[np.int32]) -> None:
+        new = "".join(map(chr, codes[self._changes[codes] == _UNSEEN].tolist()))
+        attached = attaching(new) if self._in_clusters else ()
+        texts: list[str] = []
+        for character in new:
+            self._changes[ord(character)] = _KEPT
+            if character in attached:
+                self._attaches[ord(character)] = True
+            elif (text := self._convert(character)) != character:
+                self._changes[ord(character)] = len(self._replacements) + len(texts)
+                self._growth = max(self._growth, len(text.encode()) // len(character.encode()) + 1)
+                texts.append(text)
+        if texts:
+            self._replacements = pa.concat_arrays([self._replacements, _strings(texts)])
+
+
+class Replace:
+    def __init__(self, pattern: Pattern, content: str) -> None:
+        self._finder, self._texts = Finder(pattern), _strings(["", content])
+
+    def __call__(self, pieces: Pieces) -> Pieces:
+        spans, marks = self._finder.isolate(pieces)
+        return _rewritten(pieces, spans, marks, (marks & MATCH).astype(np.int32), self._texts)
+
+
+@dataclass(frozen=True)
+class Prepend:
+    text: str
+    unless_there: bool = False
+    """`text` is then one ASCII character."""
+    only_first: bool = False
+    """Only before what a text starts with, and so not after an added token."""
+
+    def __call__(self, pieces: Pieces) -> Pieces:
+        data, spans = pieces.data, pieces.spans
+        is_chosen = spans[:, TAG] == TEXT
+        if self.only_first:
+            is_chosen[1:] &= spans[:-1, TAG] == END_OF_TEXT
+        if self.unless_there:
+            is_chosen &= data[spans[:, START]] != ord(self.text)
+        marks, choices = np.zeros(len(spans), np.uint8), is_chosen.astype(np.int32)
+        return _rewritten(pieces, spans, marks, choices, _strings(["", self.text]))
+
+
+def _strings(texts: list[str]) -> pa.Array:
+    return pa.array(texts, pa.large_string())
+
+
+def _rewritten(
+    pieces: Pieces,
+    spans: Spans,
+    marks: Marks,
+    choices: NDArray[np.int32],
+    texts: pa.Array,
+    changes: NDArray[np.int32] = _NO_CHANGES,
+    growth: int = 1,
+) -> Pieces:
+    """Each span's choice of `texts` takes its place if it is a match, and else goes before it.
+    The spans cut from one piece are joined again."""
+    data, (pool, offsets) = pieces.data, string_buffers(texts)
+    pool = pool.copy()
+    room = len(data) * growth + int(np.diff(offsets)[choices].sum())
+    written, joined = np.empty(room + PADDING, np.uint8), np.empty_like(spans)
+    size, count = _write(data, spans, marks, choices, pool, offsets, changes, written, joined)
+    written[size : size + PADDING] = 0
+    characters = np.union1d(pieces.characters, characters_in(pool))
+    return Pieces(written[: size + PADDING], without_empty(joined[:count]), characters)
+
+
+@compiled
+def _write(
+    data: Bytes,
+    spans: Spans,
+    marks: Marks,
+    choices: NDArray[np.int32],
+    pool: Bytes,
+    offsets: NDArray[np.int64],
+    changes: NDArray[np.int32],
+    written: Bytes,
+    joined: Spans,
+) -> tuple[int, int]:
+    size = count = 0
+    for row in range(len(spans)):
+        at, stop, tag = int(spans[row, START]), int(spans[row, STOP]), int(spans[row, TAG])
+        if not marks[row] & CONTINUES:
+            count = put(joined, count, size, size, tag)
+        size = _copy(pool, offsets[choices[row]], offsets[choices[row] + 1], written, size)
+        if marks[row] & MATCH or tag != TEXT:
+            at = stop
+        if not len(changes):
+            size, at = _copy(data, at, stop, written, size), stop
+        while at < stop:
+            code, following = character_at(data, at)
+            change = changes[code]
+            if change >= _FIRST:
+                size = _copy(pool, offsets[change], offsets[change + 1], written, size)
+            elif code < 0x80:
+                written[np.uint32(size)] = code
+                size += 1
+            else:
+                size = _copy(data, at, following, written, size)
+            at = following
+        joined[count - 1, STOP] = size
+    return size, count
+
+
+@compiled
+def _copy(source: Bytes, start: int, stop: int, target: Bytes, at: int) -> int:
+    for step in range(stop - start):
+        target[np.uint64(at + step)] = source[np.uint64(start + step)]
+    return at + stop - start

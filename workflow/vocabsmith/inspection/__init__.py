@@ -1,0 +1,1 @@
+"""The commands that look at any tokenizer: `inspect`, `inspect --fix` and `diff`."""

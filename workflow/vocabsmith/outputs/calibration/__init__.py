@@ -1,0 +1,1 @@
+"""`calibrate`: the model, tuned to win back what the edit cost."""

@@ -1,0 +1,1 @@
+"""`evaluate`: the model's task, measured before and after the edit."""

@@ -1,0 +1,1 @@
+"""`export.onnx`: an encoder for onnxruntime and transformers.js."""

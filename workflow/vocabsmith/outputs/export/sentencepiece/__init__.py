@@ -1,0 +1,1 @@
+"""`export.sentencepiece`: a `tokenizer.model`."""

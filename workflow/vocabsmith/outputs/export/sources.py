@@ -1,0 +1,94 @@
+"""Find an export's `source`: on disk, beside the base, or in a Hub repository."""
+
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from vocabsmith.config.export import Source
+from vocabsmith.errors import VocabsmithError, suggestion
+from vocabsmith.hub import Repository
+from vocabsmith.jsonfiles import Json
+from vocabsmith.locating import hub_file
+from vocabsmith.outputs.output import Origin
+from vocabsmith.pipeline.keys.context import Context
+from vocabsmith.pipeline.store import Fingerprint
+from vocabsmith.reading.names import user_path
+
+_GUESSED_GIGABYTES = 8.0
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    label: str
+    """As the config names it."""
+    name: str
+    """Within its folder."""
+    record: Json
+    """For the manifest."""
+    gigabytes: float
+    stored: str | None = None
+    folder: Path | None = None
+    """The folder is a download in the store, or else the user's."""
+    files: list[Fingerprint] = field(default_factory=list)
+
+
+def find_source(context: Context, asked: Source, origin: Origin) -> SourceFile:
+    label = str(asked.source)
+    paths = (place / user_path(label) for place in (context.root, origin.folder) if place)
+    if path := next(filter(Path.exists, paths), None):
+        return _local_source(context, asked, path)
+
+    name, repository, file = _on_hub(context, asked, origin)
+    pinned = {"repository": name, "commit": repository.commit}
+    names = _with_data(file, repository.files)
+    # An ONNX file has no tokens to tell whose it is.
+    names += ["tokenizer.json"] * (file.endswith(".onnx") and "tokenizer.json" in repository.files)
+    gigabytes = origin.gigabytes or _GUESSED_GIGABYTES
+    stored = context.download(f"{name}/{file}", pinned, names, gigabytes)
+    return SourceFile(label, file, {**pinned, "file": file}, gigabytes, stored)
+
+
+def _local_source(context: Context, asked: Source, path: Path) -> SourceFile:
+    if asked.given("revision"):
+        raise VocabsmithError(f"{path} is on disk, so it has no revision. Remove revision.")
+    if path.is_dir():
+        raise VocabsmithError(f"{path} is a folder. Name the model's file in it.")
+    label = str(asked.source)
+    names = _with_data(path.name, [file.name for file in path.parent.iterdir()])
+    files = context.fingerprints([path.parent / name for name in names], label)
+    record = {"path": str(path), "sha256": files[0].sha256}
+    gigabytes = sum(file.size for file in files) / 1e9
+    return SourceFile(label, path.name, record, gigabytes, folder=path.parent, files=files)
+
+
+def _on_hub(context: Context, asked: Source, origin: Origin) -> tuple[str, Repository, str]:
+    """The repository's name, what it holds, and the file in it. The base's own comes first."""
+    label = str(asked.source)
+    elsewhere, beside = hub_file(label), []
+    if origin.repository:
+        wanted = None if elsewhere else label
+        repository = context.remotes.repository(*origin.repository, "model", file=wanted)
+        if label in (beside := repository.files):
+            return origin.repository[0], repository, label
+    if not elsewhere:
+        raise VocabsmithError(
+            f"there is no file {label!r}, here or beside the base.{_advice(label, beside)} "
+            "For a file in another Hub repository, write owner/name/file."
+        )
+    name, file = elsewhere
+    repository = context.remotes.repository(name, asked.revision, "model", file=file)
+    if file not in repository.files:
+        advice = _advice(file, repository.files)
+        raise VocabsmithError(f"the Hub model {name} has no {file}.{advice}")
+    return name, repository, file
+
+
+def _with_data(name: str, available: list[str]) -> list[str]:
+    """A large ONNX model keeps its weights beside it, in model.onnx_data or model.onnx.data."""
+    return [
+        name,
+        *sorted(one for one in available if one.startswith((f"{name}_data", f"{name}.data"))),
+    ]
+
+
+def _advice(name: str, available: list[str]) -> str:
+    return suggestion(name, [one for one in available if one.endswith(PurePosixPath(name).suffix)])

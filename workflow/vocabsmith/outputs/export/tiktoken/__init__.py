@@ -1,0 +1,1 @@
+"""`export.tiktoken`: a list of ranks, with its pattern and special tokens."""

@@ -1,0 +1,1 @@
+"""`weights`: the base's model, with rows that match the result."""

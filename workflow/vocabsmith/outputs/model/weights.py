@@ -1,0 +1,130 @@
+"""A base model's folder, rewritten for another vocabulary."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from vocabsmith.jsonfiles import Json, read_json
+from vocabsmith.model.architecture import auto_class
+from vocabsmith.model.card import card_metadata, front_matter
+from vocabsmith.model.checkpoint import Tensor
+from vocabsmith.model.config_ids import refuse_unsupported
+from vocabsmith.model.configs import renumbered
+from vocabsmith.model.files import CARD, CONFIG, is_licence, names_in
+from vocabsmith.model.folder import ModelFolder
+from vocabsmith.model.id_fields import Declared
+from vocabsmith.model.modules import embedder_class, refuse_unfollowable
+from vocabsmith.model.rows import RowPlan
+from vocabsmith.model.tables import Table, count_parameters
+from vocabsmith.outputs.model.side_files import (
+    edited_side_files,
+    left_behind_notes,
+    private_notes,
+    write_side_files,
+)
+from vocabsmith.tokenizer.files import save_tokenizer
+from vocabsmith.tokenizer.named_classes import class_defaults, forced_class
+from vocabsmith.tokenizer.roles import role_tokens
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+_ROWS_PER_BLOCK = 1024
+
+
+def write_model(
+    source: Path,
+    base: Tokenizer,
+    result: Tokenizer,
+    target: Path,
+    label: str,
+    repository: str | None = None,
+    declared: Declared | None = None,
+    unfetched: Sequence[str] = (),
+) -> Json:
+    """Write the model at `source` and the tokenizer `result` to `target`, and say what changed.
+
+    `repository` is the base's id on the Hub, for the card. `unfetched` are its other files there.
+    """
+    model = ModelFolder(source, label, declared)
+    checkpoint = model.checkpoint
+    refuse_unsupported(read_json(source / CONFIG), label)
+    available = [*names_in(source), *unfetched]
+    refuse_unfollowable(source, available, label)
+    configs, tables = model.configs, model.tables
+    plan = RowPlan.of(base, result, configs.rows(label), label)
+    edited_configs, notes = renumbered(configs, base, result, plan.rows, label)
+    side_files = edited_side_files(source, base, result, plan.rows, configs.declared)
+    tensors = [
+        _gathered(tables[t.name], plan) if t.name in tables else t for t in checkpoint.tensors
+    ]
+    parameters = count_parameters(tensors, tables, tied=configs.tied)
+    save_tokenizer(_beside(configs.model, result), target)
+    edited_configs.write(target)
+    card = card_metadata(source, repository)
+    (target / CARD).write_bytes(front_matter(card).encode())
+    write_side_files(side_files, target)
+    notes += [*left_behind_notes(source, available), *private_notes(source)]
+    replace(checkpoint, tensors=tensors).write(target, parameters)
+    ordinary = (
+        found for i, found in plan.pieces.items() if result.tokens[i] not in result.added_tokens
+    )
+    if unspelt := sum(not found for found in ordinary):
+        notes.append(
+            f"The base cannot spell {unspelt:,} of the new tokens; each starts near the mean "
+            "of all rows."
+        )
+    return {
+        **model_sizes(source, target),
+        "new_rows": len(plan.pieces),
+        "auto_class": auto_class(configs.model),
+        "loader": _loader(target),
+        "card": card,
+        "licence_files": list(filter(is_licence, side_files)),
+        "notes": notes,
+    }
+
+
+def model_sizes(source: Path, model: Path) -> Json:
+    """The `parameters` and `file_bytes` of a base and of its edited copy."""
+    sizes: Json = {"parameters": {}, "file_bytes": {}}
+    for side, folder in (("base", source), ("result", model)):
+        saved = ModelFolder(folder)
+        tensors, tied = saved.checkpoint.tensors, saved.configs.tied
+        sizes["parameters"][side] = count_parameters(tensors, saved.tables, tied=tied)
+        sizes["file_bytes"][side] = saved.checkpoint.file_bytes(folder)
+    return sizes
+
+
+def _loader(model: Path) -> str:
+    """The class that users hand text to."""
+    if (model / "modules.json").is_file():
+        return embedder_class(model)
+    return "AutoProcessor" if any(model.glob("*processor_config.json")) else "AutoTokenizer"
+
+
+def _beside(model_config: Json, result: Tokenizer) -> Tokenizer:
+    """A forced class would add its default tokens past the last row, unless told not to."""
+    forced = forced_class(model_config.get("model_type"))
+    defaults = role_tokens(class_defaults(forced)) if forced else {}
+    unset = {role: None for role, token in defaults.items() if token not in result.ids}
+    return replace(result, config=unset | result.config, renamings=())
+
+
+def _gathered(table: Table, plan: RowPlan) -> Tensor:
+    tensor, base_rows = table.tensor, table.rows
+    origins, fresh = plan.for_table(base_rows)
+
+    def blocks() -> Iterator[bytes]:
+        values = table.read()
+        step = len(origins) if table.axis else _ROWS_PER_BLOCK
+        centre = cache(partial(values.mean, axis=0, dtype=np.float64))
+        for start in range(0, len(origins), step):
+            block = values[origins[start : start + step]]
+            for row in fresh.intersection(range(start, start + len(block))):
+                block[row - start] = plan.start(row, values.__getitem__, centre)
+            yield block.swapaxes(0, table.axis).tobytes()
+
+    shape = (*tensor.shape[: table.axis], len(origins), *tensor.shape[table.axis + 1 :])
+    return replace(tensor, shape=shape, size=tensor.size // base_rows * len(origins), blocks=blocks)

@@ -1,0 +1,1 @@
+"""`shortlist`: the commonest ids, as a draft vocabulary for speculative decoding."""

@@ -1,0 +1,152 @@
+"""One share of a shard as ids: the part of the work that is spread over jobs."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from vocabsmith.config.corpus import Content
+from vocabsmith.corpus.shards import PARTS, Shard
+from vocabsmith.outputs.tokens.framing import end_of_text_id, opening_ids, unframer
+from vocabsmith.outputs.tokens.order import RunPart
+from vocabsmith.pipeline.store import LargeInput
+from vocabsmith.progress import progress_bar
+from vocabsmith.strings import in_batches, string_buffers, strings_of
+from vocabsmith.tokenizer.control_tokens import ControlTokens, renamed
+from vocabsmith.tokenizer.loading import reload_tokenizer
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from vocabsmith.outputs.tokens.encoding import BulkEncoder, Ids
+
+Lengths = NDArray[np.int64]
+LENGTH = np.dtype("<i8")
+
+
+def id_type(vocabulary_size: int) -> np.dtype[np.unsignedinteger]:
+    return np.dtype("<u2" if vocabulary_size <= 1 << 16 else "<u4")
+
+
+class Piece(LargeInput):
+    """For each part: its ids, and where documents end. One may go on in the next piece."""
+
+    def ends(self, part: RunPart) -> Lengths:
+        return np.fromfile(self.file(f"{part}.ends"), LENGTH)
+
+    def ids_file(self, part: RunPart) -> Path:
+        return self.file(f"{part}.ids")
+
+
+@lru_cache(maxsize=2)
+def _encoder_of(tokenizer: Tokenizer, is_renamed: bool) -> "BulkEncoder":
+    """A worker's next share has mostly the same words."""
+    # numba is slow to import, and the other jobs here only copy ids.
+    from vocabsmith.outputs.tokens.encoding import BulkEncoder
+
+    return BulkEncoder(renamed(tokenizer) if is_renamed else tokenizer)
+
+
+def encode_shard(
+    content: Content, bos: bool, share: tuple[int, int], shard: Shard, result: Path, piece: Path
+) -> None:
+    tokenizer = reload_tokenizer(result)
+    encoder = _Framer(tokenizer, content, bos=bos, as_text=shard.listing.as_text)
+    kind = id_type(len(tokenizer))
+    piece.mkdir()
+    with progress_bar("Encoding", total=shard.text_bytes(*PARTS) // share[1]) as bar:
+
+        def write(
+            part: RunPart,
+            batches: Iterable[pa.RecordBatch],
+            before: pa.RecordBatch | None = None,
+            after: pa.RecordBatch | None = None,
+        ) -> None:
+            ids_file, ends_file = (piece / f"{part}.{name}" for name in ("ids", "ends"))
+            with ids_file.open("wb") as ids_out, ends_file.open("wb") as ends_out:
+                every: Iterator[pa.RecordBatch] = chain(encoder.in_batches(batches), [after])
+                for rows, following in pairwise(every):
+                    ids, ends = encoder.encode(before, rows, following)
+                    ends_out.write((ends + ids_out.tell() // kind.itemsize).astype(LENGTH).data)
+                    ids_out.write(ids.astype(kind).data)
+                    bar.update(rows["text"].nbytes)
+                    before = rows
+
+        for part in PARTS:
+            write(part, shard.read(part, share), *shard.neighbours(part, share))
+        if shard.may_be_rejoined:
+            write("rejoined", () if share[0] else shard.rejoined())
+
+
+class _Framer:
+    """Encodes and frames documents. A file's passages get the ids of their joined text."""
+
+    def __init__(self, tokenizer: Tokenizer, content: Content, *, bos: bool, as_text: bool) -> None:
+        self._tokenizer, self._as_text, self._end = tokenizer, as_text, end_of_text_id(tokenizer)
+        self._controls = ControlTokens(tokenizer.added)
+        self._opening = opening_ids(tokenizer, bos=bos)
+        self._unframe = None if content == "text" else unframer(tokenizer, content)
+
+    def in_batches(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        """Of about the size that suits the encoder."""
+        held, size, enough = [], 0, _encoder_of(self._tokenizer, self._as_text).batch_bytes
+        for batch in batches:
+            row = 0
+            for texts in in_batches(batch["text"], enough):
+                held.append(batch.slice(row, len(texts)))
+                row, size = row + len(texts), size + texts.nbytes
+                if size >= enough:
+                    yield pa.concat_batches(held)
+                    held, size = [], 0
+        if held:
+            yield pa.concat_batches(held)
+
+    def encode(
+        self, before: pa.RecordBatch | None, rows: pa.RecordBatch, after: pa.RecordBatch | None
+    ) -> tuple["Ids", Lengths]:
+        """The ids of `rows`, framed, and where documents end in them."""
+        entering, leaving = self._junction(before, rows), self._junction(rows, after)
+        if entering and before is not None:
+            rows = pa.concat_batches([before.slice(len(before) - 1), rows])
+        data, offsets = string_buffers(rows["text"])
+        firsts = np.flatnonzero(np.diff(rows["whole"].to_numpy(), prepend=0))
+        texts = strings_of(data, np.append(offsets[firsts], offsets[-1]))
+        if self._unframe:
+            texts = pa.array(map(self._unframe, texts.to_pylist()), pa.large_string())
+        ids, lengths = self._ids(texts)
+        skipped, dropped = entering[0] if entering else 0, leaving[1] if leaving else 0
+        ids = ids[skipped : len(ids) - dropped]
+        stops = np.clip(lengths.cumsum() - skipped, 0, len(ids))
+        starts = np.append(0, stops[:-1])
+        is_bare = stops - starts < len(self._opening)
+        for step, token in enumerate(self._opening):
+            is_bare[~is_bare] = ids[starts[~is_bare] + step] != token
+        is_bare[0] &= not entering
+        ends = (stops + is_bare.cumsum() * len(self._opening))[: len(stops) - bool(leaving)]
+        if is_bare.any():
+            places = starts[is_bare].repeat(len(self._opening))
+            ids = np.insert(ids, places, np.tile(self._opening, is_bare.sum()))
+        return np.insert(ids, ends, self._end), ends + np.arange(1, len(ends) + 1)
+
+    def _ids(self, texts: pa.Array) -> tuple["Ids", Lengths]:
+        runs = self._controls.runs(texts, as_text=self._as_text)
+        found = [_encoder_of(self._tokenizer, is_renamed).encode(some) for some, is_renamed in runs]
+        ids, lengths = map(np.concatenate, zip(*found, strict=True))
+        return ids, lengths
+
+    def _junction(
+        self, left: pa.RecordBatch | None, right: pa.RecordBatch | None
+    ) -> tuple[int, int] | None:
+        """Where one document runs from `left` into `right`: how many ids of the passage before
+        the junction stay as they are once text follows it, and how many do not."""
+        if left is None or right is None or left["whole"][-1] != right["whole"][0]:
+            return None
+        last, first = left["text"][-1].as_py(), right["text"][0].as_py()
+        ids, lengths = self._ids(pa.array([last, last + first], pa.large_string()))
+        alone, followed = ids[: lengths.min()], ids[lengths[0] :][: lengths.min()]
+        same = int(np.append(alone != followed, True).argmax())
+        return same, int(lengths[0]) - same

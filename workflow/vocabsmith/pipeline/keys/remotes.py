@@ -1,0 +1,92 @@
+"""What Hub repositories and URLs hold now; offline, what they held when last seen."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from vocabsmith.corpus.downloads import RemoteVersion, redacted, remote_version
+from vocabsmith.hub import Repository, RepoType, Unreachable, is_commit, resolve
+from vocabsmith.jsonfiles import Json
+from vocabsmith.locating import cached_repository
+from vocabsmith.pipeline.keys.memory import Memory
+from vocabsmith.pipeline.store import digest
+
+
+class Remotes:
+    def __init__(self, memory: Memory, notices: list[str]) -> None:
+        self.notices = notices
+        self._recorded = memory.table("remotes")
+        self._answered: set[str] = set()
+        self._unreachable: set[str] = set()
+
+    def repository(
+        self,
+        name: str,
+        revision: str,
+        kind: RepoType,
+        *,
+        file: str | None = None,
+        weights: bool = False,
+    ) -> Repository:
+        """Offline, Hugging Face's cache will do if it has the `file` or else a tokenizer, and
+        any `weights` that are wanted."""
+        question = [kind, name, revision]
+        cached = None
+        if kind == "model" and digest(question) not in self._recorded:
+            cached = cached_repository(name, revision, file=file, weights=weights)
+
+        def describe(known: Json) -> str:
+            source = "is taken from Hugging Face's cache, at" if cached else "stays at the recorded"
+            return f"{name} {source} commit {known['commit'][:12]}"
+
+        found = self._look_up(
+            question,
+            "the Hub",
+            lambda patient: resolve(name, revision, kind, patient=patient),
+            describe,
+            is_fixed=is_commit(revision),
+            cached=asdict(cached) if cached else None,
+        )
+        return Repository(**found)
+
+    def url(self, url: str, *, has_checksum: bool) -> RemoteVersion:
+        found = self._look_up(
+            url,
+            redacted(url).split("/")[2],
+            lambda patient: remote_version(url, patient=patient),
+            lambda _: f"{redacted(url)} is taken to be unchanged",
+            is_fixed=has_checksum,
+        )
+        return RemoteVersion(**found)
+
+    def _look_up(
+        self,
+        question: Any,
+        host: str,
+        ask: Callable[[bool], Any],
+        describe: Callable[[Json], str],
+        *,
+        is_fixed: bool,
+        cached: Json | None = None,
+    ) -> Json:
+        """`cached` stands in for a record but never becomes one, as a cache may lack files."""
+        key = digest(question)
+        recorded: Json | None = self._recorded.get(key)
+        if recorded is not None and (is_fixed or key in self._answered):
+            return recorded
+        known = recorded or cached
+        if known is None or host not in self._unreachable:
+            try:
+                # Waiting for a busy server is worth it only with nothing to fall back on.
+                answer = self._recorded[key] = asdict(ask(known is None))
+                self._answered.add(key)
+                return answer
+            except Unreachable:
+                if known is None:
+                    raise
+                # One time-out per host is enough.
+                self._unreachable.add(host)
+        notice = f"Offline: {host} cannot be reached, so {describe(known)}."
+        if notice not in self.notices:
+            self.notices.append(notice)
+        return known
