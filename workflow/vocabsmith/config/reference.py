@@ -40,21 +40,8 @@ tokenizers:
     weights: true
 ```
 
-| Term | Meaning |
-|---|---|
-| Corpus | A body of text, such as `books`. It is read as a series of documents. |
-| Held-out text | The documents that are set aside to test on. The others are the training text. |
-| Entry | One item under `tokenizers`, such as `small` |
-| Base | The tokenizer that an entry starts from |
-| Step | One edit, such as `subset`. Each item of `steps` is a step's name, with its settings. |
-| Result | The tokenizer after the steps, in `results/NAME/` |
-| Sweep | An entry whose `size` or `add` is a list. It makes a result for each value. |
-| Word | A piece of text as the pre-tokenizer cuts it, before it is split into tokens |
-| Row | A token's vector in one of the model's tables, such as its embeddings |
-| Role | What a special token is for, such as `pad` or `eos` |
-| Template | The special tokens that are put around each text, such as `[CLS]` and `[SEP]` |
-
-The example is a sweep. It counts the corpus once, and makes `small-8000` and `small-16000`.
+Because `size` is a list, this counts the corpus once and makes both `small-8000` and `small-16000`.
+The [glossary](glossary.md) explains terms such as entry, base and result.
 
 An unknown setting is an error. Where a setting takes a list of texts, you can also give a single
 text. `config/schema.json` describes the same settings for editors."""
