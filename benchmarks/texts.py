@@ -4,7 +4,7 @@ from pathlib import Path
 
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.documents import ReadLog
-from vocabsmith.corpus.reading import read_documents
+from vocabsmith.corpus.file_reader import read_documents
 
 
 def read_texts(*paths):

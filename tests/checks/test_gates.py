@@ -217,9 +217,7 @@ def test_calibration_is_tuned_judged_and_evaluated_on_different_text(holdout, mo
         return {}
 
     monkeypatch.setattr("vocabsmith.outputs.calibration.calibrate.calibrate", calibrate)
-    monkeypatch.setattr(
-        "vocabsmith.outputs.evaluation.evaluate.evaluate", lambda *a: a[-1].texts
-    )
+    monkeypatch.setattr("vocabsmith.outputs.evaluation.evaluate.evaluate", lambda *a: a[-1].texts)
     entry = {"base": "base", "corpus": "own", "steps": [{"extend": {"add": 5}}], "weights": True}
     entry |= {"calibrate": {"tokens": 100}, "evaluate": True}
     plan = planned(corpus("own", documents(22), holdout=holdout), grown=entry)

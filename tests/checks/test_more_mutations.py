@@ -20,11 +20,11 @@ from helpers.tiny_models import edit_json, random_model, save_model
 from helpers.training import SETUPS, made_up_text, trained
 from vocabsmith.checks.table_checks import id_map_check, mix_check
 from vocabsmith.counting.count import count_texts
-from vocabsmith.counting.word_files import ACCOUNT, WORDS, Account, read_words, write_words
+from vocabsmith.counting.jobs import merge_counts
+from vocabsmith.counting.word_files import SUMMARY, WORDS, CountSummary, read_words, write_words
 from vocabsmith.jsonfiles import read_record
 from vocabsmith.outputs.convert.checks import dataset_check
 from vocabsmith.outputs.convert.convert import convert_dataset
-from vocabsmith.pipeline.jobs.counting import merge_counts
 from vocabsmith.report.tables import TokenTable
 from vocabsmith.tokenizer.files import save_tokenizer
 
@@ -79,13 +79,13 @@ def mixing(folder):
         write_words(
             table := count_texts(texts, small_tokenizer("wordpiece").front_end), folder / name
         )
-        account = Account("plain", len(texts), 0, False, [])
-        return SimpleNamespace(file=lambda _: folder / name, table=lambda: table, account=account)
+        summary = CountSummary("plain", len(texts), 0, False, [])
+        return SimpleNamespace(file=lambda _: folder / name, table=lambda: table, summary=summary)
 
     parts = [counted("prose", TEXTS), counted("foreign", FOREIGN)]
     merge_counts("mix", 2, parts, folder / "mix", shares=list(SHARES.values()))
-    account = read_record(folder / "mix" / ACCOUNT, Account)
-    return [mix_check(read_words(folder / "mix" / WORDS), account, SHARES)]
+    summary = read_record(folder / "mix" / SUMMARY, CountSummary)
+    return [mix_check(read_words(folder / "mix" / WORDS), summary, SHARES)]
 
 
 JOBS = {
@@ -122,7 +122,7 @@ BUGS = {
     "the padding keeps its old id": ("reorder", "tokenizer.tokenizer", '"padding": padding,', '"padding": self.padding,', "no_faults"),
     "an added token counts once": ("reorder", "counting.frequencies", "found[tokenizer.ids[token]] += times", "found[tokenizer.ids[token]] += 1", "reproducible"),
     "repeated indices add once": ("reorder BERT", "counting.word_files", 'np.add.at(counts, groups, rows["count"].to_numpy())', 'counts[groups] += rows["count"].to_numpy()', "reproducible"),
-    "a mix loses its weights": ("mix", "pipeline.jobs.counting", "WORDS, weights, enough", "WORDS, None, enough", "mix_shares"),
+    "a mix loses its weights": ("mix", "counting.jobs", "WORDS, weights, enough", "WORDS, None, enough", "mix_shares"),
     "suppressed tokens are set free": ("mask a model", "model.configs", 'sorted({*(generation.get("suppress_tokens") or []), *ids})', "sorted(ids)", "model_ids"),
     "masked labels are filled in": ("convert", "conversion.realigning", "if value is not None and value >= 0 else", "if value is not None else", "dataset_text"),
     "id 0 has no base id": ("id map", "report.tables", "mask=self.base_ids == NO_ID", "mask=self.base_ids <= 0", "id_map"),
@@ -172,7 +172,7 @@ def test_a_bug_fails_its_check(bug, monkeypatch, tmp_path):
 )  # fmt: skip
 def test_a_list_of_each_shape_is_read_a_second_time(name, content, settings, monkeypatch, tmp_path):
     listed(tmp_path, name, content, **settings).save(tmp_path / "good")
-    put_in(monkeypatch, "steps.vocab.reading", "return Listing(entries, notes + ", "return Listing(entries[::-1], notes + ")  # fmt: skip
+    put_in(monkeypatch, "steps.vocab.list_file", "return Listing(entries, notes + ", "return Listing(entries[::-1], notes + ")  # fmt: skip
     with pytest.raises(vocabsmith.VocabsmithError, match="the file's ids"):
         listed(tmp_path, name, content, **settings).save(tmp_path / "bad")
 

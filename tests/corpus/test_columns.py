@@ -16,7 +16,7 @@ from helpers.corpus_files import (
 )
 from helpers.real_tokenizers import real_folder, real_tokenizer
 from vocabsmith.config.corpus import Corpus
-from vocabsmith.corpus.reading import probe
+from vocabsmith.corpus.file_reader import probe
 from vocabsmith.errors import VocabsmithError
 
 CHAT = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Olá"}]

@@ -23,7 +23,7 @@ resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 from pathlib import Path
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.documents import ReadLog
-from vocabsmith.corpus.reading import read_documents
+from vocabsmith.corpus.file_reader import read_documents
 from vocabsmith.errors import VocabsmithError
 
 for name, settings in json.loads(sys.argv[1]):

@@ -25,7 +25,7 @@ from helpers.corpus_files import (
 )
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.documents import ReadLog
-from vocabsmith.corpus.reading import probe
+from vocabsmith.corpus.file_reader import probe
 from vocabsmith.errors import VocabsmithError
 
 if sys.version_info >= (3, 14):
@@ -222,7 +222,7 @@ def test_what_a_document_is(tmp_path, document, expected):
 def test_passages_are_whole_lines_that_join_to_the_file(tmp_path, monkeypatch, parts):
     monkeypatch.setattr("vocabsmith.reading.unpacking.HEAD_BYTES", 700)
     monkeypatch.setattr("vocabsmith.reading.unpacking.BLOCK_BYTES", 700)
-    monkeypatch.setattr("vocabsmith.corpus.reading._SNIFF_BYTES", 1)
+    monkeypatch.setattr("vocabsmith.corpus.file_reader._SNIFF_BYTES", 1)
     passages = texts_in(saved(tmp_path, "a.txt", text := "".join(parts)))
     assert "".join(passages) == (text if text.strip() else "")
     assert all(

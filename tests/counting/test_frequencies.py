@@ -16,12 +16,11 @@ from helpers.tiny_models import word_tokenizer
 from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.corpus import shards
 from vocabsmith.corpus.documents import Documents, ReadLog
-from vocabsmith.counting import frequencies, word_files
+from vocabsmith.counting import frequencies, jobs, word_files
 from vocabsmith.counting.count import WordCounter, count_texts
 from vocabsmith.counting.word_files import merge_words, mix_weights, read_words, write_words
 from vocabsmith.counting.words import commonest_first, word_table
 from vocabsmith.jsonfiles import write_record
-from vocabsmith.pipeline.jobs import counting as jobs
 from vocabsmith.pipeline.store import Results
 
 REAL = ("gpt2", "smollm2", "modernbert", "bert", "t5", "minilm")

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.documents import ReadLog
-from vocabsmith.corpus.reading import read_documents
+from vocabsmith.corpus.file_reader import read_documents
 
 
 def as_table(rows, **dialect):

@@ -3,8 +3,8 @@ import pytest
 
 from vocabsmith.counting import word_files
 from vocabsmith.counting.words import commonest_first, word_table
-from vocabsmith.learning import sample
-from vocabsmith.learning.sample import commonest_words, sample_words
+from vocabsmith.learning import word_sample as sample
+from vocabsmith.learning.word_sample import commonest_words, sample_words
 
 COUNTS = {f"word{n}": 1 + 5000 // n for n in range(1, 30_001)}
 

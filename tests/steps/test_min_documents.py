@@ -17,7 +17,7 @@ from vocabsmith.checks.rare_tokens import rarity_readings
 from vocabsmith.config.extend import Extend
 from vocabsmith.counting.count import WordCounter, count_texts
 from vocabsmith.counting.word_files import merge_words, read_words, write_words
-from vocabsmith.learning import sample
+from vocabsmith.learning import word_sample as sample
 from vocabsmith.strings import string_hashes
 from vocabsmith.tokenizer.components import isolating
 from vocabsmith.tokenizer.encoder import WordSplitter

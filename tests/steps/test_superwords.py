@@ -18,7 +18,7 @@ from helpers.training import round_trips, token_count, trained
 from vocabsmith.config.train import Train
 from vocabsmith.counting.scanning.scanner import Scanner
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.learning import sample
+from vocabsmith.learning import word_sample as sample
 from vocabsmith.steps.train.blank import FROM_PHRASES, training_front_end
 from vocabsmith.tokenizer.encoder import WordSplitter
 from vocabsmith.tokenizer.files import save_tokenizer

@@ -21,7 +21,8 @@ from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.words import word_table
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import serialized
-from vocabsmith.learning import sample, unigram
+from vocabsmith.learning import unigram
+from vocabsmith.learning import word_sample as sample
 from vocabsmith.steps.train.blank import Learned, blank_tokenizer, training_front_end
 from vocabsmith.steps.train.edit import learn, train
 from vocabsmith.tokenizer.encoder import Encoder

@@ -145,7 +145,7 @@ def test_a_large_file_is_counted_in_shares_and_merged_in_a_tree():
 
 
 def test_a_large_file_is_read_in_stretches(monkeypatch):
-    monkeypatch.setattr("vocabsmith.pipeline.sources.STRETCH_BYTES", 300)
+    monkeypatch.setattr("vocabsmith.pipeline.sources.RANGE_BYTES", 300)
     plan = planned({"shard_mb": 0.0003})
     shards = read_shards(plan)
     assert len(shards) == 5 and sum(shard.documents(*PARTS) for shard in shards) == 100
@@ -228,7 +228,7 @@ def test_a_corpus_that_changes_while_it_is_read_is_noticed(monkeypatch):
         write_shard(*arguments)
         Path("a.txt").write_text("other text")
 
-    monkeypatch.setattr("vocabsmith.pipeline.jobs.reading.write_shard", write_and_meddle)
+    monkeypatch.setattr("vocabsmith.corpus.jobs.write_shard", write_and_meddle)
     with pytest.raises(VocabsmithError, match="changed while it was being read"):
         read_shards(planned())
 
@@ -249,7 +249,7 @@ def test_adding_a_file_counts_only_that_file():
     after = planned({"files": ["data"]})
     assert keys(before, "read_files", "count_words") < keys(after, "read_files", "count_words")
     (new,) = keys(after, "read_files") - keys(before, "read_files")
-    assert [piece.name for piece in after.jobs[new].settings["pieces"]] == ["data/a.txt"]
+    assert [one.name for one in after.jobs[new].settings["sources"]] == ["data/a.txt"]
     Path("data/a.txt").unlink()
     assert planned({"files": ["data"]}).jobs.keys() == before.jobs.keys()
 

@@ -1,6 +1,5 @@
 """Machine code for the few loops that numpy cannot express, with a hash table and a trie."""
 
-import hashlib
 import re
 from collections.abc import Callable
 from functools import cache
@@ -14,6 +13,7 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+from xxhash import xxh3_64_hexdigest
 
 from vocabsmith.strings import Bytes, string_buffers
 
@@ -21,13 +21,14 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 EMPTY = -1
 MIX = 0x2545F4914F6CDD1D
+_OWN_IMPORT = re.compile(r"from vocabsmith\.([\w.]+)")
 
 
 def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Compile on first call, and keep the code beside the package or in the user's cache."""
     # numba watches only a function's own file, though it builds in the code and the constants of
     # others. It names the cache after the function, so the name has to change with them.
-    function.__qualname__ += f"_{_version()}"
+    function.__qualname__ += f"_{_source_hash()}"
     try:
         kernel = numba.njit(cache=True, nogil=True)(function)
     except RuntimeError:
@@ -37,18 +38,17 @@ def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
 
 
 @cache
-def _version() -> str:
-    """Hash the modules that have compiled code, and those that they import."""
+def _source_hash() -> str:
+    """Hash the modules that have compiled code, and the modules that they import."""
     package = Path(__file__).parent
-    sources = {file: file.read_bytes() for file in package.rglob("*.py")}
-    files = {file for file, source in sources.items() if b"\n@compiled\n" in source}
-    for name in re.findall(
-        rb"from vocabsmith\.([\w.]+)", b"".join(map(sources.__getitem__, files))
-    ):
-        files.add(package / f"{name.decode().replace('.', '/')}.py")
-    return hashlib.sha256(b"".join(sources.get(file, b"") for file in sorted(files))).hexdigest()[
-        :12
-    ]
+    sources = {
+        ".".join(file.relative_to(package).with_suffix("").parts): file.read_text("utf-8")
+        for file in package.rglob("*.py")
+    }
+    kernels = {name for name, source in sources.items() if "\n@compiled\n" in source}
+    imported = {found for name in kernels for found in _OWN_IMPORT.findall(sources[name])}
+    watched = "".join(sources.get(name, "") for name in sorted(kernels | imported))
+    return xxh3_64_hexdigest(watched.encode())
 
 
 def _prefetch(_: Any, array: Any, place: Any) -> Any:
@@ -68,13 +68,13 @@ prefetch: Callable[[NDArray[Any], int], None] = intrinsic(_prefetch)
 
 
 def empty_table(most_keys: int) -> NDArray[np.int64]:
-    """From whole numbers to whole numbers. Its rows are (key, value)."""
+    """Make a hash table from integers to integers. Its rows are (key, value)."""
     return np.full((1 << (most_keys * 3 // 2 + 1).bit_length(), 2), EMPTY, np.int64)
 
 
 @compiled
 def slot_of(table: NDArray[np.int64], key: int) -> int:
-    """The row that has `key`, or the empty one where it would go."""
+    """Find the row that has `key`, or the empty one where it would go."""
     mask = len(table) - 1
     slot = (key * MIX >> 32) & mask
     while table[slot, 0] != key and table[slot, 0] != EMPTY:
@@ -83,8 +83,11 @@ def slot_of(table: NDArray[np.int64], key: int) -> int:
 
 
 def trie_of(strings: pa.Array) -> NDArray[np.int64]:
-    """A row is a node, keyed by `parent << 8 | byte`. Its value is the place of the string that
-    ends there, or EMPTY. The root is `len(trie)`."""
+    """Build a trie of the strings, as a hash table.
+
+    A row is a node, keyed by `parent << 8 | byte`. Its value is the index of the string that ends
+    there, or EMPTY. The root is `len(trie)`.
+    """
     data, offsets = string_buffers(strings)
     _fill_trie(trie := empty_table(len(data)), data.copy(), offsets)
     return trie
@@ -92,7 +95,7 @@ def trie_of(strings: pa.Array) -> NDArray[np.int64]:
 
 @compiled
 def longest_at(trie: NDArray[np.int64], data: Bytes, start: int, stop: int) -> tuple[int, int]:
-    """The place of the longest string that `data` has at `start`, or EMPTY, and where it ends."""
+    """Find the longest string that `data` has at `start`: its index or EMPTY, and its end."""
     node, place, end = len(trie), EMPTY, start + 1
     for at in range(start, stop):
         node = slot_of(trie, node << 8 | data[at])

@@ -14,7 +14,7 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 def string_buffers(texts: pa.Array) -> tuple[Bytes, NDArray[np.int64]]:
-    """The bytes of `texts`, end to end, and where each text starts and the last one ends."""
+    """Return the bytes of `texts` end to end, and the offsets that part them."""
     if len(texts) == 0:
         return np.zeros(0, np.uint8), np.zeros(1, np.int64)
     texts = texts.cast(pa.large_binary())
@@ -25,7 +25,7 @@ def string_buffers(texts: pa.Array) -> tuple[Bytes, NDArray[np.int64]]:
 
 
 def strings_of(data: Bytes, offsets: NDArray[np.int64]) -> pa.Array:
-    """They share the buffers' memory."""
+    """Make an Arrow array of strings that shares the memory of these buffers."""
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
 
@@ -38,14 +38,14 @@ def string_hashes(texts: pa.Array) -> NDArray[np.uint64]:
 
 
 def in_batches(texts: pa.Array, size: int) -> Iterator[pa.Array]:
-    """Of about `size` bytes each; a longer text ends its batch."""
+    """Cut `texts` into batches of about `size` bytes. A longer text ends its batch."""
     starts = string_buffers(texts)[1][:-1]
     firsts = np.flatnonzero(np.diff(starts // size, prepend=-1)).tolist()
     return (texts[first:last] for first, last in pairwise([*firsts, len(texts)]))
 
 
 def grown(buffer: NDArray[Scalar], length: int) -> NDArray[Scalar]:
-    """`buffer`, or a copy with zeros added if it is shorter than `length`."""
+    """Return `buffer`, or a copy padded with zeros if it is shorter than `length`."""
     if len(buffer) >= length:
         return buffer
     larger = np.zeros(2 * length, buffer.dtype)

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from vocabsmith.checks.request import Reading
 from vocabsmith.compiling import EMPTY, compiled, slot_of, trie_of
-from vocabsmith.counting.documents import for_learning, merged_documents
+from vocabsmith.counting.word_documents import for_learning, merged_documents
 from vocabsmith.counting.word_files import in_slices
-from vocabsmith.learning.sample import MAX_CHARACTERS
+from vocabsmith.learning.word_sample import MAX_CHARACTERS
 from vocabsmith.strings import Bytes, string_buffers
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 

@@ -6,8 +6,8 @@ from typing import TypeAlias
 from vocabsmith.checks.check import Check
 from vocabsmith.checks.subject import Edit, Subject
 from vocabsmith.config.train import Role, Template
-from vocabsmith.counting.documents import for_learning
-from vocabsmith.learning.sample import commonest_words
+from vocabsmith.counting.word_documents import for_learning
+from vocabsmith.learning.word_sample import commonest_words
 from vocabsmith.tokenizer.phrases import cuts_phrases
 from vocabsmith.tokenizer.spelling import FALLBACK_BYTES
 

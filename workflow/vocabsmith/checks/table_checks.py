@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vocabsmith.checks.check import Check
-from vocabsmith.counting.word_files import Account
+from vocabsmith.counting.word_files import CountSummary
 from vocabsmith.tokenizer.id_map import NO_ID, adoption, base_ids, renamings_since
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -36,21 +36,21 @@ def id_map_check(table: Path, base: Tokenizer, result: Tokenizer) -> Check:
     return Check.success(name, len(result), f"{claim}.")
 
 
-def mix_check(words: pa.Table, account: Account, shares: Mapping[str, float]) -> Check:
+def mix_check(words: pa.Table, summary: CountSummary, shares: Mapping[str, float]) -> Check:
     """`words` is the table of a mix, and `shares` are the config's."""
     name = "mix_shares"
-    if not (account.weights and account.totals):
+    if not (summary.weights and summary.totals):
         return Check.failure(name, len(shares), "The corpora were counted without their shares.")
-    if not all(account.totals):
+    if not all(summary.totals):
         return Check.not_run(name, "a corpus of the mix has no words.")
-    scaled = [total * weight for total, weight in zip(account.totals, account.weights, strict=True)]
+    scaled = [total * weight for total, weight in zip(summary.totals, summary.weights, strict=True)]
     for (corpus, share), size in zip(shares.items(), scaled, strict=True):
         wanted, found = share / sum(shares.values()), size / sum(scaled)
         if abs(found - wanted) > 1e-6:
             detail = f"{corpus} is weighted to {found:.2%} of the words, not {wanted:.2%}."
             return Check.failure(name, len(shares), detail)
     # Each scaled count is rounded to a whole number.
-    slack = len(words) * sum(weight != 1 for weight in account.weights)
+    slack = len(words) * sum(weight != 1 for weight in summary.weights)
     if abs((total := pc.sum(words["count"]).as_py()) - sum(scaled)) > slack:
         detail = f"The weights call for {sum(scaled):,.0f} words, but the counts hold {total:,}."
         return Check.failure(name, len(shares), detail)

@@ -101,10 +101,10 @@ class _IdCells(TextCells):
 
     @cached_property
     def _renamed(self) -> "Encoder":
-        from vocabsmith.tokenizer.control_tokens import renamed
+        from vocabsmith.tokenizer.control_tokens import with_controls_renamed
         from vocabsmith.tokenizer.encoder import Encoder
 
-        return Encoder.of(renamed(self._base))
+        return Encoder.of(with_controls_renamed(self._base))
 
     def _documents_in(self, value: Any, beside: Json) -> list[Any]:
         if isinstance(value, str):

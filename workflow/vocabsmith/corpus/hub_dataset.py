@@ -10,9 +10,9 @@ from typing import IO, TYPE_CHECKING, Any, cast
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.contents import documents_of
 from vocabsmith.corpus.documents import Documents, ReadLog
+from vocabsmith.corpus.file_reader import file_cells
 from vocabsmith.corpus.formats.columnar import parquet_cells, table_cells
 from vocabsmith.corpus.hub_files import PARQUET, HubFiles, failures_explained, repository_builder
-from vocabsmith.corpus.reading import file_cells
 from vocabsmith.corpus.remote_parquet import FETCH_BYTES, FIRST_FETCH_BYTES, RemoteParquet
 from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.hub import PASSING_STATUSES, TIMEOUT_SECONDS, Unreachable, retried

@@ -29,7 +29,7 @@ CONTENT_BY_NAME: dict[str, Content] = {
 
 
 @dataclass(frozen=True)
-class Piece:
+class Source:
     """What a job reads in one go: a file, a stretch of one, or a download."""
 
     name: str

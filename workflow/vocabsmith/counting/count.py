@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from vocabsmith.config.step import DEFAULT_DOCUMENTS
-from vocabsmith.counting.documents import SMALL_CORPUS, document_lists, first_documents
+from vocabsmith.counting.word_documents import SMALL_CORPUS, document_lists, first_documents
 from vocabsmith.counting.word_files import summed_words
 from vocabsmith.counting.words import WORD_SCHEMA, as_small_corpus
 from vocabsmith.strings import string_hashes
@@ -20,11 +20,15 @@ _SLOW_FROM_GIGABYTES = 0.01
 
 
 class WordCounter:
+    """Counts the words of documents, and records which documents hold each.
+
+    `enough` is the most documents that a step will ask of a token. `as_text` says that no document
+    has control tokens, whatever it spells.
+    """
+
     def __init__(
         self, front_end: FrontEnd, enough: int = DEFAULT_DOCUMENTS, *, as_text: bool = False
     ) -> None:
-        """`enough` is the most documents that a step will ask of a token. `as_text` says that no
-        document has control tokens, whatever it spells."""
         self._front_end, self._enough, self._as_text = front_end, enough, as_text
         self._controls = ControlTokens(front_end.added)
         self._tallies = {as_text: _Tally(front_end, enough, is_renamed=as_text)}
@@ -44,7 +48,7 @@ class WordCounter:
             hashes = hashes[len(some) :]
 
     def take(self) -> pa.Table:
-        """The counts so far. The counter then starts again."""
+        """Return the counts so far, and start again."""
         tables = [tally.take() for tally in self._tallies.values()]
         return tables[0] if len(tables) == 1 else summed_words(tables, self._enough)
 
@@ -54,20 +58,20 @@ class _Tally:
 
     def __init__(self, front_end: FrontEnd, enough: int, *, is_renamed: bool) -> None:
         # numba is slow to import, and planning never counts.
-        from vocabsmith.counting.scanning.holders import Holders
+        from vocabsmith.counting.scanning.document_index import DocumentIndex
         from vocabsmith.counting.scanning.scanner import Scanner
 
         self._scanner = Scanner(renamed_front_end(front_end) if is_renamed else front_end)
-        self._holders, self.obstacle = Holders(enough), self._scanner.obstacle
+        self._documents, self.obstacle = DocumentIndex(enough), self._scanner.obstacle
         self._added = pa.array(["", *(t.content for t in front_end.added)], pa.large_string())
 
     @property
     def nbytes(self) -> int:
-        return self._scanner.index.nbytes + self._holders.nbytes
+        return self._scanner.index.nbytes + self._documents.nbytes
 
     def add(self, texts: pa.Array, hashes: NDArray[np.uint64]) -> None:
         for numbers in self._scanner.scan(texts):
-            hashes = hashes[self._holders.add(numbers, hashes, self._scanner.index.size) :]
+            hashes = hashes[self._documents.add(numbers, hashes, self._scanner.index.size) :]
 
     def take(self) -> pa.Table:
         counts, first = self._scanner.index.counts, self._scanner.first_word
@@ -75,7 +79,7 @@ class _Tally:
             pa.chunked_array([self._added, self._scanner.words(first)]),
             counts,
             np.arange(len(counts)) < first,
-            document_lists(*self._holders.take(len(counts))),
+            document_lists(*self._documents.take(len(counts))),
             np.zeros(len(counts), np.uint8),
         ]
         self._scanner.forget()
@@ -85,7 +89,7 @@ class _Tally:
 
 
 def slowness_note(obstacle: str | None, gigabytes: float) -> str | None:
-    """For a job with this much text."""
+    """Explain why counting is slow, if it is and there is enough text for that to matter."""
     if gigabytes < _SLOW_FROM_GIGABYTES or not obstacle:
         return None
     return (

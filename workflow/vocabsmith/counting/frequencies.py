@@ -10,7 +10,7 @@ from vocabsmith.counting.threads import in_threads
 from vocabsmith.counting.word_files import in_slices
 from vocabsmith.counting.words import added_counts, model_words
 from vocabsmith.progress import progress_bar
-from vocabsmith.tokenizer.control_tokens import ControlTokens, renamed
+from vocabsmith.tokenizer.control_tokens import control_names, with_controls_renamed
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 Frequencies: TypeAlias = NDArray[np.int64]
@@ -18,12 +18,13 @@ Frequencies: TypeAlias = NDArray[np.int64]
 
 
 def token_frequencies(tokenizer: Tokenizer, words: pa.Table) -> Frequencies:
+    """Count how often each token occurs in the text that a word table stands for."""
     words = words.select(["word", "count", "added"])
     frequencies, added = _counted(tokenizer, words), added_counts(words)
     # A model such as Unigram finds a control token in a word that only spells it.
-    controls = ControlTokens(token for token in tokenizer.added if not token.single_word).names
-    if any(frequencies[tokenizer.ids[t]] > added.get(t, 0) for t in controls - {tokenizer.unknown}):
-        return _counted(tokenizer, words, renamed(tokenizer))
+    controls = control_names(tokenizer) - {t.content for t in tokenizer.added if t.single_word}
+    if any(frequencies[tokenizer.ids[t]] > added.get(t, 0) for t in controls):
+        return _counted(tokenizer, words, with_controls_renamed(tokenizer))
     return frequencies
 
 

@@ -11,8 +11,10 @@ Result = TypeVar("Result")
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """For work that releases the GIL. The results come in order.
-    Only as many items are held as there are threads."""
+    """Yield `work` of each item in order, holding only as many items as there are threads.
+
+    It gains only where the work releases the GIL.
+    """
     given = os.environ.get("OMP_NUM_THREADS", "")
     threads = max(int(given), 1) if given.isdecimal() else 1
     pending: deque[Future[Result]] = deque()

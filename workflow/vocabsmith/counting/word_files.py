@@ -17,14 +17,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from vocabsmith.config.step import DEFAULT_DOCUMENTS
-from vocabsmith.counting.documents import merged_documents
 from vocabsmith.counting.threads import in_threads
+from vocabsmith.counting.word_documents import merged_documents
 from vocabsmith.counting.words import WORD_SCHEMA, as_small_corpus, with_column
 from vocabsmith.jsonfiles import read_record
 from vocabsmith.pipeline.store import LargeInput
 from vocabsmith.strings import string_buffers
 
-WORDS, SET_ASIDE, ACCOUNT = "words.arrow", "set_aside.arrow", "account.json"
+WORDS, SET_ASIDE, SUMMARY = "words.arrow", "set_aside.arrow", "summary.json"
 BUCKETS = 64
 _HASHED_BYTES = 8
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -33,7 +33,7 @@ _mapped: WeakSet[mmap.mmap] = WeakSet()
 
 
 @dataclass(frozen=True)
-class Account:
+class CountSummary:
     """How a table of words came about."""
 
     method: str
@@ -50,9 +50,11 @@ class Account:
 
 
 class WordCounts(LargeInput):
+    """A stored table of words, with its summary."""
+
     @cached_property
-    def account(self) -> Account:
-        return read_record(self.file(ACCOUNT), Account)
+    def summary(self) -> CountSummary:
+        return read_record(self.file(SUMMARY), CountSummary)
 
     def table(self) -> pa.Table:
         return read_words(self.file(WORDS))
@@ -69,15 +71,18 @@ def write_words(table: pa.Table, path: Path) -> None:
 
 
 def read_words(path: Path) -> pa.Table:
-    """The table, mapped into memory rather than read."""
+    """Map a table of words into memory."""
     with path.open("rb") as file:
         _mapped.add(pages := mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     return pa.ipc.open_file(pa.py_buffer(pages)).read_all()
 
 
 def in_slices(table: pa.Table, size: int = 1 << 22) -> Iterator[pa.RecordBatch]:
-    """Each has about `size` bytes of words. A table of phrases is as large as its text, so the
-    pages of a mapped one are given back once they have been read."""
+    """Cut a table into batches of about `size` bytes of words.
+
+    A table of phrases is as large as its text, so the pages of a mapped one are given back once
+    they have been read.
+    """
     for first in range(0, len(table), _SLICE_ROWS):
         rows = table.slice(first, _SLICE_ROWS)
         numbers = np.cumsum(pc.binary_length(rows["word"]).to_numpy()) // size
@@ -94,8 +99,10 @@ def _word_batches(path: Path) -> Iterator[pa.RecordBatch]:
 
 
 def mix_weights(sources: Sequence[Path], shares: Sequence[float]) -> list[float]:
-    """What to multiply each source's counts by, so that their totals stand as `shares` do. The
-    least weight is 1, so that no word is rounded away."""
+    """Work out what to multiply each source's counts by, so that they stand as `shares` do.
+
+    The least weight is 1, so that no word is rounded away.
+    """
     totals = [
         sum(pc.sum(batch["count"]).as_py() or 0 for batch in _word_batches(source))
         for source in sources
@@ -166,7 +173,7 @@ def _single_batch(table: pa.Table) -> pa.RecordBatch:
 
 
 def _hashes(words: pa.Array) -> NDArray[np.uint64]:
-    """From each word's length and bytes spread over it. It only has to be even, and stable."""
+    """Hash each word by its length and a few of its bytes. It only has to be even and stable."""
     data, offsets = string_buffers(words)
     lengths = np.diff(offsets)
     hashes = lengths.astype(np.uint64)

@@ -10,9 +10,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from vocabsmith.compiling import EMPTY
-from vocabsmith.counting.best_paths import BestPaths
-from vocabsmith.counting.longest_pieces import LongestPieces
-from vocabsmith.counting.merging import Merging
+from vocabsmith.counting.encoders.bpe import BpeEncoder
+from vocabsmith.counting.encoders.unigram import UnigramEncoder
+from vocabsmith.counting.encoders.wordpiece import WordPieceEncoder
 from vocabsmith.tokenizer.encoder import WordEncoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -21,16 +21,18 @@ Encoded: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int64]]
 
 
 class WordIds:
+    """Encodes many words with a tokenizer's model."""
+
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
         self._compiled: Callable[[pa.Array], Encoded] = _nothing
         """A word that it leaves to the library has the length EMPTY."""
         if tokenizer.family == "BPE" and not (tokenizer.prefix or tokenizer.suffix):
-            self._compiled = Merging(tokenizer)
+            self._compiled = BpeEncoder(tokenizer)
         elif tokenizer.family == "Unigram":
-            self._compiled = BestPaths(tokenizer)
+            self._compiled = UnigramEncoder(tokenizer)
         elif tokenizer.family == "WordPiece":
-            self._compiled = LongestPieces(tokenizer)
+            self._compiled = WordPieceEncoder(tokenizer)
 
     def encode(self, words: pa.Array) -> Encoded:
         ids, lengths = self._compiled(words)

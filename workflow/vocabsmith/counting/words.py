@@ -47,7 +47,7 @@ def as_small_corpus(rows: pa.Table) -> pa.Table:
 
 
 def model_words(table: pa.Table) -> pa.Table:
-    """The rows that the model encodes."""
+    """Return the rows that the model encodes: all but added tokens."""
     return table.filter(pc.invert(table["added"]))
 
 
@@ -57,5 +57,5 @@ def added_counts(table: pa.Table) -> dict[str, int]:
 
 
 def commonest_first(table: pa.Table) -> pa.Table:
-    """An order that depends on the counts alone, however the text was sharded."""
+    """Sort a table by its counts, in an order that does not depend on how it was sharded."""
     return table.sort_by([("count", "descending"), ("word", "ascending"), ("added", "ascending")])

@@ -24,7 +24,7 @@ class Detours(NamedTuple):
 
 
 class Lattice:
-    """`pieces` must start with the sequences' own symbols, each of one character."""
+    """All spellings of some words. `pieces` must start with the words' own characters."""
 
     def __init__(self, sequences: Sequences, pieces: Sequence[str]) -> None:
         symbol_of = {name: symbol for symbol, name in enumerate(sequences.names)}
@@ -68,7 +68,7 @@ class Lattice:
 
 
 def _trie(spellings: list[list[int]]) -> tuple[Int32s, Int32s, Int32s, Int32s]:
-    """Per node, where its edges start; per edge, its symbol and its node; per node, its piece."""
+    """Build a trie: each node's first edge, each edge's symbol and target, each node's piece."""
     edges: dict[tuple[int, int], int] = {}
     ends = []
     for spelling in spellings:

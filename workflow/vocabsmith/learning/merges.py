@@ -34,8 +34,8 @@ def learn_merges(
     min_documents: int = 1,
     longest: int | None = None,
 ) -> Generator[Merge, None, None]:
-    """Merges in the order of `tokenizers`' trainer, for as long as they are asked for. Each makes
-    one token that `tokenizer` lacks."""
+    """Yield merges in the order of `tokenizers`' trainer, for as long as they are asked for. Each
+    makes one token that `tokenizer` lacks."""
     pairs, names = Pairs(sequences), list(sequences.names)
     taken = {*tokenizer.tokens, *names}
     if tokenizer.model.get("byte_fallback"):

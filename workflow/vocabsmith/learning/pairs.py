@@ -17,7 +17,7 @@ _NO_PAIR = 0
 
 
 class Pairs:
-    """Pairs are numbered from 1 up to `size`, exclusive."""
+    """The pairs of some sequences, numbered from 1 up to `size`, exclusive."""
 
     def __init__(self, sequences: Sequences) -> None:
         self._symbols, self._weights = sequences.symbols.copy(), sequences.weights

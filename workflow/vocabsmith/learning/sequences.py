@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from vocabsmith.counting.word_ids import WordIds
 from vocabsmith.counting.words import WORD_SCHEMA
-from vocabsmith.learning.sample import batches
+from vocabsmith.learning.word_sample import batches
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 Int32s = NDArray[np.int32]
@@ -40,8 +40,7 @@ class Sequences:
 
 
 def character_counts(table: pa.Table, tokenizer: Tokenizer) -> dict[str, int]:
-    """Each character as the model spells it where it stands (`a`, `##a`, `a</w>`), in a fixed
-    order, with its count."""
+    """Count each character as the model spells it where it stands: `a`, `##a` or `a</w>`."""
     totals: Counter[int] = Counter()
     for batch in batches(table):
         codes, lengths = _codes(batch, tokenizer)
@@ -53,7 +52,7 @@ def character_counts(table: pa.Table, tokenizer: Tokenizer) -> dict[str, int]:
 
 
 def as_characters(table: pa.Table, tokenizer: Tokenizer, alphabet: Sequence[str]) -> Sequences:
-    """Words letter by letter. A character outside `alphabet` is a gap."""
+    """Spell the words letter by letter. A character outside `alphabet` is a gap."""
     symbol_of = {name: symbol for symbol, name in enumerate(alphabet)}
 
     def spell(batch: pa.RecordBatch) -> _Part:
@@ -67,7 +66,7 @@ def as_characters(table: pa.Table, tokenizer: Tokenizer, alphabet: Sequence[str]
 
 
 def as_tokens(table: pa.Table, tokenizer: Tokenizer, unusable: Iterable[str]) -> Sequences:
-    """Words as the vocabulary's model encodes them. An `unusable` token is a gap."""
+    """Spell the words as the tokenizer's model does. An `unusable` token is a gap."""
     model = WordIds(tokenizer)
     symbols = np.arange(len(tokenizer), dtype=np.int32)
     symbols[[tokenizer.ids[token] for token in unusable if token in tokenizer.ids]] = GAP

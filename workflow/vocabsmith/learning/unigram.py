@@ -36,7 +36,7 @@ def candidates_for(size: int) -> int:
 def learn_unigram(
     sequences: Sequences, merges: Sequence[Merge], required: Collection[str], sizes: Sequence[int]
 ) -> dict[int, dict[str, float]]:
-    """For each size: at most that many pieces, likeliest first, with their log-probabilities.
+    """Learn a model of each size: its pieces, likeliest first, with their log-probabilities.
     Characters that are not `required` can be left to byte fallback."""
     models: dict[int, dict[str, float]] = {}
     for candidates, group in groupby(sorted(sizes, reverse=True), candidates_for):
@@ -59,7 +59,10 @@ class _Pruner:
         self._first_counts = np.append(totals[:GAP], [m.occurrences for m in merges]).astype(int)
 
     def models(self, sizes: list[int]) -> Iterator[tuple[int, dict[str, float]]]:
-        """Largest first. Each size branches off one ladder of rounds that no size affects."""
+        """Yield a model for each size, largest first.
+
+        Each size branches off one series of rounds, so no size affects another.
+        """
         model = self._fitted(_Model(np.ones(len(self._pieces), bool), self._first_counts))
         with progress_bar("Pruning", total=max(len(self._pieces) - sizes[-1], 0), unit="") as bar:
             for size in sizes:

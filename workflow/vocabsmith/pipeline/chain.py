@@ -48,7 +48,7 @@ class PlannedChain(Chain[str]):
 
     def frequencies(self, tokenizer: str, words: str) -> str:
         inputs = {"tokenizer": tokenizer, "words": words}
-        job = self._add("counting.count_tokens", "Counting tokens for", {}, inputs)
+        job = self._add("counting.jobs.count_tokens", "Counting tokens for", {}, inputs)
         return job / "frequencies.npy"
 
     def stored_ids(self, tokenizer: str) -> str | None:
@@ -72,13 +72,23 @@ class PlannedChain(Chain[str]):
         if step.learns_sweeps and (sweep := self._sweep_of(step.settings)):
             settings = {"step": StepItem.of(sweep)}
             job = self._add(
-                "steps.learn_sweep", "Learning the sweep of", settings, inputs, code=code
+                "pipeline.jobs.steps.learn_sweep",
+                "Learning the sweep of",
+                settings,
+                inputs,
+                code=code,
             )
             inputs["learned"] = job / "learned.json"
         own = {"step": StepItem.of(step.settings), "constraints": step.constraints}
         details = {"context": {"root": context.root}, "user_files": self.user_files(step)}
         job = self._add(
-            "steps.apply_step", step.doing, own, inputs, rule=kind, code=code, **details
+            "pipeline.jobs.steps.apply_step",
+            step.doing,
+            own,
+            inputs,
+            rule=kind,
+            code=code,
+            **details,
         )
         if not job.inputs:
             context.graph.build_now(job, **_OUTPUTS)
@@ -100,7 +110,7 @@ class PlannedChain(Chain[str]):
 
     def _add(self, function: str, doing: str, settings: Json, inputs: Json, **details: Any) -> Job:
         gigabytes = self.corpus.word_gigabytes if self.corpus else 0
-        function, title = f"pipeline.jobs.{function}", f"{doing} {self.name}"
+        title = f"{doing} {self.name}"
         return self.context.graph.add(
             function, title, settings, inputs, gigabytes=gigabytes, **details
         )

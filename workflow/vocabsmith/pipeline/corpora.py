@@ -14,7 +14,7 @@ from vocabsmith.jsonfiles import Json
 from vocabsmith.outputs.output import OrderedCorpus, PlannedShard
 from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.keys.context import Context
-from vocabsmith.pipeline.sources import Member, find_corpus, plan_shards
+from vocabsmith.pipeline.sources import FoundCorpus, find_corpus, plan_shards
 
 _FAN_IN = 32
 # A larger corpus has enough documents to hold out, and would take long to write anew.
@@ -40,7 +40,7 @@ class Corpora:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.tokenizers = EntryTokenizers()
-        self._members: dict[str, Member] = {}
+        self._members: dict[str, FoundCorpus] = {}
         self._shards: dict[tuple[Any, ...], list[PlannedShard]] = {}
         self.counted: dict[tuple[str, str, str, int], str] = {}
         """By first shard, part, front end and `enough`: the path of the word counts."""
@@ -51,7 +51,7 @@ class Corpora:
         view.tokenizers = tokenizers
         return view
 
-    def member(self, name: str) -> Member:
+    def member(self, name: str) -> FoundCorpus:
         if name not in self._members:
             with about(f"corpora.{name}"):
                 self._members[name] = find_corpus(self.context, name)
@@ -64,7 +64,7 @@ class Corpora:
     def shares(self, name: str) -> dict[str, float]:
         return self.context.config.corpora[name].mix or {name: 1}
 
-    def members(self, name: str) -> list[Member]:
+    def members(self, name: str) -> list[FoundCorpus]:
         """Every corpus that is read for this one, holdouts included."""
         holdouts = [self.member(part).settings.holdout for part in self.shares(name)]
         names = [*self.shares(name), *(other for other in holdouts if isinstance(other, str))]
@@ -144,7 +144,9 @@ class PlannedCorpus:
         if not is_its_own or self.corpora.member(self.name).content != "input_ids":
             return None
         inputs = {"tokenizer": tokenizer, "shards": _paths(self._training(self.name))}
-        job = self._add("counting.count_stored_ids", f"Counting ids in {self.name}", {}, inputs)
+        job = self._add(
+            "counting.jobs.count_stored_ids", f"Counting ids in {self.name}", {}, inputs
+        )
         return job / "frequencies.npy"
 
     @property
@@ -172,7 +174,7 @@ class PlannedCorpus:
             has_lines = any(member.may_be_plain for member in self.corpora.members(name))
             copied = [shard for other in others for shard in other]
             jobs[name] = self._add(
-                "sampling.draw_sample",
+                "corpus.sampling.draw_sample",
                 f"Sampling {name}",
                 {
                     "part": part,
@@ -229,7 +231,7 @@ class PlannedCorpus:
         ]
         tables = [
             self._add(
-                "counting.count_words",
+                "counting.jobs.count_words",
                 f"Counting words in {name} ({number} of {len(shares)})",
                 {"part": part, "share": share, "enough": self.enough},
                 {"shard": shard.path, "front_end": front_end},
@@ -248,7 +250,7 @@ class PlannedCorpus:
 
     def _merged(self, name: str, tables: list[str], settings: Json, *, is_last: bool = True) -> str:
         job = self._add(
-            "counting.merge_counts",
+            "counting.jobs.merge_counts",
             f"Merging the counts of {name}",
             {**settings, "enough": self.enough},
             {"parts": tables},
@@ -259,7 +261,7 @@ class PlannedCorpus:
 
     def _add(self, function: str, title: str, settings: Json, inputs: Json, **details: Any) -> Job:
         graph = self.corpora.context.graph
-        return graph.add(f"pipeline.jobs.{function}", title, settings, inputs, **details)
+        return graph.add(function, title, settings, inputs, **details)
 
 
 def _paths(shards: list[PlannedShard]) -> list[str]:

@@ -23,7 +23,7 @@ from vocabsmith.corpus.downloads import file_name, redacted, url_variable
 from vocabsmith.corpus.hub_files import HubFiles, list_files
 from vocabsmith.corpus.hub_folders import chosen_share, with_folder_settled
 from vocabsmith.corpus.sources import (
-    Piece,
+    Source,
     declared_content,
     estimated_text_bytes,
     find_sources,
@@ -43,14 +43,14 @@ from vocabsmith.reading.names import is_packed, named_format
 _BUILTIN_BYTES, _UNKNOWN_BYTES, _DOCUMENT_BYTES = 3 << 20, 256 << 20, 2000
 _PROBED_FILES, _MOST_FILES = 100, 2000
 # Fixed, not taken from shard_mb: where a file is cut must not depend on how it is counted.
-STRETCH_BYTES = 128_000_000
+RANGE_BYTES = 128_000_000
 
 
 @dataclass(frozen=True)
-class Source:
+class PlannedSource:
     """A local file or a stretch of one, or a URL with the job that downloads it."""
 
-    piece: Piece
+    piece: Source
     estimated_bytes: int
     fingerprint: Fingerprint | None = None
     download: Job | None = None
@@ -65,7 +65,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Member:
+class FoundCorpus:
     """A corpus that is not a mix: what it is made of, and its record for the manifest."""
 
     name: str
@@ -73,7 +73,7 @@ class Member:
     content: Content
     record: Json
     estimated_bytes: int
-    files: list[Source] = field(default_factory=list)
+    files: list[PlannedSource] = field(default_factory=list)
     on_hub: HubFiles | None = None
     hashes: dict[str, str] = field(default_factory=dict)
     """By what is `pending` in a file's record: the path at which a job leaves its hash."""
@@ -87,12 +87,12 @@ class Member:
         return any((self.settings.format or found) in ("text", None) for found in named)
 
 
-def find_corpus(context: Context, name: str) -> Member:
+def find_corpus(context: Context, name: str) -> FoundCorpus:
     settings = context.config.corpora[name]
     if settings.builtin:
         contents = [found.sha256 for found in context.files.of(builtin_files())]
         record: Json = {"builtin": settings.builtin, "fingerprint": digest(contents)}
-        return Member(name, settings, "text", record, _BUILTIN_BYTES)
+        return FoundCorpus(name, settings, "text", record, _BUILTIN_BYTES)
     if settings.dataset:
         found = context.remotes.repository(settings.dataset, settings.revision, "dataset")
         record = {"dataset": settings.dataset, "commit": found.commit}
@@ -100,19 +100,19 @@ def find_corpus(context: Context, name: str) -> Member:
         share = chosen_share(settings, found.files)
         size = int(2 * found.size * share) if found.size else _UNKNOWN_BYTES
         listed = _hub_files(context, settings, found.commit)
-        return Member(name, settings, declared_content(settings), record, size, on_hub=listed)
+        return FoundCorpus(name, settings, declared_content(settings), record, size, on_hub=listed)
     files = _find_files(context, settings)
     if all(file.fingerprint and not file.fingerprint.size for file in files):
         raise VocabsmithError(f"the corpus has no text: {files[0].piece.name} is empty.")
     record = {"files": [file.record for file in files]}
     size = sum(file.estimated_bytes for file in files)
     content, hashes = _content(context, settings, files), _plan_hashing(context, name, files)
-    return Member(name, settings, content, record, size, files, hashes=hashes)
+    return FoundCorpus(name, settings, content, record, size, files, hashes=hashes)
 
 
 def plan_shards(
     context: Context,
-    member: Member,
+    member: FoundCorpus,
     holdout: float,
     base: str | None,
     ends: Sequence[str],
@@ -146,7 +146,7 @@ def plan_shards(
         function: str,
         own: Json,
         size: int,
-        files: list[Source],
+        files: list[PlannedSource],
         what: Sequence[str] = (),
         **details: Any,
     ) -> PlannedShard:
@@ -154,7 +154,7 @@ def plan_shards(
         names = what or [file.piece.name for file in files]
         details.setdefault("user_files", [file.fingerprint for file in files if file.fingerprint])
         job = context.graph.add(
-            f"pipeline.jobs.reading.{function}",
+            f"corpus.jobs.{function}",
             f"Reading {member.name}{_titled(names)}",
             {"corpus": reading, "holdout": holdout, "ends": ends, **own},
             {"base": base, "downloads": [f.download / "folder" for f in files if f.download]},
@@ -166,7 +166,7 @@ def plan_shards(
     size = member.estimated_bytes
     if settings.builtin:
         found = context.files.of(builtin_files())
-        return [shard("read_files", {"pieces": []}, size, [], user_files=found)]
+        return [shard("read_files", {"sources": []}, size, [], user_files=found)]
     if listed := member.on_hub:
         if listed.loader:
             # The paths say all that these did, so another choice of files finds them cached.
@@ -196,7 +196,7 @@ def plan_shards(
     return [
         shard(
             "read_files",
-            {"pieces": [file.piece for file in files]},
+            {"sources": [file.piece for file in files]},
             sum(file.estimated_bytes for file in files),
             files,
         )
@@ -216,7 +216,7 @@ def _hub_files(context: Context, settings: Corpus, commit: str) -> HubFiles:
     return HubFiles(**found)
 
 
-def _plan_hashing(context: Context, name: str, files: list[Source]) -> dict[str, str]:
+def _plan_hashing(context: Context, name: str, files: list[PlannedSource]) -> dict[str, str]:
     found = (file.fingerprint for file in files)
     pending = {file.stand_in: file for file in found if file and file.stand_in}
     sizes = {stand_in: file.size for stand_in, file in pending.items()}
@@ -258,8 +258,8 @@ def _bundles(sizes: Mapping[str, int], most_bytes: int, memory: Memory) -> list[
     return sorted(bundles + fresh, key=lambda files: position[files[0]])
 
 
-def _find_files(context: Context, settings: Corpus) -> list[Source]:
-    found: dict[str, Source] = {}
+def _find_files(context: Context, settings: Corpus) -> list[PlannedSource]:
+    found: dict[str, PlannedSource] = {}
     for item in settings.files:
         if is_url(item):
             found.setdefault(item, _remote_file(context, item, settings.sha256_of(item)))
@@ -267,12 +267,12 @@ def _find_files(context: Context, settings: Corpus) -> list[Source]:
         for file in context.fingerprints(
             find_sources(item, context.root, settings), item, may_stand_in=True
         ):
-            source = Source(Piece(str(file.path)), estimated_text_bytes(file.path), file)
+            source = PlannedSource(Source(str(file.path)), estimated_text_bytes(file.path), file)
             found.setdefault(os.path.abspath(file.path), source)  # noqa: PTH100 (links stay apart)
     return list(found.values())
 
 
-def _remote_file(context: Context, url: str, sha256: str | None) -> Source:
+def _remote_file(context: Context, url: str, sha256: str | None) -> PlannedSource:
     version, name = context.remotes.url(url, has_checksum=bool(sha256)), file_name(url)
     size, source = version.size or _UNKNOWN_BYTES, digest([name, sha256 or [url, version.tag]])
     job = context.graph.add(
@@ -287,12 +287,12 @@ def _remote_file(context: Context, url: str, sha256: str | None) -> Source:
     )
     os.environ[url_variable(source)] = url
     size = int(size * (3.5 if is_packed(name) else 1))
-    return Source(Piece(redacted(url), is_url=True), size, download=job)
+    return PlannedSource(Source(redacted(url), is_url=True), size, download=job)
 
 
-def _content(context: Context, settings: Corpus, files: list[Source]) -> Content:
+def _content(context: Context, settings: Corpus, files: list[PlannedSource]) -> Content:
     """Looking at the first files also brings out a missing column before any job starts."""
-    question = [code_version("corpus.reading"), reading_settings(settings)]
+    question = [code_version("corpus.file_reader"), reading_settings(settings)]
     contents: list[Content] = [
         context.memory.recall("contents", [question, file.record], partial(_probe, path, settings))
         for file in files[:_PROBED_FILES]
@@ -301,27 +301,29 @@ def _content(context: Context, settings: Corpus, files: list[Source]) -> Content
     return next((found for found in contents if found != "text"), declared_content(settings))
 
 
-def _stretches(context: Context, settings: Corpus, file: Source) -> list[Source]:
+def _stretches(context: Context, settings: Corpus, file: PlannedSource) -> list[PlannedSource]:
     """A large file in stretches that separate jobs can read, where its format allows that."""
-    if not file.fingerprint or settings.limit or file.fingerprint.size < 2 * STRETCH_BYTES:
+    if not file.fingerprint or settings.limit or file.fingerprint.size < 2 * RANGE_BYTES:
         return [file]
     path, size = file.fingerprint.path, file.fingerprint.size
 
     def settle() -> Json | None:
-        from vocabsmith.corpus.stretches import settled_reading
+        from vocabsmith.corpus.byte_ranges import settled_reading
 
         return settled_reading(path, settings)
 
-    question = [code_version("corpus.stretches"), reading_settings(settings), file.record]
+    question = [code_version("corpus.byte_ranges"), reading_settings(settings), file.record]
     if (reading := context.memory.recall("stretches", question, settle)) is None:
         return [file]
     return [
-        Source(Piece(str(path), False, (start, stop), reading), stop - start, file.fingerprint)
-        for start, stop in pairwise([*range(0, size, STRETCH_BYTES), size])
+        PlannedSource(
+            Source(str(path), False, (start, stop), reading), stop - start, file.fingerprint
+        )
+        for start, stop in pairwise([*range(0, size, RANGE_BYTES), size])
     ]
 
 
 def _probe(path: Path, settings: Corpus) -> Content:
-    from vocabsmith.corpus.reading import probe
+    from vocabsmith.corpus.file_reader import probe
 
     return probe(path, settings)

@@ -26,7 +26,7 @@ _SIGNATURES = re.compile(
 
 
 @dataclass
-class Member:
+class UnpackedFile:
     """The plain bytes of a file, or of one file in an archive. They can be read once."""
 
     name: str
@@ -54,7 +54,7 @@ class Member:
             yield copy
 
 
-def members(path: Path, label: str) -> Generator[Member]:
+def members(path: Path, label: str) -> Generator[UnpackedFile]:
     """The one file at `path` or, if it is an archive, the corpus files in it."""
     try:
         file = path.open("rb")
@@ -62,11 +62,11 @@ def members(path: Path, label: str) -> Generator[Member]:
         raise unreadable(label, error) from None
     with file:
         blocks = _blocks(file, label)
-        member = Member(path.name, label, next(blocks, b""), blocks, file)
+        member = UnpackedFile(path.name, label, next(blocks, b""), blocks, file)
         yield from _unpack(member, _Expansion(label), 0)
 
 
-def streamed_members(name: str, label: str, blocks: Iterator[bytes]) -> Generator[Member]:
+def streamed_members(name: str, label: str, blocks: Iterator[bytes]) -> Generator[UnpackedFile]:
     """The same, for a file that is not on disk."""
     yield from _unpack(_member(name, label, blocks), _Expansion(label), 0)
 
@@ -113,7 +113,7 @@ class _BlockFile(io.RawIOBase):
         return size
 
 
-def _unpack(member: Member, expansion: _Expansion, layer: int) -> Iterator[Member]:
+def _unpack(member: UnpackedFile, expansion: _Expansion, layer: int) -> Iterator[UnpackedFile]:
     signature = _SIGNATURES.match(member.head)
     if signature is None:
         yield member
@@ -138,8 +138,8 @@ def _unpack(member: Member, expansion: _Expansion, layer: int) -> Iterator[Membe
         deque(member.rest, maxlen=0)
 
 
-def _member(name: str, label: str, blocks: Iterator[bytes]) -> Member:
-    return Member(name, label, next(blocks, b""), blocks)
+def _member(name: str, label: str, blocks: Iterator[bytes]) -> UnpackedFile:
+    return UnpackedFile(name, label, next(blocks, b""), blocks)
 
 
 def _blocks(file: Any, label: str) -> Iterator[bytes]:
@@ -165,7 +165,7 @@ def _damage_explained(label: str) -> Iterator[None]:
         ) from None
 
 
-def _zip_members(member: Member, expansion: _Expansion, layer: int) -> Iterator[Member]:
+def _zip_members(member: UnpackedFile, expansion: _Expansion, layer: int) -> Iterator[UnpackedFile]:
     import zipfile
 
     with member.seekable() as file:
@@ -197,7 +197,7 @@ def _zip_members(member: Member, expansion: _Expansion, layer: int) -> Iterator[
                 yield _member(name, label, expansion.watch(_blocks(opened, label)))
 
 
-def _tar_members(source: Any, archive_label: str, expansion: _Expansion) -> Iterator[Member]:
+def _tar_members(source: Any, archive_label: str, expansion: _Expansion) -> Iterator[UnpackedFile]:
     import tarfile
 
     found = False

@@ -17,7 +17,7 @@ from vocabsmith.config.corpus import Content, Corpus
 from vocabsmith.config.step import DEFAULT_DOCUMENTS
 from vocabsmith.corpus import Part
 from vocabsmith.corpus.documents import Documents, ReadLog
-from vocabsmith.corpus.reading import probe, read_documents
+from vocabsmith.corpus.file_reader import probe, read_documents
 from vocabsmith.corpus.screening import Spellings, omission_notes
 from vocabsmith.corpus.sources import find_sources
 from vocabsmith.corpus.unseen import without_copies

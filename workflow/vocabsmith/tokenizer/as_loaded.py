@@ -26,6 +26,7 @@ class MovedToken:
 
 
 def as_loaded(saved: SavedTokenizer) -> Loaded:
+    """Read a saved tokenizer with the ids that the libraries would give it, even if faulty."""
     harmless = dict(saved.spec["model"])
     if "merges" in harmless:
         harmless["merges"] = []

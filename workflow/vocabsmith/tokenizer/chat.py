@@ -50,7 +50,7 @@ def render_chat(
     documents: list[Json] | None = None,
     prompt: bool = False,
 ) -> str:
-    """What `apply_chat_template` gives; with `prompt`, up to where the assistant speaks."""
+    """Render a chat as `apply_chat_template` does. `prompt` opens the assistant's turn."""
     template = template_for(config, has_tools=bool(tools))
     return _render(template, config, messages, prompt, tools, documents)
 
@@ -80,7 +80,10 @@ def takes_parts(config: Json, role: str, *, has_tools: bool) -> bool:
 
 
 def fixed_chat_texts(config: Json) -> list[str]:
-    """Prompts around one-letter messages, and the literal text of branches that those miss."""
+    """Collect the text that a chat template writes by itself.
+
+    That is the prompts around one-letter messages, and the literals of branches that those miss.
+    """
     texts: list[str] = []
     for template in chat_templates(config).values():
         # The roles come from the messages, so they are in no literal.
@@ -90,7 +93,7 @@ def fixed_chat_texts(config: Json) -> list[str]:
 
 
 def rendering_fault(config: Json) -> str | None:
-    """Why a template makes a prompt of none of the sample conversations, if one does not."""
+    """Say why a template renders none of the sample conversations, or return None."""
     for template in chat_templates(config).values():
         try:
             if not _sample_prompts(template, config):
@@ -148,7 +151,7 @@ def _render(
 
 
 def with_fixed_date(template: str) -> str:
-    """The template, with 1 January 2025 as today. Else results would differ from day to day.
+    """Make 1 January 2025 a template's today, so that results do not differ from day to day.
 
     transformers takes no function from its caller, so the template gets a macro of that name.
     """

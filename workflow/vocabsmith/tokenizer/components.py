@@ -57,7 +57,7 @@ def part_types(component: Json | None) -> list[str]:
 
 
 def isolating(pattern: str) -> Json:
-    """A pre-tokenizer whose words are the matches, and the text between them."""
+    """Make a pre-tokenizer whose words are the matches, and the text between them."""
     return {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
 
 
@@ -83,7 +83,7 @@ def template_processor(template: str, roles: Mapping[str, str]) -> Json | None:
 
 
 def frame_tokens(post_processor: Json | None) -> tuple[list[str], list[str]]:
-    """Those before a single text, and those after it."""
+    """Return the tokens that a post-processor puts before a single text, and those after it."""
     before: list[str] = []
     after: list[str] = []
     for part in parts(post_processor):
@@ -107,7 +107,7 @@ def stored_ids(post_processor: Json | None, padding: Json | None) -> list[tuple[
 def with_ids(
     post_processor: Json | None, padding: Json | None, id_of: Callable[[str], int]
 ) -> tuple[Json | None, Json | None]:
-    """Copies in which each stored id is the current id of the token stored beside it."""
+    """Copy a post-processor and a padding, with each stored id as `id_of` its token."""
     post_processor, padding = copy.deepcopy((post_processor, padding))
     for _, token, holder, key in _slots(post_processor, padding):
         holder[key] = id_of(token)
@@ -117,7 +117,7 @@ def with_ids(
 def with_names(
     post_processor: Json | None, padding: Json | None, name_of: Callable[[str], str]
 ) -> tuple[Json | None, Json | None]:
-    """Copies in which each token has its new name."""
+    """Copy a post-processor and a padding, with each token under its new name."""
     post_processor, padding = copy.deepcopy((post_processor, padding))
     for part in parts(post_processor):
         for role in part.keys() & {"cls", "sep"}:

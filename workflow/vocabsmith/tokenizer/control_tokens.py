@@ -24,7 +24,7 @@ QUOTE, _RENAMED = "\ufdef\ufdd0", "\ufdee\ufdd0"
 
 
 class ControlTokens:
-    """The spellings of some added tokens that are special."""
+    """Finds and quotes the spellings of special tokens in text."""
 
     def __init__(self, added: Iterable[AddedToken]) -> None:
         self.names = {token.content for token in added if _is_control(token)}
@@ -32,7 +32,7 @@ class ControlTokens:
         self.pattern = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
 
     def quote(self, text: str) -> str:
-        """The text, with none of its spellings a token."""
+        """Put QUOTE inside each spelling, so that none of them is taken for a token."""
         while self.pattern.search(text):
             text = self.pattern.sub(lambda found: found[0][0] + QUOTE + found[0][1:], text)
         return text
@@ -46,17 +46,17 @@ class ControlTokens:
         return self.quote(value) if isinstance(value, str) else value
 
     def for_renamed(self, text: str) -> str:
-        """A document with quotes, as the renamed tokenizer takes it."""
+        """Rewrite a document with quotes for the renamed tokenizer."""
         return self.pattern.sub(rf"{_RENAMED}\g<0>", text).replace(QUOTE, "")
 
     def from_renamed(self, text: str) -> str:
-        """What the renamed tokenizer decodes, as a document with quotes."""
+        """Rewrite what the renamed tokenizer decodes as a document with quotes."""
         first, *others = text.split(_RENAMED)
         splits = ((rest, found.end()) for rest in others if (found := self.pattern.match(rest)))
         return self.quote(first) + "".join(t[:end] + self.quote(t[end:]) for t, end in splits)
 
     def runs(self, texts: "pa.Array", *, as_text: bool) -> Iterator[tuple["pa.Array", bool]]:
-        """Some documents at a time, in order, and whether they are for the renamed tokenizer."""
+        """Yield runs of documents in order, and whether each is for the renamed tokenizer."""
         import numpy as np
         import pyarrow as pa
         import pyarrow.compute as pc
@@ -73,8 +73,16 @@ class ControlTokens:
             yield some, bool(has_quote[start])
 
 
+def control_names(tokenizer: Tokenizer) -> set[str]:
+    """Return the control tokens that plain text must never give. It may give the unknown token."""
+    return ControlTokens(tokenizer.added).names - {tokenizer.unknown}
+
+
 def _is_control(token: AddedToken) -> bool:
-    """A single character, such as CLIP's pad token `!`, has no other way to be written."""
+    """Tell whether a token is a control token: special, and longer than one character.
+
+    A single character, such as CLIP's pad token `!`, has no other way to be written.
+    """
     return token.special and len(token.content) > 1
 
 
@@ -86,12 +94,15 @@ def quotes_in(texts: "pa.Array") -> int:
 
 
 def renamed_front_end(front_end: FrontEnd) -> FrontEnd:
-    """Its added tokens keep their order."""
+    """Rename a front end's control tokens so that no text spells them. They keep their order."""
     return replace(front_end, added=_renamed_added(front_end.added))
 
 
-def renamed(tokenizer: Tokenizer) -> Tokenizer:
-    """The same ids, but neither the front end nor the model makes a control token of text."""
+def with_controls_renamed(tokenizer: Tokenizer) -> Tokenizer:
+    """Rename the control tokens, so that neither front end nor model finds one in text.
+
+    All ids stay as they are.
+    """
     new = {
         token.content: _RENAMED + token.content for token in tokenizer.added if _is_control(token)
     }
@@ -122,21 +133,20 @@ def _renamed_added(added: Iterable[AddedToken]) -> tuple[AddedToken, ...]:
 
 
 class DocumentEncoder:
-    """Encodes a corpus's documents with `tokenizers` itself."""
+    """Encodes a corpus's documents with `tokenizers` itself. `encoder` is the tokenizer's."""
 
     def __init__(self, tokenizer: Tokenizer, encoder: Encoder) -> None:
-        """`encoder` is the tokenizer's."""
         self._tokenizer, self._controls = tokenizer, ControlTokens(tokenizer.added)
         self._encoders = {False: encoder}
 
     def encode(self, text: str, *, as_text: bool) -> list[int]:
         is_renamed = as_text or QUOTE in text
         if is_renamed not in self._encoders:
-            self._encoders[True] = Encoder.of(renamed(self._tokenizer))
+            self._encoders[True] = Encoder.of(with_controls_renamed(self._tokenizer))
         text = self._controls.for_renamed(text) if is_renamed and not as_text else text
         return self._encoders[is_renamed].encode([text])[0]
 
 
 def cut_at_quotes(texts: Iterable[str]) -> list[str]:
-    """Pieces in which no tokenizer, of any runtime, finds a control token that was text."""
+    """Cut texts inside each quoted spelling, so that no runtime finds a control token there."""
     return [piece for text in texts for piece in text.split(QUOTE)]

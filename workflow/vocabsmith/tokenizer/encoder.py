@@ -114,7 +114,7 @@ class WordEncoder:
 
 
 class WordSplitter:
-    """The real front end, before a model that hands each word back as it came."""
+    """Cuts text into words with the real front end, and a model that only echoes them."""
 
     def __init__(self, front_end: FrontEnd) -> None:
         self._added = [token.content for token in front_end.added]
@@ -157,8 +157,11 @@ class WordSplitter:
 
 
 def scores_as_parsed(scores: Sequence[float]) -> list[float]:
-    """Unigram's scores as the library holds them. Its JSON parser can miss the last bit, and that
-    decides ties. With one piece for all of them, it has no large trie to build."""
+    """Return Unigram's scores as the library holds them.
+
+    Its JSON parser can miss the last bit, and that decides ties. They are loaded with one piece for
+    all, which spares it building a large trie.
+    """
     distinct = list(set(scores))
     model = {"type": "Unigram", "unk_id": 0, "vocab": [("a", score) for score in distinct]}
     saved = json.loads(_build({"model": model}, "The tokenizer").to_str())["model"]["vocab"]

@@ -21,7 +21,7 @@ class Finding:
 
 
 def family_of(model: Json) -> str:
-    """Old files do not state their model's type."""
+    """Return a model's type, which old files do not state."""
     if "type" in model:
         return str(model["type"])
     if "merges" in model:
@@ -60,7 +60,7 @@ def is_broken(merge: tuple[str, ...], model: Json) -> bool:
 
 
 def refusal(label: str, faults: list[Finding]) -> str:
-    """Why a faulty base is not edited, and the command that may repair it."""
+    """Say why a faulty base is not edited, and which command may repair it."""
     message = f"{label} cannot be edited safely. {faults[0]}"
     names = {fault.name for fault in faults}
     # A token can only leave a shared id for a hole that it came from.
@@ -73,7 +73,7 @@ def refusal(label: str, faults: list[Finding]) -> str:
 
 
 def structural_faults(spec: Json) -> list[Finding]:
-    """Faults that make a tokenizer unsafe to use or to edit."""
+    """List the faults that make a tokenizer unsafe to use or to edit."""
     if not spec["model"]["vocab"]:
         return [
             Finding(

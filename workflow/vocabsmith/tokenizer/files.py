@@ -27,14 +27,14 @@ SIDE_CONFIG = re.compile(
     r"(((video_)?pre)?processor|audio_tokenizer|sentence_[\w-]+)_config\.json"
     r"|config_sentence_transformers\.json|\d+_[A-Z]\w*/(\w+_)?config\.json"
 )
-"""Those of a processor or of sentence-transformers, which can name tokens and hold prompts."""
+"""The configs of a processor or of sentence-transformers, which can name tokens and prompts."""
 GGUF_FILE, TEKKEN_FILE, RANKS_FILE = "tokenizer.gguf", "tekken.json", "tokenizer.tiktoken"
 RANKS_SETTINGS = "tiktoken.json"
 IMPORTED_FILES = (
     *(TEKKEN_FILE, "tokenizer.model", "spiece.model", "sentencepiece.bpe.model"),
     *("sentencepiece.model", "spm.model", RANKS_FILE, GGUF_FILE),
 )
-"""In other runtimes' formats. `runtimes.importing` reads them."""
+"""The standard names of tokenizers in other runtimes' formats."""
 _LAYOUTS = (
     *(("tokenizer.json",), ("vocab.json", "merges.txt"), ("vocab.txt",)),
     *((name,) for name in IMPORTED_FILES),
@@ -54,7 +54,7 @@ class SavedTokenizer:
 
 
 def tokenizer_file_names(available: list[str], label: str) -> list[str]:
-    """Those of a folder's or repository's files that make up its tokenizer."""
+    """Choose the files of a folder or repository that make up its tokenizer."""
     layout = next((names for names in _LAYOUTS if set(names) <= set(available)), None)
     if layout is None:
         advice = "Point to a folder with tokenizer.json, vocab.json and merges.txt, or vocab.txt."
@@ -79,7 +79,7 @@ def imported_name(name: str) -> str | None:
 
 
 def files_around(main: str, beside: list[str], label: str) -> dict[str, str]:
-    """By their standard names: a tokenizer's main file, and those beside it that belong to it."""
+    """Map standard names to a tokenizer's main file and the files that belong to it."""
     layout = next((names for names in _LAYOUTS if main in names), ())
     if layout:
         rivals = {name for other in _LAYOUTS if other != layout for name in other}
@@ -123,7 +123,7 @@ def read_saved(path: Path, label: str | None = None) -> SavedTokenizer:
 
 
 def read_configs(files: dict[str, Path]) -> tuple[Json, Json]:
-    """The tokenizer's, with the side files that transformers merges into it; and the model's."""
+    """Read the tokenizer's config, merged with its side files, and the model's config."""
 
     def optional(name: str) -> Json:
         return read_json(files[name]) if name in files else {}
@@ -150,13 +150,14 @@ def read_configs(files: dict[str, Path]) -> tuple[Json, Json]:
 
 
 def write_files(contents: dict[str, bytes], folder: Path) -> None:
-    """A tokenizer's files as they came, by their standard names."""
+    """Write a tokenizer's files as they came, under their standard names."""
     for name, content in contents.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
 
 
 def save_tokenizer(tokenizer: Tokenizer, folder: Path) -> None:
+    """Write tokenizer.json and its config, and the records of dropped ids and renamings."""
     folder.mkdir(parents=True, exist_ok=True)
     spec = json.dumps(tokenizer.to_spec(), ensure_ascii=False, separators=(",", ":"))
     (folder / "tokenizer.json").write_bytes(spec.encode())

@@ -42,7 +42,10 @@ class AddedToken:
 
 @dataclass(frozen=True)
 class FrontEnd:
-    """Tokenizers with equal front ends hand their models the same words, so they share counts."""
+    """The added tokens, normalizer and pre-tokenizer, which cut text into words.
+
+    Tokenizers with equal front ends hand their models the same words, so they share counts.
+    """
 
     added: tuple[AddedToken, ...] = ()
     normalizer: Json | None = None
@@ -53,7 +56,7 @@ class FrontEnd:
 
     @property
     def splits_words(self) -> bool:
-        """False for the Llama 2 layout, where the model is handed whole documents."""
+        """Whether it cuts text at all. Llama 2's hands its model whole documents."""
         return not all(
             (part["type"] == "Metaspace" and not part.get("split", True))
             or (part["type"] == "ByteLevel" and not part.get("use_regex", True))
@@ -79,13 +82,14 @@ class FrontEnd:
 
 
 def seam_kind(character: str, space_mark: str | None) -> str | None:
-    """None if text is never cut beside this character."""
+    """Classify a character for seams. None means that text is never cut beside it."""
     if character in (" ", space_mark):
         return SPACE
     return _ASCII_KINDS.get(character, None if _NO_SEAM_BESIDE.match(character) else OTHER)
 
 
 def find_seams(merged_tokens: Iterable[str], space_mark: str) -> tuple[str, ...]:
+    """List the pairs of kinds of character that no merged token spans."""
     kinds = {**_ASCII_KINDS, space_mark: SPACE}
     neighbours = {pair for token in merged_tokens for pair in pairwise(token)}
     spanned = {kinds.get(left, OTHER) + kinds.get(right, OTHER) for left, right in neighbours}

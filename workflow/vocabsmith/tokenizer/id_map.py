@@ -37,7 +37,10 @@ def base_ids(base: Tokenizer, result: Tokenizer) -> NDArray[np.int64]:
 
 
 def _former(token: str, renamings: Sequence[Renaming]) -> str | None:
-    """A token that was new to one step may be the base's, which an earlier step had dropped."""
+    """Follow a token's name back through the renamings. None if it had no earlier name.
+
+    A token that was new to one step may be the base's, which an earlier step had dropped.
+    """
     for renaming in reversed(renamings):
         if former := renaming.former.get(token):
             token = former
@@ -62,7 +65,7 @@ def result_ids(base: Tokenizer, result: Tokenizer) -> NDArray[np.int64]:
 
 
 def new_names(base: Tokenizer, result: Tokenizer) -> dict[str, str]:
-    """By the base's name: the result's, for each control token that now goes by another."""
+    """Map the base's name of each renamed control token to the result's."""
     moved = result_ids(base, result)
     named = (old for one in renamings_since(base, result) for old in one.former.values())
     found = {old: moved[base.ids[old]] for old in named if old in base.ids}

@@ -28,7 +28,7 @@ _FAMILIES = ("BPE", "WordPiece", "Unigram", "WordLevel")
 
 
 def load_tokenizer(path: Path, label: str | None = None) -> Tokenizer:
-    """The tokenizer in a folder or file. A faulty one is refused, never repaired."""
+    """Load the tokenizer in a folder or file. A faulty one is refused, never repaired."""
     saved = read_saved(path, label)
     if faults := faults_of(saved):
         raise VocabsmithError(refusal(saved.label, faults))
@@ -36,13 +36,13 @@ def load_tokenizer(path: Path, label: str | None = None) -> Tokenizer:
 
 
 def reload_tokenizer(folder: Path) -> Tokenizer:
-    """One that vocabsmith saved. Faults were looked for when it came in, and the checks do too."""
+    """Load a tokenizer that vocabsmith saved, without looking for faults again."""
     return _reloaded(folder, folder_checksums(folder))
 
 
 @lru_cache(maxsize=3)
 def _reloaded(folder: Path, checksums: Hashable) -> Tokenizer:
-    """A worker's jobs read the same few tokenizers."""
+    """Load a folder once for each content, since a worker's jobs read the same few."""
     tokenizer = tokenizer_of(read_saved(folder))
     if not (folder / RENAMINGS).is_file():
         return tokenizer
@@ -71,7 +71,7 @@ def faults_of(saved: SavedTokenizer) -> list[Finding]:
 
 
 def tokenizer_of(saved: SavedTokenizer) -> Tokenizer:
-    """A tokenizer without structural faults, as data."""
+    """Turn saved files that have no structural faults into a `Tokenizer`."""
     source, family = saved.spec["model"], family_of(saved.spec["model"])
     tokens = [token for token, _ in sorted(effective_ids(saved.spec), key=lambda entry: entry[1])]
     model: Json = {"type": family} | {

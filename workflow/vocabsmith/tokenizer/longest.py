@@ -14,6 +14,7 @@ _DEEPEST_GROUP = 40
 
 
 def at_longest_entry(entries: Iterable[str]) -> Json:
+    """Make a pre-tokenizer that cuts off the longest entry at each position."""
     # Any other character is a word of its own, so it shows as unknown and is not lost.
     longer = sorted(entry for entry in entries if len(entry) > 1)
     return isolating(f"{_longest_of(longer)}|{ANY}" if longer else ANY)
@@ -30,6 +31,7 @@ def splits_by_entries(tokenizer: Tokenizer) -> bool:
 
 
 def split_anew(tokenizer: Tokenizer) -> Tokenizer:
+    """Rebuild the pre-tokenizer from the tokenizer's present entries."""
     entries = (
         t for t in tokenizer.tokens if not (t in tokenizer.special_tokens or is_placeholder(t))
     )

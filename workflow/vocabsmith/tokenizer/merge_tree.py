@@ -7,8 +7,11 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 class MergeTree:
-    """Several merges can make one token, but encoding only ever uses one of them: no merge
-    crosses a final token's edges, so inside it they run as they do on its string alone."""
+    """Finds the merge that encoding really uses for each token.
+
+    Several merges can make one token, but only one is ever used: no merge crosses a final token's
+    edges, so inside it they run as they do on its string alone.
+    """
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer

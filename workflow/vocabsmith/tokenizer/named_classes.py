@@ -13,6 +13,7 @@ from vocabsmith.tokenizer.roles import CLASS_SETTINGS
 
 @contextmanager
 def quietly() -> Iterator[None]:
+    """Turn off transformers' warnings and progress bars for a while."""
     from transformers.utils import logging
 
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
@@ -27,7 +28,8 @@ def quietly() -> Iterator[None]:
 
 
 def load_as(class_name: str, folder: Path) -> Any:
-    """`from_pretrained`, never with a repository's own code. Each class raises what it likes."""
+    """Call a class's `from_pretrained`, never with a repository's own code. It may raise
+    anything."""
     from unittest.mock import patch
 
     import transformers
@@ -73,7 +75,7 @@ def class_defaults(named: type) -> Json:
 
 
 def own_methods(named: type) -> list[str]:
-    """Those that the generic class lacks, or does otherwise. Public ones come first."""
+    """List the methods that a class adds to the generic one or overrides, public ones first."""
     names = {
         name
         for ancestor in _named_ancestors(named)

@@ -29,7 +29,7 @@ _TOKENS_TRIED = 2000
 
 
 def with_class_written_out(base: Tokenizer, saved: SavedTokenizer) -> Tokenizer:
-    """A base with its class's defaults, and with the class's name if that is worth keeping."""
+    """Add the defaults of a base's class to its config, and the class if it is worth keeping."""
     name, base = base.source_class, _generic(base)
     model_type = None if CLASS_KEY in saved.config else saved.model_config.get("model_type")
     if name in PLAIN_CLASSES or not (name or model_type):
@@ -54,7 +54,7 @@ def with_class_written_out(base: Tokenizer, saved: SavedTokenizer) -> Tokenizer:
 
 
 def keeping_class(before: Tokenizer | None, after: Tokenizer) -> Tokenizer:
-    """An edited tokenizer, with the generic class if its own one no longer does the same."""
+    """Return `after`, with the generic class if its own no longer does what it did before."""
     if _is_faithful(loaded := _loaded(after), after):
         is_same = before is not None and before.config.get(CLASS_KEY) == after.config[CLASS_KEY]
         old = language_modes(_loaded(before), after) if before and is_same else {}
@@ -68,7 +68,10 @@ def _generic(tokenizer: Tokenizer) -> Tokenizer:
 
 
 def language_modes(loaded: Any, among: Tokenizer) -> dict[str, Any]:
-    """What a few languages of `among` make a loaded tokenizer do. It is left in the last one."""
+    """Record how a loaded tokenizer frames a text in a few of the languages of `among`.
+
+    The tokenizer is left set to the last of them.
+    """
 
     def frame(**given: str) -> list[str]:
         return list(loaded.convert_ids_to_tokens(loaded(**given)["input_ids"]))

@@ -27,7 +27,10 @@ _PHRASE_PATTERNS = {
 
 
 def cutting_phrases(pre_tokenizer: Json | None) -> Json | None:
-    """In place of a byte-level one that ends in a named split. None for any other."""
+    """Turn a pre-tokenizer that cuts words into one that cuts phrases.
+
+    Returns None unless it is byte-level and ends in a named split.
+    """
     *cuts, last = parts(pre_tokenizer) or [{"type": None}]
     if last["type"] != "ByteLevel" or last["add_prefix_space"]:
         return None
@@ -40,7 +43,7 @@ def cutting_phrases(pre_tokenizer: Json | None) -> Json | None:
 
 
 def cutting_words(pre_tokenizer: Json | None) -> Json | None:
-    """In place of one that cuts phrases. Any other stays as it is."""
+    """Turn a pre-tokenizer that cuts phrases back into one that cuts words. Others stay."""
     members = parts(pre_tokenizer)
     for words, phrases in _PHRASE_PATTERNS.items():
         if isolating(phrases) in members:

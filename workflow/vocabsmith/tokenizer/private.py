@@ -1,4 +1,4 @@
-"""Settings that tell of the machine or the run that saved a file. No shared folder has them."""
+"""Find settings that tell of the machine or run that saved a file, to keep them private."""
 
 import re
 from typing import Any

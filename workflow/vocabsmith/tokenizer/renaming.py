@@ -12,7 +12,7 @@ _TEXT_KEY = re.compile(r"template|(prompts?|prefix|stop_strings)$")
 
 
 def renamed(tokenizer: Tokenizer, names: Mapping[str, str]) -> Tokenizer:
-    """`names` are by the old ones. None of those may take part in a merge."""
+    """Rename tokens, by a map from old names to new. None of them may take part in a merge."""
     if not names:
         return tokenizer
 

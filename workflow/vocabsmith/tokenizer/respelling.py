@@ -9,7 +9,7 @@ _ROLE_ORDER = ("eos", "bos", "sep", "cls", "pad", "unk", "mask")
 
 
 def marks_spaces(tokenizer: Tokenizer) -> bool:
-    """False where text is cut at spaces and they are thrown away, as in BERT."""
+    """Tell whether tokens spell their spaces. BERT's do not: it cuts there, and drops them."""
     if tokenizer.suffix or tokenizer.prefix:
         return False
     return tokenizer.is_byte_level or bool(tokenizer.front_end.space_mark) or " " in tokenizer.ids
@@ -32,7 +32,7 @@ def _is_ideograph(character: str) -> bool:
 
 
 def same_text_tokens(base: Tokenizer, result: Tokenizer) -> dict[str, str]:
-    """For each ordinary token of `result` that has one: the base's token with the same bytes."""
+    """Map each ordinary token of `result` to the base's with the same bytes, if there is one."""
     by_text: dict[bytes, str] = {}
     is_marked = marks_spaces(base)
     # `A` is trained, and `<0x41>` hardly ever is.
@@ -56,7 +56,7 @@ def _ordinary(tokenizer: Tokenizer) -> list[str]:
 
 
 def same_role_tokens(base: Tokenizer, adopted: Tokenizer) -> dict[str, str]:
-    """For each special token of `adopted` that has one: the base's with its role, or its name."""
+    """Map each special token of `adopted` to the base's with its role or name, if any."""
     theirs, ours = _roles(adopted), _roles(base)
     matches = {token: token for token in adopted.special_tokens & base.added_tokens}
     for token in adopted.special_tokens:

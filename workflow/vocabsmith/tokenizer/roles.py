@@ -14,7 +14,7 @@ from vocabsmith.tokenizer.private import shareable
 GENERIC_CLASS = "PreTrainedTokenizerFast"
 CLASS_KEY = "tokenizer_class"
 CLASS_SETTINGS = ("padding_side", "truncation_side", "model_input_names")
-"""Those whose default differs from class to class."""
+"""The settings whose default differs from class to class."""
 EXTRA_SPECIALS = "additional_special_tokens"
 CONVENTIONAL_NAMES = {
     "bos_token": ("<s>", "<bos>", "[BOS]", "<|begin_of_text|>", "<|startoftext|>"),
@@ -75,7 +75,10 @@ def named_class(saved_config: Json, model_type: str | None) -> str | None:
 
 
 def conventional_roles(tokens: Container[str]) -> dict[str, str]:
-    """One token per role: RoBERTa ends texts with </s>, and its <|endoftext|> is ordinary."""
+    """Give each role the first of its usual names that is among `tokens`.
+
+    Only one is taken: RoBERTa ends texts with </s>, and its <|endoftext|> is ordinary.
+    """
     found = {role: [n for n in names if n in tokens] for role, names in CONVENTIONAL_NAMES.items()}
     return {role: names[0] for role, names in found.items() if names}
 
@@ -120,7 +123,7 @@ def role_tokens(config: Json) -> dict[str, str]:
 
 
 def without_tokens(config: Json, gone: Collection[str]) -> Json:
-    """A config that no longer names `gone`: transformers would add those tokens back."""
+    """Remove `gone` from a config, or transformers would add those tokens back."""
     lost_roles = {role for role, token in role_tokens(config).items() if token in gone}
     remaining = config | dict.fromkeys(sorted(lost_roles))
     if EXTRA_SPECIALS in config:

@@ -35,7 +35,7 @@ def byte_level_bytes(token: str) -> bytes:
 
 
 def replacing(old: str, new: str) -> Json:
-    """A normalizer or a decoder."""
+    """Make a normalizer or decoder that replaces one string with another."""
     return {"type": "Replace", "pattern": {"String": old}, "content": new}
 
 

@@ -26,7 +26,11 @@ _TRIED, _STRAY_SHARE = 10_000, 0.01
 def spec_from_split_files(
     files: dict[str, Path], config: Json, model_config: Json, label: str
 ) -> Json:
-    """These files do not say how text is split. The class that the configs name does."""
+    """Build a tokenizer.json from vocab.json and merges.txt, or from vocab.txt.
+
+    These do not say how text is split. The class that the configs name does, or else it is taken to
+    be GPT-2's or BERT's.
+    """
     if "merges.txt" in files:
         vocab, lines = read_json(files["vocab.json"]), _lines(files["merges.txt"])
         merges = [line for line in lines if line and not line.startswith("#version")]
@@ -84,6 +88,7 @@ def names_class(config: Json, model_config: Json) -> bool:
 
 
 def as_transformers_builds_it(files: dict[str, bytes], label: str) -> Json:
+    """Load files with AutoTokenizer, and return the tokenizer.json that it makes of them."""
     with tempfile.TemporaryDirectory() as folder:
         for name, content in files.items():
             Path(folder, name).write_bytes(content)
@@ -105,7 +110,7 @@ def as_transformers_builds_it(files: dict[str, bytes], label: str) -> Json:
 
 
 def _like_gpt2(vocab: dict[str, int], merges: list[str], vocab_file: Path, config: Json) -> Json:
-    """Or like RoBERTa, if it has RoBERTa's special tokens."""
+    """Build a tokenizer.json like GPT-2's, or like RoBERTa's if it has those special tokens."""
     is_byte_level = BYTE_LEVEL_ALPHABET[ord(" ")] in vocab
     made = [merge.replace(" ", "") for merge in merges]
     is_byte_level &= set("".join(made)) <= set(BYTE_LEVEL_ALPHABET)
@@ -139,7 +144,7 @@ def _like_gpt2(vocab: dict[str, int], merges: list[str], vocab_file: Path, confi
 
 
 def _numbered_lines(vocab_file: Path) -> dict[str, int]:
-    """A token's line is its id, so no line may be blank or repeated."""
+    """Read vocab.txt. A token's line is its id, so no line may be blank or repeated."""
     vocab: dict[str, int] = {}
     for token_id, token in enumerate(_lines(vocab_file)):
         if not token or token in vocab:

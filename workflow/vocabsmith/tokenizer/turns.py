@@ -13,6 +13,8 @@ _SAMPLE_ANSWER: Json = {"role": "assistant", "content": SAMPLE_TEXT}
 
 
 class Answers:
+    """Cuts the assistant's answers out of rendered chats."""
+
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._config, self._adds_space = tokenizer.config, tokenizer.adds_leading_space
         after = after_answer(self._config) or ""
@@ -38,7 +40,7 @@ class Answers:
         return answer.removeprefix(" ") if self._adds_space else answer
 
     def _has_header(self, prompt: str, earlier: list[Json], tools: list[Json] | None) -> bool:
-        """Some templates ignore the request for a prompt, though they name each speaker."""
+        """Tell whether a prompt opens the assistant's turn. Some templates ignore the request."""
         return prompt != render_chat(self._config, earlier, tools=tools)
 
 

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from vocabsmith.compiling import EMPTY, compiled, longest_at, trie_of
 from vocabsmith.counting.scanning.automata import Classes
 from vocabsmith.counting.scanning.characters import whitespace, word_characters
-from vocabsmith.counting.scanning.pieces import (
+from vocabsmith.counting.scanning.spans import (
     START,
     STOP,
     TAG,
     TEXT,
-    Pieces,
+    SpanBatch,
     Spans,
     character_at,
     put,
@@ -27,8 +27,9 @@ _TAG, _SINGLE_WORD, _LSTRIP, _RSTRIP = range(4)
 
 
 class MatchAdded:
+    """Cuts out added tokens, which are given by their tags."""
+
     def __init__(self, tokens: Mapping[int, AddedToken]) -> None:
-        """`tokens` are by their tags, with the content to look for."""
         contents = [token.content for token in tokens.values()]
         self._trie = trie_of(pa.array(contents, pa.large_string()))
         options = [(tag, t.single_word, t.lstrip, t.rstrip) for tag, t in tokens.items()]
@@ -39,31 +40,31 @@ class MatchAdded:
         for first, *rest in map(str.encode, contents):
             self._may_start[first, rest[0] if rest else slice(None)] = True
 
-    def __call__(self, pieces: Pieces) -> Pieces:
-        if not np.isin(self._first_characters, pieces.characters).any():
-            return pieces
+    def __call__(self, batch: SpanBatch) -> SpanBatch:
+        if not np.isin(self._first_characters, batch.characters).any():
+            return batch
         if self._options[:, _SINGLE_WORD:].any():
-            self._classes.learn(pieces.characters)
-        classes, found = self._classes, pieces.room()
+            self._classes.learn(batch.characters)
+        classes, found = self._classes, batch.room()
         tokens = self._may_start, self._trie, self._options
         sets = classes.of_character, classes.within(whitespace), classes.within(word_characters)
-        return pieces.with_spans(found[: _match(pieces.data, pieces.spans, *tokens, *sets, found)])
+        return batch.with_spans(found[: _match(batch.data, batch.spans, *tokens, *sets, found)])
 
 
 class Strip:
-    """The normalizer. It takes whitespace off as an added token's options do."""
+    """The Strip normalizer, which takes whitespace off as an added token's options do."""
 
     def __init__(self, *, left: bool, right: bool) -> None:
         self._sides, self._classes = (left, right), Classes({whitespace})
 
-    def __call__(self, pieces: Pieces) -> Pieces:
-        self._classes.learn(pieces.characters)
+    def __call__(self, batch: SpanBatch) -> SpanBatch:
+        self._classes.learn(batch.characters)
         spans, sets = (
-            pieces.spans.copy(),
+            batch.spans.copy(),
             (self._classes.of_character, self._classes.within(whitespace)),
         )
-        _strip(pieces.data, spans, *self._sides, *sets)
-        return pieces.with_spans(without_empty(spans))
+        _strip(batch.data, spans, *self._sides, *sets)
+        return batch.with_spans(without_empty(spans))
 
 
 @compiled

@@ -34,7 +34,7 @@ match. Most words end so, and the scanner then needs no branch."""
 
 
 class Classes:
-    """A character gets its class when it first occurs. Asking about all would take seconds."""
+    """Sorts characters into classes as they occur. Asking about all would take seconds."""
 
     def __init__(self, sets: set[CharacterSet]) -> None:
         self._sets = sets
@@ -49,13 +49,16 @@ class Classes:
                 self.of_character[ord(character)] = self.numbers.setdefault(sets, len(self.numbers))
 
     def within(self, one: CharacterSet) -> NDArray[np.bool_]:
-        """By class."""
+        """Tell for each class whether its characters are in this set."""
         return np.array([one in sets for sets in self.numbers])
 
 
 class Automaton:
-    """A cell of `table` has the start of the next state's row, above two bits: ENDS and RESTARTS.
-    The first row is the dead end, and the second the start."""
+    """A pattern's table of states, which grows as new classes of character occur.
+
+    A cell has the start of the next state's row, above two bits: ENDS and RESTARTS. The first row
+    is the dead end, and the second the start.
+    """
 
     def __init__(self, pattern: Pattern) -> None:
         if can_be_empty(pattern):

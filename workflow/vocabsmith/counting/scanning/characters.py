@@ -35,7 +35,7 @@ def other_than(*sets: CharacterSet) -> CharacterSet:
 
 @cache
 def matching(atom: str) -> CharacterSet:
-    """`atom` is a regex for one character, such as \\p{L} or [^a-z]."""
+    """Return the set that a regex for one character matches, such as [^a-z]."""
     removing = {"type": "Replace", "pattern": {"Regex": atom}, "content": ""}
     remove = WordSplitter(FrontEnd(normalizer=removing)).normalize
     return lambda characters: set(characters).difference(remove(characters))
@@ -43,7 +43,7 @@ def matching(atom: str) -> CharacterSet:
 
 @cache
 def set_apart_by(kind: str) -> CharacterSet:
-    """What a pre-tokenizer of this type cuts out from between two letters."""
+    """Return the set that a pre-tokenizer of this type cuts out from between two letters."""
     spec = {"type": kind, "individual_digits": True, "behavior": "Isolated"}
     split = WordSplitter(FrontEnd(pre_tokenizer=spec)).words
     return lambda characters: set(split(f"a{'a'.join(characters)}a")) & set(characters) - {"a"}
@@ -55,14 +55,17 @@ def whitespace(characters: str) -> set[str]:
 
 
 def word_characters(characters: str) -> set[str]:
-    """Those of the Whitespace pre-tokenizer and of `single_word`. A pattern's \\w has others."""
+    """The word characters of Whitespace and of `single_word`, which differ from a regex's."""
     return other_than(whitespace, set_apart_by("Whitespace"))(characters)
 
 
 def attaching(characters: str) -> set[str]:
-    """At least all that can compose, be reordered or form a grapheme with a neighbour, or that
-    is deleted from between two that can. Between two other characters, a normalizer's work on one
-    side does not depend on the other."""
+    """The characters that a normalizer may have to see together with a neighbour.
+
+    These are at least all that can compose, be reordered or form a grapheme, or that are deleted
+    from between two that can. Between two other characters, a normalizer's work on one side does
+    not depend on the other.
+    """
     return {
         character
         for character in set(characters) - {"\t", "\n"}

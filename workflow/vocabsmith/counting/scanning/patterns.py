@@ -22,7 +22,7 @@ _FOLDED_PAIR = regex.compile(r"(?i)\[.*?\](*SKIP)(*FAIL)|s[st]|f[fil]")
 
 
 class Unsupported(Exception):
-    """Its text says what keeps a front end from being compiled."""
+    """A front end cannot be compiled. The message names the part that is in the way."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ Pattern: TypeAlias = tuple[CharacterSet | Choice | Repeat | Lookahead, ...]
 
 
 def end_of_text(characters: str) -> set[str]:
-    """No character is in this set. A lookahead finds it where the text ends."""
+    """The set that stands for the end of a text. It has no character."""
     return set()
 
 
@@ -93,7 +93,7 @@ def sets_in(pattern: Pattern) -> set[CharacterSet]:
 
 
 class _Parser:
-    """The pattern is known to be valid, since the tokenizer has loaded."""
+    """Parses a regex that is known to be valid, since the tokenizer has loaded."""
 
     def __init__(self, source: str) -> None:
         self._source, self._at = source, 0

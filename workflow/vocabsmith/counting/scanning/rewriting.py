@@ -1,4 +1,4 @@
-"""Change the text of pieces: normalise characters, replace matches, put a mark in front."""
+"""Change the text of spans: normalize characters, replace matches, put a mark in front."""
 
 import sys
 from collections.abc import Callable
@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from vocabsmith.compiling import compiled
 from vocabsmith.counting.scanning.characters import attaching, other_than
 from vocabsmith.counting.scanning.patterns import Pattern, Repeat, either, several
-from vocabsmith.counting.scanning.pieces import (
+from vocabsmith.counting.scanning.spans import (
     END_OF_TEXT,
     PADDING,
     START,
     STOP,
     TAG,
     TEXT,
-    Pieces,
+    SpanBatch,
     Spans,
     character_at,
     characters_in,
@@ -43,8 +43,10 @@ _CLUSTER = (
 
 
 class Convert:
-    """`convert` is asked once about each character. With `in_clusters`, it is asked about the
-    characters that attach to others together with their neighbours."""
+    """Rewrites text character by character, calling `convert` once for each distinct one.
+
+    With `in_clusters`, a character that attaches to others is converted with its neighbours.
+    """
 
     def __init__(self, convert: Callable[[str], str], *, in_clusters: bool = False) -> None:
         self._convert, self._in_clusters = lru_cache(_REMEMBERED_CLUSTERS)(convert), in_clusters
@@ -53,24 +55,24 @@ class Convert:
         self._replacements = _strings([""] * _FIRST)
         self._growth = 1
 
-    def __call__(self, pieces: Pieces) -> Pieces:
-        self._learn(codes := pieces.characters)
+    def __call__(self, batch: SpanBatch) -> SpanBatch:
+        self._learn(codes := batch.characters)
         spans, marks, texts = (
-            pieces.spans,
-            np.zeros(len(pieces.spans), np.uint8),
+            batch.spans,
+            np.zeros(len(batch.spans), np.uint8),
             self._replacements,
         )
         choices = np.zeros(len(spans), np.int32)
         if self._attaches[codes].any():
-            spans, marks = self._clusters.isolate(pieces)
+            spans, marks = self._clusters.isolate(batch)
             is_cluster, choices = (marks & MATCH).view(np.bool_), np.zeros(len(spans), np.int32)
-            clusters = pieces.with_spans(spans[is_cluster]).texts().dictionary_encode()
+            clusters = batch.with_spans(spans[is_cluster]).texts().dictionary_encode()
             choices[is_cluster] = len(texts) + clusters.indices.to_numpy()
             converted = _strings(list(map(self._convert, clusters.dictionary.to_pylist())))
             texts = pa.concat_arrays([texts, converted])
         elif (self._changes[codes] == _KEPT).all():
-            return pieces
-        return _rewritten(pieces, spans, marks, choices, texts, self._changes, self._growth)
+            return batch
+        return _rewritten(batch, spans, marks, choices, texts, self._changes, self._growth)
 
     @cached_property
     def _clusters(self) -> Finder:
@@ -96,9 +98,9 @@ class Replace:
     def __init__(self, pattern: Pattern, content: str) -> None:
         self._finder, self._texts = Finder(pattern), _strings(["", content])
 
-    def __call__(self, pieces: Pieces) -> Pieces:
-        spans, marks = self._finder.isolate(pieces)
-        return _rewritten(pieces, spans, marks, (marks & MATCH).astype(np.int32), self._texts)
+    def __call__(self, batch: SpanBatch) -> SpanBatch:
+        spans, marks = self._finder.isolate(batch)
+        return _rewritten(batch, spans, marks, (marks & MATCH).astype(np.int32), self._texts)
 
 
 @dataclass(frozen=True)
@@ -109,15 +111,15 @@ class Prepend:
     only_first: bool = False
     """Only before what a text starts with, and so not after an added token."""
 
-    def __call__(self, pieces: Pieces) -> Pieces:
-        data, spans = pieces.data, pieces.spans
+    def __call__(self, batch: SpanBatch) -> SpanBatch:
+        data, spans = batch.data, batch.spans
         is_chosen = spans[:, TAG] == TEXT
         if self.only_first:
             is_chosen[1:] &= spans[:-1, TAG] == END_OF_TEXT
         if self.unless_there:
             is_chosen &= data[spans[:, START]] != ord(self.text)
         marks, choices = np.zeros(len(spans), np.uint8), is_chosen.astype(np.int32)
-        return _rewritten(pieces, spans, marks, choices, _strings(["", self.text]))
+        return _rewritten(batch, spans, marks, choices, _strings(["", self.text]))
 
 
 def _strings(texts: list[str]) -> pa.Array:
@@ -125,24 +127,27 @@ def _strings(texts: list[str]) -> pa.Array:
 
 
 def _rewritten(
-    pieces: Pieces,
+    batch: SpanBatch,
     spans: Spans,
     marks: Marks,
     choices: NDArray[np.int32],
     texts: pa.Array,
     changes: NDArray[np.int32] = _NO_CHANGES,
     growth: int = 1,
-) -> Pieces:
-    """Each span's choice of `texts` takes its place if it is a match, and else goes before it.
-    The spans cut from one piece are joined again."""
-    data, (pool, offsets) = pieces.data, string_buffers(texts)
+) -> SpanBatch:
+    """Write the batch anew, with each span's choice of `texts`.
+
+    The choice replaces a span that is a match, and goes before any other. Spans that were cut from
+    one are joined again.
+    """
+    data, (pool, offsets) = batch.data, string_buffers(texts)
     pool = pool.copy()
     room = len(data) * growth + int(np.diff(offsets)[choices].sum())
     written, joined = np.empty(room + PADDING, np.uint8), np.empty_like(spans)
     size, count = _write(data, spans, marks, choices, pool, offsets, changes, written, joined)
     written[size : size + PADDING] = 0
-    characters = np.union1d(pieces.characters, characters_in(pool))
-    return Pieces(written[: size + PADDING], without_empty(joined[:count]), characters)
+    characters = np.union1d(batch.characters, characters_in(pool))
+    return SpanBatch(written[: size + PADDING], without_empty(joined[:count]), characters)
 
 
 @compiled

@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from vocabsmith.counting.scanning.patterns import Unsupported
-from vocabsmith.counting.scanning.pieces import END_OF_TEXT, FIRST_ADDED, Pieces, Stage
+from vocabsmith.counting.scanning.spans import END_OF_TEXT, FIRST_ADDED, SpanBatch, Stage
 from vocabsmith.counting.scanning.stages import Spelling, seam_stages, stages_of
 from vocabsmith.counting.scanning.word_index import WordIndex
 from vocabsmith.strings import in_batches
@@ -20,6 +20,8 @@ _BATCH_BYTES = 1 << 20
 
 
 class Scanner:
+    """Cuts texts into words as a front end does, and numbers and counts the distinct words."""
+
     def __init__(self, front_end: FrontEnd) -> None:
         self.obstacle: str | None = None
         """What keeps the front end from being compiled, if anything does."""
@@ -37,38 +39,41 @@ class Scanner:
         self._stages = [*stages, *seam_stages(front_end)]
 
     def scan(self, texts: pa.Array) -> Iterator[NDArray[np.int32]]:
-        """For some texts at a time, the number of each word and of each text's end. With an
-        obstacle, a text's added tokens come after its words."""
-        for batch in in_batches(texts, _BATCH_BYTES):
-            pieces = Pieces.of_texts(batch, with_ends=not self.obstacle)
+        """Yield the numbers of the words and of each text's end, for some texts at a time.
+
+        With an obstacle, a text's added tokens come after its words.
+        """
+        for some in in_batches(texts, _BATCH_BYTES):
+            batch = SpanBatch.of_texts(some, with_ends=not self.obstacle)
             for stage in self._stages:
-                pieces = stage(pieces)
-            yield self.index.add(pieces)
+                batch = stage(batch)
+            yield self.index.add(batch)
 
     def words(self, first: int) -> pa.Array:
-        """From that number on, as the model gets them."""
+        """Return the words from number `first` on, spelt as the model gets them."""
         words = self.index.words(first)
         if self._spelling is None or not len(words):
             return words
-        batches = (Pieces.of_texts(some, with_ends=False) for some in in_batches(words, 1 << 22))
-        return pa.concat_arrays([self._spelling(pieces).texts() for pieces in batches])
+        batches = (SpanBatch.of_texts(some, with_ends=False) for some in in_batches(words, 1 << 22))
+        return pa.concat_arrays([self._spelling(batch).texts() for batch in batches])
 
     def forget(self) -> None:
         self.index = WordIndex(self.first_word)
 
 
 def _plainly(front_end: FrontEnd) -> Stage:
+    """Make the one stage that has `tokenizers` itself split the texts."""
     splitter = WordSplitter(front_end)
     tags = {token.content: tag for tag, token in enumerate(front_end.added, FIRST_ADDED)}
 
-    def split(texts: Pieces) -> Pieces:
+    def split(texts: SpanBatch) -> SpanBatch:
         found = splitter.split_groups([[text] for text in texts.texts().to_pylist()])
         words = pa.array([word for words, _ in found for word in words], pa.large_string())
-        pieces = Pieces.of_texts(words, with_ends=False)
+        batch = SpanBatch.of_texts(words, with_ends=False)
         marks = [[*map(tags.__getitem__, added), END_OF_TEXT] for _, added in found]
         rows = np.array([(0, 0, tag) for some in marks for tag in some], np.int32).reshape(-1, 3)
         ends = np.cumsum([len(words) for words, _ in found], dtype=np.int64)
         places = np.repeat(ends, [len(some) for some in marks])
-        return pieces.with_spans(np.insert(pieces.spans, places, rows, axis=0))
+        return batch.with_spans(np.insert(batch.spans, places, rows, axis=0))
 
     return split

@@ -1,4 +1,4 @@
-"""Cut pieces at the matches of a pattern."""
+"""Cut spans at the matches of a pattern."""
 
 from typing import TypeAlias
 
@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from vocabsmith.compiling import compiled
 from vocabsmith.counting.scanning.automata import END, ENDS, RESTARTS, Automaton
 from vocabsmith.counting.scanning.patterns import Pattern
-from vocabsmith.counting.scanning.pieces import (
+from vocabsmith.counting.scanning.spans import (
     START,
     STOP,
     TAG,
     TEXT,
-    Pieces,
+    SpanBatch,
     Spans,
     character_at,
     put,
@@ -22,7 +22,7 @@ from vocabsmith.strings import Bytes
 
 Marks: TypeAlias = NDArray[np.uint8]
 MATCH, CONTINUES = 1, 2
-"""The bits of a span's mark: it is a match; it is not the first span cut from its piece."""
+"""The bits of a span's mark: it is a match; it is not the first span cut from its parent."""
 _LONG_ATTEMPT = 32
 # By behaviour, the pairs that are joined: whether the first is a match, and whether the second is.
 _JOINED = {
@@ -38,15 +38,15 @@ class Finder:
     def __init__(self, pattern: Pattern) -> None:
         self._automaton = Automaton(pattern)
 
-    def isolate(self, pieces: Pieces) -> tuple[Spans, Marks]:
-        """The matches and the text between them, in order."""
-        self._automaton.learn(pieces.characters)
+    def isolate(self, batch: SpanBatch) -> tuple[Spans, Marks]:
+        """Return the spans of the matches and of the text between them, in order."""
+        self._automaton.learn(batch.characters)
         table, classes = self._automaton.table, self._automaton.classes.of_character
-        if not table[1, classes[pieces.characters]].any():
-            return pieces.spans.copy(), np.zeros(len(pieces.spans), np.uint8)
-        marks = np.empty(len(found := pieces.room()), np.uint8)
+        if not table[1, classes[batch.characters]].any():
+            return batch.spans.copy(), np.zeros(len(batch.spans), np.uint8)
+        marks = np.empty(len(found := batch.room()), np.uint8)
         count = _isolate(
-            pieces.data, pieces.spans, classes, table.ravel(), table.shape[1], found, marks
+            batch.data, batch.spans, classes, table.ravel(), table.shape[1], found, marks
         )
         return found[:count], marks[:count]
 
@@ -59,12 +59,12 @@ class Split:
         for first, second in _JOINED[behavior]:
             self._joins[first ^ invert, second ^ invert] = True
 
-    def __call__(self, pieces: Pieces) -> Pieces:
-        spans, marks = self._finder.isolate(pieces)
+    def __call__(self, batch: SpanBatch) -> SpanBatch:
+        spans, marks = self._finder.isolate(batch)
         count = (
             len(spans) if self._is_isolating else _join(spans, marks, self._joins, self._removed)
         )
-        return pieces.with_spans(spans[:count])
+        return batch.with_spans(spans[:count])
 
 
 @compiled
@@ -134,7 +134,7 @@ def _note_states(
     state: int,
     states: NDArray[np.uint32],
 ) -> None:
-    """Those of an attempt from `at` to `stop`, after its last match, which ends at `end`."""
+    """Record the states that an attempt from `at` to `stop` passed after its match's `end`."""
     while at < stop:
         states[at] = state if at > end else 0
         code, at = character_at(data, at)
@@ -143,7 +143,7 @@ def _note_states(
 
 @compiled
 def _join(spans: Spans, marks: Marks, joins: NDArray[np.bool_], removed: int) -> int:
-    """In place. Returns how many spans are left."""
+    """Join and remove spans in place, as a split's behaviour asks. Returns how many are left."""
     count = 0
     for row in range(len(spans)):
         is_match, tag = marks[row] & MATCH, int(spans[row, TAG])

@@ -22,8 +22,8 @@ from vocabsmith.counting.scanning.patterns import (
     parse,
     several,
 )
-from vocabsmith.counting.scanning.pieces import FIRST_ADDED, Stage
 from vocabsmith.counting.scanning.rewriting import Convert, Prepend, Replace
+from vocabsmith.counting.scanning.spans import FIRST_ADDED, Stage
 from vocabsmith.counting.scanning.splitting import Split
 from vocabsmith.jsonfiles import Json
 from vocabsmith.tokenizer.components import GPT2_PATTERN, parts
@@ -37,11 +37,14 @@ _KEEPING_THE_START = {"NFC", "NFD", "NFKC", "NFKD", "Lowercase", "Precompiled"}
 
 
 class Spelling(Convert):
-    """No two words are spelt alike, so as a last stage this can wait for the distinct words."""
+    """Spells words as the model wants them, such as with ▁ for a space.
+
+    No two words are spelt alike, so as a last stage this can wait for the distinct words.
+    """
 
 
 def stages_of(front_end: FrontEnd) -> Iterator[Stage]:
-    """Raises Unsupported. Seams are left to `seam_stages`."""
+    """Compile a front end, except for its seams. Raises Unsupported if that is not exact."""
     yield from _added(front_end, normalized=False)
     yield from _normalizers(parts(front_end.normalizer))
     yield from _added(front_end, normalized=True)
@@ -55,6 +58,7 @@ def stages_of(front_end: FrontEnd) -> Iterator[Stage]:
 
 
 def seam_stages(front_end: FrontEnd) -> Iterator[Stage]:
+    """Yield the stage that cuts at a front end's seams, if it has any."""
     if not front_end.seams:
         return
     mark = front_end.space_mark
@@ -75,8 +79,11 @@ def seam_stages(front_end: FrontEnd) -> Iterator[Stage]:
 
 
 def _may_move_start(front_end: FrontEnd) -> bool:
-    """`first` marks what came from a text's first character, and offsets are not kept here. A
-    start that has become a space needs no mark, wherever it came from."""
+    """Tell whether the normalizers can change where a text starts.
+
+    `prepend_scheme: first` marks what came from a text's first character, and offsets are not kept
+    here. A start that has become a space needs no mark, wherever it came from.
+    """
     normalizers, spaces = parts(front_end.normalizer), (" ", front_end.space_mark)
     if normalizers and any(token.normalized for token in front_end.added):
         return True
@@ -106,7 +113,7 @@ def _added(front_end: FrontEnd, *, normalized: bool) -> Iterator[Stage]:
 
 
 def _space_mark(normalizers: list[Json]) -> str | None:
-    """The character that the last of them puts for each space."""
+    """Return the character that the last normalizer puts for each space, if it does."""
     last = normalizers[-1] if normalizers else {}
     is_mark = last.get("pattern") == {"String": " "} and len(last["content"]) == 1
     return last["content"] if is_mark and last["content"] != " " else None
@@ -124,7 +131,10 @@ def _normalizers(normalizers: list[Json]) -> Iterator[Stage]:
 
 
 def _marking_last(mark: str, *stages: Stage) -> Iterator[Stage]:
-    """`stages` see a space for each mark. Few texts have a mark, so few need rewriting."""
+    """Run `stages` with a space for each mark, and put the marks in afterwards.
+
+    Few texts have a mark of their own, so few need rewriting first.
+    """
     yield Convert(lambda text: text.replace(mark, " "))
     yield from stages
     yield Spelling(lambda text: text.replace(" ", mark))

@@ -5,7 +5,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from vocabsmith.compiling import MIX, compiled, prefetch
-from vocabsmith.counting.scanning.pieces import PADDING, START, STOP, TAG, TEXT, Pieces, Spans
+from vocabsmith.counting.scanning.spans import PADDING, START, STOP, TAG, TEXT, SpanBatch, Spans
 from vocabsmith.strings import Bytes, grown, strings_of
 
 _FIRST_SLOTS = 1 << 12
@@ -19,7 +19,7 @@ _MASKS = (np.tri(_SHORT + 2, 16, -1, np.uint8) * np.uint8(255)).view("<i8")
 
 
 class WordIndex:
-    """The first numbers are the tags of spans that are not text. Their words are empty."""
+    """Numbers and counts words. The first numbers are tags, and their words are empty."""
 
     def __init__(self, tags: int) -> None:
         self.size = tags
@@ -36,17 +36,17 @@ class WordIndex:
         return self._slots.nbytes + 16 * self.size + int(self._offsets[self.size])
 
     def words(self, first: int) -> pa.Array:
-        """From that number on."""
+        """Return the words from number `first` on."""
         return strings_of(self._pool, self._offsets[first : self.size + 1])
 
-    def add(self, pieces: Pieces) -> NDArray[np.int32]:
-        """Each span's number."""
-        spans, eights, done = pieces.spans, _eights(pieces.data), 0
+    def add(self, batch: SpanBatch) -> NDArray[np.int32]:
+        """Count the spans, and return each one's number."""
+        spans, eights, done = batch.spans, _eights(batch.data), 0
         numbers = _look_up(eights, spans, self._slots)
-        self._pool = grown(self._pool, self._offsets[self.size] + len(pieces.data))
+        self._pool = grown(self._pool, self._offsets[self.size] + len(batch.data))
         self._offsets = grown(self._offsets, self.size + len(spans) + 1)
         self._counts = grown(self._counts, self.size + len(spans))
-        text = pieces.data, eights, spans, numbers
+        text = batch.data, eights, spans, numbers
         words = self._pool, _eights(self._pool), self._offsets, self._counts
         while done < len(spans):
             if 2 * self.size >= len(self._slots):
@@ -57,7 +57,7 @@ class WordIndex:
 
 
 def _eights(data: Bytes) -> NDArray[np.int64]:
-    """The eight bytes from each place, as one number."""
+    """View the eight bytes from each position as one number."""
     return np.ndarray((len(data) - 7,), "<i8", data, strides=(1,))
 
 
@@ -69,7 +69,7 @@ def _first_slot(slots: NDArray[np.int64], head: int, tail: int) -> np.uint32:
 
 @compiled
 def _key(eights: NDArray[np.int64], start: int, length: int) -> tuple[int, int]:
-    """Of a short word. For a long one, only the head is right."""
+    """Return a short word's key, as its head and tail. For a long word only the head is right."""
     kept = np.uint32(min(length, _SHORT + 1))
     tail = eights[np.uint32(start + 8)] & _MASKS[kept, _TAIL] | np.int64(kept) << 56
     return eights[np.uint32(start)] & _MASKS[kept, _HEAD], tail
@@ -79,8 +79,10 @@ def _key(eights: NDArray[np.int64], start: int, length: int) -> tuple[int, int]:
 def _look_up(
     eights: NDArray[np.int64], spans: Spans, slots: NDArray[np.int64]
 ) -> NDArray[np.int32]:
-    """The numbers of short words that are in their first slot, and else the tags. It has no
-    branch on what it reads, and asks for many slots before it waits for any."""
+    """Find the numbers of short words that are in their first slot. Other spans get their tags.
+
+    It has no branch on what it reads, and asks for many slots before it waits for any.
+    """
     numbers, keys = np.empty(len(spans), np.int32), np.empty((_FETCHED_AT_ONCE, 3), np.int64)
     for first in range(0, len(spans), _FETCHED_AT_ONCE):
         count = min(_FETCHED_AT_ONCE, len(spans) - first)
@@ -132,7 +134,10 @@ def _add(
     first_row: int,
     size: int,
 ) -> tuple[int, int]:
-    """Stops when the table is half full. Returns the rows that are done, and the new size."""
+    """Count spans and number new words, until the table is half full.
+
+    Returns how many rows are done, and the new size.
+    """
     for row in range(first_row, len(spans)):
         at = np.uint32(row)
         number = int(numbers[at])

@@ -13,7 +13,7 @@ from vocabsmith.outputs.convert.batches import read_batches
 from vocabsmith.outputs.convert.columns import Sequence, token_columns
 from vocabsmith.outputs.convert.convert import split_label
 from vocabsmith.outputs.convert.sources import Split, dataset_splits
-from vocabsmith.tokenizer.control_tokens import ControlTokens
+from vocabsmith.tokenizer.control_tokens import control_names
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -81,7 +81,7 @@ class _Reader:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer, self.encoder = tokenizer, Encoder.of(tokenizer)
         self._pad_id = tokenizer.role_id("pad_token")
-        self.controls = ControlTokens(tokenizer.added).names - {tokenizer.unknown}
+        self.controls = control_names(tokenizer)
 
     def ids(self, row: dict[str, Any], sequence: Sequence, name: str) -> list[int]:
         """A column's ids without padding, whose amount may change."""

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.pieces import new_token_pieces
-from vocabsmith.tokenizer.control_tokens import ControlTokens, renamed
+from vocabsmith.tokenizer.control_tokens import ControlTokens, with_controls_renamed
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids, result_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -48,7 +48,9 @@ class Resplitter:
         if decoder and "cleanup" in decoder:
             decoder = {**decoder, "cleanup": False}
         base = replace(self._base, decoder=decoder)
-        return Encoder.of(renamed(base)), Encoder.of(renamed(self._result))
+        return Encoder.of(with_controls_renamed(base)), Encoder.of(
+            with_controls_renamed(self._result)
+        )
 
     @cached_property
     def _pieces(self) -> dict[int, list[int]]:

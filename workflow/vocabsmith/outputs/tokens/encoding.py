@@ -8,8 +8,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from vocabsmith.compiling import compiled
-from vocabsmith.counting.scanning.pieces import END_OF_TEXT
 from vocabsmith.counting.scanning.scanner import Scanner
+from vocabsmith.counting.scanning.spans import END_OF_TEXT
 from vocabsmith.counting.word_ids import WordIds
 from vocabsmith.outputs.tokens.pieces import Lengths
 from vocabsmith.strings import grown

@@ -17,7 +17,7 @@ from vocabsmith.outputs.tokens.order import RunPart
 from vocabsmith.pipeline.store import LargeInput
 from vocabsmith.progress import progress_bar
 from vocabsmith.strings import in_batches, string_buffers, strings_of
-from vocabsmith.tokenizer.control_tokens import ControlTokens, renamed
+from vocabsmith.tokenizer.control_tokens import ControlTokens, with_controls_renamed
 from vocabsmith.tokenizer.loading import reload_tokenizer
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -48,7 +48,7 @@ def _encoder_of(tokenizer: Tokenizer, is_renamed: bool) -> "BulkEncoder":
     # numba is slow to import, and the other jobs here only copy ids.
     from vocabsmith.outputs.tokens.encoding import BulkEncoder
 
-    return BulkEncoder(renamed(tokenizer) if is_renamed else tokenizer)
+    return BulkEncoder(with_controls_renamed(tokenizer) if is_renamed else tokenizer)
 
 
 def encode_shard(

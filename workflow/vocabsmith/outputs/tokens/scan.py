@@ -17,7 +17,7 @@ from vocabsmith.outputs.tokens.framing import end_of_text_id, opening_ids, unfra
 from vocabsmith.outputs.tokens.order import Run
 from vocabsmith.outputs.tokens.pieces import LENGTH
 from vocabsmith.outputs.tokens.stream import Taker, read_blocks
-from vocabsmith.tokenizer.control_tokens import ControlTokens, DocumentEncoder
+from vocabsmith.tokenizer.control_tokens import DocumentEncoder, control_names
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 # Of each split. The library encodes about a megabyte a second.
@@ -72,7 +72,7 @@ class ScannedSplit:
     ) -> None:
         self._tokenizer, self._lengths, self._length = tokenizer, lengths, settings.length
         self.saved, self.opening = saved, opening_ids(tokenizer, bos=settings.bos)
-        names = ControlTokens(tokenizer.added).names - {tokenizer.unknown}
+        names = control_names(tokenizer)
         self._is_control = np.isin(np.arange(len(tokenizer)), [tokenizer.ids[t] for t in names])
         self._is_all_text = all(run.shard.listing.as_text for run in runs)
         self.rows = sum(run.rows for run in runs)

@@ -42,7 +42,7 @@ def fork_workers(requests: socket.socket) -> None:
 def _load() -> None:
     from vocabsmith.compiling import empty_table, slot_of
 
-    for module in ("pipeline.jobs.counting", "counting.scanning.scanner"):
+    for module in ("counting.jobs", "counting.scanning.scanner"):
         import_module(f"vocabsmith.{module}")
     # numba sets itself up in the first call.
     slot_of(empty_table(1), 0)

@@ -65,10 +65,10 @@ def write_report(
         own.checks.append(id_map_check(written["id_map"], table.base, table.result))
     if words:
         corpora = [read_record(file, TrainingEvidence) for file in evidence]
-        counts, weights = written["frequencies"], words.account.weights
+        counts, weights = written["frequencies"], words.summary.weights
         own.checks.append(frequency_check(counts, table.result, words.table(), corpora, weights))
         if len(shares) > 1:
-            own.checks.append(mix_check(words.table(), words.account, dict(shares)))
+            own.checks.append(mix_check(words.table(), words.summary, dict(shares)))
     if is_closed and words:
         from vocabsmith.steps.vocab.checks import list_coverage
 
@@ -99,6 +99,6 @@ def write_report(
 def _manifest(name: str, planned: Json, words: WordCounts | None) -> Json:
     manifest = {"format_version": FORMAT_VERSION, "name": name, **planned}
     if words:
-        weights = {"mix_weights": words.account.weights} if words.account.weights else {}
-        manifest["counting"] = {"method": words.account.method, **weights}
+        weights = {"mix_weights": words.summary.weights} if words.summary.weights else {}
+        manifest["counting"] = {"method": words.summary.method, **weights}
     return manifest

@@ -6,7 +6,7 @@ from itertools import islice
 import pyarrow as pa
 
 from vocabsmith.jsonfiles import Json
-from vocabsmith.learning.sample import commonest_words
+from vocabsmith.learning.word_sample import commonest_words
 from vocabsmith.tokenizer.encoder import WordEncoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 

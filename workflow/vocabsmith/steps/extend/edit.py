@@ -4,9 +4,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vocabsmith.config.extend import Extend
-from vocabsmith.counting.documents import are_held, for_learning
+from vocabsmith.counting.word_documents import are_held, for_learning
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.learning.sample import commonest_words, sample_words
+from vocabsmith.learning.word_sample import commonest_words, sample_words
 from vocabsmith.steps.extend.appending import appended, with_words
 from vocabsmith.steps.extend.changes import changed_words
 from vocabsmith.steps.extend.word_forms import word_forms

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from vocabsmith.counting.frequencies import Frequencies, token_frequencies
 from vocabsmith.counting.words import commonest_first, model_words
-from vocabsmith.learning.sample import sample_words
+from vocabsmith.learning.word_sample import sample_words
 from vocabsmith.steps.subset.protection import INTERMEDIATE
 from vocabsmith.steps.subset.savings import token_savings
 from vocabsmith.steps.subset.spare import corpus_scripts, spare_order

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pyarrow as pa
 
 from vocabsmith.config.train import Train
-from vocabsmith.counting.documents import are_held, for_learning
-from vocabsmith.learning.sample import MAX_WHOLE_WORD_BYTES, sample_words
+from vocabsmith.counting.word_documents import are_held, for_learning
+from vocabsmith.learning.word_sample import MAX_WHOLE_WORD_BYTES, sample_words
 from vocabsmith.steps.step import Outcome
 from vocabsmith.steps.train.blank import (
     FROM_PHRASES,

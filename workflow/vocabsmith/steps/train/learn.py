@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vocabsmith.config.train import Train
-from vocabsmith.counting.documents import for_learning
+from vocabsmith.counting.word_documents import for_learning
 from vocabsmith.counting.words import WORD_SCHEMA
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.learning.merges import Merge, best_additions, learn_merges
-from vocabsmith.learning.sample import batches, commonest_words, sample_words
 from vocabsmith.learning.sequences import Sequences, as_characters, character_counts
 from vocabsmith.learning.unigram import candidates_for, learn_unigram
+from vocabsmith.learning.word_sample import batches, commonest_words, sample_words
 from vocabsmith.steps.train.blank import Learned, refuse_small_size
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 

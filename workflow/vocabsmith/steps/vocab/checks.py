@@ -9,7 +9,7 @@ import pyarrow as pa
 from vocabsmith.checks.check import Check
 from vocabsmith.counting.words import added_counts
 from vocabsmith.jsonfiles import Json
-from vocabsmith.learning.sample import batches
+from vocabsmith.learning.word_sample import batches
 from vocabsmith.steps.vocab.edit import LISTED
 from vocabsmith.steps.vocab.splits import space_entry
 from vocabsmith.tokenizer.encoder import Encoder, WordEncoder, WordSplitter

@@ -10,7 +10,7 @@ from vocabsmith.steps.step import Outcome
 from vocabsmith.steps.train.specials import Specials, choose_specials, is_bracketed, usual_role
 from vocabsmith.steps.vocab.dead_ends import dead_end_notes
 from vocabsmith.steps.vocab.entries import ListedToken
-from vocabsmith.steps.vocab.reading import (
+from vocabsmith.steps.vocab.list_file import (
     SPLITS_AT_WHITESPACE,
     is_rare_space,
     read_list,

@@ -9,7 +9,7 @@ from pathlib import Path
 from vocabsmith.config.vocab import Vocab
 from vocabsmith.jsonfiles import Json
 from vocabsmith.steps.train.pipeline import WORDPIECE_DECODER, refuse_bad_pattern
-from vocabsmith.steps.vocab.reading import SPLITS_AT_WHITESPACE
+from vocabsmith.steps.vocab.list_file import SPLITS_AT_WHITESPACE
 from vocabsmith.steps.vocab.sentencepiece import marking
 from vocabsmith.tokenizer.components import in_sequence, isolating
 from vocabsmith.tokenizer.longest import ANY, at_longest_entry, escaped

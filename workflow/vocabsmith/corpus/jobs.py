@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.builtin import builtin_documents
+from vocabsmith.corpus.byte_ranges import read_range
 from vocabsmith.corpus.documents import Documents, ReadLog
+from vocabsmith.corpus.file_reader import read_documents
 from vocabsmith.corpus.hub_files import HubFiles
-from vocabsmith.corpus.reading import read_documents
 from vocabsmith.corpus.shards import write_shard
-from vocabsmith.corpus.sources import Piece
-from vocabsmith.corpus.stretches import read_stretch
+from vocabsmith.corpus.sources import Source
 
 if TYPE_CHECKING:
     from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def read_files(
     corpus: Corpus,
-    pieces: list[Piece],
+    sources: list[Source],
     holdout: float,
     ends: list[str],
     downloads: list[Path],
@@ -28,16 +28,16 @@ def read_files(
 ) -> None:
     log, tokenizer, downloaded = _log_for(corpus, base), base_for_reading(base), iter(downloads)
 
-    def documents(piece: Piece) -> Iterator[Documents]:
-        if piece.is_url:
+    def documents(source: Source) -> Iterator[Documents]:
+        if source.is_url:
             (path,) = next(downloaded).glob("[!.]*")
-            return read_documents(path, corpus, tokenizer, log, piece.name, ends)
-        if piece.stretch:
-            settled = corpus.model_copy(update=piece.reading)
-            return read_stretch(Path(piece.name), *piece.stretch, settled, tokenizer, log, ends)
-        return read_documents(Path(piece.name), corpus, tokenizer, log, ends=ends)
+            return read_documents(path, corpus, tokenizer, log, source.name, ends)
+        if source.stretch:
+            settled = corpus.model_copy(update=source.reading)
+            return read_range(Path(source.name), *source.stretch, settled, tokenizer, log, ends)
+        return read_documents(Path(source.name), corpus, tokenizer, log, ends=ends)
 
-    batches = (batch for piece in pieces for batch in documents(piece))
+    batches = (batch for source in sources for batch in documents(source))
     write_shard(
         builtin_documents() if corpus.builtin else batches, shard, holdout, corpus.limit, log
     )

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from helpers.corpus_files import texts_in
 from vocabsmith.config.corpus import Corpus
+from vocabsmith.corpus.byte_ranges import read_range, settled_reading
 from vocabsmith.corpus.documents import ReadLog
-from vocabsmith.corpus.stretches import read_stretch, settled_reading
 from vocabsmith.errors import VocabsmithError
 
 LINES = st.lists(st.sampled_from(["", "a", "é 語", "%PDF-1", "PK", "{", "x" * 40]), max_size=12)
@@ -21,7 +21,7 @@ def in_stretches(path, step):
     return [
         text
         for start, stop in pairwise([*range(0, size, step), size])
-        for documents in read_stretch(path, start, stop, corpus, None, ReadLog())
+        for documents in read_range(path, start, stop, corpus, None, ReadLog())
         for text in documents.texts.to_pylist()
     ]
 

@@ -7,12 +7,12 @@ import numpy as np
 from vocabsmith.corpus import Part
 from vocabsmith.corpus.shards import PARTS, Shard, are_too_small, is_too_small
 from vocabsmith.counting.count import WordCounter, slowness_note
-from vocabsmith.counting.documents import SMALL_CORPUS, first_documents
+from vocabsmith.counting.word_documents import SMALL_CORPUS, first_documents
 from vocabsmith.counting.word_files import (
-    ACCOUNT,
     SET_ASIDE,
+    SUMMARY,
     WORDS,
-    Account,
+    CountSummary,
     WordCounts,
     merge_words,
     mix_weights,
@@ -30,6 +30,7 @@ SPILL_BYTES = 150 << 20
 def count_words(
     part: Part, share: tuple[int, int], enough: int, shard: Shard, front_end: Path, words: Path
 ) -> str | None:
+    """Count the words in one share of a shard's part. Returns a note if that is slow."""
     counter = WordCounter(read_record(front_end, FrontEnd), enough, as_text=shard.listing.as_text)
     doing = "Counting on the slow, plain path" if counter.obstacle else "Counting"
 
@@ -56,7 +57,9 @@ def count_words(
         count("held_out", words / SET_ASIDE)
     train, held_out = (shard.documents(name) if share[0] == 0 else 0 for name in PARTS)
     some = first_documents(b["hash"].to_pylist() for name in PARTS for b in shard.read(name))
-    write_record(words / ACCOUNT, Account(counter.method, train, held_out, has_set_aside, some))
+    write_record(
+        words / SUMMARY, CountSummary(counter.method, train, held_out, has_set_aside, some)
+    )
     return slowness_note(counter.obstacle, shard.text_bytes(part) / 1e9)
 
 
@@ -68,11 +71,14 @@ def merge_counts(
     holdout: float | None = None,
     shares: list[float] | None = None,
 ) -> None:
-    """`holdout` is given where the parts are a whole corpus, and `shares` where they are a mix."""
+    """Add up tables of words.
+
+    `holdout` is given where the parts are a whole corpus, and `shares` where they are a mix.
+    """
     files = [part.file(WORDS) for part in parts]
-    set_aside = [part.file(SET_ASIDE) for part in parts if part.account.has_set_aside]
-    train = sum(part.account.training_documents for part in parts)
-    held_out = sum(part.account.held_out_documents for part in parts)
+    set_aside = [part.file(SET_ASIDE) for part in parts if part.summary.has_set_aside]
+    train = sum(part.summary.training_documents for part in parts)
+    held_out = sum(part.summary.held_out_documents for part in parts)
     if holdout is not None:
         if not train + held_out:
             raise VocabsmithError(f"corpora.{corpus} has no text. Check its files and its column.")
@@ -80,18 +86,19 @@ def merge_counts(
         set_aside = []
     weights = mix_weights(files, shares) if shares else None
     totals = [int(part.table()["count"].to_numpy().sum()) for part in parts] if shares else None
-    some = first_documents(part.account.some_documents for part in parts)
+    some = first_documents(part.summary.some_documents for part in parts)
     is_small = holdout is not None and len(some) < SMALL_CORPUS
     words.mkdir()
     merge_words(files, words / WORDS, weights, enough=enough, is_small=is_small)
     if set_aside:
         merge_words(set_aside, words / SET_ASIDE, enough=enough)
-    method = parts[0].account.method
-    account = Account(method, train, held_out, bool(set_aside), some, weights, totals)
-    write_record(words / ACCOUNT, account)
+    method = parts[0].summary.method
+    summary = CountSummary(method, train, held_out, bool(set_aside), some, weights, totals)
+    write_record(words / SUMMARY, summary)
 
 
 def count_tokens(tokenizer: Path, words: WordCounts, frequencies: Path) -> None:
+    """Save the token frequencies that a table of words gives."""
     from vocabsmith.counting.frequencies import token_frequencies
     from vocabsmith.tokenizer.loading import reload_tokenizer
 
@@ -99,6 +106,7 @@ def count_tokens(tokenizer: Path, words: WordCounts, frequencies: Path) -> None:
 
 
 def count_stored_ids(tokenizer: Path, shards: list[Shard], frequencies: Path) -> None:
+    """Save the token frequencies of a corpus of ids, as they stand."""
     from vocabsmith.tokenizer.loading import reload_tokenizer
 
     total = np.zeros(len(reload_tokenizer(tokenizer)), np.int64)

@@ -4,14 +4,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vocabsmith.compiling import compiled
-from vocabsmith.counting.scanning.pieces import END_OF_TEXT
+from vocabsmith.counting.scanning.spans import END_OF_TEXT
 from vocabsmith.strings import grown
 
 _NONE, _ENOUGH = 0, -1
 
 
-class Holders:
-    """An entry is a word with a document's hash. Each points to that word's previous entry."""
+class DocumentIndex:
+    """For each word, a linked list of the hashes of its documents.
+
+    An entry is a word with a document's hash, and points to that word's previous entry.
+    """
 
     def __init__(self, enough: int) -> None:
         self._enough, self._size = enough, 1

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from vocabsmith.counting.documents import are_held
+from vocabsmith.counting.word_documents import are_held
 from vocabsmith.counting.word_files import in_slices
 from vocabsmith.counting.words import WORD_SCHEMA, commonest_first, with_column
 from vocabsmith.strings import string_hashes
@@ -30,9 +30,12 @@ class WordSample:
 
 
 def sample_words(table: pa.Table, unit: str = "word") -> WordSample:
-    """Every word if they fit. Otherwise a threshold sample: a word seen at least T times stays,
-    and a rarer one stays with probability count / T and then counts T times. That leaves the
-    expected count of every substring as it was. `unit` is what the notes call a word."""
+    """Choose the words to learn from: all if they fit in memory, or else a threshold sample.
+
+    A word seen at least T times stays. A rarer one stays with probability count / T, and then
+    counts T times. So the expected count of every substring is as it was. `unit` is what the notes
+    call a word.
+    """
     notes = []
     long_words = sum(
         int(np.sum(_byte_lengths(rows) > MAX_WORD_BYTES)) for rows in in_slices(table, _BATCH_BYTES)

@@ -1,4 +1,4 @@
-"""Texts on their way to words: one buffer of UTF-8, and the spans of it that are left."""
+"""A batch of texts on its way to words: one buffer of UTF-8, and the spans that are left."""
 
 import sys
 from collections.abc import Callable
@@ -24,7 +24,9 @@ _USUAL = np.array([0x09, 0x0A, *range(0x20, 0x7F)], np.int32)
 
 
 @dataclass(frozen=True)
-class Pieces:
+class SpanBatch:
+    """Texts in one buffer, cut into spans of text, added tokens and ends of texts."""
+
     data: Bytes
     spans: Spans
     """No span of text is empty."""
@@ -44,7 +46,7 @@ class Pieces:
         return type(self)(self.data, spans, self.characters)
 
     def texts(self) -> pa.Array:
-        """Of each span."""
+        """Return the text of each span."""
         offsets = np.concatenate([[0], np.cumsum(self.spans[:, STOP] - self.spans[:, START])])
         if np.array_equal(offsets[:-1], self.spans[:, START]):
             return strings_of(self.data, offsets)
@@ -52,11 +54,11 @@ class Pieces:
         return strings_of(self.data[np.arange(offsets[-1]) + shifts], offsets)
 
     def room(self) -> Spans:
-        """For the most spans that cutting these can give. What is not written takes no memory."""
+        """Allocate the most spans that cutting these can give. Unwritten rows take no memory."""
         return np.empty((len(self.data) + len(self.spans), 3), np.int32)
 
 
-Stage: TypeAlias = Callable[[Pieces], Pieces]
+Stage: TypeAlias = Callable[[SpanBatch], SpanBatch]
 
 
 def characters_in(data: Bytes) -> NDArray[np.int32]:
@@ -70,7 +72,7 @@ def without_empty(spans: Spans) -> Spans:
 
 @compiled
 def put(spans: Spans, row: int, start: int, stop: int, tag: int) -> int:
-    """Returns the next row."""
+    """Write a span at `row`, and return the next row."""
     at = np.uint32(row)
     spans[at, START], spans[at, STOP], spans[at, TAG] = start, stop, tag
     return row + 1
@@ -78,7 +80,10 @@ def put(spans: Spans, row: int, start: int, stop: int, tag: int) -> int:
 
 @compiled
 def character_at(data: Bytes, at: int) -> tuple[np.uint32, int]:
-    """Its code point, and where it ends. An unsigned index spares a check for a negative one."""
+    """Decode the character at `at`: its code point, and where it ends.
+
+    Indices are unsigned, which spares a check for negative ones.
+    """
     lead = np.int64(data[np.uint32(at)])
     if lead < 0x80:
         return np.uint32(lead), at + 1

@@ -19,8 +19,8 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 _NO_MERGE = np.iinfo(np.int64).max
 
 
-class Merging:
-    """For a BPE model without prefix or suffix marks."""
+class BpeEncoder:
+    """Encodes words with a BPE model that has no prefix or suffix marks."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         ids, merges = tokenizer.ids, tokenizer.merges
@@ -61,13 +61,14 @@ def _fill_table(table: NDArray[np.int64], pairs: NDArray[np.int64]) -> None:
 
 @compiled
 def _merge_at(table: NDArray[np.int64], left: int, right: int, place: int) -> int:
-    """The merge's rank in the high half and its place in the low one, so the least is next."""
+    """Look up a pair's merge, as its rank above its position, so that the least comes next."""
     rank = table[slot_of(table, left << 32 | right), 1]
     return _NO_MERGE if rank == EMPTY else int(rank << 32 | place)
 
 
 @compiled
 def _put(tree: NDArray[np.int64], leaf: int, merge: int) -> None:
+    """Set a leaf of the tree of merges, and update the minima above it."""
     tree[np.uint64(leaf)] = merge
     while leaf > 1:
         merge = min(merge, tree[np.uint64(leaf ^ 1)])

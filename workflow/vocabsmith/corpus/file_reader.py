@@ -21,7 +21,7 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.reading.decoding import as_utf8, encoding_of, unless_garbled
 from vocabsmith.reading.lines import with_line_feeds
 from vocabsmith.reading.names import named_format
-from vocabsmith.reading.unpacking import BLOCK_BYTES, Member, members
+from vocabsmith.reading.unpacking import BLOCK_BYTES, UnpackedFile, members
 
 if TYPE_CHECKING:
     from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -63,7 +63,7 @@ def read_documents(
 
 
 def file_cells(
-    found: Generator[Member], settings: Corpus, log: ReadLog, ends: Sequence[str] = ()
+    found: Generator[UnpackedFile], settings: Corpus, log: ReadLog, ends: Sequence[str] = ()
 ) -> Generator[Cells]:
     with closing(found):
         for member in found:
@@ -71,7 +71,7 @@ def file_cells(
                 yield from member_cells(member, CorpusFile(member.label, settings, log, ends=ends))
 
 
-def member_cells(member: Member, file: CorpusFile) -> Iterator[Cells]:
+def member_cells(member: UnpackedFile, file: CorpusFile) -> Iterator[Cells]:
     named = file.settings.format or named_format(member.name)
     if binary := _binary_format(member.head, named):
         with member.seekable() as stream:

@@ -4,7 +4,6 @@ import math
 from itertools import accumulate, chain, islice, pairwise, zip_longest
 from pathlib import Path
 
-from vocabsmith.checks.check import ReportPart
 from vocabsmith.corpus import Part, screening
 from vocabsmith.corpus import sample as sampling
 from vocabsmith.corpus.documents import id_sample
@@ -102,7 +101,7 @@ def draw_sample(
         "skipped_rows": sum(shard.listing.skipped_rows for shard in shards + holdout),
     }
     metrics |= {} if part else {"training_documents": 0, "training_bytes": 0}
-    write_record(report_part, ReportPart([], notes, metrics))
+    write_record(report_part, {"notes": notes, "metrics": metrics})
 
 
 def _evidence(shards: list[Shard], parts: tuple[Part, ...]) -> sampling.TrainingEvidence:

@@ -17,7 +17,9 @@ _LONGEST_WORD_BYTES = 10_000
 _UNKNOWN_PENALTY = 10.0
 
 
-class BestPaths:
+class UnigramEncoder:
+    """Encodes words along the best path of a Unigram model."""
+
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._trie = trie_of(pa.array(tokenizer.tokens, pa.large_string()))
         model = tokenizer.model_spec()

@@ -14,10 +14,10 @@ from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.columns import content_of
 from vocabsmith.corpus.contents import documents_of
 from vocabsmith.corpus.documents import Documents, ReadLog
-from vocabsmith.corpus.reading import member_cells
+from vocabsmith.corpus.file_reader import member_cells
 from vocabsmith.corpus.rows import CorpusFile
 from vocabsmith.jsonfiles import Json
-from vocabsmith.reading.unpacking import BLOCK_BYTES, Member, members
+from vocabsmith.reading.unpacking import BLOCK_BYTES, UnpackedFile, members
 
 if TYPE_CHECKING:
     from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -43,7 +43,7 @@ def settled_reading(path: Path, settings: Corpus) -> Json | None:
     }
 
 
-def read_stretch(
+def read_range(
     path: Path,
     start: int,
     stop: int,
@@ -62,7 +62,7 @@ def read_stretch(
 
         # After a blank line, no text can be taken for the signature of a kind of file.
         lead, blocks = b"\n" if start else b"", _blocks(stream, start, stop)
-        member = Member(path.name, str(path), lead + next(blocks, b""), blocks)
+        member = UnpackedFile(path.name, str(path), lead + next(blocks, b""), blocks)
         file = CorpusFile(member.label, settings, log, lines_before=lines_before, ends=ends)
         if start < stop:
             yield from documents_of(member_cells(member, file), base)

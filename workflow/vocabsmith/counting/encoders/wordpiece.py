@@ -10,8 +10,8 @@ from vocabsmith.strings import Bytes, string_buffers
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
-class LongestPieces:
-    """A word that is unknown, or may be too long, is left to the library."""
+class WordPieceEncoder:
+    """Encodes words with WordPiece. One that is unknown or too long is left to the library."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         tokens, prefix = pa.array(tokenizer.tokens, pa.large_string()), tokenizer.prefix or ""

@@ -1,0 +1,1 @@
+"""BPE, Unigram and WordPiece as compiled code, for encoding many distinct words at once."""
