@@ -166,7 +166,7 @@ def test_a_bug_fails_its_check(bug, monkeypatch, tmp_path):
         ("list.tsv", 'token\tcount\n"\t2\nb\t0\nc\t1\n', {}),
         ("numbers.csv", "token,id\n0,2\n1,0\n2,1\n", {}),
         ("list.json", '["b", "c", "a"]', {}),
-        ("by_id.json", '{"2": "a", "0": "b", "1": "c"}', {}),
+        ("ids.json", '{"a": 2, "b": 0, "c": 1}', {}),
         ("records.json", json.dumps([{"index": i, "id": (i + 1) % 3, "token": t} for i, t in enumerate("abc")]), {}),
     ],
 )  # fmt: skip

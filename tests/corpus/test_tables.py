@@ -29,7 +29,7 @@ SAME_TABLE = {
 
 
 @pytest.mark.parametrize("content", SAME_TABLE.values(), ids=SAME_TABLE)
-def test_layouts(tmp_path, content):
+def test_every_layout_of_a_table_gives_the_same_texts(tmp_path, content):
     assert texts_in(saved(tmp_path, "a.csv", content)) == ["a, b", "c\nd"]
 
 
@@ -50,7 +50,7 @@ def test_layouts(tmp_path, content):
         ("tweet,label\nhello there,body\nbye now,story\n", {}, ["hello there", "bye now"]),
     ],
 )
-def test_settings_and_traps(tmp_path, content, given, expected):
+def test_settings_decide_and_data_is_not_taken_for_a_header(tmp_path, content, given, expected):
     assert texts_in(saved(tmp_path, "a.csv", content), **given) == expected
 
 
@@ -58,16 +58,30 @@ def test_settings_and_traps(tmp_path, content, given, expected):
     "texts",
     [
         ['"Go," he said.', "b"],
-        ['"open', "b", 'shut"'],
         ['"Yes."', 'a 5" nail'],
         ['"a', "b"],
         ['""" Doc', "b", '"""', 'x = ""y'],
     ],
 )
-def test_a_tsv_file_without_quoting(tmp_path, texts):
+def test_a_tsv_file_that_uses_quotation_marks_as_text_keeps_them(tmp_path, texts):
     content, log = "id\ttext\n" + "".join(f"1\t{text}\n" for text in texts), ReadLog()
     assert texts_in(saved(tmp_path, "a.tsv", content), log=log) == texts
     assert "`quotes`" in log.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("rows", "as_text", "as_cells"),
+    [
+        ('1\t"open\n2\tshut"\n', ['"open', 'shut"'], ["open\n2\tshut"]),
+        ('1\t"a""b"\n2\t"c""d"\n3\t5"\n', ['"a""b"', '"c""d"', '5"'], ['a"b', 'c"d', '5"']),
+    ],
+    ids=["marks around two rows", "escaped and stray marks"],
+)
+def test_a_tsv_file_that_reads_both_ways_asks_for_quotes(tmp_path, rows, as_text, as_cells):
+    path = saved(tmp_path, "a.tsv", "id\ttext\n" + rows)
+    with pytest.raises(VocabsmithError, match=r"a\.tsv .*`quotes: true`.*`quotes: false`"):
+        texts_in(path)
+    assert (texts_in(path, quotes=False), texts_in(path, quotes=True)) == (as_text, as_cells)
 
 
 @pytest.mark.parametrize(

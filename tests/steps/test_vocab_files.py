@@ -33,9 +33,6 @@ def read(folder, name, content, **given):
         ("~draft.txt", "C#4\n007\nNA\ncafé"),
         ("v.JSON", '\ufeff["C#4", "007", "NA", "caf\\u00e9"]'),
         ("v.json", '{"007": 1, "C#4": 0, "café": "3", "NA": 2.0}'),
-        ("v.json", '{"0": "C#4", "2": "NA", "1": "007", "3": "café"}'),
-        ("v.json", '{"version": 2, "vocab": ["C#4", "007", "NA", "café"]}'),
-        ("v.jsonl", '{"token": "C#4"}\n{"token": "007"}\n\n{"token": "NA"}\n{"token": "café"}\n'),
         ("v.csv", "Token\nC#4\n007\nNA\ncafé\n"),
         ("v.csv", "C#4\n007\nNA\ncafé\n"),
         ("v.csv", "C#4,9\n007,8\nNA,7\ncafé,6\n"),
@@ -48,7 +45,7 @@ def read(folder, name, content, **given):
         ("v.tsv", "count\ttoken\n9\tC#4\n8\t007\n7\tNA\n6\tcafé\n".encode("utf-16")),
     ],
 )
-def test_however_it_was_saved(name, content, tmp_path):
+def test_a_list_gives_the_same_entries_however_it_was_saved(name, content, tmp_path):
     tokens = read(tmp_path, name, content).tokenizer.tokens
     assert tokens == (*ENTRIES, "[UNK]", "[PAD]", "[MASK]")
 
@@ -88,7 +85,7 @@ def test_however_it_was_saved(name, content, tmp_path):
         ("v.txt", '[\n"\n#\n]\n', {}, ["[", '"', "#", "]"]),
     ],
 )
-def test_awkward_entries(name, content, given, entries, tmp_path):
+def test_awkward_entries_are_read_as_they_are_meant(name, content, given, entries, tmp_path):
     assert listed(read(tmp_path, name, content, **given)) == entries
 
 
@@ -128,6 +125,9 @@ def test_a_doubtful_reading_is_said_aloud(name, content, given, note, tmp_path):
         ("v.json", '{"a": 0,\n"b": 1,\n"a": 2}', {}, "'a' is on line 1 and again on line 3"),
         ("v.json", '{"a": 0,\n"b": 0}', {}, "line 1 and 'b' on line 2 both have id 0"),
         ("v.json", '{"a": 1, "b": 2}', {}, "no token has id 0"),
+        ("v.json", '{"0": "a", "1": "b"}', {}, "'0' has no id. Write a list"),
+        ("v.json", '{"vocab": ["a"]}', {}, "'vocab' has no id. Write a list"),
+        ("v.jsonl", '{"token": "a"}\n{"token": "b"}\n', {}, "line 2: .* Write a list"),
         ("v.json", '{"a": -1}', {}, "whole number"),
         ("v.json", '["a", null]', {}, "item 2 of the list is not text"),
         ("v.json", '["a", ""]', {}, "an entry is empty"),
@@ -159,7 +159,7 @@ def test_a_doubtful_reading_is_said_aloud(name, content, given, note, tmp_path):
         ("v.xlsx", b"PK", {}, "Save it as CSV"),
     ],
 )
-def test_bad_files(name, content, given, message, tmp_path):
+def test_a_bad_file_gets_a_message_that_names_the_cause(name, content, given, message, tmp_path):
     with pytest.raises(VocabsmithError, match=message):
         read(tmp_path, name, content, **given)
 
@@ -180,6 +180,6 @@ def test_what_only_resembles_a_doubtful_file_or_follows_the_advice_is_read(
     assert listed(read(tmp_path, name, content, **given)) == entries
 
 
-def test_a_missing_file(tmp_path):
+def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(VocabsmithError, match=r"nowhere\.txt does not exist"):
         vocab(Vocab(file="nowhere.txt"), tmp_path)

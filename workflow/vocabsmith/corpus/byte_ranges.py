@@ -14,10 +14,10 @@ from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.columns import content_of
 from vocabsmith.corpus.contents import documents_of
 from vocabsmith.corpus.documents import Documents, ReadLog
-from vocabsmith.corpus.file_reader import member_cells
+from vocabsmith.corpus.file_reader import unpacked_cells
 from vocabsmith.corpus.rows import CorpusFile
 from vocabsmith.jsonfiles import Json
-from vocabsmith.reading.unpacking import BLOCK_BYTES, UnpackedFile, members
+from vocabsmith.reading.unpacking import BLOCK_BYTES, UnpackedFile, unpack_file
 
 if TYPE_CHECKING:
     from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -26,11 +26,11 @@ if TYPE_CHECKING:
 def settled_reading(path: Path, settings: Corpus) -> Json | None:
     """Settings that make every stretch read as the file's start does; None if it cannot be cut."""
     file = CorpusFile(str(path), settings, ReadLog())
-    with closing(members(path, file.label)) as found:
-        member = next(found, None)
-        if member is None or member.file is None or not member.head:
+    with closing(unpack_file(path, file.label)) as found:
+        unpacked = next(found, None)
+        if unpacked is None or unpacked.file is None or not unpacked.head:
             return None
-        cells = next(member_cells(member, file), None)
+        cells = next(unpacked_cells(unpacked, file), None)
     by_line = file.format == "jsonl" or (file.format, settings.document) == ("text", "line")
     content = content_of(cells.values, file) if cells else None
     if not (by_line and content and file.encoding in (None, "utf-8")):
@@ -62,10 +62,10 @@ def read_range(
 
         # After a blank line, no text can be taken for the signature of a kind of file.
         lead, blocks = b"\n" if start else b"", _blocks(stream, start, stop)
-        member = UnpackedFile(path.name, str(path), lead + next(blocks, b""), blocks)
-        file = CorpusFile(member.label, settings, log, lines_before=lines_before, ends=ends)
+        unpacked = UnpackedFile(path.name, str(path), lead + next(blocks, b""), blocks)
+        file = CorpusFile(unpacked.label, settings, log, lines_before=lines_before, ends=ends)
         if start < stop:
-            yield from documents_of(member_cells(member, file), base)
+            yield from documents_of(unpacked_cells(unpacked, file), base)
 
 
 def _line_start(stream: IO[bytes], position: int) -> int:

@@ -21,7 +21,7 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.reading.decoding import as_utf8, encoding_of, unless_garbled
 from vocabsmith.reading.lines import with_line_feeds
 from vocabsmith.reading.names import named_format
-from vocabsmith.reading.unpacking import BLOCK_BYTES, UnpackedFile, members
+from vocabsmith.reading.unpacking import BLOCK_BYTES, UnpackedFile, unpack_file
 
 if TYPE_CHECKING:
     from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -32,7 +32,7 @@ _SNIFF_BYTES = 1 << 15
 def probe(path: Path, settings: Corpus) -> Content:
     """What a file holds. Reads only its start, and raises the errors that this shows."""
     file = CorpusFile(str(path), settings, ReadLog())
-    with closing(file_cells(members(path, file.label), settings, file.log)) as batches:
+    with closing(file_cells(unpack_file(path, file.label), settings, file.log)) as batches:
         for cells in batches:
             file = cells.file
             if content := content_of(cells.values, file):
@@ -54,7 +54,7 @@ def read_documents(
     line with only one of `ends`, the end-of-text tokens, ends a document of plain text."""
     label = label or str(path)
     found = False
-    with closing(file_cells(members(path, label), settings, log, ends)) as batches:
+    with closing(file_cells(unpack_file(path, label), settings, log, ends)) as batches:
         for documents in documents_of(batches, base):
             found = True
             yield documents
@@ -66,19 +66,21 @@ def file_cells(
     found: Generator[UnpackedFile], settings: Corpus, log: ReadLog, ends: Sequence[str] = ()
 ) -> Generator[Cells]:
     with closing(found):
-        for member in found:
-            if member.head:
-                yield from member_cells(member, CorpusFile(member.label, settings, log, ends=ends))
+        for unpacked in found:
+            if unpacked.head:
+                yield from unpacked_cells(
+                    unpacked, CorpusFile(unpacked.label, settings, log, ends=ends)
+                )
 
 
-def member_cells(member: UnpackedFile, file: CorpusFile) -> Iterator[Cells]:
-    named = file.settings.format or named_format(member.name)
-    if binary := _binary_format(member.head, named):
-        with member.seekable() as stream:
+def unpacked_cells(unpacked: UnpackedFile, file: CorpusFile) -> Iterator[Cells]:
+    named = file.settings.format or named_format(unpacked.name)
+    if binary := _binary_format(unpacked.head, named):
+        with unpacked.seekable() as stream:
             yield from (parquet_cells if binary == "parquet" else arrow_cells)(stream, file)
         return
-    file.encoding, start = encoding_of(member.head, file.label, file.settings.encoding)
-    blocks: Iterator[bytes] = chain([start], member.rest)
+    file.encoding, start = encoding_of(unpacked.head, file.label, file.settings.encoding)
+    blocks: Iterator[bytes] = chain([start], unpacked.rest)
     if [Path(item).name for item in file.settings.files] != [Path(file.label).name]:
         blocks = unless_garbled(blocks, file.encoding, file.label)
     blocks = with_line_feeds(as_utf8(blocks, file.encoding, file.place))

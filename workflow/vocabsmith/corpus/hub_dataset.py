@@ -16,7 +16,7 @@ from vocabsmith.corpus.hub_files import PARQUET, HubFiles, failures_explained, r
 from vocabsmith.corpus.remote_parquet import FETCH_BYTES, FIRST_FETCH_BYTES, RemoteParquet
 from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.hub import PASSING_STATUSES, TIMEOUT_SECONDS, Unreachable, retried
-from vocabsmith.reading.unpacking import BLOCK_BYTES, streamed_members
+from vocabsmith.reading.unpacking import BLOCK_BYTES, unpack_stream
 
 if TYPE_CHECKING:
     from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -58,7 +58,7 @@ def _cells(
                     cast("IO[bytes]", stream), CorpusFile(label, settings, log)
                 )
         else:
-            found = streamed_members(posixpath.basename(path), label, remote.blocks())
+            found = unpack_stream(posixpath.basename(path), label, remote.blocks())
             yield from file_cells(found, settings, log, ends)
 
 

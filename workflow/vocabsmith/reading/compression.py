@@ -1,39 +1,33 @@
-"""Decompressors, each as a file to read from."""
+"""Open gzip, zstd, bz2 and xz, so that damage anywhere in a file raises an error."""
 
+import bz2
 import io
+import lzma
 import sys
 from collections.abc import Callable
 from typing import Any
 
+from isal import igzip
 
-def decompressed(kind: str, source: Any) -> Any:
-    """`source` without its gzip, zstd, bz2 or xz."""
-    if kind == "gzip":
-        from isal import igzip
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
-        return igzip.IGzipFile(fileobj=source, mode="rb")  # type: ignore[no-untyped-call]
-    return io.BufferedReader(_Streams(source, _decompressor(kind)))
-
-
-def _decompressor(kind: str) -> Callable[[], Any]:
-    if kind == "bz2":
-        import bz2
-
-        return bz2.BZ2Decompressor
-    if kind == "xz":
-        import lzma
-
-        return lzma.LZMADecompressor
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
+DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
+    "gzip": igzip.open,
     # The widest window, as in dumps made with --long=31.
-    return lambda: zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: 31})
+    "zstd": lambda file: zstd.open(file, options={zstd.DecompressionParameter.window_log_max: 31}),
+    "bz2": lambda file: io.BufferedReader(_Streams(file, bz2.BZ2Decompressor)),
+    "xz": lambda file: io.BufferedReader(_Streams(file, lzma.LZMADecompressor)),
+}
 
 
 class _Streams(io.RawIOBase):
-    """Compressed streams end to end. Python's own files take a damaged one for the file's end."""
+    """Reads compressed streams that lie end to end, as parallel compressors write them.
+
+    `bz2.open` and `lzma.open` take a damaged later stream for the end of the file, in silence.
+    """
 
     def __init__(self, source: Any, new_stream: Callable[[], Any]) -> None:
         self._source = source

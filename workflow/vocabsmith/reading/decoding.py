@@ -32,7 +32,7 @@ codecs.register_error(_KEEP_INVALID, lambda error: ("\udcff", getattr(error, "en
 
 
 def read_text(path: Path) -> str:
-    """A small file's whole text, without its byte-order mark and with line ends as they are."""
+    """Read a small file whole, without its byte-order mark and with line ends as they are."""
     try:
         if path.stat().st_size > limits.MAX_DOCUMENT_BYTES:
             raise limits.too_long(str(path), "Check that it is the right file.")
@@ -51,7 +51,10 @@ def read_text(path: Path) -> str:
 def encoding_of(
     head: bytes, label: str, given: str | None, fix: str = _NAME_THE_ENCODING
 ) -> tuple[str | None, bytes]:
-    """The encoding that a file's mark or else the user names, and its start without the mark."""
+    """Return the encoding that a file's mark or else the user names, and `head` without a mark.
+
+    A file that is not text is refused.
+    """
     for signature, what in _NOT_TEXT.items():
         if head.startswith(signature):
             raise VocabsmithError(f"{label} is {what}.")
@@ -69,8 +72,11 @@ def encoding_of(
 
 
 def unless_garbled(blocks: Iterator[bytes], encoding: str | None, label: str) -> Iterator[bytes]:
-    """The blocks of one of several files. `encoding` was perhaps set for another, so this stops
-    if the first block that is not ASCII is valid UTF-8."""
+    """Pass a file's blocks on, but stop if they are UTF-8 and `encoding` is another.
+
+    In a corpus of several files, `encoding` may have been set for the others. The first block that
+    is not ASCII decides.
+    """
     for block in blocks if encoding and not encoding.startswith("utf-8") else ():
         with suppress(UnicodeDecodeError):
             if not codecs.getincrementaldecoder("utf-8")().decode(block).isascii():
@@ -88,7 +94,7 @@ def unless_garbled(blocks: Iterator[bytes], encoding: str | None, label: str) ->
 def as_utf8(
     blocks: Iterator[bytes], encoding: str | None, place: Callable[[int], str]
 ) -> Iterator[bytes]:
-    """The same text as UTF-8. `place` names a line.
+    """Convert blocks of text to UTF-8. `place` names a line for messages.
 
     Where the encoding is known, bytes that do not decode stay invalid, and spoil only their row.
     Where it is not, they stop the reading, since they may show that it is another.

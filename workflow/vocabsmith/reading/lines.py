@@ -9,7 +9,7 @@ _MARK = "\ufeff".encode()
 
 
 def with_line_feeds(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """The same text with every line end as a line feed, and no DOS end-of-file mark."""
+    """Turn every line end into a line feed, and drop a DOS end-of-file mark."""
     held = b""
     for block in blocks:
         block = held + block
@@ -28,7 +28,7 @@ def _line_feeds(block: bytes) -> bytes:
 
 
 def line_batches(blocks: Iterable[bytes], label: str) -> Iterator[tuple[int, list[bytes]]]:
-    """Lines without their ends, a batch at a time, each batch with its first line's number."""
+    """Cut blocks into batches of lines without their ends, each with its first line's number."""
     number, unfinished, size = 1, [], 0
     for block in blocks:
         lines = block.split(b"\n")
@@ -47,7 +47,7 @@ def line_batches(blocks: Iterable[bytes], label: str) -> Iterator[tuple[int, lis
 
 
 def decoded(lines: list[bytes]) -> list[str]:
-    """Lines as text, without the byte-order marks that joining files leaves at their starts.
+    """Decode lines, dropping the byte-order marks that joining files leaves at their starts.
 
     Invalid bytes become lone surrogates, which no document may hold.
     """

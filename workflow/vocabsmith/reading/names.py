@@ -24,7 +24,7 @@ _ABOUT_THE_CORPUS = re.compile(
 
 
 def user_path(name: str | Path) -> Path:
-    """With a leading ~ expanded. `Path.expanduser` raises on a name such as ~draft.txt."""
+    """Expand a leading ~. Unlike `Path.expanduser`, this accepts a name such as ~draft.txt."""
     return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
@@ -44,6 +44,7 @@ def is_hidden(name: str) -> bool:
 
 
 def describes_corpus(name: str) -> bool:
+    """Whether a file is about a corpus, such as a README, and so not part of it."""
     return _ABOUT_THE_CORPUS.fullmatch(name) is not None
 
 

@@ -1,7 +1,13 @@
-"""Compression and archives, recognised by their first bytes and unpacked as a stream."""
+"""Unpack compression and archives as a stream, recognising them by their first bytes.
+
+Nothing is extracted under its own name, so no member of an archive can reach the disk.
+"""
 
 import io
 import re
+import tarfile
+import tempfile
+import zipfile
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -11,7 +17,7 @@ from typing import IO, Any
 
 from vocabsmith import limits
 from vocabsmith.errors import VocabsmithError, unreadable
-from vocabsmith.reading.compression import decompressed
+from vocabsmith.reading.compression import DECOMPRESSORS
 from vocabsmith.reading.names import is_corpus_file, is_hidden
 
 HEAD_BYTES = 1 << 16
@@ -42,37 +48,36 @@ class UnpackedFile:
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
+        """Open the bytes for random access, through a temporary copy if they were packed."""
         if self.file is not None:
             self.file.seek(0)
             yield self.file
             return
-        import tempfile
-
         with tempfile.TemporaryFile() as copy:
             copy.writelines(self.blocks())
             copy.seek(0)
             yield copy
 
 
-def members(path: Path, label: str) -> Generator[UnpackedFile]:
-    """The one file at `path` or, if it is an archive, the corpus files in it."""
+def unpack_file(path: Path, label: str) -> Generator[UnpackedFile]:
+    """Yield the file at `path` without its compression or, for an archive, its corpus files."""
     try:
         file = path.open("rb")
     except OSError as error:
         raise unreadable(label, error) from None
     with file:
-        blocks = _blocks(file, label)
-        member = UnpackedFile(path.name, label, next(blocks, b""), blocks, file)
-        yield from _unpack(member, _Expansion(label), 0)
+        yield from _unpack(
+            _started(path.name, label, _blocks(file, label), file), _Expansion(label)
+        )
 
 
-def streamed_members(name: str, label: str, blocks: Iterator[bytes]) -> Generator[UnpackedFile]:
-    """The same, for a file that is not on disk."""
-    yield from _unpack(_member(name, label, blocks), _Expansion(label), 0)
+def unpack_stream(name: str, label: str, blocks: Iterator[bytes]) -> Generator[UnpackedFile]:
+    """Unpack a file that is not on disk, as `unpack_file` does."""
+    yield from _unpack(_started(name, label, blocks), _Expansion(label))
 
 
 class _Expansion:
-    """What one file on disk has unpacked to so far."""
+    """Counts what one file has unpacked to so far, and refuses one that grows past the limit."""
 
     def __init__(self, label: str) -> None:
         self.label = label
@@ -113,33 +118,36 @@ class _BlockFile(io.RawIOBase):
         return size
 
 
-def _unpack(member: UnpackedFile, expansion: _Expansion, layer: int) -> Iterator[UnpackedFile]:
-    signature = _SIGNATURES.match(member.head)
-    if signature is None:
-        yield member
+def _unpack(outer: UnpackedFile, expansion: _Expansion, layer: int = 0) -> Iterator[UnpackedFile]:
+    if not (signature := _SIGNATURES.match(outer.head)):
+        yield outer
         return
     if layer == limits.MAX_LAYERS:
         raise VocabsmithError(
-            f"{member.label} is packed past the limit of {layer} layers deep. Unpack it first."
+            f"{outer.label} is packed past the limit of {layer} layers deep. Unpack it first."
         )
-    if signature.lastgroup == "zip":
-        inside = _zip_members(member, expansion, layer)
+    kind, source = (
+        str(signature.lastgroup),
+        _BlockFile(outer.blocks(), None if layer else expansion),
+    )
+    if kind == "zip":
+        inside = _zip_members(outer, expansion, layer)
+    elif kind == "tar":
+        inside = _tar_members(source, outer.label, expansion)
     else:
-        source = _BlockFile(member.blocks(), None if layer else expansion)
-        if signature.lastgroup == "tar":
-            inside = _tar_members(source, member.label, expansion)
-        else:
-            blocks = _blocks(decompressed(str(signature.lastgroup), source), member.label)
-            inside = iter([_member(member.name, member.label, expansion.watch(blocks))])
+        blocks = _blocks(DECOMPRESSORS[kind](source), outer.label)
+        inside = iter([_started(outer.name, outer.label, expansion.watch(blocks))])
     for inner in inside:
         yield from _unpack(inner, expansion, layer + 1)
-    if signature.lastgroup == "tar":
+    if kind == "tar":
         # The archive can end before the compression around it, whose checksum comes last.
-        deque(member.rest, maxlen=0)
+        deque(outer.rest, maxlen=0)
 
 
-def _member(name: str, label: str, blocks: Iterator[bytes]) -> UnpackedFile:
-    return UnpackedFile(name, label, next(blocks, b""), blocks)
+def _started(
+    name: str, label: str, blocks: Iterator[bytes], file: IO[bytes] | None = None
+) -> UnpackedFile:
+    return UnpackedFile(name, label, next(blocks, b""), blocks, file)
 
 
 def _blocks(file: Any, label: str) -> Iterator[bytes]:
@@ -165,27 +173,25 @@ def _damage_explained(label: str) -> Iterator[None]:
         ) from None
 
 
-def _zip_members(member: UnpackedFile, expansion: _Expansion, layer: int) -> Iterator[UnpackedFile]:
-    import zipfile
-
-    with member.seekable() as file:
-        with _damage_explained(member.label):
+def _zip_members(outer: UnpackedFile, expansion: _Expansion, layer: int) -> Iterator[UnpackedFile]:
+    with outer.seekable() as file:
+        with _damage_explained(outer.label):
             archive = zipfile.ZipFile(file)
         entries = [entry for entry in archive.infolist() if entry.filename and not entry.is_dir()]
         if {"[Content_Types].xml", "META-INF/manifest.xml"} & set(archive.namelist()):
             raise VocabsmithError(
-                f"{member.label} is a spreadsheet or office document. Save it as CSV or text."
+                f"{outer.label} is a spreadsheet or office document. Save it as CSV or text."
             )
         visible = [entry for entry in entries if _is_visible(entry.filename)]
         wanted = [entry for entry in visible if len(visible) == 1 or _is_wanted(entry.filename)]
         if visible and not wanted:
-            raise _nothing_inside(member.label)
+            raise _nothing_inside(outer.label)
         if not layer:
             expansion.packed = file.seek(0, io.SEEK_END)
         declared = sum(entry.file_size for entry in wanted)
-        limits.check_expansion(member.label, expansion.packed, declared)
+        limits.check_expansion(outer.label, expansion.packed, declared)
         for entry in sorted(wanted, key=lambda entry: entry.filename):
-            label = f"{entry.filename} in {member.label}"
+            label = f"{entry.filename} in {outer.label}"
             if entry.flag_bits & 1 or entry.compress_type not in (0, 8, 12, 14):
                 raise VocabsmithError(
                     f"{label} has a password or an unusual compression. Unzip it first."
@@ -194,12 +200,10 @@ def _zip_members(member: UnpackedFile, expansion: _Expansion, layer: int) -> Ite
                 opened = archive.open(entry)
             with opened:
                 name = PurePosixPath(entry.filename).name
-                yield _member(name, label, expansion.watch(_blocks(opened, label)))
+                yield _started(name, label, expansion.watch(_blocks(opened, label)))
 
 
 def _tar_members(source: Any, archive_label: str, expansion: _Expansion) -> Iterator[UnpackedFile]:
-    import tarfile
-
     found = False
     with _damage_explained(archive_label), tarfile.open(fileobj=source, mode="r|") as archive:
         for entry in archive:
@@ -208,7 +212,7 @@ def _tar_members(source: Any, archive_label: str, expansion: _Expansion) -> Iter
                 label = f"{entry.name} in {archive_label}"
                 blocks = _blocks(archive.extractfile(entry), label)
                 blocks = expansion.watch(blocks) if entry.issparse() else blocks
-                yield _member(PurePosixPath(entry.name).name, label, blocks)
+                yield _started(PurePosixPath(entry.name).name, label, blocks)
     if not found:
         raise _nothing_inside(archive_label)
 

@@ -1,33 +1,22 @@
 """CSV and TSV. Every cell stays the text that it is."""
 
 import csv
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, islice
+from typing import TypeVar
 
 from vocabsmith import limits
-from vocabsmith.corpus.columns import (
-    beside_chat,
-    chat_columns,
-    choose_column,
-    expected_names,
-    listed,
-)
+from vocabsmith.corpus.columns import beside_chat, chat_columns, choose_column
+from vocabsmith.corpus.formats.csv_header import find_dialect
 from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.reading.lines import decoded, line_batches
-from vocabsmith.reading.tables import (
-    NO_DELIMITER,
-    Dialect,
-    are_names,
-    folded,
-    likeliest,
-    read_tables,
-)
+from vocabsmith.reading.tables import folded
 from vocabsmith.reading.unpacking import BLOCK_BYTES, HEAD_BYTES
 
+Item = TypeVar("Item")
 _SAMPLE_LINES = 1100
 _SAMPLE_ROWS = 100
 _SAMPLE_CHARACTERS = 1 << 20
@@ -35,21 +24,17 @@ _QUOTING_FIX = "Correct it, set `quotes: false` if quotation marks are part of t
 
 
 def delimited_cells(blocks: Iterator[bytes], usual: str, file: CorpusFile) -> Iterator[Cells]:
+    """Read the chosen column of a table. `usual` is the delimiter that its extension suggests."""
     lines = (
         f"{line}\n" for _, batch in line_batches(blocks, file.label) for line in decoded(batch)
     )
-    head, size = [], 0
-    for line in islice(lines, _SAMPLE_LINES):
-        head.append(line)
-        size += len(line)
-        if size > _SAMPLE_CHARACTERS and len(head) >= (file.settings.header or 0):
-            break
+    head = [*islice(lines, file.settings.header or 0), *_first(lines, _SAMPLE_LINES, len)]
     if not head:
         return
-    dialect = _dialect([line[:_SAMPLE_CHARACTERS] for line in head], usual, file)
+    dialect = find_dialect([line[:_SAMPLE_CHARACTERS] for line in head], usual, file)
     rows = dialect.read(chain(head[dialect.first_line - 1 :], lines), partial(_refuse, file))
     rows = (row for row in rows if any(map(str.strip, row[1])))
-    sample = list(_some(rows))
+    sample = list(_first(rows, _SAMPLE_ROWS, lambda row: sum(map(len, row[1]))))
     if not sample:
         return
     has_header = file.settings.header != 0
@@ -85,44 +70,12 @@ def delimited_cells(blocks: Iterator[bytes], usual: str, file: CorpusFile) -> It
     yield Cells(file, texts, numbers, beside)
 
 
-def _dialect(lines: list[str], usual: str, file: CorpusFile) -> Dialect:
-    """The dialect that a file's first lines show, from its header on."""
-    settings = file.settings
-    if (settings.header or 0) > len(lines):
-        raise VocabsmithError(f"{file.label} ends before line {settings.header}. Check `header`.")
-    by_position = settings.header == 0 or (settings.column or "").isdigit()
-    names = set() if by_position else set(chain(*expected_names(settings)))
-    given = settings.model_dump(include={"delimiter", "quotes", "header"})
-    dialect, rows, header = table = likeliest(read_tables(lines, usual, names, **given))
-    if not rows:
-        return dialect
-    line, cells = header or rows[0]
-    if header is None and settings.header is None:
-        width, share = table.usual_width
-        full = (row for row in rows if len(row.cells) >= width and row.filled >= min(width, 2))
-        line, cells = next(full, rows[0]) if share >= 0.6 else rows[0]
-        if not are_names(cells):
-            raise VocabsmithError(
-                f"{file.label} has no clear header: line {line} holds {listed(cells)}. Set "
-                "`header` to the line that names the columns, or to 0 if none does, and `column` "
-                "to a name or position."
-            )
-        file.note(f"line {line} was read as the header. `header` settles it.")
-    if not dialect.quotes and settings.quotes is None:
-        file.note("quotation marks were read as text. `quotes` settles it.")
-    if rows[0].line < line:
-        file.note(f"what stands above the header, line {line}, was left out.")
-    spaced = len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:])
-    delimiter = dialect.delimiter if len(cells) > 1 or settings.delimiter else NO_DELIMITER
-    return replace(dialect, delimiter=delimiter, spaced=spaced, first_line=line)
-
-
-def _some(rows: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:
+def _first(items: Iterator[Item], most: int, size_of: Callable[[Item], int]) -> Iterator[Item]:
+    """Yield up to `most` items, and stop early once they hold a megabyte."""
     size = 0
-    for row in islice(rows, _SAMPLE_ROWS):
-        yield row
-        size += sum(map(len, row[1]))
-        if size > _SAMPLE_CHARACTERS:
+    for item in islice(items, most):
+        yield item
+        if (size := size + size_of(item)) > _SAMPLE_CHARACTERS:
             return
 
 

@@ -1,10 +1,13 @@
 """The entries of a hand-written list, as the readers hand them over."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from vocabsmith.errors import VocabsmithError
+
+_NUMBER = re.compile(r"[-+]?[\d.,' \u00a0\u202f]*\d(e[-+]?\d+)?%?", re.IGNORECASE)
 
 
 class ListedToken(NamedTuple):
@@ -24,7 +27,7 @@ class Listing(NamedTuple):
 
 
 def in_id_order(numbered: list[tuple[str, ListedToken]], file: Path) -> list[ListedToken]:
-    """Entries by the ids that the file gives them, which must run from 0 without a gap."""
+    """Sort entries by the ids that the file gives them, which must run from 0 without a gap."""
     by_id: dict[int, ListedToken] = {}
     for stated, entry in numbered:
         token_id = whole_number(stated)
@@ -44,6 +47,10 @@ def in_id_order(numbered: list[tuple[str, ListedToken]], file: Path) -> list[Lis
             "Give that id to a token such as [PAD], or leave the ids out to use the file's order."
         )
     return [by_id[token_id] for token_id in range(len(by_id))]
+
+
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text.strip()) is not None
 
 
 def whole_number(text: str) -> int | None:

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.reading.tables import is_number
-from vocabsmith.steps.vocab.entries import ListedToken, Listing, in_id_order, whole_number
+from vocabsmith.steps.vocab.entries import ListedToken, Listing, in_id_order, is_number
 from vocabsmith.steps.vocab.table import ID_HEADINGS, SCORE_HEADINGS, TOKEN_HEADINGS
 
 _SCALAR_OR_LINE_END = re.compile(r'"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*|\r\n|\r|\n')
@@ -20,16 +19,13 @@ class _Object(list[tuple[Any, Any]]):
 
 
 def read_json_list(text: str, file: Path, column: str | int | None) -> Listing:
+    """Read an object from token to id, or a list of tokens, scored pairs or records."""
     content = _located(_parsed(text, file), _scalar_lines(text), file)
     if isinstance(content, _Object):
         if any(key.text == "model" and isinstance(value, _Object) for key, value in content):
             raise VocabsmithError(
                 f"{file} is a whole tokenizer, not a list. Give it as the entry's base instead."
             )
-        # {"vocab": [...]}, perhaps beside a name or a version.
-        nested = [value for _, value in content if isinstance(value, list)]
-        content = nested[0] if len(nested) == 1 else content
-    if isinstance(content, _Object):
         return Listing(_from_ids(content, file), [], exact=True)
     if not isinstance(content, list):
         raise VocabsmithError(f"{file} holds a single value. {_SHAPES}")
@@ -45,32 +41,25 @@ def read_json_list(text: str, file: Path, column: str | int | None) -> Listing:
 
 
 def _is_scored(item: Any) -> bool:
-    """Such as ["▁the", -3.2], which is how tokenizer.json lists a Unigram model's pieces."""
+    """Whether an item is a piece and its score, such as ["▁the", -3.2] in a tokenizer.json."""
     is_pair = isinstance(item, list) and [type(part) for part in item] == [ListedToken] * 2
     return is_pair and is_number(item[1].text)
 
 
 def _parsed(text: str, file: Path) -> Any:
     # A number is kept as it is written: 0.50 and 0.5 are different tokens.
-    decode = json.JSONDecoder(object_pairs_hook=_Object, parse_int=str, parse_float=str).decode
-    line = 0
     try:
-        if file.suffix.lower() not in (".jsonl", ".ndjson"):
-            return decode(text)
-        rows = []
-        for line, row in enumerate(re.split(r"\r\n|\r|\n", text)):  # noqa: B007
-            rows += [decode(row)] if row.strip() else []
-        return rows
+        return json.loads(text, object_pairs_hook=_Object, parse_int=str, parse_float=str)
     except json.JSONDecodeError as error:
         raise VocabsmithError(
-            f"{file}, line {line + error.lineno}: this is not valid JSON ({error.msg}). {_SHAPES}"
+            f"{file}, line {error.lineno}: this is not valid JSON ({error.msg}). {_SHAPES}"
         ) from None
     except RecursionError:
         raise VocabsmithError(f"{file} is nested too deeply to be a list. {_SHAPES}") from None
 
 
 def _scalar_lines(text: str) -> Iterator[int]:
-    """The line of each string and number, in order. The json module does not keep them."""
+    """Yield the line of each string and number, which the json module does not keep."""
     line = 1
     for match in _SCALAR_OR_LINE_END.finditer(text):
         if match[0][0] in "\r\n":
@@ -80,7 +69,7 @@ def _scalar_lines(text: str) -> Iterator[int]:
 
 
 def _located(value: Any, lines: Iterator[int], file: Path, depth: int = 0) -> Any:
-    """`value` with every string and number made a `ListedToken`."""
+    """Turn every string and number in `value` into a `ListedToken`, with its line."""
     if depth > 20:
         raise VocabsmithError(f"{file} is nested too deeply to be a list. {_SHAPES}")
     if isinstance(value, _Object):
@@ -95,11 +84,8 @@ def _located(value: Any, lines: Iterator[int], file: Path, depth: int = 0) -> An
 
 def _from_ids(members: _Object, file: Path) -> list[ListedToken]:
     for key, value in members:
-        if not isinstance(value, ListedToken):
+        if not (isinstance(value, ListedToken) and is_number(value.text)):
             raise VocabsmithError(f"{file}, line {key.line}: {key.text!r} has no id. {_SHAPES}")
-    keys_are_ids = all(whole_number(key.text) is not None for key, _ in members)
-    if keys_are_ids and any(whole_number(value.text) is None for _, value in members):
-        return in_id_order([(key.text, value) for key, value in members], file)
     return in_id_order([(value.text, key) for key, value in members], file)
 
 

@@ -33,6 +33,7 @@ SPLITS_AT_WHITESPACE = ("whitespace", "wordpiece", "kmer")
 
 
 def read_list(file: Path, settings: Vocab) -> Listing:
+    """Read a list's entries in id order, with notes on whatever was in doubt."""
     _refuse_unreadable(file)
     listing = _listing(_without_fence(read_text(file)), file, settings)
     notes = list(listing.notes)
@@ -51,7 +52,7 @@ def read_list(file: Path, settings: Vocab) -> Listing:
 
 
 def is_rare_space(text: str) -> bool:
-    """Whitespace that nobody types to leave a line empty, such as a no-break space."""
+    """Whether this is whitespace that nobody types on an empty line, such as a no-break space."""
     return not text.strip(WHITESPACE) and not any(map(str.isascii, text)) and bool(text)
 
 
@@ -63,7 +64,7 @@ def _trimmed(text: str) -> str:
 
 
 def _suspicions(entries: list[ListedToken], file: Path) -> list[str]:
-    """Entries that are valid, but are more often an accident of saving."""
+    """Write notes on entries that are valid, but are more often an accident of saving."""
     kinds: dict[str, Callable[[str], object]] = {
         "are not in NFC, so typed text will not match them": _is_decomposed,
         "hold an invisible character": _INVISIBLE.search,
@@ -89,7 +90,7 @@ def _refuse_unreadable(file: Path) -> None:
 
 
 def _without_fence(text: str) -> str:
-    """A list copied from Markdown, with its line numbers as they were."""
+    """Remove the code fence around a list copied from Markdown, and keep its line numbers."""
     fenced = re.fullmatch(r"```\w*([\r\n].*[\r\n])```\s*", text, re.DOTALL)
     return fenced[1] if fenced else text
 
@@ -112,7 +113,10 @@ def _listing(text: str, file: Path, settings: Vocab) -> Listing:
 
 
 def _read_pieces(text: str, settings: Vocab) -> Listing | None:
-    """SentencePiece's .vocab, which quotes nothing, not even a carriage return in a piece."""
+    """Read SentencePiece's .vocab, or return None if this is not one.
+
+    It quotes nothing, not even a carriage return in a piece.
+    """
     is_asked_for = settings.split == "sentencepiece"
     if settings.column not in (None, 1, "1") or not (
         is_asked_for or f"\n{SPACE_MARK}" in f"\n{text}"

@@ -3,11 +3,18 @@
 import io
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError, suggestion
-from vocabsmith.reading.tables import NO_DELIMITER, Row, Table, folded, is_number, read_tables
-from vocabsmith.steps.vocab.entries import ListedToken, Listing, in_id_order, whole_number
+from vocabsmith.reading.tables import NO_DELIMITER, Dialect, Row, Table, folded, likely_dialects
+from vocabsmith.steps.vocab.entries import (
+    ListedToken,
+    Listing,
+    in_id_order,
+    is_number,
+    whole_number,
+)
 
 TOKEN_HEADINGS = (
     *("token", "tokens", "vocab", "vocabulary", "piece", "entry", "word", "words", "symbol"),
@@ -18,17 +25,9 @@ SCORE_HEADINGS = ("score", "scores", "logprob", "log_prob", "count", "frequency"
 
 
 def read_table(text: str, file: Path, column: str | int | None, *, at_spaces: bool) -> Listing:
-    """With `at_spaces`, spaces may part the columns too."""
+    """Read the column of tokens, with any ids and scores. `at_spaces` lets spaces part columns."""
     names = [folded(column)] if isinstance(column, str) else list(TOKEN_HEADINGS)
-    lines = list(io.StringIO(text, newline="")) or [""]
-    usual = "," if file.suffix.lower() == ".csv" else "\t"
-    table = max(read_tables(lines, usual, names, of_tokens=True), key=_fit)
-    if at_spaces and (spaced := _cut_at_spaces(lines, names)) and table.regularity < 1:
-        table = spaced
-    elif not _fit(table):
-        # In a single column, a comma is a token like any other.
-        (table,) = read_tables(lines, usual, names, of_tokens=True, delimiter=NO_DELIMITER)
-    _, rows, header = table
+    _, rows, header = _cut(text, file, names, at_spaces=at_spaces)
     if not rows:
         return Listing([], [])
     if isinstance(column, str) and header is None:
@@ -69,16 +68,57 @@ def _adds_up(rows: list[Row]) -> bool:
     return False
 
 
-def _cut_at_spaces(lines: list[str], names: list[str]) -> Table | None:
-    """As fairseq, Kaldi and `uniq -c` write tables: nothing is quoted, and every row is full."""
-    bare = (line.strip(" \r\n").removesuffix(" #fairseq:overwrite") for line in lines)
-    tidy = [re.sub(" +", " ", line) for line in bare]
-    (table,) = read_tables(tidy, " ", names, of_tokens=True, delimiter=" ", quotes=False)
-    return table if table.regularity == 1 else None
+def _cut(text: str, file: Path, names: list[str], *, at_spaces: bool) -> Table:
+    """Cut the text at the delimiter that makes the evenest table, or else read it as one column."""
+    lines = list(io.StringIO(text, newline="")) or [""]
+    dialects = likely_dialects(lines[0], "," if file.suffix.lower() == ".csv" else "\t")
+    table = max((_table(lines, dialect, names) for dialect in dialects), key=_fit)
+    if at_spaces and table.regularity < 1:
+        # As fairseq, Kaldi and `uniq -c` write tables: nothing is quoted, and every row is full.
+        bare = (line.strip(" \r\n").removesuffix(" #fairseq:overwrite") for line in lines)
+        dialect = replace(dialects[0], delimiter=" ", quotes=False)
+        spaced = _table([re.sub(" +", " ", line) for line in bare], dialect, names)
+        if spaced.regularity == 1:
+            return spaced
+    # In a single column, a comma is a token like any other.
+    one_column = replace(dialects[0], delimiter=NO_DELIMITER)
+    return table if _fit(table) else _table(lines, one_column, names)
+
+
+def _table(lines: list[str], dialect: Dialect, names: list[str]) -> Table:
+    """Read the rows. Quotation marks that do not pair up are text, so that `"` can be a token."""
+    body, faults = lines[dialect.first_line - 1 :], []
+    found = list(dialect.read(body, lambda span, _: faults.append(span)))
+    if faults:
+        found = list(replace(dialect, quotes=False).read(body))
+    rows = [r for r in map(Row._make, found) if r.filled or _is_space(r, lines[r.line - 1])]
+    return Table(dialect, rows, _header(rows, names))
+
+
+def _is_space(row: Row, line: str) -> bool:
+    """Whether a blank row is a token: quoted whitespace, one space, or a rare one like U+00A0."""
+    if line.startswith('"') and row.cells[0]:
+        return True
+    first, *others = row.cells or [""]
+    return (first == " " or not first.isascii()) and not any(others)
+
+
+def _header(rows: list[Row], names: list[str]) -> Row | None:
+    """Find the first row with one of `names` and no number, if only titles stand above it."""
+    widths = Counter(row.filled for row in reversed(rows))
+    width = max(widths, key=widths.__getitem__, default=0)
+    for row in rows[:10]:
+        others = [name for name in row.names if name not in names]
+        is_named = len(others) < len(row.cells) and not any(map(is_number, others))
+        if is_named and (row.filled >= min(width, 2) or row is rows[0]):
+            return row
+        if row.filled >= width and (row.filled > 1 or len(" ".join(row.cells).split()) < 2):
+            break
+    return None
 
 
 def _fit(table: Table) -> int:
-    """How well a delimiter makes a table of the rows; 0 if it does not."""
+    """Score how well a delimiter makes a table of the rows; 0 if it does not."""
     rows = table.rows
     even = max(Counter(len(r.cells) for r in rows if len(r.cells) > 1).values(), default=0)
     if rows and set(rows[0].names) & set(TOKEN_HEADINGS):
@@ -88,6 +128,7 @@ def _fit(table: Table) -> int:
 
 
 def _without_known_heading(rows: list[Row], file: Path, column: int | None) -> Listing:
+    """Read the numbered column, or else the only one that does not hold numbers."""
     width = max(len(row.cells) for row in rows)
     used = [i for i in range(width) if any(row.cell(i).strip() for row in rows)]
     numeric = [i for i in used if rows[1:] and all(is_number(row.cell(i)) for row in rows[1:])]
@@ -122,7 +163,7 @@ def _scores(rows: list[Row], position: int, columns: list[int]) -> dict[str, str
 def _column(
     rows: list[Row], position: int, ids: list[int], file: Path, width: int
 ) -> list[ListedToken]:
-    """The tokens at `position`, in the order of the first of the columns `ids`, if there is one."""
+    """Read the tokens at `position`, ordered by the first of the columns `ids` if there is one."""
     for row in rows:
         if any(cell.strip() for cell in row.cells[width:]):
             raise VocabsmithError(
