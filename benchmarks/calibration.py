@@ -18,11 +18,11 @@ from pathlib import Path
 
 import vocabsmith
 from texts import read_texts
-from vocabsmith.config.model import Calibrate
 from vocabsmith.locating import locate
 from vocabsmith.model.loading import load_model
 from vocabsmith.model.scoring import bits_of, excerpts_of
 from vocabsmith.outputs.calibration.calibrate import calibrate
+from vocabsmith.outputs.calibration.settings import Calibrate
 from vocabsmith.outputs.evaluation.tasks.language import LanguageModelling
 from vocabsmith.outputs.model.weights import model_sizes
 from vocabsmith.tokenizer.loading import load_tokenizer

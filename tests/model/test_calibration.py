@@ -7,13 +7,13 @@ from safetensors.numpy import load_file, save_file
 
 from helpers.jobs import failures, planned, report_part
 from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_model
-from vocabsmith.config.model import Calibrate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model import loading
 from vocabsmith.model.loading import load_model
 from vocabsmith.model.scoring import bits_per_byte
-from vocabsmith.outputs.calibration import memory
+from vocabsmith.outputs.calibration import limits as memory
 from vocabsmith.outputs.calibration.calibrate import calibrate
+from vocabsmith.outputs.calibration.settings import Calibrate
 from vocabsmith.outputs.model.checks import logits_check, model_id_check
 from vocabsmith.outputs.model.row_check import tuned_model_check
 from vocabsmith.outputs.model.weights import write_model

@@ -8,12 +8,12 @@ import pytest
 
 from helpers.tiny_models import byte_tokenizer, random_model, save_model
 from vocabsmith.checks.check import ReportPart
-from vocabsmith.config.model import Evaluate
 from vocabsmith.corpus.sample import Samples
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.scoring import bits_per_byte, excerpts_of
 from vocabsmith.outputs.evaluation.checks import quality_check
 from vocabsmith.outputs.evaluation.evaluate import evaluate
+from vocabsmith.outputs.evaluation.settings import Evaluate
 from vocabsmith.outputs.model.checks import logits_check
 from vocabsmith.outputs.model.weights import write_model
 from vocabsmith.report.summary import Report

@@ -7,7 +7,6 @@ import pytest
 from helpers.editing import subsetted
 from helpers.families import prose
 from helpers.real_tokenizers import real_folder, real_tokenizer
-from vocabsmith.config.model import Evaluate
 from vocabsmith.corpus.sample import Samples
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import read_json
@@ -15,6 +14,7 @@ from vocabsmith.model.config_ids import fixed_tokens, refuse_unsupported
 from vocabsmith.model.loading import load_model
 from vocabsmith.outputs.evaluation.checks import quality_check
 from vocabsmith.outputs.evaluation.evaluate import evaluate
+from vocabsmith.outputs.evaluation.settings import Evaluate
 from vocabsmith.outputs.model.checks import logits_check, model_id_check
 from vocabsmith.outputs.model.weights import write_model
 from vocabsmith.steps.constraints import arrange

@@ -12,11 +12,11 @@ import pytest
 
 from helpers.families import prose
 from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_model
-from vocabsmith.config.model import Evaluate
 from vocabsmith.corpus.sample import Samples
 from vocabsmith.outputs.evaluation.checks import quality_check
 from vocabsmith.outputs.evaluation.evaluate import evaluate
 from vocabsmith.outputs.evaluation.intervals import Estimate
+from vocabsmith.outputs.evaluation.settings import Evaluate
 from vocabsmith.outputs.evaluation.tasks import task_in
 from vocabsmith.outputs.evaluation.tasks.labels import Tagging
 from vocabsmith.outputs.model.weights import write_model

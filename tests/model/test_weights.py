@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from safetensors.numpy import load_file, save_file
 
 from helpers.tiny_models import byte_tokenizer, edit_json, word_tokenizer
-from vocabsmith.config.entry import StepItem
+from vocabsmith.config.step_item import StepItem
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.outputs.model.checks import model_id_check
 from vocabsmith.outputs.model.row_check import new_rows_check
@@ -314,7 +314,7 @@ def test_the_card_has_every_licence_the_notice_and_the_tags(tmp_path):
     with_files(source, ["README.md"], f"---\n{stated}\n---\nSECRET")
     target, facts = write(source, SIX, SIX)
     template = StepItem(special={"chat_template": "SECRET/chat.jinja"})
-    write_card(target / "README.md", "it", "it", [template], {"weights": facts})
+    write_card(target / "README.md", "it", "it", [template.settings], {"weights": facts})
     card = ModelCard.load(target / "README.md")
     assert (card.data.license, card.data.tags) == (["mit", "other"], ["chemistry", "vocabsmith"])
     assert "licences, `mit` and `house`, apply" in card.text and "in `NOTICE`." in card.text

@@ -19,9 +19,9 @@ from helpers.corpus_files import as_jsonl, texts_in
 from helpers.families import prose, small_tokenizer
 from helpers.jobs import built, failures, jobs_of, last_built, planned, report_part
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.outputs.output import Origin
 from vocabsmith.outputs.tokens import dataset, encoding, reading, stream, writing
 from vocabsmith.outputs.tokens import scan as token_scan
+from vocabsmith.pipeline.bases import Lineage
 from vocabsmith.tokenizer.chat import render_chat
 from vocabsmith.tokenizer.files import save_tokenizer
 
@@ -270,7 +270,7 @@ def test_a_chat_is_rendered_and_ends_once(ending):
 def test_after_a_step_that_may_change_the_template_the_result_renders_the_chats(monkeypatch):
     corpora = {"c": corpus("c", conversations(), "messages")}
     for is_kept, reader in ((True, "read_base"), (False, "reorder")):
-        monkeypatch.setattr(Origin, "keeps_special_tokens", is_kept)
+        monkeypatch.setattr(Lineage, "keeps_special_tokens", is_kept)
         plan = plan_for(corpora, steps=["reorder"])
         (shard,) = jobs_of(plan, "encode_shard")[0].inputs["shard"]
         assert f"/{reader}/" in plan.jobs[shard.split("/")[2]].inputs["base"][0]

@@ -221,7 +221,7 @@ def test_a_bug_fails_a_check(model, bug, monkeypatch, tmp_path):
 def test_a_dataset_is_converted_across_a_rename(tmp_path):
     from datasets import Dataset, load_from_disk
 
-    from vocabsmith.outputs.convert.plan import convert_dataset
+    from vocabsmith.outputs.convert.jobs import convert_dataset
 
     base = loaded("byte-level", tmp_path)
     base.special(rename={"</s>": "<|end|>"}, markers="<call>").save(result := tmp_path / "result")

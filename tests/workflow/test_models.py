@@ -39,7 +39,7 @@ def test_a_model_follows_its_tokenizer_through_two_entries(tmp_path):
     assert not (folder / "train.txt").exists()
     rows = AutoModelForCausalLM.from_pretrained(folder).get_input_embeddings().num_embeddings
     assert rows == len(AutoTokenizer.from_pretrained(folder)) == len(base) + 20
-    assert "Calibration on" in (project.results / "grown/report.html").read_text()
+    assert "Tuning on" in (project.results / "grown/report.html").read_text()
 
     report = project.json("shrunk")
     assert [check["name"] for check in report["checks"] if not check["passed"]] == ["model_quality"]

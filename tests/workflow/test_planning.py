@@ -80,6 +80,8 @@ def test_mistakes_are_early(corpus, entry, message):
 
 def test_evaluating_without_torch_gives_the_install_command(monkeypatch):
     monkeypatch.setattr("vocabsmith.model.loading.find_spec", lambda _: None)
+    Path("base/config.json").write_text('{"model_type": "gpt2"}')
+    Path("base/model.safetensors").touch()
     with pytest.raises(VocabsmithError, match=r'evaluate needs torch.*pip install "\.\[model\]"'):
         planned(weights=True, evaluate=True)
 

@@ -10,7 +10,7 @@ from snakemake.api import SnakemakeApi
 from snakemake.settings.types import ResourceSettings
 
 from helpers.runs import CHECKOUT
-from vocabsmith.config.entry import StepItem
+from vocabsmith.config.step_item import StepItem
 from vocabsmith.pipeline.jobs.steps import apply_step
 
 

@@ -15,13 +15,14 @@ from vocabsmith.checks.check import Check, ReportPart
 from vocabsmith.checks.subject import Subject
 from vocabsmith.config.adopt import Adopt
 from vocabsmith.config.corpus import FILE_SETTINGS, ROW_SETTINGS, Corpus
-from vocabsmith.config.entry import Checks, Entry, StepItem
-from vocabsmith.config.export import Tiktoken
+from vocabsmith.config.entry import Checks, Entry
 from vocabsmith.config.extend import Extend
 from vocabsmith.config.reorder import Reorder
 from vocabsmith.config.special import Special
 from vocabsmith.config.step import DEFAULT_DOCUMENTS, StepSettings
+from vocabsmith.config.step_item import StepItem
 from vocabsmith.config.subset import Subset
+from vocabsmith.config.tiktoken import Tiktoken
 from vocabsmith.config.train import Train
 from vocabsmith.config.validation import validate
 from vocabsmith.config.vocab import Vocab
@@ -288,7 +289,7 @@ class Draft:
         declared = self._base.constraints.id_fields
         facts = write_model(source, base, result, folder, label, repository, declared)
         sizes = {"base": {"size": len(base)}, "result": {"size": len(result)}}
-        steps = [StepItem.of(edit.step.settings) for edit in self._edits]
+        steps = [edit.step.settings for edit in self._edits]
         write_card(folder / CARD, name, name, steps, {"weights": facts, **sizes})
         checks = model_folder_checks(source, folder, base, result, texts, declared=declared)
         return ReportPart.of(facts, *checks)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from vocabsmith.config.export import Tiktoken
+from vocabsmith.config.tiktoken import Tiktoken
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.hub import Repository, Unreachable, cached_model, fetch_files, resolve
 from vocabsmith.model.files import model_file_names

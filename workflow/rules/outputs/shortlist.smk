@@ -1,6 +1,7 @@
 rule write_shortlist:
     """Write the commonest ids as a draft vocabulary, check it, and measure it on held-out text."""
     input:
+        original=plan.upstream("original"),
         first=plan.upstream("first"),
         result=plan.upstream("result"),
         frequencies=plan.upstream("frequencies"),

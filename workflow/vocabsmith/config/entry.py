@@ -1,63 +1,14 @@
-"""Settings of one tokenizer: its base, its chain of steps and its outputs."""
+"""Settings of one tokenizer: its base, its corpus and its steps."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from vocabsmith.config.adopt import Adopt
-from vocabsmith.config.export import Export, Tiktoken
-from vocabsmith.config.extend import Extend
-from vocabsmith.config.model import Calibrate, Evaluate
-from vocabsmith.config.outputs import Shortlist, Tokenize
-from vocabsmith.config.reorder import Reorder
-from vocabsmith.config.section import Positive, Section, Text, Texts, switched
-from vocabsmith.config.special import Special
-from vocabsmith.config.step import StepSettings
-from vocabsmith.config.subset import Subset
-from vocabsmith.config.train import Train
-from vocabsmith.config.vocab import Vocab
-
-
-class StepItem(Section):
-    """One edit. Each item of `steps` has exactly one of these keys."""
-
-    subset: Subset | None = None
-    """Keep some of the tokens."""
-    reorder: Reorder | None = None
-    """Change only the ids."""
-    train: Train | None = None
-    """Learn a new vocabulary."""
-    vocab: Vocab | None = None
-    """Start from a hand-written list."""
-    extend: Extend | None = None
-    """Add tokens."""
-    special: Special | None = None
-    """Add, rename or assign control tokens."""
-    adopt: Adopt | None = None
-    """Take another tokenizer."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _expand_bare_name(cls, given: Any) -> Any:
-        if isinstance(given, str):
-            return {given: {}}
-        if isinstance(given, dict) and len(given) == 1:
-            return {kind: {} if value is None else value for kind, value in given.items()}
-        return given
-
-    @model_validator(mode="after")
-    def _check_single(self) -> Self:
-        if len(self.given(*type(self).model_fields)) != 1:
-            raise ValueError("each step has exactly one name. Start every step with its own '- '.")
-        return self
-
-    @property
-    def settings(self) -> StepSettings:
-        return next(settings for _, settings in self if isinstance(settings, StepSettings))
-
-    @classmethod
-    def of(cls, settings: StepSettings) -> Self:
-        return cls.model_validate({settings.kind: settings})
+from vocabsmith.config.section import Positive, Section, Text, Texts
+from vocabsmith.config.step import Adopted, StepSettings
+from vocabsmith.config.step_item import StepItem
+from vocabsmith.config.tiktoken import Tiktoken
 
 
 class Checks(Section):
@@ -102,51 +53,61 @@ class Entry(Section):
     `subset` does not protect their characters."""
     steps: list[StepItem] = []
     """Edits, applied in order. With none, the base is only counted and reported on."""
-    weights: bool = False
-    """Also write the base's model, with rows that match."""
-    convert: dict[str, Text] = {}
-    """Datasets that were tokenized with the base, as `save_to_disk` folders or Parquet. Each is
-    rewritten to the new ids, and saved under the name that you give it."""
     id_fields: dict[Text, bool] = {}
     """Whether a field in the base's configs, or a column under `convert`, holds token ids, as in
     `{cursor_id: true, speaker_id: false}`. The run asks for this where it cannot tell."""
-    calibrate: Calibrate | None = None
-    """Tune the new rows, or the whole model, on the corpus. Needs `weights` and torch."""
-    evaluate: Evaluate | None = None
-    """Measure the model before and after: `true`, or settings. Needs `weights` and torch."""
-    tokenize: Tokenize | None = None
-    """Write the corpus as ids, to train a model on: `true`, or settings."""
-    shortlist: Shortlist | None = None
-    """Write the commonest ids, as a draft vocabulary for speculative decoding. Needs torch."""
-    export: Export | None = None
-    """Write the result for llama.cpp, SentencePiece, tiktoken or ONNX."""
     checks: Checks = Field(default_factory=Checks)
     """How the result is checked."""
 
-    @field_validator("evaluate", mode="before", json_schema_input_type=Evaluate | bool | None)
-    @classmethod
-    def _expand_switch(cls, given: Any) -> Any:
-        return switched(given)
+    # Each output adds its setting in a subclass, and config/root.py joins those. An output that
+    # overrides one of these three methods need not call `super()`: all versions are called.
 
-    @field_validator("tokenize", mode="before", json_schema_input_type=Tokenize | bool | None)
-    @classmethod
-    def _expand_tokenize(cls, given: Any) -> Any:
-        return switched(given)
+    def check_output(self) -> None:
+        """Raise ValueError if the output's setting does not go with the entry's others."""
+
+    def check_bases(self, name: str, bases: Mapping[str, Self]) -> None:
+        """Raise ValueError if the output cannot be made from the entries that this one, `name`,
+        is based on. The nearest comes first."""
+
+    def output_corpora(self) -> dict[str, str]:
+        """Return the corpora that the output names, each under its setting."""
+        return {}
+
+    # The planner asks these. The output that makes one true overrides it.
+
+    @property
+    def needs_model(self) -> bool:
+        """Whether the base's model has to be fetched, beside its tokenizer."""
+        return False
+
+    @property
+    def tuning(self) -> Literal["rows", "model"] | None:
+        """What is trained after the model is written: its new rows, all of it, or nothing."""
+        return None
+
+    @property
+    def measures_model(self) -> bool:
+        """Whether the model is measured. A small corpus is then held out by passage."""
+        return False
+
+    @property
+    def has_id_columns(self) -> bool:
+        """Whether `id_fields` may name columns of a dataset, and not only fields of a config."""
+        return False
 
     @model_validator(mode="after")
-    def _check_chain(self) -> Self:
+    def _check(self) -> Self:
+        self._check_steps()
+        self.require_base("id_fields", "revision", "tiktoken")
+        self._call_all("check_output")
+        return self
+
+    def _check_steps(self) -> None:
         steps = self.chain
-        if self.adopted and self.base is None:
-            raise ValueError("adopt gives the base's model another tokenizer. Give a base.")
-        if self.adopted and self.convert:
-            raise ValueError(
-                "convert cannot follow adopt, which splits all text anew. Make the dataset a "
-                "corpus, and write it again with tokenize."
-            )
+        for step in steps:
+            step.check_base(has_base=self.base is not None)
         if self.base is None and not (steps and steps[0].makes_vocabulary):
             raise ValueError("there is nothing to edit. Give a base, or start with train or vocab.")
-        if self.base is not None and any(isinstance(step, Vocab) for step in steps):
-            raise ValueError("vocab makes a tokenizer from its file alone. Remove base.")
         for step in steps[1:]:
             if step.makes_vocabulary:
                 raise ValueError(
@@ -162,54 +123,44 @@ class Entry(Section):
             raise ValueError("only one step of an entry can be a sweep. Use several entries.")
         if sweeps and len(set(sweeps[0])) < len(sweeps[0]):
             raise ValueError("the sweep has the same value twice. Remove one.")
-        return self
 
-    @model_validator(mode="after")
-    def _check_outputs(self) -> Self:
-        if self.base is None and (
-            stray := self.given("weights", "convert", "id_fields", "revision", "tiktoken")
-        ):
+    def require_base(self, *settings: str) -> None:
+        """Raise ValueError if one of these settings is given without a base."""
+        if self.base is None and (stray := self.given(*settings)):
             raise ValueError(f"{stray[0]} needs a base. Give one, or remove {stray[0]}.")
-        for name in self.given("calibrate", "evaluate"):
-            if not self.weights:
-                raise ValueError(f"{name} works on the model. Add weights: true.")
-            if self.corpus is None and not (name == "evaluate" and self.test_on):
-                raise ValueError(f"{name} needs text. Give the entry a corpus.")
-        if self.corpus is None and self.tokenize and not self.tokenize.corpus:
-            raise ValueError(
-                "tokenize needs text. Give the entry a corpus, or set tokenize.corpus."
-            )
-        if self.corpus is None and self.shortlist:
-            raise ValueError("shortlist needs counts. Give the entry a corpus.")
-        if self.calibrate and not self.tunes_model and not any(s.adds_tokens for s in self.chain):
-            raise ValueError(
-                "calibrate tunes new rows, and none of the steps adds a token. Add tune: model, "
-                "or remove calibrate."
-            )
-        return self
+
+    def check_all_bases(self, name: str, bases: Mapping[str, Self]) -> None:
+        self._call_all("check_bases", name, bases)
+
+    def _call_all(self, method: str, *arguments: Any) -> list[Any]:
+        """Call every output's version of a method, in the order of the outputs."""
+        classes = (one for one in reversed(type(self).__mro__) if method in vars(one))
+        return [getattr(one, method)(self, *arguments) for one in classes]
+
+    @property
+    def corpus_references(self) -> list[tuple[str, str]]:
+        """Every corpus that the entry names, as (setting, corpus)."""
+        own = [("corpus", self.corpus)] if self.corpus else []
+        of_outputs = [pair for found in self._call_all("output_corpora") for pair in found.items()]
+        return [*own, *of_outputs, *(("test_on", name) for name in self.test_on)]
 
     @property
     def corpus_names(self) -> list[str]:
-        """Every corpus that it names."""
-        names = (self.corpus, self.tokenize and self.tokenize.corpus, *self.test_on)
-        return [name for name in names if name]
-
-    @property
-    def tunes_model(self) -> bool:
-        return self.calibrate is not None and self.calibrate.tune == "model"
+        return [name for _, name in self.corpus_references]
 
     @property
     def chain(self) -> list[StepSettings]:
         return [item.settings for item in self.steps]
 
     @property
-    def adopted(self) -> Adopt | None:
-        return self.steps[0].adopt if self.steps else None
+    def adopted(self) -> Adopted | None:
+        """The tokenizer that the first step takes in place of the base's, if it does."""
+        return self.chain[0].adopted if self.steps else None
 
     @property
     def sweep(self) -> list[int]:
         return next((step.sweep for step in self.chain if step.sweep), [])
 
-    def at(self, value: int) -> "Entry":
-        """This entry at one value of its sweep."""
+    def at(self, value: int) -> Self:
+        """Return this entry at one value of its sweep."""
         return self.model_copy(update={"steps": [StepItem.of(s.at(value)) for s in self.chain]})

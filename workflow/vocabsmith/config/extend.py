@@ -13,6 +13,7 @@ class Extend(StepSettings):
 
     swept = "add"
     adds_tokens = True
+    learns_characters = True
 
     add: Sweep | None = None
     """Continue the base's training on the corpus for exactly this many tokens. A list is a

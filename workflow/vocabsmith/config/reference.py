@@ -4,22 +4,19 @@ After changing a setting, run this in the checkout: python -m vocabsmith.config.
 """
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from vocabsmith.config.entry import StepItem
+from pydantic.alias_generators import to_snake
+
 from vocabsmith.config.root import Config
+from vocabsmith.config.step_item import StepItem
 from vocabsmith.jsonfiles import Json
 
 SCHEMA_FILE, REFERENCE_FILE = Path("config/schema.json"), Path("docs/config.md")
-_HEADINGS = {
-    "Config": "Top level",
-    "Corpus": "corpora.NAME",
-    "Entry": "tokenizers.NAME",
-    **{kind.title(): kind for kind in StepItem.model_fields},
-    **{name: name.lower() for name in ("Calibrate", "Evaluate", "Checks")},
-    **{name: name.lower() for name in ("Tokenize", "Shortlist", "Export", "Source", "Tiktoken")},
-}
+_HEADINGS = {"Config": "Top level", "Corpus": "corpora.NAME", "Entry": "tokenizers.NAME"}
+"""Any other section has its class's name, in snake case."""
 _TYPE_NAMES = {"string": "text", "boolean": "true or false"}
 _INTRODUCTION = """\
 # Config reference
@@ -48,33 +45,47 @@ text. `config/schema.json` describes the same settings for editors."""
 
 
 def generated_files() -> dict[Path, str]:
+    """Return the content of each generated file."""
     schema = Config.model_json_schema()
     sections = {"Config": schema, **schema["$defs"]}
-    pages = ["\n".join(_section(heading, name, sections)) for name, heading in _HEADINGS.items()]
+    names = dict.fromkeys(_section_names("Config", sections))
+    pages = ["\n".join(_section(name, sections)) for name in names if name != StepItem.__name__]
     return {
         SCHEMA_FILE: json.dumps(schema, indent=2, ensure_ascii=False) + "\n",
         REFERENCE_FILE: "\n\n".join([_INTRODUCTION, *pages]) + "\n",
     }
 
 
-def _section(heading: str, model: str, sections: Json) -> Iterator[str]:
-    section = sections[model]
-    yield f"## {heading}\n\n{' '.join(section['description'].split())}\n"
+def _section_names(name: str, sections: Json) -> Iterator[str]:
+    """Yield a section's name, and then those of the sections within it."""
+    yield name
+    for inner in re.findall(r"#/\$defs/(\w+)", json.dumps(sections[name]["properties"])):
+        yield from _section_names(inner, sections)
+
+
+def _heading(name: str) -> str:
+    return _HEADINGS.get(name) or to_snake(name)
+
+
+def _section(name: str, sections: Json) -> Iterator[str]:
+    section = sections[name]
+    yield f"## {_heading(name)}\n\n{' '.join(section['description'].split())}\n"
     yield "| Setting | Value | Default | Meaning |\n|---|---|---|---|"
-    for name, field in section["properties"].items():
+    for setting, field in section["properties"].items():
         default = field.get("default")
         shown = "" if default in (None, [], {}) else f"`{json.dumps(default).strip(chr(34))}`"
-        shown = "required" if name in section.get("required", ()) else shown
+        shown = "required" if setting in section.get("required", ()) else shown
         # pydantic leaves out a description that its section repeats.
         described = field if "description" in field else sections[field["$ref"].split("/")[-1]]
-        cells = (f"`{name}`", _value(field), shown, " ".join(described["description"].split()))
+        cells = (f"`{setting}`", _value(field), shown, " ".join(described["description"].split()))
         yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
 def _value(field: Json) -> str:
     if "$ref" in field:
-        heading = _HEADINGS.get(field["$ref"].rpartition("/")[2])
-        return f"[settings](#{heading.replace('.', '').lower()})" if heading else "step"
+        name = field["$ref"].rpartition("/")[2]
+        anchor = _heading(name).replace(".", "").lower()
+        return "step" if name == StepItem.__name__ else f"[settings](#{anchor})"
     if "anyOf" in field:
         return ", or ".join(
             _value(option) for option in field["anyOf"] if option.get("type") != "null"

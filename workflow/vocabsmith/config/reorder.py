@@ -31,6 +31,9 @@ class Reorder(StepSettings):
     def moves_ids(self) -> bool:
         return True
 
+    def size_after(self, size: int | None) -> int | None:
+        return size
+
     def check_later_steps(self, later: Sequence[StepSettings]) -> None:
         if later and isinstance(later[0], Reorder):
             raise ValueError("a second reorder undoes the first. Keep one.")

@@ -1,14 +1,22 @@
 """What every section of the config shares."""
 
-from typing import Annotated, Any
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from vocabsmith.errors import suggestion
 from vocabsmith.limits import MAX_VOCABULARY_SIZE
 
+_Names = TypeVar("_Names", bound=Iterable[str])
+_FOLDER_NAME = re.compile(r"\w([\w.+ -]{0,98}[\w+-])?")
+_RESERVED_NAMES = {"index.html", "summary.csv", "readme.md"}
+
 
 class Section(BaseModel):
+    """A group of settings. Its docstring and those of its fields become the reference."""
+
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
@@ -20,7 +28,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _advise_on_unknown_keys(cls, given: Any) -> Any:
-        """pydantic refuses each unknown key and quotes its value, so advice takes that place."""
+        """Replace the value of each unknown key with advice, which pydantic's error quotes."""
         if not isinstance(given, dict):
             return given
         known = cls.model_fields
@@ -31,7 +39,7 @@ class Section(BaseModel):
         }
 
     def given(self, *names: str) -> list[str]:
-        """Those of `names` whose value is not the default."""
+        """Return those of `names` whose value is not the default."""
         fields = type(self).model_fields
         return [
             name
@@ -41,10 +49,34 @@ class Section(BaseModel):
 
 
 def switched(given: Any) -> Any:
-    """`true` for a section with its defaults. Nested `--config` values arrive as strings."""
+    """Read `true` as a section with its defaults, and `false` as none."""
+    # Nested `--config` values arrive as strings.
     if isinstance(given, bool | str):
         return {"true": {}, "false": None}.get(str(given).lower(), given)
     return given
+
+
+def or_switch(section: type[Section]) -> BeforeValidator:
+    """Let a setting be `true` or `false` too, as in `Annotated[X | None, or_switch(X)]`."""
+    return BeforeValidator(switched, json_schema_input_type=section | bool | None)
+
+
+def check_folder_names(names: _Names) -> _Names:
+    """Raise ValueError unless each name can have a folder of its own among the results."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if name.casefold() in _RESERVED_NAMES:
+            raise ValueError(f"{name!r} cannot be the name, since the results have such a file.")
+        if not _FOLDER_NAME.fullmatch(name):
+            raise ValueError(
+                f"{name!r} cannot be the name of a folder inside the results. Use up to "
+                "100 letters, digits, spaces and _ . + -, starting with a letter or digit."
+            )
+        # Many file systems ignore letter case.
+        if (twin := seen.get(name.casefold())) is not None:
+            raise ValueError(f"{twin!r} and {name!r} would share a folder. Rename one.")
+        seen[name.casefold()] = name
+    return names
 
 
 def _as_list(value: Any) -> Any:

@@ -1,7 +1,8 @@
 """Settings of the `special` step."""
 
 from collections import Counter
-from typing import Self
+from pathlib import PurePath
+from typing import Any, Self
 
 from pydantic import model_validator
 
@@ -60,3 +61,7 @@ class Special(StepSettings):
     @property
     def sets_chat_template(self) -> bool:
         return bool(self.chat_template or self.rename or self.roles or self.add)
+
+    def for_sharing(self) -> dict[str, Any]:
+        file = self.template_file
+        return super().for_sharing() | ({"chat_template": PurePath(file).name} if file else {})

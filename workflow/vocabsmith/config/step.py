@@ -1,11 +1,19 @@
 """What the settings of every step say about it, so that a chain can be judged before it runs."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from vocabsmith.config.section import Section
 
 DEFAULT_DOCUMENTS = 2
+
+
+class Adopted(NamedTuple):
+    """A tokenizer that a step takes in place of the base's."""
+
+    step: str
+    tokenizer: str
+    revision: str
 
 
 class StepSettings(Section):
@@ -15,6 +23,10 @@ class StepSettings(Section):
     """Whether nothing of an earlier step would be left."""
     adds_tokens: ClassVar[bool] = False
     changes_special_tokens: ClassVar[bool] = False
+    learns_characters: ClassVar[bool] = False
+    """Whether the result may have characters that neither the base nor a file gave it."""
+    is_listed: ClassVar[bool] = False
+    """Whether the tokenizer comes from a hand-written list alone, and so exists once planned."""
 
     @property
     def kind(self) -> str:
@@ -38,6 +50,21 @@ class StepSettings(Section):
     def sets_chat_template(self) -> bool:
         """Whether a corpus of chats has to be rendered again afterwards."""
         return False
+
+    @property
+    def adopted(self) -> Adopted | None:
+        return None
+
+    def size_after(self, size: int | None) -> int | None:
+        """Return the most tokens that the result can have, given the number before; or None."""
+        return getattr(self, "size", None)
+
+    def for_sharing(self) -> dict[str, Any]:
+        """Return the settings as a model card shows them: no defaults, and no local folders."""
+        return self.model_dump(exclude_defaults=True)
+
+    def check_base(self, *, has_base: bool) -> None:
+        """Raise ValueError if the step needs a base and has none, or the other way round."""
 
     def check_later_steps(self, later: Sequence["StepSettings"]) -> None:
         """Raise ValueError if one of them would undo this step."""

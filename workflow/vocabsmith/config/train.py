@@ -41,6 +41,7 @@ class Train(StepSettings):
 
     makes_vocabulary = True
     adds_tokens = True
+    learns_characters = True
 
     algorithm: Literal["bpe", "wordpiece", "unigram", "wordlevel"] | None = None
     """Default: the base's algorithm, or else `bpe`."""

@@ -14,6 +14,7 @@ class Vocab(StepSettings):
     that it lacks come after it."""
 
     makes_vocabulary = True
+    is_listed = True
 
     file: Text
     """One token per line, a JSON list or token-to-id object, a `.vocab` file, or a table's
@@ -84,3 +85,7 @@ class Vocab(StepSettings):
     @property
     def needs_corpus(self) -> bool:
         return False
+
+    def check_base(self, *, has_base: bool) -> None:
+        if has_base:
+            raise ValueError("vocab makes a tokenizer from its file alone. Remove base.")

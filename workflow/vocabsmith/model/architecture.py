@@ -79,3 +79,9 @@ def remote_classes(config: Json) -> list[str]:
         for path in (Path(package.origin).parent / "models" / family).glob("*.py"):
             wanted -= set(re.findall(r"^class (\w+)", path.read_text("utf-8"), re.MULTILINE))
     return sorted(wanted)
+
+
+def estimated_gigabytes(config: Json) -> float:
+    """Return the size of a transformer of this shape, at two bytes a parameter."""
+    width, layers, rows = shape_of(config)
+    return 2 * width * (14 * width * layers + 2 * rows) / 1e9

@@ -1,5 +1,6 @@
 """What a model's card says of its origin: the base, and the base's licence."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -55,3 +56,16 @@ def front_matter(metadata: Json) -> str:
     import yaml
 
     return f"---\n{yaml.safe_dump(metadata, allow_unicode=True, sort_keys=False)}---\n"
+
+
+def loading_code(folder: str, model: Json) -> str:
+    """Return the code that loads the model in `folder`, going by its `loader` and `auto_class`."""
+    place, loader = json.dumps(folder, ensure_ascii=False), model["loader"]
+    if loader not in ("AutoTokenizer", "AutoProcessor"):
+        return f"from sentence_transformers import {loader}\n\nmodel = {loader}({place})"
+    name = "processor" if loader == "AutoProcessor" else "tokenizer"
+    return (
+        f"from transformers import {model['auto_class']}, {loader}\n\n"
+        f"{name} = {loader}.from_pretrained({place})\n"
+        f"model = {model['auto_class']}.from_pretrained({place})"
+    )

@@ -1,14 +1,10 @@
 """What a model's configs need of its vocabulary. Light enough to run while planning."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.architecture import (
-    CAUSAL,
-    architecture,
-    auto_class,
     remote_classes,
     text_sections,
 )
@@ -47,24 +43,6 @@ _READS_IDS_AS_NUMBERS = {
 _EXTRA_INPUT_ROWS = {"mllama_text_model": 8}
 _SIZE_KEYS = ("vocab_size", "decoder_vocab_size", "vocab_size_per_layer_input")
 _ID_ARITHMETIC_KEYS = ("vocabulary_map", "ngram_vocab_size_base", "image_token_offset")
-
-
-@dataclass(frozen=True)
-class TargetModel:
-    """What the configs beside a tokenizer say that a draft vocabulary has to suit."""
-
-    tokens: int = 0
-    """The length of the tokenizer."""
-    rows: int = 0
-    """The model's vocab_size; 0 if there is no model."""
-    stop_ids: list[int] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, model_config: Json, generation_config: Json, base: "Tokenizer") -> Self:
-        rows = max(stated_rows(model_config), default=0)
-        fields = (found for c in (model_config, generation_config) for found in id_fields(c))
-        ids = {i for f in fields if f.key == "eos_token_id" for i in f.ids}
-        return cls(len(base), rows, [i for i in sorted(ids) if i < len(base)])
 
 
 def fixed_tokens(model_config: Json, base: "Tokenizer") -> dict[str, int]:
@@ -123,20 +101,6 @@ def refuse_unsupported(model_config: Json, label: str) -> None:
         raise VocabsmithError(
             f"The weights of {label} cannot be edited safely: {reason}. "
             "Remove weights: true to write the tokenizer alone, or use another base."
-        )
-
-
-def refuse_uncalibratable(model_config: Json, label: str) -> None:
-    if auto_class(model_config) != CAUSAL:
-        raise VocabsmithError(
-            f"calibrate tunes causal language models, and {label} is a "
-            f"{architecture(model_config)}. Remove calibrate: new rows then start as the mean of "
-            "their pieces, ready for your own fine-tuning."
-        )
-    if model_config.get("quantization_config"):
-        raise VocabsmithError(
-            f"calibrate cannot tune {label}, which is quantised. Use the unquantised model as "
-            "the base, and quantise the result."
         )
 
 

@@ -11,6 +11,8 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 EXCERPT_CHARACTERS = 500
 _LONGEST_WINDOW = 1024
+JUDGED_EVERY = 4
+"""Tuning is kept or discarded on every fourth unseen text, so no figure may come from those."""
 
 
 def excerpts_of(texts: Sequence[str], count: int) -> list[str]:

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from vocabsmith.config.entry import StepItem
 from vocabsmith.config.step import StepSettings
+from vocabsmith.config.step_item import StepItem
 from vocabsmith.corpus import Part
 from vocabsmith.jsonfiles import Json, serialized
 from vocabsmith.pipeline.corpora import PlannedCorpus

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
+from vocabsmith.config.corpus import Content
 from vocabsmith.config.step import DEFAULT_DOCUMENTS
 from vocabsmith.corpus import Part
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
-from vocabsmith.outputs.output import OrderedCorpus, PlannedShard
 from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.keys.context import Context
-from vocabsmith.pipeline.sources import FoundCorpus, find_corpus, plan_shards
+from vocabsmith.pipeline.sources import FoundCorpus, PlannedShard, find_corpus, plan_shards
 
 _FAN_IN = 32
 # A larger corpus has enough documents to hold out, and would take long to write anew.
@@ -32,6 +32,16 @@ class EntryTokenizers:
     """Paths. Between them, these have all the special tokens."""
     speller: str | None = None
     """The path of one that has all the result's characters, unless a step learns some."""
+
+
+@dataclass(frozen=True)
+class OrderedCorpus:
+    """A corpus that is not a mix, with its shards in the order of its documents."""
+
+    name: str
+    content: Content
+    is_holdout: bool
+    shards: list[PlannedShard]
 
 
 class Corpora:

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from vocabsmith.outputs.output import PlannedSamples
+from vocabsmith.config.entry import Entry
+from vocabsmith.outputs.output import ResultPlan
 from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.keys.context import Graph
+from vocabsmith.pipeline.samples import PlannedSamples
 
 
 @dataclass(frozen=True)
@@ -15,8 +17,8 @@ class Measured:
     name: str
     tokenizers: dict[str, str | None]
     samples: PlannedSamples
-    is_evaluated: bool
-    """Whether it has `evaluate`, under which a small corpus is held out by passage."""
+    measures_model: bool
+    """If so, a small corpus is held out by passage."""
 
     def measure(self, graph: Graph, samples: PlannedSamples, title: str) -> Job:
         return graph.add(
@@ -27,17 +29,29 @@ class Measured:
         )
 
 
-def plan_comparison(graph: Graph, entries: list[Measured]) -> tuple[PlannedSamples, dict[str, Job]]:
-    """One text per corpus for all entries, and the jobs for the figures that their reports lack.
+def plan_test_on(entry: Entry, result: ResultPlan) -> Measured:
+    """Add the figures on the entry's `test_on` corpora to its report."""
+    samples = result.corpora.for_tokenizer()
+    measured = Measured(result.name, result.tokenizers, samples, entry.measures_model)
+    for name, job in result.corpora.test_jobs().items():
+        result.add_to_report(job, "samples", name)
+    every, own = samples.with_members_apart(), {samples.own, *samples.own_paths}
+    if others := [name for name in every.members if name not in own]:
+        job = measured.measure(result.context.graph, every.only(others), ", ".join(others))
+        result.add_to_report(job, "corpora")
+    return measured
 
-    A corpus that any entry was fitted to is taken as that entry holds it out. Entries with
-    `evaluate` come last, since the others are fitted to the passages that those hold out.
+
+def plan_comparison(graph: Graph, entries: list[Measured]) -> tuple[PlannedSamples, dict[str, Job]]:
+    """Choose one sample of each corpus for all entries, and plan the figures that they lack on it.
+
+    A corpus that any entry was fitted to is taken as that entry holds it out. Entries that measure
+    their model come last, since the others are fitted to the passages that those hold out.
     """
     paths: dict[str, str] = {}
     members: dict[str, list[str]] = {}
-    for samples in (entry.samples for entry in sorted(entries, key=lambda e: e.is_evaluated)):
-        own = samples.members[samples.own] if samples.own else []
-        paths = {name: samples.paths[name] for name in own} | paths
+    for samples in (entry.samples for entry in sorted(entries, key=lambda e: e.measures_model)):
+        paths = samples.own_paths | paths
     for samples in (entry.samples for entry in entries):
         paths, members = samples.paths | paths, members | samples.with_members_apart().members
     shared, jobs = PlannedSamples(members, paths), {}

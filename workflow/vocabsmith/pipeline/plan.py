@@ -15,6 +15,7 @@ from vocabsmith.pipeline.keys.context import Context, Inputs
 from vocabsmith.pipeline.measuring import plan_comparison
 from vocabsmith.pipeline.publishing import MARKER, TABLE
 from vocabsmith.pipeline.store import STATE, Results
+from vocabsmith.report.sections import REPORT_CODE
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ def make_plan(config: Config, root: Path = Path(), *, is_on_cluster: bool = Fals
         "Writing the index",
         {"sweeps": sweeps, "members": list(shared.members.items()), "measured": list(further)},
         pages | {"figures": [job / "report_part.json" for job in further.values()]},
+        code=["report.index", *REPORT_CODE],
+        is_heavy=True,
         is_local=True,
     )
     markers = [str(result.publication.marker) for result in by_name.values()]

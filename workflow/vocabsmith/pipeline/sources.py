@@ -31,7 +31,6 @@ from vocabsmith.corpus.sources import (
 )
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
-from vocabsmith.outputs.output import PlannedShard
 from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.keys.code_versions import code_version
 from vocabsmith.pipeline.keys.context import Context
@@ -62,6 +61,15 @@ class PlannedSource:
         if self.fingerprint and self.fingerprint.stand_in:
             return {"path": self.piece.name, "pending": self.fingerprint.stand_in}
         return {"path": self.piece.name, "sha256": self.fingerprint and self.fingerprint.sha256}
+
+
+@dataclass(frozen=True)
+class PlannedShard:
+    path: str
+    holdout: float
+    estimated_bytes: int
+    shares: int
+    """How many jobs count it."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The charts of the report and the index."""
+"""The charts of a result's report."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,14 +6,12 @@ from functools import cache
 
 import numpy as np
 import regex
-from markupsafe import Markup
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from vocabsmith.counting.frequencies import Frequencies
-from vocabsmith.jsonfiles import Json
-from vocabsmith.report.drawing import COLOURS, Chart, draw, label_compactly
+from vocabsmith.report.drawing import COLOURS, Chart, draw, label_as_coverage, label_compactly
 from vocabsmith.report.tables import TokenTable
 from vocabsmith.tokenizer.id_map import NO_ID
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -37,22 +35,6 @@ def report_charts(table: TokenTable, lengths: Mapping[str, Sequence[int]]) -> li
     return [*charts, _scripts(table)]
 
 
-def shortlist_svg(shortlist: Json, sample: str) -> Markup:
-    """`sample` says what kind of text it was measured on."""
-    lines = (("training_coverage", "training", "base"), ("coverage", sample, "result"))
-
-    def plot(axes: Axes) -> None:
-        for key, label, colour in lines:
-            points = [(point["size"], point[key] or 0) for point in shortlist["by_size"]]
-            axes.plot(*zip(*points, strict=True), color=COLOURS[colour], label=label)
-        axes.plot(shortlist["size"], shortlist["coverage"] or 0, "o", color=COLOURS["result"])
-        axes.set(xscale="log", ylim=(0, 1.02))
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        label_compactly(axes.xaxis)
-
-    return draw(plot, "Ids listed", "Tokens covered")
-
-
 def _ranked(counts: Frequencies) -> Frequencies:
     return np.sort(counts[counts > 0])[::-1]
 
@@ -68,9 +50,7 @@ def _coverage(ranked: dict[str, Frequencies]) -> Chart:
         for side, share in shares.items():
             ranks = _ranks(ranked[side])
             axes.plot(ranks, share[ranks - 1], color=COLOURS[side], label=side)
-        axes.set(xscale="log", ylim=(0, 1.02))
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        label_compactly(axes.xaxis)
+        label_as_coverage(axes)
 
     side, share = next(iter(shares.items()))
     needs = ", ".join(

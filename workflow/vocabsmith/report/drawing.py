@@ -11,7 +11,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullLocator
+from matplotlib.ticker import FuncFormatter, NullLocator, PercentFormatter
 
 # Stand-ins, each replaced by the CSS variable of the same name.
 COLOURS = {
@@ -33,6 +33,7 @@ class Chart:
 
 
 def draw(plot: Callable[[Axes], None], x_label: str, y_label: str, *, left: float = 0.16) -> Markup:
+    """Return the SVG of what `plot` draws. `left` is the share of the width for the labels."""
     ink, line = COLOURS["ink"], COLOURS["line"]
     style: dict[Any, Any] = {
         "svg.fonttype": "none",
@@ -68,8 +69,15 @@ def draw(plot: Callable[[Axes], None], x_label: str, y_label: str, *, left: floa
     return Markup(svg)
 
 
+def label_as_coverage(axes: Axes) -> None:
+    """Set up the axes for a share of text against a number of tokens."""
+    axes.set(xscale="log", ylim=(0, 1.02))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    label_compactly(axes.xaxis)
+
+
 def label_compactly(axis: Axis) -> None:
-    """Ticks such as 10k and 2M."""
+    """Write an axis's numbers in short, as 10k or 2M."""
 
     def compact(value: float, _: int) -> str:
         for size, letter in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):

@@ -1,5 +1,6 @@
 """One result's report."""
 
+import json
 from collections import Counter
 from pathlib import Path
 
@@ -8,10 +9,10 @@ import numpy as np
 from vocabsmith.checks.examples import Illustrations
 from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.jsonfiles import Json
-from vocabsmith.report.card import loading_code
-from vocabsmith.report.charts import report_charts, shortlist_svg
-from vocabsmith.report.costs import MEASURES, Costs
+from vocabsmith.report.charts import report_charts
+from vocabsmith.report.costs import Costs
 from vocabsmith.report.rendering import render, visible
+from vocabsmith.report.sections import FeatureReports
 from vocabsmith.report.summary import Report
 from vocabsmith.report.tables import TokenTable, commonest_first
 from vocabsmith.tokenizer.id_map import NO_ID
@@ -29,7 +30,8 @@ def write_report_page(
     drawn: Illustrations,
     folder: str,
 ) -> None:
-    """`folder` is where the result will be, for the code that loads it."""
+    """Write report.html for the result that will be published in `folder`."""
+    reports = FeatureReports(report.metrics)
     reasons = Counter(table.reasons[t] for t in table.result.tokens if t in table.reasons)
     render(
         "report.html",
@@ -37,13 +39,13 @@ def write_report_page(
         report=report,
         metrics=report.metrics,
         costs=Costs(report.metrics),
-        measures=MEASURES,
+        reports=reports,
+        model=reports.model,
         manifest=manifest,
         base=manifest["settings"].get("base"),
         has_editable_model=_has_editable_model(manifest),
-        code=loading_code(folder, report.metrics, bool(table.result.dropped_ids)),
+        code=reports.loading_code(folder, _loading_code(folder, table.result)),
         charts=report_charts(table, drawn.lengths),
-        shortlist_svg=shortlist_svg,
         examples=drawn.examples,
         dropped=_listed(table.base, table.dropped, table.base_counts),
         added=_listed(table.result, table.added, table.counts),
@@ -53,7 +55,20 @@ def write_report_page(
     )
 
 
+def _loading_code(folder: str, tokenizer: Tokenizer) -> str:
+    place, dropped = (
+        json.dumps(f"{folder}/tokenizer{name}", ensure_ascii=False)
+        for name in ("", "/dropped_ids.json")
+    )
+    lines = ["from transformers import AutoTokenizer", ""]
+    lines.append(f"tokenizer = AutoTokenizer.from_pretrained({place})")
+    if tokenizer.dropped_ids:
+        lines = ["import json", *lines, f"suppress_tokens = json.load(open({dropped}))"]
+    return "\n".join(lines)
+
+
 def _has_editable_model(manifest: Json) -> bool:
+    """Return whether the first base has a model that this entry could ask for."""
     base = manifest["inputs"].get("base") or {}
     return _has_editable_model(base) if "entry" in base else base.get("has_editable_model", False)
 
@@ -70,7 +85,7 @@ def _listed(
 
 
 def _searchable(table: TokenTable, reasons: list[str]) -> Json:
-    """Rows of [id, text, count, base id, reason]: all of them, or the commonest that fit."""
+    """Return rows of [id, text, count, base id, reason] for the commonest tokens that fit."""
     result, rows, room = table.result, [], _TABLE_BYTES
     in_use = np.setdiff1d(np.arange(len(result)), result.dropped_ids)
     for token_id in commonest_first(in_use, table.counts):

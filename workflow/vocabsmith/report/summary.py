@@ -8,12 +8,15 @@ from typing import Self
 from vocabsmith.checks.check import Check, ReportPart
 from vocabsmith.jsonfiles import Json
 from vocabsmith.report.costs import Costs
+from vocabsmith.report.sections import FeatureReports
 
 FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
 class Report:
+    """The content of report.json."""
+
     format_version: int
     name: str
     passed: bool
@@ -23,7 +26,7 @@ class Report:
 
     @classmethod
     def of(cls, name: str, parts: list[tuple[list[str], ReportPart]]) -> Self:
-        """Each part comes after the keys under which its metrics go. Lists there are joined."""
+        """Join the parts. Each comes with the keys under which its metrics go; lists are joined."""
         metrics: Json = {}
         for place, part in parts:
             section = reduce(lambda outer, key: outer.setdefault(key, {}), place, metrics)
@@ -36,15 +39,12 @@ class Report:
 
 
 def summary(reports: list[Report], folder: Path, *, has_index: bool = False) -> str:
-    from tabulate import tabulate
-
-    columns = zip(*(_row(report, folder) for report in reports), strict=True)
-    rows = zip(*filter(any, columns), strict=True)
+    """Return what the console says of the results in `folder` at the end of a run."""
     lines = []
-    for report, row in zip(
-        reports, tabulate(rows, tablefmt="plain", disable_numparse=True).split("\n"), strict=True
-    ):
-        lines += [row, *(f"    {line}" for line in Costs(report.metrics).lines())]
+    for report, row in zip(reports, _aligned([_row(r, folder) for r in reports]), strict=True):
+        details = Costs(report.metrics).console_lines()
+        details += FeatureReports(report.metrics).console_lines()
+        lines += [row, *(f"    {line}" for line in details)]
         for check in report.checks:
             if check.passed is not True:
                 example = f" For example: {check.example!r}" if check.example else ""
@@ -57,6 +57,15 @@ def summary(reports: list[Report], folder: Path, *, has_index: bool = False) -> 
     if failed := [report.name for report in reports if not report.passed]:
         lines.append(f"Not published, because a check failed: {', '.join(failed)}")
     return "\n".join(lines)
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    """Pad each column to its width, and leave out those that are empty."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(cell.ljust(n) for cell, n in zip(row, widths, strict=True) if n).rstrip()
+        for row in rows
+    ]
 
 
 def _row(report: Report, folder: Path) -> list[str]:

@@ -2,57 +2,57 @@
 
 from collections.abc import Callable, Iterator
 from itertools import cycle
-from typing import TypeAlias
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from vocabsmith.jsonfiles import Json
-from vocabsmith.report.costs import MEASURES, Costs
+from vocabsmith.report.costs import Costs
 from vocabsmith.report.drawing import COLOURS, Chart, draw, label_compactly
+from vocabsmith.report.sections import Estimate, FeatureReports
 
-_Point: TypeAlias = tuple[float, float, float]
-"""A value, and the ends of its interval."""
 _LINES = ("result", "bad", "good", "unsure", "ink")
+_GROWTH, _DENSITY = "Change in tokens", "Bytes per token"
 
 
-def sweep_charts(name: str, results: list[Costs]) -> Iterator[Chart]:
-    """With weights, a size is the model's megabytes. Otherwise it is the number of tokens."""
-    results = sorted((r for r in results if r.tokenizer), key=lambda r: r.metrics["result"]["size"])
+def sweep_charts(name: str, results: list[Json]) -> Iterator[Chart]:
+    """Draw each measure in the results' metrics against the model's size, or the vocabulary's."""
+    results = sorted((r for r in results if Costs(r).corpora), key=lambda r: r["result"]["size"])
     if not results:
         return
-    megabytes = [r.megabytes[1] for r in results if r.megabytes]
-    sizes = megabytes or [r.metrics["result"]["size"] for r in results]
-    unit, first = "Model size, MB" if megabytes else "Vocabulary size", results[0]
-    about = f" The base has {first.megabytes[0]:,.1f} MB." if first.megabytes else ""
-    models, tokenizers = [r.model for r in results], [r.tokenizer for r in results]
-    measures: list[tuple[str, list[dict[str, Json]], Callable[[Json], _Point | None], bool]] = [
-        (MEASURES.get(first.task, ""), models, _loss, True),
-        ("Change in tokens", tokenizers, lambda f: _exact(f.get("tokens_ratio"), -1), True),
-        ("Bytes per token", tokenizers, lambda f: _exact(f["result"]["bytes_per_token"]), False),
-    ]
-    for label, figures, read, is_share in measures:
+    sizes, unit, about = [r["result"]["size"] for r in results], "Vocabulary size", ""
+    if files := [model["file_bytes"] for r in results if (model := FeatureReports(r).model)]:
+        sizes, unit = [one["result"] / 1e6 for one in files], "Model size, MB"
+        about = f" The base has {files[0]['base'] / 1e6:,.1f} MB."
+    measures = list(map(_measures, results))
+    for label in measures[0]:
         # In one order and with none left out, so that a corpus has one colour in all charts.
-        lines: dict[str, list[tuple[float, _Point]]] = {corpus: [] for corpus in first.tokenizer}
-        for size, by_corpus in zip(sizes, figures, strict=True):
-            for corpus, found in by_corpus.items():
-                if point := read(found):
-                    lines.setdefault(corpus, []).append((size, point))
+        lines: dict[str, list[tuple[float, Estimate]]] = {c: [] for c in measures[0][_DENSITY]}
+        for size, found in zip(sizes, measures, strict=True):
+            for corpus, estimate in found.get(label, {}).items():
+                lines.setdefault(corpus, []).append((size, estimate))
         if any(lines.values()):
-            bands = " Bands are 95% intervals." * (figures is models)
-            caption = f"{label}, at each size.{about}{bands}"
-            yield Chart(name, caption, draw(_plot(lines, is_share), unit, label, left=0.18))
+            bands = "" if label in (_GROWTH, _DENSITY) else " Bands are 95% intervals."
+            chart = draw(_plot(lines, is_share=label != _DENSITY), unit, label, left=0.18)
+            yield Chart(name, f"{label}, at each size.{about}{bands}", chart)
 
 
-def _exact(value: float | None, shift: float = 0) -> _Point | None:
-    return None if value is None else (value + shift,) * 3
+def _measures(metrics: Json) -> dict[str, dict[str, Estimate]]:
+    """Return one result's figures, by label and then by corpus."""
+    corpora = Costs(metrics).corpora.items()
+    exact = {
+        _GROWTH: {name: one["tokens_ratio"] - 1 for name, one in corpora if "tokens_ratio" in one},
+        _DENSITY: {name: one["result"]["bytes_per_token"] for name, one in corpora},
+    }
+    measures = {k: v for one in FeatureReports(metrics) for k, v in one.sweep_measures().items()}
+    for label, values in exact.items():
+        measures[label] = {name: Estimate(value, value, value) for name, value in values.items()}
+    return measures
 
 
-def _loss(figures: Json) -> _Point:
-    return figures["loss"]["value"], figures["loss"]["low"], figures["loss"]["high"]
-
-
-def _plot(lines: dict[str, list[tuple[float, _Point]]], is_share: bool) -> Callable[[Axes], None]:
+def _plot(
+    lines: dict[str, list[tuple[float, Estimate]]], *, is_share: bool
+) -> Callable[[Axes], None]:
     def plot(axes: Axes) -> None:
         for (corpus, points), name, marker in zip(lines.items(), cycle(_LINES), cycle("os^D")):
             if not points:

@@ -20,7 +20,8 @@ from vocabsmith.checks.reloading import leading_texts, own_class_verdict, reload
 from vocabsmith.checks.request import request_check
 from vocabsmith.checks.subject import Edit, Probes, Subject, shared_base
 from vocabsmith.checks.unknown_text import known_text_check, unknown_text_notes
-from vocabsmith.config.entry import Checks, StepItem
+from vocabsmith.config.entry import Checks
+from vocabsmith.config.step_item import StepItem
 from vocabsmith.corpus.sample import TrainingEvidence, read_samples, taking_turns
 from vocabsmith.counting.word_files import WordCounts
 from vocabsmith.errors import VocabsmithError

@@ -5,15 +5,14 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from vocabsmith.config.model import Calibrate
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.model.checkpoint import Checkpoint
-from vocabsmith.model.config_ids import refuse_uncalibratable
 from vocabsmith.model.files import CONFIG
 from vocabsmith.model.loading import explaining_gpu_memory, load_model, require_torch
 from vocabsmith.model.pieces import new_token_pieces
 from vocabsmith.model.scoring import bits_per_byte, decode_alike, excerpts_of
-from vocabsmith.outputs.calibration.memory import refuse_before_loading
+from vocabsmith.outputs.calibration.limits import refuse_before_loading, refuse_uncalibratable
+from vocabsmith.outputs.calibration.settings import Calibrate
 from vocabsmith.outputs.calibration.tuned_folder import write_tuned
 from vocabsmith.outputs.model.weights import model_sizes
 from vocabsmith.tokenizer.tokenizer import Tokenizer

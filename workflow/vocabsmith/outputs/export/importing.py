@@ -10,7 +10,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from vocabsmith.config.export import Tiktoken as TiktokenSettings
+from vocabsmith.config.tiktoken import Tiktoken as TiktokenSettings
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, write_json
 from vocabsmith.outputs.export.runtime import FileRuntime, require

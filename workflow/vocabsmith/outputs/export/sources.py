@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from vocabsmith.config.export import Source
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.hub import Repository
 from vocabsmith.jsonfiles import Json
 from vocabsmith.locating import hub_file
-from vocabsmith.outputs.output import Origin
+from vocabsmith.model.architecture import estimated_gigabytes
+from vocabsmith.outputs.export.settings import Source
+from vocabsmith.pipeline.bases import FirstBase
 from vocabsmith.pipeline.keys.context import Context
 from vocabsmith.pipeline.store import Fingerprint
 from vocabsmith.reading.names import user_path
@@ -31,18 +32,18 @@ class SourceFile:
     files: list[Fingerprint] = field(default_factory=list)
 
 
-def find_source(context: Context, asked: Source, origin: Origin) -> SourceFile:
+def find_source(context: Context, asked: Source, base: FirstBase | None) -> SourceFile:
     label = str(asked.source)
-    paths = (place / user_path(label) for place in (context.root, origin.folder) if place)
+    paths = (place / user_path(label) for place in (context.root, base and base.folder) if place)
     if path := next(filter(Path.exists, paths), None):
         return _local_source(context, asked, path)
 
-    name, repository, file = _on_hub(context, asked, origin)
+    name, repository, file = _on_hub(context, asked, base)
     pinned = {"repository": name, "commit": repository.commit}
     names = _with_data(file, repository.files)
     # An ONNX file has no tokens to tell whose it is.
     names += ["tokenizer.json"] * (file.endswith(".onnx") and "tokenizer.json" in repository.files)
-    gigabytes = origin.gigabytes or _GUESSED_GIGABYTES
+    gigabytes = estimated_gigabytes(base.model_config if base else {}) or _GUESSED_GIGABYTES
     stored = context.download(f"{name}/{file}", pinned, names, gigabytes)
     return SourceFile(label, file, {**pinned, "file": file}, gigabytes, stored)
 
@@ -60,15 +61,15 @@ def _local_source(context: Context, asked: Source, path: Path) -> SourceFile:
     return SourceFile(label, path.name, record, gigabytes, folder=path.parent, files=files)
 
 
-def _on_hub(context: Context, asked: Source, origin: Origin) -> tuple[str, Repository, str]:
+def _on_hub(context: Context, asked: Source, base: FirstBase | None) -> tuple[str, Repository, str]:
     """The repository's name, what it holds, and the file in it. The base's own comes first."""
     label = str(asked.source)
     elsewhere, beside = hub_file(label), []
-    if origin.repository:
+    if base and base.repository:
         wanted = None if elsewhere else label
-        repository = context.remotes.repository(*origin.repository, "model", file=wanted)
+        repository = context.remotes.repository(*base.repository, "model", file=wanted)
         if label in (beside := repository.files):
-            return origin.repository[0], repository, label
+            return base.repository[0], repository, label
     if not elsewhere:
         raise VocabsmithError(
             f"there is no file {label!r}, here or beside the base.{_advice(label, beside)} "

@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 
 from vocabsmith.checks.check import Check
 from vocabsmith.checks.request import request_check
-from vocabsmith.config.outputs import Shortlist
 from vocabsmith.jsonfiles import read_record
-from vocabsmith.model.config_ids import TargetModel
-from vocabsmith.outputs.shortlist.ranking import EAGLE3, FR_SPEC, IDS
+from vocabsmith.outputs.shortlist.ranking import EAGLE3, FR_SPEC, IDS, TargetModel
+from vocabsmith.outputs.shortlist.settings import Shortlist
 from vocabsmith.tokenizer.chat import chat_templates
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 from vocabsmith.tokenizer.turns import after_answer, turn_end_tokens

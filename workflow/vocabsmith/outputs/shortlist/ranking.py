@@ -1,15 +1,19 @@
 """Draft vocabularies for speculative decoding: which ids, in which files, and what they cover."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.jsonfiles import Json, read_record, write_record
-from vocabsmith.model.config_ids import TargetModel
+from vocabsmith.jsonfiles import Json, read_json, read_record, write_record
+from vocabsmith.model.config_ids import stated_rows
+from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
+from vocabsmith.model.id_fields import id_fields
 from vocabsmith.model.rows import rows_for
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import NO_ID, result_ids
@@ -27,11 +31,26 @@ def refuse_large_size(size: int, tokens: int) -> None:
         )
 
 
-def target_after(target: TargetModel, first: Tokenizer, result: Tokenizer) -> TargetModel:
-    """The model that goes with a result, as `weights` would write it. `target` is `first`'s."""
-    moved = result_ids(first, result)[target.stop_ids].tolist()
-    rows = rows_for(first, result, target.rows) or len(result)
-    return TargetModel(len(result), rows, [i for i in moved if i != NO_ID])
+@dataclass(frozen=True)
+class TargetModel:
+    """The model that a draft model proposes tokens to."""
+
+    rows: int
+    """Its vocab_size."""
+    stop_ids: list[int]
+
+    @classmethod
+    def of(cls, folder: Path | None, first: Tokenizer, result: Tokenizer) -> Self:
+        """Describe the result's model, going by the configs of `first` in `folder`."""
+        config, generation = (
+            read_json(folder / name) if folder and (folder / name).is_file() else {}
+            for name in (CONFIG, GENERATION_CONFIG)
+        )
+        fields = (*id_fields(config), *id_fields(generation))
+        stops = {i for f in fields if f.key == "eos_token_id" for i in f.ids if i < len(first)}
+        moved = result_ids(first, result)[sorted(stops)].tolist()
+        rows = rows_for(first, result, max(stated_rows(config), default=0)) or len(result)
+        return cls(rows, [i for i in moved if i != NO_ID])
 
 
 class Ranking:

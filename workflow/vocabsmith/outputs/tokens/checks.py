@@ -7,13 +7,13 @@ from pathlib import Path
 
 from vocabsmith.checks.check import Check, ReportPart
 from vocabsmith.checks.request import Reading, request_check
-from vocabsmith.config.outputs import TokenFormat, Tokenize
 from vocabsmith.corpus.screening import reading_notes
 from vocabsmith.corpus.shards import PARTS, Shard
 from vocabsmith.jsonfiles import Json, read_record, write_record
 from vocabsmith.outputs.tokens import reading
 from vocabsmith.outputs.tokens.order import Member, Split, corpus_order
 from vocabsmith.outputs.tokens.scan import Scan, ScannedSplit
+from vocabsmith.outputs.tokens.settings import TokenFormat, Tokenize
 from vocabsmith.outputs.tokens.writing import DATASET, MEGATRON, META, STEMS, Meta
 from vocabsmith.tokenizer.control_tokens import DocumentEncoder
 from vocabsmith.tokenizer.encoder import Encoder

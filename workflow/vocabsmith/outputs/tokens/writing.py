@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
-from vocabsmith.config.outputs import TokenFormat, Tokenize
 from vocabsmith.corpus.screening import (
     holdout_note,
     refuse_common_spellings,
@@ -21,6 +20,7 @@ from vocabsmith.outputs.tokens.framing import end_of_text_id, opening_ids
 from vocabsmith.outputs.tokens.megatron import write_megatron
 from vocabsmith.outputs.tokens.order import Member, Run, Split, corpus_order
 from vocabsmith.outputs.tokens.pieces import LENGTH, Piece, id_type
+from vocabsmith.outputs.tokens.settings import TokenFormat, Tokenize
 from vocabsmith.outputs.tokens.stream import Stream
 from vocabsmith.tokenizer.control_tokens import ControlTokens
 from vocabsmith.tokenizer.loading import reload_tokenizer

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from vocabsmith.config.export import Tiktoken
+from vocabsmith.config.tiktoken import Tiktoken
 from vocabsmith.hub import fetch_files
 from vocabsmith.jsonfiles import Json, read_json, write_record
-from vocabsmith.model.config_ids import TargetModel
-from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
+from vocabsmith.model.files import CONFIG
 from vocabsmith.pipeline.store import sha256_of
 from vocabsmith.steps.constraints import Constraints, read_constraints, require_fields
 from vocabsmith.tokenizer.files import save_tokenizer, tokenizer_files, write_files
@@ -16,11 +15,13 @@ from vocabsmith.tokenizer.front_end import FrontEnd
 
 @dataclass(frozen=True)
 class BaseFacts:
+    """What planning needs to know of a base, without loading it."""
+
     sha256: dict[str, str]
     source_class: str | None
     model_config: Json
     constraints: Constraints
-    target: TargetModel
+    size: int
 
 
 def read_base(
@@ -31,11 +32,14 @@ def read_base(
     facts: Path,
     tiktoken: Tiktoken | None,
     id_fields: dict[str, bool],
-    has_datasets: bool,
+    has_id_columns: bool,
     commit: str | None = None,
     file: str | None = None,
 ) -> None:
-    """`label` is a path or, with `commit`, a repository on the Hub, which may have a `file`."""
+    """Store a base's tokenizer, a copy of its own files, and its `BaseFacts`.
+
+    `label` is a path or, with `commit`, a repository on the Hub, which may have a `file`.
+    """
     from vocabsmith.outputs.export.importing import contents, standard_form
     from vocabsmith.tokenizer.loading import load_tokenizer
 
@@ -47,14 +51,12 @@ def read_base(
     save_tokenizer(base, tokenizer)
     files = tokenizer_files(original, label)
     config = read_json(files[CONFIG]) if CONFIG in files else {}
-    generation = read_json(files[GENERATION_CONFIG]) if GENERATION_CONFIG in files else {}
-    if not has_datasets:  # The setting names their columns too.
+    if not has_id_columns:
         require_fields(files, base, id_fields)
     constraints = read_constraints(files, base, id_fields)
-    target = TargetModel.of(config, generation, base)
-    write_record(facts, BaseFacts(hashes, base.source_class, config, constraints, target))
+    write_record(facts, BaseFacts(hashes, base.source_class, config, constraints, len(base)))
 
 
 def store_front_end(content: FrontEnd, front_end: Path) -> None:
-    """Its key is its content, so all tokenizers that have this front end share their counts."""
+    """Store a front end under its content's key, so that all its tokenizers share their counts."""
     write_record(front_end, content)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from vocabsmith.checks.check import StepPart
-from vocabsmith.config.entry import StepItem
+from vocabsmith.config.step_item import StepItem
 from vocabsmith.counting.word_files import WordCounts
 from vocabsmith.jsonfiles import write_record
 from vocabsmith.steps.constraints import Constraints

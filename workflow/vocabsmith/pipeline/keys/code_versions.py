@@ -26,7 +26,10 @@ _DISTRIBUTIONS = {"backports": "backports.zstd", "ruamel": "ruamel.yaml"}
 
 @cache
 def code_version(*modules: str, is_heavy: bool = False) -> str:
-    """`modules` are named from this package down. Comments and docstrings do not count."""
+    """Hash these modules and all that they import. Comments and docstrings do not count.
+
+    They are named from this package down. A name such as `report.templates` adds those templates.
+    """
     files: set[Path] = set()
     libraries: set[str] = set()
     pending = [f"vocabsmith.{module}" for module in modules]
@@ -38,7 +41,9 @@ def code_version(*modules: str, is_heavy: bool = False) -> str:
             files.add(file)
             pending += _imports(file)
     libraries -= {*sys.stdlib_module_names, *_WITHOUT_EFFECT, *([] if is_heavy else _HEAVY)}
-    templates = {page for file in files for page in _templates(file.parent)}
+    # These lists only say which features exist. A job that loops over them names their modules.
+    files.discard(_PACKAGE / "features.py")
+    templates = {page for module in modules for page in _templates(module)}
     content = [
         *map(bare_source, sorted(files)),
         *(page.read_text("utf-8") for page in sorted(templates)),
@@ -70,8 +75,9 @@ def _file(*parts: str) -> Path | None:
 
 
 @cache
-def _templates(folder: Path) -> list[Path]:
-    return list(folder.glob("templates/*"))
+def _templates(name: str) -> list[Path]:
+    is_folder_of_them = name.endswith(".templates")
+    return list(_PACKAGE.joinpath(*name.split(".")).glob("*")) if is_folder_of_them else []
 
 
 @cache

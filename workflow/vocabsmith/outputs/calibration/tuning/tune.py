@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from vocabsmith.config.model import Calibrate
 from vocabsmith.model.checkpoint import Checkpoint
 from vocabsmith.model.loading import load_model
 from vocabsmith.model.scoring import windows
+from vocabsmith.outputs.calibration.settings import Calibrate
 from vocabsmith.outputs.calibration.tuned_folder import LowRank, Tuned
 from vocabsmith.outputs.calibration.tuning.adapters import Adapters, adapted_layers
 from vocabsmith.outputs.calibration.tuning.frozen import FrozenModel

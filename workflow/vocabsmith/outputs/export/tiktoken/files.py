@@ -11,7 +11,7 @@ from typing import Any
 
 import regex
 
-from vocabsmith.config.export import Tiktoken as Settings
+from vocabsmith.config.tiktoken import Tiktoken as Settings
 from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json, read_json, write_json

@@ -1,9 +1,11 @@
-"""Settings for other runtimes' formats: `export`, and a tiktoken file as the base."""
+"""The setting `export`."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
-from pydantic import NonNegativeInt, field_validator, model_validator
+from pydantic import field_validator, model_validator
 
+from vocabsmith.config.entry import Entry
 from vocabsmith.config.section import Section, Text, switched
 
 
@@ -50,12 +52,16 @@ class Export(Section):
         return {name: one for name, one in self if isinstance(one, Source) and one.source}
 
 
-class Tiktoken(Section):
-    """What a tiktoken file leaves out. By default it is read from a `tiktoken.json` beside it."""
+class ExportEntry(Entry):
+    export: Export | None = None
+    """Write the result for llama.cpp, SentencePiece, tiktoken or ONNX."""
 
-    pattern: Text | None = None
-    """The regular expression that splits text, or a name: `gpt2`, `gpt4` (also `cl100k_base`),
-    `gpt4o` (also `o200k_base`) or `qwen`."""
-    special_tokens: dict[Text, NonNegativeInt] | list[Text] = []
-    """The special tokens, each with its id. In a plain list, they take the ids after the last
-    rank."""
+    def check_bases(self, name: str, bases: Mapping[str, Self]) -> None:
+        line = {name: self, **bases}
+        tuned = next((other for other, entry in line.items() if entry.tuning == "model"), None)
+        if tuned and self.export and (sources := list(self.export.sources)):
+            raise ValueError(
+                f"tokenizers.{name}.export.{sources[0]}: it keeps every layer of its source, so "
+                f"it would lack what tune: model changes in {tuned!r}. Remove the source, and "
+                "convert the folder model/ with the runtime's own tool."
+            )

@@ -9,14 +9,14 @@ from vocabsmith.checks.check import Check, ReportPart, StepPart
 from vocabsmith.checks.examples import Illustrations
 from vocabsmith.checks.frequency_check import frequency_check
 from vocabsmith.checks.table_checks import id_map_check, mix_check
-from vocabsmith.config.entry import StepItem
+from vocabsmith.config.step_item import StepItem
 from vocabsmith.corpus.sample import TrainingEvidence
 from vocabsmith.counting.word_files import WordCounts
 from vocabsmith.jsonfiles import Json, read_record, write_json
-from vocabsmith.outputs.export.table import verdicts
 from vocabsmith.pipeline.manifests import fill_in_hashes
 from vocabsmith.report.card import write_card
 from vocabsmith.report.page import write_report_page
+from vocabsmith.report.sections import FeatureReports, Finished
 from vocabsmith.report.summary import FORMAT_VERSION, Report
 from vocabsmith.report.tables import TokenTable
 from vocabsmith.tokenizer.loading import reload_tokenizer
@@ -47,7 +47,10 @@ def write_report(
     card: Path,
     tables: list[Path],
 ) -> None:
-    """`planned` is the manifest so far. `places` says where each part's metrics go."""
+    """Write a result's tables and check them; then write its report, manifest and model card.
+
+    `planned` is the manifest so far. `places` says where each part's metrics go.
+    """
     steps = [read_record(outcome, StepPart) for outcome in outcomes]
     table = TokenTable(
         reload_tokenizer(result),
@@ -69,10 +72,6 @@ def write_report(
         own.checks.append(frequency_check(counts, table.result, words.table(), corpora, weights))
         if len(shares) > 1:
             own.checks.append(mix_check(words.table(), words.summary, dict(shares)))
-    if is_closed and words:
-        from vocabsmith.steps.vocab.checks import list_coverage
-
-        own.metrics["list_coverage"] = list_coverage(table.result, words.table())
     if base_report and not (parent := read_record(base_report, Report)).passed:
         detail = f"Its base, {parent.name}, failed its own checks."
         own.checks.append(Check.failure("base_passed", 1, detail))
@@ -80,18 +79,18 @@ def write_report(
     parts = [([], step) for step in steps]
     parts += zip(places, (read_record(file, ReportPart) for file in report_parts), strict=True)
     gathered = Report.of(name, [*parts, ([], own), (["samples"], ReportPart())])
-    # Without figures, the tokenizer does not run anywhere.
-    if "result" in gathered.metrics:
-        older = table.base if ancestor == base else reload_tokenizer(ancestor) if ancestor else None
-        found = verdicts(table.result, older, gathered.metrics.get("exports", ()))
-        gathered.metrics["runtimes"] = list(map(asdict, found))
+    older = table.base if ancestor == base else reload_tokenizer(ancestor) if ancestor else None
+    for feature in FeatureReports(gathered.metrics):
+        gathered.metrics.update(
+            feature.late_metrics(Finished(table.result, older, words, is_closed))
+        )
     fill_in_hashes(planned["inputs"], hashes)
     content = _manifest(name, planned, words)
     write_json(report, asdict(gathered))
     write_json(manifest, content)
     drawn = read_record(illustrations, Illustrations)
     write_report_page(page, gathered, content, table, drawn, folder)
-    chain = [StepItem.model_validate(step) for step in planned["settings"]["steps"]]
+    chain = [StepItem.model_validate(step).settings for step in planned["settings"]["steps"]]
     place = f"{folder}/model" if not Path(folder).is_absolute() else f"{name}/model"
     write_card(card, name, place, chain, gathered.metrics, from_entry=bool(base_report))
 

@@ -1,4 +1,4 @@
-"""How much memory `tune: model` takes, so that what cannot fit is refused before it starts."""
+"""The models that cannot be tuned, by their kind or for lack of memory, refused up front."""
 
 import shutil
 from contextlib import suppress
@@ -8,7 +8,7 @@ import psutil
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
-from vocabsmith.model.architecture import shape_of
+from vocabsmith.model.architecture import CAUSAL, architecture, auto_class, shape_of
 from vocabsmith.model.loading import USE_THE_CPU, WIDEN_BELOW_BYTES
 
 _LIBRARIES_BYTES = 800e6
@@ -21,9 +21,26 @@ _GPU = "the GPU"
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
+def refuse_uncalibratable(model_config: Json, label: str) -> None:
+    """Raise unless the model is causal and not quantised."""
+    if auto_class(model_config) != CAUSAL:
+        raise VocabsmithError(
+            f"calibrate tunes causal language models, and {label} is a "
+            f"{architecture(model_config)}. Remove calibrate: new rows then start as the mean of "
+            "their pieces, ready for your own fine-tuning."
+        )
+    if model_config.get("quantization_config"):
+        raise VocabsmithError(
+            f"calibrate cannot tune {label}, which is quantised. Use the unquantised model as "
+            "the base, and quantise the result."
+        )
+
+
 def tuning_bytes(config: Json, stored: float, size: int = 0) -> float:
-    """`stored` is the size of the weights on disk, and `size` that of the result's vocabulary, if
-    it is known. The length of the text plays no part."""
+    """Estimate the memory that `tune: model` takes, whatever the length of the text.
+
+    `stored` is the size of the weights on disk, and `size` that of the result's vocabulary.
+    """
     width, layers, rows = shape_of(config)
     rows = max(rows, size)
     is_narrow = "16" in str(config.get("dtype") or config.get("torch_dtype"))
@@ -33,7 +50,7 @@ def tuning_bytes(config: Json, stored: float, size: int = 0) -> float:
 
 
 def refuse_before_download(config: Json, stored: float) -> None:
-    """For a run on this machine. Only torch can say what a GPU holds, so the job judges that."""
+    """Raise if this machine has no GPU and too little memory. Only the job can ask a GPU."""
     if not shutil.which("nvidia-smi"):
         _require(tuning_bytes(config, stored), _host_bytes(), "this machine", _PLANNING_MARGIN)
 

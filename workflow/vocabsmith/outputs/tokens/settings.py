@@ -1,10 +1,11 @@
-"""Settings of the outputs `tokenize` and `shortlist`."""
+"""The setting `tokenize`."""
 
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import Field, field_validator, model_validator
 
-from vocabsmith.config.section import Count, Section, Size, Text
+from vocabsmith.config.entry import Entry
+from vocabsmith.config.section import Count, Section, Text, or_switch
 
 TokenFormat: TypeAlias = Literal["datasets", "bin", "megatron"]
 
@@ -41,8 +42,16 @@ class Tokenize(Section):
         return self
 
 
-class Shortlist(Section):
-    """Write the result's commonest ids, as a draft vocabulary for speculative decoding."""
+class TokensEntry(Entry):
+    tokenize: Annotated[Tokenize | None, or_switch(Tokenize)] = None
+    """Write the corpus as ids, to train a model on: `true`, or settings."""
 
-    size: Size
-    """How many ids. The tokens that end a turn are always among them."""
+    def check_output(self) -> None:
+        if self.tokenize and not (self.tokenize.corpus or self.corpus):
+            raise ValueError(
+                "tokenize needs text. Give the entry a corpus, or set tokenize.corpus."
+            )
+
+    def output_corpora(self) -> dict[str, str]:
+        corpus = self.tokenize and self.tokenize.corpus
+        return {"tokenize.corpus": corpus} if corpus else {}

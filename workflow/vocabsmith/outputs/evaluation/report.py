@@ -1,0 +1,63 @@
+"""The model's loss on the console, in summary.csv and in a sweep's charts."""
+
+from functools import cached_property
+
+from vocabsmith.jsonfiles import Json
+from vocabsmith.outputs.evaluation.checks import loss_in_words
+from vocabsmith.report.costs import by_corpus, on_corpus
+from vocabsmith.report.sections import Estimate, FeatureReport
+
+_MEASURES = {
+    "language modelling": "Change in bits per byte",
+    "classification": "Changed answers",
+    "tagging": "Changed tags",
+    "embedding": "Nearest neighbours lost",
+    "masked prediction": "Changed masked predictions",
+    "question answering": "Changed answer spans",
+    "ranking": "Swapped pairs in rankings",
+    "generation": "Changed generated words",
+}
+
+
+class EvaluationReport(FeatureReport):
+    @cached_property
+    def corpora(self) -> dict[str, Json]:
+        """The figures of each corpus on which a loss was measured."""
+        found = by_corpus(self.metrics.get("evaluation", {}), self.metrics.get("corpus"))
+        return {name: one for name, one in found.items() if "loss" in one}
+
+    @property
+    def measure(self) -> str:
+        """What the loss is, for the model's task."""
+        return _MEASURES[self.metrics["evaluation"]["task"]]
+
+    @property
+    def worst(self) -> str | None:
+        return max(self.corpora, key=lambda name: self.corpora[name]["loss"]["value"], default=None)
+
+    def in_words(self, corpus: str) -> str:
+        return loss_in_words(self.corpora[corpus])
+
+    def model_facts(self) -> Json:
+        if not (worst := self.worst):
+            return {}
+        return {"cost": f"{on_corpus(worst, self.corpora)}, {self.in_words(worst)}"}
+
+    def columns(self, corpus: str, model: Json) -> Json:
+        found = self.corpora.get(corpus, {})
+        loss = found.get("loss", {})
+        return {
+            "model_measure": self.measure if loss else None,
+            "model_loss": loss.get("value"),
+            "model_loss_low": loss.get("low"),
+            "model_loss_high": loss.get("high"),
+            "similarity": found.get("similarity", {}).get("mean"),
+            "neighbours_kept": found.get("neighbours", {}).get("kept"),
+        }
+
+    def sweep_measures(self) -> dict[str, dict[str, Estimate]]:
+        losses = {
+            name: Estimate(*(found["loss"][key] for key in Estimate._fields))
+            for name, found in self.corpora.items()
+        }
+        return {self.measure: losses} if losses else {}
