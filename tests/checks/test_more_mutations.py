@@ -25,7 +25,7 @@ from vocabsmith.counting.word_files import SUMMARY, WORDS, CountSummary, read_wo
 from vocabsmith.jsonfiles import read_record
 from vocabsmith.outputs.convert.checks import dataset_check
 from vocabsmith.outputs.convert.convert import convert_dataset
-from vocabsmith.report.tables import TokenTable
+from vocabsmith.report.arrow_tables import TokenTable
 from vocabsmith.tokenizer.files import save_tokenizer
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -125,7 +125,7 @@ BUGS = {
     "a mix loses its weights": ("mix", "counting.jobs", "WORDS, weights, enough", "WORDS, None, enough", "mix_shares"),
     "suppressed tokens are set free": ("mask a model", "model.configs", 'sorted({*(generation.get("suppress_tokens") or []), *ids})', "sorted(ids)", "model_ids"),
     "masked labels are filled in": ("convert", "conversion.realigning", "if value is not None and value >= 0 else", "if value is not None else", "dataset_text"),
-    "id 0 has no base id": ("id map", "report.tables", "mask=self.base_ids == NO_ID", "mask=self.base_ids <= 0", "id_map"),
+    "id 0 has no base id": ("id map", "report.arrow_tables", "mask=self.base_ids == NO_ID", "mask=self.base_ids <= 0", "id_map"),
 }  # fmt: skip
 # The other ways to fail the checks that those bugs led to.
 KIN = {
@@ -133,7 +133,7 @@ KIN = {
     "a pair has no last separator": ("train BERT", "tokenizer.components", "map(item, text.split())", "map(item, text.split()[:4])", "request_met: template"),
     "an unfamiliar setting is lost": ("reorder BERT", "tokenizer.roles", "if not NOT_CARRIED.fullmatch(key)", "if key in CLASS_SETTINGS or key.endswith('_token')", "abilities: clean_up"),
     "shares are taken for weights": ("mix", "counting.word_files", "share / max(total, 1)", "share", "mix_shares: prose is weighted"),
-    "the id map runs backwards": ("id map", "report.tables", "base_ids(self.base, self.result)", "base_ids(self.result, self.base)", "id_map"),
+    "the id map runs backwards": ("id map", "report.arrow_tables", "base_ids(self.base, self.result)", "base_ids(self.result, self.base)", "id_map"),
 }  # fmt: skip
 
 

@@ -81,7 +81,7 @@ def test_models_that_cannot_follow_are_refused_by_name(config, message):
 def test_planning_imports_nothing_heavy_and_accepts_code_that_transformers_has():
     script = """
 import sys
-import vocabsmith.outputs.convert.sources, vocabsmith.model.files
+import vocabsmith.outputs.convert.dataset_files, vocabsmith.model.files
 from vocabsmith.model.config_ids import refuse_unsupported
 refuse_unsupported({"model_type": "phi3", "auto_map": {"AutoModel": "own.Phi3Model"}}, "it")
 print(sorted({"numpy", "pyarrow", "tokenizers", "torch", "transformers"} & set(sys.modules)))

@@ -15,7 +15,7 @@ from helpers.tiny_models import byte_tokenizer, edit_json, word_tokenizer
 from vocabsmith.config.step_item import StepItem
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.outputs.model.checks import model_id_check
-from vocabsmith.outputs.model.row_check import new_rows_check
+from vocabsmith.outputs.model.row_checks import new_rows_check
 from vocabsmith.outputs.model.side_checks import side_checks
 from vocabsmith.outputs.model.weights import write_model
 from vocabsmith.report.card import write_card

@@ -9,9 +9,9 @@ from helpers.corpus_files import as_jsonl
 from helpers.families import prose, small_tokenizer
 from helpers.runs import Project
 from vocabsmith.checks.examples import Illustrations
+from vocabsmith.report.arrow_tables import TokenTable
 from vocabsmith.report.page import write_report_page
 from vocabsmith.report.summary import Report
-from vocabsmith.report.tables import TokenTable
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.front_end import AddedToken
 

@@ -12,7 +12,7 @@ from helpers.bugs import put_in
 from helpers.editing import ids_of
 from helpers.families import FAMILIES, prose, small_tokenizer
 from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_model, word_tokenizer
-from vocabsmith.model.pieces import new_token_pieces
+from vocabsmith.model.new_tokens import new_token_pieces
 from vocabsmith.model.rows import rows_for
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import reload_tokenizer
@@ -182,7 +182,7 @@ BUGS = {
     "spaces ignored": ("tokenizer.respelling", "return [tokenizer.token_bytes(token)]", "return [tokenizer.token_bytes(token).strip()]", "counterparts: .* takes the row"),
     "roles ignored": ("steps.adopt", "token: by_role.get(token)", "token: None", "counterparts: The eos_token"),
     "the base's pipeline": ("steps.adopt", "config=config,", "config=config, normalizer=base.normalizer,", "same_ids"),
-    "a piece lost": ("model.pieces", "for byte in data)", "for byte in data[1:])", "new_rows"),
+    "a piece lost": ("model.new_tokens", "for byte in data)", "for byte in data[1:])", "new_rows"),
 }  # fmt: skip
 
 

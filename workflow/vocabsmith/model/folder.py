@@ -6,8 +6,8 @@ from pathlib import Path
 
 from vocabsmith.model.checkpoint import Checkpoint
 from vocabsmith.model.configs import Configs
+from vocabsmith.model.embeddings import Table, find_tables
 from vocabsmith.model.id_fields import Declared
-from vocabsmith.model.tables import Table, find_tables
 
 
 @dataclass(frozen=True)

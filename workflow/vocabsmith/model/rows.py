@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.model.pieces import new_token_pieces
+from vocabsmith.model.new_tokens import new_token_pieces
 from vocabsmith.tokenizer.id_map import NO_ID, adoption, base_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 

@@ -9,11 +9,11 @@ from vocabsmith.model.files import CARD
 from vocabsmith.outputs.output import ResultPlan, plan_outputs
 from vocabsmith.pipeline.bases import Base, Lineage, ModelFiles, find_base, stored_end_tokens
 from vocabsmith.pipeline.chain import PlannedChain
+from vocabsmith.pipeline.comparisons import Measured, plan_test_on
 from vocabsmith.pipeline.corpora import Corpora
 from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.keys.code_versions import installed_version
 from vocabsmith.pipeline.manifests import pending_hashes
-from vocabsmith.pipeline.measuring import Measured, plan_test_on
 from vocabsmith.pipeline.samples import EntryCorpora
 from vocabsmith.report.sections import REPORT_CODE
 from vocabsmith.steps.chain import Link

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from vocabsmith.config.step import StepSettings
 from vocabsmith.jsonfiles import Json
-from vocabsmith.model.card import front_matter, licences_of, loading_code
+from vocabsmith.outputs.model.card import front_matter, licences_of, loading_code
 from vocabsmith.report.rendering import render
 from vocabsmith.report.sections import FeatureReports
 

@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from vocabsmith.counting.frequencies import Frequencies
+from vocabsmith.report.arrow_tables import TokenTable
 from vocabsmith.report.drawing import COLOURS, Chart, draw, label_as_coverage, label_compactly
-from vocabsmith.report.tables import TokenTable
 from vocabsmith.tokenizer.id_map import NO_ID
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 

@@ -14,11 +14,11 @@ from vocabsmith.corpus.sample import TrainingEvidence
 from vocabsmith.counting.word_files import WordCounts
 from vocabsmith.jsonfiles import Json, read_record, write_json
 from vocabsmith.pipeline.manifests import fill_in_hashes
+from vocabsmith.report.arrow_tables import TokenTable
 from vocabsmith.report.card import write_card
 from vocabsmith.report.page import write_report_page
 from vocabsmith.report.sections import FeatureReports, Finished
 from vocabsmith.report.summary import FORMAT_VERSION, Report
-from vocabsmith.report.tables import TokenTable
 from vocabsmith.tokenizer.loading import reload_tokenizer
 
 

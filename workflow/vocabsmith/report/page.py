@@ -9,12 +9,12 @@ import numpy as np
 from vocabsmith.checks.examples import Illustrations
 from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.jsonfiles import Json
+from vocabsmith.report.arrow_tables import TokenTable, commonest_first
 from vocabsmith.report.charts import report_charts
 from vocabsmith.report.costs import Costs
 from vocabsmith.report.rendering import render, visible
 from vocabsmith.report.sections import FeatureReports
 from vocabsmith.report.summary import Report
-from vocabsmith.report.tables import TokenTable, commonest_first
 from vocabsmith.tokenizer.id_map import NO_ID
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 

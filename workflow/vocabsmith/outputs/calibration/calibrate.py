@@ -9,7 +9,7 @@ from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.model.checkpoint import Checkpoint
 from vocabsmith.model.files import CONFIG
 from vocabsmith.model.loading import explaining_gpu_memory, load_model, require_torch
-from vocabsmith.model.pieces import new_token_pieces
+from vocabsmith.model.new_tokens import new_token_pieces
 from vocabsmith.model.scoring import bits_per_byte, decode_alike, excerpts_of
 from vocabsmith.outputs.calibration.limits import refuse_before_loading, refuse_uncalibratable
 from vocabsmith.outputs.calibration.settings import Calibrate

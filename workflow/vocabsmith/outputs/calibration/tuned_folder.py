@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from vocabsmith.jsonfiles import write_json
 from vocabsmith.model.architecture import text_sections
 from vocabsmith.model.checkpoint import Tensor
+from vocabsmith.model.embeddings import Table, count_parameters
 from vocabsmith.model.files import CONFIG
 from vocabsmith.model.folder import ModelFolder
-from vocabsmith.model.tables import Table, count_parameters
 
 _ROWS_PER_BLOCK = 1024
 

@@ -9,7 +9,7 @@ import xxhash
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_json, write_json
-from vocabsmith.outputs.convert.sources import INFO_FILE, STATE_FILE, Split
+from vocabsmith.outputs.convert.dataset_files import INFO_FILE, STATE_FILE, Split
 
 _ROWS_PER_BATCH = 1000
 _DATA_FILE = "data-00000-of-00001.arrow"

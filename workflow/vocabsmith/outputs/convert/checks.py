@@ -12,7 +12,7 @@ from vocabsmith.model.id_fields import Declared
 from vocabsmith.outputs.convert.batches import read_batches
 from vocabsmith.outputs.convert.columns import Sequence, token_columns
 from vocabsmith.outputs.convert.convert import split_label
-from vocabsmith.outputs.convert.sources import Split, dataset_splits
+from vocabsmith.outputs.convert.dataset_files import Split, dataset_splits
 from vocabsmith.tokenizer.control_tokens import control_names
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer

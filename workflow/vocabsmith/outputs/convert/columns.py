@@ -11,8 +11,9 @@ import pyarrow as pa
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.id_fields import Declared
 from vocabsmith.outputs.convert.batches import read_batches
+from vocabsmith.outputs.convert.dataset_files import Split
 from vocabsmith.outputs.convert.labels import Labels, label_kind
-from vocabsmith.outputs.convert.lists import (
+from vocabsmith.outputs.convert.list_columns import (
     integers,
     is_flat_list,
     is_list,
@@ -21,7 +22,6 @@ from vocabsmith.outputs.convert.lists import (
     lengths,
 )
 from vocabsmith.outputs.convert.other_columns import ONE_ID, doubtful_columns
-from vocabsmith.outputs.convert.sources import Split
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _IDS = re.compile(

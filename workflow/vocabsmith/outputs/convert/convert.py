@@ -12,7 +12,8 @@ from vocabsmith.jsonfiles import Json, write_json
 from vocabsmith.model.id_fields import Declared
 from vocabsmith.outputs.convert.batches import read_batches, write_split
 from vocabsmith.outputs.convert.columns import Sequence, TokenColumns, token_columns, undecided
-from vocabsmith.outputs.convert.lists import (
+from vocabsmith.outputs.convert.dataset_files import SPLITS_FILE, Split, dataset_splits
+from vocabsmith.outputs.convert.list_columns import (
     integers,
     leaf_type,
     leaves,
@@ -23,7 +24,6 @@ from vocabsmith.outputs.convert.lists import (
 )
 from vocabsmith.outputs.convert.realigning import realigned
 from vocabsmith.outputs.convert.resplitting import Resplitter, survivors_split_alike
-from vocabsmith.outputs.convert.sources import SPLITS_FILE, Split, dataset_splits
 from vocabsmith.progress import progress_bar
 from vocabsmith.tokenizer.id_map import NO_ID, result_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer

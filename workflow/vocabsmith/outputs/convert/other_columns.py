@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from vocabsmith.model.id_fields import Declared
 from vocabsmith.outputs.convert.labels import most_classes
-from vocabsmith.outputs.convert.lists import integers, is_list, leaf_type, leaves
+from vocabsmith.outputs.convert.list_columns import integers, is_list, leaf_type, leaves
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 ONE_ID = re.compile(r"(.+[_.])?token_id")

@@ -1,8 +1,8 @@
 """Plan `convert`: tokenized datasets, rewritten to the new ids."""
 
 from vocabsmith.errors import about
+from vocabsmith.outputs.convert.dataset_files import dataset_files
 from vocabsmith.outputs.convert.settings import ConvertEntry
-from vocabsmith.outputs.convert.sources import dataset_files
 from vocabsmith.outputs.output import ResultPlan
 from vocabsmith.reading.names import user_path
 from vocabsmith.steps.step import step_for

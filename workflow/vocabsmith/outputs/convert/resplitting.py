@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.model.pieces import new_token_pieces
+from vocabsmith.model.new_tokens import new_token_pieces
 from vocabsmith.tokenizer.control_tokens import ControlTokens, with_controls_renamed
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids, result_ids

@@ -8,7 +8,7 @@ from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.model.files import CONFIG
 from vocabsmith.model.loading import explaining_gpu_memory, load_model, require_torch
 from vocabsmith.model.scoring import decode_alike, excerpts_of
-from vocabsmith.outputs.evaluation.generations import generated, prompts_for
+from vocabsmith.outputs.evaluation.continuations import generated, prompts_for
 from vocabsmith.outputs.evaluation.settings import Evaluate
 from vocabsmith.outputs.evaluation.tasks import task_in, task_of, unknown_task
 from vocabsmith.outputs.evaluation.tasks.language import LanguageModelling

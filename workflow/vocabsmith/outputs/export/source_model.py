@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64
 
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.model.embeddings import Table
 from vocabsmith.model.folder import ModelFolder
 from vocabsmith.model.rows import RowPlan
-from vocabsmith.model.tables import Table
 from vocabsmith.tokenizer.id_map import NO_ID
 
 Side: TypeAlias = Literal["input", "output", "bias"]

@@ -13,6 +13,7 @@ from vocabsmith.checks.reloading import leading_texts, reload_check
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.checkpoint import Checkpoint
 from vocabsmith.model.configs import Configs
+from vocabsmith.model.embeddings import find_tables
 from vocabsmith.model.id_fields import Declared, IdField
 from vocabsmith.model.loading import (
     INSTALL_TORCH,
@@ -24,9 +25,8 @@ from vocabsmith.model.loading import (
 )
 from vocabsmith.model.role_ids import changed_roles, stop_ids
 from vocabsmith.model.rows import copied_ids, has_same_tail
-from vocabsmith.model.tables import find_tables
-from vocabsmith.outputs.model.role_check import inputs_check, role_check
-from vocabsmith.outputs.model.row_check import new_rows_check, tuned_model_check
+from vocabsmith.outputs.model.role_checks import inputs_check, role_check
+from vocabsmith.outputs.model.row_checks import new_rows_check, tuned_model_check
 from vocabsmith.outputs.model.side_checks import side_checks
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids

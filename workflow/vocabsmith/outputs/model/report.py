@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from vocabsmith.jsonfiles import Json
-from vocabsmith.model.card import loading_code
+from vocabsmith.outputs.model.card import loading_code
 from vocabsmith.report.sections import FeatureReport
 
 

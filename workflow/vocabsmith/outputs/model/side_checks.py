@@ -18,7 +18,7 @@ from vocabsmith.model.architecture import shape_of
 from vocabsmith.model.files import CONFIG, MODULES, is_replaced, names_in
 from vocabsmith.model.id_fields import Declared, id_fields, is_id_key
 from vocabsmith.model.loading import has_torch
-from vocabsmith.model.modules import embedder_class, with_new_size
+from vocabsmith.outputs.model.modules import embedder_class, with_new_size
 from vocabsmith.outputs.model.side_files import (
     TEMPLATE_FILES,
     has_model_ids,

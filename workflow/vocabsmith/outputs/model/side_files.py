@@ -17,8 +17,8 @@ from vocabsmith.model.files import (
     side_file_names,
 )
 from vocabsmith.model.id_fields import Declared
-from vocabsmith.model.modules import modules_of, with_new_size
 from vocabsmith.model.stored_ids import with_new_ids
+from vocabsmith.outputs.model.modules import modules_of, with_new_size
 from vocabsmith.reading.decoding import read_text
 from vocabsmith.tokenizer.chat import chat_templates
 from vocabsmith.tokenizer.id_map import new_names

@@ -9,16 +9,16 @@ import numpy as np
 
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.model.architecture import auto_class
-from vocabsmith.model.card import card_metadata, front_matter
 from vocabsmith.model.checkpoint import Tensor
 from vocabsmith.model.config_ids import refuse_unsupported
 from vocabsmith.model.configs import renumbered
+from vocabsmith.model.embeddings import Table, count_parameters
 from vocabsmith.model.files import CARD, CONFIG, is_licence, names_in
 from vocabsmith.model.folder import ModelFolder
 from vocabsmith.model.id_fields import Declared
-from vocabsmith.model.modules import embedder_class, refuse_unfollowable
 from vocabsmith.model.rows import RowPlan
-from vocabsmith.model.tables import Table, count_parameters
+from vocabsmith.outputs.model.card import card_metadata, front_matter
+from vocabsmith.outputs.model.modules import embedder_class, refuse_unfollowable
 from vocabsmith.outputs.model.side_files import (
     edited_side_files,
     left_behind_notes,

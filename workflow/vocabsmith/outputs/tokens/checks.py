@@ -10,7 +10,7 @@ from vocabsmith.checks.request import Reading, request_check
 from vocabsmith.corpus.screening import reading_notes
 from vocabsmith.corpus.shards import PARTS, Shard
 from vocabsmith.jsonfiles import Json, read_record, write_record
-from vocabsmith.outputs.tokens import reading
+from vocabsmith.outputs.tokens import saved as reading
 from vocabsmith.outputs.tokens.order import Member, Split, corpus_order
 from vocabsmith.outputs.tokens.scan import Scan, ScannedSplit
 from vocabsmith.outputs.tokens.settings import TokenFormat, Tokenize

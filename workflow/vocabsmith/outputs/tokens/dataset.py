@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from vocabsmith.outputs.convert.batches import describe_split
-from vocabsmith.outputs.tokens.pieces import Lengths
+from vocabsmith.outputs.tokens.shares import Lengths
 from vocabsmith.outputs.tokens.stream import BLOCK, Stream, Taker
 
 _SCHEMA = pa.schema([("input_ids", pa.list_(pa.int32()))])

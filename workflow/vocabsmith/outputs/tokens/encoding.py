@@ -11,7 +11,7 @@ from vocabsmith.compiling import compiled
 from vocabsmith.counting.scanning.scanner import Scanner
 from vocabsmith.counting.scanning.spans import END_OF_TEXT
 from vocabsmith.counting.word_ids import WordIds
-from vocabsmith.outputs.tokens.pieces import Lengths
+from vocabsmith.outputs.tokens.shares import Lengths
 from vocabsmith.strings import grown
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer

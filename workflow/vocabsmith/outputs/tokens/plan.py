@@ -26,7 +26,7 @@ def plan(entry: TokensEntry, result: ResultPlan) -> None:
         work = [(s, [share, s.shares]) for s in corpus.shards for share in range(s.shares)]
         for number, (shard, share) in enumerate(work, start=1):
             job = graph.add(
-                "outputs.tokens.pieces.encode_shard",
+                "outputs.tokens.shares.encode_shard",
                 f"Encoding {corpus.name} for {name} ({number} of {len(work)})",
                 {"content": corpus.content, "bos": settings.bos, "share": share},
                 {"shard": shard.path, "result": result.tokenizer},

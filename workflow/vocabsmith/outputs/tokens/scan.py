@@ -11,11 +11,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from xxhash import xxh3_64
 
-from vocabsmith.outputs.tokens import reading
+from vocabsmith.outputs.tokens import saved as reading
 from vocabsmith.outputs.tokens.framing import end_of_text_id, opening_ids, unframer
 from vocabsmith.outputs.tokens.order import Run
-from vocabsmith.outputs.tokens.pieces import LENGTH
 from vocabsmith.outputs.tokens.settings import TokenFormat, Tokenize
+from vocabsmith.outputs.tokens.shares import LENGTH
 from vocabsmith.outputs.tokens.stream import Taker, read_blocks
 from vocabsmith.tokenizer.control_tokens import DocumentEncoder, control_names
 from vocabsmith.tokenizer.tokenizer import Tokenizer

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vocabsmith.outputs.tokens.order import Run, RunPart
-from vocabsmith.outputs.tokens.pieces import Lengths, Piece
+from vocabsmith.outputs.tokens.shares import Lengths, Piece
 
 BLOCK = 1 << 20
 """How many numbers are in memory at once."""

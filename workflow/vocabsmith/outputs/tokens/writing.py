@@ -14,13 +14,13 @@ from vocabsmith.corpus.screening import (
 from vocabsmith.corpus.shards import Shard
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import write_json
-from vocabsmith.outputs.convert.sources import SPLITS_FILE
+from vocabsmith.outputs.convert.dataset_files import SPLITS_FILE
 from vocabsmith.outputs.tokens.dataset import write_dataset
 from vocabsmith.outputs.tokens.framing import end_of_text_id, opening_ids
 from vocabsmith.outputs.tokens.megatron import write_megatron
 from vocabsmith.outputs.tokens.order import Member, Run, Split, corpus_order
-from vocabsmith.outputs.tokens.pieces import LENGTH, Piece, id_type
 from vocabsmith.outputs.tokens.settings import TokenFormat, Tokenize
+from vocabsmith.outputs.tokens.shares import LENGTH, Piece, id_type
 from vocabsmith.outputs.tokens.stream import Stream
 from vocabsmith.tokenizer.control_tokens import ControlTokens
 from vocabsmith.tokenizer.loading import reload_tokenizer

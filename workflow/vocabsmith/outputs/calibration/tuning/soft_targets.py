@@ -11,7 +11,7 @@ from itertools import accumulate
 
 import torch
 
-from vocabsmith.model.pieces import new_token_pieces, spelt_in
+from vocabsmith.model.new_tokens import new_token_pieces, spelt_in
 from vocabsmith.model.scoring import start_id
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids, result_ids

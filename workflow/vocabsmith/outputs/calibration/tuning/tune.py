@@ -13,13 +13,13 @@ from vocabsmith.model.loading import load_model
 from vocabsmith.model.scoring import windows
 from vocabsmith.outputs.calibration.settings import Calibrate
 from vocabsmith.outputs.calibration.tuned_folder import LowRank, Tuned
-from vocabsmith.outputs.calibration.tuning.adapters import Adapters, adapted_layers
 from vocabsmith.outputs.calibration.tuning.frozen import FrozenModel
 from vocabsmith.outputs.calibration.tuning.input_rows import fit_input_rows
+from vocabsmith.outputs.calibration.tuning.lora import Adapters, adapted_layers
 from vocabsmith.outputs.calibration.tuning.output_rows import fit_output_rows
 from vocabsmith.outputs.calibration.tuning.replay import replay_texts
 from vocabsmith.outputs.calibration.tuning.soft_targets import Regrouping
-from vocabsmith.outputs.calibration.tuning.whole import Fitted, fit_model
+from vocabsmith.outputs.calibration.tuning.whole_model import Fitted, fit_model
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 

@@ -5,13 +5,13 @@ from pathlib import Path
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.model.architecture import architecture, auto_class, generates
 from vocabsmith.model.files import CONFIG
-from vocabsmith.model.modules import modules_of
+from vocabsmith.outputs.evaluation.tasks.classification import Classification, Tagging
 from vocabsmith.outputs.evaluation.tasks.embedding import Embedding
 from vocabsmith.outputs.evaluation.tasks.generation import Generation
-from vocabsmith.outputs.evaluation.tasks.labels import Classification, Tagging
 from vocabsmith.outputs.evaluation.tasks.language import LanguageModelling, MaskedPrediction
 from vocabsmith.outputs.evaluation.tasks.queries import QuestionAnswering, Ranking
 from vocabsmith.outputs.evaluation.tasks.task import Task, UnknownTask
+from vocabsmith.outputs.model.modules import modules_of
 
 _BY_LOADER: dict[str, type[Task]] = {
     "AutoModelForTokenClassification": Tagging,

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import torch
 
-from vocabsmith.outputs.calibration.tuning.adapters import Adapters
 from vocabsmith.outputs.calibration.tuning.frozen import FrozenModel, symmetric_power
 from vocabsmith.outputs.calibration.tuning.head import Head, Rows
+from vocabsmith.outputs.calibration.tuning.lora import Adapters
 from vocabsmith.outputs.calibration.tuning.soft_targets import Regrouping, Window
 from vocabsmith.outputs.calibration.tuning.trainable import TrainableTable
 from vocabsmith.progress import progress_bar

@@ -13,10 +13,10 @@ from xxhash import xxh3_64_intdigest
 from vocabsmith.checks.check import Check
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.checkpoint import FLOAT_TYPES, Checkpoint, Tensor
+from vocabsmith.model.embeddings import Table
 from vocabsmith.model.files import CONFIG
 from vocabsmith.model.folder import ModelFolder
 from vocabsmith.model.rows import RowPlan
-from vocabsmith.model.tables import Table
 from vocabsmith.tokenizer.faults import and_more
 from vocabsmith.tokenizer.respelling import marks_spaces
 from vocabsmith.tokenizer.tokenizer import Tokenizer

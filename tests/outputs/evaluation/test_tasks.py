@@ -18,7 +18,7 @@ from vocabsmith.outputs.evaluation.evaluate import evaluate
 from vocabsmith.outputs.evaluation.intervals import Estimate
 from vocabsmith.outputs.evaluation.settings import Evaluate
 from vocabsmith.outputs.evaluation.tasks import task_in
-from vocabsmith.outputs.evaluation.tasks.labels import Tagging
+from vocabsmith.outputs.evaluation.tasks.classification import Tagging
 from vocabsmith.outputs.model.weights import write_model
 
 torch = pytest.importorskip("torch")

@@ -15,7 +15,7 @@ from vocabsmith.outputs.calibration import limits as memory
 from vocabsmith.outputs.calibration.calibrate import calibrate
 from vocabsmith.outputs.calibration.settings import Calibrate
 from vocabsmith.outputs.model.checks import logits_check, model_id_check
-from vocabsmith.outputs.model.row_check import tuned_model_check
+from vocabsmith.outputs.model.row_checks import tuned_model_check
 from vocabsmith.outputs.model.weights import write_model
 from vocabsmith.steps.subset.replacement import with_placeholders
 from vocabsmith.tokenizer.encoder import Encoder
@@ -196,7 +196,8 @@ def test_tuning_the_model_wins_back_loss_and_adds_no_parameter(trained, tmp_path
     ],
 )
 def test_the_saved_model_is_the_one_that_was_tuned(tmp_path, monkeypatch, architecture, settings):
-    from vocabsmith.outputs.calibration.tuning import precision, tune, whole
+    from vocabsmith.outputs.calibration.tuning import precision, tune
+    from vocabsmith.outputs.calibration.tuning import whole_model as whole
 
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
     monkeypatch.setattr(whole, "_ADAPTER_RATE", 0.05)

@@ -19,7 +19,8 @@ from helpers.corpus_files import as_jsonl, texts_in
 from helpers.families import prose, small_tokenizer
 from helpers.jobs import built, failures, jobs_of, last_built, planned, report_part
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.outputs.tokens import dataset, encoding, reading, stream, writing
+from vocabsmith.outputs.tokens import dataset, encoding, stream, writing
+from vocabsmith.outputs.tokens import saved as reading
 from vocabsmith.outputs.tokens import scan as token_scan
 from vocabsmith.pipeline.bases import Lineage
 from vocabsmith.tokenizer.chat import render_chat

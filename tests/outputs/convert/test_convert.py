@@ -13,7 +13,7 @@ from helpers.tiny_models import byte_tokenizer, word_tokenizer
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.outputs.convert.checks import dataset_check
 from vocabsmith.outputs.convert.convert import convert_dataset
-from vocabsmith.outputs.convert.sources import dataset_files
+from vocabsmith.outputs.convert.dataset_files import dataset_files
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.front_end import AddedToken
 
