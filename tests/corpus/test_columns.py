@@ -48,7 +48,7 @@ def with_csv(folder, column, values):
         ({"pair.fi": "yes", "other": "no"}, "pair.fi"),
     ],
 )
-def test_the_column_that_is_read(tmp_path, row, column):
+def test_the_named_or_else_the_obvious_column_is_read(tmp_path, row, column):
     for path in forms(tmp_path, [row]):
         assert texts_in(path, column=column) == ["yes"], path.name
 
@@ -75,7 +75,7 @@ def test_probing_finds_a_wrong_column(tmp_path, row, column, words):
     "kind",
     [pa.large_string(), pa.string_view(), pa.binary(), pa.dictionary(pa.int8(), pa.string())],
 )
-def test_every_arrow_type_of_text(tmp_path, kind):
+def test_every_arrow_type_of_text_is_read(tmp_path, kind):
     columns = {"text": pa.array(["é", None, "", "é"]).cast(kind)}
     assert texts_in(saved(tmp_path, "a.arrow", as_arrow(columns))) == ["é", "é"]
     assert texts_in(saved(tmp_path, "a.parquet", as_parquet(columns))) == ["é", "é"]
@@ -111,7 +111,7 @@ def test_messages_go_through_the_template(tmp_path, column, chat):
         assert texts_in(path, base=real_tokenizer("smollm2")) == [rendered_chat()] * 2
 
 
-def test_messages_that_cannot_be_rendered(tmp_path):
+def test_messages_that_cannot_be_rendered_get_the_reason(tmp_path):
     path = saved(tmp_path, "a.jsonl", as_jsonl([{"messages": CHAT}, {"messages": [{"a": 1}]}]))
     for base, words in [
         (None, "Set `content: messages`"),
@@ -138,7 +138,7 @@ def test_ids_stand_as_they_are(tmp_path):
     ("ids", "words"),
     [([50257], "the id 50257"), ([1, -100], "the id -100"), ([1, 2.0], "list of token ids")],
 )
-def test_ids_that_the_base_lacks(tmp_path, ids, words):
+def test_an_id_that_the_base_lacks_names_its_line(tmp_path, ids, words):
     path = saved(tmp_path, "a.jsonl", as_jsonl([{"input_ids": [1]}, {"input_ids": ids}]))
     with pytest.raises(VocabsmithError, match=f"line 2 .*{words}"):
         texts_in(path, base=real_tokenizer("gpt2"))

@@ -83,7 +83,7 @@ def test_a_download_that_keeps_advancing_is_not_given_up(fetch):
         assert fetch(server.url("/a.txt")) == CONTENT
 
 
-def test_one_that_never_advances_is(fetch, tmp_path):
+def test_a_download_that_never_advances_is_given_up(fetch, tmp_path):
     server = FlakyServer(FILES, ["truncate"] * 10, ranges=False)
     with server, pytest.raises(Unreachable, match="6 tries"):
         fetch(server.url("/a.txt"))
@@ -253,7 +253,7 @@ def test_secrets_reach_the_server_and_nothing_else(fetch, tmp_path, capfd, caplo
         ("https://host.test", "https://host.test", "download"),
     ],
 )  # fmt: skip
-def test_names_for_urls(url, shown, name):
+def test_a_url_gets_a_safe_file_name(url, shown, name):
     assert (redacted(url), file_name(url)) == (shown, name)
 
 

@@ -40,7 +40,7 @@ BAD_LINES = {
 
 
 @pytest.mark.parametrize(("name", "content"), SHAPES.values(), ids=SHAPES)
-def test_shapes(tmp_path, name, content):
+def test_every_shape_of_json_gives_the_same_texts(tmp_path, name, content):
     assert texts_in(saved(tmp_path, name, content)) == ["a", "b"]
 
 

@@ -98,7 +98,7 @@ def test_a_file_that_unpacks_without_end_is_refused(tmp_path):
     assert all("unpacks to over 500 times its size" in answer for answer in answers), answers
 
 
-def test_json_nesting(tmp_path):
+def test_json_is_read_500_levels_deep_and_refused_far_deeper(tmp_path):
     def row(depth):
         return f'{{"text": "a", "x": {"[" * depth}{"]" * depth}}}'
 
@@ -113,7 +113,7 @@ def test_json_nesting(tmp_path):
     assert all("line 1 nests JSON past the limit" in answer for answer in answers[2:]), answers
 
 
-def test_layers_of_packing(tmp_path):
+def test_four_layers_of_packing_are_read_and_five_are_refused(tmp_path):
     content = b"a"
     for _ in range(4):
         content = gzip.compress(content)

@@ -112,7 +112,7 @@ def packed(kind, name, content):
 
 
 @pytest.mark.parametrize("name", FORMS)
-def test_every_format_packed_in_every_way(tmp_path, name):
+def test_every_format_is_read_however_it_is_packed(tmp_path, name):
     assert texts_in(saved(tmp_path, name, FORMS[name])) == expected_in(name)
     for kind in [*COMPRESSORS, "zip", "tgz"]:
         path = saved(tmp_path, f"my [1] {name}.{kind}".upper(), packed(kind, name, FORMS[name]))
@@ -121,7 +121,7 @@ def test_every_format_packed_in_every_way(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", text_forms([]))
-def test_every_encoding_and_line_end(tmp_path, name):
+def test_every_encoding_and_line_end_gives_the_same_texts(tmp_path, name):
     for encoding in ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"]:
         for end in ["\n", "\r\n", "\r", "\r\r\n"]:
             content = text_forms(TEXTS)[name].replace("\n", end).encode(encoding)
@@ -212,7 +212,7 @@ def test_an_archive_is_read_like_a_folder(tmp_path, archive):
         ("file", ["\none\n  two\n \n\nthree\u2028four\x0cfive\n"]),
     ],
 )
-def test_what_a_document_is(tmp_path, document, expected):
+def test_document_decides_where_plain_text_is_cut(tmp_path, document, expected):
     content = "\ufeff\r\none\r\n  two\r\n \r\n\r\nthree\u2028four\x0cfive\r\n\x1a"
     assert texts_in(saved(tmp_path, "a.txt", content), document=document) == expected
 
@@ -264,7 +264,7 @@ def test_content_decides_where_the_name_does_not(tmp_path):
         ("a.txt", "é é\nü\n".encode() + b"caf\xe9\n", "a.txt, line 3 has bytes that are not"),
     ],
 )
-def test_a_file_that_is_something_else(tmp_path, name, content, words):
+def test_a_file_that_is_something_else_is_named_as_that(tmp_path, name, content, words):
     with pytest.raises(VocabsmithError, match=words):
         texts_in(saved(tmp_path, name, content))
 

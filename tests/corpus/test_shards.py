@@ -1,7 +1,7 @@
 import pytest
 
 from vocabsmith.corpus.documents import Documents, ReadLog
-from vocabsmith.corpus.sample import DOCUMENT_CHARACTERS, draw_sample
+from vocabsmith.corpus.sampling import DOCUMENT_CHARACTERS, sample_documents
 from vocabsmith.corpus.shards import Shard, write_shard
 from vocabsmith.pipeline.store import Results, digest
 
@@ -40,12 +40,12 @@ def test_shares_hold_each_document_once(tmp_path, shares, monkeypatch):
 
 
 def test_a_sample_is_bounded_and_ignores_order_and_repeats(tmp_path):
-    first = draw_sample(sharded(tmp_path / "a", TEXTS, 0)("train"), 5000)
-    second = draw_sample(sharded(tmp_path / "b", TEXTS[::-1] * 2, 0, 11)("train"), 5000)
+    first = sample_documents(sharded(tmp_path / "a", TEXTS, 0)("train"), 5000)
+    second = sample_documents(sharded(tmp_path / "b", TEXTS[::-1] * 2, 0, 11)("train"), 5000)
     assert first == second
     assert 4800 < sum(len(text.encode()) for text in first.texts) <= 5000
 
 
 def test_a_long_document_is_clipped(tmp_path):
-    sample = draw_sample(sharded(tmp_path / "a", ["é" * 50_000], 0)("train"), 10)
+    sample = sample_documents(sharded(tmp_path / "a", ["é" * 50_000], 0)("train"), 10)
     assert (sample.texts, sample.clipped) == (["é" * DOCUMENT_CHARACTERS], 1)

@@ -55,7 +55,7 @@ def find(tmp_path, monkeypatch):
         ("data/README.md", ["data/README.md"]),
     ],
 )
-def test_what_a_pattern_finds(find, pattern, expected):
+def test_a_pattern_finds_its_files_in_order(find, pattern, expected):
     assert find(pattern) == expected
 
 
@@ -111,7 +111,7 @@ def test_a_saved_dataset_is_its_arrow_files(find):
         find("saved/set")
 
 
-def test_what_goes_into_a_cache_key():
+def test_only_settings_that_change_documents_go_into_a_key():
     plain = reading_settings(Corpus(files=["a"]))
     assert plain == reading_settings(Corpus(files=["b"], limit=5, holdout=0.5, shard_mb=1))
     elsewhere = "files dataset builtin mix holdout name split revision limit sha256 shard_mb"
@@ -121,7 +121,7 @@ def test_what_goes_into_a_cache_key():
     assert hints == ["csv", "csv", "tsv", None]
 
 
-def test_remote_sources():
+def test_a_remote_sources_content_comes_from_its_settings():
     assert is_url("HTTPS://host.test/a") and not is_url("http_logs/a.txt")
     assert declared_content(Corpus(dataset="a/b")) == "text"
     assert declared_content(Corpus(dataset="a/b", column="Messages")) == "messages"
@@ -148,7 +148,7 @@ def test_senseless_settings_are_refused(settings, words):
         Corpus(**settings)
 
 
-def test_the_builtin_corpus():
+def test_the_builtin_corpus_has_distinct_documents():
     texts = [text for batch in builtin_documents() for text in batch.texts.to_pylist()]
     size = sum(map(len, texts))
     assert 2e6 < size < 5e6 and 1500 < size / len(texts) < 2500

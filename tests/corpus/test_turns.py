@@ -92,13 +92,13 @@ def test_the_ids_are_those_under_transformers_assistant_mask(tmp_path, family):
         assert ids == np.compress(whole["assistant_masks"], whole["input_ids"]).tolist()
 
 
-def test_a_published_template(tmp_path):
+def test_turns_are_cut_from_a_published_template(tmp_path):
     path = saved(tmp_path, "a.jsonl", as_jsonl([{"messages": CHAT[1:]}]))
     found = texts_in(path, base=real_tokenizer("smollm2"), turns="assistant")
     assert found == ["No.<|im_end|>Yes.<|im_end|>"]
 
 
-def test_roles_that_the_chats_lack(tmp_path):
+def test_a_role_that_the_chats_lack_is_named(tmp_path):
     with pytest.raises(VocabsmithError, match=r"a\.jsonl: .*role 'bot'.* are 'assistant', 'sys"):
         counted(tmp_path, CHAT, turns="bot")
     for turns in (["tool"], ["bot", "user"]):

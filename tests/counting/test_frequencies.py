@@ -49,7 +49,7 @@ def test_counts_equal_the_oracles(name, monkeypatch):
     texts=st.lists(st.text("aab  1.\né語▁", min_size=1, max_size=30), min_size=2, max_size=20),
     size=st.integers(10, 300),
 )
-def test_random_tokenizers(family, texts, size):
+def test_random_tokenizers_count_as_the_library_does(family, texts, size):
     tokenizer = trained(family, texts[::2], size)
     with pytest.MonkeyPatch.context() as monkeypatch:
         assert_exact(tokenizer, [*texts, "<s>".join(texts)], monkeypatch)

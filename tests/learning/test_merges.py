@@ -58,11 +58,11 @@ def test_runs_and_ties_merge_as_in_tokenizers(counts):
     assert [merge[:2] for merge in merges_of(counts)] == theirs
 
 
-def test_counts_beyond_32_bits():
+def test_counts_beyond_32_bits_stay_exact():
     assert merges_of({"of": 3_000_000_000, "ox": 5}) == [("o", "f", 3_000_000_000), ("o", "x", 5)]
 
 
-def test_limits():
+def test_merges_keep_to_their_limits():
     assert merges_of({"abcd": 3, "xy": 2}, longest=2, min_count=3) == [("a", "b", 3), ("c", "d", 3)]
 
 

@@ -40,7 +40,7 @@ def test_long_words_are_cut_between_characters(monkeypatch):
     assert "1 words are longer than 10 bytes" in taken.notes[0]
 
 
-def test_commonest_words_across_batches(monkeypatch):
+def test_the_commonest_words_are_found_across_batches(monkeypatch):
     monkeypatch.setattr(word_files, "_SLICE_ROWS", 700)
     table = word_table(dict(reversed(COUNTS.items())), {"<s>": 10**6})
     assert commonest_words(table, 300) == commonest_first(word_table(COUNTS)).slice(0, 300)

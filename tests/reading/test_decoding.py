@@ -102,7 +102,7 @@ def test_what_is_not_text_is_named(read, content, words):
         read(content)
 
 
-def test_small_cases(read, tmp_path):
+def test_an_empty_file_and_a_stray_zero_are_text_and_a_folder_is_not(read, tmp_path):
     assert read(b"") == ""
     for text in ("one\0\ntwo\n", "id,token\n0,café\0\n1,Bar\n"):
         assert read(text.encode()) == text

@@ -110,7 +110,7 @@ def test_a_note_names_space(draft, split):
         (["a", "|"], {"space": "|", "unknown": "|"}, "cannot be both"),
     ],
 )
-def test_impossible_settings(draft, entries, given, message):
+def test_an_impossible_space_setting_is_refused(draft, entries, given, message):
     with pytest.raises(VocabsmithError, match=message):
         draft(entries, **given)
 
@@ -122,7 +122,7 @@ def lines(rows, between="\t", end="\n"):
     return "".join(between.join(map(str, row)) + end for row in rows)
 
 
-def test_a_sentencepiece_list(draft, saved):
+def test_a_sentencepiece_list_encodes_and_decodes(draft, saved):
     made = draft(lines(PIECES), "m.vocab", split="sentencepiece")
     tokenizer = saved(made)
     assert tokenizer.encode("un lac").ids == [1, 2] and made.notes == []
@@ -221,6 +221,6 @@ def test_t5s_pieces_give_t5s_ids(draft):
         ("▁a\t-1\nb\t-1.2.3\n", "line 2: the score of 'b' is '-1.2.3'"),
     ],
 )
-def test_bad_sentencepiece_lists(draft, content, message):
+def test_a_bad_sentencepiece_list_is_refused(draft, content, message):
     with pytest.raises(VocabsmithError, match=message):
         draft(content, split="sentencepiece")

@@ -8,11 +8,11 @@ from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
 import vocabsmith
-from helpers.bugs import put_in
 from helpers.families import prose, small_tokenizer
 from helpers.real_tokenizers import real_folder
 from helpers.tiny_models import edit_json
 from vocabsmith.checks.check import AWKWARD_TEXTS
+from vocabsmith.jsonfiles import write_json
 from vocabsmith.tokenizer.files import save_tokenizer
 
 TEXTS = prose()[:10]
@@ -197,6 +197,15 @@ def test_an_unfamiliar_id_in_the_tokenizers_own_config_follows_once_declared(cha
     assert draft.id_map[stored] == 300
 
 
+def lose_setting(monkeypatch, key):
+    """Take a setting out of each tokenizer_config.json that is saved from now on."""
+
+    def write_without(path, config):
+        write_json(path, {name: value for name, value in config.items() if name != key})
+
+    monkeypatch.setattr("vocabsmith.tokenizer.files.write_json", write_without)
+
+
 @pytest.mark.parametrize(
     ("key", "failure"),
     [
@@ -207,8 +216,7 @@ def test_an_unfamiliar_id_in_the_tokenizers_own_config_follows_once_declared(cha
     ],
 )
 def test_a_lost_setting_fails(chatting, key, failure, monkeypatch, tmp_path):
-    kept = "if not NOT_CARRIED.fullmatch(key)"
-    put_in(monkeypatch, "tokenizer.roles", kept, f"{kept} and key != {key!r}")
+    lose_setting(monkeypatch, key)
     with pytest.raises(vocabsmith.VocabsmithError, match=f"abilities: {failure}"):
         edited(chatting, tmp_path / "result")
 
@@ -216,7 +224,7 @@ def test_a_lost_setting_fails(chatting, key, failure, monkeypatch, tmp_path):
 def test_a_lost_language_setting_fails(monkeypatch, tmp_path):
     base = nllb(tmp_path / "base")
     edit_json(base / "tokenizer_config.json", legacy_behaviour=True)
-    put_in(monkeypatch, "tokenizer.roles", "(key):", "(key) and key != 'legacy_behaviour':")
+    lose_setting(monkeypatch, "legacy_behaviour")
     with pytest.raises(vocabsmith.VocabsmithError, match="abilities: src_lang="):
         edited(base, tmp_path / "result")
 

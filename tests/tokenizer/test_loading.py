@@ -55,7 +55,7 @@ def test_an_edited_t5_gains_no_sentinels_and_keeps_its_unknown(tmp_path):
         ("mbert", ["vocab.txt"]),
     ],
 )
-def test_older_files_saved_on_windows(name, files, tmp_path):
+def test_older_files_saved_on_windows_give_the_same_ids(name, files, tmp_path):
     for file in files:
         text = (real_folder(name) / file).read_bytes().decode()
         (tmp_path / file).write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))

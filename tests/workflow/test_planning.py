@@ -146,7 +146,7 @@ def test_a_large_file_is_counted_in_shares_and_merged_in_a_tree():
     assert max(len(plan.jobs[key].inputs["parts"]) for key in keys(plan, "merge_counts")) == 32
 
 
-def test_a_large_file_is_read_in_stretches(monkeypatch):
+def test_a_large_file_is_read_in_ranges(monkeypatch):
     monkeypatch.setattr("vocabsmith.pipeline.sources.RANGE_BYTES", 300)
     plan = planned({"shard_mb": 0.0003})
     shards = read_shards(plan)

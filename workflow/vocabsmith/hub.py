@@ -24,7 +24,7 @@ _Result = TypeVar("_Result")
 
 
 class Unreachable(VocabsmithError):
-    """No network, or a fault of the server that may pass. What is cached is still good."""
+    """There is no network, or the server has a fault that may pass. The cache is still good."""
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,9 @@ def token_for(url: str) -> str | None:
 def resolve(
     repo_id: str, revision: str, repo_type: RepoType, *, patient: bool = True
 ) -> Repository:
-    """What a branch, tag or commit holds now.
+    """Ask the Hub what a branch, tag or commit holds now.
 
-    A `patient` call waits for a busy Hub. None waits for a Hub that it cannot connect to.
+    A `patient` call waits for a busy Hub. No call waits for a Hub that it cannot connect to.
     """
     ask = partial(_ask, repo_id, revision, repo_type)
     with explained(repo_id, revision, repo_type):
@@ -99,8 +99,11 @@ def data_file_names(names: list[str]) -> list[str]:
 
 
 def retried(call: Callable[[], _Result]) -> _Result:
-    """Call again once a busy Hub answers. The client retries only some of its requests, so the
-    one that failed is handed to its back-off, which knows the Hub's rate limit headers."""
+    """Make a call, and make it again once a busy Hub answers.
+
+    The client retries only some of its requests, so the one that failed is handed to its back-off,
+    which knows the Hub's rate limit headers.
+    """
     from huggingface_hub.errors import HfHubHTTPError
     from huggingface_hub.utils import http_stream_backoff  # type: ignore[attr-defined]
 
@@ -126,7 +129,7 @@ def retried(call: Callable[[], _Result]) -> _Result:
 
 
 def cached_model(repo_id: str, revision: str) -> Repository | None:
-    """What Hugging Face's own cache holds of a model, whichever library fetched it."""
+    """Look a model up in Hugging Face's own cache, whichever library fetched it."""
     from huggingface_hub import HfApi, errors
 
     try:
@@ -141,7 +144,7 @@ def cached_model(repo_id: str, revision: str) -> Repository | None:
 
 
 def fetch_files(repo_id: str, commit: str, names: list[str]) -> Path:
-    """The cache folder that holds these files of a model. Cached files need no network."""
+    """Fetch those of a model's files that are not cached, and return their cache folder."""
     from huggingface_hub import hf_hub_download
 
     with explained(repo_id, commit, "model"):
@@ -225,6 +228,7 @@ def _explanation(error: BaseException, what: str, revision: str) -> VocabsmithEr
 
 
 def download_model(repository: str, commit: str, names: list[str], model: Path) -> None:
+    """Copy a model's files from the Hub, or its cache, into the folder `model`."""
     folder = fetch_files(repository, commit, names)
     for name in names:
         (model / name).parent.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ Record = TypeVar("Record")
 
 
 def read_json(path: Path) -> Json:
-    """The object in a file saved as UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
+    """Read the object in a file of UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
     try:
         saved = path.read_bytes()
         if saved.startswith(b"version https://git-lfs"):
@@ -39,7 +39,7 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def serialized(record: Any, *, sort_keys: bool = False) -> str:
-    """JSON for plain values, dataclasses, paths and sections of the config."""
+    """Turn plain values, dataclasses, paths and sections of the config into JSON."""
 
     def plain(value: Any) -> Any:
         if is_dataclass(value):

@@ -28,7 +28,7 @@ CHARACTERS = [chr(code) for code in range(sys.maxunicode + 1) if not 0xD800 <= c
 
 
 @pytest.mark.parametrize("name", FRONT_ENDS)
-def test_every_short_string_and_real_text(name):
+def test_short_strings_and_real_text_split_as_in_the_library(name):
     assert WordCounter(FRONT_ENDS[name]()).method == "fast"
     short = [
         "".join(text) for length in range(5) for text in product("s1.' \n\té\xa0", repeat=length)
@@ -40,7 +40,7 @@ def test_every_short_string_and_real_text(name):
 @pytest.mark.parametrize("name", FRONT_ENDS)
 @SEEDED
 @given(texts=TEXTS)
-def test_random_texts(name, texts):
+def test_random_texts_split_as_in_the_library(name, texts):
     assert_exact(FRONT_ENDS[name](), texts)
 
 
@@ -59,7 +59,7 @@ def test_random_texts(name, texts):
         unique_by=lambda token: token.content,
     ),
 )
-def test_any_added_tokens(texts, name, tokens):
+def test_any_added_tokens_match_as_in_the_library(texts, name, tokens):
     added = replace(FRONT_ENDS[name](), added=tuple(tokens))
     assume(not WordCounter(added).obstacle)
     assert_exact(added, [*texts, "as t a  1 .\n a s t", "a     é.²a_a \u3000 A\n\n"])

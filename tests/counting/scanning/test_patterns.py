@@ -59,7 +59,7 @@ SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=2
 
 @SEEDED
 @given(PATTERNS, st.sampled_from(BEHAVIORS), st.booleans(), TEXTS)
-def test_splitting(pattern, behavior, invert, texts):
+def test_a_pattern_splits_as_in_the_library(pattern, behavior, invert, texts):
     split = front_end([], {**isolating(pattern), "behavior": behavior, "invert": invert})
     assume(not WordCounter(split).obstacle)
     assert_exact(split, [*SHORT, *texts, "ßſS aaaaa sssss"])
@@ -67,7 +67,7 @@ def test_splitting(pattern, behavior, invert, texts):
 
 @settings(SEEDED, max_examples=60)
 @given(PATTERNS, st.sampled_from(["", "-", "語語"]), TEXTS)
-def test_replacing(pattern, content, texts):
+def test_a_pattern_replaces_as_in_the_library(pattern, content, texts):
     replacing = front_end([{"type": "Replace", "pattern": {"Regex": pattern}, "content": content}])
     assume(not WordCounter(replacing).obstacle)
     assert_exact(replacing, [*SHORT, *texts])

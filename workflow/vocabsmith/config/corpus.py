@@ -47,7 +47,7 @@ def _digests(given: list[str]) -> list[str]:
 
 
 def usual_spelling(role: str) -> str:
-    """A common role as templates know it, however it was typed. Any other stays as it is."""
+    """Spell a common role as templates know it, however it was typed. Any other stays as it is."""
     folded = role.strip().casefold()
     return folded if folded in _COMMON_ROLES else role
 
@@ -61,7 +61,7 @@ def _number_as_text(value: Any) -> Any:
 
 
 def _inside_repository(given: str) -> str:
-    """`datasets` would read any other path from this machine, or from a URL with no commit."""
+    """Refuse a path outside the repository: `datasets` would read it locally, or unpinned."""
     path = PurePosixPath(given)
     if (
         path.is_absolute()

@@ -41,7 +41,7 @@ def builtin_documents() -> Iterator["Documents"]:
     from vocabsmith.corpus.documents import Documents
 
     # Some topics repeat others, and a repeat could land on both sides of the held-out split.
-    texts = list(dict.fromkeys(piece for text in _texts() for piece in _pieces(text)))
+    texts = list(dict.fromkeys(document for text in _texts() for document in _documents(text)))
     for start in range(0, len(texts), _BATCH_DOCUMENTS):
         yield Documents.of(texts[start : start + _BATCH_DOCUMENTS])
 
@@ -57,12 +57,12 @@ def _texts() -> Iterator[str]:
             yield path.read_text(encoding="utf-8")
 
 
-def _pieces(text: str) -> Iterator[str]:
-    """Whole paragraphs, gathered until they make a document."""
+def _documents(text: str) -> Iterator[str]:
+    """Cut a text into documents of whole paragraphs."""
     start = 0
     while start < len(text):
         end = text.find("\n\n", start + _DOCUMENT_CHARACTERS - 200)
         end = len(text) if end < 0 else end
-        if piece := text[start:end].strip("\n"):
-            yield piece
+        if document := text[start:end].strip("\n"):
+            yield document
         start = end

@@ -1,6 +1,6 @@
-"""Read one stretch of a large file, so that several jobs can share it.
+"""Read one range of bytes of a large file, so that several jobs can share it.
 
-A line belongs to the stretch in which it starts. That works for uncompressed files with one
+A line belongs to the range in which it starts. That works for uncompressed files with one
 document per line.
 """
 
@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import cache
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.columns import content_of
@@ -18,13 +18,14 @@ from vocabsmith.corpus.file_reader import unpacked_cells
 from vocabsmith.corpus.rows import CorpusFile
 from vocabsmith.jsonfiles import Json
 from vocabsmith.reading.unpacking import BLOCK_BYTES, UnpackedFile, unpack_file
-
-if TYPE_CHECKING:
-    from vocabsmith.tokenizer.tokenizer import Tokenizer
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
-def settled_reading(path: Path, settings: Corpus) -> Json | None:
-    """Settings that make every stretch read as the file's start does; None if it cannot be cut."""
+def range_settings(path: Path, settings: Corpus) -> Json | None:
+    """Find the settings that make every range read as the file's start does.
+
+    Returns None if the file cannot be read in ranges.
+    """
     file = CorpusFile(str(path), settings, ReadLog())
     with closing(unpack_file(path, file.label)) as found:
         unpacked = next(found, None)
@@ -48,10 +49,11 @@ def read_range(
     start: int,
     stop: int,
     settings: Corpus,
-    base: "Tokenizer | None",
+    base: Tokenizer | None,
     log: ReadLog,
     ends: Sequence[str] = (),
 ) -> Iterator[Documents]:
+    """Yield the documents whose lines start from `start` to just before `stop`."""
     with path.open("rb") as stream:
         start, stop = _line_start(stream, start), _line_start(stream, stop)
 
@@ -69,7 +71,7 @@ def read_range(
 
 
 def _line_start(stream: IO[bytes], position: int) -> int:
-    """Where the first line starts that does so at or after `position`; or the file's end."""
+    """Find the first start of a line at or after `position`, or else the file's end."""
     if position == 0:
         return 0
     stream.seek(position - 1)

@@ -30,7 +30,7 @@ class Chat:
 
 
 def are_parts(content: Any) -> bool:
-    """A tool's answer can be a list too, but not of these."""
+    """Whether a message's content is a list of typed parts. A tool's answer can be another list."""
     return isinstance(content, list) and all(
         isinstance(part, dict) and _PART_TYPES.search(str(part.get("type"))) for part in content
     )
@@ -39,7 +39,7 @@ def are_parts(content: Any) -> bool:
 def omitted_parts(
     chat: Chat, text: str, render: Callable[[Chat], str], roles: Container[str] | None = None
 ) -> set[str]:
-    """Names such as `assistant.tool_calls`. `text` is what `render` makes of the chat.
+    """Name the parts, such as `assistant.tool_calls`, that `render` left out of a chat's `text`.
 
     With `roles`, only their messages have to be there.
     """
@@ -89,6 +89,8 @@ def _length(text: str) -> int:
 
 @dataclass
 class _Labels:
+    """Puts labels around what a chat says, and looks for them in the rendered text."""
+
     said: list[tuple[str, int]] = field(default_factory=list)
     """By label: the part that it is in, and how many characters stand between its two ends."""
     media: set[tuple[str, str]] = field(default_factory=set)
@@ -116,13 +118,13 @@ class _Labels:
         return labelled
 
     def tool(self, tool: Json) -> Json:
-        """Templates write a tool's parameters in their own ways, so those are left alone."""
+        """Label a tool's name and description. Templates write its parameters in their own ways."""
         if isinstance(tool.get("function"), dict):
             return tool | {"function": self.tool(tool["function"])}
         return tool | self._under(tool, ("name", "description"), "tools")
 
     def within(self, value: Any, part: str) -> Any:
-        """A JSON value, with each of its texts and numbers labelled."""
+        """Label each text and number in a JSON value."""
         if isinstance(value, dict):
             return {key: self.within(item, part) for key, item in value.items()}
         if isinstance(value, list):

@@ -25,7 +25,7 @@ _METADATA = re.compile(
 
 
 def expected_names(settings: Corpus) -> list[tuple[str, ...]]:
-    """The folded names to look for, in tiers from the most to the least obvious."""
+    """List the folded names to look for, in tiers from the most to the least obvious."""
     if settings.column:
         return [(folded(settings.column),)]
     tiers: dict[Content, list[tuple[str, ...]]] = {
@@ -44,7 +44,10 @@ def expected_names(settings: Corpus) -> list[tuple[str, ...]]:
 def choose_column(
     names: Sequence[str], sample: Callable[[str], list[Any]], file: CorpusFile
 ) -> list[str]:
-    """The column's name, then the keys that lead into it. `sample` gives a column's first cells."""
+    """Find the column of documents: its name, then the keys that lead into it.
+
+    `sample` gives a column's first cells.
+    """
     path = _named(names, file) or [_only_candidate(names, sample, file)]
     file.column = path[-1]
     return path
@@ -105,7 +108,7 @@ def _may_hold(values: list[Any], wanted: Content | None) -> bool:
 
 
 def content_of(values: Iterable[Any], file: CorpusFile) -> Content | None:
-    """What a column holds, by its first cell that shows it; None if none does."""
+    """Tell what a column holds, by its first cell that shows it. None if none does."""
     for value in values:
         if shape := _shape(value):
             if file.settings.content:
@@ -129,7 +132,7 @@ def chat_columns(names: Iterable[str], values: Iterable[Any], file: CorpusFile) 
 
 
 def beside_chat(row: Any, path: Sequence[str] = ()) -> Json:
-    """What else of a chat an object has, beside the messages that `path` leads to."""
+    """Collect a row's tools, system text and documents, beside the messages at `path`."""
     with suppress(KeyError):
         if isinstance(inner := follow(row, path[:-1]), dict):
             cells = ((_BESIDE_CHATS.get(folded(name)), cell) for name, cell in inner.items())
@@ -157,7 +160,7 @@ def _shape(value: Any) -> Content | None:
 
 
 def follow(value: Any, path: Sequence[str]) -> Any:
-    """The value under these keys, in any letter case. A KeyError lists the keys that are there."""
+    """Look up nested keys, in any letter case. A KeyError lists the keys that are there."""
     for key in path:
         if value is None:
             return None
@@ -171,6 +174,7 @@ def follow(value: Any, path: Sequence[str]) -> Any:
 
 
 def listed(names: Iterable[str]) -> str:
+    """Quote names for a message, cutting long names and long lists short."""
     shown = [repr(name if len(name) <= 40 else name[:40] + "…") for name in names]
     more = f" and {len(shown) - 30} more" if len(shown) > 30 else ""
     return ", ".join(shown[:30]) + more or "(none)"

@@ -1,12 +1,11 @@
-"""What reading a corpus gives."""
+"""Batches of documents, and the log of how they were read."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
 import pyarrow as pa
 
 _NAMED_FILES = 3
@@ -33,29 +32,13 @@ class Documents:
 
     @classmethod
     def of(cls, texts: Sequence[str], ids: Sequence[Sequence[int]] | None = None) -> Self:
-        """Raises UnicodeEncodeError if a text holds a lone surrogate."""
-        # From buffers, because pa.array imports pandas.
-        encoded = list(map(str.encode, texts))
-        strings = pa.LargeStringArray.from_buffers(
-            len(encoded), _offsets(encoded), pa.py_buffer(b"".join(encoded))
-        )
-        if ids is None:
-            return cls(strings)
-        flat = np.fromiter(chain.from_iterable(ids), np.int32)
-        values = pa.Array.from_buffers(pa.int32(), len(flat), [None, pa.py_buffer(flat)])
-        lists = pa.Array.from_buffers(
-            pa.large_list(pa.int32()), len(ids), [None, _offsets(ids)], children=[values]
-        )
-        return cls(strings, lists)
-
-
-def _offsets(items: Sequence[Any]) -> pa.Buffer:
-    lengths = np.fromiter(chain([0], map(len, items)), np.int64, len(items) + 1)
-    return pa.py_buffer(lengths.cumsum())
+        """Make a batch of texts. Raises UnicodeEncodeError if one holds a lone surrogate."""
+        lists = None if ids is None else pa.array(ids, pa.large_list(pa.int32()))
+        return cls(pa.array(texts, pa.large_string()), lists)
 
 
 def id_sample(rows: Iterable[Iterable[int]]) -> list[list[int]]:
-    """The starts of the first rows, with any padding cut short."""
+    """Take the starts of the first rows, with any padding cut short."""
     sample, room = [], _SAMPLED_IDS
     for row in islice(rows, _SAMPLED_ROWS):
         runs = (islice(run, PADDING_RUN) for _, run in groupby(row))
@@ -83,6 +66,17 @@ class ReadLog:
     def __post_init__(self) -> None:
         self._times: Counter[str] = Counter()
         self._summaries: dict[str, int] = {}
+
+    @classmethod
+    def merged(cls, logs: Sequence["ReadLog"]) -> Self:
+        """Join the logs of one corpus's shards, without their samples of ids."""
+        return cls(
+            [note for log in logs for note in log.notes],
+            sum(log.skipped_rows for log in logs),
+            omitted=dict(sum((Counter(log.omitted) for log in logs), Counter[str]())),
+            as_text=logs[0].as_text,
+            is_undecided=logs[0].is_undecided,
+        )
 
     def note(self, label: str, remark: str) -> None:
         """Say something about a file. After a few files, the same remark is only counted."""

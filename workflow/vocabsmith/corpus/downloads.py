@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 CHECK_TIMEOUT_SECONDS = 10.0
 TIMEOUT_SECONDS = 30.0
 TRIES = 6
-"""In a row. A try that gets further than any before it starts the count again."""
+"""How many tries may fail in a row. One that gets further than any before restarts the count."""
 _LONGEST_PAUSE_SECONDS = 120
 
 
@@ -35,6 +35,8 @@ class RemoteVersion:
 
 
 class _PassingFault(Exception):
+    """A failure that another try may not have."""
+
     pass
 
 
@@ -47,7 +49,7 @@ class _Busy(_PassingFault):
 
 
 def redacted(url: str) -> str:
-    """A URL without its user, password and query."""
+    """Remove a URL's user, password and query."""
     scheme, separator, rest = url.partition("://")
     authority = re.split(r"[/?#]", rest, maxsplit=1)[0]
     host = authority.rpartition("@")[2]
@@ -59,16 +61,16 @@ def redacted(url: str) -> str:
 
 
 def file_name(url: str) -> str:
-    """A safe local name that keeps the extensions."""
+    """Make a safe local name for a URL's file, which keeps its extensions."""
     path = redacted(url).partition("://")[2].partition("/")[2]
     name = unquote(path).rstrip("/").rpartition("/")[2]
     return re.sub(r"[^A-Za-z0-9._-]+", "_", name)[-100:].lstrip(".-") or "download"
 
 
 def remote_version(url: str, *, patient: bool = True) -> RemoteVersion:
-    """What the server says about a file now. Asks for one byte, as signed URLs refuse HEAD.
+    """Ask the server for a file's version and size, by fetching one byte: signed URLs refuse HEAD.
 
-    A `patient` call waits for a busy server. None waits for one that it cannot connect to.
+    A `patient` call waits for a busy server. No call waits for one that it cannot connect to.
     """
     from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
@@ -117,7 +119,7 @@ def download(url: str, target: Path, *, partial: Path, sha256: str | None) -> st
 
 @contextmanager
 def _version_record(partial: Path) -> Iterator[IO[str]]:
-    """The file that says which version `partial` is the start of. Holding it locks `partial`."""
+    """Open and lock the file that says which version `partial` is the start of."""
     import fcntl
 
     with partial.with_name(f"{partial.name}.version").open("a+", errors="replace") as record:
@@ -128,6 +130,7 @@ def _version_record(partial: Path) -> Iterator[IO[str]]:
 
 
 def _fetch(url: str, partial: Path, record: IO[str]) -> str:
+    """Download into `partial`, trying again after passing faults. Returns its SHA-256."""
     from tenacity import Retrying, retry_if_exception_type
 
     sizes: list[int] = []
@@ -154,6 +157,7 @@ def _fetch(url: str, partial: Path, record: IO[str]) -> str:
 
 
 def _transfer(url: str, file: IO[bytes], record: IO[str]) -> None:
+    """Make one request, which resumes `file` if the server's version is the recorded one."""
     record.seek(0)
     known = record.read()
     # Asking again for the last byte keeps the range valid when the file is already whole.
@@ -182,7 +186,7 @@ def _transfer(url: str, file: IO[bytes], record: IO[str]) -> None:
 
 
 def _version(url: str, response: "Response") -> str:
-    """What must stay the same for a download to resume; empty if the server gives no proof."""
+    """Hash what must stay the same for a download to resume. Empty if the server gives no proof."""
     etag = response.headers.get("ETag", "W/")
     stamp = response.headers.get("Last-Modified") if etag.startswith("W/") else etag
     identity = f"{redacted(url)} {stamp} {_total_size(response)}"
@@ -268,13 +272,14 @@ def _refusal(url: str, response: "Response") -> Exception:
 
 
 def url_variable(source: str) -> str:
-    """A URL may hold a password, so it reaches its job through the environment, not a file."""
+    """Name the environment variable that hands a URL to its job. No file may hold a password."""
     return f"VOCABSMITH_URL_{source}"
 
 
 def download_file(
     source: str, name: str, expected: str | None, partial: Path, folder: Path, sha256: Path
 ) -> None:
+    """Download the URL that `url_variable` holds into `folder`, and record its SHA-256."""
     if (url := os.environ.get(url_variable(source))) is None:
         raise VocabsmithError("Downloads run on the submitting host. Keep their rule local.")
     sha256.write_text(download(url, folder / name, partial=partial, sha256=expected))

@@ -6,7 +6,6 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from vocabsmith.config.corpus import Content, Corpus, Format
 from vocabsmith.corpus.columns import content_of, fallback_content
@@ -22,15 +21,13 @@ from vocabsmith.reading.decoding import as_utf8, encoding_of, unless_garbled
 from vocabsmith.reading.lines import with_line_feeds
 from vocabsmith.reading.names import named_format
 from vocabsmith.reading.unpacking import BLOCK_BYTES, UnpackedFile, unpack_file
-
-if TYPE_CHECKING:
-    from vocabsmith.tokenizer.tokenizer import Tokenizer
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _SNIFF_BYTES = 1 << 15
 
 
 def probe(path: Path, settings: Corpus) -> Content:
-    """What a file holds. Reads only its start, and raises the errors that this shows."""
+    """Tell what a file holds from its start, and raise the errors that this shows."""
     file = CorpusFile(str(path), settings, ReadLog())
     with closing(file_cells(unpack_file(path, file.label), settings, file.log)) as batches:
         for cells in batches:
@@ -45,13 +42,16 @@ def probe(path: Path, settings: Corpus) -> Content:
 def read_documents(
     path: Path,
     settings: Corpus,
-    base: "Tokenizer | None",
+    base: Tokenizer | None,
     log: ReadLog,
     label: str | None = None,
     ends: Sequence[str] = (),
 ) -> Iterator[Documents]:
-    """A file's documents in order, whatever `limit` says. `label` names it in messages. A
-    line with only one of `ends`, the end-of-text tokens, ends a document of plain text."""
+    """Yield all of a file's documents in order, whatever `limit` says.
+
+    `label` names the file in messages. In plain text, a line with only one of `ends`, the
+    end-of-text tokens, ends a document.
+    """
     label = label or str(path)
     found = False
     with closing(file_cells(unpack_file(path, label), settings, log, ends)) as batches:
@@ -65,6 +65,7 @@ def read_documents(
 def file_cells(
     found: Generator[UnpackedFile], settings: Corpus, log: ReadLog, ends: Sequence[str] = ()
 ) -> Generator[Cells]:
+    """Read the cells of each file that unpacking has found."""
     with closing(found):
         for unpacked in found:
             if unpacked.head:
@@ -74,6 +75,7 @@ def file_cells(
 
 
 def unpacked_cells(unpacked: UnpackedFile, file: CorpusFile) -> Iterator[Cells]:
+    """Find a file's format and encoding, and read its cells."""
     named = file.settings.format or named_format(unpacked.name)
     if binary := _binary_format(unpacked.head, named):
         with unpacked.seekable() as stream:
@@ -111,7 +113,7 @@ def _binary_format(head: bytes, named: Format | None) -> Format | None:
 
 
 def _text_format(head: bytes, named: Format | None, file: CorpusFile) -> Format:
-    """The format of a text file, where its first lines know better than its name."""
+    """Tell a text file's format, by its name unless its first lines know better."""
     settings = file.settings
     if settings.format and (file.lines_before or settings.format not in ("json", "jsonl")):
         return settings.format

@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import pairwise
-from typing import IO, TYPE_CHECKING, Any, cast
+from typing import IO, Any, cast
 
 from vocabsmith.config.corpus import Corpus
 from vocabsmith.corpus.contents import documents_of
@@ -17,9 +17,7 @@ from vocabsmith.corpus.remote_parquet import FETCH_BYTES, FIRST_FETCH_BYTES, Rem
 from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.hub import PASSING_STATUSES, TIMEOUT_SECONDS, Unreachable, retried
 from vocabsmith.reading.unpacking import BLOCK_BYTES, unpack_stream
-
-if TYPE_CHECKING:
-    from vocabsmith.tokenizer.tokenizer import Tokenizer
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _BATCH_ROWS = 1000
 
@@ -27,11 +25,11 @@ _BATCH_ROWS = 1000
 def hub_documents(
     settings: Corpus,
     files: HubFiles,
-    base: "Tokenizer | None",
+    base: Tokenizer | None,
     log: ReadLog,
     ends: Sequence[str] = (),
 ) -> Iterator[Documents]:
-    """No more is fetched than is asked for. `ends` is as for `read_documents`."""
+    """Yield the documents of a dataset's files, fetching no more than is asked for."""
     with closing(_cells(settings, files, log, ends)) as cells:
         yield from documents_of(cells, base)
 
@@ -63,8 +61,11 @@ def _cells(
 
 
 class _RemoteFile:
-    """It asks only for the file's own address. The Hub's file system would list its folder, which
-    in every job soon meets the rate limit."""
+    """One file of a Hub dataset, fetched in ranges from its own address.
+
+    The Hub's file system would list the file's folder, which in every job soon meets the rate
+    limit.
+    """
 
     def __init__(self, repo_id: str, commit: str, path: str) -> None:
         from huggingface_hub import get_hf_file_metadata, hf_hub_url

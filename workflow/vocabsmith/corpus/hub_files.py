@@ -24,6 +24,8 @@ _FEW_FILES, _LEAST_JOB_BYTES = 200, 16e6
 
 @dataclass(frozen=True)
 class HubFiles:
+    """The files of a dataset that a corpus reads, and how to read them."""
+
     commit: str
     paths: list[str]
     loader: str | None
@@ -33,7 +35,7 @@ class HubFiles:
     remark: str | None
 
     def apart(self, size: int) -> list[Self]:
-        """One for each job: a file, unless there are very many small ones. `size` is of all."""
+        """Divide the files among jobs: one each, unless very many are small. `size` is of all."""
         if not self.loader or not (count := len(self.paths)):
             return [self]
         step = math.ceil(min(count / _FEW_FILES, count * _LEAST_JOB_BYTES / max(size, 1)))
@@ -48,6 +50,7 @@ def _address_of(repo_id: str | None, commit: str, path: str) -> str:
 
 
 def list_files(settings: Corpus, commit: str) -> HubFiles:
+    """Ask `datasets` which files the settings choose, and whether our own readers take them."""
     with repository_builder(settings, commit) as builder:
         addresses = list(builder.config.data_files[settings.split])
     paths = [address.partition(f"@{commit}/")[2] for address in addresses]
@@ -69,7 +72,7 @@ def list_files(settings: Corpus, commit: str) -> HubFiles:
 
 
 def _as_settings(loader: str, options: Json) -> Json | None:
-    """A card's options as a corpus's settings. None if one of them has no such setting."""
+    """Translate a card's options into a corpus's settings. None if one has no such setting."""
     if loader == PARQUET:
         return {} if options.get("filters") is None else None
     reading = {}
@@ -85,6 +88,7 @@ def _as_settings(loader: str, options: Json) -> Json | None:
 
 @contextmanager
 def repository_builder(settings: Corpus, commit: str) -> Iterator[Any]:
+    """Open `datasets`' builder for the dataset at this commit."""
     # When the Hub fails, `datasets` takes whatever revision its cache has. This one has none.
     with tempfile.TemporaryDirectory() as empty_cache:
         with failures_explained(str(settings.dataset), commit):
@@ -114,6 +118,7 @@ def _are_files_listed(settings: Corpus, commit: str) -> bool:
 
 @contextmanager
 def failures_explained(repo_id: str, commit: str) -> Iterator[None]:
+    """Turn the failures of `datasets` and of the Hub into messages."""
     try:
         with explained(repo_id, commit, "dataset"):
             yield

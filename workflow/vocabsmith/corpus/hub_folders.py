@@ -14,7 +14,7 @@ _LISTED_FOLDERS = 12
 
 
 def with_folder_settled(settings: Corpus, files: list[str]) -> Corpus:
-    """The settings, with `data_dir` in place of a `name` that only a folder has.
+    """Check `data_dir`, and put it in place of a `name` that only a folder has.
 
     The Hub's Parquet conversion has a folder for each configuration, but no card that says so.
     `datasets` knows none of their names, and reads them all as one.
@@ -36,7 +36,7 @@ def with_folder_settled(settings: Corpus, files: list[str]) -> Corpus:
 
 
 def chosen_share(settings: Corpus, files: list[str]) -> float:
-    """Roughly how much of a dataset `data_dir` and `data_files` leave."""
+    """Estimate how much of a dataset `data_dir` and `data_files` leave."""
     globs = [posixpath.join(settings.data_dir or "", glob) for glob in settings.data_files or ["*"]]
     data = data_file_names(files)
     chosen = sum(
@@ -46,7 +46,7 @@ def chosen_share(settings: Corpus, files: list[str]) -> float:
 
 
 def mixed_folders_remark(files: list[str]) -> str | None:
-    """Folders may be parts of one text, such as years, or different texts, such as languages."""
+    """Write a note if several folders are read as one, since they may hold different texts."""
     folders = sorted({posixpath.dirname(name) or "." for name in files})
     if len(folders) < 2:
         return None

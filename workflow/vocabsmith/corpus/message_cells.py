@@ -1,51 +1,43 @@
 """Cells of chat messages to documents, through the base's chat template."""
 
 import json
+import reprlib
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from vocabsmith.config.corpus import SHAREGPT_ROLES, usual_spelling
 from vocabsmith.corpus.chat_parts import Chat, are_parts, omitted_parts
 from vocabsmith.corpus.columns import listed
 from vocabsmith.corpus.documents import Documents
 from vocabsmith.corpus.rows import Cells, CorpusFile
-from vocabsmith.corpus.text_cells import (
-    CellFault,
-    RowStop,
-    TextCells,
-    checked_text,
-    is_empty,
-    shown,
-)
+from vocabsmith.corpus.text_cells import CellFault, RowStop, TextReader, checked_text, is_empty
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
-
-if TYPE_CHECKING:
-    from vocabsmith.tokenizer.tokenizer import Tokenizer
+from vocabsmith.tokenizer.chat import chat_templates, render_chat, takes_parts
+from vocabsmith.tokenizer.control_tokens import QUOTE
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+from vocabsmith.tokenizer.turns import Answers
 
 _OFTEN_ABSENT_ROLES = {"system", "tool"}
 
 
-class MessageCells(TextCells):
+class ChatReader(TextReader):
+    """Renders chats, and stops if the template leaves out a part that it may not."""
+
     _needed_roles: set[str] | None = None
     """The roles whose messages have to reach the text, unless all of a chat has to."""
 
-    def __init__(self, base: "Tokenizer", file: CorpusFile) -> None:
-        from vocabsmith.tokenizer.chat import chat_templates, takes_parts
-        from vocabsmith.tokenizer.control_tokens import ControlTokens
-
+    def __init__(self, base: Tokenizer, file: CorpusFile) -> None:
         if not chat_templates(base.config):
             raise VocabsmithError(
                 f"{file.label} holds chat messages, but the base has no chat template to render "
                 "them with. Use a base that has one, or set `column` to one of plain text."
             )
-        self._config, self._file = base.config, file
-        self._controls = ControlTokens(
-            () if file.settings.control_tokens == "tokens" else base.added
-        )
+        super().__init__(base, file)
+        self._config = base.config
         self._takes_parts = cache(partial(takes_parts, base.config))
 
     def read(self, cells: Cells) -> Documents:
@@ -53,7 +45,7 @@ class MessageCells(TextCells):
 
     def _documents_in(self, value: Any, beside: Json) -> list[Any]:
         if not isinstance(value := _parsed(value), list):
-            raise CellFault(f"holds {shown(value)} where a JSON list of messages should be")
+            raise CellFault(f"holds {reprlib.repr(value)} where a JSON list of messages should be")
         if not value:
             return []
         try:
@@ -75,8 +67,11 @@ class MessageCells(TextCells):
         return [checked_text(text)] if text else []
 
     def _rendered(self, chat: Chat) -> tuple[Chat, str]:
-        """The chat as its template wants it, and its text. Arguments that are stored as JSON text
-        become objects, unless the template writes that text as it stands."""
+        """Render a chat, and return it in the form that its template took, with its text.
+
+        Arguments that are stored as JSON text become objects, unless the template writes that text
+        as it stands.
+        """
         parsed = replace(chat, messages=list(map(_with_parsed_arguments, chat.messages)))
         if parsed != chat:
             with suppress(VocabsmithError):
@@ -91,15 +86,11 @@ class MessageCells(TextCells):
         return Chat(*self._controls.quote_within([chat.messages, chat.tools, chat.documents]))
 
     def _text(self, chat: Chat) -> str:
-        from vocabsmith.tokenizer.control_tokens import QUOTE
-
         messages = [self._renderable(message, bool(chat.tools)) for message in chat.messages]
         # `tojson` and Python's own spelling of an object may escape it.
         return self._render(replace(chat, messages=messages)).replace(ascii(QUOTE)[1:-1], QUOTE)
 
     def _render(self, chat: Chat) -> str:
-        from vocabsmith.tokenizer.chat import render_chat
-
         return render_chat(self._config, chat.messages, tools=chat.tools, documents=chat.documents)
 
     def _renderable(self, message: Json, has_tools: bool) -> Json:
@@ -110,12 +101,10 @@ class MessageCells(TextCells):
         return message | {"content": self._controls.quote(_plain(parts))}
 
 
-class TurnCells(MessageCells):
-    """A chat stays one document, so that its turns are held out together."""
+class TurnReader(ChatReader):
+    """Keeps only the chosen turns. A chat stays one document, so they are held out together."""
 
-    def __init__(self, base: "Tokenizer", file: CorpusFile) -> None:
-        from vocabsmith.tokenizer.turns import Answers
-
+    def __init__(self, base: Tokenizer, file: CorpusFile) -> None:
         super().__init__(base, file)
         self._answers = Answers(base)
         self._needed_roles = {"assistant"} & set(file.settings.turns)
@@ -136,6 +125,7 @@ class TurnCells(MessageCells):
         return text
 
     def name_missing_roles(self) -> None:
+        """Stop, or leave a note, if no message had a role that `turns` names."""
         asked = set(self._file.settings.turns)
         if not (self._roles and (missing := asked - self._roles)):
             return
@@ -170,8 +160,9 @@ def _chat(items: list[Any], beside: Json) -> Chat:
     ]
     tools = list(map(_parsed, _items(beside.get("tools"))))
     if not all(isinstance(tool, dict) for tool in tools):
+        shown = reprlib.repr(beside["tools"])
         raise CellFault(
-            f"has {shown(beside['tools'])} as its tools, where a JSON list of objects should be",
+            f"has {shown} as its tools, where a JSON list of objects should be",
             "Correct or rename the column `tools`",
         )
     return Chat(messages, tools or None, documents or None)
@@ -189,11 +180,11 @@ def _message(item: Any) -> Json:
         item = {names.get(key, key): value for key, value in item.items()}
         item["role"] = SHAREGPT_ROLES.get(usual_spelling(item["role"]), item["role"])
     if not isinstance(item, dict) or not item.get("role"):
-        raise CellFault(f"has a message without a role: {shown(item)}")
+        raise CellFault(f"has a message without a role: {reprlib.repr(item)}")
     # Arrow gives every message every key, and templates ask whether a key is there.
     message = {key: value for key, value in item.items() if value is not None}
     if not message.keys() & {"content", "tool_calls", "function_call"}:
-        raise CellFault(f"has a message without content: {shown(item)}")
+        raise CellFault(f"has a message without content: {reprlib.repr(item)}")
     if isinstance(calls := _parsed(message.get("tool_calls")), list):
         message["tool_calls"] = calls
     return {"content": ""} | message | {"role": usual_spelling(str(message["role"]))}

@@ -15,14 +15,14 @@ _SAVED_FILE = re.compile(
 
 
 def users_files(paths: Iterable[Path], top: Path) -> list[Path]:
-    """Those of `paths` that are the user's. They were found in the folder `top`, or below it.
+    """Keep the user's files among `paths`, which were found in or below the folder `top`.
 
     Whoever names a folder inside a result, such as its dataset, gets what is there.
     """
 
     @cache
     def published(folder: Path) -> set[str]:
-        """As paths from this folder: what it, or one above it, lists as published."""
+        """List what this folder, or one above it, has published, as paths from here."""
         own = published_names(folder)
         if own or published_names(folder / "previous"):
             own |= {"OUTDATED.txt"}

@@ -1,4 +1,4 @@
-"""A Parquet file far away, of which one column is read in few requests."""
+"""Read one column of a remote Parquet file in few requests."""
 
 import io
 import os
@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 FIRST_FETCH_BYTES = 4 << 20
-"""Small, since the reader may only be sampling a column, or stop at a limit."""
+"""The first request is small, since the reader may only sample a column, or stop at a limit."""
 FETCH_BYTES = 32 << 20
 GAP_BYTES = 1 << 20
 """Fetching this much of other columns takes about as long as another request."""
@@ -20,7 +20,7 @@ GAP_BYTES = 1 << 20
 
 @dataclass
 class _Run:
-    """A stretch of the file that holds a column's chunks, with small gaps at most."""
+    """A range of the file that holds a column's chunks, with small gaps at most."""
 
     stop: int
     leaves: int
@@ -29,7 +29,7 @@ class _Run:
 
 
 class RemoteParquet(io.RawIOBase):
-    """Reads ahead, but only as far as the column that is being read goes on."""
+    """A remote file that reads ahead, but only as far as the current column goes on."""
 
     def __init__(self, fetch: Callable[[int, int], bytes], size: int) -> None:
         import pyarrow.parquet as pq
@@ -67,7 +67,7 @@ class RemoteParquet(io.RawIOBase):
         return b"".join(parts)
 
     def _block(self, start: int, stop: int) -> tuple[int, bytes]:
-        """A block with the byte at `start`. The one used last is kept longest."""
+        """Return a block that has the byte at `start`, fetching it if none is kept."""
         for number, (offset, block) in enumerate(self._blocks):
             if offset <= start < offset + len(block):
                 self._blocks.append(self._blocks.pop(number))

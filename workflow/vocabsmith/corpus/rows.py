@@ -23,7 +23,7 @@ class CorpusFile:
     encoding: str | None = None
     """As its byte-order mark or the settings name it."""
     lines_before: Callable[[], int] | None = None
-    """For a stretch of a file. They are counted only if a message needs them."""
+    """For a range of a file: counts the lines before it, if a message needs them."""
     ends: Sequence[str] = ()
     """End-of-text tokens. In plain text, a line with only one of these ends a document."""
     _noted: tuple[int, int] | None = None

@@ -1,12 +1,18 @@
 """The job that draws the text for checks, metrics or calibration."""
 
 import math
+from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import accumulate, chain, islice, pairwise, zip_longest
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from vocabsmith.corpus import Part, screening
-from vocabsmith.corpus import sample as sampling
 from vocabsmith.corpus.documents import id_sample
+from vocabsmith.corpus.sample import TrainingEvidence
 from vocabsmith.corpus.shards import PARTS, Shard, are_too_small
 from vocabsmith.corpus.unseen import training_text, unseen_parts, without_copies
 from vocabsmith.errors import VocabsmithError
@@ -16,6 +22,14 @@ from vocabsmith.tokenizer.front_end import FrontEnd
 from vocabsmith.tokenizer.loading import reload_tokenizer
 
 _EVIDENCE_SHARDS, _EVIDENCE_CHARACTERS = 4, 15_000
+DOCUMENT_CHARACTERS = 20_000
+
+
+@dataclass(frozen=True)
+class TextSample:
+    texts: list[str]
+    clipped: int
+    """How many of them are only the start of a longer document."""
 
 
 def draw_sample(
@@ -33,35 +47,28 @@ def draw_sample(
     evidence: Path,
     report_part: Path,
 ) -> None:
-    """`holdout` has the shards of the corpus that is named as the holdout, if one is.
+    """Draw a sample of a corpus's `part`, with notes on it and evidence of the training text.
 
-    Without a `part`, nothing was fitted to the corpus, and all of it is held out. `seen` has the
-    corpora that the result was fitted to, in turn, each of as many shards as `seen_corpora` says.
+    Without a `part`, nothing was fitted to the corpus, and all of it is held out. `holdout` has the
+    shards of the corpus that is named as the holdout, if one is.
 
-    If no text is unseen, checks get training text, and a model gets none.
+    Copies of `seen` are left out. It has the corpora that the result was fitted to, each of as many
+    shards as `seen_corpora` says. If no text is left, checks get training text, and a model gets
+    none.
 
-    `front_ends` have the special tokens of those who will read the sample. It is cut where it only
-    quotes one. `speller` is a tokenizer that has to spell the line ends of passages.
+    The sample is cut where it only quotes a special token of `front_ends`. `speller` is a tokenizer
+    that has to spell the line ends of passages.
     """
-    for setting, group in (("", shards), ("The holdout of ", holdout)):
-        if group and not any(shard.documents(*PARTS) for shard in group):
-            raise VocabsmithError(
-                f"{setting}corpora.{corpus} has no text. Check its files and its column."
-            )
     added = (token for file in front_ends for token in read_record(file, FrontEnd).added)
     controls = ControlTokens(added)
-    for label, group in (
-        (f"corpora.{corpus}", shards),
-        (f"The holdout of corpora.{corpus}", holdout),
-    ):
-        if speller and any(shard.listing.has_passages for shard in group):
-            screening.refuse_without_line_end(label, reload_tokenizer(speller))
-        screening.refuse_common_spellings(label, group, controls)
+    _screen(f"corpora.{corpus}", shards, controls, speller)
+    if holdout:
+        _screen(f"The holdout of corpora.{corpus}", holdout, controls, speller)
     is_split = any(shard.documents("held_out") for shard in shards) and not are_too_small(shards)
     source = holdout if holdout and part != "train" else shards
     parts = (part,) if is_split and part else PARTS
     batches = (batch for shard in source for part in parts for batch in shard.read(part))
-    drawn = sampling.draw_sample(batches, most_bytes)
+    drawn = sample_documents(batches, most_bytes)
     texts, is_held_out = drawn.texts, is_split or bool(holdout) or not part
     if is_for_model and any(shard.listing.has_passages for shard in source):
         # A plain file may have a sample on each line.
@@ -88,8 +95,9 @@ def draw_sample(
             "figures use training text."
         )
     if drawn.clipped:
-        limit = sampling.DOCUMENT_CHARACTERS
-        notes.append(f"{drawn.clipped:,} sampled documents were cut to {limit:,} characters.")
+        notes.append(
+            f"{drawn.clipped:,} sampled documents were cut to {DOCUMENT_CHARACTERS:,} characters."
+        )
     trained_on: tuple[Part, ...] = ("train",) if is_split else PARTS
     write_record(evidence, _evidence(shards, trained_on))
     metrics = {
@@ -104,8 +112,44 @@ def draw_sample(
     write_record(report_part, {"notes": notes, "metrics": metrics})
 
 
-def _evidence(shards: list[Shard], parts: tuple[Part, ...]) -> sampling.TrainingEvidence:
-    """Documents from the start of a few shards, so that no more has to be read."""
+def _screen(label: str, shards: list[Shard], controls: ControlTokens, speller: Path | None) -> None:
+    """Stop if a corpus is empty, or if the user has to say how it is meant."""
+    if not any(shard.documents(*PARTS) for shard in shards):
+        raise VocabsmithError(f"{label} has no text. Check its files and its column.")
+    if speller and any(shard.listing.has_passages for shard in shards):
+        screening.refuse_without_line_end(label, reload_tokenizer(speller))
+    screening.refuse_common_spellings(label, shards, controls)
+
+
+def sample_documents(batches: Iterable[pa.RecordBatch], most_bytes: int) -> TextSample:
+    """Take the distinct documents with the smallest hashes: at least one, up to `most_bytes`.
+
+    So the sample depends on the documents alone, not on their order or their files.
+    """
+    chosen: pa.Table | None = None
+    # Once the sample is full, no document at or above the first hash left out can enter it.
+    ceiling: int | None = None
+    for batch in batches:
+        if ceiling is not None:
+            batch = batch.filter(pa.array(batch["hash"].to_numpy() < np.uint64(ceiling)))
+        if not len(batch):
+            continue
+        texts = pc.utf8_slice_codeunits(batch["text"], 0, DOCUMENT_CHARACTERS)
+        is_clipped = pc.less(pc.binary_length(texts), pc.binary_length(batch["text"]))
+        rows = pa.table({"text": texts, "hash": batch["hash"], "clipped": is_clipped})
+        rows = rows if chosen is None else pa.concat_tables([chosen, rows])
+        hashes, firsts = np.unique(rows["hash"].to_numpy(), return_index=True)
+        sizes = pc.binary_length(rows["text"]).to_numpy()[firsts].cumsum()
+        fitting = max(int(np.searchsorted(sizes, most_bytes, side="right")), 1)
+        ceiling = int(hashes[fitting]) if fitting < len(hashes) else ceiling
+        chosen = rows.take(pa.array(firsts[:fitting]))
+    if chosen is None:
+        return TextSample([], 0)
+    return TextSample(chosen["text"].to_pylist(), sum(chosen["clipped"].to_pylist()))
+
+
+def _evidence(shards: list[Shard], parts: tuple[Part, ...]) -> TrainingEvidence:
+    """Take documents from the start of a few shards, so that no more has to be read."""
     texts = []
     for shard in shards[:: math.ceil(len(shards) / _EVIDENCE_SHARDS)]:
         room = _EVIDENCE_CHARACTERS
@@ -119,4 +163,4 @@ def _evidence(shards: list[Shard], parts: tuple[Part, ...]) -> sampling.Training
     is_ids = any(listing.id_counts for listing in listings)
     in_turns = chain.from_iterable(zip_longest(*(shard.listing.id_rows for shard in shards)))
     id_rows = id_sample(filter(None, in_turns))
-    return sampling.TrainingEvidence(texts, size, is_ids, id_rows, shards[0].listing.as_text)
+    return TrainingEvidence(texts, size, is_ids, id_rows, shards[0].listing.as_text)

@@ -1,6 +1,5 @@
 """Hold a corpus that has been read against a tokenizer, and stop where the user has to decide."""
 
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -9,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vocabsmith.corpus import Part
+from vocabsmith.corpus.documents import ReadLog
 from vocabsmith.corpus.shards import PARTS, Shard, are_too_small
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.control_tokens import QUOTE, ControlTokens
@@ -22,11 +22,12 @@ _SCREENED_DOCUMENTS = 10_000
 
 
 def reading_notes(shards: Sequence[Shard]) -> list[str]:
-    notes = [note for shard in shards for note in shard.listing.notes]
-    if len(notes) > _MOST_NOTES:
-        notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more notes like these were left out."]
-    omitted = sum((Counter(shard.listing.omitted) for shard in shards), Counter[str]())
-    return omission_notes(omitted, sum(shard.documents(*PARTS) for shard in shards)) + notes
+    """Collect what reading had to say about a corpus, for the report."""
+    log = ReadLog.merged([shard.listing for shard in shards])
+    notes = log.notes[:_MOST_NOTES]
+    if more := len(log.notes) - len(notes):
+        notes.append(f"{more:,} more notes like these were left out.")
+    return omission_notes(log.omitted, sum(shard.documents(*PARTS) for shard in shards)) + notes
 
 
 def omission_notes(omitted: dict[str, int], documents: int) -> list[str]:
@@ -38,7 +39,7 @@ def omission_notes(omitted: dict[str, int], documents: int) -> list[str]:
 
 
 def holdout_note(label: str, shards: list[Shard]) -> str | None:
-    """Whole documents are held out, and a few can be much of the text. Stops if they are most."""
+    """Write a note if a few held-out documents are much of the text. Stop if they are most."""
     held_out, whole = (sum(s.text_bytes(*parts) for s in shards) for parts in (PARTS[1:], PARTS))
     asked, share = shards[0].listing.holdout, held_out / whole
     if are_too_small(shards) or share <= min(2 * asked + 0.1, (1 + asked) / 2):
@@ -75,14 +76,14 @@ def refuse_common_spellings(label: str, shards: Sequence[Shard], controls: Contr
 
 
 class Spellings:
-    """How many documents spell a control token, other than where a chat template wrote it."""
+    """Counts the documents that spell a control token where no chat template wrote it."""
 
     def __init__(self, controls: ControlTokens) -> None:
         self._controls, self._documents, self._spelling = controls, 0, 0
         self._example = ""
 
     def add(self, texts: list[str], others: int = 0) -> None:
-        """`texts` have their quotes. `others` is how many more documents have none."""
+        """Count `texts`, whose spellings are quoted, and so many `others` that have none."""
         spelling = [text for text in texts if QUOTE in text]
         self._documents += len(texts) + others
         self._spelling += len(spelling)
@@ -103,8 +104,11 @@ class Spellings:
 
 
 def refuse_without_line_end(label: str, tokenizer: Tokenizer, *, is_written: bool = False) -> None:
-    """For passages. A tokenizer that takes a line end for a space counts the same words either
-    way, so only a token file, which `is_written`, would lose anything."""
+    """Stop if a tokenizer cannot spell the line ends that passages have.
+
+    One that takes a line end for a space counts the same words either way. It is refused only for a
+    token file, which `is_written`.
+    """
     splitter, encoder = WordSplitter(tokenizer.front_end), Encoder.of(tokenizer)
     is_space = splitter.split_groups([["a\nb"]]) == splitter.split_groups([["a b"]])
     if is_space and not is_written:

@@ -38,25 +38,22 @@ class PartListing:
     """The file that counts the ids, for a corpus that has them."""
 
 
-@dataclass(frozen=True)
-class ShardListing:
+@dataclass(kw_only=True)
+class ShardListing(ReadLog):
+    """What a shard holds, and how it was read."""
+
     parts: dict[Part, PartListing]
     whole_documents: int
     has_passages: bool
     holdout: float
-    notes: list[str]
-    skipped_rows: int
-    id_rows: list[list[int]]
-    omitted: dict[str, int]
-    as_text: bool
-    is_undecided: bool
-    """These six are the reading's `ReadLog`."""
     first_held_out: list[int]
     """The positions of the held-out documents among the first 1 / `holdout`. They are all that
     it takes to put a corpus that proves too small back in order."""
 
 
 class Shard(LargeInput):
+    """Some of a corpus's documents, as one reading job stored them."""
+
     @cached_property
     def listing(self) -> ShardListing:
         return read_record(self.file(_LISTING), ShardListing)
@@ -72,11 +69,12 @@ class Shard(LargeInput):
         return np.asarray(np.load(self.file(name)) if name else [], np.int64)
 
     def read(self, part: Part, share: tuple[int, int] = (0, 1)) -> Iterator[pa.RecordBatch]:
-        """The documents of a part; with `share` = (i, n), those that start in its i-th n-th."""
+        """Yield a part's documents. With `share` = (i, n), only those that start in its i-th
+        n-th."""
         return self._between(part, *self._edges(part, share))
 
     def neighbours(self, part: Part, share: tuple[int, int]) -> list[pa.RecordBatch | None]:
-        """The document before a share of a part, and the one after it."""
+        """Return the document before a share of a part, and the one after it."""
         start, stop = self._edges(part, share)
         before = self._between(part, start, self.text_bytes(part) + 1, by_end=True)
         after = self._between(part, stop, self.text_bytes(part))
@@ -89,7 +87,7 @@ class Shard(LargeInput):
         return all(map(self.documents, PARTS)) and are_too_small([self])
 
     def rejoined(self) -> Iterator[pa.RecordBatch]:
-        """Both parts, a document at a time, in the order in which they were read."""
+        """Yield both parts, a document at a time, in the order in which they were read."""
         train, held_out = (
             (batch.slice(row, 1) for batch in self.read(part) for row in range(len(batch)))
             for part in PARTS
@@ -104,7 +102,7 @@ class Shard(LargeInput):
     def _between(
         self, part: Part, start: int, stop: int, *, by_end: bool = False
     ) -> Iterator[pa.RecordBatch]:
-        """The documents that start, or else end, in this range of the part's bytes."""
+        """Yield the documents that start, or else end, in this range of the part's bytes."""
         position = 0
         for name, size in self.listing.parts[part].files.items():
             if position < stop and position + size + by_end > start:
@@ -128,8 +126,10 @@ def write_shard(
     log: ReadLog,
     held_out: set[str] | None = None,
 ) -> None:
-    """Of `batches`, no more are taken than the first `limit` documents need. A hash of each text
-    decides whether it is held out, unless `held_out` names those that are."""
+    """Store documents as a shard, taking no more batches than `limit` needs.
+
+    A hash of each text decides whether it is held out, unless `held_out` names those that are.
+    """
     folder.mkdir()
     writers, left = {part: _PartWriter(folder, part, log) for part in PARTS}, limit or sys.maxsize
     read, wholes, has_passages, first_held_out = 0, 0, False, []
@@ -144,7 +144,7 @@ def write_shard(
             has_passages |= bool(documents.continues)
             is_held_out = hashes < np.uint64(min(int(holdout * 2**64), 2**64 - 1))
             if held_out is not None:
-                is_held_out = np.isin(hashes, string_hashes(Documents.of(list(held_out)).texts))
+                is_held_out = np.isin(hashes, string_hashes(pa.array(held_out, pa.large_string())))
             writers["train"].add(rows, documents.ids, ~is_held_out)
             writers["held_out"].add(rows, documents.ids, is_held_out)
             positions = read + np.flatnonzero(is_held_out)
@@ -153,9 +153,13 @@ def write_shard(
             bar.update(documents.texts.nbytes)
             if not (left := left - len(documents)):
                 break
-    parts = {part: writer.close() for part, writer in writers.items()}
     listing = ShardListing(
-        parts, wholes, has_passages, holdout, **asdict(log), first_held_out=first_held_out
+        **asdict(log),
+        parts={part: writer.close() for part, writer in writers.items()},
+        whole_documents=wholes,
+        has_passages=has_passages,
+        holdout=holdout,
+        first_held_out=first_held_out,
     )
     write_record(folder / _LISTING, listing)
 

@@ -30,18 +30,18 @@ CONTENT_BY_NAME: dict[str, Content] = {
 
 @dataclass(frozen=True)
 class Source:
-    """What a job reads in one go: a file, a stretch of one, or a download."""
+    """What a job reads in one go: a file, a range of its bytes, or a download."""
 
     name: str
     """A path, or a URL without its secrets."""
     is_url: bool = False
-    stretch: tuple[int, int] | None = None
-    reading: Json | None = None
-    """For a stretch: the settings that make it read as the file's start does."""
+    byte_range: tuple[int, int] | None = None
+    settings: Json | None = None
+    """For a range: the settings that make it read as the file's start does."""
 
 
 def find_sources(pattern: str, root: Path, settings: Corpus) -> list[Path]:
-    """The files that one item of `files` stands for, in the order in which they are read."""
+    """List the files that one item of `files` stands for, in the order in which they are read."""
     if scheme := re.match(r"([A-Za-z][\w+.-]+)://", pattern):
         raise VocabsmithError(
             f"`files` cannot read {scheme[1]}:// addresses. Give a path or an http(s) URL, "
@@ -63,7 +63,7 @@ def find_sources(pattern: str, root: Path, settings: Corpus) -> list[Path]:
 
 
 def _fixed_folder(path: Path) -> Path:
-    """Where a search starts. Folders that exist are meant as they are written, brackets and all."""
+    """Find where a search starts. A folder that exists is meant as written, brackets and all."""
     return next(folder for folder in [path, *path.parents, Path()] if folder.is_dir())
 
 
@@ -171,7 +171,7 @@ def _nothing_found(pattern: str, path: Path, has_folders: bool) -> VocabsmithErr
 
 
 def estimated_text_bytes(path: Path) -> int:
-    """A guess from the size and the name alone."""
+    """Estimate how much text a file holds, from its size and name."""
     factor = 3.5 if is_packed(path.name) else 2 if named_format(path.name) == "parquet" else 1
     return int(path.stat().st_size * factor)
 

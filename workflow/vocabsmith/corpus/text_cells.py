@@ -1,29 +1,39 @@
 """Cells of plain text to documents. The readers of other contents build on this one."""
 
+import reprlib
 from contextlib import suppress
 from typing import Any
 
 from vocabsmith.corpus.columns import listed
 from vocabsmith.corpus.documents import Documents
-from vocabsmith.corpus.rows import Cells
+from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
+from vocabsmith.tokenizer.control_tokens import ControlTokens
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 class CellFault(Exception):
-    """What is wrong with a cell and, optionally, how to put it right."""
+    """A cell is malformed. The arguments say what is wrong and, optionally, how to fix it."""
 
 
 class RowStop(Exception):
-    """Why a row stops the run, though it is not malformed, and the fix."""
+    """A row stops the run even under `skip_malformed`. The message gives the cause and the fix."""
 
 
-class TextCells:
+class TextReader:
+    """Turns cells of text into documents. With a base, it quotes the control tokens in them."""
+
+    def __init__(self, base: Tokenizer | None, file: CorpusFile) -> None:
+        means_tokens = file.settings.control_tokens == "tokens"
+        self._controls = ControlTokens(() if base is None or means_tokens else base.added)
+        self._file = file
+
     def read(self, cells: Cells) -> Documents:
-        if set(map(type, cells.values)) <= {str, type(None)}:
+        if not self._controls.names and set(map(type, cells.values)) <= {str, type(None)}:
             with suppress(UnicodeEncodeError):
                 return Documents.of(list(filter(None, cells.values)))
-        return Documents.of(self._one_by_one(cells))
+        return Documents.of(list(map(self._controls.quote, self._one_by_one(cells))))
 
     def _one_by_one(self, cells: Cells) -> list[Any]:
         found = []
@@ -49,13 +59,14 @@ def is_empty(value: Any) -> bool:
 
 
 def checked_text(text: Any) -> str:
+    """Return a cell's text, or raise CellFault if it is not valid text."""
     if isinstance(text, dict):
         raise CellFault(
             f"holds an object with the keys {listed(text)} where text should be",
             "Set `column` to a path such as outer.inner",
         )
     if not isinstance(text, str):
-        raise CellFault(f"holds {shown(text)} where text should be", "Check `column`")
+        raise CellFault(f"holds {reprlib.repr(text)} where text should be", "Check `column`")
     try:
         text.encode()
     except UnicodeEncodeError as error:
@@ -65,9 +76,3 @@ def checked_text(text: Any) -> str:
             "Correct it, name the file's `encoding`",
         ) from None
     return text
-
-
-def shown(value: Any) -> str:
-    import reprlib
-
-    return reprlib.repr(value)

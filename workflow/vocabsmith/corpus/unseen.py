@@ -1,6 +1,5 @@
 """Text that a result was not fitted to: a holdout for a small corpus, and a sieve for copies."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -18,17 +17,12 @@ _PASSAGE_CHARACTERS = 500
 
 
 def hold_out_passages(most: float, shards: list[Shard], shard: Path) -> None:
-    """The job that writes a corpus anew. If few documents are held out, passages of the others
-    join them, up to the share `most` of the text. The rest of each stays one document."""
+    """Write a small corpus anew, so that enough of it is held out.
+
+    If few documents are held out, passages of the others join them, up to the share `most` of the
+    text. The rest of each stays one document.
+    """
     share, listings = shards[0].listing.holdout, [one.listing for one in shards]
-    notes = [note for listing in listings for note in listing.notes]
-    log = ReadLog(
-        notes,
-        sum(listing.skipped_rows for listing in listings),
-        omitted=sum((Counter(listing.omitted) for listing in listings), Counter[str]()),
-        as_text=listings[0].as_text,
-        is_undecided=listings[0].is_undecided,
-    )
     batches: Iterable[list[str]] = _texts(shards, PARTS)
     chosen = None
     if are_too_small(shards) or sum(s.documents("held_out") for s in shards) < _ENOUGH_DOCUMENTS:
@@ -44,14 +38,13 @@ def hold_out_passages(most: float, shards: list[Shard], shard: Path) -> None:
         share = max(share, 1 / max(len(texts) - 1, 1))
     has_passages = any(listing.has_passages for listing in listings)
     written = (
-        Documents(Documents.of(texts).texts, continues=[False] * len(texts) * has_passages)
-        for texts in batches
+        Documents(_array(texts), continues=[False] * len(texts) * has_passages) for texts in batches
     )
-    write_shard(written, shard, share, None, log, held_out=chosen)
+    write_shard(written, shard, share, None, ReadLog.merged(listings), held_out=chosen)
 
 
 def cut_into_passages(text: str) -> list[str]:
-    """Each ends with a line if it can, or else with a sentence or a word."""
+    """Cut a text into short passages, at line ends if it can, or else at sentences or words."""
     passages, start = [], 0
     while len(text) - start > _PASSAGE_CHARACTERS:
         window = text[start : start + _PASSAGE_CHARACTERS]
@@ -63,7 +56,7 @@ def cut_into_passages(text: str) -> list[str]:
 
 
 def training_text(corpus: list[Shard]) -> Iterator[pa.Array]:
-    """What the steps count of a corpus."""
+    """Yield the text that the steps count of a corpus."""
     parts = PARTS if are_too_small(corpus) else PARTS[:1]
     return (batch["text"] for shard in corpus for part in parts for batch in shard.read(part))
 
@@ -71,10 +64,8 @@ def training_text(corpus: list[Shard]) -> Iterator[pa.Array]:
 def without_copies(texts: list[str], seen: Iterable[pa.Array]) -> list[str]:
     """Leave out each text that is mostly lines or sentences of `seen`. So a copy is found though
     it has another heading, or was cut into documents elsewhere."""
-    own = [
-        [part.strip() for part in row] for row in _sentences(Documents.of(texts).texts).to_pylist()
-    ]
-    wanted = Documents.of(list({part for row in own for part in row if part})).texts
+    own = [[part.strip() for part in row] for row in _sentences(_array(texts)).to_pylist()]
+    wanted = _array({part for row in own for part in row if part})
     found: set[str] = set()
     for batch in seen if texts else ():
         parts = pc.utf8_trim_whitespace(_sentences(batch).flatten())
@@ -87,11 +78,15 @@ def without_copies(texts: list[str], seen: Iterable[pa.Array]) -> list[str]:
 
 
 def unseen_parts(texts: list[str], seen: Iterable[pa.Array]) -> list[str]:
-    """As `without_copies`, and each text also loses any passage that is a copy."""
+    """Leave out copies as `without_copies` does, and also each passage that is a copy."""
     cut = {text: cut_into_passages(text) for text in texts}
     fresh = set(without_copies([*texts, *chain.from_iterable(cut.values())], seen))
     rests = ("".join(filter(fresh.__contains__, cut[text])) for text in texts if text in fresh)
     return [rest for rest in rests if rest.strip()]
+
+
+def _array(texts: Iterable[str]) -> pa.Array:
+    return pa.array(texts, pa.large_string())
 
 
 def _sentences(texts: pa.Array) -> pa.Array:
@@ -106,7 +101,7 @@ def _texts(shards: list[Shard], parts: Iterable[Part]) -> Iterator[list[str]]:
 
 
 def _choose(documents: list[list[str]], first: set[str], size: float) -> set[str]:
-    """`first`, and then the passages with the smallest hashes until there are `size` bytes."""
+    """Choose `first`, and then the passages with the smallest hashes, up to `size` bytes."""
     others = {p for passages in documents for p in passages if p.strip()} - first
     chosen, missing = set(first), size - sum(len(passage.encode()) for passage in first)
     # One always stays, to be fitted to.

@@ -45,7 +45,7 @@ class OrderedCorpus:
 
 
 class Corpora:
-    """Looks at each corpus once, however many entries use it."""
+    """The config's corpora. Each is looked at once, however many entries use it."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -56,7 +56,7 @@ class Corpora:
         """By first shard, part, front end and `enough`: the path of the word counts."""
 
     def for_entry(self, tokenizers: EntryTokenizers) -> Self:
-        """The same corpora, with all that is known of them, as one entry reads them."""
+        """Return a view that reads the corpora for one entry, and shares all that is known."""
         view = copy(self)
         view.tokenizers = tokenizers
         return view
@@ -83,6 +83,7 @@ class Corpora:
     def shards(
         self, name: str, base: str | None, *, whole: bool = False, in_order: bool = False
     ) -> list[PlannedShard]:
+        """Plan a corpus's shards. `base` reads its chats or ids, and `whole` holds nothing out."""
         member = self.member(name)
         if member.content == "text":
             base = None
@@ -103,7 +104,10 @@ class Corpora:
     def in_order(
         self, name: str, readers: dict[str, str | None], chat_reader: str | None
     ) -> list[OrderedCorpus]:
-        """`chat_reader`, if given, renders messages in place of the corpus's own reader."""
+        """Plan a corpus's members and named holdouts, each with its documents in order.
+
+        `chat_reader`, if given, renders messages in place of the corpus's own reader.
+        """
 
         def ordered(part: str, is_holdout: bool) -> OrderedCorpus:
             content = self.member(part).content
@@ -135,10 +139,11 @@ class PlannedCorpus:
 
     @property
     def word_gigabytes(self) -> float:
-        """A word table grows about as the 0.7th power of its text: 20 MB for the first 100 MB."""
+        """About how large its word table is: 20 MB at 100 MB, growing as the 0.7th power."""
         return float(0.02 * (self.gigabytes / 0.1) ** 0.7)
 
     def words(self, front_end: str, part: Part) -> str:
+        """Plan the word counts of a part under a front end, and return their path."""
         shares = self.corpora.shares(self.name)
         tables = [
             self._counted(name, named, "train", front_end)
@@ -150,6 +155,7 @@ class PlannedCorpus:
         return tables[0] if len(tables) == 1 else self._merged(self.name, tables, settings)
 
     def stored_ids(self, tokenizer: str) -> str | None:
+        """Plan the frequencies of a corpus of this tokenizer's ids. None for any other corpus."""
         is_its_own = self.readers.get(self.name) == tokenizer
         if not is_its_own or self.corpora.member(self.name).content != "input_ids":
             return None
@@ -172,8 +178,10 @@ class PlannedCorpus:
         *,
         is_for_model: bool = False,
     ) -> dict[str, Job]:
-        """One for each corpus of a mix. Without a `part`, they are drawn from all the text.
-        Copies of the training text of the corpora in `seen` are left out."""
+        """Plan a sample of each member. Without a `part`, it is drawn from all the text.
+
+        Copies of the training text of the corpora in `seen` are left out.
+        """
         names, known, jobs = self.corpora.shares(self.name), self.corpora.tokenizers, {}
         for name in names:
             own, holdout, others = self._training(name), self._named_holdout(name), list(seen)
@@ -231,14 +239,10 @@ class PlannedCorpus:
         asked = (name + shards[0].path, part, front_end, self.enough)
         if asked in self.corpora.counted:
             return self.corpora.counted[asked]
-        shares = [
-            (shard, [share, total])
-            for shard in shards
-            for total in [
-                shard.shares if part == "train" else round(shard.shares * shard.holdout) or 1
-            ]
-            for share in range(total)
-        ]
+        shares = []
+        for shard in shards:
+            total = shard.shares if part == "train" else round(shard.shares * shard.holdout) or 1
+            shares += [(shard, [share, total]) for share in range(total)]
         tables = [
             self._add(
                 "counting.jobs.count_words",

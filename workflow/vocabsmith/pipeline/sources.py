@@ -41,15 +41,18 @@ from vocabsmith.reading.names import is_packed, named_format
 
 _BUILTIN_BYTES, _UNKNOWN_BYTES, _DOCUMENT_BYTES = 3 << 20, 256 << 20, 2000
 _PROBED_FILES, _MOST_FILES = 100, 2000
+# Only what decides the documents goes into a reading job's key.
+_DECIDING_SETTINGS = {"dataset", "builtin", "split", "limit"}
+_DECIDING_SETTINGS |= {*HUB_SETTINGS, *ROW_SETTINGS, *FILE_SETTINGS}
 # Fixed, not taken from shard_mb: where a file is cut must not depend on how it is counted.
 RANGE_BYTES = 128_000_000
 
 
 @dataclass(frozen=True)
 class PlannedSource:
-    """A local file or a stretch of one, or a URL with the job that downloads it."""
+    """A local file or a range of its bytes, or a URL with the job that downloads it."""
 
-    piece: Source
+    source: Source
     estimated_bytes: int
     fingerprint: Fingerprint | None = None
     download: Job | None = None
@@ -57,10 +60,10 @@ class PlannedSource:
     @property
     def record(self) -> Json:
         if self.download:
-            return {"url": self.piece.name, "pending": self.download.key}
+            return {"url": self.source.name, "pending": self.download.key}
         if self.fingerprint and self.fingerprint.stand_in:
-            return {"path": self.piece.name, "pending": self.fingerprint.stand_in}
-        return {"path": self.piece.name, "sha256": self.fingerprint and self.fingerprint.sha256}
+            return {"path": self.source.name, "pending": self.fingerprint.stand_in}
+        return {"path": self.source.name, "sha256": self.fingerprint and self.fingerprint.sha256}
 
 
 @dataclass(frozen=True)
@@ -91,11 +94,12 @@ class FoundCorpus:
         """Whether some of it may be plain text, going by the names of its files."""
         if self.on_hub:
             return self.on_hub.loader == "text"
-        named = (named_format(posixpath.basename(file.piece.name)) for file in self.files)
+        named = (named_format(posixpath.basename(file.source.name)) for file in self.files)
         return any((self.settings.format or found) in ("text", None) for found in named)
 
 
 def find_corpus(context: Context, name: str) -> FoundCorpus:
+    """Find the files or the commit that a corpus stands for, and what kind of content it has."""
     settings = context.config.corpora[name]
     if settings.builtin:
         contents = [found.sha256 for found in context.files.of(builtin_files())]
@@ -111,7 +115,7 @@ def find_corpus(context: Context, name: str) -> FoundCorpus:
         return FoundCorpus(name, settings, declared_content(settings), record, size, on_hub=listed)
     files = _find_files(context, settings)
     if all(file.fingerprint and not file.fingerprint.size for file in files):
-        raise VocabsmithError(f"the corpus has no text: {files[0].piece.name} is empty.")
+        raise VocabsmithError(f"the corpus has no text: {files[0].source.name} is empty.")
     record = {"files": [file.record for file in files]}
     size = sum(file.estimated_bytes for file in files)
     content, hashes = _content(context, settings, files), _plan_hashing(context, name, files)
@@ -127,28 +131,21 @@ def plan_shards(
     *,
     in_order: bool,
 ) -> list[PlannedShard]:
-    """`ends` are end-of-text tokens, which end a document of plain text on a line of their own.
-    `in_order` asks that the shards, one after another, have the corpus whole and in order."""
+    """Add the jobs that read a corpus, and return their shards.
+
+    `ends` are end-of-text tokens, which end a document of plain text on a line of their own.
+    `in_order` asks that the shards, one after another, have the corpus whole and in order.
+    """
     settings = member.settings
     most_bytes = max(int(settings.shard_mb * 1e6), 1)
-    # Only what decides the documents goes into the key.
-    deciding = {
-        "dataset",
-        "builtin",
-        "split",
-        "limit",
-        *HUB_SETTINGS,
-        *ROW_SETTINGS,
-        *FILE_SETTINGS,
-    }
-    reading = settings.model_dump(include=deciding, exclude_defaults=True)
+    reading = settings.model_dump(include=_DECIDING_SETTINGS, exclude_defaults=True)
     if in_order:
         # `turns` says what counts. A model is trained on whole chats.
         reading.pop("turns", None)
     if settings.files:
         # `encoding` is taken at its word only for a file that is the whole corpus.
         is_alone = settings.encoding and len(member.files) == 1
-        reading["files"] = [posixpath.basename(member.files[0].piece.name) if is_alone else "."]
+        reading["files"] = [posixpath.basename(member.files[0].source.name) if is_alone else "."]
 
     def shard(
         function: str,
@@ -159,7 +156,7 @@ def plan_shards(
         **details: Any,
     ) -> PlannedShard:
         size = min(size, settings.limit * _DOCUMENT_BYTES) if settings.limit else size
-        names = what or [file.piece.name for file in files]
+        names = what or [file.source.name for file in files]
         details.setdefault("user_files", [file.fingerprint for file in files if file.fingerprint])
         job = context.graph.add(
             f"corpus.jobs.{function}",
@@ -181,35 +178,30 @@ def plan_shards(
             reading = {name: reading[name] for name in reading.keys() - {"split", *HUB_SETTINGS}}
         parts = [listed] if settings.limit else listed.apart(size)
         details = {"is_local": True, "downloads": True, "is_heavy": not listed.loader}
-        return [
-            shard(
-                "stream_dataset",
-                {"files": part},
-                size // len(parts),
-                [],
-                what=part.paths,
-                **details,
-            )
-            for part in parts
-        ]
-    pieces = (piece for file in member.files for piece in _stretches(context, settings, file))
-    by_identity = {digest([piece.record, piece.piece.stretch]): piece for piece in pieces}
-    sizes = {identity: file.estimated_bytes for identity, file in by_identity.items()}
+        size //= len(parts)
+        return [shard("stream_dataset", {"files": p}, size, [], p.paths, **details) for p in parts]
+    shards = []
+    for files in _bundled_sources(context, member, most_bytes, in_order=in_order):
+        size = sum(file.estimated_bytes for file in files)
+        shards.append(shard("read_files", {"sources": [f.source for f in files]}, size, files))
+    return shards
+
+
+def _bundled_sources(
+    context: Context, member: FoundCorpus, most_bytes: int, *, in_order: bool
+) -> list[list[PlannedSource]]:
+    """Divide a corpus's files among reading jobs, cutting large ones and bundling small ones."""
+    settings = member.settings
+    found = (part for file in member.files for part in _byte_ranges(context, settings, file))
+    by_identity = {digest([part.record, part.source.byte_range]): part for part in found}
+    sizes = {identity: part.estimated_bytes for identity, part in by_identity.items()}
     # A limit counts from the first file on, so one job has to read them in order.
     bundles = [list(sizes)] if settings.limit else _bundles(sizes, most_bytes, context.memory)
     if in_order:
         # A bundle that was kept from an earlier run may have other files between its own by now.
         owners = {file: number for number, files in enumerate(bundles) for file in files}
         bundles = [list(files) for _, files in groupby(sizes, owners.get)]
-    return [
-        shard(
-            "read_files",
-            {"sources": [file.piece for file in files]},
-            sum(file.estimated_bytes for file in files),
-            files,
-        )
-        for files in ([by_identity[identity] for identity in bundle] for bundle in bundles)
-    ]
+    return [[by_identity[identity] for identity in bundle] for bundle in bundles]
 
 
 def _titled(names: Sequence[str]) -> str:
@@ -225,6 +217,7 @@ def _hub_files(context: Context, settings: Corpus, commit: str) -> HubFiles:
 
 
 def _plan_hashing(context: Context, name: str, files: list[PlannedSource]) -> dict[str, str]:
+    """Add jobs for the hashes that planning left out, and return where each hash will lie."""
     found = (file.fingerprint for file in files)
     pending = {file.stand_in: file for file in found if file and file.stand_in}
     sizes = {stand_in: file.size for stand_in, file in pending.items()}
@@ -299,7 +292,7 @@ def _remote_file(context: Context, url: str, sha256: str | None) -> PlannedSourc
 
 
 def _content(context: Context, settings: Corpus, files: list[PlannedSource]) -> Content:
-    """Looking at the first files also brings out a missing column before any job starts."""
+    """Tell what a corpus holds from its first files. A missing column shows before any job."""
     question = [code_version("corpus.file_reader"), reading_settings(settings)]
     contents: list[Content] = [
         context.memory.recall("contents", [question, file.record], partial(_probe, path, settings))
@@ -309,19 +302,19 @@ def _content(context: Context, settings: Corpus, files: list[PlannedSource]) -> 
     return next((found for found in contents if found != "text"), declared_content(settings))
 
 
-def _stretches(context: Context, settings: Corpus, file: PlannedSource) -> list[PlannedSource]:
-    """A large file in stretches that separate jobs can read, where its format allows that."""
+def _byte_ranges(context: Context, settings: Corpus, file: PlannedSource) -> list[PlannedSource]:
+    """Cut a large file into ranges that separate jobs can read, where its format allows that."""
     if not file.fingerprint or settings.limit or file.fingerprint.size < 2 * RANGE_BYTES:
         return [file]
     path, size = file.fingerprint.path, file.fingerprint.size
 
     def settle() -> Json | None:
-        from vocabsmith.corpus.byte_ranges import settled_reading
+        from vocabsmith.corpus.byte_ranges import range_settings
 
-        return settled_reading(path, settings)
+        return range_settings(path, settings)
 
     question = [code_version("corpus.byte_ranges"), reading_settings(settings), file.record]
-    if (reading := context.memory.recall("stretches", question, settle)) is None:
+    if (reading := context.memory.recall("byte_ranges", question, settle)) is None:
         return [file]
     return [
         PlannedSource(

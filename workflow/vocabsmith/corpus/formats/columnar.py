@@ -1,4 +1,4 @@
-"""Parquet and Arrow, of which only the chosen column is read, and what belongs to chats."""
+"""Parquet and Arrow. Only the chosen column is read, and the columns that belong to chats."""
 
 import json
 import os
@@ -107,7 +107,7 @@ def _cells(tables: Iterable[Any], path: list[str], file: CorpusFile) -> Iterator
 
 
 def _validated(column: Any) -> Any:
-    """A column that is safe to touch: on damaged offsets, even `nbytes` can crash the process."""
+    """Validate a column before it is touched: on damaged offsets, even `nbytes` can crash."""
     try:
         column.validate(full=True)
     except pa.ArrowInvalid as error:
@@ -133,8 +133,10 @@ def _values(column: Any) -> list[Any]:
 
 
 def _as_written(value: Any, kind: pa.DataType) -> Any:
-    """Messages or tools as they were before Arrow gave every object every key, and `datasets`
-    saved values of mixed types as JSON."""
+    """Undo what saving did to messages or tools.
+
+    Arrow gives every object every key, and `datasets` saves values of mixed types as JSON.
+    """
     if isinstance(value, list) and hasattr(kind, "value_type"):
         return [_as_written(item, kind.value_type) for item in value]
     if isinstance(value, dict) and pa.types.is_struct(kind):
@@ -155,7 +157,7 @@ def _inner(values: list[Any], path: list[str], file: CorpusFile) -> list[Any]:
 
 
 def _plain(column: pa.Array) -> pa.Array:
-    """A column whose size counts every repeat of a value."""
+    """Decode a dictionary column, so that its size counts every repeat of a value."""
     return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
 
 
@@ -167,6 +169,7 @@ def _size(stream: IO[bytes]) -> int:
 
 
 def _watched(batches: Iterable[Any], stream: IO[bytes], file: CorpusFile) -> Iterator[Any]:
+    """Pass batches on, and stop if they unpack to too many times the file's size."""
     packed, unpacked = _size(stream), 0
     for batch in batches:
         unpacked += batch.get_total_buffer_size()

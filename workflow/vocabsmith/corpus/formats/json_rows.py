@@ -67,8 +67,8 @@ def _reason(error: ValueError) -> str:
     return "a number has too many digits"
 
 
-class _Scanner:
-    """JSON values, one at a time, from text that need not fit in memory."""
+class _JsonStream:
+    """Parses JSON values one at a time, from text that need not fit in memory."""
 
     def __init__(self, blocks: Iterator[bytes], file: CorpusFile) -> None:
         self._blocks = codecs.iterdecode(blocks, "utf-8", "surrogateescape")
@@ -139,36 +139,36 @@ class _Scanner:
 
 
 def _streamed_rows(blocks: Iterator[bytes], file: CorpusFile) -> Iterator[_Rows]:
-    scanner = _Scanner(blocks, file)
+    stream = _JsonStream(blocks, file)
     rows, numbers, batch_end = [], [], HEAD_BYTES
-    for number, row in _values(scanner, file):
+    for number, row in _values(stream, file):
         rows.append(row)
         numbers.append(number)
-        if scanner.consumed > batch_end and len(rows) > 1:
+        if stream.consumed > batch_end and len(rows) > 1:
             yield rows, numbers
-            rows, numbers, batch_end = [], [], scanner.consumed + BLOCK_BYTES
+            rows, numbers, batch_end = [], [], stream.consumed + BLOCK_BYTES
     yield rows, numbers
 
 
-def _values(scanner: _Scanner, file: CorpusFile) -> Iterator[tuple[int, Any]]:
+def _values(stream: _JsonStream, file: CorpusFile) -> Iterator[tuple[int, Any]]:
     first = True
-    while scanner.peek():
-        if scanner.take("["):
-            while not scanner.take("]"):
-                yield scanner.line, scanner.value()
-                if not scanner.take(",") and scanner.peek() != "]":
-                    raise scanner.invalid("Expecting ',' or ']'")
+    while stream.peek():
+        if stream.take("["):
+            while not stream.take("]"):
+                yield stream.line, stream.value()
+                if not stream.take(",") and stream.peek() != "]":
+                    raise stream.invalid("Expecting ',' or ']'")
         else:
-            line, value = scanner.line, scanner.value()
-            wrapped = _unwrapped(value, file) if first and not scanner.peek() else None
+            line, value = stream.line, stream.value()
+            wrapped = _unwrapped(value, file) if first and not stream.peek() else None
             if wrapped is None:
                 yield line, value
             else:
                 file.unit = "row"
-                row_size = scanner.consumed // (len(wrapped) or 1)
+                row_size = stream.consumed // (len(wrapped) or 1)
                 for number, row in enumerate(wrapped, 1):
                     # Keeps batches to their usual size, though all is read already.
-                    scanner.consumed += row_size
+                    stream.consumed += row_size
                     yield number, row
         first = False
 
@@ -207,7 +207,7 @@ def _cells(batches: Iterator[_Rows], file: CorpusFile) -> Iterator[Cells]:
 
 
 def _path(rows: list[Any], file: CorpusFile) -> list[str] | None:
-    """The keys that lead to the documents: none for bare values. None if no row shows them."""
+    """Find the keys that lead to the documents: none for bare values, None if no row shows them."""
     sample = [row for row in rows if row][:_SAMPLE_ROWS]
     objects = [row for row in sample if isinstance(row, dict)]
     if not objects:

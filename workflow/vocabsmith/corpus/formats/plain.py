@@ -57,7 +57,8 @@ def _paragraphs(blocks: Iterator[bytes], file: CorpusFile) -> Iterator[Cells]:
 
 
 def _passages(blocks: Iterator[bytes], file: CorpusFile, least: float) -> Iterator[Cells]:
-    """A passage ends once it has `least` bytes, before the next line that is not blank."""
+    """Cut text into passages. Each ends before a line that is not blank, once it has `least`
+    bytes."""
     parts: list[str] = []
     start, size, has_text, goes_on = 1, 0, False, False
     separators = set(file.ends)
@@ -91,7 +92,7 @@ def _passages(blocks: Iterator[bytes], file: CorpusFile, least: float) -> Iterat
 def _valid_lines(
     lines: list[bytes], first: int, file: CorpusFile
 ) -> Iterator[tuple[int, str, int]]:
-    """Each line's number, text and bytes. Invalid bytes make only their own line malformed."""
+    """Yield each line's number, text and size. Invalid bytes make only their own line malformed."""
     texts = decoded(lines)
     found = zip(range(first, first + len(lines)), texts, map(len, lines), strict=True)
 
