@@ -6,7 +6,7 @@
 try:
     from vocabsmith import features
     from vocabsmith.pipeline.wiring import Wiring
-except ModuleNotFoundError as missing:
+except ImportError as missing:
     raise SystemExit(
         f"Error: this workflow needs the vocabsmith package in the Python that runs Snakemake "
         f"({missing}). Install it:\n"
@@ -25,9 +25,9 @@ plan = Wiring(workflow, config, str(workflow.current_basedir) if is_demo else No
 
 
 rule all:
-    """Make every result and the index. The input exists only if all have passed their checks."""
+    """Make every result and the index. They all have to pass their checks."""
     input:
-        concluded=plan.target,
+        published=plan.everything,
 
 
 include: "workflow/rules/corpus.smk"

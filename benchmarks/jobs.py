@@ -9,7 +9,6 @@ from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.jsonfiles import serialized
 from vocabsmith.pipeline.plan import make_plan
-from vocabsmith.pipeline.store import write_atomically
 from vocabsmith.pipeline.workers import Workers
 
 OUTPUTS = {
@@ -20,7 +19,7 @@ OUTPUTS = {
     "train": {"edited": "tokenizer", "front_end": "front_end.json", "outcome": "outcome.json"},
     "encode_shard": {"piece": "piece"},
     "write_tokens": {"tokens": "tokens", "lengths": "lengths"},
-    "check_tokens": {"report-part": "report_part.json"},
+    "check_tokens": {"report_part": "report_part.json"},
 }
 
 
@@ -38,27 +37,27 @@ class Jobs:
     def apart(self, *rules):
         """Each job in a process of its own, as on a cluster."""
         jobs = [job for rule in rules for job in self._jobs(rule)]
-        return sum((measure(self._command(job), None, ONE_THREAD) for job in jobs), Cost())
+        return sum(map(self._run, jobs), Cost())
 
     def together(self, *rules):
         """CPU seconds in a worker, as in a local run. The worker's start-up is included."""
         before = _seconds_of_children()
-        with closing(Workers(self.plan.jobs)):
+        with closing(Workers()):
             self.apart(*rules)
         return _seconds_of_children() - before
 
     def _jobs(self, rule):
         return [job for job in self.plan.jobs.values() if job.rule == rule]
 
-    def _command(self, job):
-        results = self.plan.results
-        write_atomically(results.job_file(job.key), serialized(job))
+    def _run(self, job):
+        root = self.plan.results.root
         files = {"base": [], "downloads": []} if job.rule == "read_files" else {}
         files |= job.inputs | {name: [job / file] for name, file in OUTPUTS[job.rule].items()}
-        command = [sys.executable, "-m", "vocabsmith.pipeline.jobs", results.root, job.key]
-        for name, paths in {"log": ["job.log"], **files}.items():
-            command += [f"--{name}", *(results.root / path for path in paths)]
-        return command
+        files = {name: [root / path for path in paths] for name, paths in files.items()}
+        request = serialized({"results": root, "is_alone": False, "job": job, "files": files})
+        (file := root / "request.json").write_text(request)
+        program = [sys.executable, "-m", "vocabsmith.pipeline.jobs", root / "job.log"]
+        return measure(["bash", "-c", 'exec "$@" < "$0"', file, *program], None, ONE_THREAD)
 
 
 def _seconds_of_children():

@@ -9,7 +9,6 @@ local-cores: 4
 # Each retry doubles a job's memory and time.
 retries: 2
 latency-wait: 60
-keep-going: true
 
 # Uncomment what your cluster needs.
 # default-resources:

@@ -156,7 +156,7 @@ def test_publishing_that_fails_half_way_leaves_the_old_result(clean, project, mo
 
 def test_a_killed_job_gets_one_line(project):
     # Python runs this at the start of every process.
-    kill = "import os, sys\nif '--illustrations' in sys.orig_argv: os.kill(os.getpid(), 9)"
+    kill = "import os, sys\nif '/check_tokenizer/' in sys.orig_argv[-1]: os.kill(os.getpid(), 9)"
     project.environment["PYTHONPATH"] = str(project.write("hooks/sitecustomize.py", kill).parent)
     shown = project.run(config_with(), "-R", "check_tokenizer", succeeds=False)
-    assert "Checking small was interrupted or killed" in shown and "--illustrations" not in shown
+    assert "Checking small was interrupted or killed" in shown and "illustrations" not in shown

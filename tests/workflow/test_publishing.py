@@ -21,6 +21,7 @@ PLACES = [
     *("tokenizer/tokenizer.json", "tokenizer/mine", "edited-1/report.html"),
     *("previous", "previous/notes.txt", "previous/report.html", "previous/tokenizer/mine"),
 ]
+BOOKKEEPING = {".files.json", "OUTDATED.txt"}
 ACTIONS = ["pass", "fail", "set_aside", "mark_outdated", "withdraw"]
 
 
@@ -41,7 +42,7 @@ def test_nothing_of_the_users_is_lost(tmp_path_factory, events):
         if event == "pass":
             published.publish({item.name: item for item in source.iterdir()})
             assert (folder / "tokenizer/tokenizer.json").read_text() == f"run {number}"
-            assert published.earliest_time() and published.has_passed
+            assert published.is_intact and published.has_passed
         elif event == "fail":
             published.publish({"report.html": source / "report.html"})
             assert not published.has_passed
@@ -53,6 +54,10 @@ def test_nothing_of_the_users_is_lost(tmp_path_factory, events):
             file.write_text(f"mine {number}")
             mine.add(f"mine {number}")
         assert mine <= contents()
+        for item in (*folder.glob("*"), folder):
+            files = (file for file in (item, *item.rglob("*")) if file.is_file())
+            if mine & {file.read_text() for file in files if file.name not in BOOKKEEPING}:
+                assert published.has_users_files(item)
     shutil.rmtree(root)
 
 
@@ -76,14 +81,6 @@ def result(folder, ids, version="0.2.0", size=9):
         (folder / name).write_text(json.dumps({"ids": ids}))
     (folder / "manifest.json").write_text(json.dumps(manifest))
     return {item.name: item for item in folder.iterdir()}
-
-
-def test_removing_an_outdated_result_leaves_no_folder(tmp_path):
-    published = Published(tmp_path / "result")
-    published.publish(result(tmp_path, "old"))
-    published.mark_outdated()
-    published.remove()
-    assert not published.folder.exists()
 
 
 def ids_in(folder):

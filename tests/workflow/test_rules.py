@@ -2,10 +2,11 @@
 
 import inspect
 import re
-import sys
+import tomllib
 from types import SimpleNamespace
 
 import pytest
+import yaml
 from snakemake.api import SnakemakeApi
 from snakemake.settings.types import ResourceSettings
 
@@ -19,7 +20,6 @@ def workflow(tmp_path_factory):
     """As on a cluster."""
     with pytest.MonkeyPatch.context() as patch, SnakemakeApi() as api:
         patch.chdir(tmp_path_factory.mktemp("rules"))
-        patch.setattr(sys, "argv", ["snakemake", "--list-rules"])
         resources = ResourceSettings(cores=1, nodes=100, local_cores=3)
         return api.workflow(resources, snakefile=CHECKOUT / "Snakefile")._workflow
 
@@ -38,12 +38,24 @@ def test_every_rule_is_documented_and_names_its_files(rules):
             assert named == len(files), rule.name
 
 
-def test_every_job_is_handed_its_files_and_asks_for_resources(rules):
+def test_every_job_asks_for_resources(rules):
     for rule in (rule for rule in rules.values() if rule.shellcmd):
-        passed = re.findall(r"--([\w-]+) [^{]*\{(input|output)\.(\w+):q\}", rule.shellcmd)
-        declared = [(s, name) for s in ("input", "output") for name, _ in getattr(rule, s).items()]
-        assert passed == [(name.replace("_", "-"), side, name) for side, name in declared]
         assert {"mem_mb", "runtime"} <= set(rule.resources.keys()), rule.name
+
+
+@pytest.mark.parametrize(("name", "extras"), [("vocabsmith", []), ("model", ["model"])])
+def test_a_conda_environment_has_the_dependencies_at_their_tested_versions(name, extras):
+    def name_of(requirement):
+        return re.match(r"[\w.-]+", requirement)[0].lower().replace(".", "-")
+
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    optional = (r for extra in ("export", *extras) for r in project["optional-dependencies"][extra])
+    names = {
+        name_of(one) for one in (*project["dependencies"], *optional) if "snakemake" not in one
+    }
+    pins = (CHECKOUT / "constraints.txt").read_text().splitlines()[1:]
+    environment = yaml.safe_load((CHECKOUT / f"workflow/envs/{name}.yaml").read_text())
+    assert set(environment["dependencies"][-1]["pip"]) == {p for p in pins if name_of(p) in names}
 
 
 def test_jobs_on_the_submitting_host_share_its_local_cores(workflow, rules):
@@ -55,7 +67,7 @@ def test_jobs_on_the_submitting_host_share_its_local_cores(workflow, rules):
 def test_calibration_asks_for_time_in_step_with_its_tokens(workflow, rules, monkeypatch):
     def minutes(tokens):
         job = SimpleNamespace(gigabytes=1, tokens=tokens)
-        monkeypatch.setattr(workflow.globals["plan"], "_job", lambda key: job)
+        monkeypatch.setattr(workflow.globals["plan"], "_job", lambda wildcards: job)
         return (
             rules["calibrate_model"].resources["runtime"].evaluate(SimpleNamespace(key=""), 1).value
         )

@@ -14,6 +14,7 @@ import zipfile
 from contextlib import suppress
 from urllib.parse import unquote
 
+import pandas
 import pytest
 
 from helpers.flaky_server import FlakyServer
@@ -28,13 +29,14 @@ module vocabsmith:
     config: config["vocabsmith"]
     {extra}
 
+use rule * from vocabsmith as vocabsmith_*
+
 rule measure:
-    input: lambda _: rules.vocabsmith_all.input
+    default_target: True
+    input: rules.vocabsmith_all.input
     output: "size.txt"
     params: tokenizer="my results/tiny/tokenizer/tokenizer.json"
     shell: "wc -c < {{params.tokenizer:q}} > {{output}}"
-
-use rule * from vocabsmith as vocabsmith_*
 """
 TEXT = b"".join(b"line %d of a short text\n" % number for number in range(300))
 
@@ -88,11 +90,13 @@ def run_host(project, settings, *options, extra="", succeeds=True):
 def test_a_rerun_has_nothing_to_do_and_logs_no_secret_from_the_command_line(project, config):
     shutil.rmtree(project.folder / ".snakemake")
     # File times say nothing, even in the worst order: inputs newest, and in the future.
-    files = [path for path in (project.folder / RESULTS / ".store").rglob("*") if path.is_file()]
+    files = [path for path in (project.folder / RESULTS).rglob("*") if path.is_file()]
     for age, file in enumerate(sorted(files, key=lambda path: path.stat().st_mtime_ns)):
         os.utime(file, (time.time() + 600 - 60 * age,) * 2)
+    times = {file: file.stat().st_mtime_ns for file in files}
     console = project.run(config, "--config", f"corpora={json.dumps(config['corpora'])}")
     assert "Nothing to be done" in console
+    assert {file: file.stat().st_mtime_ns for file in files} == times
     assert "/text.txt" in project.log()
     assert_no_secret(project, console)
 
@@ -110,30 +114,38 @@ def test_the_report_holds_every_page_and_no_secret(project, config):
     assert_no_secret(project, console, *texts)
 
 
-def test_the_linter_asks_only_for_conda(project, config):
-    console = project.run(config, "--lint", succeeds=False)
-    complaints = set(re.findall(r"^ +\* (.*):$", console, re.MULTILINE))
-    assert complaints == {"Specify a conda environment or container for each rule."}
+def test_a_heavy_rule_has_a_benchmark_of_the_process_that_did_the_work(finished):
+    (file,) = (finished.folder / RESULTS / ".logs/train").glob("*.tsv")
+    # The command that hands a job to a worker takes a tenth of this.
+    assert pandas.read_csv(file, sep="\t")["max_rss"][0] > 60
+
+
+def test_a_published_folder_has_nothing_of_snakemakes(finished):
+    names = {file.name for file in (finished.folder / RESULTS / "tiny/tokenizer").iterdir()}
+    assert names == {"tokenizer.json", "tokenizer_config.json"}
 
 
 @pytest.mark.parametrize("option", ["--lint", "--list-rules"])
-def test_listing_the_rules_reads_no_corpus_and_writes_no_results(tmp_path, config, option):
+def test_the_rules_are_listed_and_pass_the_linter_without_any_input(tmp_path, config, option):
     unreadable = {**config, "corpora": {"text": {"files": ["nowhere.txt"]}}}
-    console = Project(tmp_path).run(unreadable, option, succeeds=option != "--lint")
-    assert "subset" in console and "nowhere" not in console
+    console = Project(tmp_path).run(unreadable, option)
+    assert ("good condition" if option == "--lint" else "subset") in console
     assert not (tmp_path / RESULTS).exists()
 
 
 def test_without_the_package_the_snakefile_says_how_to_install_it(tmp_path, config):
     project = Project(tmp_path)
-    # An empty package of that name hides the installed one from `python -m`.
-    project.write("vocabsmith/__init__.py", "")
+    # The package and its plugin are on the path through the checkout's folder of this name.
+    hiding = "import sys; sys.path[:] = [p for p in sys.path if not p.endswith('/workflow')]"
+    project.environment["PYTHONPATH"] = str(project.write("hook/sitecustomize.py", hiding).parent)
     assert f'-m pip install "{CHECKOUT}"' in project.run(config, succeeds=False)
 
 
 def test_a_run_prints_little_and_its_log_has_everything(finished, project, config):
-    assert len(finished.shown.splitlines()) < 15 and "tiny  passed" in finished.shown
-    assert "Training tiny" in finished.log() and "Training" not in finished.shown
+    # On a slow machine, the jobs that run are named now and then.
+    shown = re.sub(r".* jobs done in .*\n(  .*\n)*", "", finished.shown)
+    assert len(shown.splitlines()) < 15 and "tiny  passed" in shown
+    assert "Training tiny" in finished.log() and "Training" not in shown
     assert "Job stats" in project.run(config, "--verbose", "-R", "conclude")
 
 
@@ -185,8 +197,9 @@ def test_another_workflow_uses_it_as_a_module(project, config):
     shutil.rmtree(project.folder / RESULTS / "tiny")
     # What is missing further down must still be made when a finished job is forced.
     console = run_host(project, config, "-R", "vocabsmith_write_index")
-    ours = {f"vocabsmith_{rule}" for rule in ("write_index", "publish_result", "conclude")}
-    assert planned(console) == {*ours, "measure"}
+    closing = {"publish_result", "require_pass", "conclude", "published_file", "published_folder"}
+    assert planned(console) == {"measure", *(f"vocabsmith_{r}" for r in ("write_index", *closing))}
+    assert "Warning" not in console
     tokenizer = project.folder / RESULTS / "tiny/tokenizer/tokenizer.json"
     assert int((project.folder / "size.txt").read_text()) == tokenizer.stat().st_size
     assert "Nothing to be done" in run_host(project, config)

@@ -21,7 +21,7 @@ rule copy_file:
     shell: "cp {{input}} {{output}}"
 
 rule their_own:
-    output: "results/{{name}}/tokenizer/extra.json"
+    output: "results/{{name}}/extra.json"
     shell: "echo theirs > {{output}}"
 
 rule copy_from_folder:
@@ -111,25 +111,45 @@ def test_a_users_rules_never_see_an_edited_or_a_failed_result(project):
     assert (project.results / "small/report.html").exists()
 
 
-def test_a_users_files_and_rules_inside_a_result_are_left_alone(project):
-    notes = project.write("results/small/tokenizer/notes", "mine")
-    theirs, path = "results/small/tokenizer/extra.json", "results/small/tokenizer/notes"
-    run_host(
-        project,
-        config_with(5),
-        theirs,
-        path,
-        "--force",
-        "--report",
-        "report.html",
-        "--report-after-run",
+def test_a_misspelt_path_is_not_made_up(project):
+    for path in ("results/small/tokenizer/vocab", "results/small/tokenizer/vocab.json"):
+        project.run(config_with(6), "--latency-wait", "0", "--", path, succeeds=False)
+        assert not (project.folder / path).exists()
+
+
+def test_the_summary_has_what_is_published_and_whether_it_is_up_to_date(project):
+    def summary(size):
+        rows = (
+            line.split("\t") for line in project.run(config_with(size), "--summary").split("\n")
+        )
+        return {row[0]: row[4:] for row in rows}
+
+    found = summary(5)
+    assert found["results/small/tokenizer"] == ["ok", "no update"]
+    assert found["results/other/report.json"] == ["missing", "update pending"]
+    assert summary(6)["results/small/tokenizer"][1] == "update pending"
+
+
+def test_deleting_all_output_spares_what_the_user_added_or_changed(project):
+    names = ("notes.txt", "tokenizer/notes", "report.html")
+    files = [project.write(f"results/small/{name}", "mine") for name in names]
+    shown = project.run(
+        config_with(5), "--delete-all-output", "--", "results/small", succeeds=False
     )
+    assert "results/small has something of your own" in shown
+    project.run(config_with(5), "--delete-all-output")
+    assert [file.read_text() for file in files] == ["mine"] * 3
+    left = {path.name for path in project.results.glob("small/[!.]*")}
+    assert left == {"notes.txt", "tokenizer", "report.html"}
+    assert not list(project.results.glob(".store/subset/*/tokenizer"))
+
+
+def test_a_users_own_rule_and_file_in_a_result_are_left_alone(project):
+    notes, theirs = (
+        project.write("results/small/tokenizer/notes", "mine"),
+        "results/small/extra.json",
+    )
+    run_host(project, config_with(5), theirs, "--force")
     assert (project.folder / theirs).read_text() == "theirs\n" and sizes(project) == [5, 5]
-    report = notes.parents[1] / "report.json"
-    shown = run_host(project, config_with(5), "results/small", "--delete-all-output", "--dry-run")
-    assert "Would delete results/small/report.json" in shown and report.exists()
-    shown = run_host(project, config_with(5), "results/small", "--delete-all-output")
-    assert "Keeping results/small/tokenizer, which you changed" in shown
-    assert notes.read_text() == "mine" and notes.with_name("tokenizer.json").exists()
-    assert list(report.parent.iterdir()) == [notes.parent]
-    assert not (project.folder / COPIES[0]).exists()
+    assert "Nothing to be done" in project.run(config_with(5), "--", "results/small")
+    assert notes.read_text() == "mine"

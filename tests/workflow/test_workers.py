@@ -88,6 +88,6 @@ def test_a_job_stops_when_its_command_is_killed(tmp_path):
         for child in run.children(recursive=True):
             # Another job may end meanwhile.
             with suppress(psutil.NoSuchProcess):
-                if "--edited" in child.cmdline():
+                if "/.logs/subset/" in "".join(child.cmdline()[-1:]):
                     child.kill()
         assert run.wait(120) and not psutil.pid_exists(processes(project)["subset"])

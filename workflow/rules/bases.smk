@@ -8,6 +8,8 @@ rule download_model:
     log:
         plan.log("download_model"),
     localrule: True
+    conda:
+        "../envs/vocabsmith.yaml"
     resources:
         local_cores=1,
         mem_mb=plan.scaled(1000),

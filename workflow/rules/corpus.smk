@@ -10,6 +10,8 @@ rule download_file:
     log:
         plan.log("download_file"),
     localrule: True
+    conda:
+        "../envs/vocabsmith.yaml"
     resources:
         local_cores=1,
         mem_mb=plan.scaled(1000),
@@ -30,6 +32,8 @@ rule hash_files:
         plan.log("hash_files"),
     group:
         plan.group
+    conda:
+        "../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(1000),
         runtime=plan.scaled(5, per_gb=0.5),
@@ -52,6 +56,8 @@ rule read_files:
         plan.log("read_files"),
     group:
         plan.group
+    conda:
+        "../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(1500),
         runtime=plan.scaled(2, per_gb=3),
@@ -71,7 +77,11 @@ rule stream_dataset:
         shard=directory(plan.stored("stream_dataset", "shard")),
     log:
         plan.log("stream_dataset"),
+    benchmark:
+        plan.benchmark("stream_dataset")
     localrule: True
+    conda:
+        "../envs/vocabsmith.yaml"
     resources:
         local_cores=1,
         mem_mb=plan.scaled(2000),
@@ -94,6 +104,8 @@ rule hold_out_passages:
         plan.log("hold_out_passages"),
     group:
         plan.group
+    conda:
+        "../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(1500, per_gb=10000),
         runtime=plan.scaled(5),
@@ -121,6 +133,8 @@ rule draw_sample:
         plan.log("draw_sample"),
     group:
         plan.group
+    conda:
+        "../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(1000),
         runtime=plan.scaled(5, per_gb=0.5),

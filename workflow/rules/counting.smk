@@ -12,6 +12,8 @@ rule count_words:
         plan.log("count_words"),
     group:
         plan.group
+    conda:
+        "../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(1500, per_gb=1000),
         runtime=plan.scaled(2, per_gb=30),
@@ -33,6 +35,8 @@ rule merge_counts:
         plan.log("merge_counts"),
     group:
         plan.group
+    conda:
+        "../envs/vocabsmith.yaml"
     threads: plan.threads(1, large=8)
     resources:
         mem_mb=plan.scaled(1000, per_gb=200),
@@ -56,6 +60,8 @@ rule count_tokens:
         plan.log("count_tokens"),
     group:
         plan.group
+    conda:
+        "../envs/vocabsmith.yaml"
     threads: plan.threads(1, large=8)
     resources:
         mem_mb=plan.scaled(1500, per_gb=200),
@@ -79,6 +85,8 @@ rule count_stored_ids:
         plan.log("count_stored_ids"),
     group:
         plan.group
+    conda:
+        "../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(1000),
         runtime=plan.scaled(5),

@@ -1,6 +1,6 @@
-# From the store to results/NAME/. Snakemake deletes a job's outputs before it runs, so the jobs that
-# publish declare only a marker. It does not remake a missing marker while the files after it exist,
-# so planning renews a `request` for as long as a result is not published and passed.
+# From the store to results/NAME/. Snakemake deletes a job's outputs before it runs, and the old
+# result has to stay whole until the new one is there. So the jobs that publish declare a marker,
+# and the rules at the end, which run nothing, have the published paths as their outputs.
 
 
 rule publish_result:
@@ -13,6 +13,8 @@ rule publish_result:
     log:
         plan.log("publish_result/{name}"),
     localrule: True
+    conda:
+        "../envs/vocabsmith.yaml"
     resources:
         local_cores=1,
         mem_mb=plan.scaled(1000),
@@ -26,9 +28,8 @@ rule publish_result:
 
 
 rule conclude:
-    """Publish the index and sum up. Only then fail, if any check did."""
+    """Publish the index, sum up all results, and fail unless they all passed."""
     input:
-        request=plan.request,
         index=plan.upstream("index"),
         table=plan.upstream("table"),
         published=plan.upstream("published"),
@@ -38,6 +39,8 @@ rule conclude:
         plan.log("conclude"),
     retries: 0
     localrule: True
+    conda:
+        "../envs/vocabsmith.yaml"
     resources:
         local_cores=1,
         mem_mb=plan.scaled(1000),
@@ -60,6 +63,8 @@ rule require_pass:
         plan.log("require_pass"),
     retries: 0
     localrule: True
+    conda:
+        "../envs/vocabsmith.yaml"
     resources:
         local_cores=1,
         mem_mb=plan.scaled(1000),
@@ -72,22 +77,28 @@ rule require_pass:
         plan.command
 
 
-# These two make every published path a target. They run nothing, and delete nothing.
 rule published_file:
     """Stand for a file of a result that is up to date and has passed."""
     input:
-        passed=plan.verdict(folder=False),
-        request=plan.request,
+        passed=plan.verdict("file"),
     output:
         published=plan.published(),
-    localrule: True
 
 
 rule published_folder:
     """Stand for a folder of a result that is up to date and has passed."""
     input:
-        passed=plan.verdict(folder=True),
-        request=plan.request,
+        passed=plan.verdict("folder"),
     output:
         published=directory(plan.published()),
-    localrule: True
+        # Snakemake refuses a folder if the first output inside it is another job's.
+        # With this one first, a folder and a file in it can both be targets.
+        claim=temp(touch(plan.published(".claim"))),
+
+
+rule published_subfolder:
+    """Stand for a folder further in. A claim would create one whose name is misspelt."""
+    input:
+        passed=plan.verdict("subfolder"),
+    output:
+        published=directory(plan.published()),

@@ -23,6 +23,8 @@ rule check_tokenizer:
         plan.log("check_tokenizer"),
     group:
         plan.group
+    conda:
+        "../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(3000),
         runtime=plan.scaled(5),
@@ -46,6 +48,8 @@ rule measure_tokenizer:
         plan.log("measure_tokenizer"),
     group:
         plan.group
+    conda:
+        "../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(3000),
         runtime=plan.scaled(5),
@@ -88,6 +92,8 @@ rule write_report:
         plan.log("write_report"),
     group:
         plan.group
+    conda:
+        "../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(2000),
         runtime=plan.scaled(5, per_gb=30),
@@ -113,6 +119,8 @@ rule write_index:
     log:
         plan.log("write_index"),
     localrule: True
+    conda:
+        "../envs/vocabsmith.yaml"
     resources:
         local_cores=1,
         mem_mb=plan.scaled(1000),

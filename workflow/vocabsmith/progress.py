@@ -12,7 +12,7 @@ def patient_bar() -> Any:
 
     class PatientBar(tqdm):  # type: ignore[type-arg]
         def __init__(self, *arguments: Any, **options: Any) -> None:
-            options.update(delay=3, mininterval=0.5 if sys.stderr.isatty() else 5, leave=False)
+            options.update(delay=3, mininterval=0.5 if sys.stderr.isatty() else 2, leave=False)
             super().__init__(*arguments, **options)
 
     return PatientBar

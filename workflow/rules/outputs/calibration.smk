@@ -12,6 +12,10 @@ rule calibrate_model:
         report_part=plan.stored("calibrate_model", "report_part.json"),
     log:
         plan.log("calibrate_model"),
+    benchmark:
+        plan.benchmark("calibrate_model")
+    conda:
+        "../../envs/model.yaml"
     threads: 8
     resources:
         mem_mb=plan.scaled(4000, per_gb=8000),

@@ -9,6 +9,10 @@ rule convert_dataset:
         report_part=plan.stored("convert_dataset", "report_part.json"),
     log:
         plan.log("convert_dataset"),
+    benchmark:
+        plan.benchmark("convert_dataset")
+    conda:
+        "../../envs/vocabsmith.yaml"
     threads: plan.threads(1, large=8)
     resources:
         mem_mb=plan.scaled(2000),

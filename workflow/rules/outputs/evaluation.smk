@@ -10,6 +10,10 @@ rule evaluate_model:
         report_part=plan.stored("evaluate_model", "report_part.json"),
     log:
         plan.log("evaluate_model"),
+    benchmark:
+        plan.benchmark("evaluate_model")
+    conda:
+        "../../envs/model.yaml"
     threads: plan.threads(4, large=8)
     resources:
         mem_mb=plan.scaled(3000, per_gb=5000),

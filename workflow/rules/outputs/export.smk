@@ -14,6 +14,8 @@ rule export_tokenizer:
         plan.log("export_tokenizer"),
     group:
         plan.group
+    conda:
+        "../../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(2000),
         runtime=plan.scaled(10),

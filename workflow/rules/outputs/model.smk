@@ -12,8 +12,12 @@ rule write_model:
         report_part=plan.stored("write_model", "report_part.json"),
     log:
         plan.log("write_model"),
+    benchmark:
+        plan.benchmark("write_model")
     group:
         plan.group
+    conda:
+        "../../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(1500, per_gb=500),
         runtime=plan.scaled(5, per_gb=2),
@@ -38,6 +42,10 @@ rule check_model:
         report_part=plan.stored("check_model", "report_part.json"),
     log:
         plan.log("check_model"),
+    benchmark:
+        plan.benchmark("check_model")
+    conda:
+        "../../envs/model.yaml"
     threads: plan.threads(4, large=8)
     resources:
         mem_mb=plan.scaled(3000, per_gb=5000),

@@ -11,6 +11,8 @@ rule write_shortlist:
         report_part=plan.stored("write_shortlist", "report_part.json"),
     log:
         plan.log("write_shortlist"),
+    conda:
+        "../../envs/model.yaml"
     resources:
         mem_mb=plan.scaled(2000),
         runtime=plan.scaled(5),

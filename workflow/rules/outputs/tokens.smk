@@ -9,6 +9,8 @@ rule encode_shard:
         plan.log("encode_shard"),
     group:
         plan.group
+    conda:
+        "../../envs/vocabsmith.yaml"
     threads: plan.threads(1, large=8)
     resources:
         mem_mb=plan.scaled(1500),
@@ -34,6 +36,8 @@ rule write_tokens:
         plan.log("write_tokens"),
     group:
         plan.group
+    conda:
+        "../../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(1500),
         runtime=plan.scaled(5, per_gb=1),
@@ -58,6 +62,8 @@ rule check_tokens:
         plan.log("check_tokens"),
     group:
         plan.group
+    conda:
+        "../../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(2000),
         runtime=plan.scaled(5, per_gb=1),

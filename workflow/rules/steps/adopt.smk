@@ -11,6 +11,8 @@ rule adopt:
         plan.log("adopt"),
     group:
         plan.group
+    conda:
+        "../../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(2500),
         runtime=plan.scaled(5),

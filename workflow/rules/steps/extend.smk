@@ -9,8 +9,12 @@ rule extend:
         outcome=plan.stored("extend", "outcome.json"),
     log:
         plan.log("extend"),
+    benchmark:
+        plan.benchmark("extend")
     group:
         plan.group
+    conda:
+        "../../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(2500, per_gb=4000),
         runtime=plan.scaled(10, per_gb=20),

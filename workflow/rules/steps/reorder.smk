@@ -12,6 +12,8 @@ rule reorder:
         plan.log("reorder"),
     group:
         plan.group
+    conda:
+        "../../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(1500),
         runtime=plan.scaled(5),

@@ -10,6 +10,8 @@ rule special:
         plan.log("special"),
     group:
         plan.group
+    conda:
+        "../../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(1500),
         runtime=plan.scaled(5),

@@ -13,6 +13,8 @@ rule subset:
         plan.log("subset"),
     group:
         plan.group
+    conda:
+        "../../envs/vocabsmith.yaml"
     threads: plan.threads(1, large=8)
     resources:
         mem_mb=plan.scaled(2000, per_gb=6000),

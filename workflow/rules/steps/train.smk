@@ -8,8 +8,12 @@ rule learn_sweep:
         learned=plan.stored("learn_sweep", "learned.json"),
     log:
         plan.log("learn_sweep"),
+    benchmark:
+        plan.benchmark("learn_sweep")
     group:
         plan.group
+    conda:
+        "../../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(2500, per_gb=4000),
         runtime=plan.scaled(10, per_gb=20),
@@ -34,8 +38,12 @@ rule train:
         outcome=plan.stored("train", "outcome.json"),
     log:
         plan.log("train"),
+    benchmark:
+        plan.benchmark("train")
     group:
         plan.group
+    conda:
+        "../../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(2500, per_gb=4000),
         runtime=plan.scaled(10, per_gb=20),

@@ -44,9 +44,6 @@ def _dispatch(arguments: list[str]) -> int:
 
         return init(given.folder)
     if given.command in ("inspect", "diff"):
-        from vocabsmith.workarounds import hide_torch_and_pandas
-
-        hide_torch_and_pandas()
         # Collecting among millions of merges and tokens takes half the time, and frees nothing.
         gc.disable()
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")

@@ -1,4 +1,4 @@
-"""`vocabsmith clean`"""
+"""`vocabsmith clean`: remove the cached jobs that a config does not use."""
 
 import re
 import shutil
@@ -8,14 +8,14 @@ from collections import defaultdict
 from pathlib import Path
 
 from snakemake.utils import update_config
-from tabulate import tabulate
 from tqdm import tqdm
 
-from vocabsmith.cli.run import DEFAULT_CONFIG, workflow_folder
+from vocabsmith.cli.run import DEFAULT_CONFIG
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
+from vocabsmith.pipeline.keys.code_versions import workflow_folder
 from vocabsmith.pipeline.plan import Plan, make_plan
 from vocabsmith.pipeline.store import KEY
 from vocabsmith.reading.config_files import read_config
@@ -32,7 +32,9 @@ def clean(files: list[Path], *, dry_run: bool, confirmed: bool) -> int:
     settings: Json = {}
     for file in files:
         update_config(settings, read_config(file))
-    plan = make_plan(validate(Config, settings), root)
+    plan = make_plan(config := validate(Config, settings), root)
+    if any(Path(".snakemake/conda").glob("*")):
+        plan.jobs.update(make_plan(config, root, has_conda=True).jobs)
     if not dry_run:
         plan.results.lock()
     unused = _unused(plan)
@@ -42,8 +44,8 @@ def clean(files: list[Path], *, dry_run: bool, confirmed: bool) -> int:
         return 0
     sizes = {kind: sum(map(_bytes, paths)) for kind, paths in unused.items()}
     print(f"Cached jobs that {source} does not use:")
-    rows = [(kind, len(paths), _readable(sizes[kind])) for kind, paths in unused.items()]
-    print(tabulate(rows, tablefmt="plain", intfmt=",", colalign=("left", "right", "right")))
+    for kind, paths in unused.items():
+        print(f"{kind:20}{len(paths):8,}{_readable(sizes[kind]):>10}")
     print(f"Removing them frees {_readable(sum(sizes.values()))}. Published results stay.")
     asks = sys.stdin.isatty() and not confirmed
     if dry_run or (asks and input("Remove them? [y/N] ").strip().lower() not in ("y", "yes")):
@@ -74,7 +76,7 @@ def _remove(plan: Plan, paths: list[Path]) -> None:
             shutil.rmtree(path.rename(plan.results.scratch / uuid.uuid4().hex))
         else:
             path.unlink()
-    for file in (*plan.results.state.glob("*/*"), *plan.results.logs.rglob("*.log")):
+    for file in (*plan.results.state.glob("*/*"), *plan.results.logs.rglob("*.*")):
         if re.fullmatch(KEY, file.stem) and file.stem not in plan.jobs:
             file.unlink()
 

@@ -8,17 +8,12 @@ import sys
 from pathlib import Path
 
 from vocabsmith.config.validation import refuse_huge
+from vocabsmith.pipeline.keys.code_versions import workflow_folder
 from vocabsmith.pipeline.store import digest, write_atomically
 from vocabsmith.reading.config_files import read_config
 from vocabsmith.reading.decoding import read_text
 
 DEFAULT_CONFIG = Path("config/config.yaml")
-
-
-def workflow_folder() -> Path:
-    """The checkout; or, in an installed wheel, its copy of the same files."""
-    package = Path(__file__).parents[1]
-    return package / "bundled" if (package / "bundled").is_dir() else package.parents[1]
 
 
 def run(arguments: list[str]) -> int:
@@ -38,7 +33,7 @@ def run(arguments: list[str]) -> int:
 
 
 def _readable_by_snakemake(path: Path) -> Path:
-    """Snakemake reads only UTF-8, and JSON only without a byte-order mark."""
+    """The config, or a copy of it in plain UTF-8, which is all that Snakemake reads."""
     refuse_huge(config := read_config(path))
     if read_text(path).encode() == path.read_bytes():
         return path

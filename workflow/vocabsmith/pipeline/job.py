@@ -28,6 +28,8 @@ LARGE_GIGABYTES = 0.25
 
 @dataclass(frozen=True)
 class Job:
+    """One run of a rule."""
+
     rule: str
     key: str
     """The hash of the code, the settings, the user's files and the inputs' paths."""
@@ -59,6 +61,11 @@ class Job:
         return f"{STORE}/{self.rule}/{self.key}"
 
     @property
+    def is_verdict(self) -> bool:
+        """Whether its message sums up results, and its failure means that a check failed."""
+        return self.rule in ("require_pass", "conclude")
+
+    @property
     def upstream_keys(self) -> set[str]:
         paths = (path for paths in self.inputs.values() for path in paths)
         return {re.findall(KEY, path)[-1] for path in paths}
@@ -67,7 +74,7 @@ class Job:
         return f"{self.folder}/{output}"
 
     def run(self, results: Results, files: dict[str, list[Path]]) -> str | None:
-        """`files` are the rule's inputs and outputs by name. Returns any message for the user."""
+        """Call the function on the rule's `files`, by name. Returns any message for the user."""
         if unnamed := self.inputs.keys() - files.keys():
             raise TypeError(f"the rule {self.rule} does not pass its job {sorted(unnamed)}")
         if self.marker:
@@ -85,7 +92,7 @@ class Job:
         return message
 
     def clear(self, results: Results) -> None:
-        """Snakemake removes a job's outputs before it runs, but not the folder around them."""
+        """Remove the job's folder. Snakemake removes only the outputs in it before a job runs."""
         shutil.rmtree(results.root / self.folder, ignore_errors=True)
 
     def _user_file_statuses(self) -> dict[Path, list[int]]:

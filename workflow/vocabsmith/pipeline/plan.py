@@ -34,8 +34,11 @@ class Plan:
     notices: list[str]
 
 
-def make_plan(config: Config, root: Path = Path(), *, is_on_cluster: bool = False) -> Plan:
-    context = Context(config, root, is_on_cluster=is_on_cluster)
+def make_plan(
+    config: Config, root: Path = Path(), *, is_on_cluster: bool = False, has_conda: bool = False
+) -> Plan:
+    """Turn a config into jobs. Relative paths to inputs start at `root`."""
+    context = Context(config, root, is_on_cluster=is_on_cluster, has_conda=has_conda)
     corpora, graph = Corpora(context), context.graph
     planned: dict[str, PlannedEntry] = {}
 

@@ -1,7 +1,8 @@
 """Put results in their folders. Nothing is deleted or overwritten unless vocabsmith wrote it.
 
 A folder lists what was published, with checksums, and holds a marker named after the job that
-filled it. Snakemake deletes only that marker, never a result.
+filled it. That marker is the job's only output, so Snakemake leaves the old result in place for
+as long as the new one is being made.
 """
 
 import json
@@ -17,11 +18,18 @@ from pathlib import Path
 
 from vocabsmith.jsonfiles import read_record
 from vocabsmith.pipeline.manifests import earlier_release
-from vocabsmith.pipeline.store import KEY, LISTING, checksum, file_status, write_atomically
+from vocabsmith.pipeline.store import (
+    KEY,
+    LISTING,
+    TIMESTAMP,
+    checksum,
+    file_status,
+    write_atomically,
+)
 
 MARKER, TABLE = ".published-", "summary.csv"
+INDEX_FILES = ("index.html", TABLE)
 _PREVIOUS, _OUTDATED, _INCOMING = "previous", "OUTDATED.txt", ".incoming-"
-_TIMESTAMP = ".snakemake_timestamp"
 _IDS = re.compile(r"tokenizer/tokenizer\.json|(tokens|datasets)/.*\.(bin|idx|arrow)$")
 _OUTDATED_TEXT = (
     b"The latest run has not produced this result. What is here, or in previous/, comes from an "
@@ -53,10 +61,10 @@ class Published:
             # All of the old goes before any of the new comes, so that a kill cannot mix them.
             # Meanwhile previous/ has it whole.
             news = self.set_aside()
-            wanted = _tops(listing) + ([] if self._listing() else [LISTING])
+            wanted = top_level(listing) + ([] if self._listing() else [LISTING])
             news += self._clear(wanted, self._unchanged())
             write_atomically(self.folder / LISTING, json.dumps(listing))
-            for name in _tops(listing):
+            for name in top_level(listing):
                 (incoming / name).rename(self.folder / name)
         finally:
             shutil.rmtree(incoming, ignore_errors=True)
@@ -87,42 +95,43 @@ class Published:
         if self._listing():
             self._delete(self._unchanged())
 
-    def remove(self) -> None:
+    def _remove(self) -> None:
         """Withdraw the result and forget it. The folder stays if the user has files in it."""
         if self._listing():
             self.withdraw()
             (self.folder / LISTING).unlink()
-        if not self._previous._listing():
-            self._drop_outdated_note()
         with suppress(OSError):
             self.folder.rmdir()
 
     def mark_outdated(self) -> None:
+        """Say in the folder that what it holds is not this run's result."""
         self._drop_markers()
         if self._listing() and not os.path.lexists(self.folder / _OUTDATED):
             (self.folder / _OUTDATED).write_bytes(_OUTDATED_TEXT)
 
-    def contents(self) -> dict[Path, bool]:
-        """The published files and folders, each with whether it is still as it was published."""
-        names = (name for name in _tops(self._listing()) if os.path.lexists(self.folder / name))
-        return {self.folder / name: self._is_unchanged(name) for name in names}
+    def drop_timestamps(self) -> None:
+        """Take Snakemake's own files out of the published folders, which are meant to be shared."""
+        for folder in {folder for name in self._listing() for folder in Path(name).parents}:
+            (self.folder / folder / TIMESTAMP).unlink(missing_ok=True)
 
     @property
     def has_passed(self) -> bool:
-        return "tokenizer" in _tops(self._listing())
+        return "tokenizer" in top_level(self._listing())
 
-    def earliest_time(self) -> int | None:
-        """When the first of its files was written; None if any is missing or was changed."""
-        times = []
-        with suppress(OSError, ValueError):
-            for name, (stamp, expected) in self._listing().items():
-                status = file_status(file := self.folder / name)
-                # Copying a folder changes its times, and nothing else.
-                if status[:2] != stamp and checksum(file) != expected:
-                    return None
-                times.append(status[1])
-            return min(times)
-        return None
+    @property
+    def is_intact(self) -> bool:
+        """Whether something was published here, and all of it is still as it was."""
+        listing = self._listing()
+        return bool(listing) and all(_matches(self.folder / n, *listing[n]) for n in listing)
+
+    def has_users_files(self, item: Path) -> bool:
+        """Whether a path in this folder is or holds a file that the user added or changed."""
+        folders = (self, self._previous)
+        listed = {one.folder / n: found for one in folders for n, found in one._listing().items()}
+        own = {self.folder / _OUTDATED, *(one.folder / LISTING for one in folders)}
+        own.update(self._named_by_key(MARKER))
+        files = (file for file in _files(item) if os.path.lexists(file) and file not in own)
+        return not all(file in listed and _matches(file, *listed[file]) for file in files)
 
     @property
     def _previous(self) -> "Published":
@@ -143,7 +152,7 @@ class Published:
                 f"have been trained on those, so the earlier result is kept in {kept}. The "
                 "changelog names the settings that give its ids again."
             ]
-        previous.remove()
+        previous._remove()
         return []
 
     def _ids(self) -> dict[str, str]:
@@ -151,12 +160,12 @@ class Published:
         return {name: digest for name, (_, digest) in self._listing().items() if _IDS.match(name)}
 
     def _unchanged(self) -> list[str]:
-        return list(filter(self._is_unchanged, _tops(self._listing())))
+        return list(filter(self._is_unchanged, top_level(self._listing())))
 
     def _clear(self, wanted: list[str], unchanged: list[str]) -> list[str]:
         """Delete what is `unchanged`. The rest of what was published, and `wanted`, is rescued."""
         self._delete(unchanged)
-        return self._rescue({*_tops(self._listing()), *wanted})
+        return self._rescue({*top_level(self._listing()), *wanted})
 
     def _delete(self, names: list[str]) -> None:
         self._drop_markers()
@@ -209,7 +218,15 @@ class Published:
         return [path for path in found if re.fullmatch(KEY, path.name.removeprefix(prefix))]
 
 
-def _tops(names: Iterable[str]) -> list[str]:
+def _matches(file: Path, stamp: list[int], expected: str) -> bool:
+    """Whether a file is as it was listed. It is read only if its size or its time has changed."""
+    with suppress(OSError):
+        return file_status(file)[:2] == stamp or checksum(file) == expected
+    return False
+
+
+def top_level(names: Iterable[str]) -> list[str]:
+    """The first part of each path, once."""
     return sorted({name.partition("/")[0] for name in names} - {"", ".", ".."})
 
 
@@ -229,4 +246,4 @@ def _link(source: Path, target: Path) -> None:
 
 def _files(item: Path) -> list[Path]:
     found = [item, *item.rglob("*")] if item.is_dir() else [item]
-    return sorted(p for p in found if p.name != _TIMESTAMP and (p.is_symlink() or not p.is_dir()))
+    return sorted(p for p in found if p.name != TIMESTAMP and (p.is_symlink() or not p.is_dir()))

@@ -21,11 +21,14 @@ from vocabsmith.jsonfiles import serialized
 
 STORE, STATE, CHECKSUMS = ".store", ".state", "checksums.json"
 KEY = "[0-9a-f]{20}"
+TIMESTAMP = ".snakemake_timestamp"
+"""Snakemake puts this file into each folder that is an output."""
 LISTING = ".files.json"
 """In a folder of results: the files that were published there."""
 
 
 def digest(content: Any) -> str:
+    """A key for anything that can be saved as JSON."""
     return hashlib.sha256(serialized(content, sort_keys=True).encode()).hexdigest()[:20]
 
 
@@ -35,7 +38,7 @@ def checksum(path: Path) -> str:
 
 
 def folder_checksums(folder: Path) -> tuple[tuple[str, str], ...]:
-    """For remembering what was read from a small folder, for as long as it is unchanged."""
+    """The name and checksum of each file in a small folder, to tell when it has changed."""
     return tuple((file.name, checksum(file)) for file in sorted(folder.glob("*")) if file.is_file())
 
 
@@ -48,6 +51,8 @@ def published_names(folder: Path) -> set[str]:
 
 @dataclass(frozen=True)
 class Fingerprint:
+    """What planning knows of the content of a user's file."""
+
     path: Path
     size: int
     sha256: str | None
@@ -83,7 +88,7 @@ def sha256_of(path: Path, progress: Callable[[int], object] = int) -> str:
 
 
 def write_atomically(path: Path, text: str) -> None:
-    """Leaves the file alone if it holds that text already."""
+    """Write a file so that it appears whole. One that holds the text already is left alone."""
     content = text.encode(errors="backslashreplace")
     if path.is_file() and path.read_bytes() == content:
         return
@@ -98,6 +103,8 @@ def write_atomically(path: Path, text: str) -> None:
 
 @dataclass(frozen=True)
 class Results:
+    """The folder that the `results` setting names, and vocabsmith's own folders in it."""
+
     root: Path
 
     @property
@@ -118,7 +125,16 @@ class Results:
     def logs(self) -> Path:
         return self.root / ".logs"
 
+    @classmethod
+    def of_log(cls, log: Path) -> "Results | None":
+        """The results that a job's log belongs to."""
+        return next((cls(up.parent) for up in log.parents if up == cls(up.parent).logs), None)
+
+    def benchmark(self, rule: str, key: str) -> Path:
+        return self.logs / rule / f"{key}.tsv"
+
     def job_file(self, key: str) -> Path:
+        """Where a job on a cluster finds its part of the plan."""
         return self.state / "jobs" / f"{key}.json"
 
     def lock(self, work: str = "") -> None:

@@ -13,12 +13,10 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.jobs.__main__ import WORKERS
 
 
@@ -52,8 +50,8 @@ class _Worker:
     process: int
 
     def has_ended(self) -> bool:
-        """For an idle one, which has nothing else to say."""
-        return bool(_stirring(self.connection, timeout=0))
+        """Whether an idle worker has ended, which alone makes its socket readable."""
+        return bool(_readable(self.connection, timeout=0))
 
     def stop(self) -> None:
         with self.connection, suppress(OSError):
@@ -61,7 +59,8 @@ class _Worker:
             self.connection.makefile().read()
 
 
-def _stirring(*connections: socket.socket, timeout: int | None = None) -> dict[int, int]:
+def _readable(*connections: socket.socket, timeout: int | None = None) -> dict[int, int]:
+    """Wait until any of them can be read. The keys are the descriptors of those that can."""
     watched = select.poll()
     for connection in connections:
         watched.register(connection, select.POLLIN)
@@ -69,8 +68,9 @@ def _stirring(*connections: socket.socket, timeout: int | None = None) -> dict[i
 
 
 class Workers:
-    def __init__(self, jobs: Mapping[str, Job]) -> None:
-        self._jobs = jobs
+    """Listens for jobs, and gives each to an idle worker or a new one."""
+
+    def __init__(self) -> None:
         self._parent = _Parent()
         self._idle: list[_Worker] = []
         self._folder = Path(tempfile.mkdtemp(prefix="vocabsmith-"))
@@ -94,17 +94,12 @@ class Workers:
             ).start()
 
     def _serve(self, client: socket.socket) -> None:
-        with client, suppress(OSError, ValueError):
-            folder, arguments = json.loads(client.makefile().readline())
-            job = self._jobs.get(json.loads(arguments[1])["job"]["key"])
-            # Workers hide torch and pandas, and paths start at their folder. On macOS, looking up
-            # a host or a proxy can crash a forked process.
-            is_theirs = job and not (job.is_heavy or job.downloads) and Path(folder) == Path.cwd()
-            status = self._run(arguments, client) if is_theirs else None
-            client.sendall(f"{json.dumps(status)}\n".encode())
+        with client, suppress(OSError):
+            status = self._run(client.makefile("rb").readline(), client)
+            client.sendall(f"{status}\n".encode())
 
     def _take(self) -> _Worker | None:
-        """The one that was used last has most of what the next job needs."""
+        """An idle worker or a new one. The one used last has most of what a job needs."""
         with suppress(IndexError):
             while (worker := self._idle.pop()).has_ended():
                 worker.stop()
@@ -113,14 +108,15 @@ class Workers:
             return self._parent.fork()
         return None
 
-    def _run(self, arguments: list[str], client: socket.socket) -> int | None:
+    def _run(self, request: bytes, client: socket.socket) -> int:
+        """Run a job in a worker. Returns its exit status, or -1 if no worker can be had."""
         if (worker := self._take()) is None:
-            return None
+            return -1
         status, can_go_on = 1, False
         with suppress(OSError, ValueError):
-            worker.connection.sendall(f"{json.dumps(arguments)}\n".encode())
-            # The client says no more. If it stirs, it was killed, and its job has to stop too.
-            if client.fileno() not in _stirring(worker.connection, client):
+            worker.connection.sendall(request)
+            # The client sends no more, so it is readable only once killed. Its job must stop too.
+            if client.fileno() not in _readable(worker.connection, client):
                 status, can_go_on = json.loads(worker.connection.makefile().readline())
         if can_go_on:
             self._idle.append(worker)

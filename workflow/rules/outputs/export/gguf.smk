@@ -15,8 +15,12 @@ rule write_gguf:
         report_part=plan.stored("write_gguf", "report_part.json"),
     log:
         plan.log("write_gguf"),
+    benchmark:
+        plan.benchmark("write_gguf")
     group:
         plan.group
+    conda:
+        "../../../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(2000, per_gb=500),
         runtime=plan.scaled(5, per_gb=2),
@@ -42,8 +46,12 @@ rule check_gguf:
         report_part=plan.stored("check_gguf", "report_part.json"),
     log:
         plan.log("check_gguf"),
+    benchmark:
+        plan.benchmark("check_gguf")
     group:
         plan.group
+    conda:
+        "../../../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(2000, per_gb=1500),
         runtime=plan.scaled(10, per_gb=3),

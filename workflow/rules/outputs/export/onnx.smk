@@ -16,8 +16,12 @@ rule export_onnx:
         report_part=plan.stored("export_onnx", "report_part.json"),
     log:
         plan.log("export_onnx"),
+    benchmark:
+        plan.benchmark("export_onnx")
     group:
         plan.group
+    conda:
+        "../../../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(2000, per_gb=8000),
         runtime=plan.scaled(10, per_gb=10),

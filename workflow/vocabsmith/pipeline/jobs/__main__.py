@@ -1,4 +1,4 @@
-"""Run one planned job: python -m vocabsmith.pipeline.jobs RESULTS KEY --log FILE --NAME PATH...
+"""Run one planned job: python -m vocabsmith.pipeline.jobs LOG < REQUEST
 
 A local run has workers, which have imported the libraries already. So this file imports little.
 """
@@ -10,30 +10,28 @@ import socket
 import sys
 
 WORKERS = "VOCABSMITH_WORKERS"
+"""The variable that has their socket's path."""
 
 
 def main() -> int:
-    arguments = [sys.argv[1], sys.stdin.read()]
-    if (status := _ask_a_worker(arguments)) is not None:
+    log, request = sys.argv[1], json.load(sys.stdin)
+    address = None if request["is_alone"] else os.environ.get(WORKERS)
+    if address and (status := _ask_a_worker(address, log, request)) >= 0:
         return status
-    from vocabsmith import workarounds
-    from vocabsmith.pipeline.jobs.running import run_job
+    from vocabsmith.pipeline.jobs.running import exit_at_once, run_job
 
-    return workarounds.exit_at_once(run_job(arguments))
+    return exit_at_once(run_job(log, request))
 
 
-def _ask_a_worker(arguments: list[str]) -> int | None:
-    """The job's exit status, or None if it needs a process of its own."""
+def _ask_a_worker(address: str, log: str, request: object) -> int:
+    """Have a worker run the job. Returns its exit status, or -1 if no worker took it."""
     with socket.socket(socket.AF_UNIX) as connection:
-        # A library's threads are settled when it is first used, and a worker has one.
-        if os.environ.get("OMP_NUM_THREADS") != "1" or WORKERS not in os.environ:
-            return None
-        if connection.connect_ex(os.environ[WORKERS]):
-            return None
+        if connection.connect_ex(address):
+            return -1
         # Ctrl-C has nothing to tidy up here.
         interrupting = signal.signal(signal.SIGINT, signal.SIG_DFL)
-        connection.sendall(f"{json.dumps([os.getcwd(), arguments])}\n".encode())  # noqa: PTH109
-        status: int | None = json.loads(connection.makefile().readline() or "1")
+        connection.sendall(f"{json.dumps([log, request])}\n".encode())
+        status = int(connection.makefile().readline() or 1)
         signal.signal(signal.SIGINT, interrupting)
         return status
 

@@ -12,17 +12,16 @@ from typing import NoReturn
 
 import psutil
 
-from vocabsmith import workarounds
-from vocabsmith.pipeline.jobs.running import limit_libraries, run_job
+from vocabsmith.pipeline.jobs.running import exit_at_once, run_job, set_up_process
 
 # A worker that has kept more than this ends, so that no job's memory counts against the next.
 _KEPT_BYTES = 700 << 20
 
 
 def fork_workers(requests: socket.socket) -> None:
-    """Each request is the socket on which a new worker is to take its jobs."""
+    """Fork a worker for each request, which is the socket on which it is to take its jobs."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    limit_libraries(is_heavy=False)
+    set_up_process()
     # Whatever goes wrong here goes wrong in a job too, which can say so.
     with suppress(Exception):
         _load()
@@ -50,19 +49,19 @@ def _load() -> None:
 
 
 def _work(connection: socket.socket) -> NoReturn:
-    """It says its process number. Then it answers each job with the status, and if it goes on."""
+    """Send the process's number. Then answer each job with its status, and whether to send more."""
     with suppress(ConnectionError):
         connection.sendall(f"{os.getpid()}\n".encode())
         for line in connection.makefile():
-            status = run_job(json.loads(line))
+            status = run_job(*json.loads(line))
             sys.stdout.flush()
             if psutil.Process().memory_info().rss > _KEPT_BYTES:
                 gc.collect()
             can_go_on = not status and psutil.Process().memory_info().rss <= _KEPT_BYTES
             connection.sendall(f"{json.dumps([status, can_go_on])}\n".encode())
-    workarounds.exit_at_once(0)
+    exit_at_once(0)
 
 
 if __name__ == "__main__":
     fork_workers(socket.socket(fileno=int(sys.argv[1])))
-    workarounds.exit_at_once(0)
+    exit_at_once(0)

@@ -1,36 +1,33 @@
-"""Run a job from its command line, and tell the user if it fails."""
+"""Run a job in this process, and tell the user if it fails."""
 
-import json
+import gc
 import os
 import sys
 import time
 import traceback
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
+from typing import NoReturn
 
 import msgspec
 
-from vocabsmith import workarounds
 from vocabsmith.errors import VocabsmithError, explain_os_error
+from vocabsmith.jsonfiles import Json
 from vocabsmith.pipeline.job import Job
-from vocabsmith.pipeline.messages import Messages, is_displayed
+from vocabsmith.pipeline.messages import Messages
 from vocabsmith.pipeline.store import Results
 
 
-def run_job(arguments: list[str]) -> int:
-    log, request = arguments[0], json.loads(arguments[1])
+def run_job(log: str, request: Json) -> int:
+    """Run the job that a rule asks for, with its errors and progress in `log`. Returns 0 or 1."""
     results = Results(Path(request["results"]))
     job = msgspec.convert(request["job"], Job, dec_hook=lambda kind, value: kind(value))
     files = {name: list(map(Path, paths)) for name, paths in request["files"].items()}
-    limit_libraries(is_heavy=job.is_heavy)
+    set_up_process()
     # A full disk must not keep the job from saying that it is full.
-    with suppress(OSError):
-        Path(log).write_bytes(f"{job.title}\n".encode(errors="backslashreplace"))
-        if is_displayed():
-            # The display shows the log's last line, in place of a progress bar per job.
-            with Path(log).open("ab") as shown:
-                os.dup2(shown.fileno(), sys.stderr.fileno())
+    with suppress(OSError), Path(log).open("w", errors="backslashreplace") as file:
+        print(job.title, file=file, flush=True)
+        os.dup2(file.fileno(), sys.stderr.fileno())
     started, failure, details = time.monotonic(), None, ""
     try:
         job.clear(results)
@@ -48,18 +45,24 @@ def run_job(arguments: list[str]) -> int:
     with suppress(OSError), Path(log).open("a", errors="backslashreplace") as file:
         print(details + (failure or f"Took {time.monotonic() - started:.1f} s."), file=file)
     if failure:
-        is_verdict = job.rule in ("conclude", "require_pass")
-        message = failure if is_verdict else f"{job.title} failed.\n{failure}"
+        message = failure if job.is_verdict else f"{job.title} failed.\n{failure}"
         Messages(results).leave(job.key, message, is_failure=True)
     return 1 if failure else 0
 
 
-@cache
-def limit_libraries(*, is_heavy: bool) -> None:
+def set_up_process() -> None:
+    """Hold the libraries to the job's threads, before any of them is imported."""
     # Snakemake sets this to the job's threads.
     threads = os.environ["RAYON_NUM_THREADS"] = os.environ.setdefault("OMP_NUM_THREADS", "1")
     os.environ["TOKENIZERS_PARALLELISM"] = str(threads != "1").lower()
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    workarounds.collect_garbage_rarely()
-    if not is_heavy:
-        workarounds.hide_torch_and_pandas()
+    # A job makes millions of lasting objects, with hardly any cycles to find.
+    gc.set_threshold(2_000_000)
+
+
+def exit_at_once(status: int) -> NoReturn:
+    """End the process without freeing its objects, which is slow, and can hang in `datasets`."""
+    with suppress(OSError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(status)

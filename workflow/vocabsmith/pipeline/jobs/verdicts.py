@@ -1,6 +1,5 @@
 """Jobs that end a run: they publish, sum up, and only then fail if a check did."""
 
-import shutil
 from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError
@@ -12,7 +11,7 @@ from vocabsmith.report.summary import Report, summary
 def publish_result(
     names: list[str], within: list[str], report: Path, files: list[Path], marker: Path
 ) -> str:
-    """A result that failed its checks gets only its report, and the last good one is kept."""
+    """Copy a result to its folder. One that failed its checks gets only its report."""
     items = {name: file / part for name, file, part in zip(names, files, within, strict=True)}
     if not read_record(report, Report).passed:
         items = {name: items[name] for name in ("report.html", "manifest.json")}
@@ -22,6 +21,7 @@ def publish_result(
 
 
 def require_pass(published: Path, marker: Path) -> str:
+    """Sum up one result, and fail unless it passed."""
     (report,) = _reports([published])
     message = summary([report], published.parents[1])
     if not report.passed:
@@ -30,14 +30,14 @@ def require_pass(published: Path, marker: Path) -> str:
     return message
 
 
-def conclude(request: Path, index: Path, table: Path, published: list[Path], marker: Path) -> str:
+def conclude(index: Path, table: Path, published: list[Path], marker: Path) -> str:
+    """Publish the index and sum up all results. Then fail unless they all passed."""
     files = {file.name: file for file in (index, table)}
     news, reports = Published(marker.parent).publish(files), _reports(published)
     message = "\n".join([*news, summary(reports, marker.parent, has_index=True)])
     if not all(report.passed for report in reports):
         raise VocabsmithError(message)
-    # Snakemake compares small inputs by content, and this differs each time that it is made.
-    shutil.copyfile(request, marker)
+    marker.touch()
     return message
 
 

@@ -52,6 +52,17 @@ def code_version(*modules: str, is_heavy: bool = False) -> str:
     return hashlib.sha256(f"{versions}{''.join(content)}".encode()).hexdigest()
 
 
+def conda_version() -> str:
+    """A hash of the conda environments, which pin the libraries that jobs have under them."""
+    files = sorted((workflow_folder() / "workflow/envs").glob("*.yaml"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
+
+
+def workflow_folder() -> Path:
+    """The checkout; or, in an installed wheel, its copy of the same files."""
+    return _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
+
+
 @cache
 def bare_source(file: Path) -> str:
     """A module without its comments, docstrings and blank lines."""

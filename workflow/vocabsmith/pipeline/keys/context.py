@@ -11,7 +11,7 @@ from vocabsmith.config.root import Config
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.pipeline.job import Job
-from vocabsmith.pipeline.keys.code_versions import code_version
+from vocabsmith.pipeline.keys.code_versions import code_version, conda_version
 from vocabsmith.pipeline.keys.fingerprints import Fingerprints
 from vocabsmith.pipeline.keys.memory import Memory
 from vocabsmith.pipeline.keys.remotes import Remotes
@@ -30,8 +30,11 @@ Inputs: TypeAlias = Mapping[str, str | Sequence[str] | None]
 
 
 class Graph:
-    def __init__(self, results: Results) -> None:
-        self.results = results
+    """The jobs of a plan."""
+
+    def __init__(self, results: Results, environment: str = "") -> None:
+        """`environment` sets apart the keys of jobs that run with other libraries than these."""
+        self.results, self._environment = results, environment
         self.jobs: dict[str, Job] = {}
         """By key, each after those that it reads."""
         self.built: set[str] = set()
@@ -49,12 +52,15 @@ class Graph:
         marker: str | None = None,
         **details: Any,
     ) -> Job:
-        """By default the rule has the function's name, and `code` is the function's module.
+        """Add a job, unless the graph has one with its key, and return it.
+
+        By default the rule has the function's name, and `code` is the function's module.
         A `marker` gets the key as its ending. `details` are further fields of the job, of which
         only the content of `user_files` goes into the key."""
         module, _, name = function.rpartition(".")
         modules = [module] if code is None else code
-        version = modules and code_version(*modules, is_heavy=details.get("is_heavy", False))
+        is_heavy = details.get("is_heavy", False)
+        version = modules and code_version(*modules, is_heavy=is_heavy) + self._environment
         lists = {
             role: [given] if isinstance(given, str) else list(given)
             for role, given in (inputs or {}).items()
@@ -83,14 +89,18 @@ class Graph:
 
 
 class Context:
-    def __init__(self, config: Config, root: Path, *, is_on_cluster: bool = False) -> None:
+    """One planning: its config, its graph, and what it has found out about the inputs."""
+
+    def __init__(
+        self, config: Config, root: Path, *, is_on_cluster: bool = False, has_conda: bool = False
+    ) -> None:
         self.config = config
         self.is_on_cluster = is_on_cluster
         """Whether jobs may run on other machines than this one."""
         self.root = root
         """Where relative paths to inputs start."""
         self.results = Results(Path(config.results))
-        self.graph = Graph(self.results)
+        self.graph = Graph(self.results, conda_version() if has_conda else "")
         self.memory = Memory(self.results)
         self.files = Fingerprints(self.results, self.memory)
         self.notices: list[str] = []

@@ -8,14 +8,21 @@ from pathlib import Path
 from typing import Any, BinaryIO, Self
 
 import numpy as np
-from gguf import GGMLQuantizationType, GGUFEndian, GGUFValue, GGUFValueType, GGUFWriter
+from gguf import GGMLQuantizationType, GGUFEndian, GGUFReader, GGUFValue, GGUFValueType, GGUFWriter
 from numpy.typing import NDArray
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.checkpoint import joined, stored_blocks
-from vocabsmith.workarounds import gguf_reader
 
 ARCHITECTURE = "general.architecture"
+
+
+class _Reader(GGUFReader):
+    """Reads through a plain array. The library keeps two slices for each token, and those of its
+    memory map take three times as long and twice the memory."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value.view(np.ndarray) if name == "data" else value)
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,7 @@ class Gguf:
     @classmethod
     def read(cls, path: Path, label: str) -> Self:
         try:
-            reader = gguf_reader(path)
+            reader = _Reader(path)
             fields = {
                 name: GGUFValue(field.contents(), field.types[0], *field.types[1:2])
                 for name, field in reader.fields.items()

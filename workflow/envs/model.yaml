@@ -1,0 +1,44 @@
+# As vocabsmith.yaml, with torch, for the jobs that run a model.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - backports-zstd==1.9.0
+      - datasets==5.2.0
+      - gguf==0.19.0
+      - huggingface-hub==2.8.0
+      - isal==1.9.1
+      - jinja2==3.1.6
+      - llvmlite==0.50.0
+      - markupsafe==3.0.4
+      - matplotlib==3.11.2
+      - ml-dtypes==0.7.0
+      - msgspec==0.23.0
+      - numba==0.68.1
+      - numpy==2.4.6
+      - onnx==1.24.0
+      - onnxruntime==1.32.0
+      - orjson==3.13.0
+      - pandas==3.1.2
+      - protobuf==7.37.1
+      - psutil==7.2.2
+      - pyarrow==27.0.0
+      - pydantic==2.14.4
+      - pydantic-core==2.50.5
+      - pyyaml==6.0.5
+      - regex==2026.12.23
+      - requests==2.34.2
+      - safetensors==0.8.0
+      - sentencepiece==0.2.3
+      - tabulate==0.10.0
+      - tenacity==9.2.1
+      - tiktoken==0.14.0
+      - tokenizers==0.23.3
+      - torch==2.13.0
+      - tqdm==4.70.2
+      - transformers==5.27.1
+      - urllib3==2.8.1
+      - xxhash==4.1.0
