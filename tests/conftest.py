@@ -45,8 +45,7 @@ def pytest_collection_modifyitems(config, items):
 def forget_what_jobs_share():
     """Tests put bugs into the code, and what one has made must not reach the next."""
     from vocabsmith.checks.subject import _remembered
-    from vocabsmith.outputs.tokens.shares import _encoder_of
     from vocabsmith.tokenizer.loading import _reloaded
 
-    for remembering in (_remembered, _encoder_of, _reloaded):
+    for remembering in (_remembered, _reloaded):
         remembering.cache_clear()

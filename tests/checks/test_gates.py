@@ -205,28 +205,6 @@ def test_one_damaged_member_fails_a_mix_whose_average_is_within_max_loss(tagger)
     assert check.passed is False and check.detail.startswith("On words")
 
 
-@pytest.mark.parametrize("holdout", [0.05, 0])
-def test_calibration_is_tuned_judged_and_evaluated_on_different_text(holdout, monkeypatch):
-    pytest.importorskip("torch")
-    base, given = byte_tokenizer(documents(20), 20), []
-    save_model(random_model("GPT2LMHeadModel", len(base)), base, Path("base"))
-
-    def calibrate(model, base, result, settings, training, judged, target, source):
-        given.extend([training, judged])
-        target.mkdir()
-        return {}
-
-    monkeypatch.setattr("vocabsmith.outputs.calibration.calibrate.calibrate", calibrate)
-    monkeypatch.setattr("vocabsmith.outputs.evaluation.evaluate.evaluate", lambda *a: a[-1].texts)
-    entry = {"base": "base", "corpus": "own", "steps": [{"extend": {"add": 5}}], "weights": True}
-    entry |= {"calibrate": {"tokens": 100}, "evaluate": True}
-    plan = planned(corpus("own", documents(22), holdout=holdout), grown=entry)
-    measured, (training, judged) = report_part(plan, "evaluate_model").metrics["own"], given
-    assert training and judged and bool(measured) == bool(holdout)
-    assert not any(text in other for text in judged + measured for other in training)
-    assert not set(judged) & set(measured)
-
-
 def test_new_unknowns_are_judged_without_the_characters_kept_for_the_held_out_text(wordpiece):
     corpora = corpus("own", documents(20), holdout="held") | corpus("held", [FOREIGN[0]])
     entry = {"base": "base", "corpus": "own", "steps": [{"subset": {"size": 450}}]}

@@ -52,10 +52,6 @@ def message_for(text):
         ("{corpus: c, steps: [{train: {size: [9]}}, {subset: {size: [5]}}]}", "only one step"),
         ("{corpus: c, steps: [{train: {size: 9}}], weights: true}", "weights needs a base"),
         ("{base: x, corpus: c, evaluate: true}", "Add weights: true"),
-        (
-            "{base: x, corpus: c, weights: true, calibrate: {tokens: 9}}",
-            "none of the steps adds a token",
-        ),
         ("{base: t}", "circular: t → t"),
         ("{base: x, convert: {../out: d}}", "cannot be the name of a folder"),
     ],

@@ -196,14 +196,13 @@ def test_python_reads_lists_and_files_as_the_workflow_does():
         vocabsmith.read("c.jsonl", holdout=0)
 
 
-def test_no_check_of_a_chat_template_passes_if_it_renders_nothing():
-    pytest.importorskip("torch")
+def test_the_check_of_a_chat_template_does_not_pass_if_it_renders_nothing():
     save_tokenizer(chat_tokenizer(template="{{ raise_exception('no') }}<|stop|>"), Path("other"))
-    entry = {"steps": [{"subset": {"size": 400}}], "shortlist": {"size": 64}, "tokenize": False}
+    entry = {"steps": [{"subset": {"size": 400}}], "tokenize": False}
     plan = plan_for(TEXTS, entry={"base": "other", **entry})
     report = json.loads((last_built(plan, "write_report") / "report.json").read_bytes())
     found = {check["name"]: check["passed"] for check in report["checks"]}
-    assert found["chat_template"] is found["shortlist_turn_ends"] is None
+    assert found["chat_template"] is None
 
 
 PIECES = ["<s>", "</s>", "<|stop|>", "<", "|", ">", "s", " ", "\n", "é"]

@@ -10,11 +10,11 @@ from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_mo
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model import loading
 from vocabsmith.model.loading import load_model
-from vocabsmith.model.scoring import bits_per_byte
 from vocabsmith.outputs.calibration import limits as memory
-from vocabsmith.outputs.calibration.calibrate import calibrate
+from vocabsmith.outputs.calibration.calibrate import bits_per_byte, calibrate
 from vocabsmith.outputs.calibration.settings import Calibrate
-from vocabsmith.outputs.model.checks import logits_check, model_id_check
+from vocabsmith.outputs.model.id_checks import model_id_check
+from vocabsmith.outputs.model.logit_checks import logits_check
 from vocabsmith.outputs.model.row_checks import tuned_model_check
 from vocabsmith.outputs.model.weights import write_model
 from vocabsmith.steps.subset.replacement import with_placeholders

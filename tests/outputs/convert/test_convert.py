@@ -342,6 +342,15 @@ def test_the_check_fails_on_a_wrong_conversion(tmp_path, broken, message):
     assert message in check.detail
 
 
+def test_the_check_fails_where_masked_labels_were_filled_in(tmp_path):
+    found, _ = convert(tmp_path, {"input_ids": [ROW], "labels": [[-100, -100, *ROW[2:]]]})
+    datasets.Dataset.from_dict(found | {"labels": found["input_ids"]}).save_to_disk(
+        tmp_path / "bad"
+    )
+    check = dataset_check(tmp_path / "in.parquet", tmp_path / "bad", LARGE, SMALL)
+    assert check.passed is False and "labels decodes to other text" in check.detail
+
+
 def test_the_check_does_not_pass_where_every_row_is_lossy(tmp_path):
     base, result = word_tokenizer("<unk> a b c"), word_tokenizer("<unk> c a")
     source, target = tmp_path / "in.parquet", tmp_path / "out"

@@ -10,11 +10,12 @@ from helpers.tiny_models import byte_tokenizer, random_model, save_model
 from vocabsmith.checks.check import ReportPart
 from vocabsmith.corpus.sample import Samples
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.model.scoring import bits_per_byte, excerpts_of
+from vocabsmith.model.scoring import excerpts_of
+from vocabsmith.outputs.calibration.calibrate import bits_per_byte
 from vocabsmith.outputs.evaluation.checks import quality_check
 from vocabsmith.outputs.evaluation.evaluate import evaluate
 from vocabsmith.outputs.evaluation.settings import Evaluate
-from vocabsmith.outputs.model.checks import logits_check
+from vocabsmith.outputs.model.logit_checks import logits_check
 from vocabsmith.outputs.model.weights import write_model
 from vocabsmith.report.summary import Report
 from vocabsmith.tokenizer.encoder import Encoder

@@ -122,6 +122,17 @@ def test_a_size_that_cannot_be_met(size, message):
         saved(plan_for(size, steps=[{"subset": {"fraction": 0.5}}]))
 
 
+def test_the_check_of_turn_ends_does_not_pass_if_the_chat_template_renders_nothing():
+    save_tokenizer(chat_tokenizer(template="{{ raise_exception('no') }}<|stop|>"), Path("other"))
+    checks = report_part(plan_for(64, base="other"), "write_shortlist").checks
+    assert {check.name: check.passed for check in checks}["shortlist_turn_ends"] is None
+
+
+def test_the_report_has_its_section_and_its_chart():
+    page = (last_built(plan_for(64), "write_report") / "report.html").read_text()
+    assert "Its 64 ids cover" in page and "Ids listed" in page
+
+
 def test_mistakes_are_early(monkeypatch):
     with pytest.raises(VocabsmithError, match=r"t-300\.shortlist: size is 350, but .* only 300"):
         plan_for(350, steps=[{"subset": {"size": [300, 400]}}, "reorder"])

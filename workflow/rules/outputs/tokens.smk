@@ -4,7 +4,7 @@ rule encode_shard:
         shard=plan.upstream("shard"),
         result=plan.upstream("result"),
     output:
-        piece=directory(plan.stored("encode_shard", "piece")),
+        encoded=directory(plan.stored("encode_shard", "encoded")),
     log:
         plan.log("encode_shard"),
     group:
@@ -24,11 +24,11 @@ rule encode_shard:
 
 
 rule write_tokens:
-    """Join the encoded pieces in corpus order, in each format that was asked for."""
+    """Join the encoded shares in corpus order, in each format that was asked for."""
     input:
         result=plan.upstream("result"),
         shards=plan.upstream("shards"),
-        pieces=plan.upstream("pieces"),
+        encoded_shares=plan.upstream("encoded_shares"),
     output:
         tokens=directory(plan.stored("write_tokens", "tokens")),
         lengths=directory(plan.stored("write_tokens", "lengths")),

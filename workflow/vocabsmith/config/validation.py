@@ -18,6 +18,7 @@ _QUOTING.maxlevel, _QUOTING.maxstring = 2, 200
 
 
 def validate(section: type[SectionT], given: Any) -> SectionT:
+    """Return the settings as a `section`, or raise one message that names each fault's place."""
     refuse_huge(given)
     try:
         return section.model_validate(given)
@@ -63,7 +64,7 @@ def _rank(detail: ErrorDetails) -> tuple[bool, bool]:
 
 
 def _place(detail: ErrorDetails, given: Any) -> tuple[str, str]:
-    """The place to name, and the error's whole path, without pydantic's names for union members."""
+    """Return the place to name and the error's whole path, without pydantic's names for unions."""
     path, unknown = "", detail["loc"][-1:] if detail["type"] == "extra_forbidden" else ()
     for part in detail["loc"][: -1 if unknown else None]:
         if isinstance(given, dict) and part in given:

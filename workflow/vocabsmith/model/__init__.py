@@ -1,1 +1,1 @@
-"""A model that follows its tokenizer: weights, config ids, calibration and evaluation."""
+"""What several features share about a base's model: its files, configs, ids, tensors and rows."""

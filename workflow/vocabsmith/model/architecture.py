@@ -26,7 +26,7 @@ _SEQUENCE_TO_SEQUENCE = ("ForConditionalGeneration", "LMHeadModel", "MTModel", "
 
 
 def text_sections(config: Json, path: str = "") -> Iterator[tuple[str, Json]]:
-    """The config and its parts that describe text, each after its dotted path."""
+    """Yield the config and each part of it that describes text, with its dotted path."""
     yield path, config
     for name in _TEXT_SECTIONS:
         if isinstance(config.get(name), dict):
@@ -34,12 +34,12 @@ def text_sections(config: Json, path: str = "") -> Iterator[tuple[str, Json]]:
 
 
 def architecture(config: Json) -> str:
-    """The class that saved the model, or else its type."""
+    """Return the name of the class that saved the model, or else its type."""
     return str((config.get("architectures") or [config.get("model_type", "unknown")])[0])
 
 
 def auto_class(config: Json) -> str:
-    """The transformers class that loads all of the model, head included."""
+    """Return the transformers class that loads all of the model, head included."""
     name = architecture(config)
     if name.endswith("ForConditionalGeneration") and "vision_config" in config:
         return "AutoModelForImageTextToText"
@@ -51,7 +51,7 @@ def auto_class(config: Json) -> str:
 
 
 def shape_of(config: Json) -> tuple[int, int, int]:
-    """The width, the layers and the rows. Each is 0 if the config does not say."""
+    """Return the model's width, layers and rows. Each is 0 if the config does not say."""
 
     def first(*names: str) -> int:
         section = config.get("text_config") or config
@@ -63,11 +63,12 @@ def shape_of(config: Json) -> tuple[int, int, int]:
 
 
 def generates(config: Json) -> bool:
+    """Return whether the model writes text."""
     return auto_class(config) in (CAUSAL, "AutoModelForSeq2SeqLM", "AutoModelForImageTextToText")
 
 
 def remote_classes(config: Json) -> list[str]:
-    """Classes that the repository brings along and that transformers does not have."""
+    """Return the classes that the repository brings along and that transformers lacks."""
     wanted = {
         str(reference).rsplit(".", 1)[-1]
         for auto, reference in (config.get("auto_map") or {}).items()

@@ -33,6 +33,8 @@ _BLOCK_BYTES = 1 << 22
 
 @dataclass(frozen=True)
 class Tensor:
+    """One tensor of a safetensors file. Its content is read only when it is asked for."""
+
     name: str
     file: str
     dtype: str
@@ -47,12 +49,14 @@ class Tensor:
         return math.prod(self.shape)
 
     def read(self) -> NDArray[Any]:
-        """The values of a floating-point tensor."""
+        """Return the values of a floating-point tensor."""
         return joined(self.blocks(), self.size).view(FLOAT_TYPES[self.dtype]).reshape(self.shape)
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A model's weights, in one file or in shards."""
+
     tensors: list[Tensor]
     metadata: dict[str, Json | None]
     """Each file's own."""
@@ -61,6 +65,7 @@ class Checkpoint:
 
     @classmethod
     def open(cls, folder: Path, label: str) -> Self:
+        """Read the files' headers. `label` is what messages call the model."""
         available = names_in(folder)
         files, index_metadata = [SINGLE_FILE], None
         if SHARD_INDEX in model_file_names(available, label):
@@ -80,6 +85,7 @@ class Checkpoint:
         return cls(tensors, metadata, index_metadata)
 
     def write(self, folder: Path, parameters: int) -> None:
+        """Write every file. `parameters` goes into the index of the shards, if that states it."""
         total = sum(tensor.size for tensor in self.tensors)
         with progress_bar("Writing weights", total=total) as bar:
             for file, metadata in self.metadata.items():
@@ -131,7 +137,7 @@ def stored_blocks(path: Path, start: int, size: int) -> Iterator[bytes]:
 
 
 def joined(blocks: Iterable[bytes], size: int) -> NDArray[np.uint8]:
-    """Unlike `bytes.join`, this never holds the content twice."""
+    """Join blocks into one array. Unlike `bytes.join`, this never holds the content twice."""
     content, position = np.empty(size, np.uint8), 0
     for block in blocks:
         content[position : position + len(block)] = np.frombuffer(block, np.uint8)

@@ -46,7 +46,7 @@ _ID_ARITHMETIC_KEYS = ("vocabulary_map", "ngram_vocab_size_base", "image_token_o
 
 
 def fixed_tokens(model_config: Json, base: "Tokenizer") -> dict[str, int]:
-    """Tokens whose id this model depends on, each with that id."""
+    """Return the tokens whose id this model depends on, each with that id."""
     fixed = {}
     for _, section in text_sections(model_config):
         default = _POSITIONS_FROM_PADDING.get(section.get("model_type", ""))
@@ -57,7 +57,7 @@ def fixed_tokens(model_config: Json, base: "Tokenizer") -> dict[str, int]:
 
 
 def needed_tokens(configs: list[Json], base: "Tokenizer", declared: Declared) -> set[str]:
-    """Tokens that the configs rely on. Those that they only suppress or bias are not among them."""
+    """Return the tokens that the configs name, except those that they only suppress or bias."""
     return {
         base.tokens[token_id]
         for config in configs
@@ -69,7 +69,10 @@ def needed_tokens(configs: list[Json], base: "Tokenizer", declared: Declared) ->
 
 
 def ends_at_highest_id(model_config: Json) -> bool:
-    """CLIP's published configs have the eos_token_id 2, with which it looks for the highest id."""
+    """Return whether the model takes a text's highest id for its end.
+
+    CLIP does so when its config has the eos_token_id 2, as the published ones do.
+    """
     return any(
         "clip" in str(model_config.get("model_type")) and section.get("eos_token_id") == 2
         for _, section in text_sections(model_config)
@@ -77,7 +80,7 @@ def ends_at_highest_id(model_config: Json) -> bool:
 
 
 def size_fields(model_config: Json) -> list[tuple[Json, str]]:
-    """Each place that states the number of rows, as (section, key)."""
+    """Return each place that states the number of rows, as (section, key)."""
     return [
         (section, key)
         for _, section in text_sections(model_config)
@@ -91,6 +94,7 @@ def stated_rows(model_config: Json) -> list[int]:
 
 
 def extra_input_rows(model_config: Json) -> int:
+    """Return how many rows the input table has beyond vocab_size."""
     types = (section.get("model_type", "") for _, section in text_sections(model_config))
     return max(_EXTRA_INPUT_ROWS.get(model_type, 0) for model_type in types)
 

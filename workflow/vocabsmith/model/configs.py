@@ -24,6 +24,8 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 @dataclass(frozen=True)
 class Configs:
+    """A model's two config files."""
+
     model: Json
     """config.json, with the ids and sizes that it left to its class written out."""
     generation: Json
@@ -36,6 +38,7 @@ class Configs:
 
     @classmethod
     def read(cls, folder: Path, label: str, declared: Declared | None = None) -> Self:
+        """Read both files, and write out each id and size that they leave to their class."""
         model = shareable(read_json(folder / CONFIG))
         whole = _as_loaded(folder, label)
         loaded = dict(text_sections(whole))
@@ -58,6 +61,7 @@ class Configs:
         return cls(model, generation, frozenset(implied), tied, declared or {})
 
     def rows(self, label: str) -> int:
+        """Return the model's vocab_size."""
         if not (stated := stated_rows(self.model)):
             raise VocabsmithError(
                 f"The {CONFIG} of {label} has no vocab_size, so the model does not seem to read "
@@ -66,7 +70,7 @@ class Configs:
         return int(stated[0])
 
     def fields(self) -> list[tuple[str, IdField]]:
-        """Every field that holds ids, after its file's name."""
+        """Return every field that holds ids, as (file name, field)."""
         files = {CONFIG: self.model, GENERATION_CONFIG: self.generation}
         return [
             (name, field)
@@ -83,7 +87,7 @@ class Configs:
 def renumbered(
     configs: Configs, base: Tokenizer, result: Tokenizer, rows: int, label: str
 ) -> tuple[Configs, list[str]]:
-    """The configs for a model of `rows` rows over `result`, and notes on what else changed."""
+    """Return the configs for a model of `rows` rows over `result`, and notes on what changed."""
     _require_fixed_ids(configs.model, base, result, label)
     for file, config in {CONFIG: configs.model, GENERATION_CONFIG: configs.generation}.items():
         require_decided(config, file, base, result, configs.declared)
@@ -164,7 +168,7 @@ def _suppress(configs: Configs, ids: list[int]) -> None:
 
 
 def _generation(configs: Configs) -> Json:
-    """generation_config.json, ready to say more than config.json does."""
+    """Return the generation config, making one from config.json if there is none."""
     generation = configs.generation
     if not generation:
         from transformers import GenerationConfig

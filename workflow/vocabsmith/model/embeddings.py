@@ -32,6 +32,8 @@ _PACKED_LEAVES = ("qweight", "weight_packed", "scales", "weight_scale", "weight_
 
 @dataclass(frozen=True)
 class Table:
+    """A tensor with one row for each token: embeddings, a head or an output bias."""
+
     tensor: Tensor
     axis: int
     """The axis that runs over tokens."""
@@ -42,12 +44,12 @@ class Table:
         return self.tensor.shape[self.axis]
 
     def read(self) -> NDArray[Any]:
-        """A row for each token, however the tensor lays them out."""
+        """Return a row for each token, however the tensor lays them out."""
         return self.tensor.read().swapaxes(0, self.axis).reshape(self.rows, -1)
 
 
 def find_tables(tensors: list[Tensor], config: Json, rows: int, label: str) -> dict[str, Table]:
-    """The embeddings, heads and output biases, by name. What is unclear is refused."""
+    """Return the embeddings, heads and output biases by name. Raise if the layout is unclear."""
     named = [table for tensor in tensors if (table := _named_table(tensor, rows, label))]
     longer = rows + extra_input_rows(config)
     tables = {t.tensor.name: t for t in named if t.rows == (longer if t.is_input else rows)}
@@ -81,7 +83,7 @@ def find_tables(tensors: list[Tensor], config: Json, rows: int, label: str) -> d
 
 
 def count_parameters(tensors: list[Tensor], tables: dict[str, Table], *, tied: bool) -> int:
-    """Stored values, without masks and other buffers, and with a tied table counted once."""
+    """Count the stored values, without masks and other buffers, and a tied table only once."""
     others = [t for t in tensors if t.name not in tables and not _BUFFER.search(t.name)]
     stored = [tensor for tensor in tensors if tensor.name in tables]
     if tied:
@@ -107,13 +109,16 @@ def _named_table(tensor: Tensor, rows: int, label: str) -> Table | None:
 
 
 def _may_be_input(tensor: Tensor, rows: int, tables: dict[str, Table]) -> bool:
-    """A file may hold a tied table as its head alone, and then no matrix has the head's shape."""
+    """Return whether an unknown tensor could be the input table.
+
+    A file may hold a tied table as its head alone, and then no other matrix has the head's shape.
+    """
     heads = [table.tensor.shape for table in tables.values() if len(table.tensor.shape) == 2]
     return tensor.shape in heads if heads else len(tensor.shape) == 2 and tensor.shape[0] == rows
 
 
 def _layer_widths(config: Json) -> set[int]:
-    """Every length that a tensor could have for reasons other than the vocabulary."""
+    """Return every length that a tensor could have for reasons other than the vocabulary."""
     numbers = {1, 2, 3, 4, *_numbers(config)}
     products = {first * second for first in numbers for second in numbers}
     # Some position tables have two rows more than they have positions.

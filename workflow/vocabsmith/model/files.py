@@ -42,7 +42,7 @@ _OTHER_COPY = re.compile(r"^(consolidated|adapter_)|\.(fp16|bf16|fp32)[.-]")
 
 
 def model_file_names(available: list[str], label: str) -> list[str]:
-    """The configs, one copy of the weights, and the files that travel with them."""
+    """Return the configs, one copy of the weights, and the files that travel with them."""
     weights = _weight_names(available, label)
     if CONFIG not in available:
         raise VocabsmithError(
@@ -53,7 +53,7 @@ def model_file_names(available: list[str], label: str) -> list[str]:
 
 
 def side_file_names(available: list[str]) -> list[str]:
-    """Those that transformers or sentence-transformers may read beside a model, and its licence."""
+    """Return the licences, and what transformers or sentence-transformers read beside a model."""
     return sorted(
         name
         for name in available
@@ -64,17 +64,17 @@ def side_file_names(available: list[str]) -> list[str]:
 
 
 def is_licence(name: str) -> bool:
-    """Or a notice, or terms of use."""
+    """Return whether a file is a licence, a notice or terms of use."""
     return _LICENCE.fullmatch(name) is not None and "KEY" not in name.upper()
 
 
 def is_replaced(name: str) -> bool:
-    """Whether a result has its own form of this file, or the file is a tool's bookkeeping."""
+    """Return whether a result has its own form of this file, or it is a tool's bookkeeping."""
     return _REPLACED.fullmatch(name) is not None
 
 
 def names_in(folder: Path) -> list[str]:
-    """The files of a folder and of its subfolders, one level down."""
+    """Return the files of a folder and of its subfolders, one level down."""
     found = [*folder.glob("*"), *folder.glob("*/*")]
     return sorted(path.relative_to(folder).as_posix() for path in found if path.is_file())
 

@@ -12,6 +12,8 @@ from vocabsmith.model.id_fields import Declared
 
 @dataclass(frozen=True)
 class ModelFolder:
+    """A model on disk. Each part is read when it is first used."""
+
     path: Path
     name: str | None = None
     """What messages call it, if not by its path."""

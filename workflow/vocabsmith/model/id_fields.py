@@ -34,6 +34,8 @@ _PREFERENCES = ("suppress_tokens", "begin_suppress_tokens", "bad_words_ids", "se
 
 @dataclass(frozen=True)
 class IdField:
+    """A field of a config that holds token ids: one, a list, or lists within a list."""
+
     name: str
     """The dotted path, for messages."""
     holder: Json
@@ -89,19 +91,19 @@ class IdField:
 
 
 def id_fields(config: Json, declared: Declared | None = None) -> Iterator[IdField]:
-    """Those that are known to hold token ids, or that the user has said do."""
+    """Yield the fields that are known to hold token ids, or that the user has said do."""
     return (field for field, holds_ids in number_fields(config, declared) if holds_ids)
 
 
 def unfamiliar_fields(config: Json, declared: Declared | None = None) -> Iterator[IdField]:
-    """Those that are named like token ids, but that vocabsmith cannot be sure of."""
+    """Yield the fields that are named like token ids, but that vocabsmith does not know."""
     return (field for field, holds_ids in number_fields(config, declared) if holds_ids is None)
 
 
 def number_fields(
     config: Json, declared: Declared | None = None
 ) -> Iterator[tuple[IdField, bool | None]]:
-    """Every number or collection, at any depth, and whether it holds token ids; None if unsure."""
+    """Yield every number or collection, with whether it holds token ids; None if unsure."""
     texts, said = dict(text_sections(config)), declared or {}
 
     def verdict(field: IdField, path: str) -> bool | None:
@@ -136,10 +138,12 @@ def _is_denied(field: IdField, declared: Declared) -> bool:
 
 
 def is_id_key(key: str) -> bool:
+    """Return whether transformers' configs hold token ids under this key."""
     return key in _PREFERENCES or _ID_KEY.fullmatch(key) is not None
 
 
 def looks_like_ids(key: str, value: Any) -> bool:
+    """Return whether an unknown field's name suggests token ids."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", key).lower()
     is_many = not isinstance(value, int) and _ID_LIKE_COLLECTION.fullmatch(words)
     return bool(is_many or _ID_LIKE_KEY.fullmatch(words)) and not _OTHER_NUMBERING.search(words)

@@ -31,7 +31,7 @@ def require_torch(setting: str) -> None:
 
 
 def is_out_of_gpu_memory(error: BaseException) -> bool:
-    """torch raises several types for it, depending on which of CUDA's libraries ran short."""
+    """Return whether the GPU is full. Each of CUDA's libraries has its own error for that."""
     signs = ("CUDA out of memory", "CUDA error: out of memory", "_STATUS_ALLOC_FAILED")
     return type(error).__name__ == "OutOfMemoryError" or any(s in str(error) for s in signs)
 
@@ -51,7 +51,7 @@ def explaining_gpu_memory() -> Iterator[None]:
 
 
 def load_model(folder: Path, *, like: Path | None = None) -> Any:
-    """A frozen model, on a GPU if there is one, in the precision that suits the folder `like`.
+    """Load a frozen model, on a GPU if there is one, in the precision that suits `like`.
 
     Its `missing_weights` names the parameters that the files lacked.
     """
@@ -82,7 +82,7 @@ def load_model(folder: Path, *, like: Path | None = None) -> Any:
 
 
 def context_length(model: Any, most: int) -> int:
-    """How many tokens to give the model at once."""
+    """Return how many tokens to give the model at once, up to `most`."""
     limits = [
         section[key] - 2  # RoBERTa's first two positions are not usable.
         for _, section in text_sections(model.config.to_dict())

@@ -10,15 +10,17 @@ from vocabsmith.tokenizer.spelling import (
     BYTE_LEVEL_ALPHABET,
     FALLBACK_ALPHABET,
     FALLBACK_BYTES,
-    is_placeholder,
 )
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 from vocabsmith.tokenizer.turns import turn_end_tokens
 
 
 def new_token_pieces(base: Tokenizer, result: Tokenizer) -> dict[int, list[int]]:
-    """Base ids for each new id, in id order. A token has none if the table's mean is its better
-    start, as where the base cannot spell it."""
+    """Return the base's ids that spell each new token, by the new token's id.
+
+    The list is empty where the mean of all rows is the better start, as when the base cannot spell
+    the token.
+    """
     dropped = set(result.dropped_ids)
     origins = base_ids(base, result).tolist()
     new = {
@@ -27,7 +29,7 @@ def new_token_pieces(base: Tokenizer, result: Tokenizer) -> dict[int, list[int]]
     pieces: dict[int, list[int]] = {}
     texts, words = {}, {}
     is_adopted, is_marked = adoption(base, result), marks_spaces(result)
-    spell = _Speller(base)
+    spell = Speller(base)
     for token_id, token in new.items():
         if token == result.config.get("pad_token") and token not in turn_end_tokens(result):
             # It should never be written, and the mean row is hundreds of times less likely to be.
@@ -52,20 +54,8 @@ def new_token_pieces(base: Tokenizer, result: Tokenizer) -> dict[int, list[int]]
     return dict(sorted(pieces.items()))
 
 
-def spelt_in(tokenizer: Tokenizer, other: Tokenizer, ids: list[int]) -> list[list[int]]:
-    """The ids that `tokenizer` gives the text of each of these tokens of `other`. A special token
-    or a placeholder has no text."""
-    spell, is_marked = _Speller(tokenizer), marks_spaces(other)
-    return [
-        []
-        if token in other.special_tokens or is_placeholder(token)
-        else spell(texts_of(other, token, is_marked=is_marked)[0])
-        for token in (other.tokens[i] for i in ids)
-    ]
-
-
-class _Speller:
-    """The base's ids for another tokenizer's token, which may be part of a word or a character."""
+class Speller:
+    """Encodes another tokenizer's token, which may be part of a word or of a character."""
 
     def __init__(self, base: Tokenizer) -> None:
         self._base, self._is_marked = base, marks_spaces(base)
@@ -109,12 +99,12 @@ class _Speller:
 
 
 def _is_word_part(token: str, base: Tokenizer) -> bool:
-    """Whether the token's marks say that it is not a whole word, which is all an encoder takes."""
+    """Return whether the token is marked as part of a word, which an encoder cannot take."""
     return base.continues_word(token) or not token.endswith(base.suffix)
 
 
 def _longest_pieces(token: str, base: Tokenizer) -> list[int]:
-    """Longest match first, as WordPiece does, passing over characters that the base lacks."""
+    """Split by longest match, as WordPiece does, passing over characters that the base lacks."""
     mark = base.prefix if token.startswith(base.prefix) else ""
     rest, found = token[len(mark) :], []
     while rest:

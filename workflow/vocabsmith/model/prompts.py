@@ -13,9 +13,9 @@ _PROMPT_KEY = re.compile(
 
 
 def fixed_prompts(configs: list[Json], tokenizer_config: Json) -> list[str]:
-    """Such as T5's task prefixes, an embedder's prompts, and a processor's own chat template.
+    """Return the fixed texts in the configs, such as T5's prefixes or an embedder's prompts.
 
-    The tokenizer's chat templates are left out, since a step can replace those.
+    A processor's own chat template counts. The tokenizer's do not, since a step can replace those.
     """
     own, prompts = chat_templates(tokenizer_config).values(), []
     for text in dict.fromkeys(_texts([tokenizer_config, *configs], is_prompt=False)):

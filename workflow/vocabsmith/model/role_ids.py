@@ -12,7 +12,7 @@ _EOS = "eos_token_id"
 
 
 def changed_roles(base: Tokenizer, result: Tokenizer) -> dict[str, int | None]:
-    """By its field in a config: the new id of each role that has gone to another token."""
+    """Return the new id of each role that has gone to another token, by its config field."""
     if not renamings_since(base, result):
         return {}
     origins, changed = base_ids(base, result), {}
@@ -28,15 +28,17 @@ def changed_roles(base: Tokenizer, result: Tokenizer) -> dict[str, int | None]:
 
 
 def is_restated(role: str, base: Tokenizer, result: Tokenizer) -> bool:
-    """Whether a step named the pad token that was there. Many configs lack its id, as Qwen's do."""
+    """Return whether a step named the pad token again. Many configs, such as Qwen's, lack it."""
     token = result.config.get(role) or ""
     steps = renamings_since(base, result)
     return role == "pad_token" and any(step.former.get(token) == token for step in steps)
 
 
 def stop_ids(base: Tokenizer, result: Tokenizer, old_stops: list[int]) -> list[int]:
-    """What ends generation: the new ends of a text and of a turn, and whatever did before.
-    Empty if the steps changed none of that."""
+    """Return the ids that end generation, or none if the steps changed nothing about that.
+
+    They are the new ends of a text and of a turn, and the tokens that ended it before.
+    """
     has_new_turns = chat_templates(base.config) != chat_templates(result.config)
     if not (_EOS in changed_roles(base, result) or has_new_turns):
         return []
@@ -48,13 +50,14 @@ def stop_ids(base: Tokenizer, result: Tokenizer, old_stops: list[int]) -> list[i
 
 
 def stops_of(model: Json, generation: Json) -> list[int]:
-    """As transformers reads them: from config.json only if there is no generation config."""
+    """Return the ids that end generation. config.json counts only without a generation config."""
     sections = [generation] if generation else [section for _, section in text_sections(model)]
     found: int | list[int] = next((s[_EOS] for s in sections if s.get(_EOS) is not None), [])
     return found if isinstance(found, list) else [found]
 
 
 def write_roles(model: Json, generation: Json, roles: dict[str, int | None]) -> None:
+    """Put each role's id into both configs, in place."""
     for key, token_id in roles.items():
         is_usual = key.removesuffix("_id") in _ROLES[:3]
         for _, section in text_sections(model):

@@ -23,6 +23,8 @@ _OFFSET_ROWS = 16
 
 @dataclass(frozen=True)
 class RowPlan:
+    """For each row of the result's tables: the base's row that it copies, or how it starts."""
+
     base_rows: int
     rows: int
     known: NDArray[np.int64]
@@ -53,8 +55,10 @@ class RowPlan:
         return cls(base_rows, rows, known, pieces, unused, seeds)
 
     def for_table(self, base_rows: int) -> tuple[NDArray[np.int64], set[int]]:
-        """For a table that had this many rows: the row that each new one copies, and those that
-        `start` gives instead."""
+        """Return the row that each new row copies, and the set of rows that `start` makes.
+
+        `base_rows` is the length of this table in the base.
+        """
         rows = base_rows + self.rows - self.base_rows
         # Spare rows and dropped ids stay where they were.
         origins, known = np.arange(rows), self.known[:rows]
@@ -68,7 +72,7 @@ class RowPlan:
         read: Callable[[list[int]], NDArray[Any]],
         centre: Callable[[], NDArray[Any]],
     ) -> NDArray[np.float64]:
-        """A row that copies none. `read` gives rows of the base's table, and `centre` their mean.
+        """Make a row that copies none. `read` gives the base's rows, and `centre` their mean.
 
         An offset is a seeded mix of the table's own rows. Unlike noise, it stays within the
         directions that the model knows, so it does not make the token likely.
@@ -86,7 +90,7 @@ class RowPlan:
 
 
 def copied_ids(base: Tokenizer, result: Tokenizer) -> NDArray[np.int64]:
-    """For each id of `result`: the base's row that it copies, or NO_ID.
+    """Return the base's row that each id of `result` copies, or NO_ID.
 
     After `adopt`, several special tokens can stand for one of the base's. Only one gets that very
     row: the end of a text, or else the one with its name.
@@ -104,7 +108,7 @@ def copied_ids(base: Tokenizer, result: Tokenizer) -> NDArray[np.int64]:
 
 
 def _lookalikes(pieces: dict[int, list[int]]) -> list[int]:
-    """The tokens whose mean is an old row, that of the whole table, or another new token's."""
+    """Return the tokens whose mean is an old row, the table's mean, or another new token's."""
 
     def shares(found: list[int]) -> frozenset[tuple[int, int]]:
         counts = Counter(found)
@@ -117,7 +121,10 @@ def _lookalikes(pieces: dict[int, list[int]]) -> list[int]:
 
 
 def rows_for(base: Tokenizer, result: Tokenizer, base_rows: int) -> int:
-    """Spare rows stay, and take new tokens first, unless the point is a smaller model."""
+    """Return how many rows the result's model has.
+
+    Spare rows stay, and new tokens take them first, unless the edit made the vocabulary smaller.
+    """
     if adopted := adoption(base, result):
         # A draft model needs exactly as many rows as the model that it drafts for.
         fits = adopted.tokens <= len(result) <= adopted.rows
@@ -127,7 +134,7 @@ def rows_for(base: Tokenizer, result: Tokenizer, base_rows: int) -> int:
 
 
 def has_same_tail(base: Tokenizer, result: Tokenizer, rows: int) -> bool:
-    """Whether the tokens past the last row are those that were there, and so still need none."""
+    """Return whether the tokens past the last row are the base's, and so still need no row."""
     return (
         len(base) > rows
         and not adoption(base, result)
@@ -136,7 +143,7 @@ def has_same_tail(base: Tokenizer, result: Tokenizer, rows: int) -> bool:
 
 
 def _require_rows(base: Tokenizer, rows: int, label: str) -> None:
-    """Only a special token may lack a row, as text-only Gemma 3's image token does."""
+    """Raise if a token lacks a row. A special one may, as text-only Gemma 3's image token does."""
     for token in base.tokens[rows:]:
         if token not in base.special_tokens:
             raise VocabsmithError(

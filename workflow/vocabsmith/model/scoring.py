@@ -16,7 +16,7 @@ JUDGED_EVERY = 4
 
 
 def excerpts_of(texts: Sequence[str], count: int) -> list[str]:
-    """Up to `count` excerpts spread over `texts`: openings, unless there are too few texts."""
+    """Return up to `count` excerpts spread over `texts`: their openings, if there are enough."""
     found = [text[:EXCERPT_CHARACTERS] for text in texts if text[:EXCERPT_CHARACTERS].strip()]
     if len(found) < count:
         found = [
@@ -30,13 +30,13 @@ def excerpts_of(texts: Sequence[str], count: int) -> list[str]:
 
 
 def decode_alike(base: Tokenizer, result: Tokenizer, texts: Sequence[str]) -> bool:
-    """Bits per byte compare only if so. A model would score well for predicting "the the the"."""
+    """Return whether both tokenizers keep the same text. Only then do bits per byte compare."""
     before, after = (one.decode(one.encode(texts)) for one in map(Encoder.of, (base, result)))
     return before == after
 
 
 def start_id(tokenizer: Tokenizer) -> int:
-    """The token that goes before a text, so that its first token can be predicted too."""
+    """Return the id to put before a text, so that its first token can be predicted too."""
     for role in ("bos_token", "cls_token", "eos_token"):
         if (found := tokenizer.role_id(role)) is not None:
             return found
@@ -44,12 +44,12 @@ def start_id(tokenizer: Tokenizer) -> int:
 
 
 def windows(ids: Sequence[int], start: int, length: int) -> list[list[int]]:
-    """`ids` in rows of at most `length`, each of which begins with `start`."""
+    """Cut `ids` into rows of at most `length`, each of which begins with `start`."""
     return [[start, *ids[at : at + length - 1]] for at in range(0, len(ids), length - 1)]
 
 
 def bits_of(model: Any, tokenizer: Tokenizer, texts: Sequence[str]) -> list[float]:
-    """For each text. Dropped ids take no probability, since generation suppresses them."""
+    """Return the bits that the model needs for each text. Dropped ids take no probability."""
     import torch
 
     start, length = start_id(tokenizer), context_length(model, _LONGEST_WINDOW)
@@ -65,7 +65,3 @@ def bits_of(model: Any, tokenizer: Tokenizer, texts: Sequence[str]) -> list[floa
             found.append(nats / math.log(2))
             bar.update()
     return found
-
-
-def bits_per_byte(model: Any, tokenizer: Tokenizer, texts: Sequence[str]) -> float:
-    return sum(bits_of(model, tokenizer, texts)) / sum(len(text.encode()) for text in texts)

@@ -12,7 +12,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 def with_new_ids(
     config: Json, file: str, base: Tokenizer, result: Tokenizer, declared: Declared
 ) -> Json:
-    """A copy of a config of the base's, with the result's ids."""
+    """Return a copy of a config of the base's, with the result's ids."""
     require_decided(config, file, base, result, declared)
     config = copy.deepcopy(config)
     fields = list(id_fields(config, declared))
@@ -46,6 +46,7 @@ def require_decided(
 
 
 def lost_token(field: IdField, file: str, base: Tokenizer, token_id: int) -> VocabsmithError:
+    """Return the error for a field that names a token which the result lacks."""
     return VocabsmithError(
         f"{field.name} in the {file} of the base is {token_id}, the token "
         f"{base.readable_at(token_id)!r}, which the result does not have. "

@@ -21,6 +21,7 @@ class Measured:
     """If so, a small corpus is held out by passage."""
 
     def measure(self, graph: Graph, samples: PlannedSamples, title: str) -> Job:
+        """Add a job that measures both tokenizers on `samples`."""
         return graph.add(
             "checks.metrics.measure_tokenizer",
             f"Measuring {self.name} on {title}",

@@ -8,11 +8,12 @@ from vocabsmith.jsonfiles import Json, read_json
 
 
 def pending_hashes(inputs: Json) -> list[str]:
-    """The key of each download, and the stand-in of each file that is left to a job."""
+    """Return the key of each download, and the stand-in of each file that a job will hash."""
     return [file["pending"] for file in _corpus_files(inputs) if "pending" in file]
 
 
 def fill_in_hashes(inputs: Json, files: list[Path]) -> None:
+    """Put the hashes that jobs found into a manifest's `inputs`, in place."""
     hashes: Json = {}
     for found in files:
         # A download has only its own hash, in the folder that is named by its key.
@@ -24,8 +25,10 @@ def fill_in_hashes(inputs: Json, files: list[Path]) -> None:
 
 
 def earlier_release(earlier: Path, later: Path) -> str | None:
-    """The version of vocabsmith that made the `earlier` result, if an upgrade may be all that
-    sets it apart: another version, or the same settings and inputs."""
+    """Return the version of vocabsmith that made `earlier`, if an upgrade may be all that differs.
+
+    That is so if `later` has another version, or the same settings and inputs.
+    """
     try:
         old, new = (read_json(folder / "manifest.json") for folder in (earlier, later))
         release = str(old["libraries"]["vocabsmith"])
@@ -36,7 +39,7 @@ def earlier_release(earlier: Path, later: Path) -> str | None:
 
 
 def _corpus_files(inputs: Json) -> Iterator[Json]:
-    """Those of an entry that is the base too."""
+    """Yield the record of each file of each corpus, with those of entries that are bases."""
     for corpus in inputs["corpora"].values():
         yield from corpus.get("files", ())
     for other in (inputs.get("base"), inputs.get("adopted")):

@@ -94,7 +94,6 @@ def make_plan(
         {"sweeps": sweeps, "members": list(shared.members.items()), "measured": list(further)},
         pages | {"figures": [job / "report_part.json" for job in further.values()]},
         code=["report.index", *REPORT_CODE],
-        is_heavy=True,
         is_local=True,
     )
     markers = [str(result.publication.marker) for result in by_name.values()]

@@ -119,7 +119,7 @@ class EntryCorpora:
     def test_jobs(self, *, is_for_model: bool = False) -> dict[str, Job]:
         """Return the job that samples each further member of the `test_on` corpora."""
         names = (name for corpus in self._entry.test_on for name in self.all.shares(corpus))
-        jobs = {}
+        jobs: dict[str, Job] = {}
         for name in (name for name in names if name not in self._own_members):
             part: Part | None = "held_out" if name in self._fitted else None
             jobs |= PlannedCorpus(self.all, name, self.readers).samples(

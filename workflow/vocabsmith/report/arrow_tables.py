@@ -16,6 +16,8 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 @dataclass(frozen=True)
 class TokenTable:
+    """Every token of a result, with its count, its id in the base, and why it is there."""
+
     result: Tokenizer
     base: Tokenizer | None = None
     counts: Frequencies | None = None
@@ -44,6 +46,7 @@ class TokenTable:
         return commonest_first(new, self.counts)
 
     def changes(self) -> Json:
+        """Count the tokens that were kept, moved, dropped and added."""
         is_kept = self.base_ids != NO_ID
         return {
             "kept": int(is_kept.sum()),
@@ -60,7 +63,7 @@ class TokenTable:
         return self._with_ids(base_id=pa.array(self.base_ids, mask=self.base_ids == NO_ID))
 
     def write(self, files: list[Path]) -> None:
-        """Each file's name says which table it gets."""
+        """Write the table that each file is named after: frequencies, id_map or reasons."""
         reasons = self._with_ids(
             token=pa.array(self.result.tokens, pa.string()),
             reason=pa.array(list(map(self.reasons.get, self.result.tokens)), pa.string()),
@@ -75,6 +78,7 @@ class TokenTable:
 
 
 def commonest_first(ids: NDArray[np.int64], counts: Frequencies | None) -> list[int]:
+    """Sort ids by their counts, if there are any."""
     ids = ids.astype(np.int64)
     ordered = ids if counts is None else ids[np.argsort(-counts[ids], kind="stable")]
     return list(ordered.tolist())

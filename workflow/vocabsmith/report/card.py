@@ -5,7 +5,6 @@ from pathlib import Path
 
 from vocabsmith.config.step import StepSettings
 from vocabsmith.jsonfiles import Json
-from vocabsmith.outputs.model.card import front_matter, licences_of, loading_code
 from vocabsmith.report.rendering import render
 from vocabsmith.report.sections import FeatureReports
 
@@ -26,20 +25,18 @@ def write_card(
     It is empty if the result has no model. `from_entry` says that the base is another entry.
     """
     reports = FeatureReports(metrics)
-    if not (model := reports.model):
+    if not (model := reports.model_facts):
         target.touch()
         return
     render(
         "card.md",
         target,
-        front_matter=front_matter(model["card"]),
         name=name,
-        licences=licences_of(model["card"]),
         steps=[(step.kind, _settings(step)) for step in steps],
         metrics=metrics,
         reports=reports,
         model=model,
-        code=loading_code(folder, model),
+        folder=folder,
         from_entry=from_entry,
     )
 

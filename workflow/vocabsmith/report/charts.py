@@ -27,6 +27,7 @@ _NAMED = regex.compile("|".join(rf"(?P<{name}>\p{{Script={name}}})" for name in 
 
 
 def report_charts(table: TokenTable, lengths: Mapping[str, Sequence[int]]) -> list[Chart]:
+    """Draw each chart that there are figures for. `lengths` are the sampled documents'."""
     sides = {"base": table.base_counts, "result": table.counts}
     ranked = {side: _ranked(c) for side, c in sides.items() if c is not None and c.any()}
     charts = [_coverage(ranked), _rank_frequency(ranked)] if ranked else []

@@ -23,7 +23,7 @@ def loses_text(figures: Json) -> bool:
 
 
 def is_loss_inherited(found: Json) -> bool:
-    """Whether an edit changed the vocabulary, yet loses no more text than its base did."""
+    """Return whether an edit changed the vocabulary, yet loses no more text than its base."""
     base, result = found.get("base") or {}, found.get("result", {})
     if "lost_share" not in base or base.get("size") == result.get("size"):
         return False

@@ -17,7 +17,7 @@ from vocabsmith.pipeline.manifests import fill_in_hashes
 from vocabsmith.report.arrow_tables import TokenTable
 from vocabsmith.report.card import write_card
 from vocabsmith.report.page import write_report_page
-from vocabsmith.report.sections import FeatureReports, Finished
+from vocabsmith.report.sections import FeatureReports, FinishedResult
 from vocabsmith.report.summary import FORMAT_VERSION, Report
 from vocabsmith.tokenizer.loading import reload_tokenizer
 
@@ -82,7 +82,7 @@ def write_report(
     older = table.base if ancestor == base else reload_tokenizer(ancestor) if ancestor else None
     for feature in FeatureReports(gathered.metrics):
         gathered.metrics.update(
-            feature.late_metrics(Finished(table.result, older, words, is_closed))
+            feature.late_metrics(FinishedResult(table.result, older, words, is_closed))
         )
     fill_in_hashes(planned["inputs"], hashes)
     content = _manifest(name, planned, words)

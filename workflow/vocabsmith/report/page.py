@@ -40,7 +40,7 @@ def write_report_page(
         metrics=report.metrics,
         costs=Costs(report.metrics),
         reports=reports,
-        model=reports.model,
+        model=reports.model_facts,
         manifest=manifest,
         base=manifest["settings"].get("base"),
         has_editable_model=_has_editable_model(manifest),

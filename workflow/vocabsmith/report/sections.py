@@ -2,7 +2,7 @@
 
 `templates/report.html`, `templates/index.html` and `templates/card.md` in a feature's folder are
 rendered with the values of the page of that name, for every result. So each starts with a test such
-as `{% if metrics.shortlist %}`. What the template writes becomes a section of the page. A macro in
+as `{% if metrics.KEY %}`. What the template writes becomes a section of the page. A macro in
 it fills the place where the page calls `from_features` with that macro's name.
 
 `report.py` in a feature's folder holds a subclass of `FeatureReport`, for all that is not a page.
@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from vocabsmith import features
 from vocabsmith.jsonfiles import Json
@@ -33,16 +33,8 @@ REPORT_CODE = (
 """What a job that writes a page uses without importing it. Its key has to cover these."""
 
 
-class Estimate(NamedTuple):
-    """A value, and the ends of its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-
 @dataclass(frozen=True)
-class Finished:
+class FinishedResult:
     """A result whose other jobs have all run."""
 
     tokenizer: "Tokenizer"
@@ -60,7 +52,7 @@ class FeatureReport:
     metrics: Json
     """All the metrics of report.json."""
 
-    def late_metrics(self, result: Finished) -> Json:
+    def late_metrics(self, result: FinishedResult) -> Json:
         """Return metrics to add to report.json, which are too quick to deserve a job."""
         return {}
 
@@ -76,8 +68,11 @@ class FeatureReport:
         """Return its cells in one row of summary.csv. Every row needs the same keys."""
         return {}
 
-    def sweep_measures(self) -> dict[str, dict[str, Estimate]]:
-        """Return the shares to draw against a sweep's sizes, by label and then by corpus."""
+    def sweep_measures(self) -> dict[str, dict[str, Json]]:
+        """Return the shares to draw against a sweep's sizes, by label and then by corpus.
+
+        Each has a `value`, and the `low` and `high` ends of its 95% interval.
+        """
         return {}
 
     def loading_code(self, folder: str, code: str) -> str:
@@ -98,17 +93,16 @@ class FeatureReports:
         return iter(self._reports.values())
 
     @cached_property
-    def model(self) -> Json:
+    def model_facts(self) -> Json:
         """What is known of the published model; empty if there is none."""
         return {key: value for one in self for key, value in one.model_facts().items()}
 
     def console_lines(self) -> list[str]:
-        return [line for one in self for line in one.console_lines(self.model)]
+        return [line for one in self for line in one.console_lines(self.model_facts)]
 
     def columns(self, corpus: str) -> Json:
-        return {
-            key: value for one in self for key, value in one.columns(corpus, self.model).items()
-        }
+        cells = (one.columns(corpus, self.model_facts) for one in self)
+        return {key: value for some in cells for key, value in some.items()}
 
     def loading_code(self, folder: str, code: str) -> str:
         return reduce(lambda before, one: one.loading_code(folder, before), self, code)

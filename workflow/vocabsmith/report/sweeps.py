@@ -9,9 +9,10 @@ from matplotlib.ticker import PercentFormatter
 from vocabsmith.jsonfiles import Json
 from vocabsmith.report.costs import Costs
 from vocabsmith.report.drawing import COLOURS, Chart, draw, label_compactly
-from vocabsmith.report.sections import Estimate, FeatureReports
+from vocabsmith.report.sections import FeatureReports
 
 _LINES = ("result", "bad", "good", "unsure", "ink")
+_ENDS = ("value", "low", "high")
 _GROWTH, _DENSITY = "Change in tokens", "Bytes per token"
 
 
@@ -21,13 +22,13 @@ def sweep_charts(name: str, results: list[Json]) -> Iterator[Chart]:
     if not results:
         return
     sizes, unit, about = [r["result"]["size"] for r in results], "Vocabulary size", ""
-    if files := [model["file_bytes"] for r in results if (model := FeatureReports(r).model)]:
+    if files := [model["file_bytes"] for r in results if (model := FeatureReports(r).model_facts)]:
         sizes, unit = [one["result"] / 1e6 for one in files], "Model size, MB"
         about = f" The base has {files[0]['base'] / 1e6:,.1f} MB."
     measures = list(map(_measures, results))
     for label in measures[0]:
         # In one order and with none left out, so that a corpus has one colour in all charts.
-        lines: dict[str, list[tuple[float, Estimate]]] = {c: [] for c in measures[0][_DENSITY]}
+        lines: dict[str, list[tuple[float, Json]]] = {c: [] for c in measures[0][_DENSITY]}
         for size, found in zip(sizes, measures, strict=True):
             for corpus, estimate in found.get(label, {}).items():
                 lines.setdefault(corpus, []).append((size, estimate))
@@ -37,7 +38,7 @@ def sweep_charts(name: str, results: list[Json]) -> Iterator[Chart]:
             yield Chart(name, f"{label}, at each size.{about}{bands}", chart)
 
 
-def _measures(metrics: Json) -> dict[str, dict[str, Estimate]]:
+def _measures(metrics: Json) -> dict[str, dict[str, Json]]:
     """Return one result's figures, by label and then by corpus."""
     corpora = Costs(metrics).corpora.items()
     exact = {
@@ -46,19 +47,17 @@ def _measures(metrics: Json) -> dict[str, dict[str, Estimate]]:
     }
     measures = {k: v for one in FeatureReports(metrics) for k, v in one.sweep_measures().items()}
     for label, values in exact.items():
-        measures[label] = {name: Estimate(value, value, value) for name, value in values.items()}
+        measures[label] = {name: dict.fromkeys(_ENDS, value) for name, value in values.items()}
     return measures
 
 
-def _plot(
-    lines: dict[str, list[tuple[float, Estimate]]], *, is_share: bool
-) -> Callable[[Axes], None]:
+def _plot(lines: dict[str, list[tuple[float, Json]]], *, is_share: bool) -> Callable[[Axes], None]:
     def plot(axes: Axes) -> None:
         for (corpus, points), name, marker in zip(lines.items(), cycle(_LINES), cycle("os^D")):
             if not points:
                 continue
             sizes = [size for size, _ in points]
-            values, lows, highs = zip(*(point for _, point in points), strict=True)
+            values, lows, highs = ([point[key] for _, point in points] for key in _ENDS)
             # Matplotlib leaves out a label that starts with an underscore.
             axes.plot(sizes, values, marker=marker, color=COLOURS[name], label=f" {corpus}")
             axes.fill_between(sizes, lows, highs, color=COLOURS[name], alpha=0.15, linewidth=0)

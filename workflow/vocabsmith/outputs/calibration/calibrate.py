@@ -2,15 +2,16 @@
 
 import math
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.model.checkpoint import Checkpoint
 from vocabsmith.model.files import CONFIG
 from vocabsmith.model.loading import explaining_gpu_memory, load_model, require_torch
 from vocabsmith.model.new_tokens import new_token_pieces
-from vocabsmith.model.scoring import bits_per_byte, decode_alike, excerpts_of
+from vocabsmith.model.scoring import bits_of, decode_alike, excerpts_of
 from vocabsmith.outputs.calibration.limits import refuse_before_loading, refuse_uncalibratable
 from vocabsmith.outputs.calibration.settings import Calibrate
 from vocabsmith.outputs.calibration.tuned_folder import write_tuned
@@ -92,3 +93,8 @@ def calibrate(
             f"so the model now has {sizes['parameters']['result']:,} parameters."
         )
     return {**facts, **sizes, "kept": True, "untied": tuned.unties, "notes": notes}
+
+
+def bits_per_byte(model: Any, tokenizer: Tokenizer, texts: Sequence[str]) -> float:
+    """Return how well the model predicts these texts. Lower is better."""
+    return sum(bits_of(model, tokenizer, texts)) / sum(len(text.encode()) for text in texts)

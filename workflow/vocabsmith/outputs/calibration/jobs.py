@@ -26,6 +26,7 @@ def calibrate_model(
     calibrated: Path,
     report_part: Path,
 ) -> None:
+    """Tune `model` on `training_samples`, and judge the outcome on a share of `samples`."""
     training = read_samples(training_samples)
     judged = taking_turns(read_samples([sample])[::JUDGED_EVERY] for sample in samples)
     if not judged:

@@ -56,6 +56,7 @@ def refuse_before_download(config: Json, stored: float) -> None:
 
 
 def refuse_before_loading(config: Json, stored: float, size: int) -> None:
+    """Raise if the device that will tune the model has too little memory."""
     import torch
 
     if torch.cuda.is_available():

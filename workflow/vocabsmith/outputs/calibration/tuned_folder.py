@@ -20,7 +20,7 @@ _ROWS_PER_BLOCK = 1024
 
 @dataclass(frozen=True)
 class LowRank:
-    """The product of the two is added to a weight."""
+    """An update of a weight: the product of two thin matrices."""
 
     left: NDArray[np.float32]
     right: NDArray[np.float32]
@@ -28,6 +28,8 @@ class LowRank:
 
 @dataclass(frozen=True)
 class Tuned:
+    """What tuning found: the rows of the tokens `ids`, and updates of the layers."""
+
     ids: list[int]
     inputs: NDArray[np.float32]
     outputs: NDArray[np.float32]

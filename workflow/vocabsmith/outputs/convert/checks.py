@@ -10,9 +10,8 @@ from vocabsmith.corpus.documents import id_sample
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.id_fields import Declared
 from vocabsmith.outputs.convert.batches import read_batches
-from vocabsmith.outputs.convert.columns import Sequence, token_columns
-from vocabsmith.outputs.convert.convert import split_label
-from vocabsmith.outputs.convert.dataset_files import Split, dataset_splits
+from vocabsmith.outputs.convert.columns import IdColumn, token_columns
+from vocabsmith.outputs.convert.dataset_files import DatasetSplit, dataset_splits
 from vocabsmith.tokenizer.control_tokens import control_names
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -25,20 +24,19 @@ _LOSSY = "have words that the result replaces or does not know."
 def dataset_check(
     source: Path, target: Path, base: Tokenizer, result: Tokenizer, declared: Declared | None = None
 ) -> Check:
-    """Rows spread over each split decode to the same text, with their columns still aligned."""
-    before, after = _Reader(base), _Reader(result)
+    """Check that sampled rows decode to the same text, with their columns still aligned."""
+    before, after = _RowDecoder(base), _RowDecoder(result)
     samples = lossy = 0
     try:
         written = {split.name: split for split in dataset_splits(target)}
         for split in dataset_splits(source):
-            label = split_label(source, split)
-            count = sum(map(len, read_batches(split)))
+            label, count = split.label, sum(map(len, read_batches(split)))
             twin = written.get(split.name)
             if twin is None or sum(map(len, read_batches(twin))) != count:
                 return Check.failure(
                     _NAME, samples, f"Not all {count:,} rows of {label} are there."
                 )
-            layout = token_columns(split, base, label, declared)
+            layout = token_columns(split, base, declared)
             sequences, singles = layout.sequences, layout.single_ids
             names = [*(name for sequence in sequences for name in sequence.per_token), *singles]
             step = count // _ROWS_PER_SPLIT + 1
@@ -67,30 +65,30 @@ def dataset_check(
 
 
 def first_ids(source: Path, base: Tokenizer, declared: Declared) -> list[list[int]]:
-    """Some of the dataset's ids, to tell whose they are."""
+    """Return some of the dataset's ids, to tell which tokenizer made them."""
     rows = (
         _flat(row[name])
         for split in dataset_splits(source)
-        for name in token_columns(split, base, split_label(source, split), declared).id_columns[:1]
+        for name in token_columns(split, base, declared).id_columns[:1]
         for row in _rows(split, [name], 1)
     )
     return id_sample((i for i in row if i is not None and i >= 0) for row in rows)
 
 
-class _Reader:
+class _RowDecoder:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer, self.encoder = tokenizer, Encoder.of(tokenizer)
         self._pad_id = tokenizer.role_id("pad_token")
         self.controls = control_names(tokenizer)
 
-    def ids(self, row: dict[str, Any], sequence: Sequence, name: str) -> list[int]:
-        """A column's ids without padding, whose amount may change."""
+    def ids(self, row: dict[str, Any], sequence: IdColumn, name: str) -> list[int]:
+        """Return a column's ids without padding, whose amount may change."""
         ids, mask = _flat(row[name]), sequence.attention_mask
         attended = _flat(row[mask]) if mask else [token_id != self._pad_id for token_id in ids]
         return [i for i, on in zip(ids, attended, strict=False) if on and i is not None and i >= 0]
 
     def token(self, value: int | None) -> str | int | None:
-        """A value that is no id, such as -100, stands for itself."""
+        """Return an id's token. A value that is no id, such as -100, stands for itself."""
         is_id = value is not None and 0 <= value < len(self.tokenizer)
         return self.tokenizer.tokens[value] if value is not None and is_id else value
 
@@ -98,14 +96,18 @@ class _Reader:
         return self.encoder.decode([ids])[0]
 
     def spelling(self, ids: list[int]) -> bytes:
-        """Unlike text, this shows the halves of a character that the row's edge cuts."""
+        """Return the ids' bytes, which show even a character that the row's edge cuts."""
         return b"".join(self.tokenizer.token_bytes(self.tokenizer.tokens[i]) for i in ids)
 
 
 def _compare(
-    old: dict[str, Any], new: dict[str, Any], sequence: Sequence, before: _Reader, after: _Reader
+    old: dict[str, Any],
+    new: dict[str, Any],
+    sequence: IdColumn,
+    before: _RowDecoder,
+    after: _RowDecoder,
 ) -> str | None:
-    """What is wrong; empty if nothing is; None if the result cannot hold the text."""
+    """Return what is wrong with a row: "" if nothing, None if the result cannot hold its text."""
     size = len(new[sequence.ids] or ())
     for name in sequence.per_token:
         if len(old[name] or ()) == len(old[sequence.ids] or ()) and len(new[name] or ()) != size:
@@ -128,7 +130,7 @@ def _compare(
     return ""
 
 
-def _rows(split: Split, names: list[str], step: int) -> Iterator[dict[str, Any]]:
+def _rows(split: DatasetSplit, names: list[str], step: int) -> Iterator[dict[str, Any]]:
     passed = 0
     for batch in read_batches(split):
         for position in range(-passed % step, len(batch), step):

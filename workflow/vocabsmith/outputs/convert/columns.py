@@ -11,8 +11,8 @@ import pyarrow as pa
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.id_fields import Declared
 from vocabsmith.outputs.convert.batches import read_batches
-from vocabsmith.outputs.convert.dataset_files import Split
-from vocabsmith.outputs.convert.labels import Labels, label_kind
+from vocabsmith.outputs.convert.dataset_files import DatasetSplit
+from vocabsmith.outputs.convert.labels import LabelKind, label_kind
 from vocabsmith.outputs.convert.list_columns import (
     integers,
     is_flat_list,
@@ -36,7 +36,7 @@ _ROWS_JUDGED = 1000
 
 
 @dataclass
-class Sequence:
+class IdColumn:
     """A column of token ids, with the columns that must change when its tokens do."""
 
     ids: str
@@ -60,7 +60,9 @@ class Sequence:
 
 @dataclass
 class TokenColumns:
-    sequences: list[Sequence]
+    """What each column of a split is, as far as token ids go."""
+
+    sequences: list[IdColumn]
     notes: list[str]
     single_ids: list[str] = field(default_factory=list)
     """Columns of one token id a row."""
@@ -73,11 +75,11 @@ class TokenColumns:
 
 
 def token_columns(
-    split: Split, base: Tokenizer, label: str, declared: Declared | None = None
+    split: DatasetSplit, base: Tokenizer, declared: Declared | None = None
 ) -> TokenColumns:
-    """Judged by the columns' names and by the first rows, unless the user has said."""
-    columns, features = _first_rows(split, label)
-    said = declared or {}
+    """Sort a split's columns by their names and first rows, unless the user has said."""
+    columns, features = _first_rows(split)
+    said, label = declared or {}, split.label
     numbers = [n for n, c in columns.items() if is_list(c.type) and _has_integers(c.type)]
     inputs = [name for name in numbers if _IDS.fullmatch(name) and said.get(name, True)]
     inputs = inputs or [n for n in numbers if n in ("ids", "tokens") and said.get(n, True)]
@@ -88,7 +90,7 @@ def token_columns(
             f"{label} has no column of token ids; its columns are {', '.join(columns)[:500]}. "
             "Store them as lists of integers, and name the column input_ids or in id_fields."
         )
-    sequences = [Sequence(name) for name in inputs]
+    sequences = [IdColumn(name) for name in inputs]
     layout, placed = TokenColumns(sequences, []), set(inputs)
     for name in numbers:
         if name not in placed and _LABELS.fullmatch(name) and not _FOLLOWS_TEXT.fullmatch(name):
@@ -119,15 +121,16 @@ def token_columns(
 
 
 def undecided(name: str, label: str, what: str = "token ids") -> VocabsmithError:
+    """Return the error that asks whether a column holds token ids."""
     return VocabsmithError(
         f"In {label}, {name} could hold {what}. If they are token ids, give the entry "
         f"id_fields: {{{name}: true}}; if not, {{{name}: false}}."
     )
 
 
-def _first_rows(split: Split, label: str) -> tuple[dict[str, pa.Array], dict[str, str]]:
-    """Each column's first values, and its `datasets` feature as text."""
-    batches = []
+def _first_rows(split: DatasetSplit) -> tuple[dict[str, pa.Array], dict[str, str]]:
+    """Return each column's first values, and its `datasets` feature as text."""
+    batches, label = [], split.label
     for batch in read_batches(split):
         batches.append(batch)
         if sum(map(len, batches)) >= _ROWS_JUDGED:
@@ -152,10 +155,10 @@ def _has_integers(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(leaf_type(kind)))
 
 
-def _owner(name: str, sequences: list[Sequence], columns: dict[str, pa.Array]) -> Sequence | None:
-    """The sequence that is as long as this column in every row; of several, the best named."""
+def _owner(name: str, sequences: list[IdColumn], columns: dict[str, pa.Array]) -> IdColumn | None:
+    """Return the id column that is as long as this one in every row; of several, the best named."""
 
-    def kinship(sequence: Sequence) -> tuple[int, int]:
+    def kinship(sequence: IdColumn) -> tuple[int, int]:
         words = set(re.split("[_.]", sequence.ids)) - {"input", "ids"}
         own = set(re.split("[_.]", name)) | ({"labels"} if name.startswith("decoder_") else set())
         return len(words & own), -len(words - own)
@@ -167,7 +170,7 @@ def _owner(name: str, sequences: list[Sequence], columns: dict[str, pa.Array]) -
 
 def _place_labels(
     name: str,
-    owner: Sequence | None,
+    owner: IdColumn | None,
     layout: TokenColumns,
     columns: dict[str, pa.Array],
     holds_ids: bool | None,
@@ -177,20 +180,20 @@ def _place_labels(
     values = integers(leaves(columns[name]))
     ids = integers(leaves(columns[owner.ids])) if owner else None
     ids = ids if ids is not None and len(ids) == len(values) else None
-    kind = Labels.CLASSES if holds_ids is False else label_kind(values, ids, base)
-    if holds_ids and kind in (Labels.CLASSES, Labels.UNCLEAR):
-        kind = Labels.TARGET if ids is None else Labels.DERIVED
-    if kind is Labels.UNCLEAR:
+    kind = LabelKind.CLASSES if holds_ids is False else label_kind(values, ids, base)
+    if holds_ids and kind in (LabelKind.CLASSES, LabelKind.UNCLEAR):
+        kind = LabelKind.TARGET if ids is None else LabelKind.DERIVED
+    if kind is LabelKind.UNCLEAR:
         raise undecided(name, label, "classes or token ids")
-    if kind is Labels.COPY and owner:
+    if kind is LabelKind.COPY and owner:
         owner.copies.append(name)
-    elif kind is Labels.CLASSES:
+    elif kind is LabelKind.CLASSES:
         layout.notes.append(f"{name} holds classes, not token ids, and is left as it was.")
         if owner:
             owner.obstacles[name] = "gives each token a class"
     else:
-        layout.sequences.append(own := Sequence(name))
-        if kind is Labels.DERIVED and owner:
+        layout.sequences.append(own := IdColumn(name))
+        if kind is LabelKind.DERIVED and owner:
             own.obstacles[name] = owner.obstacles[name] = f"is {owner.ids}, shifted or masked"
 
 

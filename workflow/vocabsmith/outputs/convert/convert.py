@@ -11,8 +11,8 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, write_json
 from vocabsmith.model.id_fields import Declared
 from vocabsmith.outputs.convert.batches import read_batches, write_split
-from vocabsmith.outputs.convert.columns import Sequence, TokenColumns, token_columns, undecided
-from vocabsmith.outputs.convert.dataset_files import SPLITS_FILE, Split, dataset_splits
+from vocabsmith.outputs.convert.columns import IdColumn, TokenColumns, token_columns, undecided
+from vocabsmith.outputs.convert.dataset_files import DatasetSplit, dataset_splits
 from vocabsmith.outputs.convert.list_columns import (
     integers,
     leaf_type,
@@ -24,6 +24,7 @@ from vocabsmith.outputs.convert.list_columns import (
 )
 from vocabsmith.outputs.convert.realigning import realigned
 from vocabsmith.outputs.convert.resplitting import Resplitter, survivors_split_alike
+from vocabsmith.outputs.saved_datasets import SPLITS_FILE
 from vocabsmith.progress import progress_bar
 from vocabsmith.tokenizer.id_map import NO_ID, result_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -41,14 +42,13 @@ def convert_dataset(
     """Write what `datasets.load_from_disk` opens. `same_split` says that only ids moved."""
     splits = dataset_splits(source)
     converter = _Converter(base, result, same_split=same_split)
-    labels = [split_label(source, split) for split in splits]
-    layouts = [token_columns(s, base, n, declared) for s, n in zip(splits, labels, strict=True)]
-    for label, layout in zip(labels, layouts, strict=True):
+    layouts = [(split, token_columns(split, base, declared)) for split in splits]
+    for split, layout in layouts:
         if layout.doubtful and converter.moves_ids:
-            raise undecided(layout.doubtful[0], label)
+            raise undecided(layout.doubtful[0], split.label)
     rows, notes = 0, []
-    for split, label, layout in zip(splits, labels, layouts, strict=True):
-        rows += write_split(converter.batches(split, layout, label), split, target / split.name)
+    for split, layout in layouts:
+        rows += write_split(converter.batches(split, layout), split, target / split.name)
         notes += layout.notes
     if splits[0].name:
         write_json(target / SPLITS_FILE, {"splits": [split.name for split in splits]})
@@ -60,10 +60,6 @@ def convert_dataset(
         )
     notes = list(dict.fromkeys(notes))
     return {"rows": rows, "reencoded_rows": converter.reencoded_rows, "notes": notes}
-
-
-def split_label(source: Path, split: Split) -> str:
-    return f"{source} ({split.name})" if split.name else str(source)
 
 
 class _Converter:
@@ -81,10 +77,10 @@ class _Converter:
             self._pad_id = None  # Without a mask, such a token may well end a text.
         self.reencoded_rows = self.resized_rows = self.longest = 0
 
-    def batches(self, split: Split, layout: TokenColumns, label: str) -> Iterator[pa.RecordBatch]:
-        with progress_bar(f"Converting {label}", unit="row") as bar:
+    def batches(self, split: DatasetSplit, layout: TokenColumns) -> Iterator[pa.RecordBatch]:
+        with progress_bar(f"Converting {split.label}", unit="row") as bar:
             for batch in read_batches(split):
-                yield self._converted(batch, layout, label)
+                yield self._converted(batch, layout, split.label)
                 bar.update(len(batch))
 
     def _converted(self, batch: pa.RecordBatch, layout: TokenColumns, label: str) -> pa.RecordBatch:
@@ -118,7 +114,7 @@ class _Converter:
         return pa.RecordBatch.from_arrays(arrays, schema=schema)
 
     def _schema(self, schema: pa.Schema, layout: TokenColumns) -> pa.Schema:
-        """The old one, with room for the new ids and for rows that change length."""
+        """Return the old schema, with room for the new ids and for rows that change length."""
         per_token = [name for sequence in layout.sequences for name in sequence.per_token]
         for name in (*per_token, *layout.single_ids):
             field = schema.field(name)
@@ -131,7 +127,7 @@ class _Converter:
         return schema
 
     def _renumbered(self, column: pa.Array, where: str) -> tuple[pa.Array, NDArray[np.int64]]:
-        """The column in new ids, and the rows that have a token without one."""
+        """Return the column in new ids, and the rows that have a token without one."""
         values = leaves(column)
         old = integers(values)
         is_id = old >= 0
@@ -152,7 +148,7 @@ class _Converter:
         self,
         batch: pa.RecordBatch,
         stale: NDArray[np.bool_],
-        sequence: Sequence,
+        sequence: IdColumn,
         schema: pa.Schema,
         label: str,
     ) -> dict[str, pa.Array]:
@@ -169,6 +165,6 @@ class _Converter:
 
 
 def _merged(old: pa.Array, new: pa.Array, stale: NDArray[np.bool_]) -> pa.Array:
-    """`old`, with the rows of `new` in turn where `stale` is true."""
+    """Return `old`, with the rows of `new` in turn where `stale` is true."""
     positions = np.where(stale, len(old) + stale.cumsum() - 1, np.arange(len(old)))
     return pa.concat_arrays([old, new]).take(positions)

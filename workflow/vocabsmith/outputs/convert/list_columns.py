@@ -24,7 +24,7 @@ def leaves(column: pa.Array) -> pa.Array:
 
 
 def integers(values: pa.Array) -> NDArray[np.int64]:
-    """With -1 for a missing value."""
+    """Return the values as int64, with -1 for a missing one."""
     wide = values.cast(pa.int64())
     return np.asarray((wide.fill_null(-1) if wide.null_count else wide).to_numpy())
 
@@ -34,7 +34,7 @@ def lengths(column: pa.Array) -> NDArray[np.int64]:
 
 
 def retyped(kind: pa.DataType, leaf: pa.DataType, *, ragged: bool) -> pa.DataType:
-    """The same nesting around `leaf`; with `ragged`, without fixed lengths."""
+    """Return the same nesting around `leaf`; with `ragged`, without fixed lengths."""
     if not is_list(kind):
         return leaf
     member = kind.value_field.with_type(retyped(kind.value_type, leaf, ragged=ragged))
@@ -45,7 +45,7 @@ def retyped(kind: pa.DataType, leaf: pa.DataType, *, ragged: bool) -> pa.DataTyp
 
 
 def with_leaves(column: pa.Array, values: pa.Array) -> pa.Array:
-    """Lists shaped like `column`, around `values` in the place of its leaves."""
+    """Return lists shaped like `column`, with `values` in the place of its leaves."""
     if not is_list(column.type):
         return values
     offsets = pa.array(np.concatenate([[0], lengths(column).cumsum()]))

@@ -28,7 +28,7 @@ _NO_IDS = re.compile(
 def doubtful_columns(
     name: str, column: pa.Array, base: Tokenizer, declared: Declared
 ) -> Iterator[str]:
-    """The column, or each field within it, that could hold the base's ids."""
+    """Yield the column, or each field within it, if it could hold the base's ids."""
     if declared.get(name) is False:
         return
     if pa.types.is_struct(kind := leaf_type(column.type)):

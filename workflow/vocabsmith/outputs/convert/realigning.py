@@ -8,16 +8,16 @@ from itertools import pairwise
 from typing import Any, TypeAlias
 
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.outputs.convert.columns import Sequence
+from vocabsmith.outputs.convert.columns import IdColumn
 from vocabsmith.outputs.convert.resplitting import Resplitter
 
 Row: TypeAlias = dict[str, Any]
 
 
 def realigned(
-    rows: list[Row], sequence: Sequence, resplitter: Resplitter, pad_id: int | None, label: str
+    rows: list[Row], sequence: IdColumn, resplitter: Resplitter, pad_id: int | None, label: str
 ) -> list[Row]:
-    """New values for the columns of `sequence`. `pad_id` is the base's."""
+    """Return the rows with new values in the columns of `sequence`. `pad_id` is the base's."""
     spans = [_spans(row, sequence, resplitter, label) for row in rows]
     stretches = [
         row[sequence.ids][start:end]
@@ -39,7 +39,7 @@ def realigned(
 
 
 def _spans(
-    row: Row, sequence: Sequence, resplitter: Resplitter, label: str
+    row: Row, sequence: IdColumn, resplitter: Resplitter, label: str
 ) -> list[tuple[int, int]]:
     ids, specials = row[sequence.ids], resplitter.special_ids
     for name in sequence.per_token:
@@ -73,7 +73,7 @@ def _spans(
 
 def _assembled(
     row: Row,
-    sequence: Sequence,
+    sequence: IdColumn,
     spans: list[tuple[int, int]],
     parts: list[list[int]],
     pad_id: int | None,
@@ -98,7 +98,7 @@ def _assembled(
 
 def _absorb_in_padding(
     row: Row,
-    sequence: Sequence,
+    sequence: IdColumn,
     spans: list[tuple[int, int]],
     parts: list[list[int]],
     pad_id: int | None,
@@ -117,7 +117,7 @@ def _absorb_in_padding(
 def _recounted(
     old: list[int], spans: list[tuple[int, int]], sizes: list[int], padding: list[bool]
 ) -> list[int]:
-    """Positions that start again where the old ones did, and stand still where those did."""
+    """Return positions that start again where the old ones did, and stand still where those did."""
     new: list[int] = []
     upcoming = 0
     for (start, _), size, is_padding in zip(spans, sizes, padding, strict=True):
@@ -131,7 +131,7 @@ def _recounted(
     return new
 
 
-def _is_padding(row: Row, sequence: Sequence, at: int, pad_id: int | None) -> bool:
+def _is_padding(row: Row, sequence: IdColumn, at: int, pad_id: int | None) -> bool:
     token_id, mask = row[sequence.ids][at], sequence.attention_mask
     return not row[mask][at] if mask else bool(token_id < 0 or token_id == pad_id)
 

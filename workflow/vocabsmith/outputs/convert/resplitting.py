@@ -12,7 +12,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 def survivors_split_alike(base: Tokenizer, result: Tokenizer) -> bool:
-    """Whether the result only lacks tokens, so that a row of surviving ones splits alike."""
+    """Return whether the result only lacks tokens, so that a row of surviving ones splits alike."""
     known = base_ids(base, result) != NO_ID
     return (
         int(known.sum()) + len(result.dropped_ids) == len(result)
@@ -29,9 +29,10 @@ def _is_in_order(some: tuple[tuple[str, str], ...], every: tuple[tuple[str, str]
 
 
 class Resplitter:
-    """A stretch is decoded and encoded again only where the base confirms the decoded text.
+    """Turns stretches of the base's ids into the result's.
 
-    It may not: rows are often cut in the middle of a word or of a character. Tokens at such a cut
+    A stretch is decoded and encoded again only where the base confirms the decoded text. It may
+    not, since rows are often cut in the middle of a word or of a character. Tokens at such a cut
     are spelt one by one, which keeps the text.
     """
 
@@ -57,7 +58,7 @@ class Resplitter:
         return new_token_pieces(self._result, self._base)
 
     def spelt(self, token_id: int) -> list[int]:
-        """One token of the base in the result's ids. A negative number stands for itself."""
+        """Return the result's ids for one id of the base. A negative number stands for itself."""
         if token_id < 0:
             return [token_id]
         if self._new_ids[token_id] != NO_ID:
@@ -73,7 +74,7 @@ class Resplitter:
         return [self._result.ids[self._result.unknown]]
 
     def resplit(self, stretches: list[list[int]]) -> list[list[int]]:
-        """The result's ids for each stretch. None may hold a special token."""
+        """Return the result's ids for each stretch. No stretch may hold a special token."""
         base_encoder, result_encoder = self._encoders
         done: list[list[int]] = [[] for _ in stretches]
         # (which stretch, the ids to try now, the ids after those)
@@ -97,7 +98,7 @@ class Resplitter:
         return done
 
     def _same_text(self, echo: list[int], ids: list[int]) -> bool:
-        """True of texts that were tokenized in parts, or with dropout."""
+        """Return whether other ids spell the same bytes, as after tokenizing with dropout."""
         base = self._base
         if not base.byte_alphabet:
             return False  # Only then do the tokens' bytes show where the spaces are.

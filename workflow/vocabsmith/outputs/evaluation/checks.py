@@ -14,8 +14,10 @@ _ENOUGH_FOR_INTERVAL = 5
 def quality_check(
     corpora: dict[str, Json], limit: float, *, has_new_tokens: bool = False, enough: int = 0
 ) -> Check:
-    """`corpora` has the evaluation of each corpus and each member of a mix. With fewer excerpts
-    than `enough`, the whole interval has to be within the limit."""
+    """Check that the model's loss is within `limit` on each corpus and each member of a mix.
+
+    With fewer excerpts than `enough`, the whole interval has to be within the limit.
+    """
     samples = sum(figures["excerpts"] for figures in corpora.values())
     for name in (name for name, figures in corpora.items() if figures.get("loses_text")):
         detail = f"The result loses text of {name}, so its bits per byte cannot be held to "
@@ -63,7 +65,7 @@ def _shortage(corpora: dict[str, Json], limit: float, enough: int) -> str | None
 
 
 def loss_in_words(figures: Json) -> str:
-    """Of one corpus's evaluation. Each figure has its 95% interval in brackets."""
+    """Describe the loss on one corpus, with its 95% interval in brackets."""
     loss = figures["loss"]
     ends = loss["low"], loss["high"]
     if answers := figures.get("answers"):

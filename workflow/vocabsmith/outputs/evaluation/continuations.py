@@ -16,7 +16,7 @@ _NEW_TOKENS = 32
 
 
 def prompts_for(base: Tokenizer, excerpts: list[str]) -> list[tuple[str, bool]]:
-    """Each prompt, and whether it goes through the chat template."""
+    """Return each prompt, and whether it goes through the chat template."""
     # Ending between words keeps a prompt from splitting a token that only one side has.
     openings = [text.strip()[:_PROMPT_CHARACTERS].rsplit(None, 1)[0] for text in excerpts]
     prompts = [(text, False) for text in excerpts_of(openings, _PROMPTS)]
@@ -24,6 +24,7 @@ def prompts_for(base: Tokenizer, excerpts: list[str]) -> list[tuple[str, bool]]:
 
 
 def generated(model: Any, tokenizer: Tokenizer, prompt: str, chat: bool) -> str:
+    """Return the model's greedy continuation of a prompt."""
     import torch
 
     encoder = Encoder.of(tokenizer)

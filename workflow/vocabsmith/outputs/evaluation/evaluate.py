@@ -27,9 +27,9 @@ def evaluate(
     settings: Evaluate,
     samples: Samples,
 ) -> Json:
-    """Figures for the base model at `source` and the edited one at `model`, loaded in turn.
+    """Measure the base's model in `source` and the edited `model`, loading one at a time.
 
-    Those of the entry's own corpus are at the top, and all others under `corpora`. A corpus
+    The figures of the entry's own corpus are at the top, and all others under `corpora`. A corpus
     without a `loss` has an `obstacle`, which says why.
     """
     require_torch("evaluate")
@@ -109,7 +109,7 @@ def _notes(figures: dict[str, Json], count: int) -> list[str]:
 
 
 def english_excerpts() -> list[str]:
-    """Prose from the running Python's reference manual."""
+    """Return some prose from the running Python's reference manual."""
     from pydoc_data.topics import topics
 
     prose = [" ".join(topics[name].split("\n\n", 1)[-1].split()) for name in _ENGLISH_TOPICS]

@@ -11,14 +11,18 @@ _RESAMPLES, _PERCENTILES = 2000, (2.5, 97.5)
 
 @dataclass(frozen=True)
 class Estimate:
+    """A value, and the ends of its 95% interval."""
+
     value: float
     low: float
     high: float
 
     @classmethod
     def of_ratio(cls, parts: ArrayLike, wholes: ArrayLike = 1) -> Self:
-        """The sum of `parts` over that of `wholes`. Each has a number per excerpt, and an
-        excerpt's two are drawn together, so how hard it is for both models cancels out."""
+        """Estimate the sum of `parts` over that of `wholes`, which have a number per excerpt.
+
+        An excerpt's two are drawn together, so how hard it is for both models cancels out.
+        """
         above, below = np.broadcast_arrays(np.asarray(parts, float), np.asarray(wholes, float))
         generator, count = np.random.default_rng(0), len(above)
         draws = (generator.integers(count, size=count) for _ in range(_RESAMPLES))
@@ -28,8 +32,11 @@ class Estimate:
 
     @classmethod
     def of_share(cls, parts: ArrayLike, wholes: ArrayLike = 1) -> Self:
-        """Where no excerpt differs, every draw is the same. The interval then goes as far as a
-        share at which that would still happen one time in forty."""
+        """Estimate a ratio that lies between 0 and 1.
+
+        Where no excerpt differs, every draw is the same. The interval then goes as far as a share
+        at which that would still happen one time in forty.
+        """
         found = cls.of_ratio(parts, wholes)
         count = int(np.count_nonzero(np.broadcast_to(wholes, np.shape(parts))))
         reach = 1 - (_PERCENTILES[0] / 100) ** (1 / count)

@@ -24,6 +24,7 @@ def evaluate_model(
     samples: list[Path],
     report_part: Path,
 ) -> None:
+    """Measure both models, on none of the text that tuning was judged on; check `max_loss`."""
     texts, checks = Samples.read(members, samples, corpus), []
     for name in members[corpus] if corpus and is_tuned else ():
         del texts.texts[name][::JUDGED_EVERY]

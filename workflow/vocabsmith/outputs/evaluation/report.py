@@ -5,7 +5,7 @@ from functools import cached_property
 from vocabsmith.jsonfiles import Json
 from vocabsmith.outputs.evaluation.checks import loss_in_words
 from vocabsmith.report.costs import by_corpus, on_corpus
-from vocabsmith.report.sections import Estimate, FeatureReport
+from vocabsmith.report.sections import FeatureReport
 
 _MEASURES = {
     "language modelling": "Change in bits per byte",
@@ -55,9 +55,6 @@ class EvaluationReport(FeatureReport):
             "neighbours_kept": found.get("neighbours", {}).get("kept"),
         }
 
-    def sweep_measures(self) -> dict[str, dict[str, Estimate]]:
-        losses = {
-            name: Estimate(*(found["loss"][key] for key in Estimate._fields))
-            for name, found in self.corpora.items()
-        }
+    def sweep_measures(self) -> dict[str, dict[str, Json]]:
+        losses = {name: found["loss"] for name, found in self.corpora.items()}
         return {self.measure: losses} if losses else {}

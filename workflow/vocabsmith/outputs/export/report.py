@@ -3,11 +3,11 @@
 from dataclasses import asdict
 
 from vocabsmith.jsonfiles import Json
-from vocabsmith.report.sections import FeatureReport, Finished
+from vocabsmith.report.sections import FeatureReport, FinishedResult
 
 
 class ExportReport(FeatureReport):
-    def late_metrics(self, result: Finished) -> Json:
+    def late_metrics(self, result: FinishedResult) -> Json:
         from vocabsmith.outputs.export.table import verdicts
 
         # Without figures, the tokenizer does not run anywhere.

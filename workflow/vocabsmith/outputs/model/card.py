@@ -1,6 +1,5 @@
 """What a model's card says of its origin: the base, and the base's licence."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ _FORMAT_TAGS = ("pytorch", "tf", "jax", "rust", "tflite", "coreml", "onnx", "ope
 
 
 def card_metadata(source: Path, repository: str | None) -> Json:
-    """`repository` is the Hub id of the model in `source`, if it has one."""
+    """Return the front matter of a new card. `repository` is the Hub id of the base, if any."""
     from huggingface_hub.repocard import metadata_load
     from yaml import YAMLError
 
@@ -40,7 +39,7 @@ def card_metadata(source: Path, repository: str | None) -> Json:
 
 
 def licences_of(metadata: Json) -> list[str]:
-    """A licence that the Hub does not know is `other`, and has its name in a field of its own."""
+    """Return a card's licences. One that the Hub does not know is `other`, with its name apart."""
     names = _texts(metadata.get("license_name"))
     return [
         names[0] if one == "other" and names else one for one in _texts(metadata.get("license"))
@@ -48,7 +47,7 @@ def licences_of(metadata: Json) -> list[str]:
 
 
 def _texts(value: Any) -> list[str]:
-    """A card gives one value, or a list of them."""
+    """Return the texts of a field, which may hold one value or a list."""
     return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str)]
 
 
@@ -56,16 +55,3 @@ def front_matter(metadata: Json) -> str:
     import yaml
 
     return f"---\n{yaml.safe_dump(metadata, allow_unicode=True, sort_keys=False)}---\n"
-
-
-def loading_code(folder: str, model: Json) -> str:
-    """Return the code that loads the model in `folder`, going by its `loader` and `auto_class`."""
-    place, loader = json.dumps(folder, ensure_ascii=False), model["loader"]
-    if loader not in ("AutoTokenizer", "AutoProcessor"):
-        return f"from sentence_transformers import {loader}\n\nmodel = {loader}({place})"
-    name = "processor" if loader == "AutoProcessor" else "tokenizer"
-    return (
-        f"from transformers import {model['auto_class']}, {loader}\n\n"
-        f"{name} = {loader}.from_pretrained({place})\n"
-        f"model = {model['auto_class']}.from_pretrained({place})"
-    )

@@ -22,6 +22,7 @@ def write_model(
     model: Path,
     report_part: Path,
 ) -> None:
+    """Write the model in `source` again for the result. Messages call it `label`."""
     tokenizers = reload_tokenizer(base), reload_tokenizer(result)
     figures = weights.write_model(
         source, *tokenizers, model, label, repository, id_fields, unfetched
@@ -41,6 +42,7 @@ def check_model(
     samples: list[Path],
     report_part: Path,
 ) -> None:
+    """Check the saved model. A failure that is `accepted` becomes a note."""
     tokenizers, texts = (reload_tokenizer(base), reload_tokenizer(result)), read_samples(samples)
     checks = model_folder_checks(
         source, model, *tokenizers, texts, is_tuned=is_tuned, untuned=untuned, declared=id_fields

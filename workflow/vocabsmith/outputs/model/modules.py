@@ -14,6 +14,8 @@ _SIZE_KEYS = ("embedding_dimension", "word_embedding_dimension")
 
 
 class Module(msgspec.Struct):
+    """One item of modules.json."""
+
     path: str = ""
     type: str = ""
 
@@ -30,7 +32,7 @@ def modules_of(folder: Path) -> list[Module]:
 
 
 def embedder_class(folder: Path) -> str:
-    """The class of sentence-transformers that loads the folder."""
+    """Return the class of sentence-transformers that loads the folder."""
     file = folder / "config_sentence_transformers.json"
     stated = read_json(file).get("model_type") if file.is_file() else None
     known = ("CrossEncoder", "SparseEncoder", "MultiVectorEncoder")
@@ -62,7 +64,7 @@ def refuse_unfollowable(folder: Path, available: list[str], label: str) -> None:
 
 
 def with_new_size(config: Json, name: str, folder: Path, rows: int) -> Json:
-    """SPLADE's pooling has an output for each token, and its config says how many."""
+    """Return a module's config with the new number of rows, if it is SPLADE's pooling."""
     is_splade = any(
         _is_splade(one) and name == f"{one.path}/{CONFIG}" for one in modules_of(folder)
     )

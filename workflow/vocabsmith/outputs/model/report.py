@@ -1,9 +1,10 @@
-"""The model's lines on the console, its column in summary.csv, and the code that loads it."""
+"""What the console, summary.csv and the card say of a model, and the code that loads it."""
 
+import json
 from collections.abc import Iterator
 
 from vocabsmith.jsonfiles import Json
-from vocabsmith.outputs.model.card import loading_code
+from vocabsmith.outputs.model.card import front_matter, licences_of
 from vocabsmith.report.sections import FeatureReport
 
 
@@ -23,5 +24,25 @@ class ModelReport(FeatureReport):
         return {"model_mb": model["file_bytes"]["result"] / 1e6 if model else None}
 
     def loading_code(self, folder: str, code: str) -> str:
-        model = self.model_facts()
-        return loading_code(f"{folder}/model", model) if model else code
+        return self.code_for(f"{folder}/model") if self.model_facts() else code
+
+    def code_for(self, folder: str) -> str:
+        """Return the code that loads the model from this very folder."""
+        place, facts = json.dumps(folder, ensure_ascii=False), self.model_facts()
+        loader, auto_class = facts["loader"], facts["auto_class"]
+        if loader not in ("AutoTokenizer", "AutoProcessor"):
+            return f"from sentence_transformers import {loader}\n\nmodel = {loader}({place})"
+        name = "processor" if loader == "AutoProcessor" else "tokenizer"
+        return (
+            f"from transformers import {auto_class}, {loader}\n\n"
+            f"{name} = {loader}.from_pretrained({place})\n"
+            f"model = {auto_class}.from_pretrained({place})"
+        )
+
+    @property
+    def front_matter(self) -> str:
+        return front_matter(self.model_facts()["card"])
+
+    @property
+    def licences(self) -> list[str]:
+        return licences_of(self.model_facts()["card"])

@@ -17,7 +17,7 @@ from vocabsmith.tokenizer.turns import turn_end_tokens
 
 
 def role_check(source: Path, model: Path, base: Tokenizer, result: Tokenizer) -> Check | None:
-    """After `special` or `adopt`, the configs have each role's new token."""
+    """Check that the configs have each role's new token. None if no step changed a role."""
     if not renamings_since(base, result):
         return None
     name, samples = "model_roles", 0
@@ -50,7 +50,7 @@ def role_check(source: Path, model: Path, base: Tokenizer, result: Tokenizer) ->
 
 
 def inputs_check(source: Path, base: Tokenizer, result: Tokenizer) -> Check | None:
-    """It fails if an adopted tokenizer cannot give the model the inputs that it was trained on."""
+    """Return a failure if an adopted tokenizer lacks an input that the model was trained on."""
     if not adoption(base, result):
         return None
     name, lost, origins = "inputs_kept", {}, base_ids(base, result)

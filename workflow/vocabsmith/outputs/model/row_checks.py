@@ -25,7 +25,10 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 def new_rows_check(
     source: Path, model: Path, base: Tokenizer, result: Tokenizer, *, is_tuned: bool
 ) -> Check | None:
-    """Every new row is finite and no other token's. Unless it was tuned, it is as planned."""
+    """Check that each new row is finite, is no other token's, and starts as planned.
+
+    A tuned row may start anywhere. There is no check if there is no new row.
+    """
     name = "new_rows"
     try:
         before, after = ModelFolder(source), ModelFolder(model).tables
@@ -51,7 +54,7 @@ def new_rows_check(
 def _row_faults(
     table: Table, old: Table | None, plan: RowPlan
 ) -> Iterator[tuple[str, NDArray[np.bool_]]]:
-    """Each fault, with whether each new row has it. There is no `old` for a tuned table."""
+    """Yield each fault, with whether each new row has it. A tuned table has no `old`."""
     values = table.read()
     rows = values[list(plan.pieces)].astype(np.float64)
     yield "is not finite", np.asarray(~np.isfinite(rows).all(axis=1))
@@ -71,7 +74,7 @@ def _row_faults(
 
 
 def tuned_model_check(untuned: Path, model: Path) -> Check:
-    """`tune: model` may change any value, and nothing else."""
+    """Check that tuning changed only values, and left them finite."""
     name = "tuned_model"
     before, after = (
         {tensor.name: tensor for tensor in Checkpoint.open(folder, str(folder)).tensors}
@@ -97,7 +100,7 @@ def _not_finite(tensor: Tensor) -> int:
 
 
 def _misspelt(base: Tokenizer, result: Tokenizer, pieces: dict[int, list[int]]) -> str | None:
-    """A base with every byte can spell any token exactly."""
+    """Return a new token whose pieces do not spell it, if the base has all bytes to do so."""
     has_bytes = base.byte_alphabet and base.ids.keys() >= set(base.byte_alphabet)
     if not (has_bytes and marks_spaces(base) and marks_spaces(result)):
         return None

@@ -47,7 +47,7 @@ def side_checks(
     exact: Path,
     declared: Declared | None = None,
 ) -> Iterator[Check]:
-    """`exact` is the model as it was while its layers were the base's."""
+    """Yield the checks that apply to this folder. `exact` is the model with the base's layers."""
     names = side_files_in(source)
     yield _side_files_check(source, model, names, base, result, declared)
     if "processor_class" in base.config or any("processor_config" in name for name in names):
@@ -144,7 +144,7 @@ def _stored_tokens(processor: Any, tokenizer: Tokenizer) -> dict[str, Any]:
 def _embedder_check(
     source: Path, model: Path, base: Tokenizer, result: Tokenizer, texts: list[str]
 ) -> Check:
-    """Texts that keep their tokens get the base's embeddings or scores, through every module."""
+    """Check that texts that keep their tokens keep their embeddings, through every module."""
     name, loader = "sentence_transformers", embedder_class(source)
     if not (has_torch() and find_spec(name)):
         return Check.not_run(name, "it is not installed. Run `pip install sentence-transformers`.")
@@ -181,7 +181,7 @@ def _embedder_check(
 
 
 def _embedded(folder: Path, loader: str, texts: list[str]) -> list[tuple[list[int], NDArray[Any]]]:
-    """For each text: the ids that the model is given, and what its last module makes of them."""
+    """Return the ids that the model is given for each text, and its last module's output."""
     import sentence_transformers
 
     with quietly():

@@ -31,7 +31,7 @@ _MOST_NAMED = 20
 
 
 def side_files_in(folder: Path) -> list[str]:
-    """A folder that is only named like a module is none."""
+    """Return the side files, without those in a folder that is only named like a module."""
     modules = {module.path for module in modules_of(folder)}
     return [
         name
@@ -43,7 +43,7 @@ def side_files_in(folder: Path) -> list[str]:
 def edited_side_files(
     source: Path, base: Tokenizer, result: Tokenizer, rows: int, declared: Declared
 ) -> dict[str, Path | Json | str]:
-    """By name: a file to copy, or the settings or the template to write."""
+    """Return what each side file becomes: a file to copy, settings, or a template."""
     files: dict[str, Path | Json | str] = {}
     names, has_new_templates = new_names(base, result), not has_same_templates(base, result)
     for name in side_files_in(source):
@@ -80,7 +80,7 @@ def write_side_files(files: dict[str, Path | Json | str], target: Path) -> None:
 
 
 def left_behind_notes(source: Path, available: Sequence[str]) -> list[str]:
-    """`available` names the base's files. A folder that stays behind whole is named once."""
+    """Return a note on the base's files that are not copied. A whole folder is named once."""
     carried = set(side_files_in(source))
     entered = {name.partition("/")[0] for name in carried}
     left = dict.fromkeys(
@@ -95,7 +95,10 @@ def left_behind_notes(source: Path, available: Sequence[str]) -> list[str]:
 
 
 def private_notes(source: Path) -> list[str]:
-    """`_name_or_path` is not worth a note: transformers writes it, and never reads it."""
+    """Return a note on the private settings that were left out of the configs.
+
+    `_name_or_path` is not worth one: transformers writes it, and never reads it.
+    """
     files = [name for name in (CONFIG, GENERATION_CONFIG) if (source / name).is_file()]
     found = [
         f"{key[:100]} in {name}"
@@ -107,13 +110,13 @@ def private_notes(source: Path) -> list[str]:
 
 
 def has_same_templates(base: Tokenizer, result: Tokenizer) -> bool:
-    """Whether the chat templates are the base's, apart from the names of tokens."""
+    """Return whether the chat templates are the base's, apart from the names of tokens."""
     expected = renamed_in(base.config, new_names(base, result))
     return chat_templates(expected) == chat_templates(result.config)
 
 
 def settings_in(folder: Path, name: str) -> Json:
-    """Empty unless the file is a config, and not a licence, a list or another vocabulary."""
+    """Return a config's content; nothing for a licence, a list or another vocabulary."""
     is_config = name.endswith("config.json") or ("/" not in name and name.endswith(".json"))
     return (
         read_json(folder / name) if is_config and name != MODULES and not is_licence(name) else {}
@@ -121,5 +124,5 @@ def settings_in(folder: Path, name: str) -> Json:
 
 
 def has_model_ids(name: str) -> bool:
-    """The folder of a second tokenizer or processor has ids of its own."""
+    """Return whether a file's ids are the model's, and not those of a second tokenizer."""
     return "/" not in name or bool(MODULE_FOLDER.fullmatch(name.partition("/")[0]))

@@ -87,7 +87,7 @@ def write_model(
 
 
 def model_sizes(source: Path, model: Path) -> Json:
-    """The `parameters` and `file_bytes` of a base and of its edited copy."""
+    """Return the `parameters` and `file_bytes` of a base and of its edited copy."""
     sizes: Json = {"parameters": {}, "file_bytes": {}}
     for side, folder in (("base", source), ("result", model)):
         saved = ModelFolder(folder)
@@ -98,14 +98,18 @@ def model_sizes(source: Path, model: Path) -> Json:
 
 
 def _loader(model: Path) -> str:
-    """The class that users hand text to."""
+    """Return the class that users hand text to."""
     if (model / "modules.json").is_file():
         return embedder_class(model)
     return "AutoProcessor" if any(model.glob("*processor_config.json")) else "AutoTokenizer"
 
 
 def _beside(model_config: Json, result: Tokenizer) -> Tokenizer:
-    """A forced class would add its default tokens past the last row, unless told not to."""
+    """Return the tokenizer as it has to be saved beside this model.
+
+    A class that transformers forces on it would add its default tokens past the last row, unless
+    their roles are set to none.
+    """
     forced = forced_class(model_config.get("model_type"))
     defaults = role_tokens(class_defaults(forced)) if forced else {}
     unset = {role: None for role, token in defaults.items() if token not in result.ids}
@@ -113,6 +117,7 @@ def _beside(model_config: Json, result: Tokenizer) -> Tokenizer:
 
 
 def _gathered(table: Table, plan: RowPlan) -> Tensor:
+    """Return a table with the result's rows. They are worked out as the file is written."""
     tensor, base_rows = table.tensor, table.rows
     origins, fresh = plan.for_table(base_rows)
 

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vocabsmith.checks.check import Check
-from vocabsmith.checks.request import request_check
 from vocabsmith.jsonfiles import read_record
 from vocabsmith.outputs.shortlist.ranking import EAGLE3, FR_SPEC, IDS, TargetModel
 from vocabsmith.outputs.shortlist.settings import Shortlist
@@ -22,11 +21,9 @@ def shortlist_checks(
     counts: NDArray[np.int64],
     target: TargetModel,
 ) -> list[Check]:
+    """Check the size, the order and the turn ends of the saved list, and the maps beside it."""
     ids = read_record(folder / IDS, list[int])
     in_use = set(range(min(len(tokenizer), target.rows))) - set(tokenizer.dropped_ids)
-    found = len(in_use.intersection(ids))
-    instead = f"{IDS} has {len(ids):,} ids, of which {found:,} are distinct tokens"
-    size = request_check([("shortlist.size", len(ids) == found == settings.size, instead)])
     names = turn_end_tokens(tokenizer) & tokenizer.ids.keys()
     names |= {tokenizer.tokens[i] for i in target.stop_ids}
     ends = {tokenizer.ids[name]: name for name in sorted(names)}
@@ -35,11 +32,18 @@ def shortlist_checks(
     if turn_ends.passed and is_unknown:
         turn_ends = Check.not_run(turn_ends.name, "the chat template renders no sample answer.")
     return [
-        *filter(None, [size]),
+        _size_check(ids, in_use, settings.size),
         _order_check([i for i in ids if i in in_use], list(ends), tokenizer, counts[: target.rows]),
         turn_ends,
         _maps_check(folder, ids, target.rows),
     ]
+
+
+def _size_check(ids: list[int], in_use: set[int], size: int) -> Check:
+    if len(ids) == (distinct := len(in_use.intersection(ids))) == size:
+        return Check.success("request_met", 1, f"The shortlist has {size:,} distinct tokens.")
+    detail = f"shortlist.size is {size:,}, but {IDS} has {len(ids):,} ids of {distinct:,} tokens."
+    return Check.failure("request_met", 1, detail)
 
 
 def _order_check(

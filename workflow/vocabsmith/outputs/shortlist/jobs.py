@@ -24,7 +24,7 @@ def write_shortlist(
     shortlist: Path,
     report_part: Path,
 ) -> None:
-    """`first` is the first tokenizer of the result's line, and `original` has its configs."""
+    """Write, check and measure the list. `original` has the configs of the tokenizer `first`."""
     tokenizer, counts = reload_tokenizer(result), np.load(frequencies)
     target = TargetModel.of(original, reload_tokenizer(first), tokenizer)
     ranking = Ranking(tokenizer, counts, target)

@@ -72,7 +72,7 @@ class Ranking:
         self.order = np.append(self._by_count[is_end], self._by_count[~is_end])
 
     def shortlist(self, size: int) -> list[int]:
-        """Commonest first."""
+        """Return the `size` ids to list, the commonest first."""
         refuse_large_size(size, len(self.order))
         if size < len(self.turn_ends):
             raise VocabsmithError(
@@ -83,7 +83,7 @@ class Ranking:
 
 
 def save_shortlist(ids: list[int], rows: int, folder: Path) -> None:
-    """`rows` is the target model's vocab_size, which can be more than its tokenizer's length."""
+    """Write the list in each format. `rows` is the target model's vocab_size."""
     import torch
 
     folder.mkdir()
@@ -97,7 +97,7 @@ def save_shortlist(ids: list[int], rows: int, folder: Path) -> None:
 
 
 def measure(ranking: Ranking, folder: Path, texts: Sequence[str]) -> Json:
-    """The share of the tokens of `texts` that the saved list has, and that other sizes would."""
+    """Measure the share of the tokens of `texts` that the saved list has, and other sizes would."""
     tokenizer, ids = ranking.tokenizer, read_record(folder / IDS, list[int])
     sampled = np.fromiter(chain.from_iterable(Encoder.of(tokenizer).encode(texts)), np.int64)
     held_out = np.bincount(sampled, minlength=len(tokenizer))

@@ -6,12 +6,17 @@ from dataclasses import asdict
 from pathlib import Path
 
 from vocabsmith.checks.check import Check, ReportPart
-from vocabsmith.checks.request import Reading, request_check
 from vocabsmith.corpus.screening import reading_notes
 from vocabsmith.corpus.shards import PARTS, Shard
 from vocabsmith.jsonfiles import Json, read_record, write_record
-from vocabsmith.outputs.tokens import saved as reading
-from vocabsmith.outputs.tokens.order import Member, Split, corpus_order
+from vocabsmith.outputs.tokens.order import SplitName, WrittenCorpus, corpus_order
+from vocabsmith.outputs.tokens.saved import (
+    SavedSplit,
+    Unreadable,
+    open_dataset,
+    open_flat,
+    open_megatron,
+)
 from vocabsmith.outputs.tokens.scan import Scan, ScannedSplit
 from vocabsmith.outputs.tokens.settings import TokenFormat, Tokenize
 from vocabsmith.outputs.tokens.writing import DATASET, MEGATRON, META, STEMS, Meta
@@ -23,7 +28,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 def check_tokens(
     settings: Tokenize,
-    members: list[Member],
+    corpora: list[WrittenCorpus],
     max_unknown_rate: float,
     result: Path,
     shards: list[Shard],
@@ -31,24 +36,25 @@ def check_tokens(
     lengths: Path,
     report_part: Path,
 ) -> None:
+    """Read every token file back, and report on it."""
     tokenizer, meta = reload_tokenizer(result), read_record(tokens / META, Meta)
     try:
         saved = _open(tokens, meta)
-    except (reading.Unreadable, OSError, ValueError) as error:
+    except (Unreadable, OSError, ValueError) as error:
         failure = Check.failure("token_files", 1, f"They cannot be read: {error}.")
         return write_record(report_part, ReportPart([failure]))
     encoder = DocumentEncoder(tokenizer, Encoder.from_file(result / "tokenizer.json"))
     splits = {
-        split: ScannedSplit(tokenizer, encoder, settings, runs, lengths / split, saved[split])
-        for split, runs in corpus_order(members, shards).items()
+        split: ScannedSplit(tokenizer, encoder, settings, segments, lengths / split, saved[split])
+        for split, segments in corpus_order(corpora, shards).items()
     }
     checks = [
         _files_check(splits, meta, sum(shard.documents(*PARTS) for shard in shards)),
         _ids_check(list(splits.values())),
-        request_check(_readings(settings, tokenizer, meta, tokens, splits)),
+        _format_check(list(_requirements(settings, tokenizer, meta, tokens, splits))),
         _unknowns_check(list(splits.values()), max_unknown_rate),
     ]
-    notes = list(_notes(settings, members, meta, splits))
+    notes = list(_notes(settings, corpora, meta, splits))
     if settings.corpus or any(shard.listing.omitted for shard in shards):
         # Those of the entry's own corpus come with its sample, but that has only its `turns`.
         notes += reading_notes(shards)
@@ -62,20 +68,20 @@ def check_tokens(
     return write_record(report_part, ReportPart(list(filter(None, checks)), notes, metrics))
 
 
-def _open(folder: Path, meta: Meta) -> dict[Split, dict[TokenFormat, reading.SavedSplit]]:
-    """Whatever is there, asked for or not."""
-    dataset = reading.open_dataset(folder / DATASET) if (folder / DATASET).exists() else {}
-    saved: dict[Split, dict[TokenFormat, reading.SavedSplit]] = {}
+def _open(folder: Path, meta: Meta) -> dict[SplitName, dict[TokenFormat, SavedSplit]]:
+    """Open every format that is there, asked for or not."""
+    dataset = open_dataset(folder / DATASET) if (folder / DATASET).exists() else {}
+    saved: dict[SplitName, dict[TokenFormat, SavedSplit]] = {}
     for split, stem in STEMS.items():
         saved[split] = {"datasets": dataset[split]} if split in dataset else {}
         if (flat := folder / f"{stem}.bin").exists():
-            saved[split]["bin"] = reading.open_flat(flat, meta.dtype)
+            saved[split]["bin"] = open_flat(flat, meta.dtype)
         if (folder / MEGATRON / f"{stem}.bin").exists():
-            saved[split]["megatron"] = reading.open_megatron(folder / MEGATRON / stem)
+            saved[split]["megatron"] = open_megatron(folder / MEGATRON / stem)
     return saved
 
 
-def _files_check(splits: dict[Split, ScannedSplit], meta: Meta, documents: int) -> Check:
+def _files_check(splits: dict[SplitName, ScannedSplit], meta: Meta, documents: int) -> Check:
     faults = [fault for found in splits.values() for fault in found.faults()]
     if (placed := sum(found.rows for found in splits.values())) != documents:
         faults.append(f"the splits have {placed:,} of the corpus's {documents:,} documents")
@@ -100,7 +106,7 @@ def _ids_check(splits: Sequence[ScannedSplit]) -> Check:
         label, text = min(wrong, key=lambda pair: len(pair[1]))
         detail = f"In tokens/{label}, a document does not have the ids that tokenizers gives it."
         return Check.failure("token_ids", samples, detail, text[:200])
-    claim = "Documents spread over each split stand in their place, with the ids of tokenizers."
+    claim = "Sampled documents stand in their place, with the ids that tokenizers gives them."
     return Check.success("token_ids", samples, claim)
 
 
@@ -116,13 +122,26 @@ def _unknowns_check(splits: Sequence[ScannedSplit], limit: float) -> Check | Non
     return Check.failure("known_text", total, detail + advice)
 
 
-def _readings(
+def _format_check(requirements: list[tuple[str, bool, str]]) -> Check:
+    for what, is_met, instead in requirements:
+        if not is_met:
+            detail = f"{what} is wrong: {instead}. This is a bug in vocabsmith."
+            return Check.failure("request_met", len(requirements), detail)
+    claim = (
+        "The token files have the formats, id types and row length that were asked for, and the "
+        "right tokens around every document."
+    )
+    return Check.success("request_met", len(requirements), claim)
+
+
+def _requirements(
     settings: Tokenize,
     tokenizer: Tokenizer,
     meta: Meta,
     folder: Path,
-    splits: dict[Split, ScannedSplit],
-) -> Iterator[Reading]:
+    splits: dict[SplitName, ScannedSplit],
+) -> Iterator[tuple[str, bool, str]]:
+    """Yield each thing that the formats require, whether it holds, and what was found if not."""
     size, end = len(tokenizer), tokenizer.config["eos_token"]
     types = {
         "datasets": "int32",
@@ -153,9 +172,12 @@ def _readings(
 
 
 def _notes(
-    settings: Tokenize, members: list[Member], meta: Meta, splits: dict[Split, ScannedSplit]
+    settings: Tokenize,
+    corpora: list[WrittenCorpus],
+    meta: Meta,
+    splits: dict[SplitName, ScannedSplit],
 ) -> Iterator[str]:
-    if sum(not member.is_holdout for member in members) > 1:
+    if sum(not corpus.is_holdout for corpus in corpora) > 1:
         yield (
             "The token files have each corpus of the mix once and whole, one after another: its "
             f"shares weight only the counts. tokens/{META} gives the size of each."

@@ -1,4 +1,4 @@
-"""A split as `datasets` saves it. Batches and files end where the ids say, whatever the pieces."""
+"""A split as `datasets` saves it. Only the ids decide where its batches and files end."""
 
 from collections.abc import Iterator
 from itertools import groupby, pairwise
@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from vocabsmith.outputs.convert.batches import describe_split
+from vocabsmith.outputs.saved_datasets import describe_split
 from vocabsmith.outputs.tokens.shares import Lengths
-from vocabsmith.outputs.tokens.stream import BLOCK, Stream, Taker
+from vocabsmith.outputs.tokens.stream import BLOCK, BlockReader, IdStream
 
 _SCHEMA = pa.schema([("input_ids", pa.list_(pa.int32()))])
 # 500 MB, as `save_to_disk` has it.
@@ -17,11 +17,11 @@ _FILE_TOKENS = 125_000_000
 _BATCH_ROWS = 1 << 12
 
 
-def write_dataset(stream: Stream, tokens: int, length: int | None, folder: Path) -> None:
-    """With `length`, the ids after the last full row are left out."""
+def write_dataset(stream: IdStream, tokens: int, length: int | None, folder: Path) -> None:
+    """Write one row for each document; or rows of `length`, without the ids after the last."""
     folder.mkdir(parents=True)
-    ids, drafts = Taker(stream.ids()), []
-    batches = _batches(Taker(_packed(tokens, length) if length else stream.lengths()))
+    ids, drafts = BlockReader(stream.ids()), []
+    batches = _batches(BlockReader(_packed(tokens, length) if length else stream.lengths()))
     for number, in_file in groupby(batches, lambda batch: batch[0] // _FILE_TOKENS):
         drafts.append(folder / str(number))
         with pa.ipc.new_stream(str(drafts[-1]), _SCHEMA) as writer:
@@ -41,8 +41,8 @@ def _packed(tokens: int, length: int) -> Iterator[Lengths]:
     return (np.full(min(BLOCK, rows - start), length) for start in range(0, rows, BLOCK))
 
 
-def _batches(rows: Taker) -> Iterator[tuple[int, Lengths]]:
-    """How many ids come before each batch, and the lengths of its rows."""
+def _batches(rows: BlockReader) -> Iterator[tuple[int, Lengths]]:
+    """Yield how many ids come before each batch, and the lengths of its rows."""
     position = 0
     while len(lengths := rows.take(_BATCH_ROWS)):
         starts = lengths.cumsum() - lengths

@@ -26,7 +26,7 @@ _COPIED = 4
 
 
 class BulkEncoder:
-    """Where the front end is compiled, each distinct word is encoded once."""
+    """Encodes many texts. Where the front end is compiled, each distinct word is encoded once."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer, front_end = tokenizer, tokenizer.front_end
@@ -40,7 +40,7 @@ class BulkEncoder:
         self._known = self._scanner.first_word
 
     def encode(self, texts: pa.Array) -> tuple[Ids, Lengths]:
-        """Their ids end to end, and how many each text has."""
+        """Return the texts' ids end to end, and how many each text has."""
         return self._plainly(texts) if self.obstacle else self._by_words(texts)
 
     def _by_words(self, texts: pa.Array) -> tuple[Ids, Lengths]:
@@ -73,7 +73,7 @@ class BulkEncoder:
 def _gathered(
     numbers: NDArray[np.int32], ids: Ids, bounds: NDArray[np.int64], texts: int
 ) -> tuple[Ids, NDArray[np.int64]]:
-    """The ids of the words with these numbers, and where each text ends in them."""
+    """Return the ids of the words with these numbers, and where each text ends in them."""
     count = text = 0
     for number in numbers:
         count += bounds[np.uint32(number + 1)] - bounds[np.uint32(number)]

@@ -10,7 +10,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 def no_end_of_text(*, is_made_here: bool = False) -> VocabsmithError:
-    """`is_made_here` says that a `train` or `vocab` step chose the special tokens."""
+    """Return the error for a missing eos. `is_made_here` says that the tokenizer has no base."""
     roles = "roles: {eos: <|endoftext|>}"
     fix = f"Add the step `special: {{{roles}}}`"
     if is_made_here:
@@ -28,15 +28,18 @@ def end_of_text_id(tokenizer: Tokenizer) -> int:
 
 
 def opening_ids(tokenizer: Tokenizer, *, bos: bool) -> list[int]:
-    """What each document has to start with."""
+    """Return the ids that each document has to start with."""
     if not (bos and tokenizer.post_processor):
         return []
     return Encoder.of(tokenizer).opening(tokenizer.tokens[end_of_text_id(tokenizer)])
 
 
 def unframer(tokenizer: Tokenizer, content: Content) -> Callable[[str], str]:
-    """A chat or a row of ids may bring its own end-of-text token, and a row of ids its template
-    tokens and padding. The function takes those off. Plain text is written as it stands."""
+    """Return a function that takes the tokens off a document's ends that the writer adds itself.
+
+    A chat or a row of ids may bring its own end-of-text token, and a row of ids its template tokens
+    and padding. Plain text is written as it stands.
+    """
     if content == "text":
         return str
     end = tokenizer.tokens[end_of_text_id(tokenizer)]

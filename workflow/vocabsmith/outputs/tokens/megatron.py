@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vocabsmith.outputs.tokens.stream import BLOCK, Stream
+from vocabsmith.outputs.tokens.stream import BLOCK, IdStream
 
 HEADER = struct.Struct("<9sQBQQ")
 """The signature, the version, the type of the ids, the sequences, and the document boundaries."""
@@ -14,7 +14,8 @@ SIGNATURE = b"MMIDIDX\0\0"
 ID_TYPES: dict[int, np.dtype[Any]] = {8: np.dtype("<u2"), 4: np.dtype("<i4")}
 
 
-def write_megatron(stream: Stream, documents: int, vocabulary_size: int, prefix: Path) -> None:
+def write_megatron(stream: IdStream, documents: int, vocabulary_size: int, prefix: Path) -> None:
+    """Write `prefix.bin` and `prefix.idx`."""
     # Megatron's own preprocessing changes type here, a little short of 2 ** 16.
     code = 8 if vocabulary_size < 65_500 else 4
     prefix.parent.mkdir(exist_ok=True)

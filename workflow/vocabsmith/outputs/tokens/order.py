@@ -10,12 +10,12 @@ from vocabsmith.config.corpus import Content
 from vocabsmith.corpus import Part
 from vocabsmith.corpus.shards import PARTS, Shard, are_too_small
 
-Split: TypeAlias = Literal["train", "validation"]
-RunPart: TypeAlias = Part | Literal["rejoined"]
+SplitName: TypeAlias = Literal["train", "validation"]
+SegmentPart: TypeAlias = Part | Literal["rejoined"]
 
 
 @dataclass(frozen=True)
-class Member:
+class WrittenCorpus:
     """A corpus that is read for the token files."""
 
     name: str
@@ -23,18 +23,18 @@ class Member:
     is_holdout: bool
     """Whether it is there as another corpus's named holdout."""
     shares: list[int]
-    """For each of its shards: how many pieces that is encoded in."""
+    """For each of its shards: how many shares it is encoded in."""
 
 
 @dataclass(frozen=True)
-class Run:
+class Segment:
     """One part of a shard, or both parts in the order in which they were read."""
 
-    member: Member
+    corpus: WrittenCorpus
     shard: Shard
-    part: RunPart
-    pieces: range
-    """The positions of the shard's pieces among all pieces."""
+    part: SegmentPart
+    encoded_shares: range
+    """The positions of the shard's encoded shares among those of all shards."""
 
     @property
     def documents(self) -> int:
@@ -59,18 +59,20 @@ class Run:
         return self.shard.rejoined() if self.part == "rejoined" else self.shard.read(self.part)
 
 
-def corpus_order(members: Sequence[Member], shards: Sequence[Shard]) -> dict[Split, list[Run]]:
-    """`shards` are the members', one member after another. An empty split is left out."""
-    splits: dict[Split, list[Run]] = {"train": [], "validation": []}
-    remaining, pieces = iter(shards), range(0)
-    for member in members:
-        own = [next(remaining) for _ in member.shares]
+def corpus_order(
+    corpora: Sequence[WrittenCorpus], shards: Sequence[Shard]
+) -> dict[SplitName, list[Segment]]:
+    """Return the segments of each split that has any. `shards` come one corpus after another."""
+    splits: dict[SplitName, list[Segment]] = {"train": [], "validation": []}
+    remaining, encoded_shares = iter(shards), range(0)
+    for corpus in corpora:
+        own = [next(remaining) for _ in corpus.shares]
         is_whole = are_too_small(own)
-        for shard, shares in zip(own, member.shares, strict=True):
-            pieces = range(pieces.stop, pieces.stop + shares)
-            parts: tuple[RunPart, ...] = PARTS
+        for shard, shares in zip(own, corpus.shares, strict=True):
+            encoded_shares = range(encoded_shares.stop, encoded_shares.stop + shares)
+            parts: tuple[SegmentPart, ...] = PARTS
             for part in ("rejoined",) if is_whole and shard.may_be_rejoined else parts:
-                is_held_out = member.is_holdout or (part == "held_out" and not is_whole)
-                if (run := Run(member, shard, part, pieces)).documents:
-                    splits["validation" if is_held_out else "train"].append(run)
-    return {split: runs for split, runs in splits.items() if runs}
+                is_held_out = corpus.is_holdout or (part == "held_out" and not is_whole)
+                if (segment := Segment(corpus, shard, part, encoded_shares)).documents:
+                    splits["validation" if is_held_out else "train"].append(segment)
+    return {split: segments for split, segments in splits.items() if segments}

@@ -11,7 +11,7 @@ from vocabsmith.tokenizer.files import CONFIG_FILE
 def plan(entry: TokensEntry, result: ResultPlan) -> None:
     if (settings := entry.tokenize) is None:
         return
-    from vocabsmith.outputs.tokens.order import Member
+    from vocabsmith.outputs.tokens.order import WrittenCorpus
 
     graph, name = result.context.graph, result.name
     with about(f"tokenizers.{name}.tokenize"):
@@ -19,10 +19,10 @@ def plan(entry: TokensEntry, result: ResultPlan) -> None:
             _refuse_without_end_of_text(result)
         chat_reader = None if result.lineage.keeps_special_tokens else result.tokenizer
         corpora = result.corpora.in_order(str(settings.corpus or entry.corpus), chat_reader)
-    members, pieces = [], []
+    written, encoded_shares = [], []
     for corpus in corpora:
         shares = [shard.shares for shard in corpus.shards]
-        members.append(Member(corpus.name, corpus.content, corpus.is_holdout, shares))
+        written.append(WrittenCorpus(corpus.name, corpus.content, corpus.is_holdout, shares))
         work = [(s, [share, s.shares]) for s in corpus.shards for share in range(s.shares)]
         for number, (shard, share) in enumerate(work, start=1):
             job = graph.add(
@@ -32,16 +32,16 @@ def plan(entry: TokensEntry, result: ResultPlan) -> None:
                 {"shard": shard.path, "result": result.tokenizer},
                 gigabytes=shard.estimated_bytes / shard.shares / 1e9,
             )
-            pieces.append(job / "piece")
+            encoded_shares.append(job / "encoded")
     shards = [shard for corpus in corpora for shard in corpus.shards]
     gigabytes = sum(shard.estimated_bytes for shard in shards) / 1e9
-    own = {"settings": settings, "members": members}
+    own = {"settings": settings, "corpora": written}
     sources = {"result": result.tokenizer, "shards": [shard.path for shard in shards]}
-    written = graph.add(
+    joined = graph.add(
         "outputs.tokens.writing.write_tokens",
         f"Writing the token files of {name}",
         own,
-        {**sources, "pieces": pieces},
+        {**sources, "encoded_shares": encoded_shares},
         gigabytes=gigabytes,
     )
     # A hand-written list is meant to leave other text unknown.
@@ -51,11 +51,11 @@ def plan(entry: TokensEntry, result: ResultPlan) -> None:
         "outputs.tokens.checks.check_tokens",
         f"Checking the token files of {name}",
         {**own, "max_unknown_rate": limit},
-        {**sources, "tokens": written / "tokens", "lengths": written / "lengths"},
+        {**sources, "tokens": joined / "tokens", "lengths": joined / "lengths"},
         gigabytes=gigabytes,
         is_heavy="datasets" in settings.formats,
     )
-    result.published["tokens"] = written / "tokens"
+    result.published["tokens"] = joined / "tokens"
     result.add_to_report(checked, "token_files")
 
 

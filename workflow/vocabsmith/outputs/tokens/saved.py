@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from vocabsmith.outputs.tokens.megatron import HEADER, ID_TYPES, SIGNATURE
-from vocabsmith.outputs.tokens.stream import BLOCK, Taker, read_blocks
+from vocabsmith.outputs.tokens.stream import BLOCK, BlockReader, read_blocks
 
 
 class Unreadable(Exception):
@@ -19,6 +19,8 @@ class Unreadable(Exception):
 
 @dataclass(frozen=True)
 class SavedSplit:
+    """One split in one format, ready to be read a block at a time."""
+
     label: str
     id_type: np.dtype[Any]
     ids: Callable[[], Iterator[NDArray[Any]]]
@@ -32,6 +34,7 @@ def open_flat(path: Path, dtype: str) -> SavedSplit:
 
 
 def open_megatron(prefix: Path) -> SavedSplit:
+    """Open an indexed pair. Raise Unreadable if its index does not hold together."""
     index, label = prefix.with_suffix(".idx"), f"{prefix.parent.name}/{prefix.name}"
     with index.open("rb") as file:
         signature, version, code, count, bounds = HEADER.unpack(file.read(HEADER.size))
@@ -43,7 +46,7 @@ def open_megatron(prefix: Path) -> SavedSplit:
     def rows() -> Iterator[NDArray[Any]]:
         return read_blocks(index, np.dtype("<i4"), HEADER.size, count)
 
-    pointers, position = Taker(read_blocks(index, wide, HEADER.size + 4 * count, count)), 0
+    pointers, position = BlockReader(read_blocks(index, wide, HEADER.size + 4 * count, count)), 0
     for lengths in rows():
         ends = position + lengths.cumsum(dtype=np.int64) * kind.itemsize
         if not np.array_equal(pointers.take(len(lengths)), np.append(position, ends[:-1])):
@@ -56,7 +59,7 @@ def open_megatron(prefix: Path) -> SavedSplit:
 
 
 def open_dataset(folder: Path) -> dict[str, SavedSplit]:
-    """By split. `datasets` opens it, and names the files, which are read a batch at a time."""
+    """Open each split of a dataset, through the files that `datasets` names for it."""
     from datasets import load_from_disk
 
     def saved(name: str, split: Any) -> SavedSplit:

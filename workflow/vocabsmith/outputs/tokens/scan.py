@@ -11,17 +11,19 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from xxhash import xxh3_64
 
-from vocabsmith.outputs.tokens import saved as reading
 from vocabsmith.outputs.tokens.framing import end_of_text_id, opening_ids, unframer
-from vocabsmith.outputs.tokens.order import Run
+from vocabsmith.outputs.tokens.order import Segment
+from vocabsmith.outputs.tokens.saved import (
+    SavedSplit,
+)
 from vocabsmith.outputs.tokens.settings import TokenFormat, Tokenize
 from vocabsmith.outputs.tokens.shares import LENGTH
-from vocabsmith.outputs.tokens.stream import Taker, read_blocks
+from vocabsmith.outputs.tokens.stream import BlockReader, read_blocks
 from vocabsmith.tokenizer.control_tokens import DocumentEncoder, control_names
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 # Of each split. The library encodes about a megabyte a second.
-_SAMPLED_RUNS, _SAMPLED_DOCUMENTS, _SAMPLED_BYTES = 8, 400, 1_000_000
+_SAMPLED_SEGMENTS, _SAMPLED_DOCUMENTS, _SAMPLED_BYTES = 8, 400, 1_000_000
 _LONGEST_SAMPLE = 4_000_000
 _PASSAGES = 250
 """Of a long file, so many at its start and at its end are sampled."""
@@ -35,7 +37,7 @@ class _Sample:
     """How many ids of the split come before it."""
 
     def differs(self, block: NDArray[np.int64], position: int) -> bool:
-        """Where it overlaps with a block of the split, which starts at `position`."""
+        """Return whether it differs from a block of the split that starts at `position`."""
         ours, theirs = (
             self.ids[max(position - self.start, 0) :],
             block[max(self.start - position, 0) :],
@@ -59,34 +61,35 @@ class Scan:
 
 
 class ScannedSplit:
-    """`lengths` is the file of its documents' lengths, as they were encoded."""
+    """What one split's files hold. `lengths` has its documents' lengths, as they were encoded."""
 
     def __init__(
         self,
         tokenizer: Tokenizer,
         encoder: DocumentEncoder,
         settings: Tokenize,
-        runs: list[Run],
+        segments: list[Segment],
         lengths: Path,
-        saved: dict[TokenFormat, reading.SavedSplit],
+        saved: dict[TokenFormat, SavedSplit],
     ) -> None:
         self._tokenizer, self._lengths, self._length = tokenizer, lengths, settings.length
         self.saved, self.opening = saved, opening_ids(tokenizer, bos=settings.bos)
         names = control_names(tokenizer)
         self._is_control = np.isin(np.arange(len(tokenizer)), [tokenizer.ids[t] for t in names])
-        self._is_all_text = all(run.shard.listing.as_text for run in runs)
-        self.rows = sum(run.rows for run in runs)
-        self.documents = sum(run.documents for run in runs)
+        self._is_all_text = all(segment.shard.listing.as_text for segment in segments)
+        self.rows = sum(segment.rows for segment in segments)
+        self.documents = sum(segment.documents for segment in segments)
         """As the shards count them."""
         self.tokens = sum(int(block.sum()) for block in self._document_lengths())
         self.packed_tokens = self.tokens - self.tokens % (settings.length or 1)
-        contents = {run.member.content for run in runs}
+        contents = {segment.corpus.content for segment in segments}
         self._unframers = {content: unframer(tokenizer, content) for content in contents}
-        self.samples = self._draw(runs, encoder)
+        self.samples = self._draw(segments, encoder)
         self.scans = {name: self._scan(split) for name, split in saved.items()}
         self.fullest = max(self.scans.values(), key=lambda scan: scan.tokens, default=Scan())
 
     def faults(self) -> Iterator[str]:
+        """Yield each way in which the files disagree with each other or with the corpus."""
         if (encoded := sum(map(len, self._document_lengths()))) != self.documents:
             yield f"{encoded:,} documents were encoded, but the corpus has {self.documents:,}"
         for name, scan in self.scans.items():
@@ -102,11 +105,11 @@ class ScannedSplit:
             elif self._is_all_text and scan.controls > self.documents * (len(self.opening) + 1):
                 yield f"{split.label} has control tokens inside documents of plain text"
 
-    def ends_each_document(self, split: reading.SavedSplit) -> bool:
+    def ends_each_document(self, split: SavedSplit) -> bool:
         lasts = (stops - 1 for _, stops in _bounds(self._document_lengths()))
         return _has_at(split, lasts, end_of_text_id(self._tokenizer))
 
-    def opens_each_document(self, split: reading.SavedSplit) -> bool:
+    def opens_each_document(self, split: SavedSplit) -> bool:
         return all(
             _has_at(
                 split, (starts + step for starts, _ in _bounds(self._document_lengths())), token
@@ -117,13 +120,13 @@ class ScannedSplit:
     def _document_lengths(self) -> Iterator[NDArray[Any]]:
         return read_blocks(self._lengths, LENGTH) if self._lengths.exists() else iter(())
 
-    def _has_documents_as_rows(self, split: reading.SavedSplit) -> bool:
+    def _has_documents_as_rows(self, split: SavedSplit) -> bool:
         if split.rows is None:
             return True
-        expected = Taker(self._document_lengths())
+        expected = BlockReader(self._document_lengths())
         return all(np.array_equal(rows, expected.take(len(rows))) for rows in split.rows())
 
-    def _scan(self, split: reading.SavedSplit) -> Scan:
+    def _scan(self, split: SavedSplit) -> Scan:
         tokenizer, digest = self._tokenizer, xxh3_64()
         end, unknown = end_of_text_id(tokenizer), tokenizer.unknown_id
         scan = Scan()
@@ -140,31 +143,36 @@ class ScannedSplit:
         scan.rows, scan.digest = split.rows and sum(map(len, split.rows())), digest.intdigest()
         return scan
 
-    def _draw(self, runs: list[Run], encoder: DocumentEncoder) -> list[_Sample]:
-        """Documents spread over the split, from its first to its last."""
-        firsts = [0, *accumulate(run.documents for run in runs)]
-        chosen = _spread(len(runs), _SAMPLED_RUNS)
+    def _draw(self, segments: list[Segment], encoder: DocumentEncoder) -> list[_Sample]:
+        """Sample documents from all over the split, its first and last among them."""
+        firsts = [0, *accumulate(segment.documents for segment in segments)]
+        chosen = _spread(len(segments), _SAMPLED_SEGMENTS)
         drawn = {
-            firsts[number] + position: (runs[number], passages)
+            firsts[number] + position: (segments[number], passages)
             for number in chosen
-            for position, passages in _documents(runs[number], len(chosen)).items()
+            for position, passages in _documents(segments[number], len(chosen)).items()
         }
         places = _places(self._document_lengths(), list(drawn))
         return [
             sample
-            for (run, passages), place in zip(drawn.values(), places, strict=False)
-            for sample in self._samples(run, passages, *place, encoder)
+            for (segment, passages), place in zip(drawn.values(), places, strict=False)
+            for sample in self._samples(segment, passages, *place, encoder)
         ]
 
     def _samples(
-        self, run: Run, passages: pa.ChunkedArray, start: int, stop: int, encoder: DocumentEncoder
+        self,
+        segment: Segment,
+        passages: pa.ChunkedArray,
+        start: int,
+        stop: int,
+        encoder: DocumentEncoder,
     ) -> Iterator[_Sample]:
-        """Of one document, which lies from `start` to `stop` in the split."""
-        unframe = self._unframers[run.member.content]
+        """Encode one document afresh, or both its ends. It lies from `start` to `stop`."""
+        unframe = self._unframers[segment.corpus.content]
 
         def encoded(some: pa.ChunkedArray) -> tuple[str, list[int]]:
             text = unframe("".join(some.to_pylist()))
-            return text, encoder.encode(text, as_text=run.shard.listing.as_text)
+            return text, encoder.encode(text, as_text=segment.shard.listing.as_text)
 
         is_long, end = len(passages) > 2 * _PASSAGES, end_of_text_id(self._tokenizer)
         head, tail = passages[:_PASSAGES] if is_long else passages, passages[-_PASSAGES:]
@@ -186,13 +194,15 @@ def _spread(total: int, most: int) -> list[int]:
     return sorted(set(np.linspace(0, total - 1, min(total, most)).round().astype(int).tolist()))
 
 
-def _documents(run: Run, runs: int) -> dict[int, pa.ChunkedArray]:
-    """One run's share of the sample: by their positions in the run, documents as passages."""
-    mean = run.text_bytes / run.documents
-    count = max(int(min(_SAMPLED_DOCUMENTS, _SAMPLED_BYTES / mean) / runs), 2)
-    found: dict[int, list[pa.Array]] = {position: [] for position in _spread(run.documents, count)}
+def _documents(segment: Segment, segments: int) -> dict[int, pa.ChunkedArray]:
+    """Return one segment's share of the sample: each document's passages, by its position."""
+    mean = segment.text_bytes / segment.documents
+    count = max(int(min(_SAMPLED_DOCUMENTS, _SAMPLED_BYTES / mean) / segments), 2)
+    found: dict[int, list[pa.Array]] = {
+        position: [] for position in _spread(segment.documents, count)
+    }
     position, last = -1, 0
-    for batch in run.read():
+    for batch in segment.read():
         wholes = batch["whole"].to_numpy()
         positions = position + (np.diff(wholes, prepend=last) > 0).cumsum()
         position, last = int(positions[-1]), int(wholes[-1])
@@ -205,7 +215,7 @@ def _documents(run: Run, runs: int) -> dict[int, pa.ChunkedArray]:
 
 
 def _bounds(lengths: Iterable[NDArray[Any]]) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
-    """Where documents start and stop among the ids, a block at a time."""
+    """Yield where documents start and stop among the ids, a block at a time."""
     position = 0
     for block in lengths:
         stops = position + block.cumsum()
@@ -214,7 +224,7 @@ def _bounds(lengths: Iterable[NDArray[Any]]) -> Iterator[tuple[NDArray[Any], NDA
 
 
 def _places(lengths: Iterable[NDArray[Any]], documents: list[int]) -> Iterator[tuple[int, int]]:
-    """Where each of some documents starts and stops. They are in rising order."""
+    """Yield where each of some documents starts and stops. They are in rising order."""
     first = 0
     for starts, stops in _bounds(lengths):
         rows = (document - first for document in documents if 0 <= document - first < len(stops))
@@ -222,8 +232,8 @@ def _places(lengths: Iterable[NDArray[Any]], documents: list[int]) -> Iterator[t
         first += len(stops)
 
 
-def _has_at(split: reading.SavedSplit, places: Iterator[NDArray[Any]], token: int) -> bool:
-    """Whether the split has this id at each of these places, as far as it goes."""
+def _has_at(split: SavedSplit, places: Iterator[NDArray[Any]], token: int) -> bool:
+    """Return whether the split has this id at each of these places, as far as it goes."""
     position, pending = 0, np.zeros(0, np.int64)
     for block in split.ids():
         stop = position + len(block)

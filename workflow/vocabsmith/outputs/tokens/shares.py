@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from vocabsmith.config.corpus import Content
 from vocabsmith.corpus.shards import PARTS, Shard
 from vocabsmith.outputs.tokens.framing import end_of_text_id, opening_ids, unframer
-from vocabsmith.outputs.tokens.order import RunPart
+from vocabsmith.outputs.tokens.order import SegmentPart
 from vocabsmith.pipeline.store import LargeInput
 from vocabsmith.progress import progress_bar
 from vocabsmith.strings import in_batches, string_buffers, strings_of
@@ -32,19 +32,19 @@ def id_type(vocabulary_size: int) -> np.dtype[np.unsignedinteger]:
     return np.dtype("<u2" if vocabulary_size <= 1 << 16 else "<u4")
 
 
-class Piece(LargeInput):
-    """For each part: its ids, and where documents end. One may go on in the next piece."""
+class EncodedShare(LargeInput):
+    """The ids of each part of a share, and where documents end. One may go on in the next."""
 
-    def ends(self, part: RunPart) -> Lengths:
+    def ends(self, part: SegmentPart) -> Lengths:
         return np.fromfile(self.file(f"{part}.ends"), LENGTH)
 
-    def ids_file(self, part: RunPart) -> Path:
+    def ids_file(self, part: SegmentPart) -> Path:
         return self.file(f"{part}.ids")
 
 
 @lru_cache(maxsize=2)
 def _encoder_of(tokenizer: Tokenizer, is_renamed: bool) -> "BulkEncoder":
-    """A worker's next share has mostly the same words."""
+    """Return an encoder that is kept, since a worker's next share has mostly the same words."""
     # numba is slow to import, and the other jobs here only copy ids.
     from vocabsmith.outputs.tokens.encoding import BulkEncoder
 
@@ -52,21 +52,22 @@ def _encoder_of(tokenizer: Tokenizer, is_renamed: bool) -> "BulkEncoder":
 
 
 def encode_shard(
-    content: Content, bos: bool, share: tuple[int, int], shard: Shard, result: Path, piece: Path
+    content: Content, bos: bool, share: tuple[int, int], shard: Shard, result: Path, encoded: Path
 ) -> None:
+    """Encode the `share[0]`th of a shard's `share[1]` shares."""
     tokenizer = reload_tokenizer(result)
     encoder = _Framer(tokenizer, content, bos=bos, as_text=shard.listing.as_text)
     kind = id_type(len(tokenizer))
-    piece.mkdir()
+    encoded.mkdir()
     with progress_bar("Encoding", total=shard.text_bytes(*PARTS) // share[1]) as bar:
 
         def write(
-            part: RunPart,
+            part: SegmentPart,
             batches: Iterable[pa.RecordBatch],
             before: pa.RecordBatch | None = None,
             after: pa.RecordBatch | None = None,
         ) -> None:
-            ids_file, ends_file = (piece / f"{part}.{name}" for name in ("ids", "ends"))
+            ids_file, ends_file = (encoded / f"{part}.{name}" for name in ("ids", "ends"))
             with ids_file.open("wb") as ids_out, ends_file.open("wb") as ends_out:
                 every: Iterator[pa.RecordBatch] = chain(encoder.in_batches(batches), [after])
                 for rows, following in pairwise(every):
@@ -92,7 +93,7 @@ class _Framer:
         self._unframe = None if content == "text" else unframer(tokenizer, content)
 
     def in_batches(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        """Of about the size that suits the encoder."""
+        """Regroup rows into batches of about the size that suits the encoder."""
         held, size, enough = [], 0, _encoder_of(self._tokenizer, self._as_text).batch_bytes
         for batch in batches:
             row = 0
@@ -108,7 +109,7 @@ class _Framer:
     def encode(
         self, before: pa.RecordBatch | None, rows: pa.RecordBatch, after: pa.RecordBatch | None
     ) -> tuple["Ids", Lengths]:
-        """The ids of `rows`, framed, and where documents end in them."""
+        """Return the ids of `rows`, with the tokens around each document, and where those end."""
         entering, leaving = self._junction(before, rows), self._junction(rows, after)
         if entering and before is not None:
             rows = pa.concat_batches([before.slice(len(before) - 1), rows])
@@ -141,8 +142,11 @@ class _Framer:
     def _junction(
         self, left: pa.RecordBatch | None, right: pa.RecordBatch | None
     ) -> tuple[int, int] | None:
-        """Where one document runs from `left` into `right`: how many ids of the passage before
-        the junction stay as they are once text follows it, and how many do not."""
+        """Count how many ids of the last passage of `left` stay, and how many change.
+
+        They may change once the text of `right` follows. None if no document runs from the one into
+        the other.
+        """
         if left is None or right is None or left["whole"][-1] != right["whole"][0]:
             return None
         last, first = left["text"][-1].as_py(), right["text"][0].as_py()

@@ -1,4 +1,4 @@
-"""Join the pieces into each format that was asked for."""
+"""Join the encoded shares into each format that was asked for."""
 
 import pickle
 from collections.abc import Iterable
@@ -14,20 +14,20 @@ from vocabsmith.corpus.screening import (
 from vocabsmith.corpus.shards import Shard
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import write_json
-from vocabsmith.outputs.convert.dataset_files import SPLITS_FILE
+from vocabsmith.outputs.saved_datasets import SPLITS_FILE
 from vocabsmith.outputs.tokens.dataset import write_dataset
 from vocabsmith.outputs.tokens.framing import end_of_text_id, opening_ids
 from vocabsmith.outputs.tokens.megatron import write_megatron
-from vocabsmith.outputs.tokens.order import Member, Run, Split, corpus_order
+from vocabsmith.outputs.tokens.order import Segment, SplitName, WrittenCorpus, corpus_order
 from vocabsmith.outputs.tokens.settings import TokenFormat, Tokenize
-from vocabsmith.outputs.tokens.shares import LENGTH, Piece, id_type
-from vocabsmith.outputs.tokens.stream import Stream
+from vocabsmith.outputs.tokens.shares import LENGTH, EncodedShare, id_type
+from vocabsmith.outputs.tokens.stream import IdStream
 from vocabsmith.tokenizer.control_tokens import ControlTokens
 from vocabsmith.tokenizer.loading import reload_tokenizer
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 META, DATASET, MEGATRON = "meta.json", "dataset", "megatron"
-STEMS: dict[Split, str] = {"train": "train", "validation": "val"}
+STEMS: dict[SplitName, str] = {"train": "train", "validation": "val"}
 _LONGEST_ROW, _LONGEST_SEQUENCE = 2**28, 2**31 - 1
 
 
@@ -58,28 +58,28 @@ class Meta:
     eos_token: str
     eos_token_id: int
     length: int | None
-    splits: dict[Split, SplitSize]
+    splits: dict[SplitName, SplitSize]
     bos_token_ids: list[int] = field(default_factory=list)
     """What each document starts with."""
 
 
 def write_tokens(
     settings: Tokenize,
-    members: list[Member],
+    corpora: list[WrittenCorpus],
     result: Path,
     shards: list[Shard],
-    pieces: list[Piece],
+    encoded_shares: list[EncodedShare],
     tokens: Path,
     lengths: Path,
 ) -> None:
-    """`lengths` gets each document's, by which the checks find it in any format."""
+    """Write each format to `tokens`, and each document's length to `lengths` for the checks."""
     tokenizer = reload_tokenizer(result)
     end, kind = end_of_text_id(tokenizer), id_type(len(tokenizer))
-    order = corpus_order(members, shards)
-    streams = {split: Stream(runs, pieces, kind) for split, runs in order.items()}
-    _screen(members, order, tokenizer)
+    order = corpus_order(corpora, shards)
+    streams = {split: IdStream(segments, encoded_shares, kind) for split, segments in order.items()}
+    _screen(corpora, order, tokenizer)
     sizes = {split: _size(stream) for split, stream in streams.items()}
-    _refuse_too_little(settings, members, sizes)
+    _refuse_too_little(settings, corpora, sizes)
     _refuse_long_rows(settings, streams.values())
     tokens.mkdir()
     lengths.mkdir()
@@ -107,10 +107,20 @@ def write_tokens(
     write_json(tokens / META, asdict(meta))
 
 
-def _screen(members: list[Member], order: dict[Split, list[Run]], tokenizer: Tokenizer) -> None:
-    for member in members:
-        runs = (run for runs in order.values() for run in runs if run.member == member)
-        shards, label = list(dict.fromkeys(run.shard for run in runs)), f"corpora.{member.name}"
+def _screen(
+    corpora: list[WrittenCorpus], order: dict[SplitName, list[Segment]], tokenizer: Tokenizer
+) -> None:
+    for corpus in corpora:
+        segments = (
+            segment
+            for segments in order.values()
+            for segment in segments
+            if segment.corpus == corpus
+        )
+        shards, label = (
+            list(dict.fromkeys(segment.shard for segment in segments)),
+            f"corpora.{corpus.name}",
+        )
         if any(shard.listing.has_passages for shard in shards):
             refuse_without_line_end(label, tokenizer, is_written=True)
         refuse_common_spellings(label, shards, ControlTokens(tokenizer.added))
@@ -118,22 +128,22 @@ def _screen(members: list[Member], order: dict[Split, list[Run]], tokenizer: Tok
             holdout_note(label, shards)
 
 
-def _size(stream: Stream) -> SplitSize:
-    corpora = []
-    for name, runs in groupby(stream.runs, lambda run: run.member.name):
+def _size(stream: IdStream) -> SplitSize:
+    sizes = []
+    for name, segments in groupby(stream.segments, lambda segment: segment.corpus.name):
         documents = tokens = 0
-        for lengths in replace(stream, runs=list(runs)).lengths():
+        for lengths in replace(stream, segments=list(segments)).lengths():
             documents, tokens = documents + len(lengths), tokens + int(lengths.sum())
-        corpora.append(CorpusSize(name, documents, tokens))
-    return SplitSize(sum(c.documents for c in corpora), sum(c.tokens for c in corpora), corpora)
+        sizes.append(CorpusSize(name, documents, tokens))
+    return SplitSize(sum(c.documents for c in sizes), sum(c.tokens for c in sizes), sizes)
 
 
-def _refuse_long_rows(settings: Tokenize, streams: Iterable[Stream]) -> None:
+def _refuse_long_rows(settings: Tokenize, streams: Iterable[IdStream]) -> None:
     longest = max(int(block.max()) for stream in streams for block in stream.lengths())
     if "datasets" in settings.formats and not settings.length and longest > _LONGEST_ROW:
         fix = "a row of a dataset. Set tokenize.length"
     elif "megatron" in settings.formats and longest > _LONGEST_SEQUENCE:
-        fix = "Megatron's index. Split the file"
+        fix = "Megatron's index. SplitName the file"
     else:
         return
     raise VocabsmithError(
@@ -143,13 +153,13 @@ def _refuse_long_rows(settings: Tokenize, streams: Iterable[Stream]) -> None:
 
 
 def _refuse_too_little(
-    settings: Tokenize, members: list[Member], sizes: dict[Split, SplitSize]
+    settings: Tokenize, corpora: list[WrittenCorpus], sizes: dict[SplitName, SplitSize]
 ) -> None:
     written = {corpus.name for size in sizes.values() for corpus in size.corpora}
-    for member in members:
-        if member.name not in written:
+    for corpus in corpora:
+        if corpus.name not in written:
             raise VocabsmithError(
-                f"corpora.{member.name} has no text. Check its files and its column."
+                f"corpora.{corpus.name} has no text. Check its files and its column."
             )
     if (tokens := sizes["train"].tokens) < (settings.length or 0):
         raise VocabsmithError(

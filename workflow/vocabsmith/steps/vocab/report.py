@@ -1,11 +1,11 @@
 """How well a hand-written list covers the corpus."""
 
 from vocabsmith.jsonfiles import Json
-from vocabsmith.report.sections import FeatureReport, Finished
+from vocabsmith.report.sections import FeatureReport, FinishedResult
 
 
 class VocabReport(FeatureReport):
-    def late_metrics(self, result: Finished) -> Json:
+    def late_metrics(self, result: FinishedResult) -> Json:
         if not (result.is_closed and result.words):
             return {}
         from vocabsmith.steps.vocab.checks import list_coverage

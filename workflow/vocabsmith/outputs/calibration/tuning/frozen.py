@@ -21,7 +21,7 @@ class _Reached(Exception):
 
 
 class FrozenModel:
-    """New tokens are numbered by slot: their position in `pieces`."""
+    """The base's model, with no weight that learns. A new token's slot is its place in `pieces`."""
 
     def __init__(
         self, model: Any, base: Tokenizer, result: Tokenizer, pieces: dict[int, list[int]]
@@ -52,7 +52,7 @@ class FrozenModel:
         return self.head.weight is self.embedding.weight
 
     def gathered(self, table: torch.Tensor) -> torch.Tensor:
-        """A row for each id of the result: that of its first piece, or else the mean of all."""
+        """Return a row for each id of the result: its first piece's, or else the mean of all."""
         rows = table[self.first_pieces].float()
         rows[self.first_pieces == NO_ID] = table.mean(0, dtype=torch.float32)
         return rows
@@ -61,7 +61,7 @@ class FrozenModel:
         return context_length(self.model, most)
 
     def layer(self, depth: float) -> Any:
-        """The layer that share of the way up, or the head if there is no plain stack of layers."""
+        """Return the layer that share of the way up; the head, if there is no plain stack."""
         count = getattr(self.model.config.get_text_config(), "num_hidden_layers", 0)
         for module in self.model.modules():
             if isinstance(module, torch.nn.ModuleList) and len(module) == count > 1:
@@ -69,31 +69,36 @@ class FrozenModel:
         return self.head
 
     def padded(self, rows: Sequence[Sequence[int]], filler: int) -> torch.Tensor:
-        """A causal model needs no mask for padding that comes last."""
+        """Pad rows at their ends, where a causal model needs no mask."""
         width = max(map(len, rows))
         return torch.tensor([[*r, *[filler] * (width - len(r))] for r in rows], device=self.device)
 
     def piece_means(self, table: torch.Tensor, part: slice) -> torch.Tensor:
-        """Per new token, the mean row of that part of its pieces; of all, if it is empty."""
+        """Return each new token's mean row over that part of its pieces, or else over all."""
         means = [table[found[part] or found].float().mean(0) for found in self.pieces]
         return torch.stack(means) if means else table[:0].float()
 
     def piece_features(self, table: torch.Tensor) -> torch.Tensor:
-        """Per new token, what a step that all of them share is learnt from: the rows of its first
-        and last pieces, and a constant."""
+        """Return each new token's first and last pieces' rows, and a constant.
+
+        The step that all new tokens share is learnt from these.
+        """
         ends = torch.cat([self.piece_means(table, end) for end in (slice(1), slice(-1, None))], 1)
         return torch.cat([normalize(ends - ends.mean(0)) * 3, torch.ones_like(ends[:, :1])], 1)
 
     def logits(self, ids: torch.Tensor) -> torch.Tensor:
-        """For the base's `ids`."""
+        """Run the model on the base's `ids`."""
         with autocast(self.device):
             return self.model(input_ids=ids, use_cache=False).logits.float()
 
     def states(
         self, ids: torch.Tensor, rows: torch.Tensor, module: Any, given: torch.Tensor | None = None
     ) -> torch.Tensor:
-        """What `module` receives for the result's `ids`. There is a row for each place that is
-        `given`, in turn. By default those are the places of new tokens."""
+        """Return what `module` receives for the result's `ids`.
+
+        `rows` has an embedding for each place that is `given`, in turn. By default those are the
+        places of new tokens.
+        """
         places = self.slots[ids] != OLD if given is None else given
 
         def insert(_module: Any, _inputs: Any, output: torch.Tensor) -> torch.Tensor:
@@ -104,7 +109,7 @@ class FrozenModel:
             return self.base_states(self.first_pieces[ids].clamp(min=0), module)
 
     def base_states(self, ids: torch.Tensor, module: Any) -> torch.Tensor:
-        """What `module` receives for the base's `ids`. Nothing above it runs."""
+        """Return what `module` receives for the base's `ids`. Nothing above it runs."""
         received = []
 
         def stop(_module: Any, inputs: Any, named: Any) -> None:
@@ -119,7 +124,7 @@ class FrozenModel:
 
 
 def symmetric_power(matrix: torch.Tensor, exponent: float) -> torch.Tensor:
-    """A power of a covariance matrix. Directions that the sample missed are damped."""
+    """Raise a covariance matrix to a power, damping the directions that the sample missed."""
     values, vectors = torch.linalg.eigh(matrix.double())
     floor = values.mean() * 1e-3
     return ((vectors * values.clamp(min=floor) ** exponent) @ vectors.T).float()

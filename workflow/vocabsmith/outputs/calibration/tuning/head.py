@@ -9,6 +9,8 @@ from vocabsmith.outputs.calibration.tuning.precision import product_type
 
 
 class Multiplier(Protocol):
+    """Rows of a head, fixed or being tuned."""
+
     def times(self, states: torch.Tensor) -> torch.Tensor: ...
 
 
@@ -37,7 +39,7 @@ class Head:
         return self._cap * (plain / self._cap).tanh() if self._cap else plain
 
 
-class Rows:
+class HeadRows:
     """Rows of a head, ready to be multiplied by states.
 
     GPT-2's logits lie near -100, where bfloat16 has steps of 0.5. So only what is left after the

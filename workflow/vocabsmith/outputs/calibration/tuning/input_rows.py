@@ -34,7 +34,7 @@ class _Batch:
 def fit_input_rows(
     frozen: FrozenModel, counts: torch.Tensor, tokens: int, generator: torch.Generator
 ) -> torch.Tensor:
-    """A row per new token, from `tokens` occurrences drawn by the `counts` of the result's ids."""
+    """Fit a row for each new token, on `tokens` occurrences that are drawn by their `counts`."""
     table, layer = frozen.embedding.weight, frozen.layer(_DEPTH)
     batches = _batches(frozen, _drawn(frozen, counts, tokens, generator), layer)
     spread = torch.cat([batch.targets for batch in batches[:50]]).std(0, correction=0)
@@ -77,7 +77,7 @@ def fit_input_rows(
 def _drawn(
     frozen: FrozenModel, counts: torch.Tensor, tokens: int, generator: torch.Generator
 ) -> list[int]:
-    """New ids in random order. Frequent ones matter more, but each needs its share of steps."""
+    """Draw new ids in random order. Frequent ones come more often, but each gets some steps."""
     weights = (counts[frozen.new_ids].cpu().double() + 0.5).sqrt()
     marks = (torch.arange(tokens) + 0.5) * (weights.sum() / tokens)
     slots = torch.searchsorted(weights.cumsum(0), marks.double()).clamp(max=len(weights) - 1)

@@ -15,8 +15,11 @@ _RANK = 16
 
 
 def adapted_layers(model: Any, stored: list[Tensor]) -> dict[str, Any]:
-    """The last linear layer of each attention and feed-forward block, by its weight's name in the
-    checkpoint. One that transformers makes from other tensors could not be written back."""
+    """Return the last linear layer of each attention and feed-forward block.
+
+    Each is under its weight's name in the checkpoint. One that transformers makes from other
+    tensors is left out, since it could not be written back.
+    """
     last = {name.rpartition(".")[0]: (name, layer) for name, layer in linear_layers(model).items()}
     prefix = f"{model.base_model_prefix}."
     names = {(t.name.removeprefix(prefix), t.shape): t.name for t in stored}
@@ -28,10 +31,10 @@ def adapted_layers(model: Any, stored: list[Tensor]) -> dict[str, Any]:
 
 
 class Adapters:
-    """They act only inside `attached`. Outside it, the model is still the base."""
+    """An adapter for each layer. They act only inside `attached`."""
 
     def __init__(self, layers: dict[str, Any], generator: torch.Generator) -> None:
-        """`layers` are by the names of their weights in the checkpoint."""
+        """Start each at zero. `layers` are under the names of their weights in the checkpoint."""
         self._layers = layers
         self._down, self._up, self._scales = {}, {}, {}
         for name, layer in layers.items():
@@ -55,7 +58,7 @@ class Adapters:
             yield
 
     def updates(self) -> dict[str, LowRank]:
-        """What to add to each stored weight."""
+        """Return what to add to each stored weight."""
         found = {}
         for name, layer in self._layers.items():
             down = (self._down[name] * self._scales[name]).detach().cpu().numpy()

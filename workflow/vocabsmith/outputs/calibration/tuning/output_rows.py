@@ -12,7 +12,7 @@ import torch
 from torch.nn.functional import normalize
 
 from vocabsmith.outputs.calibration.tuning.frozen import OLD, FrozenModel, symmetric_power
-from vocabsmith.outputs.calibration.tuning.head import Head, Rows
+from vocabsmith.outputs.calibration.tuning.head import Head, HeadRows
 from vocabsmith.progress import progress_bar
 
 _WINDOWS_PER_PASS = 4
@@ -47,7 +47,7 @@ def fit_output_rows(
     replayed: list[list[int]],
     generator: torch.Generator,
 ) -> torch.Tensor:
-    """A row per new token, with its bias as a last column if the head has one."""
+    """Fit a head's row for each new token, with its bias as a last column if there is one."""
     head = Head(frozen)
     seen = _observe(frozen, head, input_rows, [(text, 1), (replayed, _REPLAY_WEIGHT)])
     sample = seen.states[:: len(seen.states) // 50_000 + 1].to(frozen.device)
@@ -89,18 +89,18 @@ def fit_output_rows(
 
 
 def _log_shares(frozen: FrozenModel, counts: torch.Tensor) -> torch.Tensor:
-    """Each new token's share of the occurrences of all tokens that begin with its first piece."""
+    """Return the log of each new token's share among the tokens with its first piece."""
     smoothed, groups = counts.cpu() + 0.5, frozen.first_pieces.cpu() + 1
     shares = smoothed / torch.bincount(groups, weights=smoothed)[groups]
     return shares.to(frozen.device)[frozen.new_ids].log().float()
 
 
 def _loss(head: Head, rows: torch.Tensor, seen: _Observed, chosen: torch.Tensor) -> torch.Tensor:
-    """Cross-entropy, less the logits of old targets, which nothing here can change."""
+    """Return the cross-entropy, less the logits of old targets, which nothing here can change."""
     states, old_mass, slots, weights = (
         part[chosen].to(rows.device) for part in vars(seen).values()
     )
-    logits = head.logits(states, Rows(rows))
+    logits = head.logits(states, HeadRows(rows))
     targets = logits.gather(1, slots.clamp(min=0)[:, None])[:, 0] * (slots != OLD)
     return ((torch.logaddexp(logits.logsumexp(1), old_mass) - targets) * weights).mean()
 
@@ -111,8 +111,8 @@ def _observe(
     input_rows: torch.Tensor,
     texts: list[tuple[list[list[int]], float]],
 ) -> _Observed:
-    """Each text comes with its weight."""
-    old_rows, parts = Rows(head.table[frozen.surviving]), []
+    """Run the model over each text, which comes with its weight, and keep what the head gets."""
+    old_rows, parts = HeadRows(head.table[frozen.surviving]), []
     groups = [
         (ordered[at : at + _WINDOWS_PER_PASS], weight)
         for text, weight in texts

@@ -18,7 +18,7 @@ def autocast(device: torch.device) -> Any:
 
 
 def linear_layers(model: Any) -> dict[str, Any]:
-    """By name, without the head. GPT-2's Conv1D is a linear layer with its weight transposed."""
+    """Return the linear layers but the head, by name. GPT-2's Conv1D is one, transposed."""
     return {
         name: module
         for name, module in model.named_modules()
@@ -28,7 +28,7 @@ def linear_layers(model: Any) -> dict[str, Any]:
 
 
 def narrow_layers(model: Any) -> None:
-    """`autocast` would convert each frozen weight again at every step."""
+    """Convert the linear layers to bfloat16 once, which `autocast` would do at every step."""
     if product_type(model.device) == torch.bfloat16:
         if model.device.type == "cpu":
             # Its backward pass in bfloat16 is several times as fast as the fused kernel's.

@@ -17,8 +17,11 @@ _UNPROMPTED_EVERY = 8
 
 
 def replay_texts(frozen: FrozenModel, base: Tokenizer, tokens: int) -> list[str]:
-    """About that many tokens. Most texts start from a random token, so that they range widely.
-    The others start from nothing, which is where a chat model writes chats."""
+    """Sample about that many tokens of text from the base.
+
+    Most texts start from a random token, so that they range widely. The others start from nothing,
+    which is where a chat model writes chats.
+    """
     model, length = frozen.model, frozen.length(_LENGTH)
     count, rows = math.ceil(tokens / length), len(frozen.embedding.weight)
     unused = {*base.dropped_ids, *range(len(base), len(frozen.head.weight))}

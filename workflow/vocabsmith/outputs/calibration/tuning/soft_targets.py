@@ -11,10 +11,12 @@ from itertools import accumulate
 
 import torch
 
-from vocabsmith.model.new_tokens import new_token_pieces, spelt_in
+from vocabsmith.model.new_tokens import Speller, new_token_pieces
 from vocabsmith.model.scoring import start_id
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids, result_ids
+from vocabsmith.tokenizer.respelling import marks_spaces, texts_of
+from vocabsmith.tokenizer.spelling import is_placeholder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _MOST_STEPS = 16
@@ -42,12 +44,14 @@ class Window:
 
 
 class Regrouping:
+    """Turns the base's predictions into probabilities of groups of the result's tokens."""
+
     def __init__(self, base: Tokenizer, result: Tokenizer, rows: int, device: torch.device) -> None:
-        """`rows` is how many tokens the base's head has."""
+        """Work out the groups. `rows` is how many tokens the base's head has."""
         self._base, self._result, self._device = base, result, device
         moved = result_ids(base, result)[:rows].tolist()
         lost = [i for i, new in enumerate(moved) if new == NO_ID]
-        spelt = dict(zip(lost, spelt_in(result, base, lost), strict=True))
+        spelt = dict(zip(lost, _spelt_in(result, base, lost), strict=True))
         spellings = [spelt.get(i, [new]) for i, new in enumerate(moved)]
         origins, pieces = base_ids(base, result).tolist(), new_token_pieces(base, result)
 
@@ -73,7 +77,7 @@ class Regrouping:
         self._tables: dict[tuple[int, ...], torch.Tensor] = {}
 
     def windows(self, texts: list[str], most: int, softness: float) -> list[Window]:
-        """Each holds up to `most` tokens of either vocabulary."""
+        """Encode each text with both tokenizers, to at most `most` tokens."""
         start, base_start = start_id(self._result), start_id(self._base)
         rows = (Encoder.of(one).encode(texts) for one in (self._base, self._result))
         found = []
@@ -85,7 +89,7 @@ class Regrouping:
         return [window for window in found if len(window.ids) > 1]
 
     def _align(self, base_row: list[int], row: list[int]) -> list[Aligned]:
-        """Only where the base's prediction covers the token: none, if the two differ in bytes."""
+        """Pair the tokens that the base's predictions cover; none, if the bytes differ."""
         old, new = _bytes(self._base, base_row), _bytes(self._result, row)
         if b"".join(old) != b"".join(new):
             return []
@@ -104,7 +108,7 @@ class Regrouping:
         return len(self._spellings)
 
     def targets(self, logits: torch.Tensor, pieces: list[tuple[int, ...]]) -> torch.Tensor:
-        """For each row of the base's logits, and the pieces so far: each group's probability."""
+        """Return each group's probability, for each row of logits and its pieces so far."""
         found = logits.new_zeros((len(logits), len(self.groups)))
         rows = defaultdict(list)
         for row, prefix in enumerate(pieces):
@@ -118,8 +122,19 @@ class Regrouping:
         return found
 
 
+def _spelt_in(tokenizer: Tokenizer, other: Tokenizer, ids: list[int]) -> list[list[int]]:
+    """Encode these tokens of `other` with `tokenizer`. Special ones and placeholders get no ids."""
+    spell, is_marked = Speller(tokenizer), marks_spaces(other)
+    return [
+        []
+        if token in other.special_tokens or is_placeholder(token)
+        else spell(texts_of(other, token, is_marked=is_marked)[0])
+        for token in (other.tokens[i] for i in ids)
+    ]
+
+
 def _bytes(tokenizer: Tokenizer, row: list[int]) -> list[bytes]:
-    """Only one of two tokenizers may put a space before the text."""
+    """Return each token's bytes, without a space that the tokenizer puts before the text."""
     found = [tokenizer.token_bytes(tokenizer.tokens[token]) for token in row]
     if found and tokenizer.adds_leading_space:
         found[0] = found[0].removeprefix(b" ")

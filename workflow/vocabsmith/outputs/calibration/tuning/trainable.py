@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from vocabsmith.outputs.calibration.tuning.frozen import FrozenModel
-from vocabsmith.outputs.calibration.tuning.head import Rows
+from vocabsmith.outputs.calibration.tuning.head import HeadRows
 
 # In standard deviations of the base's rows.
 _OLD_RATE, _NEW_RATE, _SHARED_RATE = 0.01, 0.03, 0.004
@@ -14,8 +14,11 @@ _OFFSET_RATE = 0.03
 
 
 class TrainableTable:
-    """Most tokens occur only a few times. So each row's own step is joined by one that all new
-    rows learn from their pieces, and by one that only makes its token more or less likely."""
+    """A table whose `free` rows are tuned.
+
+    Most tokens occur only a few times. So each row's own step is joined by one that all new rows
+    learn from their pieces, and by one that only makes its token more or less likely.
+    """
 
     def __init__(
         self,
@@ -24,12 +27,14 @@ class TrainableTable:
         free: torch.Tensor,
         constant: torch.Tensor | None,
     ) -> None:
-        """`table` is the base's. `free` has the ids to tune, the new ones first. In a head, every
-        state measures about one along `constant`."""
+        """Start from the base's `table`. `free` has the ids to tune, the new ones first.
+
+        In a head, every state measures about one along `constant`.
+        """
         self.free, self._constant, self._unit = free, constant, table.float().std().item()
         self._start = frozen.gathered(table)
         self._start[frozen.new_ids] = frozen.piece_means(table, slice(None))
-        self._rows = None if constant is None else Rows(self._start)
+        self._rows = None if constant is None else HeadRows(self._start)
         self._places = torch.full((len(self._start),), -1, device=free.device)
         self._places[free] = torch.arange(len(free), device=free.device)
         self._features = frozen.piece_features(table)
@@ -59,4 +64,6 @@ class TrainableTable:
 
     def times(self, states: torch.Tensor) -> torch.Tensor:
         assert self._rows is not None, "only a head is multiplied"
-        return self._rows.times(states).index_add_(1, self.free, Rows(self._steps).times(states))
+        return self._rows.times(states).index_add_(
+            1, self.free, HeadRows(self._steps).times(states)
+        )

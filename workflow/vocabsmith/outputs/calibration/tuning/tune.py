@@ -45,7 +45,7 @@ def tune(
     texts: Iterable[str],
     settings: Calibrate,
 ) -> Tuned | None:
-    """`pieces` has those of each new id. None if `texts` has no tokens."""
+    """Tune the model in `source`; None if `texts` has no tokens. `pieces` spell each new id."""
     training = _read(result, texts, settings.tokens)
     if not (used := sum(map(len, training.documents))):
         return None
@@ -104,7 +104,7 @@ def _tune_model(
 
 
 def _stretches(result: Tokenizer, training: _Training, length: int) -> list[str]:
-    """The text to tune on, cut after every `length` tokens."""
+    """Return the text to tune on, cut after every `length` tokens."""
     found, encoded = [], Encoder.of(result).encode_with_offsets(training.texts)
     for text, ids, (_, offsets) in zip(training.texts, training.documents, encoded, strict=True):
         lasts = (min(at + length, len(ids)) - 1 for at in range(0, len(ids), length))

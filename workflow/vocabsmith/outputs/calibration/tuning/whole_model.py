@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import torch
 
 from vocabsmith.outputs.calibration.tuning.frozen import FrozenModel, symmetric_power
-from vocabsmith.outputs.calibration.tuning.head import Head, Rows
+from vocabsmith.outputs.calibration.tuning.head import Head, HeadRows
 from vocabsmith.outputs.calibration.tuning.lora import Adapters
 from vocabsmith.outputs.calibration.tuning.soft_targets import Regrouping, Window
 from vocabsmith.outputs.calibration.tuning.trainable import TrainableTable
@@ -26,6 +26,8 @@ _SAMPLED_WINDOWS = 24
 
 @dataclass(frozen=True)
 class Fitted:
+    """The tuned input and output rows of the tokens `ids`."""
+
     ids: torch.Tensor
     inputs: torch.Tensor
     outputs: torch.Tensor
@@ -39,7 +41,7 @@ def fit_model(
     windows: list[Window],
     generator: torch.Generator,
 ) -> Fitted:
-    """The `adapters` are tuned in place."""
+    """Tune the rows and return them. The `adapters` are tuned in place."""
     head, batches = Head(frozen), _batches(windows, generator)
     inputs, outputs = _tables(frozen, head, windows, regrouping.only_adds)
     tables = dict.fromkeys((inputs, outputs))
@@ -50,7 +52,7 @@ def fit_model(
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / rising, 1) * (1 - step / steps)
     )
-    base_rows, width = Rows(head.table), frozen.embedding.weight.shape[1]
+    base_rows, width = HeadRows(head.table), frozen.embedding.weight.shape[1]
     with progress_bar("Tuning the model", total=steps, unit="step") as bar:
         for batch in batches:
             ids = frozen.padded([window.ids[:-1] for window in batch], frozen.start)
@@ -85,12 +87,14 @@ def _soften(
     batch: list[Window],
     frozen: FrozenModel,
     head: Head,
-    base_rows: Rows,
+    base_rows: HeadRows,
     regrouping: Regrouping,
 ) -> None:
-    """The gradient of cross-entropy is `shares`, less one at the text's own token. This changes
-    `shares` so that the choice of a group is held to the base's prediction instead. The choice
-    within the group is still held to the text's token."""
+    """Change `shares` so that the choice of a group is held to the base's prediction.
+
+    The gradient of cross-entropy is `shares`, less one at the text's own token. The choice within a
+    group is still held to that token.
+    """
     taught = [window for window in batch if window.aligned]
     if not taught:
         return
@@ -117,7 +121,7 @@ def _soften(
 def _tables(
     frozen: FrozenModel, head: Head, windows: list[Window], only_new: bool
 ) -> tuple[TrainableTable, TrainableTable]:
-    """One table twice, if the head is tied.
+    """Return the input and the output table, which are one if the head is tied.
 
     An old row is tuned so that it can stand in for dropped tokens. Where none was dropped, or the
     text lacks the token, all that the row would learn is that other languages are unlikely.
@@ -136,7 +140,7 @@ def _tables(
 
 
 def _batches(windows: list[Window], generator: torch.Generator) -> list[list[Window]]:
-    """Windows of like length go together, so that little is padding."""
+    """Shuffle the windows into batches of like length, so that little is padding."""
     shuffled = [windows[i] for i in torch.randperm(len(windows), generator=generator).tolist()]
     batches: list[list[Window]] = [[]]
     for window in sorted(shuffled, key=lambda window: len(window.ids) // 8):

@@ -25,7 +25,7 @@ _OTHER_INPUTS = {"vision_config", "audio_config", "num_mel_bins", "input_feat_pe
 
 
 def task_in(source: Path) -> Task:
-    """The task of the model in this folder. sentence-transformers' modules overrule its head."""
+    """Return the task of a folder's model. sentence-transformers' modules overrule its head."""
     listed = {module.type.rpartition(".")[2] for module in modules_of(source)}
     # Planning has only the modules' folders, which are named after them.
     stored = {file.parent.name.partition("_")[2] for file in source.glob(f"[0-9]*_*/{CONFIG}")}
@@ -35,7 +35,7 @@ def task_in(source: Path) -> Task:
 
 
 def unknown_task(source: Path) -> str | None:
-    """What to tell the user, if the task of the model in this folder cannot be measured."""
+    """Return what to tell the user, if the task of the model in a folder cannot be measured."""
     if not isinstance(task_in(source), UnknownTask):
         return None
     name = architecture(read_json(source / CONFIG))[:80]
@@ -46,7 +46,7 @@ def unknown_task(source: Path) -> str | None:
 
 
 def task_of(config: Json) -> type[Task]:
-    """The task of the head that config.json names."""
+    """Return the task of the head that config.json names."""
     loader = auto_class(config)
     if generates(config) and not config.get("is_encoder_decoder"):
         return LanguageModelling

@@ -9,9 +9,9 @@ from vocabsmith.model.files import CONFIG
 from vocabsmith.outputs.evaluation.intervals import Estimate
 from vocabsmith.outputs.evaluation.tasks.task import (
     WORD,
+    EncoderModel,
     EncoderTask,
     Question,
-    Reader,
     Response,
     changed_answers,
     changed_whole_answers,
@@ -27,7 +27,7 @@ class Classification(EncoderTask):
     name, excerpts = "classification", 400
 
     def questions(self, excerpts: list[str]) -> list[Question]:
-        """An entailment model gets a hypothesis too: from the same text or another, in turn."""
+        """Give an entailment model a hypothesis too: from the same text or another, in turn."""
         labels = read_json(self.source / CONFIG).get("id2label") or {}
         if not any("entail" in str(label).lower() for label in labels.values()):
             return super().questions(excerpts)
@@ -36,7 +36,7 @@ class Classification(EncoderTask):
             for at, text in enumerate(excerpts)
         ]
 
-    def answer(self, reader: Reader, question: Question) -> tuple[Any, str]:
+    def answer(self, reader: EncoderModel, question: Question) -> tuple[Any, str]:
         encoder, config = reader.encoder, reader.model.config
         is_pair = len(question) > 1
         rows = (
@@ -54,12 +54,15 @@ class Classification(EncoderTask):
 
 
 class Tagging(EncoderTask):
-    """An answer is a word's tag: that of its first token. Most words have none, and counting
-    those would hide the damage. So only words that either model tags are counted."""
+    """Compares each word's tag, which is that of its first token.
+
+    Most words have none, and counting those would hide the damage. So only words that either model
+    tags are counted.
+    """
 
     name, excerpts = "tagging", 200
 
-    def answer(self, reader: Reader, question: Question) -> tuple[Any, list[str]]:
+    def answer(self, reader: EncoderModel, question: Question) -> tuple[Any, list[str]]:
         ((ids, offsets),) = reader.encoder.encode_with_offsets(question, template=True)
         states, output = reader.run(ids)
         labels = map(reader.model.config.id2label.get, output.logits[0].argmax(1).tolist())

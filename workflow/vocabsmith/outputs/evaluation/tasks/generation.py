@@ -9,9 +9,9 @@ from vocabsmith.model.files import CONFIG
 from vocabsmith.outputs.evaluation.intervals import Estimate
 from vocabsmith.outputs.evaluation.tasks.task import (
     WORD,
+    EncoderModel,
     EncoderTask,
     Question,
-    Reader,
     Response,
     changed_answers,
 )
@@ -29,8 +29,10 @@ class _Written:
 
 
 class Generation(EncoderTask):
-    """The model reads each excerpt after each prefix in its config, such as T5's "summarize: ".
-    The prefix under which most words change gives the figures."""
+    """Compares what the models write for each excerpt, after each prefix in the config.
+
+    T5 has prefixes such as "summarize: ". The one under which most words change gives the figures.
+    """
 
     name, excerpts = "generation", 32
 
@@ -45,7 +47,7 @@ class Generation(EncoderTask):
     ) -> list[Response]:
         prompts = [prefix + text for text, prefix in questions]
         read = super().respond(model, tokenizer, [(prompt,) for prompt in prompts])
-        reader, written = Reader(model, tokenizer, Encoder.of(tokenizer)), []
+        reader, written = EncoderModel(model, tokenizer, Encoder.of(tokenizer)), []
         with progress_bar("Generating", total=len(prompts), unit="text") as bar:
             for at in range(0, len(prompts), _BATCH):
                 written += _generate(reader, batch := prompts[at : at + _BATCH])
@@ -71,7 +73,7 @@ class Generation(EncoderTask):
         return figures
 
 
-def _generate(reader: Reader, prompts: list[str]) -> list[_Written]:
+def _generate(reader: EncoderModel, prompts: list[str]) -> list[_Written]:
     import torch
 
     model, encoder = reader.model, reader.encoder
@@ -98,7 +100,7 @@ def _generate(reader: Reader, prompts: list[str]) -> list[_Written]:
 
 
 def _changed(old: _Written, new: _Written) -> float:
-    """The share of the two texts' words that do not line up."""
+    """Return the share of the two texts' words that do not line up."""
     sides = [WORD.findall(one.text) for one in (old, new)]
     # A limit in tokens cuts two tokenizers' texts at different words, and perhaps inside one.
     cuts = [len(words) - 1 for words, one in zip(sides, (old, new), strict=True) if one.is_cut_off]

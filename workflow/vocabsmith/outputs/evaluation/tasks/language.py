@@ -11,9 +11,9 @@ from vocabsmith.model.scoring import bits_of
 from vocabsmith.outputs.evaluation.intervals import Estimate
 from vocabsmith.outputs.evaluation.tasks.task import (
     WORD,
+    EncoderModel,
     EncoderTask,
     Question,
-    Reader,
     Response,
     Task,
     changed_answers,
@@ -41,12 +41,12 @@ class LanguageModelling(Task):
 
 
 class MaskedPrediction(EncoderTask):
-    """Each masked word becomes one mask token, however many tokens it had."""
+    """Compares the guesses for masked words. Each word becomes one mask, however long it is."""
 
     name, excerpts = "masked prediction", 200
 
-    def answer(self, reader: Reader, question: Question) -> tuple[Any, dict[int, str]]:
-        """The answer has the likeliest token's text, by the start of each masked word."""
+    def answer(self, reader: EncoderModel, question: Question) -> tuple[Any, dict[int, str]]:
+        """Return the states, and the likeliest token's text by the start of each masked word."""
         ((ids, offsets),) = reader.encoder.encode_with_offsets(question, template=True)
         mask = reader.tokenizer.role_id("mask_token")
         if mask is None:

@@ -9,9 +9,9 @@ from vocabsmith.jsonfiles import Json
 from vocabsmith.outputs.evaluation.intervals import Estimate
 from vocabsmith.outputs.evaluation.tasks.task import (
     WORD,
+    EncoderModel,
     EncoderTask,
     Question,
-    Reader,
     Response,
     changed_answers,
     changed_whole_answers,
@@ -23,7 +23,7 @@ _QUESTION_WORDS = ("What", "Who", "Where", "When")
 
 
 class QuestionAnswering(EncoderTask):
-    """An answer is the span of the excerpt that the model marks."""
+    """Compares the spans that the models mark in each excerpt."""
 
     name, excerpts = "question answering", 200
 
@@ -34,7 +34,7 @@ class QuestionAnswering(EncoderTask):
             for asking in [_QUESTION_WORDS[at % len(_QUESTION_WORDS)]]
         ]
 
-    def answer(self, reader: Reader, question: Question) -> tuple[Any, str]:
+    def answer(self, reader: EncoderModel, question: Question) -> tuple[Any, str]:
         states, output = reader.run(*reader.encoder.encode_pair(*question))
         spans = reader.fitting(reader.encoder.second_offsets(*question))
         places = [at for at, (start, end) in enumerate(spans) if end > start]
@@ -57,12 +57,12 @@ class QuestionAnswering(EncoderTask):
 
 
 class Ranking(EncoderTask):
-    """For a model that gives scores: an answer is which of two passages scores higher."""
+    """Compares which of two passages each model scores higher."""
 
     name, excerpts = "ranking", 64
 
     def questions(self, excerpts: list[str]) -> list[Question]:
-        """Each query comes with the passages that share most words with it, as from a search."""
+        """Pair each query with the passages that share most words with it, as a search would."""
         words = [set(WORD.findall(text.lower())) for text in excerpts]
         found = []
         for query in (phrase_of(text, _QUERY_WORDS) for text in excerpts):
@@ -71,7 +71,7 @@ class Ranking(EncoderTask):
             found.append((query, *(excerpts[at] for at in order[:_PASSAGES])))
         return found
 
-    def answer(self, reader: Reader, question: Question) -> tuple[Any, Any]:
+    def answer(self, reader: EncoderModel, question: Question) -> tuple[Any, Any]:
         query, *passages = question
         runs = [reader.run(*reader.encoder.encode_pair(query, passage)) for passage in passages]
         return runs[0][0], np.array([output.logits[0].tolist() for _, output in runs])

@@ -31,6 +31,8 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Task(ABC):
+    """One way to measure a model against its base."""
+
     source: Path
     """The base model's folder."""
 
@@ -39,28 +41,30 @@ class Task(ABC):
     """By default: enough for the interval to be useful."""
 
     def questions(self, excerpts: list[str]) -> list[Question]:
-        """The inputs for both models. They depend on neither tokenizer."""
+        """Return the inputs for both models. They depend on neither tokenizer."""
         return [(text,) for text in excerpts]
 
     @abstractmethod
     def respond(self, model: Any, tokenizer: Tokenizer, questions: list[Question]) -> list[Any]:
-        """What the model makes of each question."""
+        """Return what the model makes of each question."""
 
     @abstractmethod
     def compare(self, questions: list[Question], before: list[Any], after: list[Any]) -> Json:
-        """The figures for the base's responses and the result's."""
+        """Return the figures for the base's responses and the result's."""
 
 
 @dataclass(frozen=True)
 class Response:
+    """What an encoder makes of one question."""
+
     vector: NDArray[np.float64]
     """The pooled hidden state, of length one."""
     answer: Any = None
 
 
 @dataclass(frozen=True)
-class Reader:
-    """A model with its tokenizer."""
+class EncoderModel:
+    """A model that reads its input whole, with its tokenizer."""
 
     model: Any
     tokenizer: Tokenizer
@@ -71,11 +75,11 @@ class Reader:
         return [*row[:-1][: context_length(self.model, _LONGEST_INPUT) - 1], *row[-1:]]
 
     def states(self, ids: Sequence[int]) -> Any:
-        """The last hidden state of each token, without running the head."""
+        """Return the last hidden state of each token, without running the head."""
         return self._body(**self._inputs(ids))[0][0]
 
     def run(self, ids: Sequence[int], type_ids: Sequence[int] = ()) -> tuple[Any, Any]:
-        """The last hidden state of each token, and the head's output."""
+        """Return the last hidden state of each token, and the head's output."""
         states = []
         with self._body.register_forward_hook(lambda *call: states.append(call[2][0][0])):
             output = self.model(**self._inputs(ids, type_ids))
@@ -104,7 +108,7 @@ class EncoderTask(Task):
     ) -> list[Response]:
         import torch
 
-        reader, found = Reader(model, tokenizer, Encoder.of(tokenizer)), []
+        reader, found = EncoderModel(model, tokenizer, Encoder.of(tokenizer)), []
         with torch.no_grad(), progress_bar("Evaluating", total=len(questions), unit="text") as bar:
             for question in questions:
                 states, answer = self.answer(reader, question)
@@ -122,8 +126,8 @@ class EncoderTask(Task):
         similarity = {"mean": mean.value, "min": float(cosines.min()), "interval": mean.interval}
         return {"similarity": similarity, **self.outcome(questions, before, after)}
 
-    def answer(self, reader: Reader, question: Question) -> tuple[Any, Any]:
-        """The hidden states, and what the model's user gets."""
+    def answer(self, reader: EncoderModel, question: Question) -> tuple[Any, Any]:
+        """Return the hidden states, and what the model's user gets."""
         return reader.states(reader.encoder.encode(question, template=True)[0]), None
 
     def pooled(self, states: Any) -> Any:
@@ -133,7 +137,7 @@ class EncoderTask(Task):
     def outcome(
         self, questions: list[Question], before: list[Response], after: list[Response]
     ) -> Json:
-        """The task's own figures."""
+        """Return the task's own figures."""
 
 
 class UnknownTask(Task):
@@ -151,7 +155,7 @@ class UnknownTask(Task):
 def changed_answers(
     unit: str, changed: Estimate, count: int, flipped: Sequence[tuple[str, str, str]]
 ) -> Json:
-    """The figures of a task with answers. `flipped` has inputs, each with its two answers."""
+    """Return the figures of a task with answers. `flipped` has inputs with both their answers."""
     same = changed.complement()
     examples = [
         {"text": text, "base": old, "result": new} for text, old, new in flipped[:_EXAMPLES]
@@ -163,7 +167,7 @@ def changed_answers(
 def changed_whole_answers(
     unit: str, questions: list[Question], before: list[Response], after: list[Response]
 ) -> Json:
-    """The figures of a task with one answer to each question, which is the same or is not."""
+    """Return the figures of a task whose answers are either the same or not."""
     rows = [
         (" | ".join(question), old.answer, new.answer)
         for question, old, new in zip(questions, before, after, strict=True)
@@ -174,13 +178,14 @@ def changed_whole_answers(
 
 
 def phrase_of(text: str, words: int) -> str:
-    """That many words from the middle of a text."""
+    """Return that many words from the middle of a text."""
     found = list(WORD.finditer(text))
     chosen = found[max(len(found) - words, 0) // 2 :][:words]
     return text[chosen[0].start() : chosen[-1].end()] if chosen else text
 
 
 def in_context(word: "regex.Match[str]") -> str:
+    """Return a word in brackets, with the text around it."""
     text, (start, end) = word.string, word.span()
     before, after = text[:start][-_CONTEXT_CHARACTERS:], text[end:][:_CONTEXT_CHARACTERS]
     return f"{before}⟦{word[0]}⟧{after}"

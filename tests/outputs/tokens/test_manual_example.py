@@ -1,6 +1,5 @@
-"""docs/datasets.md's token files and shortlist, from one real run, in their real readers."""
+"""docs/datasets.md's token files, from one real run, in their real readers."""
 
-import json
 import math
 import warnings
 
@@ -15,7 +14,7 @@ from helpers.manual import blocks, example
 from helpers.real_tokenizers import REVISIONS, real_folder
 from helpers.runs import CHECKOUT, Project
 
-torch = pytest.importorskip("torch")
+pytest.importorskip("torch")
 pytestmark = pytest.mark.slow
 
 PAGE = CHECKOUT / "docs/datasets.md"
@@ -25,22 +24,14 @@ TEXTS = [text[:600] for text in prose()]
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("training"))
-    stories, _, draft = map(yaml.safe_load, blocks(PAGE, "yaml"))
+    stories = yaml.safe_load(blocks(PAGE, "yaml")[0])
     assert stories == example("tinystories")
     # Tests download no dataset, so other prose stands in for the stories.
     project.write("stories.jsonl", as_jsonl({"text": text} for text in TEXTS))
     stories["corpora"]["stories"] = {"files": "stories.jsonl"}
-    chats = (
-        [{"role": "user", "content": "Привет, мир"}, {"role": "assistant", "content": text}]
-        for text in TEXTS
-    )
-    project.write("chats.jsonl", as_jsonl({"messages": chat} for chat in chats))
-    config = {section: stories[section] | draft[section] for section in stories}
-    for entry, name in zip(config["tokenizers"].values(), ("gpt2", "smollm2"), strict=True):
-        real_folder(name)
-        entry["revision"] = REVISIONS[name]
-    targets = "results/stories/tokens/train.bin", "results/draft/shortlist/ids.json"
-    project.run(config, "--", *targets)
+    real_folder("gpt2")
+    stories["tokenizers"]["stories"]["revision"] = REVISIONS["gpt2"]
+    project.run(stories, "--", "results/stories/tokens/train.bin")
     return project
 
 
@@ -84,22 +75,7 @@ def test_the_flat_files_open_as_the_manual_says(project):
     assert (ids == meta["eos_token_id"]).sum() == meta["splits"]["validation"]["documents"] > 0
 
 
-def test_the_draft_vocabulary_suits_the_model(project):
-    folder, base = project.results / "draft/shortlist", real_folder("smollm2")
-    ids, config = (
-        project.json("draft", "shortlist/ids.json"),
-        json.loads((base / "config.json").read_text()),
-    )
-    assert len(ids) == 4096 and config["eos_token_id"] in ids
-    tokenizer = tokenizers.Tokenizer.from_file(str(base / "tokenizer.json"))
-    assert not {*tokenizer.encode("<|im_start|>Привет").ids} & {*ids[:1000]}
-    assert len(torch.load(folder / "eagle3.pt")["t2d"]) == config["vocab_size"]
-
-
-def test_the_reports_show_both(project):
+def test_the_report_shows_their_size(project):
     tokens = project.json("stories", "tokens/meta.json")["splits"]["train"]["tokens"]
     page = (project.results / "stories/report.html").read_text()
     assert f">{tokens:,}<" in page and f"{tokens // 256:,} training rows of 256 ids" in page
-    coverage = project.json("draft")["metrics"]["shortlist"]["coverage"]
-    page = (project.results / "draft/report.html").read_text()
-    assert 0.7 < coverage < 1 and f"cover {coverage:.2%} of" in page and "Ids listed" in page

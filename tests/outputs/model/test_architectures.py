@@ -8,7 +8,8 @@ from safetensors.numpy import load_file, save_file
 from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_model
 from vocabsmith.model.config_ids import fixed_tokens
 from vocabsmith.model.loading import load_model
-from vocabsmith.outputs.model.checks import logits_check, model_id_check
+from vocabsmith.outputs.model.id_checks import model_id_check
+from vocabsmith.outputs.model.logit_checks import logits_check
 from vocabsmith.outputs.model.weights import write_model
 from vocabsmith.steps.constraints import arrange
 from vocabsmith.tokenizer.spelling import placeholder

@@ -11,17 +11,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.numpy import load_file, save_file
 
+import vocabsmith
+from helpers.families import small_tokenizer
 from helpers.tiny_models import byte_tokenizer, edit_json, word_tokenizer
 from vocabsmith.config.step_item import StepItem
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.outputs.model.checks import model_id_check
+from vocabsmith.model.new_tokens import new_token_pieces
+from vocabsmith.outputs.model.id_checks import model_id_check
+from vocabsmith.outputs.model.role_checks import role_check
 from vocabsmith.outputs.model.row_checks import new_rows_check
 from vocabsmith.outputs.model.side_checks import side_checks
 from vocabsmith.outputs.model.weights import write_model
 from vocabsmith.report.card import write_card
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.front_end import AddedToken
-from vocabsmith.tokenizer.loading import load_tokenizer
+from vocabsmith.tokenizer.loading import load_tokenizer, reload_tokenizer
 from vocabsmith.tokenizer.spelling import placeholder
 
 SIX = word_tokenizer("<unk> a b c d e")
@@ -431,6 +435,7 @@ def test_broken_files_are_explained(tmp_path):
         ("config.json", {"eos_token_id": ...}, "named 'e' and now names 'd'"),
         ("config.json", {"pad_token_id": 5}, "past the last row"),
         ("config.json", {"vocab_size": 6}, "says vocab_size 6"),
+        ("generation_config.json", {"suppress_tokens": [1]}, "named 'd' and now names 'e'"),
         ("generation_config.json", {"suppress_tokens": ...}, "named 'd' and now names no token"),
     ],
 )
@@ -444,6 +449,41 @@ def test_the_id_check_fails_on_a_stale_config(tmp_path, file, changes, message):
     assert message in check.detail
 
 
+@pytest.mark.parametrize(
+    ("file", "changes", "message"),
+    [
+        ("config.json", {"pad_token_id": 0}, "pad_token_id in config.json is not '<pad2>'"),
+        ("generation_config.json", {"eos_token_id": 2}, "Generation does not stop at '<end>'"),
+    ],
+)
+def test_the_role_check_fails_on_a_stale_config(tmp_path, file, changes, message):
+    save_tokenizer(small_tokenizer("byte-level"), tmp_path / "base")
+    base = load_tokenizer(tmp_path / "base")
+    source = folder_of(tmp_path, len(base), None, {"eos_token_id": 2}, eos_token_id=2)
+    chat = "{% for message in messages %}{{ message.content }}<end>{% endfor %}"
+    draft = vocabsmith.load(source).special(
+        add="<end>", roles={"pad": "<pad2>"}, chat_template=chat
+    )
+    draft.save(tmp_path / "result")
+    result = reload_tokenizer(tmp_path / "result")
+    target, _ = write(source, base, result)
+    assert role_check(source, target, base, result).passed
+    edit_json(target / file, **changes)
+    check = role_check(source, target, base, result)
+    assert check.passed is False and message in check.detail
+
+
+def test_the_row_check_fails_on_pieces_that_do_not_spell_their_token(tmp_path, monkeypatch):
+    base, result = (byte_tokenizer(["hello world"] * 3, merges) for merges in (0, 3))
+    source = folder_of(tmp_path, len(base))
+    spelt = new_token_pieces(base, result)
+    cut_short = {token: pieces[1:] for token, pieces in spelt.items()}
+    monkeypatch.setattr("vocabsmith.model.rows.new_token_pieces", lambda *_: cut_short)
+    target, _ = write(source, base, result)
+    check = new_rows_check(source, target, base, result, is_tuned=False)
+    assert check.passed is False and "do not spell it" in check.detail
+
+
 def test_weights_are_written_without_torch(tmp_path):
     source = folder_of(tmp_path, 6)
     save_tokenizer(SIX, source)
@@ -452,7 +492,8 @@ import sys
 sys.modules["torch"] = None
 from pathlib import Path
 from vocabsmith.outputs.model.weights import write_model
-from vocabsmith.outputs.model.checks import logits_check, model_id_check
+from vocabsmith.outputs.model.logit_checks import logits_check
+from vocabsmith.outputs.model.id_checks import model_id_check
 from vocabsmith.tokenizer.loading import load_tokenizer
 
 source, target = map(Path, sys.argv[1:])

@@ -15,7 +15,8 @@ from vocabsmith.model.loading import load_model
 from vocabsmith.outputs.evaluation.checks import quality_check
 from vocabsmith.outputs.evaluation.evaluate import evaluate
 from vocabsmith.outputs.evaluation.settings import Evaluate
-from vocabsmith.outputs.model.checks import logits_check, model_id_check
+from vocabsmith.outputs.model.id_checks import model_id_check
+from vocabsmith.outputs.model.logit_checks import logits_check
 from vocabsmith.outputs.model.weights import write_model
 from vocabsmith.steps.constraints import arrange
 from vocabsmith.tokenizer.chat import render_chat

@@ -1,19 +1,55 @@
-"""Weights, calibration and evaluation in a real run."""
+"""`calibrate` beside `weights` and `evaluate`, as an entry plans them."""
+
+import random
+from pathlib import Path
 
 import pytest
 
 from helpers.corpus_files import as_jsonl
 from helpers.families import prose
+from helpers.jobs import planned, report_part
 from helpers.runs import Project
 from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_model
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.locating import locate
-
-pytestmark = pytest.mark.slow
-pytest.importorskip("torch")
 
 
-def test_a_model_follows_its_tokenizer_through_two_entries(tmp_path):
+def test_rows_are_tuned_only_where_a_step_adds_some():
+    entry = {"base": "x", "corpus": "c", "weights": True, "calibrate": {"tokens": 9}}
+    with pytest.raises(VocabsmithError, match="none of the steps adds a token"):
+        planned({"c": {"files": "c.txt"}}, t=entry)
+
+
+@pytest.mark.parametrize("holdout", [0.05, 0])
+def test_calibration_is_tuned_judged_and_evaluated_on_different_text(
+    holdout, monkeypatch, tmp_path
+):
+    pytest.importorskip("torch")
+    monkeypatch.chdir(tmp_path)
+    draw, words = random.Random(0), [word for word in prose()[0].split() if word.isalpha()]
+    texts = [" ".join(draw.choices(words, k=100)) for _ in range(22)]
+    Path("own.jsonl").write_text(as_jsonl({"text": text} for text in texts))
+    base, given = byte_tokenizer(texts, 20), []
+    save_model(random_model("GPT2LMHeadModel", len(base)), base, Path("base"))
+
+    def calibrate(model, base, result, settings, training, judged, target, source):
+        given.extend([training, judged])
+        target.mkdir()
+        return {}
+
+    monkeypatch.setattr("vocabsmith.outputs.calibration.jobs.calibrate", calibrate)
+    monkeypatch.setattr("vocabsmith.outputs.evaluation.jobs.evaluate", lambda *a: a[-1].texts)
+    entry = {"base": "base", "corpus": "own", "steps": [{"extend": {"add": 5}}], "weights": True}
+    entry |= {"calibrate": {"tokens": 100}, "evaluate": True}
+    plan = planned({"own": {"files": "own.jsonl", "holdout": holdout}}, grown=entry)
+    measured, (training, judged) = report_part(plan, "evaluate_model").metrics["own"], given
+    assert training and judged and bool(measured) == bool(holdout)
+    assert not any(text in other for text in judged + measured for other in training)
+    assert not set(judged) & set(measured)
+
+
+@pytest.mark.slow
+def test_a_tuned_model_follows_its_tokenizer_through_two_entries(tmp_path):
+    pytest.importorskip("torch")
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     project, base = Project(tmp_path), byte_tokenizer(prose()[:20], 100)
@@ -45,31 +81,3 @@ def test_a_model_follows_its_tokenizer_through_two_entries(tmp_path):
     assert [check["name"] for check in report["checks"] if not check["passed"]] == ["model_quality"]
     assert "Bits per byte, base" in (project.results / "shrunk/report.html").read_text()
     assert not (project.results / "shrunk/model").exists()
-
-
-def test_a_cut_classifier_fails_its_gate_on_reviews_and_a_reordered_one_passes(tmp_path):
-    name = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-    try:
-        locate(name, "main", weights=True)
-    except VocabsmithError as error:
-        pytest.skip(str(error))
-    subjects = ("The film", "Her acting", "This sequel", "The ending")
-    verdicts = ["superb", "dreadful", "hilarious", "tedious"]
-    verdicts += ["gorgeous", "clumsy", "delightful", "lifeless"]
-    reviews = [f"{subject} was {verdict}." for subject in subjects for verdict in verdicts]
-    project = Project(tmp_path)
-    for corpus, texts in (("docs", prose()), ("reviews", reviews)):
-        project.write(f"{corpus}.jsonl", as_jsonl([{"text": text} for text in texts]))
-    common = {"base": name, "corpus": "docs", "test_on": "reviews", "weights": True}
-    common["evaluate"] = {"max_loss": 0.15, "excerpts": 20}
-    entries = {
-        "cut": {**common, "steps": [{"subset": {"size": 3000}}]},
-        "unharmed": {**common, "steps": ["reorder"]},
-    }
-    corpora = {corpus: {"files": f"{corpus}.jsonl"} for corpus in ("docs", "reviews")}
-    shown = project.run({"corpora": corpora, "tokenizers": entries}, succeeds=False)
-    assert "model_quality: On reviews" in shown and "a check failed: cut\n" in shown
-    assert "Model: 267.8 → 183.3 MB; worst on reviews" in shown
-    evaluation = project.json("cut")["metrics"]["evaluation"]
-    assert evaluation["loss"]["value"] < 0.15 < evaluation["corpora"]["reviews"]["loss"]["value"]
-    assert evaluation["corpora"]["reviews"]["answers"]["flipped"][0]["text"] in reviews

@@ -1,0 +1,140 @@
+"""The check that a model computes what its base did, for the tokens that both have."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vocabsmith.checks.check import Check
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.model.configs import Configs
+from vocabsmith.model.loading import (
+    INSTALL_TORCH,
+    context_length,
+    explaining_gpu_memory,
+    has_torch,
+    is_out_of_gpu_memory,
+    load_model,
+)
+from vocabsmith.model.rows import copied_ids
+from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.id_map import NO_ID
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+_TEXTS = 6
+_SEQUENCE_LENGTH = 48
+# Shares of the largest logit. Rounding differs only because the head has another shape.
+_TOLERANCE = {"torch.float32": 2e-5, "torch.float64": 2e-5}
+_HALF_PRECISION_TOLERANCE = 2e-2
+
+
+@dataclass(frozen=True)
+class _Response:
+    """What one model makes of the surviving ids."""
+
+    outputs: list[Any]
+    embeddings: Any
+    missing_weights: list[str]
+    tolerance: float
+
+
+@explaining_gpu_memory()
+def logits_check(
+    source: Path, model: Path, base: Tokenizer, result: Tokenizer, texts: list[str]
+) -> Check:
+    """Check that sequences of surviving ids give the base's logits for surviving tokens.
+
+    A model without a head over tokens is compared on what it does put out.
+    """
+    name = "logits"
+    if not has_torch():
+        return Check.not_run(name, f"torch is not installed. {INSTALL_TORCH}")
+    origins = copied_ids(base, result)
+    origins[origins >= Configs.read(source, "the base").rows("the base")] = NO_ID
+    surviving = np.flatnonzero(origins != NO_ID)
+    if not len(surviving):
+        return Check.not_run(name, "no token of the base survives.")
+    sequences = _sequences(result, origins, texts)
+    try:
+        before = _respond(source, source, [origins[ids] for ids in sequences], origins[surviving])
+    except VocabsmithError as error:
+        return Check.not_run(name, f"the base does not run here. {error}")
+    try:
+        after = _respond(model, source, sequences, surviving)
+    except VocabsmithError as error:
+        return Check.failure(name, len(sequences), str(error))
+    if lost := sorted(set(after.missing_weights) - set(before.missing_weights)):
+        return Check.failure(name, len(sequences), f"The model's files lack {lost[0]}.")
+    if len(changed := (before.embeddings != after.embeddings).any(1).nonzero()):
+        token = result.readable_at(surviving[changed[0].item()])
+        detail = f"The embeddings of {len(changed):,} surviving tokens changed, such as {token!r}."
+        return Check.failure(name, len(sequences), detail, token)
+    worst = 0.0
+    for ids, expected, found in zip(sequences, before.outputs, after.outputs, strict=True):
+        gap = (expected - found).abs().max().item()
+        if not gap <= before.tolerance * expected.abs().max().item():
+            example = Encoder.of(result).decode([ids.tolist()])[0]
+            detail = f"The outputs for surviving tokens differ from the base's by up to {gap:.3g}."
+            return Check.failure(name, len(sequences), detail, example)
+        worst = max(worst, gap)
+    detail = (
+        f"The outputs for {len(surviving):,} surviving tokens are within {worst:.2g} of the base's."
+    )
+    return Check.success(name, len(sequences), detail)
+
+
+def _sequences(
+    result: Tokenizer, origins: NDArray[np.int64], texts: list[str]
+) -> list[NDArray[np.int64]]:
+    """Return texts without their new tokens, and a sequence that spans the whole vocabulary."""
+    ordinary = [
+        token_id
+        for token_id, token in enumerate(result.tokens)
+        if origins[token_id] != NO_ID and token not in result.special_tokens
+    ]
+    chosen = [text[:1000] for text in texts if text.strip()][:_TEXTS]
+    encoder = Encoder.of(result)
+    frame = encoder.encode([""], template=True)[0]
+    spread = ordinary[:: len(ordinary) // _SEQUENCE_LENGTH + 1]
+    rows = [*encoder.encode(chosen, template=True), [*frame[:-1], *spread, *frame[-1:]]]
+    kept = [[token_id for token_id in row if origins[token_id] != NO_ID] for row in rows]
+    return [np.array(row, np.int64) for row in kept if row]
+
+
+def _respond(
+    folder: Path, like: Path, sequences: list[NDArray[np.int64]], columns: NDArray[np.int64]
+) -> _Response:
+    import torch
+
+    # Weights that the files lack are drawn at random.
+    with torch.random.fork_rng(), torch.no_grad():
+        torch.manual_seed(0)
+        model = load_model(folder, like=like)
+        length, outputs = context_length(model, _SEQUENCE_LENGTH), []
+        try:
+            for ids in sequences:
+                # Some heads look for the token that ends the text.
+                output = _output(model, [*ids[:-1][: length - 1].tolist(), int(ids[-1])])
+                has_head = model.get_output_embeddings() is not None and output.ndim == 3
+                over_tokens = has_head and output.shape[-1] > columns.max()
+                outputs.append((output[..., columns] if over_tokens else output).float().cpu())
+            embeddings = model.get_input_embeddings().weight[columns].cpu()
+        except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+            if is_out_of_gpu_memory(error):
+                raise
+            raise VocabsmithError(f"{type(model).__name__} fails on token ids: {error}") from None
+    tolerance = _TOLERANCE.get(str(model.dtype), _HALF_PRECISION_TOLERANCE)
+    return _Response(outputs, embeddings, model.missing_weights, tolerance)
+
+
+def _output(model: Any, ids: list[int]) -> Any:
+    import torch
+
+    inputs = {"input_ids": ids}
+    if model.config.is_encoder_decoder and hasattr(model.base_model, "decoder"):
+        start = getattr(model.config, "decoder_start_token_id", None)
+        inputs["decoder_input_ids"] = ids if start is None else [start, *ids[:-1]]
+    batch = {key: torch.tensor([row], device=model.device) for key, row in inputs.items()}
+    return model(**batch)[0]
