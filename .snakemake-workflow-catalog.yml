@@ -2,10 +2,10 @@
 usage:
   mandatory-flags:
     desc: >-
-      No flag is needed, but the jobs run in Snakemake's own Python. Install vocabsmith there first,
+      No flag is needed, but the run is planned in Snakemake's own Python. Install vocabsmith there first,
       with `pip install` and this repository's git URL.
   software-stack-deployment:
-    conda: false
+    conda: true
     apptainer: false
     apptainer+conda: false
   report: true
