@@ -5,7 +5,7 @@ import time
 
 from snakemake.settings.types import OutputSettings
 
-from vocabsmith.pipeline import console
+import snakemake_logger_plugin_vocabsmith as console
 from vocabsmith.pipeline.store import Results, digest
 
 

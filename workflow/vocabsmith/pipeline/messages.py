@@ -1,12 +1,14 @@
 """What jobs have to tell the user. It is shown when the run ends, wherever they ran."""
 
 import os
+import re
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from vocabsmith.pipeline.job import Job
-from vocabsmith.pipeline.store import CHECKSUMS, Results, write_atomically
+from vocabsmith.pipeline.store import CHECKSUMS, KEY, Results, write_atomically
 
 _VARIABLE = "VOCABSMITH_MESSAGES"
 
@@ -16,6 +18,11 @@ class Messages:
 
     def __init__(self, results: Results) -> None:
         self._results, self._folder = results, results.state / "messages"
+
+    @classmethod
+    def beside(cls, log: Path) -> "Messages | None":
+        """Those of the run that a job's log belongs to. None if the log is not vocabsmith's."""
+        return next((cls(r) for r in map(Results, log.parents) if r.logs in log.parents), None)
 
     def start_collecting(self) -> None:
         """Forget the last run's messages, and tell this run's jobs that theirs will be shown."""
@@ -33,8 +40,9 @@ class Messages:
                 return
         print(message, flush=True)
 
-    def has_failure(self, key: str) -> bool:
-        return (self._folder / f"{key}.failure").exists()
+    def has_failure(self, text: str) -> bool:
+        """Whether a job whose key is in this text has said why it failed."""
+        return any((self._folder / f"{key}.failure").exists() for key in re.findall(KEY, text))
 
     def collected(self, jobs: Mapping[str, Job]) -> list[str]:
         """The messages in the order of the plan, without the failures that a retry made good."""

@@ -125,11 +125,6 @@ class Results:
     def logs(self) -> Path:
         return self.root / ".logs"
 
-    @classmethod
-    def of_log(cls, log: Path) -> "Results | None":
-        """The results that a job's log belongs to."""
-        return next((cls(up.parent) for up in log.parents if up == cls(up.parent).logs), None)
-
     def benchmark(self, rule: str, key: str) -> Path:
         return self.logs / rule / f"{key}.tsv"
 
