@@ -1,7 +1,6 @@
 # As vocabsmith.yaml, with torch, for the jobs that run a model.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

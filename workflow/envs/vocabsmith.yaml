@@ -1,7 +1,6 @@
 # What jobs have under --sdm conda: the dependencies and the extra `export`, as in constraints.txt.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip
