@@ -21,7 +21,7 @@ _WITHOUT_EFFECT = {"huggingface_hub", "msgspec", "pydantic", "pydantic_core", "r
 _WITHOUT_EFFECT |= {"psutil", "tabulate", "tenacity", "urllib3"}
 _HEAVY = ("datasets", "sentence_transformers", "torch")
 """Other jobs never import these."""
-_DISTRIBUTIONS = {"backports": "backports.zstd", "ruamel": "ruamel.yaml"}
+_DISTRIBUTIONS = {"backports": "backports.zstd"}
 
 
 @cache
