@@ -21,13 +21,13 @@ def id_map_check(table: Path, base: Tokenizer, result: Tokenizer) -> Check:
     new = {result.tokens[i] for i in result.dropped_ids}
     new |= base.special_tokens ^ result.special_tokens
     wanted = {token: None if token in new else base.ids.get(token) for token in result.tokens}
-    claim = "Each token that the base has too is given its id there, and no other is given one"
+    claim = "id_map.arrow gives each old token its id in the base, and each new token none"
     if renamings := renamings_since(base, result):
         origins = [None if i == NO_ID else i for i in base_ids(base, result).tolist()]
         named = [token for one in renamings for token in one.former if token in result.ids]
         matched = result.tokens if adoption(base, result) else named
         wanted |= {token: origins[result.ids[token]] for token in matched}
-        claim += "; renamed and adopted tokens go by their step's matches"
+        claim += "; a renamed or adopted token has the id of the token that it replaces"
     for token, found in zip(result.tokens, published["base_id"], strict=True):
         if found != wanted[token]:
             shown = result.readable(token)

@@ -66,8 +66,8 @@ def model_id_check(
                 return Check.failure(
                     name, samples, f"{key} in {file} is {stray}, past the last row."
                 )
-    covered = "the tokenizer" if rows >= len(result) else "each token that had one"
-    detail = f"Every id field in the configs names its old token; {rows:,} rows cover {covered}."
+    tokens = "every token" if rows >= len(result) else "every token that had one"
+    detail = f"Each id in the configs names the same token as before, and {tokens} has a row."
     return Check.success(name, samples, detail)
 
 

@@ -79,9 +79,9 @@ def logits_check(
             detail = f"The outputs for surviving tokens differ from the base's by up to {gap:.3g}."
             return Check.failure(name, len(sequences), detail, example)
         worst = max(worst, gap)
-    detail = (
-        f"The outputs for {len(surviving):,} surviving tokens are within {worst:.2g} of the base's."
-    )
+    close = f"within {worst:.2g} of" if worst else "exactly"
+    detail = f"For the {len(surviving):,} tokens that it shares with the base, the model's outputs "
+    detail += f"are {close} the base's."
     return Check.success(name, len(sequences), detail)
 
 

@@ -91,7 +91,7 @@ def tuned_model_check(untuned: Path, model: Path) -> Check:
             return Check.failure(
                 name, len(after), f"Tuning left values in {key} that are not finite."
             )
-    claim = "It has the tensors, shapes and config that it had before tuning, and finite values."
+    claim = "Tuning changed no tensor's name or shape, nor the config, and every value is finite."
     return Check.success(name, len(after), claim)
 
 

@@ -59,7 +59,7 @@ def _order_check(
         token = tokenizer.readable_at(int(others.argmax()))
         detail = f"A token with the count {others.max():,} is left out, and a rarer one is listed."
         return Check.failure(name, len(ids), detail, token)
-    claim = "The commonest id comes first, and none is left out for a rarer one, turn ends aside."
+    claim = "The list has the commonest tokens, in order, and those that end a turn."
     return Check.success(name, len(ids), claim)
 
 
@@ -71,7 +71,9 @@ def _turn_ends_check(ids: list[int], ends: dict[int, str]) -> Check:
         return Check.failure(
             name, len(ends), "A token that ends a turn is missing.", ends[missing[0]]
         )
-    return Check.success(name, len(ends), f"The list has {', '.join(ends.values())}.")
+    return Check.success(
+        name, len(ends), f"The list has each token that ends a turn: {', '.join(ends.values())}."
+    )
 
 
 def _maps_check(folder: Path, ids: list[int], rows: int) -> Check:
@@ -91,5 +93,5 @@ def _maps_check(folder: Path, ids: list[int], rows: int) -> Check:
     }
     if fault := next((fault for fault, is_found in faults.items() if is_found), None):
         return Check.failure(name, len(ids), f"In shortlist/, {fault}.")
-    claim = f"Loaded by torch, d2t, t2d and FR-Spec's map give the ids of {IDS}, for {rows:,} rows."
+    claim = f"The maps for EAGLE-3 and FR-Spec give the ids of {IDS}, for a model of {rows:,} rows."
     return Check.success(name, len(ids), claim)

@@ -90,7 +90,7 @@ def _files_check(splits: dict[SplitName, ScannedSplit], meta: Meta, documents: i
         faults.append(f"{META} does not give the splits' sizes")
     if faults:
         return Check.failure("token_files", documents, f"In tokens/, {faults[0]}.")
-    claim = "The formats agree, have as many documents as the corpus, and only the result's ids."
+    claim = "Every format has the same ids, all of the corpus's documents, and no id out of range."
     return Check.success("token_files", documents, claim)
 
 
@@ -106,7 +106,7 @@ def _ids_check(splits: Sequence[ScannedSplit]) -> Check:
         label, text = min(wrong, key=lambda pair: len(pair[1]))
         detail = f"In tokens/{label}, a document does not have the ids that tokenizers gives it."
         return Check.failure("token_ids", samples, detail, text[:200])
-    claim = "Sampled documents stand in their place, with the ids that tokenizers gives them."
+    claim = "Each sampled document is in its place, with the ids that tokenizer.json gives it."
     return Check.success("token_ids", samples, claim)
 
 
