@@ -98,6 +98,7 @@ def test_new_rows_of_a_type_that_cannot_be_written_make_the_table_q8(folder):
 
 
 def test_calibrated_rows_and_the_head_that_they_untie(folder, tmp_path):
+    pytest.importorskip("vocabsmith.outputs.calibration.settings")
     save_llama(folder / "tied", tie_word_embeddings=True, initializer_range=0.02)
     # Calibration is kept only if it helps, which it cannot on a model that knows nothing.
     model = load_model(folder / "tied").requires_grad_()

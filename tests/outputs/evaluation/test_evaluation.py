@@ -10,8 +10,7 @@ from helpers.tiny_models import byte_tokenizer, random_model, save_model
 from vocabsmith.checks.check import ReportPart
 from vocabsmith.corpus.sample import Samples
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.model.scoring import excerpts_of
-from vocabsmith.outputs.calibration.calibrate import bits_per_byte
+from vocabsmith.model.scoring import bits_of, excerpts_of
 from vocabsmith.outputs.evaluation.checks import quality_check
 from vocabsmith.outputs.evaluation.evaluate import evaluate
 from vocabsmith.outputs.evaluation.settings import Evaluate
@@ -42,13 +41,13 @@ def test_bits_per_byte_is_the_models_own_loss_over_utf8_bytes():
     model = random_model("GPT2LMHeadModel", len(BASE))
     ids = torch.tensor([[0, *Encoder.of(BASE).encode(TEXTS)[1]]])
     bits = model(ids, labels=ids).loss.item() * (ids.shape[1] - 1) / math.log(2)
-    assert bits_per_byte(model, BASE, TEXTS[1:]) == pytest.approx(bits / 19)
+    assert bits_of(model, BASE, TEXTS[1:]) == pytest.approx([bits])
 
 
 def test_every_token_of_a_text_longer_than_the_context_counts():
     model = random_model("GPT2LMHeadModel", len(BASE), max_position_embeddings=8)
     model.lm_head.weight.data.zero_()
-    assert bits_per_byte(model, BASE, ["z" * 100]) == pytest.approx(math.log2(len(BASE)))
+    assert bits_of(model, BASE, ["z" * 100]) == pytest.approx([100 * math.log2(len(BASE))])
 
 
 def test_excerpts_are_bounded_and_spread():
