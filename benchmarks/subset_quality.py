@@ -11,12 +11,12 @@ import time
 from pathlib import Path
 
 from texts import read_texts
-from vocabsmith.config.subset import Subset
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.locating import locate
 from vocabsmith.steps.subset.edit import subset
-from vocabsmith.steps.subset.protection import Evidence
+from vocabsmith.steps.subset.protection import CorpusCounts
+from vocabsmith.steps.subset.settings import Subset
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.loading import load_tokenizer
 
@@ -38,7 +38,7 @@ def commonest(base, evidence, size):
 def compare(name, train, test, size):
     base = load_tokenizer(locate(name))
     words, held_out = (count_texts(texts, base.front_end) for texts in (train, test))
-    evidence = Evidence(words, token_frequencies(base, words), held_out)
+    evidence = CorpusCounts(words, token_frequencies(base, words), held_out)
     tokens, unknowns = tokens_and_unknowns(base, test)
     rival = tokens_and_unknowns(commonest(base, evidence, size), test)[0] / tokens
     for segmentation in ("base", "shortest")[: 1 if base.prefix or base.suffix else 2]:

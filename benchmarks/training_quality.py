@@ -15,11 +15,11 @@ from pathlib import Path
 from tokenizers import Tokenizer, trainers
 
 from texts import read_texts
-from vocabsmith.config.train import Train
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.words import word_table
 from vocabsmith.steps.train.blank import blank_tokenizer, training_front_end
 from vocabsmith.steps.train.edit import train
+from vocabsmith.steps.train.settings import Train
 from vocabsmith.tokenizer.encoder import Encoder
 
 SETUPS = {

@@ -44,8 +44,8 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(autouse=True)
 def forget_what_jobs_share():
     """Tests put bugs into the code, and what one has made must not reach the next."""
-    from vocabsmith.checks.subject import _remembered
+    from vocabsmith.steps.check_job import _shared_base
     from vocabsmith.tokenizer.loading import _reloaded
 
-    for remembering in (_remembered, _reloaded):
+    for remembering in (_shared_base, _reloaded):
         remembering.cache_clear()

@@ -5,30 +5,23 @@ from dataclasses import replace
 
 import pytest
 
-from helpers.editing import bpe, reordered, subsetted
+from helpers.damage import edited
+from helpers.editing import assessed, bpe, reordered, subsetted
 from helpers.families import FOREIGN, prose, small_tokenizer
+from helpers.faulty_drafts import damaged, draft_of, failure, without
 from helpers.tiny_models import edit_json
+from vocabsmith.checks import file_checks
 from vocabsmith.checks.check import Check
 from vocabsmith.checks.metrics import renyi_efficiency
-from vocabsmith.config.entry import Checks
-from vocabsmith.config.reorder import Reorder
-from vocabsmith.config.subset import Subset
-from vocabsmith.config.train import Train
-from vocabsmith.steps.assessment import Candidate
-from vocabsmith.steps.step import step_for
-from vocabsmith.tokenizer.files import save_tokenizer
+from vocabsmith.counting.frequencies import token_frequencies
+from vocabsmith.counting.word_files import merge_words
+from vocabsmith.steps.reorder.settings import Reorder
+from vocabsmith.steps.subset.settings import Subset
+from vocabsmith.steps.train.settings import Train
 
 TEMPLATE = "{% for m in messages %}{{ m.role }} returns the value: {{ m.content }}{% endfor %}"
 SUBSET = {"size": 500, "keep": ["of the function"]}
 REPLACE = {"size": 50, "dropped": "replace", "replacement": "the"}
-
-
-def candidate_of(folder, base, settings, result, reasons=None):
-    for name, tokenizer in (("base", base), ("result", result)):
-        if tokenizer:
-            save_tokenizer(tokenizer, folder / name)
-    edit = (step_for(settings), folder / "result", {"reasons": reasons or {}})
-    return Candidate(folder / "base" if base else None, [edit])
 
 
 @pytest.fixture
@@ -41,16 +34,12 @@ def verdicts(tmp_path):
         )
         result = damage(edit.tokenizer) if damage else edit.tokenizer
         step = Subset(**settings) if settings else Reorder()
-        candidate = candidate_of(tmp_path, base, step, result)
+        assessment = assessed(tmp_path, base, step, result, held_out=prose()[:8])
         if damage_files:
             damage_files(tmp_path / "result")
-        return {check.name: check for check in candidate.checks(prose()[:8], Checks())}
+        return {check.name: check for check in assessment.checks()}
 
     return verdicts
-
-
-def without(*tokens):
-    return lambda tokenizer: tokenizer.with_tokens(t for t in tokenizer.tokens if t not in tokens)
 
 
 def without_merges(tokenizer):
@@ -134,6 +123,36 @@ def test_wrong_counts_are_noticed(verdicts, monkeypatch):
     assert verdicts("byte-level", {})["reproducible"].passed is False
 
 
+def test_a_stale_padding_id_is_noticed(verdicts):
+    def leave_the_old_id(folder):
+        edited(folder, lambda spec, _: spec["padding"].update(pad_id=3))
+
+    assert verdicts("byte-level", {}, None, leave_the_old_id)["no_faults"].passed is False
+
+
+def test_an_added_token_that_is_miscounted_is_noticed(verdicts, monkeypatch):
+    def counting_added_once(tokenizer, words):
+        counts = token_frequencies(tokenizer, words)
+        counts[[tokenizer.ids[token] for token in tokenizer.added_tokens]] = 1
+        return counts
+
+    monkeypatch.setattr(file_checks, "token_frequencies", counting_added_once)
+    assert verdicts("byte-level", {})["reproducible"].passed is False
+
+
+def test_shards_that_do_not_add_up_are_noticed(verdicts, monkeypatch):
+    monkeypatch.setattr(file_checks, "merge_words", lambda parts, to: merge_words(parts[1:], to))
+    assert verdicts("wordpiece", {})["reproducible"].passed is False
+
+
+@pytest.mark.parametrize("change", [{}, {"clean_up_tokenization_spaces": False}, {"own": 1}])
+def test_a_setting_of_the_base_that_is_lost_or_changed_is_noticed(change, tmp_path):
+    base, stated = small_tokenizer("wordpiece"), {"clean_up_tokenization_spaces": True, "own": "a"}
+    draft = draft_of(replace(base, config=base.config | stated), tmp_path).reorder(prose()[:20])
+    config = base.config | (stated | change if change else {})
+    assert "abilities: " in failure(damaged(draft, lambda v: replace(v, config=config)), tmp_path)
+
+
 def test_a_file_that_changes_when_saved_again_is_noticed(verdicts):
     check = verdicts("byte-level", {}, None, lambda folder: edit_json(folder / "tokenizer.json"))
     assert check["reproducible"].passed is False
@@ -141,7 +160,7 @@ def test_a_file_that_changes_when_saved_again_is_noticed(verdicts):
 
 def test_a_trained_tokenizer_that_lacks_a_byte_fails(tmp_path):
     lossy = without("ð")(small_tokenizer("byte-level"))
-    checks = candidate_of(tmp_path, None, Train(size=699), lossy).checks([], Checks())
+    checks = assessed(tmp_path, None, Train(size=699), lossy).checks()
     assert [check.name for check in checks if check.passed is False] == [
         "byte_alphabet",
         "round_trip",
@@ -160,9 +179,9 @@ def test_renyi_efficiency():
 def test_figures_and_the_rate_without_held_out_characters(tmp_path):
     base, held_out = small_tokenizer("wordpiece"), [FOREIGN[0], "the value"]
     outcome = subsetted(base, prose()[:20], held_out=held_out, size=450)
-    candidate = candidate_of(tmp_path, base, Subset(size=450), outcome.tokenizer, outcome.reasons)
-    metrics = candidate.assess({"text": held_out}, Checks(), "GPT2Tokenizer")[0].metrics
-    tokens = sum(map(len, candidate.result.ids(held_out)))
+    made = assessed(tmp_path, base, Subset(size=450), outcome.tokenizer, outcome.reasons, held_out)
+    metrics = made.report("GPT2Tokenizer")[0].metrics
+    tokens = sum(map(len, made.result.ids(held_out)))
     assert metrics["result"]["bytes_per_token"] == len("".join(held_out).encode()) / tokens
     assert metrics["result"]["tokens_per_word"] == tokens / 9
     assert metrics["tokens_ratio"] > 1 > metrics["words_split_as_before"] > 0
@@ -173,7 +192,6 @@ def test_figures_and_the_rate_without_held_out_characters(tmp_path):
 
 def test_characters_that_a_bpe_deletes_count_as_new_unknowns(tmp_path):
     base = bpe("a b c")
-    candidate = candidate_of(tmp_path, base, Subset(size=2), without("c")(base))
-    part, _ = candidate.assess({"text": ["abcc"]}, Checks())
+    part, _ = assessed(tmp_path, base, Subset(size=2), without("c")(base), None, ["abcc"]).report()
     assert part.metrics["new_unknowns"]["rate"] == 0.5
     assert "new_unknowns" in [check.name for check in part.checks if check.passed is False]

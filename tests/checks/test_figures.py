@@ -9,7 +9,7 @@ from helpers.editing import subsetted
 from helpers.families import FOREIGN, prose, small_tokenizer
 from helpers.tiny_models import byte_tokenizer, word_tokenizer
 from vocabsmith.checks.character_figures import lost_share, split_share
-from vocabsmith.checks.subject import Subject
+from vocabsmith.checks.reloaded import ReloadedTokenizer
 from vocabsmith.checks.word_figures import damaged_words, single_token_share
 from vocabsmith.tokenizer.files import save_tokenizer
 
@@ -18,7 +18,7 @@ from vocabsmith.tokenizer.files import save_tokenizer
 def saved(tmp_path_factory):
     def saved(tokenizer):
         save_tokenizer(tokenizer, folder := tmp_path_factory.mktemp("tokenizer"))
-        return Subject(folder)
+        return ReloadedTokenizer(folder)
 
     return saved
 

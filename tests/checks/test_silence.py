@@ -12,6 +12,7 @@ import vocabsmith
 from helpers.corpus_files import as_jsonl, saved
 from helpers.editing import bpe, ids_of, reordered, subsetted
 from helpers.families import FAMILIES, FOREIGN, prose, small_tokenizer
+from helpers.faulty_drafts import draft_of
 from helpers.real_tokenizers import real_tokenizer
 from helpers.tiny_models import word_tokenizer
 from vocabsmith.checks.acceptance import accepting
@@ -23,11 +24,6 @@ from vocabsmith.tokenizer.files import save_tokenizer
 
 TEXTS = prose()[:20]
 KMERS = ["AAC AAC AAC GGT", "GGT ACG GGT GGT"]
-
-
-def draft_of(tokenizer, folder):
-    save_tokenizer(tokenizer, folder / "base")
-    return vocabsmith.load(folder / "base")
 
 
 def save(draft, folder, **options):

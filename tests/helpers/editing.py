@@ -2,18 +2,24 @@
 
 import json
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 from tokenizers import Tokenizer, models
 
 from helpers.tiny_models import as_tokenizer
-from vocabsmith.checks.subject import Edit, Subject
-from vocabsmith.config.reorder import Reorder
-from vocabsmith.config.subset import Subset
-from vocabsmith.steps.in_memory import MemoryChain, MemoryCorpus
+from vocabsmith.api.chain import MemoryChain
+from vocabsmith.api.history import MemoryEdit
+from vocabsmith.api.saving import saved_edit
+from vocabsmith.api.texts import MemoryCorpus
+from vocabsmith.checks.check import StepPart
+from vocabsmith.checks.reloaded import ReloadedTokenizer
+from vocabsmith.checks.request import request_check
+from vocabsmith.steps.assessment import Assessment
+from vocabsmith.steps.reorder.settings import Reorder
 from vocabsmith.steps.step import step_for
+from vocabsmith.steps.step_checks import CheckTexts, Edit
+from vocabsmith.steps.subset.settings import Subset
 from vocabsmith.tokenizer.files import save_tokenizer
 
 
@@ -35,20 +41,32 @@ def tokens_of(tokenizer, text, *, template=False):
 def applied(settings, tokenizer, texts=None, held_out=None, constraints=None):
     """A step's outcome, from the chain that the workflow and the Python interface run."""
     corpus = MemoryCorpus(texts, None, settings.documents_needed) if texts else None
-    chain = MemoryChain(corpus, held_out or ())
-    start = chain.start(tokenizer) if tokenizer else None
-    link = chain.after(start, step := step_for(settings, constraints))
-    # Whatever a test asks of a step, reading the settings back must not raise a false alarm.
+    chain, step = MemoryChain(corpus, held_out or ()), step_for(settings, constraints)
+    state = chain.after(chain.start(tokenizer) if tokenizer else None, step)
+    # Whatever a test asks of a step, `request_met` must not raise a false alarm.
     with tempfile.TemporaryDirectory() as scratch:
-        save_tokenizer(link.outcome.tokenizer, folder := Path(scratch))
-        before, words = SimpleNamespace(tokenizer=tokenizer), link.given.get("words")
-        given = (words and (lambda: words), link.given.get("frequencies"))
-        edit = Edit(before, Subject(folder), link.outcome.reasons, False, *given)
-        phrases = link.given.get("phrases")
-        edit = replace(edit, phrases=phrases and (lambda: phrases))
-        edit = replace(edit, baseline_merges=link.outcome.baseline_merges)
-        assert [reading for reading in step.readings(edit) if not reading[1]] == []
-    return link.outcome
+        edit = saved_edit(MemoryEdit(step, corpus, state), Path(scratch))
+        (checks,) = Assessment(tokenizer and SimpleNamespace(tokenizer=tokenizer), [edit]).steps
+        check = request_check(checks.requests())
+    assert check is None or check.passed, check.detail
+    return state.outcome
+
+
+def assessed(folder, base, settings, result, reasons=None, held_out=()):
+    """Save `result` as what a step made of `base`, and return its assessment."""
+    for name, tokenizer in (("base", base), ("result", result)):
+        if tokenizer:
+            save_tokenizer(tokenizer, folder / name)
+    edit = Edit(step_for(settings), folder / "result", StepPart(reasons=reasons or {}))
+    start = ReloadedTokenizer(folder / "base") if base else None
+    return Assessment(start, [edit], held_out, {"text": held_out} if held_out else {})
+
+
+def own_checks(base, settings, result, reasons=None):
+    """The checks of one step alone, by name."""
+    with tempfile.TemporaryDirectory() as scratch:
+        (step,) = assessed(Path(scratch), base, settings, result, reasons).steps
+        return {check.name: check for check in step.checks(CheckTexts([], [], {}, []))}
 
 
 def subsetted(tokenizer, texts=None, *, held_out=None, constraints=None, **settings):

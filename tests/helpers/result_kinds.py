@@ -5,14 +5,14 @@ from helpers.families import FAMILIES, prose, small_tokenizer
 from helpers.real_tokenizers import real_tokenizer
 from helpers.training import trained
 from vocabsmith.checks.check import AWKWARD_TEXTS
-from vocabsmith.config.extend import Extend
-from vocabsmith.config.train import Train
-from vocabsmith.config.vocab import Vocab
 from vocabsmith.counting.count import count_texts
 from vocabsmith.steps.extend.edit import extend
+from vocabsmith.steps.extend.settings import Extend
 from vocabsmith.steps.train.blank import training_front_end
 from vocabsmith.steps.train.edit import train
+from vocabsmith.steps.train.settings import Train
 from vocabsmith.steps.vocab.edit import vocab
+from vocabsmith.steps.vocab.settings import Vocab
 
 REAL = ("gpt2", "roberta", "smollm2", "modernbert", "bert", "t5", "minilm")
 TRAINING = prose()[:15]

@@ -4,7 +4,7 @@ import random
 from functools import cache
 
 from helpers.editing import applied
-from vocabsmith.config.train import Train
+from vocabsmith.steps.train.settings import Train
 from vocabsmith.tokenizer.encoder import Encoder
 
 SETUPS = {

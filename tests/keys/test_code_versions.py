@@ -107,7 +107,7 @@ def test_counting_does_not_depend_on_the_checks_or_the_steps(monkeypatch):
     def edited(file):
         return bare_source(file) + "\nEDITED = True" * bool({"checks", "steps"} & set(file.parts))
 
-    jobs = ("corpus.jobs", "counting.jobs", "pipeline.jobs.steps")
+    jobs = ("corpus.jobs", "counting.jobs", "steps.jobs")
     before = list(map(code_version.__wrapped__, jobs))
     monkeypatch.setattr(code_versions, "bare_source", edited)
     assert [code_version.__wrapped__(job) in before for job in jobs] == [True, True, False]

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import sys
-from textwrap import dedent, indent
+from textwrap import dedent
 
 import pytest
 import yaml
@@ -61,28 +61,19 @@ def test_the_drawing_is_the_real_rule_graph(tmp_path):
 
 
 def test_the_architecture_pages_step_can_be_added_as_it_says(tmp_path):
-    page, project = CHECKOUT / "docs/architecture.md", Project(tmp_path)
-    settings, listing, step = map(
-        dedent, re.findall(r"```python\n(.*?) *```", page.read_text(), re.S)
-    )
+    page, project = (CHECKOUT / "docs/architecture.md").read_text(), Project(tmp_path)
+    section = page.partition("## Adding a step")[2].partition("\n## ")[0]
     shutil.copytree(CHECKOUT / "workflow", tmp_path / "workflow")
     shutil.copy(CHECKOUT / "Snakefile", tmp_path)
-    package = tmp_path / "workflow/vocabsmith"
-    imports = "from vocabsmith.config.step import StepSettings\n"
-    (package / "config/shuffle.py").write_text(imports + settings)
-    imports, entry = "from vocabsmith.config.shuffle import Shuffle\n", package / "config/entry.py"
-    place = "    subset: Subset | None"
-    entry.write_text(imports + entry.read_text().replace(place, indent(listing, "    ") + place))
-    imports += (
-        "import random\n"
-        "from vocabsmith.checks.edit_checks import same_tokens_check\n"
-        "from vocabsmith.steps.constraints import arrange\n"
-        "from vocabsmith.steps.step import Outcome, Step\n"
-    )
-    (package / "steps/shuffle.py").write_text(imports + step)
-    rules = tmp_path / "workflow/rules/steps.smk"
-    rule = "rule extend:" + rules.read_text().partition("rule extend:")[2].partition("\nrule ")[0]
-    rules.write_text(rules.read_text() + rule.replace("extend", "shuffle"))
+    package, rules = tmp_path / "workflow/vocabsmith", tmp_path / "workflow/rules/steps"
+    (folder := package / "steps/shuffle").mkdir()
+    sources = ["", *re.findall(r"```python\n(.*?) *```", section, re.S)]
+    for name, source in zip(("__init__", "settings", "step", "checks"), sources, strict=True):
+        (folder / f"{name}.py").write_text(dedent(source))
+    rule = (rules / "special.smk").read_text()
+    (rules / "shuffle.smk").write_text(rule.replace("special", "shuffle"))
+    listed = (package / "features.py").read_text()
+    (package / "features.py").write_text(listed.replace("STEPS = (", 'STEPS = ("shuffle",'))
     project.write("list.txt", "\n".join("abcdefg"))
     steps = [{"vocab": {"file": "list.txt"}}, "shuffle"]
     project.write("config.json", json.dumps({"tokenizers": {"mixed": {"steps": steps}}}))

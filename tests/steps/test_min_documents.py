@@ -7,17 +7,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import vocabsmith
 from helpers.corpus_files import as_jsonl
 from helpers.editing import applied
 from helpers.families import small_tokenizer
+from helpers.faulty_drafts import failure, passed_off
 from helpers.front_ends import front_end
 from helpers.jobs import last_built, planned
 from helpers.training import SETUPS, made_up_text, trained
-from vocabsmith.checks.rare_tokens import rarity_readings
-from vocabsmith.config.extend import Extend
 from vocabsmith.counting.count import WordCounter, count_texts
 from vocabsmith.counting.word_files import merge_words, read_words, write_words
 from vocabsmith.learning import word_sample as sample
+from vocabsmith.steps.extend.settings import Extend
 from vocabsmith.strings import string_hashes
 from vocabsmith.tokenizer.components import isolating
 from vocabsmith.tokenizer.encoder import WordSplitter
@@ -130,8 +131,6 @@ def test_shards_and_mixes_give_each_member_its_own_default(tmp_path, monkeypatch
     assert "Ġwvwv" not in result("both", min_documents=2).tokens
 
 
-def test_the_check_finds_a_token_of_one_document_wherever_it_ranks():
-    leaky = trained(TEXTS, size=900, min_documents=1).tokenizer
-    words = count_texts(TEXTS, leaky.front_end)
-    readings = rarity_readings(leaky, leaky.tokens[260:400], words, None)
-    assert ("min_documents", False, "' qzxw' is in too few documents: 1") in list(readings)
+def test_the_check_finds_a_token_of_one_document_wherever_it_ranks(tmp_path):
+    leaky = passed_off(vocabsmith.train(TEXTS, size=900, min_documents=1), {"size": 900})
+    assert "is 1, and should be at least 2" in failure(leaky, tmp_path)

@@ -12,7 +12,7 @@ from snakemake.settings.types import ResourceSettings
 
 from helpers.runs import CHECKOUT
 from vocabsmith.config.step_item import StepItem
-from vocabsmith.pipeline.jobs.steps import apply_step
+from vocabsmith.steps.jobs import apply_step
 
 
 @pytest.fixture(scope="module")

@@ -4,17 +4,17 @@ import datasets
 import pytest
 
 from helpers.real_tokenizers import real_tokenizer
-from vocabsmith.config.extend import Extend
-from vocabsmith.config.subset import Subset
-from vocabsmith.config.train import Train
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.outputs.convert.checks import dataset_check
 from vocabsmith.outputs.convert.convert import convert_dataset
 from vocabsmith.steps.extend.edit import extend
+from vocabsmith.steps.extend.settings import Extend
 from vocabsmith.steps.subset.edit import subset
-from vocabsmith.steps.subset.protection import Evidence
+from vocabsmith.steps.subset.protection import CorpusCounts
+from vocabsmith.steps.subset.settings import Subset
 from vocabsmith.steps.train.edit import train
+from vocabsmith.steps.train.settings import Train
 from vocabsmith.tokenizer.encoder import Encoder
 
 CORPUS = ["O menino não sabia onde estava.", "The lighthouse keeper counted 1,024 ships."] * 3
@@ -27,7 +27,7 @@ def edited(base, step, settings):
         return extend(base, Extend(**settings), words).tokenizer
     if step == "train":
         return train(Train(**settings), base, words).tokenizer
-    evidence = Evidence(words, token_frequencies(base, words))
+    evidence = CorpusCounts(words, token_frequencies(base, words))
     return subset(base, Subset(**settings), evidence).tokenizer
 
 

@@ -1,1 +1,1 @@
-"""Checks that can fail, and the figures that say what an edit cost."""
+"""The checks that several features share, and the figures that say what an edit cost."""

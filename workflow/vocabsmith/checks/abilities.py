@@ -1,4 +1,4 @@
-"""What the base could do as its users load it, the result can."""
+"""Check that the result can do what the base could, as their users load them."""
 
 from collections.abc import Set
 from pathlib import Path
@@ -40,7 +40,10 @@ _COMPARED_OTHERWISE = (
 def compare_abilities(
     original: Path, folder: Path, result: Tokenizer, asked: Set[str]
 ) -> ReportPart:
-    """`original` has the base's own files. `asked` names the settings that the steps change."""
+    """Compare the two through AutoTokenizer: settings, roles, chat prompts and class.
+
+    `original` has the base's own files. `asked` names the settings that the steps change.
+    """
     files = tokenizer_files(original, "the base")
     stated, model_config = read_configs(files)
     if "tokenizer.json" not in files and not names_class(stated, model_config):
@@ -91,7 +94,7 @@ def compare_abilities(
 
 
 def _is_same(old: Any, new: Any, before: Any, result: Tokenizer) -> bool:
-    """Two numbers are the same too if they are one token's old and new id."""
+    """Compare two settings. Two numbers are the same if they are one token's old and new id."""
     if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
         old, new = list(old.values()), [new[key] for key in old]
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
@@ -102,6 +105,7 @@ def _is_same(old: Any, new: Any, before: Any, result: Tokenizer) -> bool:
 
 
 def _abilities(loaded: Any, result: Tokenizer, skipped: Set[str]) -> Json:
+    """Return a loaded tokenizer's settings, roles and prompts, but for those `skipped`."""
     found: Json = {name: getattr(loaded, name, None) for name in _SETTINGS}
     if "model_input_names" not in skipped:
         found |= {f"returning {name}": True for name in found.pop("model_input_names")}
@@ -113,7 +117,7 @@ def _abilities(loaded: Any, result: Tokenizer, skipped: Set[str]) -> Json:
 
 
 def _carried_settings(stated: Json, asked: Set[str]) -> Json:
-    """Every other setting that the base's config states, whether or not it is a familiar one."""
+    """Return every other setting that the base's config states, familiar or not."""
     return {
         name: value
         for name, value in shareable(stated).items()
@@ -124,8 +128,10 @@ def _carried_settings(stated: Json, asked: Set[str]) -> Json:
 
 
 def rendered_prompts(loaded: Any) -> dict[str, str]:
-    """What a tokenizer's or a processor's templates make of each conversation that they accept.
-    Each template's source is there too, so that one which accepts none is still compared."""
+    """Render each sample conversation that a tokenizer's or a processor's templates accept.
+
+    Each template's source is included, so that one which accepts none is still compared.
+    """
     stored = getattr(loaded, "chat_template", None) or {}
     prompts = {}
     for name, template in (stored if isinstance(stored, dict) else {None: stored}).items():
@@ -149,7 +155,7 @@ def rendered_prompts(loaded: Any) -> dict[str, str]:
 
 
 def _lost_class(before: Any, after: Any) -> ReportPart:
-    """It fails if texts would get other ids, or ids other text. Mere helpers get a note."""
+    """Fail if the base's class encoded or decoded in its own way. Lost helpers get a note."""
     name, methods = type(before).__name__, own_methods(type(before))
     if type(before) is type(after) or name in PLAIN_CLASSES or not methods:
         return ReportPart()
@@ -165,6 +171,7 @@ def _lost_class(before: Any, after: Any) -> ReportPart:
 
 
 def _lost_code(stated: Json) -> list[Check]:
+    """Fail if the base names tokenizer code of its own, which the result does not have."""
     detail = (
         f"The base's {CONFIG_FILE} names code of its own (auto_map), which vocabsmith never runs. "
         "The result has only what tokenizer.json describes."

@@ -1,4 +1,4 @@
-"""`checks.accept`: doubts that only the user can settle."""
+"""`checks.accept`: failures that the user may turn into notes."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -7,17 +7,17 @@ from vocabsmith.checks.check import Check, ReportPart
 
 
 def way_out(name: str, condition: str) -> str:
-    """The last sentence of a failure that the user may accept."""
+    """Return the last sentence of a failure, which says how to accept it."""
     return f" If {condition}, give the entry checks: {{accept: [{name}]}}."
 
 
 def without_way_out(check: Check) -> str:
-    """The detail of such a failure, less its last sentence."""
+    """Return the detail of such a failure, less its last sentence."""
     return check.detail.rpartition(" If ")[0]
 
 
 def accepting(part: ReportPart, names: Collection[str]) -> ReportPart:
-    """With a note in place of each of these checks, where it has failed."""
+    """Replace each of the named checks with a note, where it has failed."""
     accepted = [check for check in part.checks if check.passed is False and check.name in names]
     notes = [f"You accepted {one.name}. {without_way_out(one)}" for one in accepted]
     checks = [check for check in part.checks if check not in accepted]

@@ -43,6 +43,8 @@ AWKWARD_TEXTS = (
 
 @dataclass(frozen=True)
 class Check:
+    """The verdict of one check."""
+
     name: str
     passed: bool | None
     """None if the check did not run; `detail` then says why."""
@@ -68,7 +70,7 @@ class Check:
 
     @classmethod
     def success(cls, name: str, samples: int, detail: str) -> Self:
-        """A pass, unless there was nothing to check."""
+        """Return a pass, or a check that did not run if there were no samples."""
         if samples == 0:
             return cls.not_run(name, "there was nothing to check.")
         return cls(name, True, samples, detail)
@@ -84,16 +86,18 @@ class ReportPart:
 
     @classmethod
     def of(cls, figures: Json, *checks: Check) -> Self:
-        """From figures that have their `notes` among them."""
+        """Make a part from figures that have their `notes` among them."""
         metrics = dict(figures)
         return cls(list(checks), metrics.pop("notes", []), metrics)
 
 
 @dataclass(frozen=True)
 class StepPart(ReportPart):
+    """What a step saves beside its tokenizer."""
+
     reasons: dict[str, str] = field(default_factory=dict)
     """Why each token stayed or was added."""
-    baseline_merges: list[tuple[str, str]] = field(default_factory=list)
+    for_checks: Json = field(default_factory=dict)
 
 
 def check_texts(
@@ -103,7 +107,7 @@ def check_texts(
     claim: str,
     problem: str,
 ) -> Check:
-    """`failures` says of each text whether it breaks the claim."""
+    """Test a claim on each text. `failures` says of each text whether it breaks the claim."""
     failing = [text for text, fails in zip(texts, failures(texts), strict=True) if fails]
     if not failing:
         return Check.success(name, len(texts), claim)

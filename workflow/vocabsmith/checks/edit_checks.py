@@ -1,18 +1,20 @@
 """Checks that several steps share: texts keep their tokens, or at least their characters."""
 
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
 from vocabsmith.checks.check import Check, check_texts
 from vocabsmith.checks.findings import standalone_tokens, unreachable_tokens
-from vocabsmith.checks.subject import Subject
-from vocabsmith.tokenizer.files import save_tokenizer
+from vocabsmith.checks.reloaded import ReloadedTokenizer
 
 
 def same_tokens_check(
-    before: Subject, after: Subject, texts: Sequence[str], name: str = "same_tokens"
+    before: ReloadedTokenizer,
+    after: ReloadedTokenizer,
+    texts: Sequence[str],
+    name: str = "same_tokens",
 ) -> Check:
+    """Check that each text gives the same tokens before and after."""
+
     def failures(some: Sequence[str]) -> list[bool]:
         return [a != b for a, b in zip(before.tokens(some), after.tokens(some), strict=True)]
 
@@ -25,7 +27,8 @@ def same_tokens_check(
     )
 
 
-def reachability_check(before: Subject, after: Subject) -> Check:
+def reachability_check(before: ReloadedTokenizer, after: ReloadedTokenizer) -> Check:
+    """Check that each surviving token which encoded to itself still does."""
     old, new = before.tokenizer, after.tokenizer
     survivors = [token for token in standalone_tokens(new) if token in old.ids]
     unreachable = unreachable_tokens(new, after.word_encoder, survivors)
@@ -39,11 +42,13 @@ def reachability_check(before: Subject, after: Subject) -> Check:
 
 
 def round_trip_check(
-    before: Subject,
-    after: Subject,
+    before: ReloadedTokenizer,
+    after: ReloadedTokenizer,
     texts: Sequence[str],
     claim: str = "Each text tried that decoded to itself before still does.",
 ) -> Check:
+    """Check that each text which decoded to itself still does."""
+
     def failures(some: Sequence[str]) -> list[bool]:
         pairs = zip(some, after.round_trips(some), strict=True)
         return [not is_whole and before.round_trips([text])[0] for text, is_whole in pairs]
@@ -54,15 +59,3 @@ def round_trip_check(
     if not eligible:
         return Check.not_run("round_trip", "no text tried decoded to itself to begin with.")
     return check_texts("round_trip", eligible, failures, claim, "no longer decode to themselves.")
-
-
-def trained_round_trip_check(result: Subject, texts: Sequence[str]) -> Check:
-    """With no base, the reference is the same pipeline spelling everything in bytes."""
-    tokenizer = result.tokenizer
-    wanted = {*tokenizer.byte_alphabet, *tokenizer.added_tokens, tokenizer.front_end.space_mark}
-    wanted |= tokenizer.referenced_tokens
-    with tempfile.TemporaryDirectory() as scratch:
-        tokens = [*(t for t in tokenizer.tokens if t in wanted), *tokenizer.byte_alphabet]
-        save_tokenizer(tokenizer.with_tokens(dict.fromkeys(tokens)), Path(scratch))
-        claim = "Each text tried decodes to itself, unless the pipeline alone changes it."
-        return round_trip_check(Subject(Path(scratch)), result, texts, claim)

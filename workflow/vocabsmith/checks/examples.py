@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from vocabsmith.checks.subject import Subject
+    from vocabsmith.checks.reloaded import ReloadedTokenizer
 
 _CHARACTERS = 220
 
 
 @dataclass(frozen=True)
 class Span:
+    """A stretch of a text, and the ids that cover it."""
+
     text: str
     ids: list[int]
     unknown: bool = False
@@ -27,8 +29,9 @@ class Illustrations:
 
 
 def boundary_examples(
-    base: "Subject | None", result: "Subject", texts: Sequence[str]
+    base: "ReloadedTokenizer | None", result: "ReloadedTokenizer", texts: Sequence[str]
 ) -> list[dict[str, list[Span] | None]]:
+    """Cut the start of each text into tokens, with the base and with the result."""
     return [
         {"base": _spans(base, text) if base else None, "result": _spans(result, text)}
         for text in map(_excerpt, texts)
@@ -41,11 +44,13 @@ def _excerpt(text: str) -> str:
     return text[:_CHARACTERS].rpartition(" ")[0] or text[:_CHARACTERS]
 
 
-def _spans(subject: "Subject", text: str) -> list[Span]:
-    """The whole text in stretches, each with the ids that cover it. One character can take
-    several byte tokens, and whitespace that the tokenizer skips takes none."""
-    ids, offsets = subject.encoder.encode_with_offsets([text])[0]
-    tokenizer = subject.tokenizer
+def _spans(reloaded: "ReloadedTokenizer", text: str) -> list[Span]:
+    """Cut a text into stretches, each with the ids that cover it.
+
+    One character can take several byte tokens, and whitespace that the tokenizer skips takes none.
+    """
+    ids, offsets = reloaded.encoder.encode_with_offsets([text])[0]
+    tokenizer = reloaded.tokenizer
     spans: list[Span] = []
     position = 0
     for token_id, (start, end) in zip(ids, offsets, strict=True):

@@ -1,7 +1,7 @@
 """Checks on what the saved files say."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from itertools import chain
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import numpy as np
 from vocabsmith.checks.acceptance import way_out
 from vocabsmith.checks.check import Check
 from vocabsmith.checks.findings import usage_faults
-from vocabsmith.checks.subject import Subject
+from vocabsmith.checks.reloaded import ReloadedTokenizer
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.counting.word_files import merge_words, read_words, write_words
@@ -21,10 +21,11 @@ from vocabsmith.tokenizer.loading import faults_of
 from vocabsmith.tokenizer.roles import EXTRA_SPECIALS, role_tokens
 
 _SHARDS = 3
+MODEL_UNKNOWN = "the model's unknown"
 
 
-def soundness_check(result: Subject, base: Subject | None) -> Check:
-    """No fault that `vocabsmith inspect` would report, short of those that the base came with."""
+def soundness_check(result: ReloadedTokenizer, base: ReloadedTokenizer | None) -> Check:
+    """Check for the faults that `vocabsmith inspect` reports, except those of the base."""
     name = "no_faults"
     size = len(result.saved.spec["model"]["vocab"])
     inherited = inherited_faults(result, base)
@@ -37,14 +38,15 @@ def soundness_check(result: Subject, base: Subject | None) -> Check:
     return Check.success(name, size, "No holes, duplicates, broken merges or decoder mismatch.")
 
 
-def inherited_faults(result: Subject, base: Subject | None) -> list[Finding]:
+def inherited_faults(result: ReloadedTokenizer, base: ReloadedTokenizer | None) -> list[Finding]:
+    """Return the faults that the result shares with its base."""
     if base is None or faults_of(result.saved):
         return []
     faults = usage_faults(result.saved, result.tokenizer, None)
     return [fault for fault in faults if fault in usage_faults(base.saved, base.tokenizer, None)]
 
 
-def base_faults_check(result: Subject, base: Subject | None) -> Check | None:
+def base_faults_check(result: ReloadedTokenizer, base: ReloadedTokenizer | None) -> Check | None:
     """Fail a result that is as faulty as its base. None if the base has no fault."""
     if not (faults := inherited_faults(result, base)):
         return None
@@ -54,13 +56,17 @@ def base_faults_check(result: Subject, base: Subject | None) -> Check | None:
     return Check.failure("base_faults", len(faults), detail)
 
 
-def stored_ids_check(result: Subject, base: Subject | None, *, sets_unknown: bool) -> Check | None:
-    """Every id and role in the files names the token that it named in the base."""
+def stored_ids_check(
+    result: ReloadedTokenizer, base: ReloadedTokenizer | None, asked: Set[str]
+) -> Check | None:
+    """Check that every id and role in the files names the token that it named in the base.
+
+    `asked` has `MODEL_UNKNOWN` if a step was meant to change the model's unknown token.
+    """
     now = _named_tokens(result)
     before = _named_tokens(base) if base else now
-    if sets_unknown:
-        # The replacement, or the unknown of a shortest-path model, is chosen on purpose.
-        before = {place: token for place, token in before.items() if place != "the model's unknown"}
+    if MODEL_UNKNOWN in asked:
+        before.pop(MODEL_UNKNOWN, None)
     if not before:
         return None
     listed = result.saved.config.get(EXTRA_SPECIALS, [])
@@ -78,8 +84,8 @@ def stored_ids_check(result: Subject, base: Subject | None, *, sets_unknown: boo
     return Check.success("stored_ids", len(before), claim)
 
 
-def byte_alphabet_check(result: Subject, base: Subject | None) -> Check | None:
-    """A lost byte shows only in the rare text that needs it, so all are looked for."""
+def byte_alphabet_check(result: ReloadedTokenizer, base: ReloadedTokenizer | None) -> Check | None:
+    """Check that every byte has its token. A lost one would show only in rare text."""
     start, tokenizer = (base or result).tokenizer, result.tokenizer
     wanted = [token for token in start.byte_alphabet if base is None or token in start.ids]
     if not wanted or tokenizer.family == "WordLevel":
@@ -92,7 +98,8 @@ def byte_alphabet_check(result: Subject, base: Subject | None) -> Check | None:
     return Check.success("byte_alphabet", len(wanted), claim)
 
 
-def reproducibility_check(result: Subject, texts: Sequence[str]) -> Check:
+def reproducibility_check(result: ReloadedTokenizer, texts: Sequence[str]) -> Check:
+    """Check that counting in shards agrees with encoding, and that saving again changes nothing."""
     name, tokenizer = "reproducible", result.tokenizer
     expected = np.bincount(
         np.fromiter(chain.from_iterable(result.ids(texts)), np.int64), minlength=len(tokenizer)
@@ -122,14 +129,14 @@ def reproducibility_check(result: Subject, texts: Sequence[str]) -> Check:
     return Check.success(name, len(texts), claim)
 
 
-def _named_tokens(subject: Subject) -> dict[str, str | None]:
-    """By place: the token that the id or name stored there leads to."""
-    spec, tokenizer = subject.saved.spec, subject.tokenizer
+def _named_tokens(reloaded: ReloadedTokenizer) -> dict[str, str | None]:
+    """Return the token that each stored id or role leads to, by the place that stores it."""
+    spec, tokenizer = reloaded.saved.spec, reloaded.tokenizer
     by_id = dict(enumerate(tokenizer.tokens))
     named: dict[str, str | None] = {
         f"the id that {where} has for {token!r}": by_id.get(token_id)
         for where, token, token_id in stored_ids(spec.get("post_processor"), spec.get("padding"))
     }
     if tokenizer.unknown is not None:
-        named["the model's unknown"] = tokenizer.unknown
+        named[MODEL_UNKNOWN] = tokenizer.unknown
     return named | {f"the {role}": token for role, token in role_tokens(tokenizer.config).items()}

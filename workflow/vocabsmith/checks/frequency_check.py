@@ -1,4 +1,4 @@
-"""The check of the published frequencies, on evidence that no counting job had a part in."""
+"""Check the published frequencies, on evidence that no counting job had a part in."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -27,7 +27,10 @@ def frequency_check(
     corpora: Sequence[TrainingEvidence],
     weights: Sequence[float] | None,
 ) -> Check:
-    """`words` is what the counts were made from, and `weights` are those of a mix."""
+    """Compare the table with some training documents, and with the size of the whole text.
+
+    `words` is what the counts were made from, and `weights` are those of a mix.
+    """
     if any(corpus.is_ids for corpus in corpora):
         return Check.not_run(_NAME, "the corpus is token ids, which its text need not encode to.")
     texts = [text for corpus in corpora for text in corpus.texts]
@@ -59,13 +62,14 @@ def frequency_check(
 
 
 def _share_in_words(result: Tokenizer, texts: list[str]) -> float:
-    """How much of a text its words hold, going by the real front end."""
+    """Return the share of the texts that is in their words, going by the real front end."""
     found, added = WordSplitter(result.front_end).split_groups([texts])[0]
     whole = sum(byte > 32 for text in texts for byte in text.encode())
     return _nonspace_bytes(word_table(Counter(found), Counter(added)), result) / (whole or 1)
 
 
 def _nonspace_bytes(words: pa.Table, result: Tokenizer) -> int:
+    """Return how many bytes of text the counted words stand for, whitespace aside."""
     mark = result.front_end.space_mark or " "
     # In a byte-level word each character is one byte, and Ā to Ġ are the bytes 0 to 32.
     spaces = "[Ā-Ġ]" if result.is_byte_level else rf"[\x00-\x20\x{{{ord(mark):x}}}]"

@@ -30,6 +30,8 @@ _CLEARLY_BETTER = 10
 
 @dataclass(frozen=True)
 class _Fit:
+    """How many ids were decoded and encoded again, and how many of those changed."""
+
     changed: int
     judged: int
 
@@ -41,7 +43,10 @@ class _Fit:
 def id_origin(
     label: str, rows: Sequence[Sequence[int]], base: Tokenizer, earlier: Mapping[str, Path]
 ) -> ReportPart:
-    """`earlier` has the tokenizers that the base was made from, by name, the latest last."""
+    """Fail if the rows seem to hold another tokenizer's ids than the base's.
+
+    `earlier` has the tokenizers that the base was made from, by name, the latest last.
+    """
     if not rows or any(decoder_faults(base)):
         return ReportPart()
     own, used, doubts = _fit(base, rows), set(chain.from_iterable(rows)), []
@@ -93,7 +98,7 @@ def _fit(tokenizer: Tokenizer, rows: Sequence[Sequence[int]]) -> _Fit:
 
 
 def _windows(tokenizer: Tokenizer, rows: Sequence[Sequence[int]]) -> Iterator[list[int]]:
-    """Stretches of plain text: no special token, and no run of one id, which may be padding."""
+    """Yield stretches without a special token, or a run of one id that may be padding."""
     for row in rows:
         stretches: list[list[int]] = [[]]
         for token_id, repeats in groupby(row):

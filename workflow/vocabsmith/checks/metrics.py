@@ -9,21 +9,19 @@ from numpy.typing import ArrayLike
 
 from vocabsmith.checks.character_figures import lost_share, split_share
 from vocabsmith.checks.check import ReportPart
-from vocabsmith.checks.subject import Subject
+from vocabsmith.checks.reloaded import ReloadedTokenizer
 from vocabsmith.checks.word_figures import damaged_words, single_token_share
 from vocabsmith.corpus.sample import Samples
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, write_record
-from vocabsmith.tokenizer.id_map import NO_ID, adoption, base_ids, renamings_since
-from vocabsmith.tokenizer.roles import role_tokens
-from vocabsmith.tokenizer.tokenizer import Tokenizer
+from vocabsmith.tokenizer.id_map import adoption
 
 RENYI_ALPHA = 2.5
 PERCENTILES = (50, 90, 99, 100)
 
 
 def renyi_efficiency(counts: ArrayLike) -> float | None:
-    """Rényi entropy over its maximum, among the tokens that occur; None for fewer than two."""
+    """Return Rényi entropy over its maximum, among the tokens that occur; None for under two."""
     used = np.asarray(counts, np.float64)
     used = used[used > 0]
     if len(used) < 2:
@@ -39,9 +37,9 @@ def measure_tokenizer(
     samples: list[Path],
     report_part: Path,
 ) -> None:
-    """The job that gives the figures on further corpora, by their names."""
-    after, part = Subject(result), ReportPart()
-    before = after if base == result else Subject(base) if base else None
+    """Measure a result on further corpora, and write the figures under their names."""
+    after, part = ReloadedTokenizer(result), ReportPart()
+    before = after if base == result else ReloadedTokenizer(base) if base else None
     corpora = Samples.read(members, samples).by_corpus()
     for name in members:
         try:
@@ -52,7 +50,10 @@ def measure_tokenizer(
     write_record(report_part, part)
 
 
-def compare(base: Subject | None, result: Subject, texts: Sequence[str]) -> Json:
+def compare(
+    base: ReloadedTokenizer | None, result: ReloadedTokenizer, texts: Sequence[str]
+) -> Json:
+    """Return the figures of the base and of the result, and how they differ."""
     figures: Json = {
         "base": measure(base, texts) if base else None,
         "result": measure(result, texts),
@@ -65,22 +66,23 @@ def compare(base: Subject | None, result: Subject, texts: Sequence[str]) -> Json
     return figures
 
 
-def measure(subject: Subject, texts: Sequence[str]) -> Json:
-    if (asked := tuple(texts)) not in subject.figures:
-        subject.figures[asked] = _measure(subject, texts)
-    return dict(subject.figures[asked])
+def measure(reloaded: ReloadedTokenizer, texts: Sequence[str]) -> Json:
+    """Return one tokenizer's figures on these texts."""
+    if (asked := tuple(texts)) not in reloaded.figures:
+        reloaded.figures[asked] = _measure(reloaded, texts)
+    return dict(reloaded.figures[asked])
 
 
-def _measure(subject: Subject, texts: Sequence[str]) -> Json:
-    tokenizer = subject.tokenizer
+def _measure(reloaded: ReloadedTokenizer, texts: Sequence[str]) -> Json:
+    tokenizer = reloaded.tokenizer
     size = len(tokenizer) - len(tokenizer.dropped_ids)
     figures: Json = {"kind": tokenizer.kind, "size": size, "length": len(tokenizer)}
     if not texts:
         return figures
-    rows = subject.ids(texts)
+    rows = reloaded.ids(texts)
     lengths = [len(row) for row in rows]
     counts = np.bincount(np.fromiter(chain.from_iterable(rows), np.int64))
-    tokens, unknowns = sum(lengths), sum(subject.unknowns(texts))
+    tokens, unknowns = sum(lengths), sum(reloaded.unknowns(texts))
     percentiles = np.percentile(lengths, PERCENTILES, method="inverted_cdf")
     return figures | {
         "tokens": tokens,
@@ -88,10 +90,10 @@ def _measure(subject: Subject, texts: Sequence[str]) -> Json:
         "tokens_per_word": _ratio(tokens, sum(len(text.split()) for text in texts)),
         "unknowns": unknowns,
         "unknown_rate": _ratio(unknowns, tokens),
-        "round_trip_share": sum(subject.round_trips(texts)) / len(texts),
-        "lost_share": lost_share(subject, texts),
-        "single_token_words": single_token_share(subject, texts),
-        "split_characters": split_share(subject, texts),
+        "round_trip_share": sum(reloaded.round_trips(texts)) / len(texts),
+        "lost_share": lost_share(reloaded, texts),
+        "single_token_words": single_token_share(reloaded, texts),
+        "split_characters": split_share(reloaded, texts),
         "vocabulary_use": np.count_nonzero(counts) / size,
         "length_percentiles": {
             f"p{p}": int(value) for p, value in zip(PERCENTILES, percentiles, strict=True)
@@ -100,25 +102,9 @@ def _measure(subject: Subject, texts: Sequence[str]) -> Json:
     }
 
 
-def control_tokens(base: Tokenizer | None, result: Tokenizer) -> list[Json]:
-    """Those that a `special` step has named, as they are in the end."""
-    since = renamings_since(base, result) if base else result.renamings
-    named = {token for one in since if not one.is_adoption for token in one.former}
-    origins = base_ids(base, result) if base and named else np.full(len(result), NO_ID)
-    roles = role_tokens(result.config)
-    return [
-        {
-            "token": result.tokens[i],
-            "id": i,
-            "kind": "special" if result.tokens[i] in result.special_tokens else "marker",
-            "roles": [r.removesuffix("_token") for r in roles if roles[r] == result.tokens[i]],
-            "was": base.tokens[origins[i]] if base and origins[i] != NO_ID else None,
-        }
-        for i in sorted(result.ids[token] for token in named if token in result.ids)
-    ]
-
-
-def _same_split_share(base: Subject, result: Subject, texts: Sequence[str]) -> float | None:
+def _same_split_share(
+    base: ReloadedTokenizer, result: ReloadedTokenizer, texts: Sequence[str]
+) -> float | None:
     counted = base.word_counts(texts)
     words, counts = list(counted), list(counted.values())
     splits = zip(base.word_tokens(words), result.word_tokens(words), counts, strict=True)

@@ -1,4 +1,4 @@
-"""How words fare, taking words as people read them and not as one tokenizer cuts them."""
+"""Measure words as people read them, and not as one tokenizer cuts them."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
@@ -7,8 +7,8 @@ from functools import lru_cache
 
 import regex
 
-from vocabsmith.checks.reloading import leading_texts
-from vocabsmith.checks.subject import Subject
+from vocabsmith.checks.auto_tokenizer import leading_texts
+from vocabsmith.checks.reloaded import ReloadedTokenizer
 from vocabsmith.jsonfiles import Json
 
 _CHARACTERS, _SHOWN, _LONGEST_WORD = 200_000, 30, 60
@@ -18,15 +18,17 @@ _LETTERS = rf"[[\p{{L}}\p{{M}}]--{_ALONE}]+"
 _WORD = regex.compile(rf"{_ALONE}|{_LETTERS}(?:['’]{_LETTERS})*", regex.VERSION1)
 
 
-def single_token_share(subject: Subject, texts: Sequence[str]) -> float | None:
-    """Of the words in the first texts, those that one known token covers."""
-    unknown = subject.tokenizer.unknown_id
-    whole = [len(ids) == 1 and ids[0] != unknown for _, ids in _words(subject, texts)]
+def single_token_share(reloaded: ReloadedTokenizer, texts: Sequence[str]) -> float | None:
+    """Return the share of the first texts' words that one known token covers."""
+    unknown = reloaded.tokenizer.unknown_id
+    whole = [len(ids) == 1 and ids[0] != unknown for _, ids in _words(reloaded, texts)]
     return sum(whole) / len(whole) if whole else None
 
 
-def damaged_words(base: Subject, result: Subject, texts: Sequence[str]) -> list[Json]:
-    """The commonest words that now take more tokens, or are now unknown or deleted."""
+def damaged_words(
+    base: ReloadedTokenizer, result: ReloadedTokenizer, texts: Sequence[str]
+) -> list[Json]:
+    """Return the commonest words that now take more tokens, or are now unknown or deleted."""
     old_unknown, new_unknown = base.tokenizer.unknown_id, result.tokenizer.unknown_id
     counts: Counter[str] = Counter()
     forms: dict[str, Json] = {}
@@ -40,17 +42,17 @@ def damaged_words(base: Subject, result: Subject, texts: Sequence[str]) -> list[
     return [{"word": word, "count": n, **forms[word]} for word, n in counts.most_common(_SHOWN)]
 
 
-def _words(subject: Subject, texts: Sequence[str]) -> Iterator[tuple[str, list[int]]]:
-    """Each word with the ids that cover it, where it stands."""
+def _words(reloaded: ReloadedTokenizer, texts: Sequence[str]) -> Iterator[tuple[str, list[int]]]:
+    """Yield each word with the ids that cover it, where it stands."""
     some = leading_texts(texts, _CHARACTERS)
-    for text, ids, offsets in zip(some, subject.ids(some), subject.offsets(some), strict=True):
-        if text not in subject.words:
+    for text, ids, offsets in zip(some, reloaded.ids(some), reloaded.offsets(some), strict=True):
+        if text not in reloaded.words:
             starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
-            subject.words[text] = [
+            reloaded.words[text] = [
                 (text[start:end], ids[bisect_right(ends, start) : bisect_left(starts, end)])
                 for start, end in _spans(text)
             ]
-        yield from subject.words[text]
+        yield from reloaded.words[text]
 
 
 @lru_cache(maxsize=4096)
@@ -58,5 +60,5 @@ def _spans(text: str) -> list[tuple[int, int]]:
     return [word.span() for word in _WORD.finditer(text)]
 
 
-def _pieces(subject: Subject, ids: list[int]) -> list[str]:
-    return [subject.tokenizer.readable_at(i) for i in ids]
+def _pieces(reloaded: ReloadedTokenizer, ids: list[int]) -> list[str]:
+    return [reloaded.tokenizer.readable_at(i) for i in ids]

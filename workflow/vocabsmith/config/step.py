@@ -1,11 +1,13 @@
 """What the settings of every step say about it, so that a chain can be judged before it runs."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 from vocabsmith.config.section import Section
 
 DEFAULT_DOCUMENTS = 2
+Role: TypeAlias = Literal["pad", "unk", "bos", "eos", "cls", "sep", "mask"]
+Template: TypeAlias = Literal["none", "bos", "eos", "bos_eos", "cls_sep"]
 
 
 class Adopted(NamedTuple):
@@ -17,12 +19,16 @@ class Adopted(NamedTuple):
 
 
 class StepSettings(Section):
+    """The base of each step's settings. Its attributes tell the config and the planner about it."""
+
     swept: ClassVar[str] = "size"
     """The setting that is a sweep if it is a list."""
     makes_vocabulary: ClassVar[bool] = False
     """Whether nothing of an earlier step would be left."""
     adds_tokens: ClassVar[bool] = False
+    """Whether the result may have tokens for which the base's model has no row."""
     changes_special_tokens: ClassVar[bool] = False
+    """Whether a corpus may spell other control tokens afterwards."""
     learns_characters: ClassVar[bool] = False
     """Whether the result may have characters that neither the base nor a file gave it."""
     is_listed: ClassVar[bool] = False
@@ -30,11 +36,12 @@ class StepSettings(Section):
 
     @property
     def kind(self) -> str:
-        """The step's name in a config, which is also that of its module and its rule."""
+        """The step's name in a config, which is also that of its folder and its rule."""
         return type(self).__name__.lower()
 
     @property
     def needs_corpus(self) -> bool:
+        """Whether the step cannot run without counts."""
         return True
 
     @property
@@ -44,6 +51,7 @@ class StepSettings(Section):
 
     @property
     def moves_ids(self) -> bool:
+        """Whether a token that stays may get another id."""
         return False
 
     @property
@@ -53,6 +61,7 @@ class StepSettings(Section):
 
     @property
     def adopted(self) -> Adopted | None:
+        """The tokenizer that the step takes in place of the base's, if it does."""
         return None
 
     def size_after(self, size: int | None) -> int | None:
@@ -76,5 +85,5 @@ class StepSettings(Section):
         return values if isinstance(values, list) else []
 
     def at(self, value: int) -> Self:
-        """This step at one value of its sweep."""
+        """Return this step at one value of its sweep."""
         return self.model_copy(update={self.swept: value}) if self.sweep else self

@@ -1,37 +1,33 @@
 """One item of an entry's `steps`: the name of a step, with its settings."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import model_validator
+from pydantic import Field, create_model, model_validator
 
-from vocabsmith.config.adopt import Adopt
-from vocabsmith.config.extend import Extend
-from vocabsmith.config.reorder import Reorder
+from vocabsmith import features
 from vocabsmith.config.section import Section
-from vocabsmith.config.special import Special
 from vocabsmith.config.step import StepSettings
-from vocabsmith.config.subset import Subset
-from vocabsmith.config.train import Train
-from vocabsmith.config.vocab import Vocab
+
+STEP_SETTINGS = {
+    name: features.subclass_in(f"steps.{name}.settings", StepSettings) for name in features.STEPS
+}
+"""The class of each step's settings, by the step's name."""
+
+if TYPE_CHECKING:
+    _OneFieldPerStep = Section
+else:
+    _OneFieldPerStep = create_model(
+        "OneFieldPerStep",
+        __base__=Section,
+        **{
+            name: (kind | None, Field(None, description=f"{kind.__doc__.partition('.')[0]}."))
+            for name, kind in STEP_SETTINGS.items()
+        },
+    )
 
 
-class StepItem(Section):
+class StepItem(_OneFieldPerStep):
     """One edit. Each item of `steps` has exactly one of these keys."""
-
-    subset: Subset | None = None
-    """Keep some of the tokens."""
-    reorder: Reorder | None = None
-    """Change only the ids."""
-    train: Train | None = None
-    """Learn a new vocabulary."""
-    vocab: Vocab | None = None
-    """Start from a hand-written list."""
-    extend: Extend | None = None
-    """Add tokens."""
-    special: Special | None = None
-    """Add, rename or assign control tokens."""
-    adopt: Adopt | None = None
-    """Take another tokenizer."""
 
     @model_validator(mode="before")
     @classmethod

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from vocabsmith.checks.auto_tokenizer import reload_check
 from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.checks.findings import usage_faults, warnings_of
-from vocabsmith.checks.reloading import reload_check
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.config_ids import stated_rows

@@ -17,7 +17,7 @@ from vocabsmith.pipeline.keys.context import Context
 from vocabsmith.pipeline.store import Fingerprint
 from vocabsmith.reading.names import user_path
 from vocabsmith.steps.chain import Applied, Chain
-from vocabsmith.steps.step import Need, Step, Traits
+from vocabsmith.steps.step import InputName, Outline, Step, SweepStep
 from vocabsmith.tokenizer.front_end import FrontEnd
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -26,16 +26,18 @@ _OUTPUTS = {"edited": "tokenizer", "front_end": "front_end.json", "outcome": "ou
 
 @dataclass(frozen=True)
 class PlannedChain(Chain[str]):
+    """Adds the jobs of one entry's steps, and of the counts that they need."""
+
     context: Context
     name: str
     corpus: PlannedCorpus | None = None
 
-    def traits(self, tokenizer: str) -> Traits:
+    def outline(self, tokenizer: str) -> Outline:
         def find_out() -> Any:
-            return json.loads(serialized(Traits.of(self._load(tokenizer))))
+            return json.loads(serialized(Outline.of(self._load(tokenizer))))
 
         question = [tokenizer, code_version("steps.step")]
-        return msgspec.convert(self.context.memory.recall("traits", question, find_out), Traits)
+        return msgspec.convert(self.context.memory.recall("outline", question, find_out), Outline)
 
     def front_end(self, front_end: FrontEnd) -> str:
         graph, function = self.context.graph, "pipeline.jobs.bases.store_front_end"
@@ -56,23 +58,23 @@ class PlannedChain(Chain[str]):
 
     def refuse(self, step: Step[Any], tokenizer: str) -> None:
         # Remembering a pass spares a rerun with nothing to do from loading the tokenizer.
-        code = code_version(f"steps.{step.settings.kind}")
+        code = code_version(f"steps.{step.settings.kind}.step")
         question = [tokenizer, code, StepItem.of(step.settings), step.constraints]
         self.context.memory.recall("refusals", question, lambda: step.refuse(self._load(tokenizer)))
 
     def apply(
-        self, step: Step[Any], tokenizer: str | None, counts: dict[Need, str | None]
+        self, step: Step[Any], tokenizer: str | None, given: dict[InputName, str | None]
     ) -> Applied[str]:
         context, kind = self.context, step.settings.kind
         inputs: dict[str, str | None] = {"tokenizer": tokenizer}
-        inputs |= counts.items()
+        inputs |= given.items()
         if self.corpus and (caution := step.caution(self.corpus.gigabytes)):
             context.notices.append(f"{self.name}: {caution}")
-        code = ["pipeline.jobs.steps", f"steps.{kind}"]
-        if step.learns_sweeps and (sweep := self._sweep_of(step.settings)):
+        code = ["steps.jobs", f"steps.{kind}.step"]
+        if isinstance(step, SweepStep) and (sweep := self._sweep_of(step.settings)):
             settings = {"step": StepItem.of(sweep)}
             job = self._add(
-                "pipeline.jobs.steps.learn_sweep",
+                "steps.jobs.learn_sweep",
                 "Learning the sweep of",
                 settings,
                 inputs,
@@ -82,8 +84,8 @@ class PlannedChain(Chain[str]):
         own = {"step": StepItem.of(step.settings), "constraints": step.constraints}
         details = {"context": {"root": context.root}, "user_files": self.user_files(step)}
         job = self._add(
-            "pipeline.jobs.steps.apply_step",
-            step.doing,
+            "steps.jobs.apply_step",
+            step.title,
             own,
             inputs,
             rule=kind,
@@ -96,10 +98,12 @@ class PlannedChain(Chain[str]):
         return Applied(edited, front_end, job / "frequencies.npy", outcome)
 
     def user_files(self, step: Step[Any]) -> list[Fingerprint]:
+        """Fingerprint the user's files that a step reads."""
         found = self.context.fingerprints
         return [found([step.root / user_path(name)], name)[0] for name in step.files().values()]
 
     def _sweep_of(self, settings: StepSettings) -> StepSettings | None:
+        """Return the step as the config has it, if these settings are one value of its sweep."""
         written = self.context.config.as_written(self.name).chain
         return next((step for step in written if settings in map(step.at, step.sweep)), None)
 
@@ -108,9 +112,9 @@ class PlannedChain(Chain[str]):
 
         return reload_tokenizer(self.context.results.root / tokenizer)
 
-    def _add(self, function: str, doing: str, settings: Json, inputs: Json, **details: Any) -> Job:
+    def _add(self, function: str, verb: str, settings: Json, inputs: Json, **details: Any) -> Job:
         gigabytes = self.corpus.word_gigabytes if self.corpus else 0
-        title = f"{doing} {self.name}"
+        title = f"{verb} {self.name}"
         return self.context.graph.add(
             function, title, settings, inputs, gigabytes=gigabytes, **details
         )

@@ -16,9 +16,8 @@ from vocabsmith.pipeline.keys.code_versions import installed_version
 from vocabsmith.pipeline.manifests import pending_hashes
 from vocabsmith.pipeline.samples import EntryCorpora
 from vocabsmith.report.sections import REPORT_CODE
-from vocabsmith.steps.chain import Link
-from vocabsmith.steps.end_of_text import end_of_text_tokens
-from vocabsmith.steps.step import step_for
+from vocabsmith.steps.chain import ChainState
+from vocabsmith.steps.step import end_of_text_tokens, step_for
 
 TABLES = ("frequencies.arrow", "id_map.arrow", "reasons.arrow")
 _LIBRARIES = ("vocabsmith", "tokenizers", "transformers", "datasets", "pyarrow", "numpy", "torch")
@@ -30,7 +29,7 @@ class PlannedEntry:
 
     entry: Entry
     as_base: Base
-    link: Link[str]
+    state: ChainState[str]
     corpora: EntryCorpora
     measured: Measured
     report: Job
@@ -56,21 +55,21 @@ class EntryPlanner:
         self._corpora = EntryCorpora(corpora, entry, found.tokenizer, readers, earlier)
         self._chain = PlannedChain(context, name, self._corpora.own)
         self._start = self._find_start()
-        self._adopted = (adopted.as_base, adopted.link) if adopted else self._find_adopted()
+        self._adopted = (adopted.as_base, adopted.state) if adopted else self._find_adopted()
         self._edited = self._adopted[0] if self._adopted else self._base
         """The tokenizer whose pipeline and settings the result has."""
 
-    def _find_start(self) -> Link[str] | None:
+    def _find_start(self) -> ChainState[str] | None:
         if self._parent is None:
             return self._chain.start(self._base.tokenizer) if self._base.tokenizer else None
-        before, entry, link = self._parent.entry, self._entry, self._parent.link
+        before, entry, state = self._parent.entry, self._entry, self._parent.state
         is_same_text = (before.corpus, before.measures_model) == (
             entry.corpus,
             entry.measures_model,
         )
-        return link if is_same_text else link.for_another_corpus()
+        return state if is_same_text else state.for_another_corpus()
 
-    def _find_adopted(self) -> tuple[Base, Link[str]] | None:
+    def _find_adopted(self) -> tuple[Base, ChainState[str]] | None:
         if (asked := self._entry.adopted) is None:
             return None
         with about(f"tokenizers.{self._name}.steps[0].{asked.step}"):
@@ -78,26 +77,26 @@ class EntryPlanner:
         return found, self._chain.start(str(found.tokenizer))
 
     def plan(self) -> PlannedEntry:
-        entry, base, corpora, links = self._entry, self._base, self._corpora, self._plan_steps()
-        last = links[-1] if links else self._start
+        entry, base, corpora, states = self._entry, self._base, self._corpora, self._plan_steps()
+        last = states[-1] if states else self._start
         assert last and last.tokenizer, "the config refuses an entry with neither a base nor steps"
         result = ResultPlan(
             self._context,
             self._name,
             base,
-            self._lineage(links, last.tokenizer),
+            self._lineage(states, last.tokenizer),
             last.tokenizer,
             self._chain.counts(last, "frequencies"),
             corpora,
             self._manifest(),
         )
         # Notes on the result come before those on how files were read.
-        result.add_to_report(check := self._plan_check(links, last))
+        result.add_to_report(check := self._plan_check(states, last))
         for name, job in corpora.sample_jobs().items():
             result.add_to_report(job, "samples", name)
         plan_outputs(entry, result)
         measured = plan_test_on(entry, result)
-        report = self._plan_report(result, links, last, check)
+        report = self._plan_report(result, states, last, check)
 
         published = {name: report / name for name in ("report.html", "manifest.json", *TABLES)}
         published |= {"tokenizer": last.tokenizer, **result.published}
@@ -115,25 +114,25 @@ class EntryPlanner:
         )
         return PlannedEntry(entry, as_base, last, corpora, measured, report, published)
 
-    def _plan_steps(self) -> list[Link[str]]:
-        links: list[Link[str]] = []
+    def _plan_steps(self) -> list[ChainState[str]]:
+        states: list[ChainState[str]] = []
         known = self._corpora.tokenizers
         self._tell_corpora([*self._base.end_tokens, *self._edited.end_tokens], self._start)
         for number, settings in enumerate(self._entry.chain):
             with about(f"tokenizers.{self._name}.steps[{number}]"):
-                base, adopted = (not links and self._adopted) or (self._base, None)
+                base, adopted = (not states and self._adopted) or (self._base, None)
                 step = step_for(settings, base.constraints, self._context.root)
-                link = self._chain.after(links[-1] if links else self._start, step, adopted)
-            links.append(link)
+                state = self._chain.after(states[-1] if states else self._start, step, adopted)
+            states.append(state)
             if settings.is_listed:
-                self._tell_corpora(stored_end_tokens(self._context, str(link.tokenizer)), link)
+                self._tell_corpora(stored_end_tokens(self._context, str(state.tokenizer)), state)
             elif settings.changes_special_tokens or not known.front_ends:
-                known.front_ends.append(link.counted_with)
+                known.front_ends.append(state.counted_with)
             if settings.sets_chat_template:
-                self._corpora.render_chats_with(link.tokenizer)
-        return links
+                self._corpora.render_chats_with(state.tokenizer)
+        return states
 
-    def _tell_corpora(self, end_tokens: list[str], start: Link[str] | None) -> None:
+    def _tell_corpora(self, end_tokens: list[str], start: ChainState[str] | None) -> None:
         """Tell the corpora what the steps start from, before any step asks for counts."""
         known, chain = self._corpora.tokenizers, self._entry.chain
         with about(f"tokenizers.{self._name}.steps[0]"):
@@ -142,10 +141,10 @@ class EntryPlanner:
         if start and not any(step.learns_characters for step in chain):
             known.speller = self._edited.tokenizer or start.tokenizer
 
-    def _lineage(self, links: list[Link[str]], result: str) -> Lineage:
+    def _lineage(self, states: list[ChainState[str]], result: str) -> Lineage:
         lineage = self._base.lineage.adopting(self._edited.lineage)
-        for step, link in zip(self._entry.chain, links, strict=True):
-            lineage = lineage.after(step, str(link.tokenizer))
+        for step, state in zip(self._entry.chain, states, strict=True):
+            lineage = lineage.after(step, str(state.tokenizer))
         return replace(lineage, tokenizers=lineage.tokenizers | {self._name: result})
 
     def _manifest(self) -> Json:
@@ -162,19 +161,19 @@ class EntryPlanner:
         settings = self._entry.model_dump(exclude_none=True) | {"corpora": self._corpora.settings()}
         return {"settings": settings, "inputs": inputs}
 
-    def _plan_check(self, links: list[Link[str]], last: Link[str]) -> Job:
+    def _plan_check(self, states: list[ChainState[str]], last: ChainState[str]) -> Job:
         entry, corpora, root = self._entry, self._corpora, self._context.root
         samples, of_ids = corpora.sample_jobs(), corpora.stored_id_jobs()
         line = self._base.lineage.tokenizers if of_ids else {}
         names = {path: name for name, path in line.items()}
         steps = [step_for(settings, root=root) for settings in entry.chain]
         return self._context.graph.add(
-            "steps.assessment.check_tokenizer",
+            "steps.check_job.check_tokenizer",
             f"Checking {self._name}",
             {
                 "steps": entry.steps,
                 "constraints": self._base.constraints,
-                "given": [[need for need, path in link.given.items() if path] for link in links],
+                "given": [[need for need, path in state.given.items() if path] for state in states],
                 "limits": entry.checks,
                 "corpora": list(samples),
                 "is_closed": last.is_closed,
@@ -184,12 +183,12 @@ class EntryPlanner:
             },
             {
                 "base": self._base.tokenizer,
-                "outcomes": [str(link.outcome) for link in links],
+                "outcomes": [str(state.outcome) for state in states],
                 "original": self._edited.original,
                 "adopted": self._adopted and self._adopted[0].tokenizer,
-                "edited": [str(link.tokenizer) for link in links],
+                "edited": [str(state.tokenizer) for state in states],
                 **{
-                    need: [path for link in links if (path := link.given.get(need))]
+                    need: [path for state in states if (path := state.given.get(need))]
                     for need in ("words", "phrases", "frequencies")
                 },
                 "samples": corpora.held_out(),
@@ -197,13 +196,16 @@ class EntryPlanner:
                 "evidence": [job / "evidence.json" for job in of_ids.values()],
                 "line": list(line.values()),
             },
-            code=["steps.assessment", *(f"steps.{step.kind}" for step in entry.chain)],
+            code=[
+                "steps.check_job",
+                *(f"steps.{s.kind}.{m}" for s in entry.chain for m in ("step", "checks")),
+            ],
             context={"root": root},
             user_files=[file for step in steps for file in self._chain.user_files(step)],
         )
 
     def _plan_report(
-        self, result: ResultPlan, links: list[Link[str]], last: Link[str], check: Job
+        self, result: ResultPlan, states: list[ChainState[str]], last: ChainState[str], check: Job
     ) -> Job:
         context, chain, corpora, start = self._context, self._chain, self._corpora, self._start
         mix = context.config.corpora[self._entry.corpus].mix if self._entry.corpus else {}
@@ -221,7 +223,7 @@ class EntryPlanner:
             },
             {
                 **result.tokenizers,
-                "outcomes": [str(link.outcome) for link in links],
+                "outcomes": [str(state.outcome) for state in states],
                 "ancestor": result.lineage.ancestor,
                 "words": chain.counts(last, "words"),
                 "frequencies": result.frequencies,

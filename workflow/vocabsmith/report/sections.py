@@ -29,6 +29,7 @@ FEATURES = (
 REPORT_CODE = (
     "report.templates",
     *(f"{feature}.{part}" for feature in FEATURES for part in ("report", "templates")),
+    *(f"steps.{name}.settings" for name in features.STEPS),
 )
 """What a job that writes a page uses without importing it. Its key has to cover these."""
 

@@ -1,1 +1,1 @@
-"""The edits. Each is a pure function of a tokenizer, counts and settings."""
+"""The edits of a tokenizer: one folder for each. `step.py` says what a folder holds."""

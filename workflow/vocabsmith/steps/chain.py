@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Self, TypeVar
 
 from vocabsmith.corpus import Part
-from vocabsmith.steps.step import Need, Step, Traits
+from vocabsmith.steps.step import InputName, Outline, Step
 from vocabsmith.tokenizer.front_end import FrontEnd
 
 Value = TypeVar("Value")
@@ -25,91 +25,102 @@ class Applied(Generic[Value]):
 
 
 @dataclass(frozen=True)
-class Link(Generic[Value]):
-    """A tokenizer somewhere along a chain."""
+class ChainState(Generic[Value]):
+    """The tokenizer before or after a step, and the counts that hold for it."""
 
     tokenizer: Value | None
-    traits: Traits
+    outline: Outline
     front_end: Value
     counted_with: Value
     """A front end whose word counts hold for this tokenizer. It may be an earlier one's."""
     frequencies: Value | None = None
     """Set where they need not be worked out from the words."""
     outcome: Value | None = None
-    given: dict[Need, Value | None] = field(default_factory=dict)
+    given: dict[InputName, Value | None] = field(default_factory=dict)
     """What the step before it was given."""
     is_first: bool = False
+    """Whether the tokenizer exists while planning, as a base does."""
     is_closed: bool = False
+    """Whether it descends from a list, which is meant to leave other text unknown."""
 
     def for_another_corpus(self) -> Self:
+        """Return this state without what was counted so far."""
         return replace(self, counted_with=self.front_end, frequencies=None)
 
 
 class Chain(ABC, Generic[Value]):
     """The steps on one corpus, or on none. A subclass says how each value is got."""
 
-    def start(self, tokenizer: Value) -> Link[Value]:
-        traits = self.traits(tokenizer)
-        front_end = self.front_end(traits.front_end)
-        return Link(tokenizer, traits, front_end, front_end, is_first=True)
+    def start(self, tokenizer: Value) -> ChainState[Value]:
+        """Return the state of a tokenizer that no step has edited."""
+        outline = self.outline(tokenizer)
+        front_end = self.front_end(outline.front_end)
+        return ChainState(tokenizer, outline, front_end, front_end, is_first=True)
 
     def after(
-        self, link: Link[Value] | None, step: Step[Any], adopted: Link[Value] | None = None
-    ) -> Link[Value]:
-        """`adopted` is the other tokenizer, for a step that puts one in this one's place."""
-        if link and adopted:
-            given: dict[Need, Value | None] = {"adopted": adopted.tokenizer}
-            made = self.apply(step, link.tokenizer, given)
-            link = replace(adopted.for_another_corpus(), given=given, is_first=False)
-            return replace(link, tokenizer=made.tokenizer, outcome=made.outcome)
-        if link is None:
-            if (traits := step.first_traits()) is None:
+        self,
+        state: ChainState[Value] | None,
+        step: Step[Any],
+        adopted: ChainState[Value] | None = None,
+    ) -> ChainState[Value]:
+        """Run a step. `adopted` is the other tokenizer, if the step takes one."""
+        if state and adopted:
+            given: dict[InputName, Value | None] = {"adopted": adopted.tokenizer}
+            made = self.apply(step, state.tokenizer, given)
+            state = replace(adopted.for_another_corpus(), given=given, is_first=False)
+            return replace(state, tokenizer=made.tokenizer, outcome=made.outcome)
+        if state is None:
+            if (outline := step.first_outline()) is None:
                 made = self.apply(step, None, {})
-                link = self.start(made.tokenizer)
-                return replace(link, outcome=made.outcome, is_closed=step.closes_vocabulary)
-            front_end = self.front_end(traits.front_end)
-            link = Link(None, traits, front_end, front_end)
-        elif link.is_first and link.tokenizer is not None:
-            self.refuse(step, link.tokenizer)
-        before = step.traits_before(link.traits)
-        needs, traits = step.needs(before), step.traits_after(before)
-        is_recut = before != link.traits or "phrases" in needs
-        # Only at a chain's start are the traits exact, so that counts made from them hold later.
-        is_exact = link.is_first or link.tokenizer is None
-        counts_again = step.changes_words(before) or (is_recut and not is_exact)
-        if before != link.traits:
-            link = replace(link, counted_with=self.front_end(before.front_end))
-        counts: dict[Need, Value | None]
-        counts = {need: self.counts(link, need) for need in needs if need != "phrases"}
-        if "phrases" in needs:
-            link = replace(link, counted_with=self.front_end(traits.front_end))
-            counts["phrases"] = self.counts(link, "words")
-        made = self.apply(step, link.tokenizer, counts)
+                state = self.start(made.tokenizer)
+                return replace(state, outcome=made.outcome, is_closed=step.settings.is_listed)
+            front_end = self.front_end(outline.front_end)
+            state = ChainState(None, outline, front_end, front_end)
+        elif state.is_first and state.tokenizer is not None:
+            self.refuse(step, state.tokenizer)
+        return self._count_and_apply(state, step)
+
+    def _count_and_apply(self, state: ChainState[Value], step: Step[Any]) -> ChainState[Value]:
+        plan = step.plan_counts(state.outline)
+        before = plan.before or state.outline
+        after = plan.after or before
+        is_recut = before != state.outline or "phrases" in plan.needs
+        # Only at a chain's start is the outline exact, so that counts made from it hold later.
+        is_exact = state.is_first or state.tokenizer is None
+        counts_again = plan.changes_words or (is_recut and not is_exact)
+        if before != state.outline:
+            state = replace(state, counted_with=self.front_end(before.front_end))
+        given: dict[InputName, Value | None]
+        given = {name: self.counts(state, name) for name in plan.needs if name != "phrases"}
+        if "phrases" in plan.needs:
+            state = replace(state, counted_with=self.front_end(after.front_end))
+            given["phrases"] = self.counts(state, "words")
+        made = self.apply(step, state.tokenizer, given)
         return replace(
-            link,
+            state,
             tokenizer=made.tokenizer,
-            traits=traits,
+            outline=after,
             front_end=made.front_end,
-            counted_with=made.front_end if counts_again else link.counted_with,
+            counted_with=made.front_end if counts_again else state.counted_with,
             frequencies=made.frequencies if step.keeps_splits else None,
             outcome=made.outcome,
-            given=counts,
+            given=given,
             is_first=False,
         )
 
-    def counts(self, link: Link[Value], need: Need) -> Value | None:
-        """None if there is no such text."""
-        if need != "frequencies":
-            return self.words(link.counted_with, "train" if need == "words" else "held_out")
-        if link.frequencies is not None or link.tokenizer is None:
-            return link.frequencies
-        if (stored := self.stored_ids(link.tokenizer)) is not None:
+    def counts(self, state: ChainState[Value], name: InputName) -> Value | None:
+        """Return the words, held-out words or frequencies of a state; None without such text."""
+        if name != "frequencies":
+            return self.words(state.counted_with, "train" if name == "words" else "held_out")
+        if state.frequencies is not None or state.tokenizer is None:
+            return state.frequencies
+        if (stored := self.stored_ids(state.tokenizer)) is not None:
             return stored
-        words = self.counts(link, "words")
-        return None if words is None else self.frequencies(link.tokenizer, words)
+        words = self.counts(state, "words")
+        return None if words is None else self.frequencies(state.tokenizer, words)
 
     @abstractmethod
-    def traits(self, tokenizer: Value) -> Traits: ...
+    def outline(self, tokenizer: Value) -> Outline: ...
 
     @abstractmethod
     def front_end(self, front_end: FrontEnd) -> Value: ...
@@ -122,12 +133,12 @@ class Chain(ABC, Generic[Value]):
 
     @abstractmethod
     def stored_ids(self, tokenizer: Value) -> Value | None:
-        """The frequencies of a corpus that is this tokenizer's ids already."""
+        """Return the frequencies of a corpus that is this tokenizer's ids already."""
 
     @abstractmethod
     def refuse(self, step: Step[Any], tokenizer: Value) -> None: ...
 
     @abstractmethod
     def apply(
-        self, step: Step[Any], tokenizer: Value | None, counts: dict[Need, Value | None]
+        self, step: Step[Any], tokenizer: Value | None, given: dict[InputName, Value | None]
     ) -> Applied[Value]: ...

@@ -23,6 +23,8 @@ _END_OF_TEXT, _TRANSCRIPT = "<|endoftext|>", "<|startoftranscript|>"
 
 @dataclass(frozen=True)
 class Constraints:
+    """What the base's model needs of an edit: tokens that stay, and ids that do not move."""
+
     fixed: dict[str, int] = field(default_factory=dict)
     """Tokens whose id must not move."""
     needed: list[str] = field(default_factory=list)
@@ -39,7 +41,7 @@ class Constraints:
     """The entry's setting."""
 
     def following(self, tokenizer: Tokenizer) -> Self:
-        """With the names that the tokens have by now. Markers that a step added have to stay."""
+        """Return these under the tokens' current names. Markers that a step added have to stay."""
         fixed, needed, prompts = self.fixed, self.needed, self.prompts
         for renaming in tokenizer.renamings:
             new = {old: name for name, old in reversed(renaming.former.items()) if old}
@@ -50,6 +52,7 @@ class Constraints:
         return replace(self, fixed=fixed, needed=needed, prompts=prompts)
 
     def pins(self, tokenizer: Tokenizer) -> dict[str, int]:
+        """Return the id that each fixed token of this tokenizer must have."""
         fixed = dict(self.fixed)
         # mBART's classes, which switch its languages, take fairseq's first ids for granted.
         is_mbart = tokenizer.config.get(CLASS_KEY, "").startswith("MBart")
@@ -58,10 +61,10 @@ class Constraints:
         return {token: i for token, i in fixed.items() if token in tokenizer.ids}
 
     def last_tokens(self, tokenizer: Tokenizer) -> tuple[str, ...]:
-        """Those that must end the vocabulary, in this order, because the model computes with ids.
+        """Return the tokens that must end the vocabulary, in this order.
 
-        Whisper finds a language by its distance from the start of a transcript, and takes each id
-        after the special tokens for a timestamp.
+        Some models compute with ids. Whisper finds a language by its distance from the start of a
+        transcript, and takes each id after the special tokens for a timestamp.
         """
         ids, tokens = tokenizer.ids, tokenizer.tokens
         if "<|notimestamps|>" in ids and ids.get(_TRANSCRIPT, 0) > _BYTES:
@@ -69,15 +72,11 @@ class Constraints:
         is_last = self.ends_at_highest_id and tokens[-1] == tokenizer.config.get("eos_token")
         return tokens[-1:] if is_last else ()
 
-    def met_by(self, tokenizer: Tokenizer) -> Tokenizer:
-        """A newly trained vocabulary, with the fixed tokens moved to their ids."""
-        return tokenizer.with_tokens(arrange(tokenizer.tokens, self.pins(tokenizer)))
-
 
 def read_constraints(
     files: dict[str, Path], base: Tokenizer, declared: Declared | None = None
 ) -> Constraints:
-    """Those of the model beside a tokenizer. `files` are the tokenizer's, by name."""
+    """Read the constraints of the model beside a tokenizer, whose `files` are given by name."""
     configs, declared = _configs(files), dict(declared or {})
     model, every = configs.get(CONFIG, {}), list(configs.values())
     fixed = fixed_tokens(model, base)
@@ -107,7 +106,7 @@ def _configs(files: dict[str, Path]) -> dict[str, Json]:
 
 
 def arrange(tokens: Sequence[str], pins: Mapping[str, int]) -> list[str]:
-    """`tokens` in their order, except that each pinned one stands at its id."""
+    """Return `tokens` in their order, except that each pinned one stands at its id."""
     arranged = [token for token in tokens if token not in pins]
     for token, token_id in sorted(pins.items(), key=lambda pin: pin[1]):
         if token_id >= len(tokens):
@@ -120,7 +119,7 @@ def arrange(tokens: Sequence[str], pins: Mapping[str, int]) -> list[str]:
 
 
 def find_tokens(tokenizer: Tokenizer, names: Sequence[str], setting: str) -> list[str]:
-    """The tokens that a setting names, as the vocabulary spells them or as they read."""
+    """Return the tokens that a setting names, as the vocabulary spells them or as they read."""
 
     def is_spelling(name: str) -> bool:
         # In a byte-level vocabulary, "é" also spells a stray byte, which few people mean.

@@ -1,15 +1,24 @@
-"""What every step is: one object with its needs, its refusals, its edit and its checks.
+"""What a step is made of, what it is given, and what it leaves.
 
-The planner makes these objects on every run, so a step imports its libraries inside its methods.
+A step is a folder that is listed in `features.STEPS`. It holds:
+
+- `settings.py`: a subclass of `StepSettings`;
+- `step.py`: a subclass of `Step`, which makes the edit;
+- `checks.py`: a subclass of `StepChecks`, which tests the saved files;
+- if it has something to show, `templates/` and `report.py`, as `report/sections.py` describes.
+
+Its rule is in `workflow/rules/steps/NAME.smk`. Planning imports `settings.py` and `step.py`, so
+those two must not import a heavy library at the top.
 """
 
-import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
 
+from vocabsmith import features
+from vocabsmith.checks.check import StepPart
 from vocabsmith.config.step import StepSettings
 from vocabsmith.jsonfiles import Json
 from vocabsmith.steps.constraints import Constraints
@@ -21,21 +30,19 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from vocabsmith.checks.check import Check
-    from vocabsmith.checks.request import Reading
-    from vocabsmith.checks.subject import Edit, Probes
     from vocabsmith.counting.frequencies import Frequencies
 
-Need: TypeAlias = Literal["words", "phrases", "held_out_words", "frequencies", "adopted"]
+InputName: TypeAlias = Literal["words", "phrases", "held_out_words", "frequencies", "adopted"]
+"""A field of `StepInputs`, and the input of a step's rule that fills it."""
 Settings = TypeVar("Settings", bound=StepSettings)
 
 
 @dataclass(frozen=True)
-class Traits:
-    """What is known of a chain's tokenizer before anything is counted. The front end has every
-    added token that it may have by then."""
+class Outline:
+    """What planning knows of a tokenizer that no job has made yet."""
 
     front_end: FrontEnd
+    """It has every added token that the tokenizer may have."""
     has_bytes: bool
     splits_by_entries: bool = False
 
@@ -43,23 +50,41 @@ class Traits:
     def of(cls, tokenizer: Tokenizer) -> Self:
         return cls(tokenizer.front_end, bool(tokenizer.byte_alphabet), splits_by_entries(tokenizer))
 
+    def with_front_end(self, **changes: Any) -> Self:
+        return replace(self, front_end=replace(self.front_end, **changes))
+
 
 @dataclass(frozen=True)
-class Counts:
-    """What a step is given beside its tokenizer: its needs, and nothing else."""
+class CountPlan:
+    """The counts that a step needs, and whether they still hold after it."""
+
+    needs: Sequence[InputName] = ()
+    changes_words: bool = False
+    """Whether the corpus has to be counted again afterwards."""
+    before: Outline | None = None
+    """What cuts the step's `words`, if not its own tokenizer."""
+    after: Outline | None = None
+    """The result, if the step can put added tokens into the front end or change how it cuts."""
+
+
+@dataclass(frozen=True)
+class StepInputs:
+    """What a step is given beside its tokenizer. It gets only what it asked for."""
 
     words: "pa.Table | None" = None
+    phrases: "pa.Table | None" = None
+    """The words that the front end of `CountPlan.after` cuts."""
     held_out_words: "pa.Table | None" = None
     frequencies: "Frequencies | None" = None
-    learned: Path | None = None
-    """The file that `learn` wrote for the whole sweep."""
     adopted: Tokenizer | None = None
-    phrases: "pa.Table | None" = None
-    """The words of the front end that `traits_after` gives."""
+    learned: Path | None = None
+    """The file that `SweepStep.learn` wrote."""
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a step made."""
+
     tokenizer: Tokenizer
     notes: list[str] = field(default_factory=list)
     """Sentences for the console and the report: whatever did not go exactly as asked."""
@@ -69,112 +94,103 @@ class Outcome:
     """For report.json."""
     frequencies: "Frequencies | None" = None
     """Those of the new tokenizer, from a step that `keeps_splits`."""
-    baseline_merges: list[tuple[str, str]] = field(default_factory=list)
-    """Those that gave way to superwords, for the report to compare with."""
+    for_checks: Json = field(default_factory=dict)
+    """Whatever else the step's own checks and metrics need."""
+
+    @property
+    def record(self) -> StepPart:
+        """What is saved beside the tokenizer."""
+        return StepPart([], self.notes, self.metrics, self.reasons, self.for_checks)
 
 
 @dataclass(frozen=True)
 class Step(ABC, Generic[Settings]):
+    """An edit of a tokenizer. Only `title` and `apply` are required. Planning calls the rest."""
+
     settings: Settings
     constraints: Constraints
     root: Path
     """Where the user's relative paths start."""
 
-    doing: ClassVar[str]
-    """For the progress display, as in "Subsetting"."""
+    title: ClassVar[str]
+    """What the console shows before the entry's name, such as "Subsetting"."""
     keeps_splits: ClassVar[bool] = False
     """Whether every text keeps its tokens, so that frequencies need not be worked out again."""
-    learns_sweeps: ClassVar[bool] = False
-    """Whether `learn` can do the costly part once for all the values of a sweep."""
-    closes_vocabulary: ClassVar[bool] = False
-    """Whether the user asked for all other text to be unknown, from this step on."""
 
-    def files(self) -> dict[str, str]:
-        """The user's files that the step reads, by what the manifest calls them."""
-        return {}
+    @abstractmethod
+    def apply(self, tokenizer: Tokenizer | None, inputs: StepInputs) -> Outcome:
+        """Make the edit, as a pure function of the settings and these arguments."""
 
-    def first_traits(self) -> Traits | None:
-        """Without a base: those of the tokenizer to come, if it is made from counts."""
+    def plan_counts(self, outline: Outline) -> CountPlan:
+        """Say what has to be counted for this step, on a tokenizer with this outline."""
+        return CountPlan()
+
+    def first_outline(self) -> Outline | None:
+        """Return the outline to count with, if the step has no base and needs counts."""
         return None
 
-    def needs(self, traits: Traits) -> list[Need]:
-        return []
+    def files(self) -> dict[str, str]:
+        """Return the user's files that the step reads, by what the manifest calls them."""
+        return {}
 
-    def changes_words(self, traits: Traits) -> bool:
-        """Whether the corpus has to be counted again afterwards."""
-        return False
-
-    def traits_before(self, traits: Traits) -> Traits:
-        """For a step that needs other words than its tokenizer's own."""
-        return traits
-
-    def traits_after(self, traits: Traits) -> Traits:
-        """For a step that can put added tokens into the front end, or change how it cuts."""
-        return traits
+    def end_tokens(self, known: Set[str], *, has_base: bool) -> Iterable[str]:
+        """Return the end-of-text tokens that the step adds to those `known` before it."""
+        return ()
 
     def refuse(self, tokenizer: Tokenizer) -> None:
         """Raise the errors that can be known before any counting."""
 
     def caution(self, gigabytes: float) -> str | None:
-        """What to tell the user before any work starts on this much text."""
+        """Return what to tell the user before any work starts on this much text."""
         return None
 
-    def foresee(self, tokenizer: Tokenizer | None) -> Tokenizer | None:
-        """One with the result's pipeline and kind of model, for an export to refuse early."""
+    def preview(self, tokenizer: Tokenizer | None) -> Tokenizer | None:
+        """Return a tokenizer with the result's pipeline and kind of model, but any vocabulary.
+
+        An output uses it to refuse a result before that is made.
+        """
         return tokenizer
 
-    def learn(self, base: Tokenizer | None, counts: Counts, target: Path) -> None:
-        raise NotImplementedError
-
-    @abstractmethod
-    def apply(self, tokenizer: Tokenizer | None, counts: Counts) -> Outcome:
-        """The edit: a pure function of the settings and these arguments."""
-
-    def run(self, tokenizer: Tokenizer | None, counts: Counts) -> Outcome:
-        """What a chain calls: the edit, with its config's ids, under a class that still fits it."""
+    def run(self, tokenizer: Tokenizer | None, inputs: StepInputs) -> Outcome:
+        """Call `apply`, renumber the ids in the config, and keep a class only if it still fits."""
         constraints = self.constraints.following(tokenizer) if tokenizer else self.constraints
-        made = replace(self, constraints=constraints).apply(tokenizer, counts)
-        if tokenizer and not counts.adopted:
+        made = replace(self, constraints=constraints).apply(tokenizer, inputs)
+        result = made.tokenizer
+        if tokenizer and not inputs.adopted:
             from vocabsmith.steps.id_rules import with_ids_followed
 
-            edited = with_ids_followed(tokenizer, made.tokenizer, constraints, self.settings.kind)
-            made = replace(made, tokenizer=edited)
-        if CLASS_KEY not in made.tokenizer.config:
-            return made
-        from vocabsmith.tokenizer.own_class import keeping_class
+            result = with_ids_followed(tokenizer, result, constraints, self.settings)
+        if CLASS_KEY in result.config:
+            from vocabsmith.tokenizer.own_class import keeping_class
 
-        return replace(made, tokenizer=keeping_class(tokenizer, made.tokenizer))
+            result = keeping_class(tokenizer, result)
+        return replace(made, tokenizer=result)
+
+
+class SweepStep(Step[Settings]):
+    """A step that can do its costly part once for all the values of a sweep."""
 
     @abstractmethod
-    def checks(self, edit: "Edit", probes: "Probes") -> Iterator["Check"]:
-        """What the step promises, tested on the saved files."""
-
-    def readings(self, edit: "Edit") -> Iterator["Reading"]:
-        """Each setting that shapes the result, read back from the saved files."""
-        return iter(())
-
-    def loses_text(self, edit: "Edit") -> bool:
-        """Loss that the user asked for is measured, not failed."""
-        return False
-
-    def sets_unknown(self) -> bool:
-        """Whether it is meant to change which token stands for unknown text."""
-        return False
-
-    def changed_settings(self, before: Tokenizer) -> set[str]:
-        """The keys of tokenizer_config.json that it is asked to change, and "template" for the
-        tokens around each text."""
-        return set()
-
-    def metrics(self, edit: "Edit", probes: "Probes") -> Json:
-        """What it measures on the held-out text, for report.json."""
-        return {}
+    def learn(self, tokenizer: Tokenizer | None, inputs: StepInputs, target: Path) -> None:
+        """Write the file that `apply` gets as `inputs.learned`."""
 
 
 def step_for(
     settings: StepSettings, constraints: Constraints | None = None, root: Path = Path()
 ) -> Step[Any]:
-    """The object of a step that `config.entry.StepItem` lists: `steps.subset.SubsetStep`, say."""
-    module = importlib.import_module(f"vocabsmith.steps.{settings.kind}")
-    kind: type[Step[Any]] = getattr(module, f"{type(settings).__name__}Step")
+    """Return the step that these settings belong to."""
+    kind = features.subclass_in(f"steps.{settings.kind}.step", Step)  # type: ignore[type-abstract]
     return kind(settings, constraints or Constraints(), root)
+
+
+def end_of_text_tokens(
+    known: Iterable[str | None], steps: Sequence[StepSettings], *, has_base: bool
+) -> list[str]:
+    """Return the `known` end-of-text tokens and those that the steps will add.
+
+    A corpus is read before any step runs, and has to know them then.
+    """
+    ends = set(filter(None, known))
+    for settings in steps:
+        ends |= set(step_for(settings).end_tokens(ends, has_base=has_base))
+    return sorted(ends)

@@ -4,8 +4,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from vocabsmith.checks.auto_tokenizer import loaded_check, reload_check
 from vocabsmith.checks.check import AWKWARD_TEXTS
-from vocabsmith.checks.reloading import loaded_check, reload_check
 from vocabsmith.inspection.repair.working_copy import WorkingCopy
 from vocabsmith.jsonfiles import Json, read_json, write_json
 from vocabsmith.tokenizer.encoder import Encoder

@@ -9,7 +9,7 @@ from vocabsmith.config.section import Text, check_folder_names
 
 
 class ConvertEntry(Entry):
-    convert: Annotated[dict[str, Text], AfterValidator(check_folder_names)] = {}  # noqa: RUF012
+    convert: Annotated[dict[str, Text], AfterValidator(check_folder_names)] = {}
     """Datasets that were tokenized with the base, as `save_to_disk` folders or Parquet. Each is
     rewritten to the new ids, and saved under the name that you give it."""
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from vocabsmith.config.reorder import Reorder
 from vocabsmith.config.step import StepSettings
-from vocabsmith.config.subset import Subset
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.files import CONFIG
@@ -13,7 +11,9 @@ from vocabsmith.outputs.export.sources import SourceFile, find_source
 from vocabsmith.outputs.output import ResultPlan
 from vocabsmith.pipeline.bases import Lineage
 from vocabsmith.pipeline.keys.code_versions import code_version
+from vocabsmith.steps.reorder.settings import Reorder
 from vocabsmith.steps.step import step_for
+from vocabsmith.steps.subset.settings import Subset
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _JOBS = "outputs.export.jobs"
@@ -127,6 +127,6 @@ def _original(lineage: Lineage) -> str | None:
 
 def _foreseen(tokenizer: Tokenizer | None, steps: Sequence[StepSettings]) -> Tokenizer:
     for settings in steps:
-        tokenizer = step_for(settings).foresee(tokenizer)
+        tokenizer = step_for(settings).preview(tokenizer)
     assert tokenizer is not None, "an entry starts from a base, a list or training"
     return tokenizer

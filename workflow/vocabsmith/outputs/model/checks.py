@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from vocabsmith.checks.auto_tokenizer import leading_texts, reload_check
 from vocabsmith.checks.check import AWKWARD_TEXTS, Check
-from vocabsmith.checks.reloading import leading_texts, reload_check
 from vocabsmith.model.id_fields import Declared
 from vocabsmith.outputs.model.id_checks import model_id_check
 from vocabsmith.outputs.model.logit_checks import logits_check

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vocabsmith.checks.abilities import rendered_prompts
+from vocabsmith.checks.auto_tokenizer import loaded_check
 from vocabsmith.checks.check import Check
-from vocabsmith.checks.reloading import loaded_check
 from vocabsmith.errors import one_line
 from vocabsmith.jsonfiles import read_json
 from vocabsmith.model.architecture import shape_of

@@ -67,7 +67,7 @@ def _refuse_without_end_of_text(result: ResultPlan) -> None:
     if lineage.ancestor:
         config = read_json(result.context.results.root / lineage.ancestor / CONFIG_FILE)
     else:
-        blank = step_for(lineage.steps[0]).foresee(None)
+        blank = step_for(lineage.steps[0]).preview(None)
         config = blank.config if blank else {}
     if not config.get("eos_token"):
         raise no_end_of_text(is_made_here=lineage.first_base is None)

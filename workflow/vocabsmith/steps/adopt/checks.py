@@ -3,19 +3,31 @@
 from collections.abc import Iterator, Sequence
 
 from vocabsmith.checks.check import Check, check_texts
-from vocabsmith.checks.subject import Edit, Subject
+from vocabsmith.checks.reloaded import ReloadedTokenizer
+from vocabsmith.steps.adopt.settings import Adopt
+from vocabsmith.steps.adopt.step import MODEL_SETTINGS
+from vocabsmith.steps.step_checks import CheckTexts, StepChecks
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids
 
 _TOKENS_TRIED = 5000
 
 
-def adoption_checks(edit: Edit, texts: Sequence[str]) -> Iterator[Check]:
-    assert edit.adopted is not None
-    yield _same_ids_check(edit.adopted, edit.after, texts)
-    yield _counterparts_check(edit.before, edit.after)
+class AdoptChecks(StepChecks[Adopt]):
+    def checks(self, texts: CheckTexts) -> Iterator[Check]:
+        assert self.edit.adopted is not None
+        yield _same_ids_check(self.edit.adopted, self.after, texts.all)
+        yield _counterparts_check(self.before, self.after)
+
+    def loses_text(self) -> bool:
+        return not self.after.tokenizer.byte_alphabet
+
+    def changed_settings(self) -> set[str]:
+        return set(MODEL_SETTINGS)
 
 
-def _same_ids_check(adopted: Subject, result: Subject, texts: Sequence[str]) -> Check:
+def _same_ids_check(
+    adopted: ReloadedTokenizer, result: ReloadedTokenizer, texts: Sequence[str]
+) -> Check:
     if adopted.saved.spec != result.saved.spec:
         return Check.failure("same_ids", 1, "tokenizer.json is not the adopted tokenizer's.")
 
@@ -27,8 +39,11 @@ def _same_ids_check(adopted: Subject, result: Subject, texts: Sequence[str]) -> 
     return check_texts("same_ids", texts, failures, claim, "get other ids than in the adopted one.")
 
 
-def _counterparts_check(before: Subject, after: Subject) -> Check:
-    """The two real decoders are the judges, not the code that matched the tokens."""
+def _counterparts_check(before: ReloadedTokenizer, after: ReloadedTokenizer) -> Check:
+    """Check that matched tokens decode alike, and that no match was missed.
+
+    The two real decoders are the judges, not the code that matched the tokens.
+    """
     name, base, result = "counterparts", before.tokenizer, after.tokenizer
     origins = base_ids(base, result).tolist()
     for role in ("eos_token", "bos_token", "pad_token", "unk_token", "mask_token"):
@@ -63,13 +78,13 @@ def _counterparts_check(before: Subject, after: Subject) -> Check:
     return Check.success(name, len(some), claim)
 
 
-def _texts(subject: Subject, ids: list[int]) -> list[str]:
-    """Each token after another, since decoders drop the space at the start of a text."""
-    lead = subject.ids(["a"])[0]
-    start, *texts = subject.encoder.decode([lead, *([*lead, token_id] for token_id in ids)])
+def _texts(reloaded: ReloadedTokenizer, ids: list[int]) -> list[str]:
+    """Decode each token after another one, since decoders drop the space that starts a text."""
+    lead = reloaded.ids(["a"])[0]
+    start, *texts = reloaded.encoder.decode([lead, *([*lead, token_id] for token_id in ids)])
     return [text.removeprefix(start) for text in texts]
 
 
 def _bare(text: str) -> str:
-    """Without the marks that a family leaves where it has no decoder, or keeps no spaces."""
+    """Strip the marks that a family leaves where it has no decoder, or keeps no spaces."""
     return text.strip().removeprefix("##").removesuffix("</w>").strip("▁Ġ ") or text.strip()

@@ -17,7 +17,7 @@ _BONUS_PER_CHARACTER = 2e-5
 
 
 def with_words(tokenizer: Tokenizer, forms: list[str]) -> Tokenizer:
-    """A vocabulary whose model encodes each form as one token."""
+    """Extend the vocabulary so that its model encodes each form as one token."""
     # Inside a phrase, a word is never looked up whole.
     is_whole = tokenizer.model.get("ignore_merges") and not cuts_phrases(tokenizer.pre_tokenizer)
     if tokenizer.family == "BPE" and not is_whole:
@@ -34,6 +34,7 @@ def with_words(tokenizer: Tokenizer, forms: list[str]) -> Tokenizer:
 
 
 def _with_merge_chains(tokenizer: Tokenizer, forms: list[str]) -> Tokenizer:
+    """Add the merges that build each form, and the tokens that those make."""
     letters = (letter for form in forms for letter in _letters(form, tokenizer))
     spelling = appended(tokenizer, letters)
     ranks = {merge: rank for rank, merge in enumerate(tokenizer.merges)}
@@ -57,7 +58,7 @@ def _letters(form: str, tokenizer: Tokenizer) -> list[str]:
 def _merged(
     pieces: list[str], ranks: dict[tuple[str, str], int], tokenizer: Tokenizer
 ) -> list[str]:
-    """The pieces after every merge that applies, as BPE would apply them."""
+    """Apply every merge that fits the pieces, as BPE would."""
     while found := [(ranks[pair], i) for i, pair in enumerate(pairwise(pieces)) if pair in ranks]:
         _, at = min(found)
         pieces = [*pieces[:at], tokenizer.merged(*pieces[at : at + 2]), *pieces[at + 2 :]]
@@ -67,8 +68,10 @@ def _merged(
 def _next_merge(
     pieces: list[str], tokenizer: Tokenizer, uses: Counter[tuple[str, str]]
 ) -> tuple[str, str]:
-    """The pair that most given words share, which saves intermediates. Among equals the longest,
-    which is the least likely to turn up in other words."""
+    """Choose the pair that most given words share, which saves intermediate tokens.
+
+    Among equals it is the longest, which is the least likely to turn up in other words.
+    """
     allowed = [
         pair
         for pair in pairwise(pieces)
@@ -87,7 +90,7 @@ def _next_merge(
 def appended(
     tokenizer: Tokenizer, tokens: Iterable[str], merges: Sequence[tuple[str, str]] = ()
 ) -> Tokenizer:
-    """New merges rank last, so they only join what the old ones left."""
+    """Add tokens after the last id. New merges rank last, so they join what old ones left."""
     new = [token for token in dict.fromkeys(tokens) if token not in tokenizer.ids]
     longer = replace(tokenizer, tokens=(*tokenizer.tokens, *new))
     if tokenizer.family == "BPE":
@@ -98,8 +101,10 @@ def appended(
 
 
 def winning_scores(tokenizer: Tokenizer, pieces: list[str]) -> dict[str, float]:
-    """Each piece just beats its best spelling, so other text is split as it was wherever
-    possible. None is below the lowest old score, which sets the cost of an unknown character."""
+    """Score each piece to just beat its best spelling, so other text splits as it did.
+
+    No score is below the lowest old one, which sets the cost of an unknown character.
+    """
     if not pieces:
         return {}
     scores = tokenizer.scores

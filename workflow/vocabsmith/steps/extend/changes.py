@@ -17,8 +17,10 @@ _ENCODED_AT_ONCE = 2_000
 
 
 def changed_words(before: Tokenizer, after: Tokenizer, words: pa.Table | None) -> list[Json]:
-    """The commonest ones. Without a corpus, the candidates are the old tokens that read as words,
-    each with a count of 0."""
+    """Return the commonest words whose tokens changed.
+
+    Without a corpus, the candidates are the old tokens that read as words, each with a count of 0.
+    """
     if words is None:
         counts = dict.fromkeys(_word_like(before), 0)
     else:
@@ -28,8 +30,10 @@ def changed_words(before: Tokenizer, after: Tokenizer, words: pa.Table | None) -
 
 
 def _word_like(tokenizer: Tokenizer) -> Iterator[str]:
-    """Each token's letters, also without its leading space: the form that follows a quote or
-    starts a line, which often has no token of its own."""
+    """Yield each token that reads as a word, also without its leading space.
+
+    That form follows a quote or starts a line, and often has no token of its own.
+    """
     for token in islice(tokenizer.tokens, _MOST_TRIED // 2):
         word = token.removesuffix(tokenizer.suffix)
         text = tokenizer.readable(word)

@@ -1,12 +1,18 @@
 """Checks of what the `extend` step promises."""
 
+from collections.abc import Iterator
 from heapq import nlargest
 from itertools import islice
 
 from vocabsmith.checks.check import Check
+from vocabsmith.checks.edit_checks import reachability_check, round_trip_check
 from vocabsmith.checks.findings import standalone_tokens
-from vocabsmith.config.extend import Extend
+from vocabsmith.checks.learnt_tokens import LearntTokens
+from vocabsmith.checks.request import Request
+from vocabsmith.steps.extend.edit import LEARNT
+from vocabsmith.steps.extend.settings import Extend
 from vocabsmith.steps.extend.word_forms import LEAD_IN
+from vocabsmith.steps.step_checks import CheckTexts, StepChecks
 from vocabsmith.tokenizer.encoder import Encoder, WordEncoder, WordSplitter
 from vocabsmith.tokenizer.phrases import cuts_phrases
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -14,12 +20,26 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 _NEIGHBOURS_TRIED = 40
 
 
-def extension_checks(
-    before: Tokenizer, after: Tokenizer, settings: Extend, encoder: Encoder
-) -> list[Check]:
-    """`encoder` is that of `after`."""
-    checks = [_old_ids_stay(before, after), _new_tokens_reachable(before, after)]
-    return [*checks, _words_are_whole(after, settings.words, encoder)] if settings.words else checks
+class ExtendChecks(StepChecks[Extend]):
+    def checks(self, texts: CheckTexts) -> Iterator[Check]:
+        base, result = self.before.tokenizer, self.after.tokenizer
+        yield round_trip_check(self.before, self.after, texts.all)
+        yield _old_ids_stay(base, result)
+        yield _new_tokens_reachable(base, result)
+        if self.settings.words:
+            yield _words_are_whole(result, self.settings.words, self.after.encoder)
+        yield reachability_check(self.before, self.after)
+
+    def requests(self) -> Iterator[Request]:
+        asked, base, result = self.settings, self.before.tokenizer, self.after.tokenizer
+        if not isinstance(asked.add, int):
+            return
+        new = (token for token in result.tokens if token not in base.ids)
+        tokens = [token for token in new if self.reasons.get(token, LEARNT) == LEARNT]
+        are_phrases = cuts_phrases(result.pre_tokenizer)
+        learnt = LearntTokens(self.after, self.edit.words, are_phrases, asked.min_documents)
+        yield learnt.amount("add", asked.add, len(tokens))
+        yield from learnt.limits(tokens)
 
 
 def _old_ids_stay(before: Tokenizer, after: Tokenizer) -> Check:
@@ -88,7 +108,7 @@ def _words_are_whole(after: Tokenizer, words: list[str], encoder: Encoder) -> Ch
 
 
 def _keeps_space_apart(tokenizer: Tokenizer, words: list[str]) -> set[str]:
-    """Words that the front end cuts from the space before them: numbers and added tokens."""
+    """Return the words that the front end cuts from the space before them, such as numbers."""
     splits = WordSplitter(tokenizer.front_end).split_groups([[f"{LEAD_IN} {w}"] for w in words])
     return {
         word

@@ -3,22 +3,24 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vocabsmith.config.extend import Extend
 from vocabsmith.counting.word_documents import are_held, for_learning
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.learning.word_sample import commonest_words, sample_words
 from vocabsmith.steps.extend.appending import appended, with_words
 from vocabsmith.steps.extend.changes import changed_words
+from vocabsmith.steps.extend.settings import Extend
 from vocabsmith.steps.extend.word_forms import word_forms
 from vocabsmith.steps.step import Outcome
 from vocabsmith.tokenizer.encoder import WordEncoder, WordSplitter
 from vocabsmith.tokenizer.phrases import cuts_phrases
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
+LEARNT = "learnt"
 _ENCODED_AT_ONCE = 10_000
 
 
 def extend(tokenizer: Tokenizer, settings: Extend, words: pa.Table | None) -> Outcome:
+    """Add the given words, and then the tokens that the corpus teaches."""
     if isinstance(settings.add, list):
         raise TypeError("extend makes one size at a time.")
     result, notes, reasons = _given(tokenizer, settings.words)
@@ -29,7 +31,7 @@ def extend(tokenizer: Tokenizer, settings: Extend, words: pa.Table | None) -> Ou
         usable, documents = for_learning(words, settings.min_documents, phrases=is_by_phrase)
         result, sampling_notes = _continued(result, usable, settings.add, documents)
         notes += sampling_notes
-        reasons |= dict.fromkeys(result.tokens[start:], "learnt")
+        reasons |= dict.fromkeys(result.tokens[start:], LEARNT)
         if (reached := len(result) - start) < settings.add:
             limit = (
                 "" if are_held(usable, documents).all() else f" within min_documents: {documents}"
@@ -43,6 +45,7 @@ def extend(tokenizer: Tokenizer, settings: Extend, words: pa.Table | None) -> Ou
 
 
 def _given(tokenizer: Tokenizer, words: list[str]) -> tuple[Tokenizer, list[str], dict[str, str]]:
+    """Add the given words. Return the result, notes, and each new token's reason."""
     if not words:
         return tokenizer, [], {}
     forms_by_word = word_forms(tokenizer, words)
@@ -79,7 +82,7 @@ def _given(tokenizer: Tokenizer, words: list[str]) -> tuple[Tokenizer, list[str]
 def _continued(
     tokenizer: Tokenizer, words: pa.Table, add: int, min_documents: int
 ) -> tuple[Tokenizer, list[str]]:
-    """Up to `add` more tokens, and notes. It is `train`'s learner, begun at the base's encoding."""
+    """Learn up to `add` more tokens, starting at the base's encoding. Return notes too."""
     # These load numba, which given words do not need.
     from vocabsmith.learning.merges import best_additions, learn_merges
     from vocabsmith.learning.sequences import as_tokens, character_counts
@@ -129,7 +132,7 @@ def _continued(
 
 
 def _coverage(tokenizer: Tokenizer, words: pa.Table) -> tuple[pa.Table, pa.Table, set[str]]:
-    """The words that a WordPiece model spells, those that it does not, and the tokens used."""
+    """Return the words that a WordPiece model spells, those it does not, and the tokens used."""
     encoder, unknown = WordEncoder(tokenizer), [tokenizer.ids[str(tokenizer.unknown)]]
     used: set[int] = set()
     is_known = []

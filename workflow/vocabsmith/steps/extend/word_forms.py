@@ -1,8 +1,8 @@
-"""What `extend` can refuse before any counting. This runs while the workflow is planned."""
+"""Turn given words into the tokens that they need, or refuse them. Planning runs this."""
 
-from vocabsmith.config.extend import Extend
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.limits import MAX_VOCABULARY_SIZE
+from vocabsmith.steps.extend.settings import Extend
 from vocabsmith.tokenizer.encoder import WordSplitter
 from vocabsmith.tokenizer.spelling import FALLBACK_BYTES
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -12,6 +12,7 @@ LEAD_IN = "a"
 
 
 def refuse_impossible(tokenizer: Tokenizer, settings: Extend) -> None:
+    """Raise the errors that need no counts."""
     most = max(settings.add) if isinstance(settings.add, list) else settings.add or 0
     if len(tokenizer) + most > MAX_VOCABULARY_SIZE:
         raise VocabsmithError(
@@ -22,7 +23,7 @@ def refuse_impossible(tokenizer: Tokenizer, settings: Extend) -> None:
 
 
 def word_forms(tokenizer: Tokenizer, words: list[str]) -> dict[str, list[str]]:
-    """Each word's tokens-to-be: how the model sees it with a space before it, and without."""
+    """Return each word's forms: how the model sees it with a space before it, and without."""
     words = [word for word in map(str.strip, words) if word not in tokenizer.added_tokens]
     if not words:
         return {}

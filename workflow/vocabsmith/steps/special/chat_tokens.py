@@ -18,19 +18,20 @@ _TAG = re.compile(r"</?[a-z][a-z_]+>|\[/?[A-Z][A-Z_]+\]")
 
 
 def written_control_tokens(tokenizer: Tokenizer) -> list[str]:
-    """Those that are tokens, and those that only look like one."""
+    """Return the control tokens that the chat template writes, and texts that look like one."""
     text = "\n".join(fixed_chat_texts(tokenizer.config))
     added = sorted(token for token in tokenizer.added_tokens if token.strip() and token in text)
     return [*added, *_strays(tokenizer, _CONTROL)]
 
 
 def _strays(tokenizer: Tokenizer, pattern: re.Pattern[str]) -> list[str]:
+    """Return the matches in the template's own text that are not added tokens."""
     found = pattern.findall("\n".join(fixed_chat_texts(tokenizer.config)))
     return [name for name in dict.fromkeys(found) if name not in tokenizer.added_tokens]
 
 
 def chat_template_notes(tokenizer: Tokenizer) -> list[str]:
-    """Raises if the template cannot be used."""
+    """Raise if the template cannot be used. Otherwise note the tags that it writes as text."""
     if not any(_renders(tokenizer, messages) for messages, _ in sample_conversations()):
         try:
             render_chat(tokenizer.config, [{"role": "user", "content": "a"}], prompt=True)

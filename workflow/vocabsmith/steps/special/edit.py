@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from vocabsmith.config.special import Special
-from vocabsmith.config.train import Template
+from vocabsmith.config.step import Template
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.steps.constraints import Constraints
 from vocabsmith.steps.special.chat_tokens import chat_template_notes
+from vocabsmith.steps.special.settings import Special
+from vocabsmith.steps.special_tokens import is_bracketed
 from vocabsmith.steps.step import Outcome
-from vocabsmith.steps.train.specials import is_bracketed
 from vocabsmith.tokenizer.components import in_sequence, parts, template_processor
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.front_end import AddedToken
@@ -21,6 +21,7 @@ from vocabsmith.tokenizer.tokenizer import Renaming, Tokenizer
 def special(
     base: Tokenizer, settings: Special, chat_template: str | None, constraints: Constraints
 ) -> Outcome:
+    """Rename tokens, then add tokens, and then set roles and templates."""
     _refuse_renames(base, settings.rename)
     _refuse_other_pad(base, settings, constraints)
     result = renamed(base, settings.rename)
@@ -69,6 +70,7 @@ def _refuse_renames(base: Tokenizer, names: dict[str, str]) -> None:
 
 
 def _refuse_ordinary(tokenizer: Tokenizer, token: str) -> None:
+    """Raise if ordinary text needs this token."""
     is_reserved = is_bracketed(token) and not (
         token in tokenizer.byte_alphabet or is_placeholder(token)
     )
@@ -80,7 +82,7 @@ def _refuse_ordinary(tokenizer: Tokenizer, token: str) -> None:
 
 
 def _with_added(tokenizer: Tokenizer, kinds: dict[str, bool]) -> Tokenizer:
-    """`kinds` says of each token whether it is special."""
+    """Make these tokens added tokens. `kinds` says of each whether it is special."""
     added = {token.content: token for token in tokenizer.added}
     for token, is_special in kinds.items():
         added[token] = replace(added.get(token) or AddedToken(token), special=is_special)
@@ -151,6 +153,7 @@ def _with_template(tokenizer: Tokenizer, template: Template) -> Tokenizer:
 
 
 def _refuse_garbled(tokenizer: Tokenizer, tokens: list[str]) -> None:
+    """Raise if the decoder would change one of these tokens."""
     decoded = Encoder.of(tokenizer).decode([[tokenizer.ids[token]] for token in tokens])
     for token, text in zip(tokens, decoded, strict=True):
         if text.strip() != token:

@@ -1,125 +1,76 @@
 """Checks that a subset lost no text, and left the surviving tokens as they were."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
-from vocabsmith.checks.check import Check, check_texts, shortest_failure
+from vocabsmith.checks.check import Check, check_texts
 from vocabsmith.checks.edit_checks import reachability_check, round_trip_check, same_tokens_check
-from vocabsmith.checks.subject import Edit, Probes, Subject
-from vocabsmith.config.subset import Subset
+from vocabsmith.checks.file_checks import MODEL_UNKNOWN
+from vocabsmith.checks.reloaded import ReloadedTokenizer
+from vocabsmith.checks.request import Request
+from vocabsmith.jsonfiles import Json
+from vocabsmith.steps.step_checks import CheckTexts, StepChecks
 from vocabsmith.steps.subset.protection import HELD_OUT_CHARACTER
+from vocabsmith.steps.subset.request import SubsetRequests
+from vocabsmith.steps.subset.settings import Subset
+from vocabsmith.steps.subset.unknowns import NewUnknowns
 from vocabsmith.tokenizer.chat import fixed_chat_texts, rendering_fault
-from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.spelling import is_placeholder
-from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
-def loss_checks(edit: Edit, probes: Probes) -> Iterator[Check]:
-    if not edit.after.tokenizer.byte_alphabet:
-        yield _unknown_rate_check(edit, probes)
-        return
-    yield round_trip_check(edit.before, edit.after, probes.texts)
-    # A base that lowers its text or drops spaces round-trips too little to tell.
-    if edit.before.tokenizer.unknown:
-        yield _new_unknowns_check(edit, probes.texts, 0)
+class SubsetChecks(StepChecks[Subset]):
+    def checks(self, texts: CheckTexts) -> Iterator[Check]:
+        asked, before, after = self.settings, self.before, self.after
+        if after.tokenizer.byte_alphabet:
+            yield round_trip_check(before, after, texts.all)
+            # A base that lowers its text or drops spaces round-trips too little to tell.
+            if before.tokenizer.unknown:
+                yield self._new_unknowns().check(texts.all, 0)
+        elif not self.loses_text():
+            yield self._new_unknowns().corpus_check(texts, self.limits)
+        if asked.dropped == "replace":
+            yield _replaced_words_check(after, texts.all)
+        else:
+            if asked.segmentation == "base":
+                yield _surviving_words_check(before, after, texts.all)
+            yield reachability_check(before, after)
+            yield from _kept_text_checks(before, after, asked)
+        if asked.ids == "keep":
+            yield _kept_ids_check(before, after, texts.all)
+        prompts = self.edit.step.constraints.following(before.tokenizer).prompts
+        if prompts and asked.keeps_model:
+            yield same_tokens_check(before, after, prompts, "fixed_prompts")
+
+    def requests(self) -> Iterator[Request]:
+        return iter(SubsetRequests(self))
+
+    def metrics(self, texts: CheckTexts) -> Json:
+        if self.before.tokenizer.byte_alphabet or not texts.held_out:
+            return {}
+        rates = {
+            "rate": NewUnknowns(self.before, self.after).rate(texts.held_out),
+            "rate_with_training_characters_only": self._new_unknowns().rate(texts.held_out),
+        }
+        return {"new_unknowns": rates}
+
+    def loses_text(self) -> bool:
+        result = self.after.tokenizer
+        letters = (token.removeprefix(result.prefix) for token in self.settings.drop_tokens)
+        is_closed = self.is_closed or result.family == "WordLevel"
+        return not result.byte_alphabet and (is_closed or 1 in map(len, letters))
+
+    def changed_settings(self) -> set[str]:
+        return set() if self.settings.keeps_model else {MODEL_UNKNOWN}
+
+    def _new_unknowns(self) -> NewUnknowns:
+        """Judge the result without the characters that stayed only for the held-out text."""
+        extra = frozenset(t for t, reason in self.reasons.items() if reason == HELD_OUT_CHARACTER)
+        return NewUnknowns(self.before, self.after, extra)
 
 
-def _unknown_rate_check(edit: Edit, probes: Probes) -> Check:
-    """The verdict on the corpus, or on the worst member of its mix."""
-    limit, corpora = probes.limits.max_new_unknown_rate, probes.by_corpus
-    is_required = bool(probes.limits.given("max_new_unknown_rate")) and limit < 1
-    if not (corpora or is_required):
-        check = _new_unknowns_check(edit, [text for text in probes.texts if text.isascii()], limit)
-        return replace(check, detail=f"{check.detail} Only a few ASCII strings were tried.")
-    checks = []
-    for name, texts in corpora.items():
-        check = _new_unknowns_check(edit, texts, limit)
-        checks.append(replace(check, detail=f"On {name}: " * (len(corpora) > 1) + check.detail))
-    if failed := [check for check in checks if check.passed is False]:
-        return failed[0]
-    if probes.seen or not corpora:
-        lacking = f"{', '.join(probes.seen)} has" if probes.seen else "there is"
-        reason = f"{lacking} no held-out text, and the subset keeps every character that it saw."
-        advice = " Give it more text, or other text as its holdout, for max_new_unknown_rate."
-        return Check.not_run("new_unknowns", reason + advice * is_required, is_required=is_required)
-    detail = " ".join(check.detail for check in checks)
-    return Check.success("new_unknowns", len(probes.held_out), detail)
-
-
-def survivor_checks(edit: Edit, settings: Subset, texts: Sequence[str]) -> Iterator[Check]:
-    before, after = edit.before, edit.after
-    if settings.dropped == "replace":
-        yield _replaced_words_check(after, texts)
-    else:
-        if settings.segmentation == "base":
-            yield _surviving_words_check(before, after, texts)
-        yield reachability_check(before, after)
-        yield from _kept_text_checks(before, after, settings)
-    if settings.ids == "keep":
-        yield _kept_ids_check(before, after, texts)
-
-
-def unknown_rates(edit: Edit, texts: Sequence[str]) -> dict[str, float]:
-    """New unknowns per token of the base: as it is, and had only the training text's characters
-    been protected."""
-    tokens = max(sum(map(len, edit.before.ids(texts))), 1)
-    unaided = _unaided(edit)
-    return {
-        name: sum(_new_unknowns(edit, texts, result, rows)) / tokens
-        for name, result, rows in (
-            ("rate", edit.after.tokenizer, edit.after.ids(texts)),
-            ("rate_with_training_characters_only", unaided[0], unaided[1](texts)),
-        )
-    }
-
-
-def _unaided(edit: Edit) -> tuple[Tokenizer, Callable[[Sequence[str]], list[list[int]]]]:
-    """The result without the tokens that stayed only for the held-out text, and its encoder."""
-    result = edit.after.tokenizer
-    if not (extra := {t for t, reason in edit.reasons.items() if reason == HELD_OUT_CHARACTER}):
-        return result, edit.after.ids
-    narrower = result.with_tokens(token for token in result.tokens if token not in extra)
-    return narrower, Encoder.of(narrower).encode
-
-
-def _new_unknowns(
-    edit: Edit, texts: Sequence[str], result: Tokenizer, rows: list[list[int]]
-) -> list[int]:
-    """Per text, how many more `result` has in `rows` than the tokenizer before the edit."""
-
-    def losses(tokenizer: Tokenizer, row: list[int]) -> int:
-        if tokenizer.unknown is not None:
-            return row.count(tokenizer.ids[tokenizer.unknown])
-        # Without an unknown token, BPE deletes the characters that it lacks.
-        return -sum(len(tokenizer.tokens[token_id]) for token_id in row)
-
-    pairs = zip(edit.before.ids(texts), rows, strict=True)
-    return [max(losses(result, new) - losses(edit.before.tokenizer, old), 0) for old, new in pairs]
-
-
-def _new_unknowns_check(edit: Edit, texts: Sequence[str], limit: float) -> Check:
-    result, encode = _unaided(edit)
-
-    def gains(some: Sequence[str]) -> list[int]:
-        return _new_unknowns(edit, some, result, encode(some))
-
-    gained, tokens = gains(texts), sum(map(len, edit.before.ids(texts)))
-    detail = f"{sum(gained):,} new unknowns in {tokens:,} tokens; the limit is {limit:.3%}."
-    if any(gained) and result is not edit.after.tokenizer:
-        detail += " That counts the characters which were kept only for the held-out text."
-    if sum(gained) / max(tokens, 1) <= limit:
-        return Check.success("new_unknowns", len(texts), detail)
-    failing = [text for text, gain in zip(texts, gained, strict=True) if gain]
-    example = shortest_failure(failing, lambda text: gains([text])[0] > 0)
-    advice = (
-        " Add more such text to the corpus, keep more tokens, or name the characters in "
-        "subset.keep. To accept the loss, raise checks.max_new_unknown_rate."
-    )
-    return Check.failure("new_unknowns", len(texts), detail + advice, example)
-
-
-def _kept_text_checks(before: Subject, after: Subject, settings: Subset) -> list[Check]:
-    """The texts in `keep`, and the fixed parts of chat prompts."""
+def _kept_text_checks(
+    before: ReloadedTokenizer, after: ReloadedTokenizer, settings: Subset
+) -> list[Check]:
+    """Check that the texts in `keep`, and the fixed parts of chat prompts, keep their tokens."""
     groups = {
         "kept_texts": settings.keep,
         "chat_template": fixed_chat_texts(before.tokenizer.config),
@@ -140,7 +91,9 @@ def _kept_text_checks(before: Subject, after: Subject, settings: Subset) -> list
     return checks
 
 
-def _surviving_words_check(before: Subject, after: Subject, texts: Sequence[str]) -> Check:
+def _surviving_words_check(
+    before: ReloadedTokenizer, after: ReloadedTokenizer, texts: Sequence[str]
+) -> Check:
     name, survivors = "surviving_words", after.tokenizer.ids.keys() - {before.tokenizer.unknown}
     words = list(before.word_counts(texts))
     expected = {
@@ -169,7 +122,7 @@ def _surviving_words_check(before: Subject, after: Subject, texts: Sequence[str]
     )
 
 
-def _replaced_words_check(after: Subject, texts: Sequence[str]) -> Check:
+def _replaced_words_check(after: ReloadedTokenizer, texts: Sequence[str]) -> Check:
     tokenizer, words = after.tokenizer, list(after.word_counts(texts))
     wrong = [
         word
@@ -184,7 +137,9 @@ def _replaced_words_check(after: Subject, texts: Sequence[str]) -> Check:
     return Check.success("replaced_words", len(words), claim)
 
 
-def _kept_ids_check(before: Subject, after: Subject, texts: Sequence[str]) -> Check:
+def _kept_ids_check(
+    before: ReloadedTokenizer, after: ReloadedTokenizer, texts: Sequence[str]
+) -> Check:
     name, old, new = "kept_ids", before.tokenizer, after.tokenizer
     if len(old) != len(new):
         detail = f"The length went from {len(old):,} to {len(new):,}."

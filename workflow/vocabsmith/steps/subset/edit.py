@@ -3,9 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-import pyarrow.compute as pc
-
-from vocabsmith.config.subset import Subset
 from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.steps.constraints import Constraints, arrange
@@ -14,13 +11,14 @@ from vocabsmith.steps.subset.exclusion import banned_tokens, dependant_notes, fo
 from vocabsmith.steps.subset.growth import refuse_unmeasurable, within_growth
 from vocabsmith.steps.subset.protection import (
     HELD_OUT_CHARACTER,
-    Evidence,
+    CorpusCounts,
     protected_tokens,
     refuse_below_floor,
 )
 from vocabsmith.steps.subset.replacement import as_word_list, with_placeholders
-from vocabsmith.steps.subset.savings import whole_word_counts
+from vocabsmith.steps.subset.savings import occurrences
 from vocabsmith.steps.subset.selection import Selection
+from vocabsmith.steps.subset.settings import Subset
 from vocabsmith.steps.subset.shortest import as_shortest_path, refuse_unless_supported
 from vocabsmith.tokenizer.longest import split_anew, splits_by_entries
 from vocabsmith.tokenizer.merge_tree import MergeTree
@@ -30,25 +28,27 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 def subset(
     tokenizer: Tokenizer,
     settings: Subset,
-    evidence: Evidence | None,
+    counts: CorpusCounts | None,
     constraints: Constraints | None = None,
 ) -> Outcome:
+    """Keep the protected tokens and the best of the rest."""
     constraints = constraints or Constraints()
-    selection = _prepare(tokenizer, settings, evidence, constraints)
+    selection = _prepare(tokenizer, settings, counts, constraints)
     size = _requested_size(tokenizer, settings, selection, is_floor_known=True)
     metrics = {}
-    if settings.max_growth is not None and evidence:
-        choose = partial(_choose, selection, settings, evidence=evidence)
-        kept, growth = within_growth(selection, evidence.words, settings.max_growth, choose)
+    if settings.max_growth is not None and counts:
+        choose = partial(_choose, selection, settings, counts=counts)
+        kept, growth = within_growth(selection, counts.words, settings.max_growth, choose)
         metrics["training_growth"] = growth
     else:
-        kept = _choose(selection, settings, size, evidence)
-    if evidence and (aids := [t for t, reason in kept.items() if reason == HELD_OUT_CHARACTER]):
-        # Checks take these away again, apart from those that would have stayed anyway.
-        alone = replace(evidence, held_out_words=None)
-        unaided = _prepare(tokenizer, settings, alone, constraints)
-        anyway = _choose(unaided, settings, len(kept) if metrics else size, alone)
-        kept |= {token: "character" for token in aids if token in anyway}
+        kept = _choose(selection, settings, size, counts)
+    if counts and (extra := [t for t, reason in kept.items() if reason == HELD_OUT_CHARACTER]):
+        # `new_unknowns` judges the result without these, since new text would not have had them.
+        # Only a second choice, from the training text alone, shows which would stay anyway.
+        training = replace(counts, held_out_words=None)
+        second = _prepare(tokenizer, settings, training, constraints)
+        anyway = _choose(second, settings, len(kept) if metrics else size, training)
+        kept |= {token: "character" for token in extra if token in anyway}
     survivors = [token for token in tokenizer.tokens if token in kept]
     pins = constraints.pins(tokenizer) if settings.ids == "compact" else {}
     result = selection.tokenizer.with_tokens(arrange(survivors, pins))
@@ -72,8 +72,9 @@ def refuse_impossible(tokenizer: Tokenizer, settings: Subset, constraints: Const
 
 
 def _prepare(
-    tokenizer: Tokenizer, settings: Subset, evidence: Evidence | None, constraints: Constraints
+    tokenizer: Tokenizer, settings: Subset, counts: CorpusCounts | None, constraints: Constraints
 ) -> Selection:
+    """Sort the tokens into those that must stay, those that must go, and candidates."""
     target = tokenizer
     if settings.max_growth is not None:
         refuse_unmeasurable(tokenizer)
@@ -81,10 +82,10 @@ def _prepare(
         target = as_word_list(tokenizer, settings)
     elif settings.segmentation == "shortest":
         refuse_unless_supported(tokenizer)
-        target = as_shortest_path(tokenizer, evidence.frequencies if evidence else None)
+        target = as_shortest_path(tokenizer, counts.frequencies if counts else None)
     tree = MergeTree(target)
     banned = banned_tokens(tokenizer, settings, tree)
-    protected = protected_tokens(tokenizer, settings, evidence, constraints, tree, banned)
+    protected = protected_tokens(tokenizer, settings, counts, constraints, tree, banned)
     settled = banned | foreign_tokens(tokenizer, settings.scripts, tree) | protected.keys()
     candidates = [token for token in tokenizer.tokens if token not in settled]
     return Selection(tokenizer, target, tree, protected, candidates)
@@ -93,12 +94,9 @@ def _prepare(
 def _requested_size(
     tokenizer: Tokenizer, settings: Subset, selection: Selection, *, is_floor_known: bool
 ) -> int | None:
+    """Return the size that `size` or `fraction` asks for. Raise if it cannot be reached."""
     available = len(tokenizer) - len(tokenizer.dropped_ids)
-    if isinstance(settings.size, int):
-        size, setting = settings.size, "size"
-    elif settings.fraction is not None:
-        size, setting = round(settings.fraction * available), "fraction"
-    else:
+    if (size := settings.size_of(available)) is None:
         return None
     if size > available:
         raise VocabsmithError(
@@ -106,28 +104,25 @@ def _requested_size(
             "Use a smaller size, or extend to add tokens."
         )
     if is_floor_known and settings.dropped != "replace":
-        refuse_below_floor(size, dict(selection.protected), setting)
+        refuse_below_floor(size, selection.protected, settings.given("size", "fraction")[0])
     return size
 
 
 def _choose(
-    selection: Selection, settings: Subset, size: int | None, evidence: Evidence | None
+    selection: Selection, settings: Subset, size: int | None, counts: CorpusCounts | None
 ) -> dict[str, str]:
+    """Return the tokens that stay, each with its reason."""
     if size is not None and settings.by == "random":
         return selection.at_random(size, settings.seed)
-    if evidence is None or not settings.needs_corpus:
+    if counts is None or not settings.needs_corpus:
         return selection.everything(selection.candidates, "not dropped")
-    tokenizer, frequencies = selection.tokenizer, evidence.frequencies
-    total = int(frequencies.sum())
-    if settings.dropped == "replace":
-        # Only a whole word will ever give a token.
-        frequencies = whole_word_counts(tokenizer, evidence.words)
-        total = pc.sum(evidence.words["count"]).as_py() or 0
+    tokenizer = selection.tokenizer
+    frequencies, total = occurrences(tokenizer, settings, counts.frequencies, lambda: counts.words)
     if size is not None:
         if settings.segmentation == "shortest":
-            frequencies = token_frequencies(tokenizer, evidence.words)
+            frequencies = token_frequencies(tokenizer, counts.words)
         return selection.most_useful(
-            size, evidence.words, frequencies, any_script=bool(settings.scripts)
+            size, counts.words, frequencies, any_script=bool(settings.scripts)
         )
     if settings.coverage is not None:
         return selection.covering(frequencies, settings.coverage * total)

@@ -2,8 +2,8 @@
 
 import regex
 
-from vocabsmith.config.subset import Subset
 from vocabsmith.steps.constraints import find_tokens
+from vocabsmith.steps.subset.settings import Subset
 from vocabsmith.tokenizer.merge_tree import MergeTree
 from vocabsmith.tokenizer.spelling import is_placeholder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -12,7 +12,7 @@ _MOST_NAMED = 20
 
 
 def banned_tokens(tokenizer: Tokenizer, settings: Subset, tree: MergeTree) -> set[str]:
-    """`drop_tokens` and all that is built from them, and ids that are out of use already."""
+    """Return `drop_tokens`, all that is built from them, and the placeholders of unused ids."""
     banned = set(find_tokens(tokenizer, settings.drop_tokens, "subset.drop_tokens"))
     for token in sorted(tokenizer.tokens, key=len) if banned else ():
         if not banned.isdisjoint(tree.parts(token)):
@@ -21,7 +21,7 @@ def banned_tokens(tokenizer: Tokenizer, settings: Subset, tree: MergeTree) -> se
 
 
 def dependant_notes(tokenizer: Tokenizer, settings: Subset, tree: MergeTree) -> list[str]:
-    """Names the tokens that go because they are built from one in `drop_tokens`."""
+    """Name the tokens that go because they are built from one in `drop_tokens`."""
     if not (named := set(find_tokens(tokenizer, settings.drop_tokens, "subset.drop_tokens"))):
         return []
     banned = banned_tokens(tokenizer, settings, tree) - named
@@ -32,7 +32,7 @@ def dependant_notes(tokenizer: Tokenizer, settings: Subset, tree: MergeTree) -> 
 
 
 def foreign_tokens(tokenizer: Tokenizer, scripts: list[str], tree: MergeTree) -> set[str]:
-    """Tokens with a character of another script. Digits, punctuation and emoji belong to all."""
+    """Return the tokens with a letter of another script. Digits, marks and emoji belong to all."""
     if not scripts:
         return set()
     allowed = "".join(rf"\p{{scx={script}}}" for script in [*scripts, "Common", "Inherited"])
@@ -57,6 +57,7 @@ def foreign_tokens(tokenizer: Tokenizer, scripts: list[str], tree: MergeTree) ->
 def _native_fragments(
     tokenizer: Tokenizer, fragments: list[str], native: "regex.Pattern[str]"
 ) -> list[str]:
+    """Return the parts of characters that can start a character of the wanted scripts."""
     characters = native.findall("".join(map(chr, range(0x80, 0xD800))))
     starts = {encoded[:n] for encoded in map(str.encode, characters) for n in (1, 2)}
     return [t for t in fragments if tokenizer.token_bytes(t).removeprefix(b" ") in starts]

@@ -24,7 +24,7 @@ def refuse_unmeasurable(tokenizer: Tokenizer) -> None:
 
 
 def text_length(tokenizer: Tokenizer, words: pa.Table, kept: Container[str] | None = None) -> int:
-    """In tokens, if only those in `kept` stayed."""
+    """Return the text's length in tokens, if only those in `kept` stayed."""
     if kept is not None:
         tokenizer = tokenizer.with_tokens(token for token in tokenizer.tokens if token in kept)
     return int(token_frequencies(tokenizer, words).sum())
@@ -33,7 +33,7 @@ def text_length(tokenizer: Tokenizer, words: pa.Table, kept: Container[str] | No
 def within_growth(
     selection: Selection, words: pa.Table, limit: float, choose: Callable[[int], dict[str, str]]
 ) -> tuple[dict[str, str], float]:
-    """The tokens that `choose` keeps at the size found, and how much longer the text then is."""
+    """Search for the least size within the limit. Return its tokens, and the text's growth."""
     if gone := sorted(added_counts(words).keys() - selection.protected.keys()):
         raise VocabsmithError(
             f"subset.max_growth cannot tell the text's length without {gone[0]!r}, which changes "

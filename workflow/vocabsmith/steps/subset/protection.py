@@ -1,20 +1,20 @@
 """The tokens that stay under any size, each with its reason."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 import pyarrow as pa
 
-from vocabsmith.config.subset import Subset
 from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.counting.word_files import in_slices
 from vocabsmith.counting.words import added_counts, model_words
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.steps.constraints import Constraints, find_tokens
 from vocabsmith.steps.subset.replacement import replacement_tokens, word_tokens
+from vocabsmith.steps.subset.settings import Subset
 from vocabsmith.steps.subset.shortest import byte_name_characters
 from vocabsmith.strings import string_buffers
 from vocabsmith.tokenizer.chat import fixed_chat_texts
@@ -29,7 +29,9 @@ EVERYDAY_CHARACTERS = "".join(map(chr, range(256))) + "‐‑‒–—―‘’�
 
 
 @dataclass(frozen=True)
-class Evidence:
+class CorpusCounts:
+    """What was counted in the corpus."""
+
     words: pa.Table
     frequencies: Frequencies
     held_out_words: pa.Table | None = None
@@ -39,13 +41,14 @@ class Evidence:
 def protected_tokens(
     tokenizer: Tokenizer,
     settings: Subset,
-    evidence: Evidence | None,
+    counts: CorpusCounts | None,
     constraints: Constraints,
     tree: MergeTree,
     banned: set[str],
 ) -> dict[str, str]:
+    """Return the tokens that must stay, each with its reason."""
     reasons: dict[str, str] = {}
-    for reason, tokens, is_required in _claims(tokenizer, settings, evidence, constraints):
+    for reason, tokens, is_required in _claims(tokenizer, settings, counts, constraints):
         for token in tokens:
             if token not in banned:
                 reasons.setdefault(token, reason)
@@ -60,7 +63,8 @@ def protected_tokens(
     return reasons
 
 
-def refuse_below_floor(size: int, protected: dict[str, str], setting: str) -> None:
+def refuse_below_floor(size: int, protected: Mapping[str, str], setting: str) -> None:
+    """Raise if the protected tokens alone are more than `size`."""
     if size < len(protected):
         makeup = "; ".join(f"{why}: {n:,}" for why, n in Counter(protected.values()).most_common())
         raise VocabsmithError(
@@ -70,9 +74,9 @@ def refuse_below_floor(size: int, protected: dict[str, str], setting: str) -> No
 
 
 def _claims(
-    tokenizer: Tokenizer, settings: Subset, evidence: Evidence | None, constraints: Constraints
+    tokenizer: Tokenizer, settings: Subset, counts: CorpusCounts | None, constraints: Constraints
 ) -> Iterator[tuple[str, Iterable[str], bool]]:
-    """(reason, tokens, whether it is an error to name one of them in drop_tokens)."""
+    """Yield (reason, tokens, whether it is an error to name one of them in drop_tokens)."""
 
     def in_order(tokens: Iterable[str]) -> list[str]:
         return sorted(tokenizer.ids.keys() & set(tokens), key=tokenizer.ids.__getitem__)
@@ -96,17 +100,17 @@ def _claims(
     yield "chat template", _tokens_of(tokenizer, fixed_chat_texts(tokenizer.config)), True
     yield "fixed prompt", prompted, True
     # Dropping an added token changes the words around it.
-    matched = added_counts(evidence.words) if evidence else {}
+    matched = added_counts(counts.words) if counts else {}
     occurring = [
         token
         for token in in_order(tokenizer.added_tokens)
-        if evidence is None or token in matched or evidence.frequencies[tokenizer.ids[token]]
+        if counts is None or token in matched or counts.frequencies[tokenizer.ids[token]]
     ]
     yield "added token in use", occurring, False
     if splits_by_entries(tokenizer):
         yield "character", [token for token in tokenizer.tokens if len(token) == 1], False
     if not tokenizer.byte_alphabet and tokenizer.family != "WordLevel":
-        yield from _character_claims(tokenizer, evidence)
+        yield from _character_claims(tokenizer, counts)
     if tokenizer.family == "Unigram" or settings.segmentation == "shortest":
         yield "spells the name of a byte", in_order(byte_name_characters(tokenizer)), True
     if tokenizer.family == "Unigram" and settings.segmentation == "base":
@@ -115,14 +119,14 @@ def _claims(
 
 
 def _character_claims(
-    tokenizer: Tokenizer, evidence: Evidence | None
+    tokenizer: Tokenizer, counts: CorpusCounts | None
 ) -> Iterator[tuple[str, Iterable[str], bool]]:
     characters = CharacterTokens(tokenizer)
     yield "character", characters.everyday(), False
-    if evidence is not None:
-        yield "character", characters.spelling(characters_of(evidence.words)), False
-        if evidence.held_out_words is not None:
-            held_out = characters_of(evidence.held_out_words)
+    if counts is not None:
+        yield "character", characters.spelling(characters_of(counts.words)), False
+        if counts.held_out_words is not None:
+            held_out = characters_of(counts.held_out_words)
             yield HELD_OUT_CHARACTER, characters.spelling(held_out), False
 
 
@@ -147,11 +151,12 @@ class CharacterTokens:
         self._splitter = WordSplitter.without_added_tokens(tokenizer.front_end)
 
     def everyday(self) -> list[str]:
+        """Return the tokens that spell Latin-1 and common punctuation."""
         words = self._splitter.split_groups([[f"a {c}" for c in EVERYDAY_CHARACTERS]])[0][0]
         return self.spelling("".join(words))
 
     def spelling(self, characters: Iterable[str]) -> list[str]:
-        """The tokens that spell these normalised characters, wherever in a word they can be."""
+        """Return the tokens that spell these normalised characters, anywhere in a word."""
         prefix, suffix = self._tokenizer.prefix, self._tokenizer.suffix
         forms = []
         for character in sorted(set(characters)):

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from vocabsmith.config.subset import Subset
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.steps.subset.settings import Subset
 from vocabsmith.tokenizer.components import in_sequence, parts
 from vocabsmith.tokenizer.encoder import Encoder, WordSplitter
 from vocabsmith.tokenizer.phrases import cuts_phrases
@@ -14,7 +14,7 @@ _NO_PLAIN_SPACE = replacing("<dropped ", "<dropped\xa0")
 
 
 def replacement_tokens(tokenizer: Tokenizer, settings: Subset) -> list[str]:
-    """The forms of the replacement. The first is the one that is put in."""
+    """Return the forms of the replacement. The first is the one that is put in."""
     if settings.replacement is None:
         unknown = tokenizer.unknown or tokenizer.config.get("unk_token")
         if unknown is None:
@@ -34,7 +34,7 @@ def replacement_tokens(tokenizer: Tokenizer, settings: Subset) -> list[str]:
 
 
 def word_tokens(tokenizer: Tokenizer, texts: list[str], setting: str) -> list[str]:
-    """The token of each word of `texts`, with a leading space and without."""
+    """Return the token of each word of `texts`, with a leading space and without."""
     splitter, tokens = _splitter(tokenizer), []
     for text in texts:
         words, added = splitter.split_groups([[text]])[0]
@@ -55,7 +55,7 @@ def word_tokens(tokenizer: Tokenizer, texts: list[str], setting: str) -> list[st
 
 
 def as_word_list(tokenizer: Tokenizer, settings: Subset) -> Tokenizer:
-    """The same tokens in a model that looks each word up whole."""
+    """Put the same tokens in a model that looks each word up whole."""
     if tokenizer.suffix:
         raise VocabsmithError(
             "subset.dropped: replace cannot be saved for a vocabulary whose words end in "
@@ -75,7 +75,7 @@ def _splitter(tokenizer: Tokenizer) -> WordSplitter:
 
 
 def _with_words(tokenizer: Tokenizer) -> Tokenizer:
-    """Where the model is handed whole documents, a word starts at each space."""
+    """Make each space start a word, if the model is handed whole documents."""
     if tokenizer.front_end.splits_words:
         return tokenizer
     space = tokenizer.front_end.space_mark or ("Ġ" if tokenizer.is_byte_level else " ")
@@ -90,6 +90,7 @@ def _with_words(tokenizer: Tokenizer) -> Tokenizer:
 
 
 def with_placeholders(smaller: Tokenizer, base_tokens: tuple[str, ...]) -> Tokenizer:
+    """Give each token its id in the base, and fill the other ids with placeholders."""
     tokens = tuple(
         token if token in smaller.ids else placeholder(token_id)
         for token_id, token in enumerate(base_tokens)
@@ -101,7 +102,10 @@ def with_placeholders(smaller: Tokenizer, base_tokens: tuple[str, ...]) -> Token
 
 
 def _can_match_placeholders(tokenizer: Tokenizer) -> bool:
-    """Nearly every front end cuts at a plain space or respells it, and merges never reach one."""
+    """Return whether a text could spell a placeholder.
+
+    Nearly every front end cuts at its space or respells it, and merges never reach one.
+    """
     if tokenizer.family == "BPE" and not tokenizer.model.get("ignore_merges"):
         return False
     words = WordSplitter.without_added_tokens(tokenizer.front_end).words(placeholder(0))

@@ -1,150 +1,141 @@
-"""A subset's settings, read back from what is left."""
+"""What a subset's settings prescribe: the tokens that stay and go, and bounds on the rest."""
 
-import hashlib
-import heapq
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 import pyarrow as pa
 import regex
 
-from vocabsmith.checks.request import Reading
-from vocabsmith.checks.subject import Edit
-from vocabsmith.config.subset import AMOUNTS, Subset
+from vocabsmith.checks.request import Between, Request
 from vocabsmith.counting.frequencies import token_frequencies
 from vocabsmith.steps.constraints import find_tokens
+from vocabsmith.steps.step_checks import StepChecks
 from vocabsmith.steps.subset.exclusion import banned_tokens, foreign_tokens
 from vocabsmith.steps.subset.growth import text_length
 from vocabsmith.steps.subset.protection import INTERMEDIATE
 from vocabsmith.steps.subset.replacement import replacement_tokens
-from vocabsmith.steps.subset.savings import token_savings, whole_word_counts
-from vocabsmith.steps.subset.selection import CHOSEN
+from vocabsmith.steps.subset.savings import occurrences, token_savings
+from vocabsmith.steps.subset.selection import CHOSEN, shuffled
+from vocabsmith.steps.subset.settings import AMOUNTS, Subset
 from vocabsmith.tokenizer.merge_tree import MergeTree
 from vocabsmith.tokenizer.spelling import is_placeholder
-from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 # With fewer places to fill, a good choice can cover less text than a poor one.
 _LEAST_ROOM = 30
 
 
-def subset_readings(edit: Edit, settings: Subset) -> Iterator[Reading]:
-    base, result = edit.before.tokenizer, edit.after.tokenizer
-    for token in find_tokens(base, settings.keep_tokens, "keep_tokens"):
-        yield "keep_tokens", token in result.ids, f"{base.readable(token)!r} is gone"
-    for token in find_tokens(base, settings.drop_tokens, "drop_tokens"):
-        yield "drop_tokens", token not in result.ids, f"{base.readable(token)!r} is still there"
-    yield "ids", settings.ids == "keep" or not result.dropped_ids, "some ids are out of use"
-    if settings.dropped == "replace":
-        forms = replacement_tokens(base, settings)
-        is_met = result.family == "WordLevel" and result.unknown in forms
-        yield "dropped", is_met, f"the {result.family} model puts in {result.unknown!r}"
-    if settings.segmentation == "shortest":
-        yield "segmentation", result.family in ("Unigram", "WordLevel"), f"it is {result.family}"
-    excluded = _excluded(base, settings)
-    survivors = [token for token in result.tokens if not is_placeholder(token)]
-    chosen = [token for token in survivors if edit.reasons.get(token, "frequent") in CHOSEN]
-    dropped = [
-        t for t in base.tokens if not (t in result.ids or t in excluded or is_placeholder(t))
-    ]
-    if settings.scripts:
-        yield from _script_readings(edit, settings, chosen)
-    if settings.by == "random" and settings.given("size", "fraction"):
-        yield from _seed_readings(result, settings.seed, chosen, dropped)
-    size = settings.size or round((settings.fraction or 0) * (len(base) - len(base.dropped_ids)))
-    if settings.given("size", "fraction") and isinstance(size, int):
-        # It may be short only if nothing else may stay, and long only if all of it has to.
-        is_met = len(survivors) == size or not (dropped if len(survivors) < size else chosen)
-        yield settings.given("size", "fraction")[0], is_met, f"{len(survivors):,} tokens stayed"
-    if settings.needs_corpus:
-        yield from _count_readings(edit, settings, chosen, dropped)
+class SubsetRequests:
+    """Judges the choice that a subset made, without making it again."""
 
+    def __init__(self, step: StepChecks[Subset]) -> None:
+        self.settings, self.edit, self.reasons = step.settings, step.edit, step.reasons
+        self.base, self.result = step.before.tokenizer, step.after.tokenizer
+        self.survivors = [token for token in self.result.tokens if not is_placeholder(token)]
+        self.chosen = [t for t in self.survivors if self.reasons.get(t, "frequent") in CHOSEN]
+        """The tokens that stayed, and could have gone."""
+        self.gone = [t for t in self.base.tokens if not (t in self.result.ids or is_placeholder(t))]
+        excluded = self._excluded()
+        self.dropped = [token for token in self.gone if token not in excluded]
+        """The tokens that went, and could have stayed."""
 
-def _excluded(base: Tokenizer, settings: Subset) -> set[str]:
-    if not (settings.drop_tokens or settings.scripts):
-        return set()
-    has_merges = not settings.given("dropped", "segmentation")
-    tree = MergeTree(base if has_merges else replace(base, merges=()))
-    return banned_tokens(base, settings, tree) | foreign_tokens(base, settings.scripts, tree)
+    def __iter__(self) -> Iterator[Request]:
+        asked, base, result = self.settings, self.base, self.result
+        for setting, stays in (("keep_tokens", True), ("drop_tokens", False)):
+            named = find_tokens(base, getattr(asked, setting), setting)
+            yield self._fates(setting, dict.fromkeys(named, stays))
+        unused = Between(most=math.inf if asked.ids == "keep" else 0)
+        yield Request("ids", "the number of unused ids", unused, len(result.dropped_ids))
+        if asked.dropped == "replace":
+            yield Request("dropped", "the model", "WordLevel", result.family)
+            forms = replacement_tokens(base, asked)
+            wanted = result.unknown if result.unknown in forms else forms[0]
+            yield Request("dropped", "the replacement", wanted, result.unknown)
+        if asked.segmentation == "shortest":
+            wanted = "WordLevel" if base.family == "WordLevel" else "Unigram"
+            yield Request("segmentation", "the model", wanted, result.family)
+        if asked.scripts:
+            yield from self._scripts()
+        if setting := "".join(asked.given("size", "fraction")):
+            # It may be short only if nothing else may stay, and long only if all of it has to.
+            size = asked.size_of(len(base) - len(base.dropped_ids)) or 0
+            sizes = Between(size if self.dropped else 0, size if self.chosen else math.inf)
+            yield Request(setting, "the number of tokens", sizes, len(self.survivors))
+        if asked.by == "random" and len(self.chosen) >= _LEAST_ROOM:
+            order = shuffled([*self.chosen, *self.dropped], asked.seed)
+            yield self._mostly_kept("seed", order[: len(self.chosen) // 3])
+        if asked.needs_corpus:
+            yield from self._by_counts()
 
+    def _by_counts(self) -> Iterator[Request]:
+        asked, words, chosen = self.settings, self.edit.words, self.chosen
+        if self.edit.frequencies is None or words is None:
+            return
+        frequencies, total = occurrences(self.base, asked, self.edit.frequencies, words)
+        count = dict(zip(self.base.tokens, frequencies.tolist(), strict=True))
+        if least := asked.min_count:
+            yield self._fates("min_count", {t: count[t] >= least for t in chosen + self.dropped})
+        elif asked.max_growth is not None:
+            yield from self._growth(words(), asked.max_growth)
+        elif asked.coverage:
+            # It has to be reached, and not be reached without the last token that was chosen.
+            goal, rarest = asked.coverage * total, min(map(count.__getitem__, chosen), default=None)
+            parts = sum(count[token] for token, why in self.reasons.items() if why == INTERMEDIATE)
+            most = math.inf if rarest is None else math.ceil(goal) - 1 + parts + rarest
+            bounds = Between(goal if any(map(count.get, self.dropped)) else 0, most)
+            covered = sum(count.get(token, 0) for token in self.survivors)
+            yield Request("coverage", "the number of the corpus's tokens covered", bounds, covered)
+        elif len(chosen) >= _LEAST_ROOM:
+            ranked = sorted(chosen + self.dropped, key=count.__getitem__, reverse=True)
+            # While places are few, most of them go to the parts of common tokens.
+            sure = len(chosen) // (3 if len(chosen) >= 10 * _LEAST_ROOM else 6)
+            yield self._mostly_kept("by", list(filter(count.get, ranked[:sure])))
 
-def _script_readings(edit: Edit, settings: Subset, chosen: list[str]) -> Iterator[Reading]:
-    """Judged letter by letter, and not by `foreign_tokens`, which made the choice."""
-    base, result = edit.before.tokenizer, edit.after.tokenizer
-    named = "".join(rf"\p{{scx={script}}}" for script in settings.scripts)
-    other_letter = regex.compile(rf"(?![{named}\p{{Common}}\p{{Inherited}}])\p{{L}}")
+    def _growth(self, words: pa.Table, limit: float) -> Iterator[Request]:
+        """State that the text is within the limit, and would not be with a tenth fewer tokens."""
+        result, before = self.result, max(text_length(self.base, words), 1)
+        frequencies = token_frequencies(result, words)
+        growth = int(frequencies.sum()) / before - 1
+        yield Request("max_growth", "the text's growth", Between(most=limit), growth)
+        spare = len(result) // 10 - len(result.dropped_ids) // 10
+        if _LEAST_ROOM <= spare < len(self.chosen):
+            savings = token_savings(result, frequencies, MergeTree(result))
+            least_useful = sorted(self.chosen, key=lambda token: savings.get(token, 0))[:spare]
+            growth = text_length(result, words, result.ids.keys() - least_useful) / before - 1
+            beyond = Between(least=math.nextafter(limit, math.inf))
+            yield Request("max_growth", f"the growth with {spare:,} fewer tokens", beyond, growth)
 
-    def text(token: str) -> str:
-        # A stray byte becomes a surrogate, which is no letter and has no script.
-        return base.token_bytes(token.removesuffix(base.suffix)).decode(errors="surrogateescape")
+    def _scripts(self) -> Iterator[Request]:
+        """Judge tokens letter by letter, and not by `foreign_tokens`, which made the choice."""
+        named = "".join(rf"\p{{scx={script}}}" for script in self.settings.scripts)
+        foreign = regex.compile(rf"(?![{named}\p{{Common}}\p{{Inherited}}])\p{{L}}").search
+        native = regex.compile(rf"[{named} -@]+").fullmatch
 
-    strays = [base.readable(t) for t in chosen if other_letter.search(text(t))]
-    yield "scripts", not strays, f"tokens such as {strays[:3]} stayed"
-    if not settings.given(*AMOUNTS, "drop_tokens"):
-        native = regex.compile(rf"[{named} -@]+")
-        gone = (t for t in base.tokens if t not in result.ids and not is_placeholder(t))
-        lost = [base.readable(t) for t in gone if native.fullmatch(text(t))]
-        yield "scripts", not lost, f"tokens such as {lost[:3]} went"
+        def text(token: str) -> str:
+            # A stray byte becomes a surrogate, which is no letter and has no script.
+            data = self.base.token_bytes(token.removesuffix(self.base.suffix))
+            return data.decode(errors="surrogateescape")
 
+        strays = list(filter(foreign, map(text, self.chosen)))
+        yield Request("scripts", "the list of other scripts' tokens that stayed", [], strays)
+        if not self.settings.given(*AMOUNTS, "drop_tokens"):
+            lost = list(filter(native, map(text, self.gone)))
+            yield Request("scripts", "the list of their own tokens that went", [], lost)
 
-def _seed_readings(
-    result: Tokenizer, seed: int, chosen: list[str], dropped: list[str]
-) -> Iterator[Reading]:
-    """A seed gives the same tokens in every release, so its draw is stated a second time here."""
+    def _excluded(self) -> set[str]:
+        asked, base = self.settings, self.base
+        if not (asked.drop_tokens or asked.scripts):
+            return set()
+        tree = MergeTree(base if asked.keeps_model else replace(base, merges=()))
+        return banned_tokens(base, asked, tree) | foreign_tokens(base, asked.scripts, tree)
 
-    def draw(token: str) -> bytes:
-        return hashlib.blake2b(f"{seed} {token}".encode(), digest_size=8).digest()
+    def _fates(self, setting: str, stays: dict[str, bool]) -> Request:
+        """State of each of these tokens whether it stays."""
+        wanted = {token: "kept" if is_kept else None for token, is_kept in stays.items()}
+        return Request(setting, "{!r}", wanted, dict.fromkeys(self.survivors, "kept"))
 
-    if len(chosen) >= _LEAST_ROOM:
-        first = heapq.nsmallest(len(chosen) // 3, [*chosen, *dropped], key=draw)
-        gone = sum(token not in result.ids for token in first)
-        yield "seed", gone <= len(first) / 4, f"{gone:,} of the first {len(first):,} drawn went"
-
-
-def _count_readings(
-    edit: Edit, settings: Subset, chosen: list[str], dropped: list[str]
-) -> Iterator[Reading]:
-    """`dropped` could have stayed, and `chosen` could have gone."""
-    if edit.frequencies is None or edit.words is None:
-        return
-    base, frequencies = edit.before.tokenizer, edit.frequencies
-    total = int(frequencies.sum())
-    if settings.dropped == "replace":
-        words = edit.words()
-        frequencies, total = whole_word_counts(base, words), int(words["count"].to_numpy().sum())
-    count = dict(zip(base.tokens, frequencies.tolist(), strict=True))
-    kept, lost = [count[token] for token in chosen], [count[token] for token in dropped]
-    if least := settings.min_count:
-        is_met = max(lost, default=0) < least <= min(kept, default=least)
-        yield "min_count", is_met, f"the line between kept and dropped tokens is not at {least:,}"
-    elif settings.max_growth is not None:
-        yield from _growth_readings(edit, edit.words(), settings.max_growth, chosen)
-    elif settings.coverage:
-        covered = sum(count.get(token, 0) for token in edit.after.tokenizer.tokens)
-        is_enough = covered >= settings.coverage * total or not any(lost)
-        parts = sum(count[t] for t, why in edit.reasons.items() if why == INTERMEDIATE)
-        is_spare = bool(kept) and covered - parts - min(kept) >= settings.coverage * total
-        yield "coverage", is_enough and not is_spare, f"it is {covered / max(total, 1):.2%}"
-    elif len(chosen) >= _LEAST_ROOM:
-        # A few common tokens may cost more room than they save, since their parts come too.
-        ranked = sorted([*chosen, *dropped], key=count.__getitem__, reverse=True)
-        # While places are few, most of them go to such parts.
-        sure = len(chosen) // (3 if len(chosen) >= 10 * _LEAST_ROOM else 6)
-        commonest = [token for token in ranked[:sure] if count[token]]
-        gone = sum(token not in edit.after.tokenizer.ids for token in commonest)
-        yield "by", gone <= len(commonest) / 4, f"{gone:,} of the {len(commonest):,} commonest went"
-
-
-def _growth_readings(
-    edit: Edit, words: pa.Table, limit: float, chosen: list[str]
-) -> Iterator[Reading]:
-    result, before = edit.after.tokenizer, max(text_length(edit.before.tokenizer, words), 1)
-    frequencies = token_frequencies(result, words)
-    growth = int(frequencies.sum()) / before - 1
-    yield "max_growth", growth <= limit, f"the text is {growth:.2%} longer"
-    # Choosing again would only repeat the step. But a tenth fewer tokens must be too few.
-    spare = len(result) // 10 - len(result.dropped_ids) // 10
-    if _LEAST_ROOM <= spare < len(chosen):
-        savings = token_savings(result, frequencies, MergeTree(result))
-        gone = set(sorted(chosen, key=lambda token: savings.get(token, 0))[:spare])
-        growth = text_length(result, words, result.ids.keys() - gone) / before - 1
-        yield "max_growth", growth > limit, f"{spare:,} fewer tokens would do, at {growth:.2%}"
+    def _mostly_kept(self, setting: str, first: list[str]) -> Request:
+        """State that most of these stay. A few may not fit, since their parts have to come too."""
+        gone = sum(token not in self.result.ids for token in first)
+        what = f"the number that went of the first {len(first):,} in that order"
+        return Request(setting, what, Between(most=len(first) // 4), gone)

@@ -1,12 +1,13 @@
 """How many tokens the text would grow by if one token were dropped."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from vocabsmith.counting.frequencies import Frequencies
+from vocabsmith.steps.subset.settings import Subset
 from vocabsmith.tokenizer.merge_tree import MergeTree
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -16,7 +17,7 @@ _LONGEST_PIECE = 32
 def token_savings(
     tokenizer: Tokenizer, frequencies: Frequencies, tree: MergeTree
 ) -> dict[str, int]:
-    """For each token that the text uses, even as a step towards another."""
+    """Return the saving of each token that the text uses, even as a step towards another."""
     counts = {
         token: count
         for token, count in zip(tokenizer.tokens, frequencies.tolist(), strict=True)
@@ -32,17 +33,28 @@ def token_savings(
     }
 
 
-def whole_word_counts(tokenizer: Tokenizer, words: pa.Table) -> Frequencies:
-    """How often each token is a word by itself."""
+def occurrences(
+    tokenizer: Tokenizer,
+    settings: Subset,
+    frequencies: Frequencies,
+    read_words: Callable[[], pa.Table],
+) -> tuple[Frequencies, int]:
+    """Return how often each token occurs, and how many tokens the text has in all.
+
+    With `dropped: replace`, only a whole word will ever give a token, so words are counted.
+    """
+    if settings.dropped != "replace":
+        return frequencies, int(frequencies.sum())
+    words = read_words()
     rows = words.filter(pc.is_in(words["word"], pa.array(tokenizer.tokens, pa.large_string())))
     counts = np.zeros(len(tokenizer), np.int64)
     ids = [tokenizer.ids[word] for word in rows["word"].to_pylist()]
     np.add.at(counts, np.array(ids, np.int64), rows["count"].to_numpy())
-    return counts
+    return counts, pc.sum(words["count"]).as_py() or 0
 
 
 def _merge_uses(counts: dict[str, int], tree: MergeTree) -> dict[str, int]:
-    """Each use of a merge saves one token, and is also a use of both of its parts."""
+    """Count the uses of each merge. One saves a token, and is also a use of both its parts."""
     uses = dict.fromkeys(tree.with_ancestors(counts), 0) | counts
     for token in sorted(uses, key=len, reverse=True):
         for part in tree.parts(token):
@@ -51,7 +63,7 @@ def _merge_uses(counts: dict[str, int], tree: MergeTree) -> dict[str, int]:
 
 
 def _pieces_without(token: str, tokens: Container[str], prefix: str) -> int:
-    """The fewest other tokens that spell `token`; a character with none counts as its bytes."""
+    """Count the fewest other tokens that spell `token`. A character with none is its bytes."""
     lead = prefix if token.startswith(prefix) else ""
     text = token.removeprefix(lead)
     fewest = [0]

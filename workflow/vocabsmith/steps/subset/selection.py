@@ -29,7 +29,7 @@ _BPE_ROUNDS = (1.3, 1.1, 1.03)
 
 @dataclass(frozen=True)
 class Selection:
-    """Each method returns the tokens that stay, each with its reason."""
+    """The ways of choosing. Each returns the tokens that stay, each with its reason."""
 
     base: Tokenizer
     tokenizer: Tokenizer
@@ -40,12 +40,14 @@ class Selection:
     """Tokens that may stay, in id order. Whatever one is built from may stay too."""
 
     def everything(self, tokens: Iterable[str], reason: str) -> dict[str, str]:
+        """Keep all of these that are candidates, and what they are built from."""
         allowed = set(self.candidates)
         chosen = dict.fromkeys((token for token in tokens if token in allowed), reason)
         ancestors = dict.fromkeys(self.tree.with_ancestors(chosen), INTERMEDIATE)
         return ancestors | chosen | dict(self.protected)
 
     def covering(self, frequencies: Frequencies, occurrences: float) -> dict[str, str]:
+        """Keep the commonest tokens, until they have this many occurrences."""
         ids = self.tokenizer.ids
         missing = occurrences - sum(frequencies[ids[t]] for t in self.protected)
         chosen = []
@@ -57,18 +59,18 @@ class Selection:
         return self.everything(chosen, "frequent")
 
     def at_random(self, size: int, seed: int) -> dict[str, str]:
-        def draw(token: str) -> bytes:
-            return hashlib.blake2b(f"{seed} {token}".encode(), digest_size=8).digest()
-
-        order = sorted(self.candidates, key=draw)
+        order = shuffled(self.candidates, seed)
         return self._fill(order, size, dict.fromkeys(order, "random"))
 
     def most_useful(
         self, size: int, words: pa.Table, frequencies: Frequencies, *, any_script: bool
     ) -> dict[str, str]:
-        """Shrink in rounds. Dropping a token hands its uses to others, so each round counts the
-        text again with the tokens that are left. With `any_script`, the user has chosen the
-        candidates' scripts, so the corpus need not."""
+        """Keep the tokens that shorten the text most.
+
+        Dropping a token hands its uses to others, so this shrinks in rounds and counts the text
+        again in each. With `any_script`, the user has chosen the candidates' scripts, so the corpus
+        need not.
+        """
         savings = token_savings(self.tokenizer, frequencies, self.tree)
         order = sorted(self.candidates, key=lambda token: -savings.get(token, 0))
         reasons = dict.fromkeys(savings, INTERMEDIATE) | _emitted(self.tokenizer, frequencies)
@@ -94,7 +96,7 @@ class Selection:
         return kept
 
     def spare_places(self, kept: Mapping[str, str]) -> int:
-        """How many of the kept tokens are there only to fill the size."""
+        """Count the kept tokens that are there only to fill the size."""
         spare = self.tree.with_ancestors(token for token, why in kept.items() if why == SPARE)
         needed = (token for token, why in kept.items() if why not in (SPARE, INTERMEDIATE))
         return len(set(spare).difference(self.tree.with_ancestors(needed)))
@@ -126,13 +128,21 @@ class Selection:
         return kept
 
 
+def shuffled(tokens: Iterable[str], seed: int) -> list[str]:
+    """Sort tokens by a hash of each with the seed, which no release of Python can change."""
+
+    def draw(token: str) -> bytes:
+        return hashlib.blake2b(f"{seed} {token}".encode(), digest_size=8).digest()
+
+    return sorted(tokens, key=draw)
+
+
 def _emitted(tokenizer: Tokenizer, frequencies: Frequencies) -> dict[str, str]:
     return {tokenizer.tokens[i]: "frequent" for i in np.flatnonzero(frequencies).tolist()}
 
 
 def _bounded(words: pa.Table) -> pa.Table:
-    """The model's words; if there are too many, the common ones and an even, reweighted sample
-    of the rest."""
+    """Return the model's words or, if too many, the common ones and a reweighted sample."""
     words = model_words(words)
     if len(words) <= _RECOUNTED_WORDS:
         return words

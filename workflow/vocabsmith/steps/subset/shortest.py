@@ -32,12 +32,15 @@ def refuse_unless_supported(tokenizer: Tokenizer) -> None:
 
 
 def byte_name_characters(tokenizer: Tokenizer) -> str:
-    """Unigram matches a byte token's name in the text, unless spelling it out costs less."""
+    """Return the characters in names such as <0x41>, if the vocabulary has those.
+
+    Unigram matches a byte token's name in the text, unless spelling it out costs less.
+    """
     return "<>x0123456789ABCDEF" if tokenizer.byte_alphabet == FALLBACK_ALPHABET else ""
 
 
 def as_shortest_path(tokenizer: Tokenizer, frequencies: Frequencies | None) -> Tokenizer:
-    """Among equally short spellings, the one with the commoner tokens wins."""
+    """Give all tokens nearly one cost, so that the commoner win among equally short spellings."""
     if tokenizer.family == "WordLevel":
         return tokenizer
     counts = [0] * len(tokenizer) if frequencies is None else frequencies.tolist()

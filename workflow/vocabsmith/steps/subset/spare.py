@@ -20,8 +20,7 @@ _RESERVED = re.compile(r"\[unused\d+\]")
 def spare_order(
     base: Tokenizer, scripts: set[str] | None, unused: list[str], places: int
 ) -> list[str]:
-    """Those in `scripts` or in no script first, each group in the base's order of
-    likelihood: that of its scores, or else of its ids.
+    """Rank unused tokens: first those in `scripts` or in none, each group by score or else id.
 
     A missing word only takes more tokens, but a missing character is unknown or takes several
     bytes. So a tenth of the places go to single characters, however far down they stand.
@@ -39,6 +38,7 @@ def spare_order(
 
 
 def corpus_scripts(base: Tokenizer, counts: Mapping[str, int]) -> set[str]:
+    """Return the scripts that the corpus is written in."""
     letters: Counter[str] = Counter()
     for token, count in counts.items():
         if count and token not in base.special_tokens:
@@ -49,15 +49,18 @@ def corpus_scripts(base: Tokenizer, counts: Mapping[str, int]) -> set[str]:
 
 
 def _scripts(base: Tokenizer, token: str) -> Iterator[str]:
-    """That of each letter."""
+    """Yield the script of each letter of a token."""
     bare = base.unmarked(token)
     return filter(None, map(_script, base.token_bytes(bare).decode(errors="replace")))
 
 
 @cache
 def _script(character: str) -> str | None:
-    """As Unicode's names begin: LATIN, CJK. None for digits, punctuation and emoji. Parts of
-    characters count as one script, which is the corpus's own if it is spelt in them."""
+    """Return a character's script as Unicode's names begin, such as LATIN or CJK.
+
+    Digits, punctuation and emoji have none. Parts of characters count as one script, which is the
+    corpus's own if it is spelt in them.
+    """
     if character != "\ufffd" and _SHARED.match(character):
         return None
     return unicodedata.name(character, "UNNAMED").split()[0]

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
-from vocabsmith.config.train import PIPELINE_SETTINGS, Train
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
+from vocabsmith.steps.special_tokens import choose_specials
 from vocabsmith.steps.train.pipeline import pipeline
-from vocabsmith.steps.train.specials import choose_specials
+from vocabsmith.steps.train.settings import PIPELINE_SETTINGS, Train
 from vocabsmith.tokenizer.encoder import canonical_pipeline
 from vocabsmith.tokenizer.front_end import AddedToken, FrontEnd
 from vocabsmith.tokenizer.phrases import cutting_phrases, cutting_words
@@ -15,7 +15,9 @@ from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET, FALLBACK_ALPHABET
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _DEFAULT_ALPHABETS = {"bpe": "bytes", "unigram": "byte_fallback"}
-FROM_PHRASES = "learnt from phrases"
+FROM_WORDS, FROM_PHRASES = "learnt", "learnt from phrases"
+DISPLACED = "displaced_merges"
+"""The key in `Outcome.for_checks` of the merges that gave way to superwords."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Learned:
 
 
 def blank_tokenizer(settings: Train, base: Tokenizer | None) -> Tokenizer:
-    """The pipeline, the special tokens and the part of the alphabet that no corpus changes."""
+    """Make the pipeline, the special tokens and the part of the alphabet that no corpus changes."""
     blank = _blank(settings, base)
     refuse_small_size(settings.sizes[0], blank)
     if settings.superwords:
@@ -43,7 +45,7 @@ def blank_tokenizer(settings: Train, base: Tokenizer | None) -> Tokenizer:
 
 
 def training_front_end(settings: Train, base: Tokenizer | None) -> FrontEnd:
-    """The front end whose words `train` learns from."""
+    """Return the front end whose words `train` learns from."""
     if base is not None:
         return replace(base.front_end, pre_tokenizer=cutting_words(base.pre_tokenizer))
     # A blank tokenizer has no merges yet, which would make every position a seam.
@@ -51,7 +53,7 @@ def training_front_end(settings: Train, base: Tokenizer | None) -> FrontEnd:
 
 
 def refuse_small_size(size: int, blank: Tokenizer, characters: int = 0) -> None:
-    """`characters` is how many more tokens the corpus's alphabet needs."""
+    """Raise if `size` cannot hold the blank tokenizer and this many more characters."""
     if size >= len(blank) + characters:
         return
     reserved = len(_reserved(blank))
@@ -75,8 +77,10 @@ def refuse_small_size(size: int, blank: Tokenizer, characters: int = 0) -> None:
 
 
 def closing_tokens(base: Tokenizer | None) -> list[str]:
-    """The special and added tokens that end a base's vocabulary. They stay at the end, in order,
-    because models such as Whisper and T5 count on that."""
+    """Return the special and added tokens that end a base's vocabulary.
+
+    They stay at the end, in order, because models such as Whisper and T5 count on that.
+    """
     if base is None:
         return []
     return list(takewhile(_reserved(base).__contains__, reversed(base.tokens)))[::-1]
@@ -175,7 +179,7 @@ def _from_settings(settings: Train) -> Tokenizer:
 
 
 def _refuse_clashing_specials(blank: Tokenizer, alphabet: str) -> None:
-    """A special token would share its id with the byte that is spelt the same way."""
+    """Raise if a special token would share its id with a byte that is spelt the same way."""
     fixed = set(_fixed_alphabet(blank, alphabet == "byte_fallback"))
     for token in blank.tokens:
         if token in fixed and not (len(token) == 1 and token.isascii()):

@@ -4,17 +4,19 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from vocabsmith.config.train import Train
 from vocabsmith.counting.word_documents import are_held, for_learning
 from vocabsmith.learning.word_sample import MAX_WHOLE_WORD_BYTES, sample_words
 from vocabsmith.steps.step import Outcome
 from vocabsmith.steps.train.blank import (
+    DISPLACED,
     FROM_PHRASES,
+    FROM_WORDS,
     Learned,
     blank_tokenizer,
     closing_tokens,
     refuse_small_size,
 )
+from vocabsmith.steps.train.settings import Train
 from vocabsmith.tokenizer.phrases import cutting_phrases
 from vocabsmith.tokenizer.spelling import FALLBACK_ALPHABET, FALLBACK_BYTES
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -27,9 +29,8 @@ def learn(
     sizes: list[int],
     phrases: pa.Table | None = None,
 ) -> Learned:
-    """What `train` needs to make any of `sizes`. `settings.size` plays no part."""
-    from vocabsmith.steps.train.learn import learn_tokens
-    from vocabsmith.steps.train.superwords import learn_superwords
+    """Learn what `train` needs to make any of `sizes`. `settings.size` plays no part."""
+    from vocabsmith.steps.train.learn import learn_superwords, learn_tokens
 
     blank = blank_tokenizer(settings.model_copy(update={"size": min(sizes)}), base)
     learned = learn_tokens(settings, blank, words, sizes)
@@ -51,6 +52,7 @@ def train(
     learned: Learned | None = None,
     phrases: pa.Table | None = None,
 ) -> Outcome:
+    """Make a tokenizer of one size, from `learned` if a sweep has done the learning."""
     size = settings.size
     if isinstance(size, list):
         raise TypeError("train makes one size at a time; `learn` takes a sweep's sizes.")
@@ -85,11 +87,12 @@ def train(
         replace(trained, pre_tokenizer=cutting_phrases(trained.pre_tokenizer)),
         notes,
         reasons | {left + right: FROM_PHRASES for left, right in superwords},
-        baseline_merges=[(left, right) for left, right in displaced],
+        for_checks={DISPLACED: displaced},
     )
 
 
 def _from_words(settings: Train, size: int, blank: Tokenizer, learned: Learned) -> list[list[str]]:
+    """Return the additions from words that fit this size."""
     room = size - len(blank) - len(learned.alphabet) - settings.superword_count(size)
     return learned.additions[:room]
 
@@ -135,4 +138,4 @@ def _reason(token: str, trained: Tokenizer) -> str:
         return "special" if token in trained.special_tokens else "added token"
     letters = trained.unmarked(token)
     is_letter = len(letters) == 1 and trained.family != "WordLevel"
-    return "alphabet" if is_letter or token in FALLBACK_BYTES else "learnt"
+    return "alphabet" if is_letter or token in FALLBACK_BYTES else FROM_WORDS

@@ -6,21 +6,22 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vocabsmith.config.train import Train
 from vocabsmith.counting.word_documents import for_learning
 from vocabsmith.counting.words import WORD_SCHEMA
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.learning.merges import Merge, best_additions, learn_merges
-from vocabsmith.learning.sequences import Sequences, as_characters, character_counts
+from vocabsmith.learning.sequences import Sequences, as_characters, as_tokens, character_counts
 from vocabsmith.learning.unigram import candidates_for, learn_unigram
 from vocabsmith.learning.word_sample import batches, commonest_words, sample_words
 from vocabsmith.steps.train.blank import Learned, refuse_small_size
+from vocabsmith.steps.train.settings import Train
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _LONGEST_UNIGRAM_PIECE = 16
 
 
 def learn_tokens(settings: Train, blank: Tokenizer, words: pa.Table, sizes: list[int]) -> Learned:
+    """Learn the alphabet, and enough tokens from words for each of the sizes."""
     if next(batches(words), None) is None:
         raise VocabsmithError(
             "train: the training text has no words. Check the corpus's files and column, and that "
@@ -48,6 +49,18 @@ def learn_tokens(settings: Train, blank: Tokenizer, words: pa.Table, sizes: list
     return Learned(alphabet, notes, best_additions(merges, optional, room))
 
 
+def learn_superwords(
+    settings: Train, first: Tokenizer, phrases: pa.Table, most: int, min_documents: int
+) -> list[list[str]]:
+    """Learn up to `most` merges from phrases, after the tokens that `first` has from words."""
+    sequences = as_tokens(phrases, first, first.special_tokens)
+    least, longest = settings.min_count, settings.max_token_length
+    merges = learn_merges(
+        sequences, first, min_count=least, min_documents=min_documents, longest=longest
+    )
+    return best_additions(merges, {}, most)
+
+
 def _commonest(
     settings: Train, blank: Tokenizer, words: pa.Table, size: int, min_documents: int
 ) -> Learned:
@@ -61,7 +74,7 @@ def _commonest(
 
 
 def _characters(settings: Train, blank: Tokenizer, words: pa.Table) -> dict[str, int]:
-    """From the whole table, so that sampling leaves no character of the corpus unknown."""
+    """Count the characters of the whole table, so that sampling leaves none of them unknown."""
     if blank.is_byte_level:
         marked = blank.prefix or blank.suffix
         spelt = character_counts(words, blank) if marked else sorted(blank.byte_alphabet)
@@ -80,6 +93,7 @@ def _characters(settings: Train, blank: Tokenizer, words: pa.Table) -> dict[str,
 
 
 def _within_word_limit(words: pa.Table, blank: Tokenizer) -> tuple[pa.Table, list[str]]:
+    """Leave out the words that are too long for WordPiece, with a note."""
     limit = blank.model.get("max_input_chars_per_word")
     if limit is None:
         return words, []

@@ -1,17 +1,16 @@
 """The normalizer, pre-tokenizer and decoder that `train`'s settings describe."""
 
-from vocabsmith.config.train import Train
-from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
+from vocabsmith.steps.components import WORDPIECE_DECODER, refuse_bad_pattern
+from vocabsmith.steps.train.settings import Train
 from vocabsmith.tokenizer.components import NAMED_PATTERNS, in_sequence, isolating
-from vocabsmith.tokenizer.encoder import canonical_pipeline
 from vocabsmith.tokenizer.spelling import SPACE_MARK, piece_decoder
 
-WORDPIECE_DECODER = {"type": "WordPiece", "prefix": "##", "cleanup": False}
 _PATTERNS = {**NAMED_PATTERNS, "whitespace": r" ?\S+|\s+(?!\S)|\s+"}
 
 
 def pipeline(settings: Train, algorithm: str, alphabet: str) -> Json:
+    """Return the normalizer, pre-tokenizer and decoder."""
     if settings.pattern:
         refuse_bad_pattern(settings.pattern, "train")
     if algorithm in ("wordpiece", "wordlevel"):
@@ -29,17 +28,6 @@ def pipeline(settings: Train, algorithm: str, alphabet: str) -> Json:
         "pre_tokenizer": in_sequence("pretokenizers", cuts),
         "decoder": decoder,
     }
-
-
-def refuse_bad_pattern(pattern: str, step: str) -> None:
-    try:
-        canonical_pipeline({"pre_tokenizer": isolating(pattern)})
-    except VocabsmithError:
-        raise VocabsmithError(
-            f"{step}: the pattern {pattern} is not a regular expression that tokenizers accepts. "
-            "Check its brackets and escapes against Oniguruma's syntax, and put it in single "
-            "quotes in YAML."
-        ) from None
 
 
 def _byte_level(settings: Train) -> tuple[list[Json], Json]:

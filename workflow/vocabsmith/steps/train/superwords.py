@@ -1,20 +1,17 @@
-"""Superwords: merges learnt from phrases, and what they gain over as many learnt from words."""
+"""Check superwords, and measure what they gain over as many tokens learnt from words."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
-import pyarrow as pa
-
-from vocabsmith.checks.request import Reading
-from vocabsmith.checks.subject import Edit
-from vocabsmith.config.train import Train
+from vocabsmith.checks.request import Between, Request
 from vocabsmith.jsonfiles import Json
-from vocabsmith.learning.merges import best_additions, learn_merges
-from vocabsmith.learning.sequences import as_tokens
-from vocabsmith.steps.train.blank import FROM_PHRASES, training_front_end
+from vocabsmith.steps.step_checks import StepChecks
+from vocabsmith.steps.train.blank import DISPLACED, FROM_PHRASES, training_front_end
+from vocabsmith.steps.train.settings import Train
 from vocabsmith.tokenizer.encoder import Encoder, WordSplitter
 from vocabsmith.tokenizer.front_end import FrontEnd
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -23,46 +20,36 @@ _SHOWN = 48
 _SURELY_SPANNING = re.compile(r"[A-Za-z] [A-Za-z]")
 
 
-def learn_superwords(
-    settings: Train, first: Tokenizer, phrases: pa.Table, most: int, min_documents: int
-) -> list[list[str]]:
-    """`first` has the tokens that were learnt from words."""
-    sequences = as_tokens(phrases, first, first.special_tokens)
-    least, longest = settings.min_count, settings.max_token_length
-    merges = learn_merges(
-        sequences, first, min_count=least, min_documents=min_documents, longest=longest
-    )
-    return best_additions(merges, {}, most)
-
-
-def superword_readings(edit: Edit, settings: Train) -> Iterator[Reading]:
-    result = edit.after.tokenizer
+def superword_requests(step: StepChecks[Train]) -> Iterator[Request]:
+    """State that spaces no longer cut, and that the asked share of last merges is from phrases."""
+    name, result, (size,) = "superwords", step.after.tokenizer, step.settings.sizes
     words = WordSplitter.without_added_tokens(result.front_end).words("a b")
-    yield "superwords", len(words) == 1, "the pre-tokenizer still cuts at spaces"
+    yield Request(name, "the number of phrases in 'a b'", 1, len(words))
     made = [left + right for left, right in result.merges]
-    (size,), found = settings.sizes, sum(edit.reasons[token] == FROM_PHRASES for token in made)
-    asked = settings.superword_count(size)
-    # Words that run out leave more room, and phrases that run out leave the size short.
-    is_met = found == asked or (not edit.baseline_merges if found > asked else len(result) < size)
-    yield "superwords", is_met, f"{found:,} tokens were learnt from phrases, not {asked:,}"
-    spanning = [n for n, t in enumerate(made) if _SURELY_SPANNING.search(result.readable(t))]
-    is_last = min(spanning, default=len(made)) >= len(made) - found
-    yield "superwords", is_last, "a token that spans words is not among the last merges"
+    found = sum(step.reasons[token] == FROM_PHRASES for token in made)
+    asked, displaced = step.settings.superword_count(size), step.edit.record.for_checks[DISPLACED]
+    # Phrases that run out leave the size short, and words that run out leave more room.
+    amounts = Between(asked if len(result) >= size else 0, asked if displaced else math.inf)
+    yield Request(name, "the number of tokens learnt from phrases", amounts, found)
+    spanning = (n for n, t in enumerate(made) if _SURELY_SPANNING.search(result.readable(t)))
+    first, last = next(spanning, len(made)), Between(least=len(made) - found)
+    yield Request(name, "the rank of the first merge that spans words", last, first)
 
 
-def superword_figures(edit: Edit, settings: Train, texts: Sequence[str]) -> Json:
-    result, base = edit.after.tokenizer, edit.source.tokenizer if edit.source else None
-    plain = training_front_end(settings, base)
+def superword_figures(step: StepChecks[Train], texts: Sequence[str]) -> Json:
+    """Count the superwords, and the tokens that the texts take with and without them."""
+    result, base = step.after.tokenizer, step.source.tokenizer if step.source else None
+    plain = training_front_end(step.settings, base)
     split = WordSplitter(FrontEnd(pre_tokenizer=plain.pre_tokenizer)).words
     superwords = {
         result.ids[token]
-        for token, reason in edit.reasons.items()
+        for token, reason in step.reasons.items()
         if reason == FROM_PHRASES
         and len(split(result.token_bytes(token).decode(errors="ignore"))) > 1
     }
-    counts = Counter(chain.from_iterable(edit.after.ids(texts)))
+    counts = Counter(chain.from_iterable(step.after.ids(texts)))
     commonest = [(token_id, n) for token_id, n in counts.most_common() if token_id in superwords]
-    without = _without_superwords(edit, plain)
+    without = _without_superwords(step, plain)
     return {
         "count": len(superwords),
         "size": len(result),
@@ -73,13 +60,14 @@ def superword_figures(edit: Edit, settings: Train, texts: Sequence[str]) -> Json
     }
 
 
-def _without_superwords(edit: Edit, plain: FrontEnd) -> Tokenizer:
-    """It encodes as the same step would have with `superwords: 0`, though under other ids."""
-    result = edit.after.tokenizer
-    first = result.with_tokens(t for t in result.tokens if edit.reasons.get(t) != FROM_PHRASES)
+def _without_superwords(step: StepChecks[Train], plain: FrontEnd) -> Tokenizer:
+    """Return what the same step would have made with `superwords: 0`, though under other ids."""
+    result = step.after.tokenizer
+    first = result.with_tokens(t for t in result.tokens if step.reasons.get(t) != FROM_PHRASES)
+    displaced = [(left, right) for left, right in step.edit.record.for_checks[DISPLACED]]
     return replace(
         first,
-        tokens=(*first.tokens, *(left + right for left, right in edit.baseline_merges)),
-        merges=(*first.merges, *edit.baseline_merges),
+        tokens=(*first.tokens, *(left + right for left, right in displaced)),
+        merges=(*first.merges, *displaced),
         pre_tokenizer=plain.pre_tokenizer,
     )

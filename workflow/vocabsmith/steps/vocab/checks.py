@@ -1,33 +1,51 @@
-"""Checks of a tokenizer made from a hand-written list, and how well the list fits a corpus."""
+"""Check that each entry of a list has its id, and can be reached."""
 
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from functools import reduce
-from itertools import chain
-
-import pyarrow as pa
 
 from vocabsmith.checks.check import Check
-from vocabsmith.counting.words import added_counts
-from vocabsmith.jsonfiles import Json
-from vocabsmith.learning.word_sample import batches
+from vocabsmith.checks.request import Request
+from vocabsmith.checks.saved_settings import SavedSettings, id_request
+from vocabsmith.reading.names import user_path
+from vocabsmith.steps.step_checks import CheckTexts, StepChecks
 from vocabsmith.steps.vocab.edit import LISTED
+from vocabsmith.steps.vocab.settings import Vocab
 from vocabsmith.steps.vocab.splits import space_entry
-from vocabsmith.tokenizer.encoder import Encoder, WordEncoder, WordSplitter
+from vocabsmith.steps.vocab.stated_ids import stated_ids
+from vocabsmith.tokenizer.encoder import Encoder, WordSplitter
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _NEIGHBOURS_TRIED = 200
-_UNCOVERED_SHOWN = 30
-_UNUSED_SHOWN = 200
-_LONGEST_PIECE_SHOWN = 100
 
 
-def list_checks(
-    tokenizer: Tokenizer, reasons: dict[str, str], split: str, encoder: Encoder
+class VocabChecks(StepChecks[Vocab]):
+    def checks(self, texts: CheckTexts) -> list[Check]:
+        tokenizer, encoder, split = self.after.tokenizer, self.after.encoder, self.settings.split
+        if split == "sentencepiece":
+            return _piece_checks(tokenizer, self._entries, encoder)
+        return _entry_checks(tokenizer, self._entries, split, encoder)
+
+    def requests(self) -> Iterator[Request]:
+        yield from SavedSettings(self.after).requests(self.settings)
+        file, found = self.edit.step.root / user_path(self.settings.file), self.after.tokenizer.ids
+        # Where the tokens are numbers, more than one column can be theirs.
+        ways = stated_ids(file, set(self._entries))
+        closest = min(ways, key=lambda ids: len(ids.items() - found.items()), default={})
+        yield id_request("file", self.after, closest)
+
+    def loses_text(self) -> bool:
+        return True
+
+    @property
+    def _entries(self) -> list[str]:
+        """The listed tokens, in the order of the ids that the file gives them."""
+        return [token for token, reason in self.reasons.items() if reason == LISTED]
+
+
+def _entry_checks(
+    tokenizer: Tokenizer, entries: list[str], split: str, encoder: Encoder
 ) -> list[Check]:
-    """`reasons` are the vocab step's, which come in the file's order."""
-    entries = [token for token, reason in reasons.items() if reason == LISTED]
-    if split == "sentencepiece":
-        return _piece_checks(tokenizer, entries, encoder)
+    """Find a text that gives each entry, alone or beside another, and decode it again."""
     ids = {entry: i for i, entry in enumerate(entries)}
     space = space_entry(tokenizer)
 
@@ -59,36 +77,8 @@ def list_checks(
     return [_own_ids(entries, rows, found.keys(), idle), _decoding(list(found.values()), encoder)]
 
 
-def list_coverage(tokenizer: Tokenizer, words: pa.Table) -> Json:
-    """The commonest pieces of the corpus that become unknown, and the entries never used."""
-    encoder, unknown = WordEncoder(tokenizer), tokenizer.unknown_id
-    used = {tokenizer.ids[token] for token in added_counts(words) if token in tokenizer.ids}
-    uncovered: list[tuple[str, int]] = []
-    for batch in batches(words):
-        pieces, counts = batch["word"].to_pylist(), batch["count"].to_pylist()
-        rows = encoder.encode(pieces)
-        used.update(chain.from_iterable(rows))
-        uncovered += [
-            (piece, count)
-            for piece, count, ids in zip(pieces, counts, rows, strict=True)
-            if unknown in ids and piece != tokenizer.unknown
-        ]
-        uncovered = sorted(uncovered, key=lambda row: (-row[1], row[0]))[:_UNCOVERED_SHOWN]
-    out_of_use = {unknown, *tokenizer.dropped_ids, *used}
-    unused = [
-        token
-        for token_id, token in enumerate(tokenizer.tokens)
-        if token_id not in out_of_use and token not in tokenizer.special_tokens
-    ]
-    return {
-        "uncovered": [[_shortened(piece), count] for piece, count in uncovered],
-        "unused": unused[:_UNUSED_SHOWN],
-        "unused_count": len(unused),
-    }
-
-
 def _piece_checks(tokenizer: Tokenizer, entries: list[str], encoder: Encoder) -> list[Check]:
-    """The scores decide where a piece is used, so the model is asked for each one alone."""
+    """Ask the model for each piece alone, since the scores decide where one is used."""
     name, added, fallback = "entries_encode", tokenizer.added_tokens, set(tokenizer.byte_alphabet)
     pieces = [entry for entry in entries if entry not in added and entry not in fallback]
     whole = [entry for entry in entries if entry in added]
@@ -116,12 +106,8 @@ def _piece_checks(tokenizer: Tokenizer, entries: list[str], encoder: Encoder) ->
     return [Check.success(name, len(spelt), claim), _decoding(samples, encoder)]
 
 
-def _shortened(piece: str) -> str:
-    return piece if len(piece) <= _LONGEST_PIECE_SHOWN else piece[:_LONGEST_PIECE_SHOWN] + "…"
-
-
 def _never_continuing(tokenizer: Tokenizer, entries: list[str]) -> set[str]:
-    """Pieces such as ##山, where 山 is listed too and the front end always cuts it off."""
+    """Return pieces such as ##山, where 山 is listed too and the front end always cuts it off."""
     prefix = tokenizer.prefix
     twins = [e for e in entries if prefix and len(e) == 1 and prefix + e in tokenizer.ids]
     splits = WordSplitter(tokenizer.front_end).split_groups([[f"a{twin}"] for twin in twins])
@@ -129,8 +115,10 @@ def _never_continuing(tokenizer: Tokenizer, entries: list[str]) -> set[str]:
 
 
 def _contexts(tokenizer: Tokenizer, entry: str, other: str, split: str) -> list[list[str]]:
-    """Runs of entries for one that cannot stand alone: a piece that continues a word, or one that
-    a pattern matches only beside something."""
+    """Return runs of entries in which to try one that cannot stand alone.
+
+    That is a piece that continues a word, or one that a pattern matches only beside something.
+    """
     if tokenizer.continues_word(entry):
         return [[other, entry]]
     return [[other, entry], [entry, other], [other, entry, other]] if split == "regex" else []

@@ -13,6 +13,7 @@ _SHOWN = 3
 
 
 def dead_end_notes(tokenizer: Tokenizer, entries: Sequence[str]) -> list[str]:
+    """Name some texts on which taking the longest entry first is a dead end."""
     pairs = list(islice(_risky_pairs(entries, tokenizer.prefix), _MOST_TRIED))
     texts = [tokenizer.merged(first, second) for first, second in pairs]
     rows = Encoder.of(tokenizer).encode(texts) if texts else []
@@ -32,7 +33,7 @@ def dead_end_notes(tokenizer: Tokenizer, entries: Sequence[str]) -> list[str]:
 
 
 def _risky_pairs(entries: Sequence[str], prefix: str) -> Iterator[tuple[str, str]]:
-    """Two entries in a row, where a longer entry takes the first and part of the second."""
+    """Yield two entries in a row, where a longer entry takes the first and part of the second."""
     listed = set(entries)
     continuations = sorted(entry for entry in entries if entry.startswith(prefix))
     for longer in entries:

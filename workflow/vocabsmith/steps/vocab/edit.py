@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from vocabsmith.config.vocab import Vocab
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.jsonfiles import Json
 from vocabsmith.reading.names import user_path
+from vocabsmith.steps.special_tokens import Specials, choose_specials, is_bracketed, usual_role
 from vocabsmith.steps.step import Outcome
-from vocabsmith.steps.train.specials import Specials, choose_specials, is_bracketed, usual_role
 from vocabsmith.steps.vocab.dead_ends import dead_end_notes
 from vocabsmith.steps.vocab.entries import ListedToken
 from vocabsmith.steps.vocab.list_file import (
@@ -16,6 +15,7 @@ from vocabsmith.steps.vocab.list_file import (
     read_list,
 )
 from vocabsmith.steps.vocab.sentencepiece import with_piece_model
+from vocabsmith.steps.vocab.settings import Vocab
 from vocabsmith.steps.vocab.splits import kmer_length, missing_setting_notes, splitting
 from vocabsmith.tokenizer.encoder import canonical_pipeline
 from vocabsmith.tokenizer.front_end import AddedToken
@@ -27,6 +27,7 @@ _WORDPIECE_WORD_LIMIT = 100
 
 
 def vocab(settings: Vocab, root: Path = Path()) -> Outcome:
+    """Read the list, and build the tokenizer that its split calls for."""
     file = root / user_path(settings.file)
     entries, notes, _, scores = read_list(file, settings)
     listed = [entry.text for entry in entries]
@@ -66,7 +67,7 @@ def vocab(settings: Vocab, root: Path = Path()) -> Outcome:
 
 
 def _specials(settings: Vocab, listed: list[str]) -> tuple[Specials, str]:
-    """The special tokens, and the model's unknown token."""
+    """Return the special tokens, and the model's unknown token."""
     roles = dict(settings.roles)
     unknown = settings.unknown or roles.get("unk")
     # As a special token, N or "the" would cut other words apart and vanish on decoding.
@@ -98,7 +99,7 @@ def _added_token(token: str, settings: Vocab) -> AddedToken:
 
 
 def _matched_first(settings: Vocab, texts: list[str]) -> list[AddedToken]:
-    """Ordinary entries that the split would lose. Added tokens are matched before it."""
+    """Make added tokens of the ordinary entries that the split would lose."""
     if settings.split in SPLITS_AT_WHITESPACE:
         return [AddedToken(text, special=False) for text in texts if is_rare_space(text)]
     if settings.space and (len(settings.space) > 1 or settings.split == "regex"):
@@ -120,6 +121,7 @@ def _model(settings: Vocab, unknown: str, texts: list[str]) -> Json:
 def _refuse_impossible_entries(
     entries: list[ListedToken], added: list[AddedToken], settings: Vocab, file: Path
 ) -> None:
+    """Raise if the split could never give one of the entries."""
     k = kmer_length(settings, [entry.text for entry in entries])
     lengths = {len(entry.text) for entry in entries}
     if settings.k and max(lengths) < k:

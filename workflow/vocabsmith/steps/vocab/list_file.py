@@ -6,12 +6,12 @@ import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
-from vocabsmith.config.vocab import Vocab
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.limits import MAX_VOCABULARY_SIZE
 from vocabsmith.reading.decoding import read_text
 from vocabsmith.steps.vocab.entries import ListedToken, Listing
 from vocabsmith.steps.vocab.json_list import read_json_list
+from vocabsmith.steps.vocab.settings import Vocab
 from vocabsmith.steps.vocab.table import read_table
 from vocabsmith.tokenizer.spelling import SPACE_MARK, WHITESPACE
 

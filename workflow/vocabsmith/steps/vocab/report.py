@@ -8,6 +8,6 @@ class VocabReport(FeatureReport):
     def late_metrics(self, result: FinishedResult) -> Json:
         if not (result.is_closed and result.words):
             return {}
-        from vocabsmith.steps.vocab.checks import list_coverage
+        from vocabsmith.steps.vocab.coverage import list_coverage
 
         return {"list_coverage": list_coverage(result.tokenizer, result.words.table())}

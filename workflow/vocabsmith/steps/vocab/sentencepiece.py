@@ -21,8 +21,11 @@ _NEARLY_ALL = 0.95
 
 
 def marking(entries: Sequence[str]) -> Json:
-    """The list does not say how text was normalized. SentencePiece's defaults, NFKC and squeezed
-    whitespace, are taken unless an entry shows that they were off or that nothing is to be lost."""
+    """Return the pipeline of a list of pieces, which does not say how text was normalized.
+
+    SentencePiece's defaults, NFKC and squeezed whitespace, are taken unless an entry shows that
+    they were off or that nothing is to be lost.
+    """
     has_bytes = not FALLBACK_BYTES.keys().isdisjoint(entries)
     spans_words = any(SPACE_MARK in entry[1:] for entry in entries)
     # U+0085 is the one whitespace character that the defaults let through.
@@ -46,7 +49,7 @@ def marking(entries: Sequence[str]) -> Json:
 def with_piece_model(
     tokenizer: Tokenizer, entries: list[ListedToken], stated: Mapping[str, str], file: Path
 ) -> tuple[Tokenizer, list[str]]:
-    """`tokenizer` with a Unigram or BPE model of the ordinary `entries`, and notes."""
+    """Give `tokenizer` a Unigram or BPE model of the ordinary `entries`. Return notes too."""
     if not any(SPACE_MARK in entry.text for entry in entries):
         raise VocabsmithError(
             f"{file} has no entry with {SPACE_MARK} (U+2581), which split: sentencepiece puts "
@@ -87,8 +90,10 @@ def _number(text: str, entry: ListedToken, file: Path) -> float:
 
 
 def _ranked_merges(scores: Mapping[str, float]) -> tuple[tuple[str, str], ...]:
-    """A BPE model's scores are its negated ranks, and any two pieces that make a third merge.
-    Empty for other scores."""
+    """Return the merges if the scores are BPE's negated ranks, and none for other scores.
+
+    Any two pieces that make a third are a merge.
+    """
     ranked = [piece for piece, score in scores.items() if score < 0]
     steps = [scores[first] - scores[second] == 1 for first, second in pairwise(ranked)]
     if not steps or sum(steps) < _NEARLY_ALL * len(steps):
@@ -107,6 +112,7 @@ def _ranked_merges(scores: Mapping[str, float]) -> tuple[tuple[str, str], ...]:
 def _log_probabilities(
     numbers: dict[str, float], pieces: list[str], file: Path
 ) -> tuple[dict[str, float], list[str]]:
+    """Take the numbers as scores or as counts. Without either, give each piece one cost."""
     values = list(numbers.values())
     if values and min(values) < 0:
         return numbers, []

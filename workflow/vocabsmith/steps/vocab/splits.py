@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from vocabsmith.config.vocab import Vocab
 from vocabsmith.jsonfiles import Json
-from vocabsmith.steps.train.pipeline import WORDPIECE_DECODER, refuse_bad_pattern
+from vocabsmith.steps.components import WORDPIECE_DECODER, refuse_bad_pattern
 from vocabsmith.steps.vocab.list_file import SPLITS_AT_WHITESPACE
 from vocabsmith.steps.vocab.sentencepiece import marking
+from vocabsmith.steps.vocab.settings import Vocab
 from vocabsmith.tokenizer.components import in_sequence, isolating
 from vocabsmith.tokenizer.longest import ANY, at_longest_entry, escaped
 from vocabsmith.tokenizer.spelling import SPACE_MARK, replacing
@@ -28,7 +28,7 @@ _IDEOGRAPH_OR_KANA = re.compile(f"[{_IDEOGRAPHS}\u3041-\u30ff]")
 
 
 def splitting(settings: Vocab, entries: Sequence[str], specials: Sequence[str]) -> Json:
-    """The normalizer, pre-tokenizer and decoder for the entries that are not special."""
+    """Return the normalizer, pre-tokenizer and decoder for the entries that are not special."""
     if settings.split == "sentencepiece":
         return marking(entries)
     cuts: list[Json]
@@ -59,13 +59,13 @@ def splitting(settings: Vocab, entries: Sequence[str], specials: Sequence[str]) 
 
 
 def space_entry(tokenizer: Tokenizer) -> str:
-    """The entry that `splitting` made stand for a space."""
+    """Return the entry that `splitting` made stand for a space."""
     normalizer = tokenizer.normalizer or {}
     return str(normalizer["content"]) if normalizer.get("pattern") == {"String": " "} else " "
 
 
 def missing_setting_notes(settings: Vocab, entries: Sequence[str], file: Path) -> list[str]:
-    """For a list that marks spaces in a way that the settings do not mention."""
+    """Advise on a list that marks spaces in a way that the settings do not mention."""
     if settings.space or settings.split == "sentencepiece":
         return []
     if marked := [e for e in entries if e.startswith(SPACE_MARK) and e.strip(SPACE_MARK)]:
@@ -91,14 +91,16 @@ def kmer_length(settings: Vocab, entries: Sequence[str]) -> int:
 
 
 def _kmers(k: int, entries: Sequence[str]) -> str:
-    """What is left after the last k-mer is one word, or single letters if those are listed."""
+    """Return the pattern of a k-mer. What is left is one word, or letters if those are listed."""
     shorter = {len(entry) for entry in entries if len(entry) < k}
     return f"{ANY}{{{k}}}|{ANY}" if shorter == {1} else f"{ANY}{{1,{k}}}"
 
 
 def _lone_characters(entries: Sequence[str]) -> list[Json]:
-    """BERT cuts at every punctuation mark, which would break C#4. Only marks that are entries
-    by themselves, and part of no other, are cut off."""
+    """Cut off the marks that are entries by themselves, and part of no other entry.
+
+    BERT cuts at every punctuation mark, which would break C#4.
+    """
     inside = {c for entry in entries if len(entry) > 1 for c in entry.removeprefix("##")}
     marks = [e for e in entries if len(e) == 1 and unicodedata.category(e)[0] in "PS"]
     ranges = _IDEOGRAPHS if _lists_ideographs_singly(entries) else ""
@@ -110,8 +112,10 @@ def _lone_characters(entries: Sequence[str]) -> list[Json]:
 
 
 def _lists_ideographs_singly(entries: Sequence[str]) -> bool:
-    """True of BERT's Chinese and multilingual lists, which have each ideograph alone and perhaps
-    again after ##. False of a list that builds words from them, such as 山水 or 食 ##べる."""
+    """Return whether the list has each ideograph only alone, and perhaps again after ##.
+
+    BERT's Chinese and multilingual lists do. One that has 山水, or 食 and ##べる, does not.
+    """
     listed = set(entries)
     pieces = [entry[2:] for entry in entries if entry.startswith("##") and entry != "##"]
     starts = [entry for entry in entries if not entry.startswith("##")]

@@ -1,0 +1,24 @@
+"""Add tokens after the old ones."""
+
+from vocabsmith.steps.extend.settings import Extend
+from vocabsmith.steps.extend.word_forms import refuse_impossible
+from vocabsmith.steps.step import CountPlan, Outcome, Outline, Step, StepInputs
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+
+
+class ExtendStep(Step[Extend]):
+    title = "Extending"
+
+    def apply(self, tokenizer: Tokenizer | None, inputs: StepInputs) -> Outcome:
+        from vocabsmith.steps.extend.edit import extend
+
+        assert tokenizer is not None
+        return extend(tokenizer, self.settings, inputs.words)
+
+    def plan_counts(self, outline: Outline) -> CountPlan:
+        # Without a pre-tokenizer, a given word can span the places at which words were cut.
+        changes_words = bool(self.settings.words) and not outline.front_end.splits_words
+        return CountPlan(["words"], changes_words)
+
+    def refuse(self, tokenizer: Tokenizer) -> None:
+        refuse_impossible(tokenizer, self.settings)
