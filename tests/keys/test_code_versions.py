@@ -105,7 +105,8 @@ def test_a_download_is_keyed_by_its_source_alone(rerun_after):
 
 def test_counting_does_not_depend_on_the_checks_or_the_steps(monkeypatch):
     def edited(file):
-        return bare_source(file) + "\nEDITED = True" * bool({"checks", "steps"} & set(file.parts))
+        part = file.relative_to(code_versions._PACKAGE).parts[0]
+        return bare_source(file) + "\nEDITED = True" * (part in ("checks", "steps"))
 
     jobs = ("corpus.jobs", "counting.jobs", "steps.jobs")
     before = list(map(code_version.__wrapped__, jobs))
