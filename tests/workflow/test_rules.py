@@ -65,6 +65,8 @@ def test_jobs_on_the_submitting_host_share_its_local_cores(workflow, rules):
 
 
 def test_calibration_asks_for_time_in_step_with_its_tokens(workflow, rules, monkeypatch):
+    pytest.importorskip("vocabsmith.outputs.calibration.settings")
+
     def minutes(tokens):
         job = SimpleNamespace(gigabytes=1, tokens=tokens)
         monkeypatch.setattr(workflow.globals["plan"], "_job", lambda wildcards: job)

@@ -57,7 +57,7 @@ def frequency_check(
     detail = f"the counted words hold {share:.1%} of the training text, spaces aside."
     if not (0.99 <= share <= 1.01 if is_exact else share >= min(kept, 1) / 3):
         return Check.failure(_NAME, len(texts), f"Text was skipped or repeated: {detail}")
-    claim = f"No count is below that in {len(texts):,} training documents, and {detail}"
+    claim = f"Each count is at least the token's in {len(texts):,} sampled documents, and {detail}"
     return Check.success(_NAME, len(texts) + 1, claim)
 
 

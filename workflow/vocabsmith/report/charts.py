@@ -54,11 +54,11 @@ def _coverage(ranked: dict[str, Frequencies]) -> Chart:
         label_as_coverage(axes)
 
     side, share = next(iter(shares.items()))
-    needs = ", ".join(
-        f"{level:.0%} takes {int(np.searchsorted(share, level - 1e-12)) + 1:,}"
-        for level in (0.9, 0.95, 0.99)
-    )
-    caption = f"Of the training text's tokens, {needs} of the {side}'s; it uses {len(share):,}."
+    needed = [int(np.searchsorted(share, level - 1e-12)) + 1 for level in (0.9, 0.95, 0.99)]
+    caption = (
+        "The {}'s {:,} commonest tokens cover 90% of the training text, {:,} cover 95%, and {:,} "
+        "cover 99%. The text uses {:,} in all."
+    ).format(side, *needed, len(share))
     return Chart("Coverage by size", caption, draw(plot, "Commonest tokens kept", "Text covered"))
 
 

@@ -42,7 +42,7 @@ def quality_check(
     if obstacle := _obstacle(corpora) or _shortage(corpora, limit, enough):
         return Check.not_run(_NAME, f"max_loss cannot be judged. {obstacle}", is_required=True)
     worst = max(losses, key=losses.__getitem__)
-    among = f", the most of {len(losses)} corpora" * (len(losses) > 1)
+    among = f", the worst of {len(losses)} corpora" * (len(losses) > 1)
     found = f"On {worst}, {loss_in_words(corpora[worst])}{among}"
     return Check.success(_NAME, samples, f"{found}. That is within max_loss: {limit:g}.")
 
