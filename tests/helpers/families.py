@@ -7,7 +7,7 @@ from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_toke
 from tokenizers.processors import TemplateProcessing
 
 from helpers.tiny_models import as_tokenizer
-from vocabsmith.corpus.builtin import builtin_documents
+from vocabsmith.corpus.builtin import builtin_documents, builtin_files
 from vocabsmith.tokenizer.components import GPT4_PATTERN, QWEN_PATTERN
 from vocabsmith.tokenizer.spelling import FALLBACK_ALPHABET
 
@@ -22,7 +22,8 @@ FOREIGN = ["мир и солнце, café naïve 你好世界 “quoted”"] * 3
 @cache
 def prose():
     """Real text that needs no download: 200 documents of about 2 kB."""
-    texts = [text for batch in builtin_documents() for text in batch.texts.to_pylist()]
+    batches = builtin_documents(builtin_files())
+    texts = [text for batch in batches for text in batch.texts.to_pylist()]
     return texts[:: len(texts) // 200][:200]
 
 

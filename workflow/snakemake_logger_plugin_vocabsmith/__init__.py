@@ -59,7 +59,7 @@ class _Progress:
 
     def _lines(self) -> list[str]:
         elapsed = tqdm.format_interval(time.monotonic() - self._started)
-        jobs = list(self.running.values())
+        jobs = [job for job in list(self.running.values()) if job.log]
         lines = [f"{self.done:,} of {self._total:,} jobs done in {elapsed}"]
         lines += map(str, jobs[:_SHOWN_JOBS])
         return lines + [f"  and {len(jobs) - _SHOWN_JOBS:,} more"] * (len(jobs) > _SHOWN_JOBS)

@@ -1,7 +1,7 @@
-"""`python-docs`: the running Python's reference text and some of its library, as a corpus."""
+"""`python-docs`: Python's reference text and some of its library, as a corpus."""
 
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,19 +37,20 @@ def builtin_files() -> list[Path]:
     return found
 
 
-def builtin_documents() -> Iterator["Documents"]:
+def builtin_documents(files: Iterable[Path]) -> Iterator["Documents"]:
+    """Read `builtin_files()` of the Python that planned the run. Under conda, a job has another."""
     from vocabsmith.corpus.documents import Documents
 
     # Some topics repeat others, and a repeat could land on both sides of the held-out split.
-    texts = list(dict.fromkeys(document for text in _texts() for document in _documents(text)))
+    texts = list(dict.fromkeys(one for text in _texts(files) for one in _documents(text)))
     for start in range(0, len(texts), _BATCH_DOCUMENTS):
         yield Documents.of(texts[start : start + _BATCH_DOCUMENTS])
 
 
-def _texts() -> Iterator[str]:
+def _texts(files: Iterable[Path]) -> Iterator[str]:
     import runpy
 
-    for path in builtin_files():
+    for path in files:
         if path.match(_TOPICS):
             topics = runpy.run_path(str(path))["topics"]
             yield from (topics[name] for name in sorted(topics))

@@ -39,9 +39,10 @@ def read_files(
             return read_range(path, *source.byte_range, settings, tokenizer, log, ends)
         return read_documents(path, corpus, tokenizer, log, source.name, ends)
 
-    batches = (
-        builtin_documents() if corpus.builtin else chain.from_iterable(map(documents, sources))
-    )
+    if corpus.builtin:
+        batches = builtin_documents(Path(source.name) for source in sources)
+    else:
+        batches = chain.from_iterable(map(documents, sources))
     write_shard(batches, shard, holdout, corpus.limit, log)
 
 

@@ -171,7 +171,8 @@ def plan_shards(
     size = member.estimated_bytes
     if settings.builtin:
         found = context.files.of(builtin_files())
-        return [shard("read_files", {"sources": []}, size, [], user_files=found)]
+        where = {"sources": [Source(str(file.path)) for file in found]}
+        return [shard("read_files", {}, size, [], user_files=found, context=where)]
     if listed := member.on_hub:
         if listed.loader:
             # The paths say all that these did, so another choice of files finds them cached.
