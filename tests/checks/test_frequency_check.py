@@ -19,7 +19,7 @@ TEXTS = prose()[:20]
 @pytest.mark.parametrize(
     ("counted", "are_permuted", "detail"),
     [
-        (TEXTS, True, "No count is below"),
+        (TEXTS, True, "Each count is at least"),
         (TEXTS[:5], True, "Text was skipped or repeated"),
         (TEXTS * 2, True, "Text was skipped or repeated"),
         (TEXTS[10:11], True, "The table counts"),

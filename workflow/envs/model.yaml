@@ -32,7 +32,6 @@ dependencies:
       - requests==2.34.2
       - safetensors==0.8.0
       - sentencepiece==0.2.3
-      - tabulate==0.10.0
       - tenacity==9.2.1
       - tiktoken==0.14.0
       - tokenizers==0.23.3
