@@ -28,7 +28,7 @@ def prepare(base, source, corpus, size, times):
 
 
 def edit(source):
-    from vocabsmith.outputs.export.jobs import write_gguf
+    from vocabsmith.outputs.export.gguf.jobs import write_gguf
 
     file, base = Path(source), Path("base")
     with tempfile.TemporaryDirectory(dir=".") as folder:

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from helpers.exporting import TAKES_SOURCE
 from helpers.families import small_tokenizer
 from helpers.flaky_server import FlakyServer, send
 from helpers.stand_in_hub import TOKEN, StandInHub, files_in
@@ -20,6 +21,7 @@ from vocabsmith.config.corpus import Corpus
 from vocabsmith.config.validation import validate
 from vocabsmith.corpus.hub_files import HubFiles
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.runtime_formats import file_formats
 from vocabsmith.tokenizer.files import save_tokenizer
 
 CLIENT = """
@@ -311,19 +313,20 @@ def test_a_part_of_a_commit_in_the_cache_is_not_recorded_as_all_of_it(hub, call,
 
 
 def test_offline_what_the_cache_lacks_is_not_said_to_be_missing_from_the_hub(hub, call, model):
-    hub.publish("acme/half", model | {"model.gguf": b"GGUF"}, kind="model")
+    other = file_formats()[0].standard_names[0]
+    hub.publish("acme/half", model | {other: b"-"}, kind="model")
     call("load", "acme/half")
     plain = {"base": "acme/half"}
     (notice,) = call("planned", "half", offline=True, a=plain, b=plain)
     assert "Hugging Face's cache" in notice
     for entry in (
         plain | {"weights": True},
-        plain | {"export": {"gguf": {"source": "model.gguf"}}},
-        plain | {"export": {"gguf": {"source": "acme/half/model.gguf"}}},
-        {"base": "acme/half/model.gguf"},
+        plain | {"export": {TAKES_SOURCE: {"source": other}}},
+        plain | {"export": {TAKES_SOURCE: {"source": f"acme/half/{other}"}}},
+        {"base": f"acme/half/{other}"},
     ):
         assert "Unset HF_HUB_OFFLINE" in call("planned", "half", offline=True, a=plain, b=entry)
-    assert "Unset HF_HUB_OFFLINE" in call("load", "acme/half/model.gguf", offline=True)
+    assert "Unset HF_HUB_OFFLINE" in call("load", f"acme/half/{other}", offline=True)
 
 
 def test_the_token_does_not_follow_a_redirect(hub, call, model, monkeypatch):

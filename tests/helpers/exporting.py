@@ -1,23 +1,34 @@
-"""Small models with their GGUF and ONNX files, and entries that export them, in this process."""
+"""Entries that export a tokenizer, and files of other runtimes as bases, in this process."""
 
 import shutil
-from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
-import numpy as np
+import pytest
+from tokenizers import Tokenizer
 
-from helpers.chats import chat_tokenizer
+import vocabsmith
 from helpers.corpus_files import as_jsonl
-from helpers.families import prose, small_tokenizer
-from helpers.jobs import built, planned
-from helpers.tiny_models import edit_json, random_model, save_model
+from helpers.families import prose
+from helpers.jobs import built, failures, last_built, planned, report_part
+from vocabsmith import features
 from vocabsmith.checks.check import ReportPart
 from vocabsmith.jsonfiles import read_record
-from vocabsmith.tokenizer.files import save_tokenizer
+from vocabsmith.outputs.export.runtime import runtime_of
+from vocabsmith.tokenizer.loading import load_tokenizer
 
 CORPORA = {"c": {"files": "c.jsonl", "holdout": 0.2}}
-RULES = ("export_tokenizer", "write_gguf", "check_gguf", "export_onnx")
 CUT = [{"subset": {"size": 500}}, "reorder"]
+SUBSET = CUT[:1]
+TEXTS = [*prose()[170:175], " two  spaces\n", "мир 🙂 你好 12345", ""]
+TAKES_SOURCE = next(name for name in features.RUNTIMES if runtime_of(name).model_runs_in)
+"""The setting of some export that edits a `source`."""
+
+
+def cases_of(setting):
+    """A runtime's `cases.py`: `need()` skips a test without it, and `TAKEN` names the results of
+    `result_kinds` that it can run."""
+    return import_module(f"outputs.export.{setting}.cases")
 
 
 def write_corpus(folder):
@@ -26,56 +37,15 @@ def write_corpus(folder):
     )
 
 
-def save_llama(folder, family="byte-level", *, width=32, spare_rows=0, **settings):
-    tokenizer = chat_tokenizer(family)
-    roles = {"bos_token": "<s>", "pad_token": "<pad>", "unk_token": "<unk>"}
-    shape = {"hidden_size": width, "head_dim": width // 2, "intermediate_size": width}
-    ids = {"bos_token_id": 1, "eos_token_id": 2, "pad_token_id": 3}
-    model = random_model(
-        "LlamaForCausalLM", len(tokenizer) + spare_rows, **shape, **ids, **settings
-    )
-    return save_model(model, replace(tokenizer, config=tokenizer.config | roles), folder)
-
-
-def save_encoder(folder, kind="float32", *, has_head=False, **options):
-    """A WordPiece tokenizer, and onnx/model.onnx that returns each token's row times a matrix."""
-    import onnx
-    from onnx import TensorProto, helper, numpy_helper
-
-    tokenizer, random = small_tokenizer("wordpiece"), np.random.default_rng(0)
-    save_tokenizer(tokenizer, folder)
-    edit_json(folder / "config.json", model_type="bert", vocab_size=len(tokenizer), pad_token_id=3)
-    stored = {
-        "rows": random.uniform(0, 255, (len(tokenizer), 16)).astype(kind),
-        "matrix": random.normal(size=(16, len(tokenizer) if has_head else 16)).astype("float32"),
-    }
-    nodes = [
-        helper.make_node("Gather", ["rows", "input_ids"], ["found"]),
-        helper.make_node("Cast", ["found"], ["values"], to=TensorProto.FLOAT),
-        helper.make_node("MatMul", ["values", "matrix"], ["states"]),
-    ]
-    graph = helper.make_graph(
-        nodes,
-        "encoder",
-        [helper.make_tensor_value_info("input_ids", TensorProto.INT64, ["texts", "length"])],
-        [helper.make_tensor_value_info("states", TensorProto.FLOAT, None)],
-        [numpy_helper.from_array(values, name) for name, values in stored.items()],
-    )
-    model = helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 17)])
-    (folder / "onnx").mkdir()
-    onnx.save(model, folder / "onnx/model.onnx", **options)
-    return stored
-
-
 def exported(base, steps, export, **entry):
     """What the last entry's export jobs report, and the folder that they write, made afresh."""
     earlier = entry.pop("earlier", {})
     entry = {"corpus": "c", "steps": steps, "export": export, **entry}
     plan = planned(CORPORA, **earlier, t=entry | ({"base": base} if base else {}))
+    jobs = [job for job in plan.jobs.values() if job.function.startswith("outputs.export.")]
     whole, folder = ReportPart(), None
-    for rule in RULES:
-        shutil.rmtree(Path("results/.store", rule), ignore_errors=True)
-    for job in (job for job in plan.jobs.values() if job.rule in RULES):
+    for job in jobs:
+        shutil.rmtree(plan.results.root / job.folder, ignore_errors=True)
         made = built(plan, job)
         part = read_record(made / "report_part.json", ReportPart)
         whole = ReportPart(
@@ -83,3 +53,48 @@ def exported(base, steps, export, **entry):
         )
         folder = made / "export" if (made / "export").exists() else folder
     return whole, folder
+
+
+def export_on(texts, export, **entry):
+    """What the export's job reports, for a corpus of these texts."""
+    Path("own.jsonl").write_text(as_jsonl(texts))
+    plan = planned({"c": {"files": "own.jsonl"}}, t={"corpus": "c", "export": export, **entry})
+    return report_part(plan, "export_tokenizer")
+
+
+def result_of(base, steps, rule):
+    plan = planned(CORPORA, t={"base": base, "corpus": "c", "steps": steps})
+    return load_tokenizer(last_built(plan, rule) / "tokenizer")
+
+
+def assert_refused(base, steps, setting, message):
+    entry = {"corpus": "c", "steps": steps, "export": {setting: True}}
+    with pytest.raises(vocabsmith.VocabsmithError, match=f"t.export.{setting}: .*{message}"):
+        planned(CORPORA, t=entry | ({"base": base} if base else {}))
+
+
+def damage_exports(monkeypatch, setting, damage):
+    """Call `damage` on each file that a runtime writes, the base's too, before it is checked."""
+    runtime = type(runtime_of(setting))
+    write = runtime.write
+
+    def damaging(self, tokenizer, folder):
+        write(self, tokenizer, folder)
+        damage(folder / self.files[0])
+
+    monkeypatch.setattr(runtime, "write", damaging)
+
+
+def assert_fails(part, start):
+    assert any(line.startswith(start) for line in failures(part)), failures(part)
+
+
+def imported(file, folder, checks=None, **options):
+    """As `tokenizers` loads it, once its checks have passed."""
+    checks = vocabsmith.load(file, **options).save(folder, held_out=TEXTS, checks=checks)
+    assert {check.name: check.passed for check in checks}["import"] is True
+    return Tokenizer.from_file(f"{folder}/tokenizer.json")
+
+
+def encoded(tokenizer, texts):
+    return [one.ids for one in tokenizer.encode_batch(texts, add_special_tokens=False)]

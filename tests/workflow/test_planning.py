@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from helpers.exporting import TAKES_SOURCE
 from helpers.families import small_tokenizer
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
@@ -66,7 +67,7 @@ def read_shards(plan):
         ({}, {"weights": True}, "has no weights"),
         ({}, {"base": "~no one"}, "there is no file or folder '~no one'"),
         ({}, {"convert": {"train": "~no one"}}, "The dataset ~no one does not exist"),
-        ({}, {"export": {"gguf": {"source": "~no one"}}}, "there is no file '~no one'"),
+        ({}, {"export": {TAKES_SOURCE: {"source": "~no one"}}}, "there is no file '~no one'"),
         ({}, {"convert": {"train": "nowhere"}}, "tokenizers.t.convert: .*nowhere"),
         ({}, {"base": None, "steps": [{"train": {"size": 10}}]}, r"steps\[0\]: .*size"),
         ({}, {"base": None, "steps": [{"vocab": {"file": "v.txt"}}]}, "v.txt cannot be read"),

@@ -1,35 +1,32 @@
 """Find a tokenizer by the name that a user gives: a path, or a Hub id."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from vocabsmith.config.tiktoken import Tiktoken
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.hub import Repository, Unreachable, cached_model, fetch_files, resolve
 from vocabsmith.model.files import model_file_names
 from vocabsmith.reading.names import user_path
+from vocabsmith.runtime_formats import file_formats, format_by_name
 from vocabsmith.tokenizer.files import (
     files_around,
-    imported_name,
     tokenizer_file_names,
-    tokenizer_files,
 )
 
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 
 def may_be_hub_id(name: str) -> bool:
-    """Or a file in a repository that is in another runtime's format."""
+    """Return whether a name could be a Hub id, or another runtime's file in a repository."""
     if found := hub_file(name):
-        return imported_name(found[1].rpartition("/")[2]) is not None
-    is_file = name.endswith((".json", ".txt", ".model", ".tiktoken"))
-    return _HUB_ID.fullmatch(name) is not None and not is_file
+        return format_by_name(found[1].rpartition("/")[2]) is not None
+    suffixes = (".json", ".txt", *(suffix for one in file_formats() for suffix in one.suffixes))
+    return _HUB_ID.fullmatch(name) is not None and not name.endswith(suffixes)
 
 
 def hub_file(name: str) -> tuple[str, str] | None:
-    """The repository and the file, of owner/name/file."""
+    """Split owner/name/file into the repository and the file."""
     found = re.fullmatch(r"(\w[\w.-]*/\w[\w.-]*)/(.+\.\w+)", name)
     return (found[1], found[2]) if found else None
 
@@ -47,25 +44,8 @@ def hub_tokenizer_names(repository: Repository, name: str, file: str | None) -> 
     return [prefix + one for one in files_around(main, beside, name).values()]
 
 
-def open_tokenizers(
-    names: Sequence[str | Path], revisions: Sequence[str], pattern: str | None
-) -> list[Path]:
-    """Each located, and imported if need be. `pattern` is for those that are tiktoken files."""
-    from vocabsmith.outputs.export.importing import holds_ranks, standard_form
-
-    paths, labels = list(map(locate, names, revisions)), list(map(str, names))
-    tiktoken = Tiktoken(pattern=pattern) if pattern else None
-    takers = [
-        holds_ranks(tokenizer_files(p, label)) for p, label in zip(paths, labels, strict=True)
-    ]
-    return [
-        standard_form(path, label, tiktoken if takes or not any(takers) else None)
-        for path, label, takes in zip(paths, labels, takers, strict=True)
-    ]
-
-
 def locate(name: str | Path, revision: str = "main", *, weights: bool = False) -> Path:
-    """A local folder or file, downloaded if need be."""
+    """Return a local folder or file, downloaded if need be."""
     path = user_path(name)
     if path.exists():
         return path
@@ -86,7 +66,7 @@ def locate(name: str | Path, revision: str = "main", *, weights: bool = False) -
 def cached_repository(
     name: str, revision: str, *, file: str | None, weights: bool
 ) -> Repository | None:
-    """A model in Hugging Face's own cache, if enough of it is there to do without the Hub."""
+    """Find a model in Hugging Face's own cache, if enough of it is there to do without the Hub."""
     if cached := cached_model(name, revision):
         with suppress(VocabsmithError):
             _needed(cached, name, weights, file)

@@ -5,6 +5,7 @@ import shutil
 import pytest
 from safetensors.numpy import load_file, save_file
 
+from helpers.exporting import TAKES_SOURCE
 from helpers.jobs import failures, planned, report_part
 from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_model
 from vocabsmith.errors import VocabsmithError
@@ -253,8 +254,8 @@ def test_planning_tunes_an_adopted_model_and_refuses_what_cannot_work(
     checked = report_part(plan, "check_model")
     assert not failures(checked)
     assert {"logits", "new_rows", "tuned_model"} <= {c.name for c in checked.checks if c.passed}
-    with pytest.raises(VocabsmithError, match=r"b\.export\.gguf: .* tune: model changes in 'a'"):
-        planned(corpora, a=entry, b={"base": "a", "export": {"gguf": {"source": "a.gguf"}}})
+    with pytest.raises(VocabsmithError, match=r"b\.export\.\w+: .* tune: model changes in 'a'"):
+        planned(corpora, a=entry, b={"base": "a", "export": {TAKES_SOURCE: {"source": "a.bin"}}})
     monkeypatch.setattr(memory, "_host_bytes", lambda: 4e8)
     monkeypatch.setattr(shutil, "which", lambda name: None)
     with pytest.raises(VocabsmithError, match=r"about 0\.8 GB .* this machine has 0\.4 GB"):

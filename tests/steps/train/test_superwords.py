@@ -177,15 +177,6 @@ def test_planning_says_what_memory_whole_documents_need(tmp_path, monkeypatch):
     assert plan.notices[0].startswith("t: split: none") and "0.8 GB of memory" in plan.notices[0]
 
 
-def test_planning_refuses_gguf(tmp_path, monkeypatch):
-    pytest.importorskip("gguf")
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "text.txt").write_text("a b")
-    corpora = {"text": {"files": "text.txt"}}
-    with pytest.raises(VocabsmithError, match=r"llama\.cpp.*pattern"):
-        planned(corpora, a=entry(900, export={"gguf": True}))
-
-
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("superwords"))

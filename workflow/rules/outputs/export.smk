@@ -2,7 +2,7 @@
 
 
 rule export_tokenizer:
-    """Write the tokenizer for SentencePiece, tiktoken or llama.cpp, and check it there."""
+    """Write the tokenizer in a runtime's format, and check it there."""
     input:
         ancestor=plan.upstream("ancestor"),
         result=plan.upstream("result"),

@@ -10,11 +10,9 @@ from vocabsmith.api.texts import Source, Texts
 from vocabsmith.config.corpus import FILE_SETTINGS, ROW_SETTINGS, Corpus
 from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.inspection.diff.comparison import Comparison, compare_folders
-from vocabsmith.inspection.inspect import Inspection, inspect_folder
-from vocabsmith.inspection.repair.copying import locate_whole
-from vocabsmith.inspection.repair.repair import Repair, repair_folder
-from vocabsmith.locating import open_tokenizers
+from vocabsmith.inspection.diff.compare import diff
+from vocabsmith.inspection.inspect import inspect
+from vocabsmith.inspection.repair.repair import fix
 
 __all__ = ["Draft", "diff", "fix", "inspect", "load", "read", "train", "vocab"]
 
@@ -23,11 +21,11 @@ def load(
     base: str | Path,
     *,
     revision: str = "main",
-    tiktoken: Mapping[str, Any] | None = None,
     id_fields: Mapping[str, bool] | None = None,
+    **file_settings: Mapping[str, Any] | None,
 ) -> Draft:
     """Start from a Hub id, a folder or a tokenizer's file. The settings are as in a config."""
-    return Draft(History(load_base(base, revision, tiktoken, id_fields)))
+    return Draft(History(load_base(base, revision, id_fields, **file_settings)))
 
 
 def read(texts: str | Path | Iterable[str], /, **settings: Any) -> Source:
@@ -47,42 +45,3 @@ def train(texts: Texts, /, **settings: Any) -> Draft:
 def vocab(file: str | Path, /, **settings: Any) -> Draft:
     """Start from a hand-written list."""
     return Draft(History().then("vocab", {"file": str(file), **settings}))
-
-
-def inspect(
-    tokenizer: str | Path,
-    *,
-    revision: str = "main",
-    text: str | None = None,
-    pattern: str | None = None,
-) -> Inspection:
-    """Return what `vocabsmith inspect` reports."""
-    (path,) = open_tokenizers([tokenizer], [revision], pattern)
-    return inspect_folder(path, str(tokenizer), text)
-
-
-def fix(
-    tokenizer: str | Path,
-    folder: str | Path,
-    *,
-    revision: str = "main",
-    text: str | None = None,
-    pattern: str | None = None,
-) -> Repair:
-    """Write a repaired copy to a new folder, as `vocabsmith inspect --fix` does."""
-    return repair_folder(
-        locate_whole(tokenizer, revision, pattern), str(tokenizer), Path(folder), text
-    )
-
-
-def diff(
-    a: str | Path,
-    b: str | Path,
-    *,
-    revisions: tuple[str, str] = ("main", "main"),
-    text: str | None = None,
-    pattern: str | None = None,
-) -> Comparison:
-    """Return what `vocabsmith diff` reports."""
-    first, second = open_tokenizers((a, b), revisions, pattern)
-    return compare_folders(first, second, (str(a), str(b)), text)

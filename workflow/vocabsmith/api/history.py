@@ -10,14 +10,14 @@ from vocabsmith.api.texts import MemoryCorpus, Texts
 from vocabsmith.config.entry import Entry
 from vocabsmith.config.step import DEFAULT_DOCUMENTS, StepSettings
 from vocabsmith.config.step_item import STEP_SETTINGS, StepItem
-from vocabsmith.config.tiktoken import Tiktoken
 from vocabsmith.config.validation import validate
 from vocabsmith.corpus.screening import refuse_without_line_end
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.importing import contents, standard_form
 from vocabsmith.jsonfiles import Json
 from vocabsmith.locating import locate
-from vocabsmith.outputs.export.importing import contents, standard_form
 from vocabsmith.reading.names import user_path
+from vocabsmith.runtime_formats import base_settings
 from vocabsmith.steps.chain import ChainState
 from vocabsmith.steps.constraints import Constraints, read_constraints, require_fields
 from vocabsmith.steps.step import Outcome, Step, end_of_text_tokens, step_for
@@ -41,13 +41,15 @@ class LoadedBase:
 def load_base(
     name: str | Path,
     revision: str,
-    tiktoken: Mapping[str, Any] | None = None,
     id_fields: Mapping[str, bool] | None = None,
+    **file_settings: Mapping[str, Any] | None,
 ) -> LoadedBase:
     """Find and read a base. The arguments are an entry's settings."""
+    if unknown := file_settings.keys() - base_settings():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     declared = validate(Entry, {"base": "base", "id_fields": dict(id_fields or {})}).id_fields
     found, label = locate(name, revision), str(name)
-    path = standard_form(found, label, validate(Tiktoken, dict(tiktoken)) if tiktoken else None)
+    path = standard_form(found, label, {k: dict(v) for k, v in file_settings.items() if v})
     tokenizer = load_tokenizer(path, label)
     require_fields(files := tokenizer_files(path, label), tokenizer, declared)
     constraints = read_constraints(files, tokenizer, declared)

@@ -9,10 +9,7 @@ from pathlib import Path
 
 from vocabsmith import __version__
 from vocabsmith.errors import VocabsmithError, explain_os_error
-
-_TOKENIZER = (
-    "a Hub id, a folder, a tokenizer.json, or a SentencePiece, tiktoken, Tekken or GGUF file"
-)
+from vocabsmith.runtime_formats import format_flags, format_names
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -47,19 +44,9 @@ def _dispatch(arguments: list[str]) -> int:
         # Collecting among millions of merges and tokens takes half the time, and frees nothing.
         gc.disable()
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    if given.command == "diff":
-        from vocabsmith.cli.diff import diff
+        from vocabsmith.inspection import commands
 
-        return diff(
-            (given.a, given.b), given.revisions, given.text, given.pattern, as_json=given.json
-        )
-    if given.command == "inspect":
-        from vocabsmith.cli.inspect import fix, inspect
-
-        asked = (given.tokenizer, given.revision, given.text, given.pattern)
-        if given.fix:
-            return fix(*asked, given.fix, as_json=given.json)
-        return inspect(*asked, as_json=given.json)
+        return commands.run(given)
     from vocabsmith.cli.clean import clean
 
     return clean(given.configfile, dry_run=given.dry_run, confirmed=given.yes)
@@ -83,13 +70,14 @@ def _parser() -> argparse.ArgumentParser:
         "It takes Snakemake's options, such as --cores 2, --configfile mine.yaml, --dry-run and "
         "--profile profiles/slurm. The default config is config/config.yaml, or else the demo.",
     )
+    tokenizer = f"a Hub id, a folder, a tokenizer.json, or a {format_names()} file"
     inspect = command(
         "inspect",
         "Say what a tokenizer is, and what is wrong with it.",
         "The exit status is 1 if it has faults, and 0 if it has only warnings. With --fix, it "
         "is that of the copy.",
     )
-    inspect.add_argument("tokenizer", help=_TOKENIZER)
+    inspect.add_argument("tokenizer", help=tokenizer)
     inspect.add_argument("--revision", default="main", help="a branch, tag or commit on the Hub")
     inspect.add_argument("--text", help="show how this text is tokenized")
     inspect.add_argument("--json", action="store_true", help="print JSON, for scripts")
@@ -101,7 +89,7 @@ def _parser() -> argparse.ArgumentParser:
         "Say how two tokenizers differ, and find a text that shows it.",
         "The exit status is 0 if they encode alike, and 1 if they do not.",
     )
-    diff.add_argument("a", metavar="A", help=_TOKENIZER)
+    diff.add_argument("a", metavar="A", help=tokenizer)
     diff.add_argument("b", metavar="B", help="another")
     diff.add_argument(
         "--revisions",
@@ -115,9 +103,8 @@ def _parser() -> argparse.ArgumentParser:
         "--json", action="store_true", help="print JSON with whole lists, for scripts"
     )
     for reader in (inspect, diff):
-        reader.add_argument(
-            "--pattern", help="how a tiktoken file splits text: gpt2, gpt4, gpt4o, qwen or a regex"
-        )
+        for flag, purpose in format_flags().items():
+            reader.add_argument(f"--{flag}", help=purpose)
     clean = command("clean", "Remove the cached jobs that a config does not use.")
     clean.add_argument("--configfile", nargs="+", type=Path, default=[], help="as for run")
     clean.add_argument("-n", "--dry-run", action="store_true", help="only show the space")

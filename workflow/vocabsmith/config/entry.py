@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from vocabsmith.config.section import Positive, Section, Text, Texts
 from vocabsmith.config.step import Adopted, StepSettings
 from vocabsmith.config.step_item import StepItem
-from vocabsmith.config.tiktoken import Tiktoken
+from vocabsmith.runtime_formats import format_names
 
 
 class Checks(Section):
@@ -38,14 +38,13 @@ class Checks(Section):
 class Entry(Section):
     """One tokenizer to make, or one sweep of them."""
 
-    base: Text | None = None
-    """A Hub id, a folder, a `tokenizer.json`, or another entry's name. It can also be a
-    SentencePiece, tiktoken, Tekken or GGUF file. Name such a file on the Hub as
-    `owner/name/file`."""
+    base: Text | None = Field(
+        default=None,
+        description="A Hub id, a folder, a `tokenizer.json`, or another entry's name. It can also "
+        f"be a {format_names()} file. Name such a file on the Hub as `owner/name/file`.",
+    )
     revision: Text = "main"
     """With a base on the Hub: a branch, tag or commit. It is resolved to a commit and recorded."""
-    tiktoken: Tiktoken | None = None
-    """With a tiktoken file as the base: its pattern and special tokens."""
     corpus: Text | None = None
     """The name of a corpus."""
     test_on: Texts = []
@@ -98,7 +97,7 @@ class Entry(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         self._check_steps()
-        self.require_base("id_fields", "revision", "tiktoken")
+        self.require_base("id_fields", "revision")
         self._call_all("check_output")
         return self
 

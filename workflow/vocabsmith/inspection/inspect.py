@@ -5,20 +5,21 @@ from pathlib import Path
 
 from vocabsmith.checks.auto_tokenizer import reload_check
 from vocabsmith.checks.check import AWKWARD_TEXTS
-from vocabsmith.checks.findings import usage_faults, warnings_of
+from vocabsmith.checks.findings import usage_faults
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.importing import import_check, open_tokenizers
+from vocabsmith.inspection.warnings import warnings_of
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.config_ids import stated_rows
-from vocabsmith.outputs.export.checks import import_check
 from vocabsmith.tokenizer.components import part_types
-from vocabsmith.tokenizer.encoder import Encoder, WordEncoder
+from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.faults import Finding, effective_ids, family_of
 from vocabsmith.tokenizer.files import SavedTokenizer, read_saved
 from vocabsmith.tokenizer.loading import faults_of, tokenizer_of
 from vocabsmith.tokenizer.roles import GENERIC_CLASS, role_tokens
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
-_PIPELINE = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
+STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 # With these, `tokenizers` refuses the file or has nothing to encode with.
 _UNLOADABLE = {"empty_vocabulary", "broken_merges"}
 _MISNUMBERED = {"holes", "duplicate_ids"}
@@ -35,12 +36,21 @@ class Inspection:
     """Of the given text: `ids`, readable `tokens` and the `decoded` text; or an `error`."""
 
 
-def inspect_folder(path: Path, label: str, text: str | None = None) -> Inspection:
+def inspect(
+    tokenizer: str | Path, *, revision: str = "main", text: str | None = None, **flags: str | None
+) -> Inspection:
+    """Return what `vocabsmith inspect` reports. `flags` are its others, such as `pattern`."""
+    (path,) = open_tokenizers([tokenizer], [revision], flags)
+    return inspect_folder(path, str(tokenizer), text)
+
+
+def inspect_folder(path: Path, label: str, text: str | None) -> Inspection:
     saved = read_saved(path, label)
     faults = faults_of(saved)
+    names = {fault.name for fault in faults}
     summary: Json = {"name": label, "kind": family_of(saved.spec["model"])}
     summary |= {"size": len(effective_ids(saved.spec))}
-    if _UNLOADABLE & {fault.name for fault in faults}:
+    if _UNLOADABLE & names:
         error = None if text is None else {"error": "The tokenizer cannot encode anything."}
         return Inspection(summary, faults, [], error)
     try:
@@ -53,7 +63,7 @@ def inspect_folder(path: Path, label: str, text: str | None = None) -> Inspectio
     rows = min(stated_rows(saved.model_config), default=None)
     warnings = [] if faults else _warnings(path, saved, tokenizer, encoder)
     # With holes or shared ids, a token's place in `tokenizer` is not its id.
-    skipped = _names(faults) | (_BY_PLACE if _MISNUMBERED & _names(faults) else set())
+    skipped = names | (_BY_PLACE if _MISNUMBERED & names else set())
     faults += [f for f in usage_faults(saved, tokenizer, rows) if f.name not in skipped]
     for check in [] if faults else import_check(path, tokenizer, []).checks:
         summary["import"] = check.detail
@@ -68,10 +78,6 @@ def inspect_folder(path: Path, label: str, text: str | None = None) -> Inspectio
     )
 
 
-def _names(findings: list[Finding]) -> set[str]:
-    return {finding.name for finding in findings}
-
-
 def _description(tokenizer: Tokenizer, rows: int | None) -> Json:
     return {
         "kind": tokenizer.kind,
@@ -79,7 +85,7 @@ def _description(tokenizer: Tokenizer, rows: int | None) -> Json:
         "special_tokens": len(tokenizer.special_tokens),
         "other_added_tokens": len(tokenizer.added_tokens - tokenizer.special_tokens),
         "dropped_ids": len(tokenizer.dropped_ids),
-        "pipeline": {name: part_types(getattr(tokenizer, name)) for name in _PIPELINE},
+        "pipeline": {name: part_types(getattr(tokenizer, name)) for name in STAGES},
         "roles": role_tokens(tokenizer.config),
         "class": tokenizer.source_class or GENERIC_CLASS,
         "chat_template": "chat_template" in tokenizer.config,
@@ -91,7 +97,7 @@ def _warnings(
     path: Path, saved: SavedTokenizer, tokenizer: Tokenizer, encoder: Encoder
 ) -> list[Finding]:
     try:
-        warnings = warnings_of(tokenizer, WordEncoder(tokenizer))
+        warnings = warnings_of(tokenizer)
         encoder.encode(AWKWARD_TEXTS)
     except VocabsmithError:
         problem = "It has no unknown token, so text that it does not cover raises an error."

@@ -17,6 +17,7 @@ from vocabsmith.pipeline.jobs.bases import BaseFacts
 from vocabsmith.pipeline.keys.context import Context
 from vocabsmith.pipeline.store import Fingerprint
 from vocabsmith.reading.names import user_path
+from vocabsmith.runtime_formats import READING_CODE, base_settings, format_by_name
 from vocabsmith.steps.constraints import Constraints
 from vocabsmith.tokenizer.files import CONFIG_FILE, tokenizer_files
 
@@ -120,10 +121,10 @@ def find_base(context: Context, entry: Entry) -> Base:
     """Find and read the base that an entry names, unless that is another entry."""
     if (name := entry.base) is None:
         return Base()
-    if entry.needs_model and name.lower().endswith(".gguf"):
+    if entry.needs_model and (found := format_by_name(name)) and found.holds_model:
         raise VocabsmithError(
-            "weights writes a transformers model, and this base is a GGUF file. To edit that, "
-            f"replace weights with export: {{gguf: {{source: {name}}}}}."
+            f"weights writes a transformers model, and this base is a {found.name} file. To edit "
+            f"that, replace weights with export: {{{found.runtime}: {{source: {name}}}}}."
         )
     path = context.root / user_path(name)
     if path.exists():
@@ -202,9 +203,13 @@ def _read(
     context: Context, entry: Entry, settings: Json, details: Json, **place: Any
 ) -> tuple[Base, BaseFacts]:
     """Run `read_base` now. `details` are the job's, and `place` says where the base lies."""
-    settings = settings | {"tiktoken": entry.tiktoken, "id_fields": entry.id_fields}
+    file_settings = entry.model_dump(include=base_settings(), exclude_none=True)
+    settings = settings | {"file_settings": file_settings, "id_fields": entry.id_fields}
     settings["has_id_columns"] = bool(entry.has_id_columns and entry.id_fields)
-    job = context.graph.add("pipeline.jobs.bases.read_base", "Reading a base", settings, **details)
+    code = ["pipeline.jobs.bases", *(READING_CODE if format_by_name(settings["names"][0]) else ())]
+    job = context.graph.add(
+        "pipeline.jobs.bases.read_base", "Reading a base", settings, code=code, **details
+    )
     folder = context.graph.build_now(
         job, tokenizer="tokenizer", original="original", facts="facts.json"
     )

@@ -16,6 +16,7 @@ from vocabsmith.pipeline.keys.code_versions import installed_version
 from vocabsmith.pipeline.manifests import pending_hashes
 from vocabsmith.pipeline.samples import EntryCorpora
 from vocabsmith.report.sections import REPORT_CODE
+from vocabsmith.runtime_formats import CHECKING_CODE
 from vocabsmith.steps.chain import ChainState
 from vocabsmith.steps.step import end_of_text_tokens, step_for
 
@@ -198,6 +199,7 @@ class EntryPlanner:
             },
             code=[
                 "steps.check_job",
+                *CHECKING_CODE,
                 *(f"steps.{s.kind}.{m}" for s in entry.chain for m in ("step", "checks")),
             ],
             context={"root": root},

@@ -30,6 +30,7 @@ REPORT_CODE = (
     "report.templates",
     *(f"{feature}.{part}" for feature in FEATURES for part in ("report", "templates")),
     *(f"steps.{name}.settings" for name in features.STEPS),
+    *(f"outputs.export.{name}.runtime" for name in features.RUNTIMES),
 )
 """What a job that writes a page uses without importing it. Its key has to cover these."""
 

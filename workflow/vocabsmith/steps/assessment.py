@@ -19,8 +19,8 @@ from vocabsmith.checks.request import request_check
 from vocabsmith.checks.unknown_text import known_text_check, unknown_text_notes
 from vocabsmith.config.entry import Checks
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.importing import import_check
 from vocabsmith.jsonfiles import Json
-from vocabsmith.outputs.export.checks import import_check
 from vocabsmith.steps.step_checks import CheckTexts, Edit, StepChecks, checks_class
 from vocabsmith.tokenizer.loading import faults_of
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_json, write_json, write_record
 from vocabsmith.reading.decoding import read_text
+from vocabsmith.runtime_formats import file_formats, format_by_name, side_files
 from vocabsmith.tokenizer.roles import CLASS_KEY, GENERIC_CLASS
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -28,16 +29,10 @@ SIDE_CONFIG = re.compile(
     r"|config_sentence_transformers\.json|\d+_[A-Z]\w*/(\w+_)?config\.json"
 )
 """The configs of a processor or of sentence-transformers, which can name tokens and prompts."""
-GGUF_FILE, TEKKEN_FILE, RANKS_FILE = "tokenizer.gguf", "tekken.json", "tokenizer.tiktoken"
-RANKS_SETTINGS = "tiktoken.json"
-IMPORTED_FILES = (
-    *(TEKKEN_FILE, "tokenizer.model", "spiece.model", "sentencepiece.bpe.model"),
-    *("sentencepiece.model", "spm.model", RANKS_FILE, GGUF_FILE),
-)
-"""The standard names of tokenizers in other runtimes' formats."""
+_IMPORTED = [name for one in file_formats() for name in one.standard_names]
 _LAYOUTS = (
     *(("tokenizer.json",), ("vocab.json", "merges.txt"), ("vocab.txt",)),
-    *((name,) for name in IMPORTED_FILES),
+    *((name,) for name in _IMPORTED),
 )
 
 
@@ -58,24 +53,13 @@ def tokenizer_file_names(available: list[str], label: str) -> list[str]:
     layout = next((names for names in _LAYOUTS if set(names) <= set(available)), None)
     if layout is None:
         advice = "Point to a folder with tokenizer.json, vocab.json and merges.txt, or vocab.txt."
-        if other := next(filter(imported_name, sorted(available)), None):
+        if other := next(filter(format_by_name, sorted(available)), None):
             advice = f"To read one of its files, name that: {label}/{other}."
         raise VocabsmithError(f"{label} has no tokenizer that vocabsmith can read. {advice}")
     templates = sorted(name for name in available if name.startswith(f"{_TEMPLATE_FOLDER}/"))
-    settings = (*_SETTINGS_FILES, *[RANKS_SETTINGS] * (layout[0] in IMPORTED_FILES))
+    settings = (*_SETTINGS_FILES, *(side_files() if layout[0] in _IMPORTED else ()))
     beside = sorted(filter(SIDE_CONFIG.fullmatch, available))
     return [*layout, *(name for name in settings if name in available), *beside, *templates]
-
-
-def imported_name(name: str) -> str | None:
-    """The standard name of a file in another runtime's format, going by its own."""
-    patterns = {
-        GGUF_FILE: r".*\.gguf",
-        RANKS_FILE: r".*\.tiktoken",
-        TEKKEN_FILE: r".*tekken.*\.json",
-        "tokenizer.model": r".*\.(spm|model(\.v\w+)?)",
-    }
-    return next((n for n, pattern in patterns.items() if re.fullmatch(pattern, name.lower())), None)
 
 
 def files_around(main: str, beside: list[str], label: str) -> dict[str, str]:
@@ -85,8 +69,8 @@ def files_around(main: str, beside: list[str], label: str) -> dict[str, str]:
         rivals = {name for other in _LAYOUTS if other != layout for name in other}
         names = tokenizer_file_names([name for name in beside if name not in rivals], label)
         return {name: name for name in names}
-    if imported := imported_name(main):
-        return {imported: main} | {name: name for name in beside if name == RANKS_SETTINGS}
+    if found := format_by_name(main):
+        return {found.standard_names[0]: main} | {n: n for n in beside if n in side_files()}
     return {"vocab.txt" if main.lower().endswith(".txt") else "tokenizer.json": main}
 
 

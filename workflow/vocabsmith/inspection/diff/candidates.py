@@ -27,7 +27,7 @@ _ENDS = (b"", *(byte * count for byte in (b"\xa0", b"\x80") for count in (1, 2, 
 
 
 @dataclass(frozen=True)
-class Leads:
+class Suspects:
     """What differs between two tokenizers."""
 
     tokens: list[tuple[Side, str]]
@@ -37,36 +37,38 @@ class Leads:
     """Whether the pipeline differs before or in the model."""
 
 
-def rounds(a: Side, b: Side, leads: Leads) -> Iterator[Iterable[str]]:
-    """Groups of texts, the shortest and likeliest first. Each is only built when it is read."""
+def rounds(a: Side, b: Side, suspects: Suspects) -> Iterator[Iterable[str]]:
+    """Yield groups of texts, the shortest and likeliest first. Each is built when it is read."""
     yield map(chr, range(0x21, 0x7F))
     yield chain(map(chr, range(0x100)), _characters(a, b))
     yield chain(AWKWARD_TEXTS, _short_strings(), _pattern_texts(a, b))
-    yield _token_texts(leads.tokens)
-    yield islice(_added_token_texts(leads.tokens if not leads.front_end else _added(a, b)), _MOST)
-    yield islice(_texts(_competing_merges(a, b, leads.merges)), _MOST)
-    yield islice(_in_contexts(leads.tokens), _MOST)
-    if leads.front_end:
+    yield _token_texts(suspects.tokens)
+    yield islice(
+        _added_token_texts(suspects.tokens if not suspects.front_end else _added(a, b)), _MOST
+    )
+    yield islice(_texts(_competing_merges(a, b, suspects.merges)), _MOST)
+    yield islice(_in_contexts(suspects.tokens), _MOST)
+    if suspects.front_end:
         # What normalizers most often change.
         yield (c for c in map(chr, range(0x3400)) if unicodedata.decomposition(c) or c.lower() != c)
 
 
-def last_rounds(a: Side, b: Side, leads: Leads) -> Iterator[Iterable[str]]:
-    """Wider nets, for when nothing has been found."""
-    suspects = list(dict.fromkeys(side.text_bytes(token) for side, token in leads.tokens))
-    suspects += sorted(word.encode() for word in _pattern_words(a) ^ _pattern_words(b))
+def last_rounds(a: Side, b: Side, suspects: Suspects) -> Iterator[Iterable[str]]:
+    """Yield larger groups of texts, for when `rounds` has found nothing."""
+    odd = list(dict.fromkeys(side.text_bytes(token) for side, token in suspects.tokens))
+    odd += sorted(word.encode() for word in _pattern_words(a) ^ _pattern_words(b))
     pieces = list(dict.fromkeys(side.text_bytes(token) for side in (a, b) for token in side.ids))
-    if leads.front_end:
+    if suspects.front_end:
         yield _lines(_all_characters(), " ")
-    overlaps = list(_overlaps(suspects, pieces))
+    overlaps = list(_overlaps(odd, pieces))
     yield _texts(overlaps)
     # The commonest tokens come first.
-    pairs = ((s + piece, piece + s) for piece in pieces for s in suspects)
+    pairs = ((s + piece, piece + s) for piece in pieces for s in odd)
     yield islice(_texts(chain.from_iterable(pairs)), _MOST)
-    yield _texts(_mixtures(suspects + overlaps, pieces))
+    yield _texts(_mixtures(odd + overlaps, pieces))
     # A word that the model would otherwise look up whole, or a rule that needs a neighbour.
     yield _lines(_texts(pieces), " ")
-    if leads.front_end:
+    if suspects.front_end:
         yield _lines(_texts(pieces), "")
         yield _lines((f"a{c}a {c}{c}1" for c in _all_characters()), " ")
 
@@ -82,7 +84,7 @@ def _characters(a: Side, b: Side) -> Iterator[str]:
 
 
 def _all_characters() -> Iterator[str]:
-    """Every assigned one, but only a sample of the 100,000 ideographs, which rules treat alike."""
+    """Yield every assigned character, but only a sample of the ideographs, which behave alike."""
     for point in chain(range(0x34000), range(0xE0000, 0xE0200)):
         character = chr(point)
         is_assigned = unicodedata.category(character) not in ("Cn", "Co", "Cs")
@@ -91,7 +93,7 @@ def _all_characters() -> Iterator[str]:
 
 
 def _short_strings() -> Iterator[str]:
-    """For split patterns, which tell kinds of character apart and count runs of them."""
+    """Yield mixes and runs of each kind of character, which split patterns tell apart."""
     yield from ("".join(kinds) for size in (2, 3) for kinds in product(_KINDS, repeat=size))
     yield from (kind * size for kind in _KINDS for size in range(4, 34))
 
@@ -105,7 +107,7 @@ def _pattern_texts(a: Side, b: Side) -> Iterator[str]:
 
 
 def _pattern_words(side: Side) -> set[str]:
-    """A regular expression's alternatives are often plain text, as in 's|'t|'re."""
+    """Return the plain text in a tokenizer's patterns, such as each alternative of 's|'t|'re."""
     words: set[str] = set()
     for part in parts(side.tokenizer.normalizer) + parts(side.tokenizer.pre_tokenizer):
         for kind, pattern in part.get("pattern", {}).items():
@@ -124,7 +126,7 @@ def _token_texts(tokens: list[tuple[Side, str]]) -> Iterator[str]:
 
 
 def _added_token_texts(tokens: list[tuple[Side, str]]) -> Iterator[str]:
-    """Flags decide what may stand beside an added token, and whether other spellings match."""
+    """Yield each added token with other neighbours and spellings, which its flags decide on."""
     for side, token in tokens:
         if token in side.tokenizer.added_tokens:
             wide = "".join(chr(ord(c) + 0xFEE0) if "!" <= c <= "~" else c for c in token)
@@ -140,7 +142,7 @@ def _in_contexts(tokens: list[tuple[Side, str]]) -> Iterator[str]:
 
 
 def _competing_merges(a: Side, b: Side, merges: list[tuple[str, str]]) -> Iterator[bytes]:
-    """Order only matters where two merges want the same token: x y and y z, in xyz."""
+    """Yield texts in which swapped merges want the same token: xyz, for x y and y z."""
     if not merges:
         return
     wanting = defaultdict(list)
@@ -163,7 +165,7 @@ def _competing_merges(a: Side, b: Side, merges: list[tuple[str, str]]) -> Iterat
 
 
 def _overlaps(suspects: list[bytes], pieces: list[bytes]) -> Iterator[bytes]:
-    """Texts in which another token holds a suspect, or shares its start or its end."""
+    """Yield texts in which another token holds a suspect, or shares its start or its end."""
     forwards, backwards = sorted(pieces), sorted(piece[::-1] for piece in pieces)
     chosen = suspects[:_MOST_SUSPECTS]
     for suspect in chosen:
@@ -183,7 +185,7 @@ def _starting(start: bytes, ordered: list[bytes]) -> list[bytes]:
 
 
 def _mixtures(suspects: list[bytes], pieces: list[bytes]) -> Iterator[bytes]:
-    """A score can decide a split only between the right neighbours on both sides."""
+    """Yield suspects between random common tokens. A score matters only among some neighbours."""
     choose, common = random.Random(0).choice, pieces[:2000]
     for _ in range(min(_MOST // 6, 200 * len(suspects))):
         middle = choose(common) + choose(suspects) + choose(common)
@@ -191,7 +193,7 @@ def _mixtures(suspects: list[bytes], pieces: list[bytes]) -> Iterator[bytes]:
 
 
 def _texts(pieces: Iterable[bytes]) -> Iterator[str]:
-    """A token can start or end inside a character, which is then completed."""
+    """Decode each piece, completing any character that it starts or ends inside."""
     for piece in pieces:
         for lead, end in product(_LEADS, _ENDS):
             try:
@@ -202,7 +204,7 @@ def _texts(pieces: Iterable[bytes]) -> Iterator[str]:
 
 
 def _lines(texts: Iterable[str], separator: str) -> Iterator[str]:
-    """Many texts in one, which is cheaper to encode."""
+    """Join many texts into one, which is cheaper to encode."""
     texts = iter(texts)
     while batch := list(islice(texts, 16)):
         yield separator.join(batch)

@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from vocabsmith.inspection.diff.side import Side, is_spelt_alike
+from vocabsmith.inspection.inspect import STAGES
 from vocabsmith.jsonfiles import Json
 from vocabsmith.tokenizer.as_loaded import MovedToken
 from vocabsmith.tokenizer.components import part_types, parts
 from vocabsmith.tokenizer.roles import EXTRA_SPECIALS, GENERIC_CLASS, role_tokens
 
-STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 # A named class builds its pipeline from these. A config need not state them.
 _FOR_THE_CLASS = {"add_prefix_space", "do_lower_case", "strip_accents", "tokenize_chinese_chars"}
 _FOR_THE_CLASS |= {"add_bos_token", "add_eos_token", "legacy"}
@@ -79,7 +79,7 @@ def setting_differences(a: Side, b: Side) -> list[Difference]:
 
 
 def untested(found: list[Difference]) -> list[str]:
-    """Settings that can change the ids that a user gets, and that are off in a comparison."""
+    """Name the settings that can change a user's ids, and that are off in a comparison."""
     names = (name for one in found for name in (one.name, one.name.partition(".")[0]))
     return list(dict.fromkeys(name for name in names if name in _NOT_APPLIED))
 
@@ -96,7 +96,7 @@ def token_differences(a: Side, b: Side, names: dict[str, str]) -> TokenDifferenc
 
 
 def flag_differences(a: Side, b: Side, names: dict[str, str]) -> list[Difference]:
-    """For each shared token, the flags that it has as an added token."""
+    """Compare the flags that each shared token has as an added token."""
 
     def flags(side: Side) -> dict[str, list[str]]:
         return {
@@ -137,7 +137,7 @@ def merge_differences(a: Side, b: Side, names: dict[str, str]) -> MergeDifferenc
 
 
 def _longest_rise(values: list[int]) -> set[int]:
-    """A longest increasing subsequence of distinct values."""
+    """Return a longest increasing subsequence of distinct values."""
     ends: list[int] = []
     before: dict[int, int | None] = {}
     for value in values:
@@ -167,7 +167,7 @@ def _settings(side: Side) -> Json:
 
 
 def _overridden_flags(side: Side) -> Json:
-    """transformers prefers the flags in the config to those in tokenizer.json."""
+    """Return the config's flags that are not those of tokenizer.json. transformers prefers them."""
     in_file = {token.content: asdict(token) for token in side.tokenizer.added}
     return {
         f"{entry['content']}.{flag}": entry[flag]
@@ -178,7 +178,7 @@ def _overridden_flags(side: Side) -> Json:
 
 
 def _readable(part: Json) -> Json:
-    """A template as people write it: "[CLS]:101 $A [SEP]:102", with "/1" for a type id of 1."""
+    """Write a template as people do: "[CLS]:101 $A [SEP]:102", with "/1" for a type id of 1."""
     if part["type"] != "TemplateProcessing":
         return part
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from vocabsmith.checks.check import shortest_failure
-from vocabsmith.inspection.diff.candidates import Leads, last_rounds, rounds
+from vocabsmith.inspection.diff.candidates import Suspects, last_rounds, rounds
 from vocabsmith.inspection.diff.side import Side
 
 _BATCH = 4000
@@ -11,21 +11,21 @@ _SHORTENED = 8
 
 
 class Search:
-    """With `counterparts`, which maps A's ids to B's, only a different split counts."""
+    """Keeps the best text so far. Given `counterparts`, A's ids to B's, only other splits count."""
 
     def __init__(self, a: Side, b: Side, counterparts: Mapping[int, int] | None = None) -> None:
         self._a, self._b, self._counterparts = a, b, counterparts
         self.tried: set[str] = set()
         self.best: str | None = None
 
-    def run(self, leads: Leads, given: Iterable[str] = ()) -> None:
+    def run(self, suspects: Suspects, given: Iterable[str] = ()) -> None:
         self.consider(given)
-        for texts in rounds(self._a, self._b, leads):
+        for texts in rounds(self._a, self._b, suspects):
             self.consider(texts)
             if self.best is not None and len(self.best) <= 1:
                 return
         if self.best is None:
-            for texts in last_rounds(self._a, self._b, leads):
+            for texts in last_rounds(self._a, self._b, suspects):
                 self.consider(texts)
                 if self.best is not None:
                     return
@@ -56,5 +56,5 @@ class Search:
 
 
 def _plainness(text: str) -> tuple[int, bool, bool, bool, str]:
-    """Among texts of one length, those that are easiest to read and to type come first."""
+    """Sort texts by length, and then those that are easiest to read and to type first."""
     return len(text), not text.isprintable(), not text.isascii(), not text.isalpha(), text

@@ -33,7 +33,7 @@ class Side:
 
     @cached_property
     def ranks(self) -> dict[tuple[str, str], int]:
-        """Of a repeated merge, the library keeps the last."""
+        """The place of each merge. Of a repeated one, the library keeps the last."""
         merges = enumerate(merge_pairs(self.spec["model"]))
         return {merge: rank for rank, merge in merges if len(merge) == 2}
 
@@ -44,13 +44,13 @@ class Side:
 
     @cached_property
     def spelling(self) -> tuple[object, ...]:
-        """Where this is equal, equal tokens stand for equal text."""
+        """How tokens are spelt. Where this is equal, equal tokens stand for equal text."""
         tokenizer = self.tokenizer
         marks = (tokenizer.front_end.space_mark, tokenizer.prefix, tokenizer.suffix)
         return (tokenizer.is_byte_level, self._implies_spaces, *marks)
 
     def text_bytes(self, token: str) -> bytes:
-        """The text that a token stands for, in any family: `Ġcat`, `▁cat` and WordPiece's `cat`
+        """Return the text that a token stands for: `Ġcat`, `▁cat` and WordPiece's `cat`
         are " cat", and `##cat` is "cat"."""
         tokenizer = self.tokenizer
         if token in tokenizer.added_tokens:
@@ -62,7 +62,7 @@ class Side:
         return b" " * self._implies_spaces + tokenizer.token_bytes(token)
 
     def encode(self, texts: list[str], *, template: bool = False) -> list[list[int] | None]:
-        """None for a text that raises an error."""
+        """Return the ids of each text; None for one that raises an error."""
         if self.encoder is None:
             return [None] * len(texts)
         try:
@@ -82,7 +82,7 @@ class Side:
 
 
 def counterparts(a: Side, b: Side) -> dict[str, str]:
-    """For each token of `a` that `b` has too: its name there."""
+    """Map each token of `a` that `b` has too to its name there."""
     if is_spelt_alike(a, b):
         return {token: token for token in a.ids if token in b.ids}
     found = {}
@@ -97,5 +97,5 @@ def counterparts(a: Side, b: Side) -> dict[str, str]:
 
 
 def is_spelt_alike(a: Side, b: Side) -> bool:
-    """One vocabulary under two pipelines counts too."""
+    """Return whether tokens can be matched by name, as in one vocabulary under two pipelines."""
     return a.spelling == b.spelling or a.ids.keys() == b.ids.keys()

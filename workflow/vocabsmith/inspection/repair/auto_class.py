@@ -71,7 +71,7 @@ def _obstacle(folder: Path, tokenizer: Tokenizer, encoder: Encoder) -> str | Non
 
 
 def _settings_to_state(tokenizer: Tokenizer, stated: Json) -> Json:
-    """The generic class, and all that the named one assumed."""
+    """Return the settings to write: the generic class, and all that the named one assumed."""
     with tempfile.TemporaryDirectory() as scratch:
         save_tokenizer(tokenizer, Path(scratch))
         explicit = read_json(Path(scratch, CONFIG_FILE))

@@ -12,9 +12,7 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.hub import Unreachable, fetch_files, resolve
 from vocabsmith.inspection.repair.working_copy import WorkingCopy
 from vocabsmith.jsonfiles import Json, read_json, write_json
-from vocabsmith.locating import open_tokenizers
 from vocabsmith.model.files import is_licence
-from vocabsmith.outputs.export.importing import own_file
 from vocabsmith.reading.decoding import read_text
 from vocabsmith.reading.names import user_path
 from vocabsmith.tokenizer.files import CONFIG_FILE, SIDE_CONFIG, SavedTokenizer, tokenizer_files
@@ -27,15 +25,12 @@ _OLDER_FILES = re.compile(
 _COMPANIONS = re.compile(r"(normalizer|dropped_ids)\.json|tokenization_\w+\.py")
 
 
-def locate_whole(name: str | Path, revision: str, pattern: str | None = None) -> Path:
-    """From the Hub, `locate` fetches only what vocabsmith reads. A copy needs the rest too."""
-    (path,) = open_tokenizers([name], [revision], pattern)
-    if not (user_path(name).exists() or own_file(path)):
-        # A snapshot's folder is named after its commit.
-        with suppress(Unreachable):
-            available = resolve(str(name), path.name, "model").files
-            fetch_files(str(name), path.name, list(filter(_belongs, available)))
-    return path
+def fetch_the_rest(name: str, snapshot: Path) -> None:
+    """Download the files that a copy needs, beside those that vocabsmith reads."""
+    # A snapshot's folder is named after its commit.
+    with suppress(Unreachable):
+        available = resolve(name, snapshot.name, "model").files
+        fetch_files(name, snapshot.name, list(filter(_belongs, available)))
 
 
 def _belongs(name: str) -> bool:
@@ -44,7 +39,7 @@ def _belongs(name: str) -> bool:
 
 
 def source_files(path: Path, label: str) -> dict[str, Path]:
-    """What vocabsmith reads of a tokenizer, and what else transformers may."""
+    """Return the files to copy: what vocabsmith reads, and what else transformers may."""
     # A copy has no model, so sentence-transformers' configs would serve nothing.
     files = {
         name: file
@@ -60,7 +55,7 @@ def source_files(path: Path, label: str) -> dict[str, Path]:
 
 
 def older_ids(files: dict[str, Path]) -> dict[str, int]:
-    """Only evidence, so a file that cannot be read counts as none."""
+    """Read vocab.json or vocab.txt. It is only evidence, so an unreadable one counts as none."""
     with suppress(VocabsmithError):
         if "vocab.json" in files:
             return {t: i for t, i in read_json(files["vocab.json"]).items() if type(i) is int}
@@ -72,7 +67,7 @@ def older_ids(files: dict[str, Path]) -> dict[str, int]:
 
 @contextmanager
 def new_folder(target: Path) -> Iterator[Path]:
-    """A folder to fill, which becomes `target` unless it is left empty or there is an error."""
+    """Yield a folder to fill. It becomes `target`, unless it stays empty or there is an error."""
     place = user_path(target).resolve()
     exists = place.exists()
     if exists and (not place.is_dir() or any(place.iterdir())):
@@ -132,7 +127,7 @@ def _outdated(copy: WorkingCopy, original: SavedTokenizer, files: dict[str, Path
 def _config_files(
     copy: WorkingCopy, original: SavedTokenizer, files: dict[str, Path]
 ) -> dict[str, Json]:
-    """Those that state ids, if the ids were corrected."""
+    """Return the new content of the config files whose ids were corrected."""
     key = "added_tokens_decoder"
     if copy.saved.config.get(key) == original.config.get(key):
         return {}

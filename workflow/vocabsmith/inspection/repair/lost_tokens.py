@@ -15,7 +15,7 @@ _ALPHABETS = (sorted(BYTE_LEVEL_ALPHABET), BYTE_LEVEL_ALPHABET, FALLBACK_ALPHABE
 
 
 class LostTokens:
-    """Fills `free` ids of `ids`, and changes both."""
+    """Puts lost tokens back into `ids`, and takes their ids out of `free`."""
 
     def __init__(self, model: Json, ids: dict[str, int], free: set[int]) -> None:
         self._model, self._ids, self._free = model, ids, free
@@ -23,7 +23,7 @@ class LostTokens:
         """The tokens put back, by what showed their ids."""
 
     def find(self, older_ids: Mapping[str, int], shared: Collection[str]) -> None:
-        """`shared` are the tokens that were set aside because they share an id."""
+        """Put back all that the evidence shows. `shared` were set aside for sharing an id."""
         if all(self._ids.get(token, i) == i for token, i in older_ids.items()):
             self.put_back(older_ids, "the older vocabulary file beside it")
         if self._free:
@@ -41,7 +41,7 @@ class LostTokens:
                 self.found.setdefault(evidence, []).append(token)
 
     def unplaced(self) -> list[str]:
-        """Tokens that merges need, and that a free id may have belonged to."""
+        """Return the tokens that merges need, and that a free id may have belonged to."""
         if not self._free:
             return []
         lost = [token for token in self._made if token not in self._ids]
@@ -86,7 +86,7 @@ class LostTokens:
                 self.put_back(dict(zip(run, places, strict=True)), evidence)
 
     def _runs(self, tokens: Sequence[str]) -> Iterator[tuple[list[str], int | None, int | None]]:
-        """Each stretch of absent tokens, with the ids of the tokens before and after it."""
+        """Yield each stretch of absent tokens, with the ids of the tokens before and after it."""
         run: list[str] = []
         below = None
         for token in tokens:

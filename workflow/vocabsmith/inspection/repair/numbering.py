@@ -22,7 +22,7 @@ class Undecided(Exception):
 
 
 def settle_ids(copy: WorkingCopy, loaded: Loaded) -> None:
-    """Raises `Undecided` before it changes anything."""
+    """Give each token one id and fill the gaps, or raise `Undecided` without a change."""
     vocab, repeated = _vocabulary(copy)
     holders = Counter(vocab.values())
     shared = {token: i for token, i in vocab.items() if holders[i] > 1}
@@ -76,7 +76,7 @@ def set_vocabulary(copy: WorkingCopy, ids: Mapping[str, int]) -> None:
 
 
 def _vocabulary(copy: WorkingCopy) -> tuple[dict[str, int], dict[str, tuple[int, list[int]]]]:
-    """The model's ids; and for each token that is listed twice, the id kept and those given up."""
+    """Return the model's ids; and for a token that is listed twice, its kept and its other ids."""
     vocab = copy.model["vocab"]
     if isinstance(vocab, dict):
         for token, i in vocab.items():
@@ -93,7 +93,7 @@ def _vocabulary(copy: WorkingCopy) -> tuple[dict[str, int], dict[str, tuple[int,
 
 
 def _original(copy: WorkingCopy, token: str, places: list[int], stated: list[int]) -> int:
-    """Which entry of a repeated Unigram piece the trainer wrote. It sorts pieces by score."""
+    """Find the entry of a repeated Unigram piece that the trainer wrote. It sorts by score."""
     vocab = copy.model["vocab"]
 
     def is_sorted(i: int) -> bool:
@@ -113,7 +113,7 @@ def _original(copy: WorkingCopy, token: str, places: list[int], stated: list[int
 
 
 def _sole_claims(stated: Mapping[str, list[int]], ids: Mapping[str, int]) -> dict[str, int]:
-    """Tokens that state one unused id, which no other token states."""
+    """Return the tokens that state one unused id, which no other token states."""
     used = set(ids.values())
     wanted = {token: set(given) - used for token, given in stated.items() if token not in ids}
     rivals = Counter(i for given in wanted.values() for i in given)
@@ -121,7 +121,7 @@ def _sole_claims(stated: Mapping[str, list[int]], ids: Mapping[str, int]) -> dic
 
 
 def _ids_after(copy: WorkingCopy, end: int, stated: Mapping[str, list[int]]) -> dict[str, int]:
-    """Ids for the added tokens that follow the vocabulary. `tokenizers` numbers them in turn,
+    """Number the added tokens that follow the vocabulary. `tokenizers` numbers them in turn,
     whatever they state, so deleting one moves all the rest. They get their stated ids back where
     those are believable."""
     in_file = list(dict.fromkeys(e["content"] for e in copy.added if e["content"] in stated))
@@ -144,7 +144,7 @@ def _ids_after(copy: WorkingCopy, end: int, stated: Mapping[str, list[int]]) -> 
 def _refuse_unclear_turns(
     copy: WorkingCopy, in_turn: Mapping[str, int], stated: Mapping[str, int]
 ) -> None:
-    """The ids that added tokens load with stand only if the stated ones cannot be right: they
+    """Raise `Undecided` unless the ids that added tokens state cannot be right: they
     are a slip, are far away, or have been taken by a vocabulary that grew."""
     end, count = min(in_turn.values(), default=0), len(in_turn)
     offsets = [stated[token] - i for token, i in in_turn.items()]
@@ -162,7 +162,7 @@ def _refuse_unclear_turns(
 
 
 def _return_shared(shared: Mapping[str, int], ids: dict[str, int], free: set[int]) -> None:
-    """A token keeps a shared id if all the others have been found places of their own."""
+    """Let a token keep a shared id, if all the others have been found places of their own."""
     waiting = {token: i for token, i in shared.items() if token not in ids}
     rivals = Counter(waiting.values())
     for token, i in waiting.items():
@@ -190,7 +190,7 @@ def _refuse_unclear_holes(copy: WorkingCopy, lost: LostTokens, free: set[int]) -
 
 
 def _write(copy: WorkingCopy, loaded: Loaded, ids: Mapping[str, int], end: int) -> None:
-    """Tokens from `end` on stay outside the vocabulary, in the order that gives them their ids."""
+    """Store the ids. Tokens from `end` on stay outside the vocabulary, listed in their order."""
     set_vocabulary(copy, {token: i for token, i in ids.items() if i < end})
     in_file = {entry["content"] for entry in copy.added}
     known = {entry["content"]: entry for entry in loaded.spec["added_tokens"]}

@@ -61,7 +61,7 @@ def give_unknown_token(copy: WorkingCopy, loaded: Loaded) -> None:
 
 
 def remove_leftovers(copy: WorkingCopy, loaded: Loaded) -> None:
-    """Config files copied from a larger tokenizer bring its tokens back, past the last row."""
+    """Remove tokens past the last row that config files bring back from a larger tokenizer."""
     config = loaded.tokenizer.config
     needed = {*role_tokens(config).values(), *config.get(EXTRA_SPECIALS, [])}
     needed.update(token for token, _ in effective_ids(copy.spec))
@@ -110,7 +110,7 @@ def _record(
 
 
 def _name_padding(copy: WorkingCopy, loaded: Loaded) -> None:
-    """`enable_padding` writes "[PAD]" and id 0, unless it is given others."""
+    """Make the padding name a token that exists. `enable_padding` writes "[PAD]" by default."""
     padding, tokenizer = copy.spec.get("padding"), loaded.tokenizer
     if not padding or padding["pad_token"] in loaded.ids:
         return
@@ -122,7 +122,7 @@ def _name_padding(copy: WorkingCopy, loaded: Loaded) -> None:
 
 
 def _role_ids(copy: WorkingCopy, loaded: Loaded) -> list[tuple[str, str, int]]:
-    """(field, token, id) for each role that config.json has one id for."""
+    """Return (field, token, id) for each role that config.json has one id for."""
     roles = {f"{role}_id": token for role, token in role_tokens(loaded.tokenizer.config).items()}
     return [
         (field.name, roles[field.key], field.value)
@@ -132,7 +132,7 @@ def _role_ids(copy: WorkingCopy, loaded: Loaded) -> list[tuple[str, str, int]]:
 
 
 def refuse_stale_vocabulary(copy: WorkingCopy, loaded: Loaded) -> None:
-    """It is the vocabulary that is stale where several ids are out by the same amount, none
+    """Raise `Undecided` if the vocabulary is what is stale: several ids are out by one amount, none
     of their tokens has its present id anywhere, and the model was not made for this size."""
     if copy.rows in (None, len(loaded.ids)):
         return

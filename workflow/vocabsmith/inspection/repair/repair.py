@@ -5,12 +5,20 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from vocabsmith.importing import OWN_FILES, open_tokenizers
 from vocabsmith.inspection.inspect import Inspection, inspect_folder
 from vocabsmith.inspection.repair import auto_class, references
-from vocabsmith.inspection.repair.copying import new_folder, older_ids, source_files, write_copy
+from vocabsmith.inspection.repair.copying import (
+    fetch_the_rest,
+    new_folder,
+    older_ids,
+    source_files,
+    write_copy,
+)
 from vocabsmith.inspection.repair.decoders import repair_decoder
 from vocabsmith.inspection.repair.numbering import Undecided, settle_ids
 from vocabsmith.inspection.repair.working_copy import Change, WorkingCopy
+from vocabsmith.reading.names import user_path
 from vocabsmith.tokenizer.as_loaded import MovedToken, as_loaded
 from vocabsmith.tokenizer.files import read_saved
 from vocabsmith.tokenizer.loading import faults_of
@@ -58,21 +66,33 @@ class Repair:
     """For each fault and warning that the copy still has: why."""
 
 
-def repair_folder(path: Path, label: str, target: Path, text: str | None = None) -> Repair:
+def fix(
+    tokenizer: str | Path,
+    folder: str | Path,
+    *,
+    revision: str = "main",
+    text: str | None = None,
+    **flags: str | None,
+) -> Repair:
+    """Write a repaired copy to a new folder, as `vocabsmith inspect --fix` does."""
+    (path,), label = open_tokenizers([tokenizer], [revision], flags), str(tokenizer)
+    if not (user_path(tokenizer).exists() or (path / OWN_FILES).is_dir()):
+        fetch_the_rest(label, path)
+    target = Path(folder)
     original, files = read_saved(path, label), source_files(path, label)
     is_empty = any(fault.name == "empty_vocabulary" for fault in faults_of(original))
     # Several times faster than deepcopy, on a quarter of a million merges.
     copy = WorkingCopy(pickle.loads(pickle.dumps(original)), older_ids(files))
-    with new_folder(target) as folder:
+    with new_folder(target) as draft:
         moved = [] if is_empty else _repair(copy)
-        write_copy(copy, original, files, folder)
-        found = inspect_folder(folder, str(target), text)
+        write_copy(copy, original, files, draft)
+        found = inspect_folder(draft, str(target), text)
         disagrees = any(warning.name == auto_class.NAME for warning in found.warnings)
-        if disagrees and not found.faults and auto_class.follow_the_file(copy, folder):
-            found = inspect_folder(folder, str(target), text)
+        if disagrees and not found.faults and auto_class.follow_the_file(copy, draft):
+            found = inspect_folder(draft, str(target), text)
         if is_useless := bool(found.faults) and not copy.changes:
-            shutil.rmtree(folder)
-            folder.mkdir()
+            shutil.rmtree(draft)
+            draft.mkdir()
             found = replace(found, summary=found.summary | {"name": label})
     reasons = _REASONS | copy.reasons
     unrepaired = {

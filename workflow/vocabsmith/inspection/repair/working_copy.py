@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from vocabsmith.checks.findings import listed_tokens
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.config_ids import stated_rows
 from vocabsmith.tokenizer.components import stored_ids
@@ -47,17 +48,15 @@ class WorkingCopy:
 
     @property
     def listed(self) -> list[tuple[str, int]]:
-        """The added tokens of the config files, with the ids stated there."""
-        entries = self.saved.config.get("added_tokens_decoder") or {}
-        return [(e["content"], int(stated)) for stated, e in entries.items() if e["content"]]
+        return listed_tokens(self.saved.config)
 
     @cached_property
     def rows(self) -> int | None:
-        """Of the neighbouring model, if there is one."""
+        """The rows of the neighbouring model, if there is one."""
         return min(stated_rows(self.saved.model_config), default=None)
 
     def stated_ids(self) -> dict[str, list[int]]:
-        """Each id that the files state for a token, outside the vocabulary itself."""
+        """Return each id that the files state for a token, outside the vocabulary itself."""
         stored = stored_ids(self.spec.get("post_processor"), self.spec.get("padding"))
         stated = defaultdict(list)
         for token, token_id in (

@@ -1,25 +1,26 @@
-"""A tokenizer against the same tokenizer in another runtime, on the same texts."""
+"""Compare a tokenizer with its file in another runtime, on the same texts."""
 
 import math
 import re
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import compress
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 from vocabsmith.checks.check import AWKWARD_TEXTS, Check, ReportPart
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.outputs.export.importing import own_file
-from vocabsmith.outputs.export.pieces import TAG
-from vocabsmith.outputs.export.runtime import Caveat, FileRuntime, any_of
+from vocabsmith.outputs.export.runtime import Caveat, FileRuntime, any_of, file_runtimes
+from vocabsmith.outputs.export.scored_pieces import TAG
 from vocabsmith.tokenizer.encoder import Encoder
-from vocabsmith.tokenizer.files import read_configs, tokenizer_files
 from vocabsmith.tokenizer.spelling import FALLBACK_BYTES
-from vocabsmith.tokenizer.split_files import names_class
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
-Differs: TypeAlias = Callable[[Sequence[str]], list[bool]]
-Outcome: TypeAlias = Literal["same", "tie", "near tie", "differs"]
+Match: TypeAlias = Literal["same", "tie", "near tie", "differs"]
+"""A near tie is a worse Unigram split that a runtime's 32-bit sums cannot tell from the best."""
+_Filter: TypeAlias = Callable[[Sequence[str]], list[str]]
 # Two programs' Unicode tables and patterns part on a few characters. More than this is a fault.
 _RARE_SHARE, _RARE_TEXTS = 0.02, 2
 _SOURCE_DIFFERS = "ordinary text, as the source does not split it as the base does"
@@ -31,9 +32,24 @@ _PLAIN = re.compile(r"[ -;?-~\t\n]+")
 _ROUNDS, _CUTS = 14, 6
 
 
+def match(tokenizer: Tokenizer, ours: list[int], theirs: list[int]) -> Match:
+    """Compare the tokenizer's ids for a text with a runtime's."""
+    if ours == theirs:
+        return "same"
+    if tokenizer.family != "Unigram" or not all(0 <= i < len(tokenizer) for i in theirs):
+        return "differs"
+    splits = [[tokenizer.tokens[i] for i in ids] for ids in (ours, theirs)]
+    if "".join(splits[0]) != "".join(splits[1]):
+        return "differs"
+    best, found = (math.fsum(tokenizer.scores.get(t, 0.0) for t in split) for split in splits)
+    if math.isclose(best, found, abs_tol=_ROUNDING):
+        return "tie"
+    return "near tie" if math.isclose(best, found, rel_tol=2e-6) else "differs"
+
+
 @dataclass(frozen=True)
-class Pair:
-    """A tokenizer, and a file that should give its ids in a runtime."""
+class RuntimeFile:
+    """A file that should give a tokenizer's ids in a runtime."""
 
     tokenizer: Tokenizer
     runtime: FileRuntime
@@ -41,138 +57,113 @@ class Pair:
     renumbering: Sequence[int] = ()
     """By the file's id: the tokenizer's, where they are not meant to be the same."""
 
-    def encode(self, texts: Sequence[str]) -> list[tuple[list[int], list[int]]]:
-        """For each text: the tokenizer's ids, and the runtime's."""
+    @classmethod
+    def write(cls, tokenizer: Tokenizer, runtime: FileRuntime, folder: Path) -> Self:
+        runtime.write(tokenizer, folder)
+        return cls(tokenizer, runtime, folder / runtime.files[0])
+
+    def matches(self, texts: Sequence[str]) -> list[Match]:
         theirs = self.runtime.encode(self.file, texts, self.tokenizer) if texts else []
         if self.renumbering:
             theirs = [[self.renumbering[i] for i in row] for row in theirs]
-        return list(zip(Encoder.of(self.tokenizer).encode(texts), theirs, strict=True))
+        ours = Encoder.of(self.tokenizer).encode(texts)
+        return [match(self.tokenizer, *both) for both in zip(ours, theirs, strict=True)]
 
-    def outcome(self, ours: list[int], theirs: list[int]) -> Outcome:
-        """A near tie is a worse split that the runtime's 32-bit sums cannot tell from the best."""
-        if ours == theirs:
-            return "same"
-        best, found = self._scores(ours, theirs)
-        if math.isclose(best, found, abs_tol=_ROUNDING):
-            return "tie"
-        return "near tie" if math.isclose(best, found, rel_tol=2e-6) else "differs"
-
-    def differs(self, texts: Sequence[str]) -> list[bool]:
-        return [self.outcome(*both) == "differs" for both in self.encode(texts)]
-
-    def _scores(self, first: list[int], second: list[int]) -> tuple[float, ...]:
-        """Unigram's scores for two splits. NaN unless they are splits of the same text."""
-        tokenizer = self.tokenizer
-        if tokenizer.family != "Unigram" or not all(0 <= i < len(tokenizer) for i in second):
-            return math.nan, math.nan
-        one, other = ([tokenizer.tokens[i] for i in ids] for ids in (first, second))
-        sums = (
-            math.fsum(tokenizer.scores.get(token, 0.0) for token in row) for row in (one, other)
-        )
-        return tuple(sums) if "".join(one) == "".join(other) else (math.nan, math.nan)
-
-
-def probe_texts(tokenizer: Tokenizer, held_out: Sequence[str]) -> list[str]:
-    added = sorted(tokenizer.added_tokens)
-    some = added[:: len(added) // 10 + 1]
-    return [*dict.fromkeys([*AWKWARD_TEXTS, *(f"a{t}b {t} c" for t in some), *held_out])]
+    def differing(self, texts: Sequence[str]) -> list[str]:
+        return list(compress(texts, (found == "differs" for found in self.matches(texts))))
 
 
 def export_check(
-    result: Pair,
+    export: RuntimeFile,
     base: Tokenizer | None,
-    of_base: Callable[[], Pair | None],
     held_out: Sequence[str],
     limit: float,
-    *,
-    is_users: bool = False,
+    source: Path | None = None,
 ) -> ReportPart:
-    """Test an export. At most the share `limit` of the user's texts may differ.
+    """Check an export's ids. At most the share `limit` of the user's texts may differ.
 
-    `of_base` gives the base in the runtime, and an awkward string that differs there too is
-    excused. If vocabsmith wrote that file, it may have the same bug, so it excuses only a few. One
-    that `is_users` excuses any number.
+    An awkward string is excused if the base differs on it too. The user's `source`, which holds
+    the base, excuses any number. Without one the base is exported here, perhaps with the same bug,
+    so it excuses only a few.
     """
-    caveats = result.runtime.inherited(result.tokenizer, base)
+    runtime = export.runtime
+    with tempfile.TemporaryDirectory() as scratch:
 
-    def excused(texts: Sequence[str]) -> list[bool]:
-        pair = of_base() if texts else None
-        return pair.differs(texts) if pair else [False] * len(texts)
+        @cache
+        def of_base() -> RuntimeFile | None:
+            if base and source:
+                return RuntimeFile(base, runtime, source)
+            if base and not runtime.refusal(base, base):
+                return RuntimeFile.write(base, runtime, Path(scratch))
+            return None
 
-    name = f"export_{result.runtime.setting}"
-    own = held_out or [text for text in AWKWARD_TEXTS if _PLAIN.fullmatch(text)]
-    return _verdict(name, result, caveats, excused, own, limit, is_limited=not is_users)
+        def unexcused(texts: Sequence[str]) -> list[str]:
+            excused = set(old.differing(texts)) if texts and (old := of_base()) else set()
+            return [text for text in texts if text not in excused]
+
+        name, caveats = f"export_{runtime.setting}", runtime.inherited(export.tokenizer, base)
+        own = held_out or [text for text in AWKWARD_TEXTS if _PLAIN.fullmatch(text)]
+        return _compare(name, export, caveats, unexcused, own, limit, excuses_many=bool(source))
 
 
 def import_check(
-    folder: Path, base: Tokenizer, held_out: Sequence[str], limit: float = 0
+    own: Path, base: Tokenizer, held_out: Sequence[str], limit: float, has_class: bool
 ) -> ReportPart:
-    """Empty unless the tokenizer in `folder` came from another runtime's file."""
-    if (found := own_file(folder)) is None:
-        return ReportPart()
-    runtime, file = found
-    pair = Pair(base, runtime, file, [base.ids.get(name, -1) for name in runtime.own_order(file)])
+    """Check an imported tokenizer against the runtime's file in the folder `own`."""
+    (runtime,) = (one for one in file_runtimes() if (own / one.files[0]).is_file())
+    file = own / runtime.files[0]
+    renumbering = [base.ids.get(name, -1) for name in runtime.own_order(file)]
     # The file has the last word unless it is a conversion, or its users load it through a class.
-    has_class = names_class(*read_configs(tokenizer_files(folder, "the base")))
     limit = max(limit, _RARE_SHARE) if runtime.trains_models and not has_class else 1
-    caveats = list(runtime.caveats(base))
-    return _verdict(
-        "import", pair, caveats, lambda t: [True] * len(t), held_out, limit, is_limited=True
-    )
+    imported, caveats = RuntimeFile(base, runtime, file, renumbering), list(runtime.caveats(base))
+    return _compare("import", imported, caveats, lambda texts: [], held_out, limit)
 
 
-def _verdict(
+def _compare(
     name: str,
-    pair: Pair,
+    saved: RuntimeFile,
     caveats: list[Caveat],
-    excused: Differs,
+    unexcused: _Filter,
     own: Sequence[str],
     limit: float,
     *,
-    is_limited: bool,
+    excuses_many: bool = False,
 ) -> ReportPart:
-    """First look for differences that nothing explains: those that no caveat covers, and that are
-    not `excused`. With `is_limited`, only a few can be. Then hold the user's `own` texts to the
-    limit, whatever the explanation."""
-    runtime, texts = pair.runtime, probe_texts(pair.tokenizer, own)
+    """Fail on a difference that has neither a caveat nor an excuse. Then hold the user's `own`
+    texts to the limit, whatever the explanation."""
+    runtime, added = saved.runtime, sorted(saved.tokenizer.added_tokens)
+    with_added = (f"a{token}b {token} c" for token in added[:: len(added) // 10 + 1])
+    texts = list(dict.fromkeys([*AWKWARD_TEXTS, *with_added, *own]))
     whose = "the base's" if name == "import" else "the result's"
     other_ids = f"{runtime.name} gives other ids than {whose}"
-    spells_control = any_of(_control_tokens(pair.tokenizer))
+    spells_control = any_of(_control_tokens(saved.tokenizer))
     ordinary = {text for text in own if not spells_control(text)}
 
-    def is_foreseen(text: str) -> bool:
+    def has_caveat(text: str) -> bool:
         return any(caveat.applies(text) for caveat in caveats)
 
     if reason := runtime.absence():
-        is_in_doubt = sum(map(is_foreseen, ordinary)) > limit * len(ordinary)
+        is_in_doubt = sum(map(has_caveat, ordinary)) > limit * len(ordinary)
         reason += " It may give other ids for some of the sampled texts." * is_in_doubt
         return ReportPart([Check.not_run(name, reason, is_required=is_in_doubt)])
     try:
-        outcomes = [pair.outcome(*both) for both in pair.encode(texts)]
-        differing = [
-            text for text, found in zip(texts, outcomes, strict=True) if found == "differs"
-        ]
-        others = [text for text in differing if not is_foreseen(text)]
+        matches = saved.matches(texts)
+        differing = list(compress(texts, (found == "differs" for found in matches)))
+        near = list(compress(texts, (found == "near tie" for found in matches)))
+        others = [text for text in differing if not has_caveat(text)]
         is_rare = len(others) <= max(_RARE_TEXTS, _RARE_SHARE * len(texts))
-        is_many = is_limited and not is_rare
-        new = (
-            others
-            if is_many
-            else [t for t, ok in zip(others, excused(others), strict=True) if not ok]
-        )
-        if new:
 
-            def fails(tried: Sequence[str]) -> list[bool]:
-                old = [False] * len(tried) if is_many else excused(tried)
-                found = zip(tried, pair.differs(tried), old, strict=True)
-                return [differs and not (ok or is_foreseen(text)) for text, differs, ok in found]
+        def unexplained(some: Sequence[str]) -> list[str]:
+            left = [text for text in some if not has_caveat(text)]
+            return unexcused(left) if is_rare or excuses_many else left
 
+        if new := unexplained(others):
+            shortest = _shortened(new, lambda tried: unexplained(saved.differing(tried)))
             detail = f"{other_ids} for {len(new):,} of {len(texts):,} texts."
-            return ReportPart([Check.failure(name, len(texts), detail, _shortened(new, fails))])
-        near = [text for text, found in zip(texts, outcomes, strict=True) if found == "near tie"]
+            return ReportPart([Check.failure(name, len(texts), detail, shortest)])
         mismatched = [text for text in differing if text in ordinary]
         shown = mismatched or ([] if ordinary.intersection(near) else differing)
-        example = _shortened(shown, pair.differs) if shown else None
+        example = _shortened(shown, saved.differing) if shown else None
     except VocabsmithError as error:
         return ReportPart([Check.failure(name, len(texts), str(error))])
 
@@ -182,7 +173,7 @@ def _verdict(
         other = "rare characters" if is_rare else _SOURCE_DIFFERS
         return "; ".join(found + [other] * any(text in others for text in some))
 
-    counts = {"texts": len(texts), "same": outcomes.count("same"), "ties": outcomes.count("tie")}
+    counts = {"texts": len(texts), "same": matches.count("same"), "ties": matches.count("tie")}
     mismatched += [text for text in near if text in ordinary]
     rate = len(mismatched) / max(len(ordinary), 1)
     figures = {**counts, "inherited": len(differing), "mismatch_rate": rate, "example": example}
@@ -206,13 +197,13 @@ def _verdict(
 
 
 def _control_tokens(tokenizer: Tokenizer) -> set[str]:
-    """Whether a text that spells one of these means it is up to the runtime's caller."""
+    """Return the tokens that a runtime's caller may or may not let a text spell."""
     tags = filter(TAG.fullmatch, tokenizer.added_tokens)
     return {*tokenizer.special_tokens, *tags, *(FALLBACK_BYTES.keys() & tokenizer.ids.keys())}
 
 
-def _shortened(failing: Sequence[str], fails: Differs) -> str:
-    """A start of the runtime costs more than a text does, so each round tries several cuts."""
+def _shortened(failing: Sequence[str], failing_among: _Filter) -> str:
+    """Cut down a failing text. A runtime is slow to start, so each round tries several cuts."""
     text = min(failing, key=len)
     for _ in range(_ROUNDS if len(text) > 40 else 0):
         step = len(text) // _CUTS + 1
@@ -221,11 +212,7 @@ def _shortened(failing: Sequence[str], fails: Differs) -> str:
             *(text[i : i + 2 * step] for i in starts),
             *(text[:i] + text[i + step :] for i in starts),
         ]
-        shorter = [
-            t
-            for t, found in zip(tried, fails(tried), strict=True)
-            if found and 0 < len(t) < len(text)
-        ]
+        shorter = [t for t in failing_among(tried) if 0 < len(t) < len(text)]
         if not shorter:
             break
         text = min(shorter, key=len)

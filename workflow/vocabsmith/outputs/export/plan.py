@@ -1,132 +1,129 @@
-"""`export`: the result in other runtimes' formats, each checked in its own runtime."""
+"""Plan each export of a result, and refuse early what cannot be exact."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
 
-from vocabsmith.config.step import StepSettings
+from vocabsmith import features
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
-from vocabsmith.model.files import CONFIG
+from vocabsmith.outputs.export.runtime import FileRuntime, Runtime, require, runtime_of
 from vocabsmith.outputs.export.settings import Export, ExportEntry
-from vocabsmith.outputs.export.sources import SourceFile, find_source
+from vocabsmith.outputs.export.source_files import SourceFile, find_source
 from vocabsmith.outputs.output import ResultPlan
-from vocabsmith.pipeline.bases import Lineage
 from vocabsmith.pipeline.keys.code_versions import code_version
-from vocabsmith.steps.reorder.settings import Reorder
 from vocabsmith.steps.step import step_for
-from vocabsmith.steps.subset.settings import Subset
 from vocabsmith.tokenizer.tokenizer import Tokenizer
-
-_JOBS = "outputs.export.jobs"
 
 
 def plan(entry: ExportEntry, result: ResultPlan) -> None:
-    asked = entry.export or Export()
-    for setting in asked.given(*Export.model_fields):
+    asked, first_base = entry.export or Export(), result.lineage.first_base
+    for setting in asked.given(*features.RUNTIMES):
+        module, kind = f"outputs.export.{setting}.plan", ExportPlan
+        if find_spec(f"vocabsmith.{module}"):
+            kind = features.subclass_in(module, ExportPlan)
         with about(f"tokenizers.{result.name}.export.{setting}"):
-            source, first_base = asked.sources.get(setting), result.lineage.first_base
-            found = find_source(result.context, source, first_base) if source else None
-            _refuse_early(result, setting, found)
-        if found:
-            result.manifest["inputs"][f"{setting}_source"] = found.record
-        _add_jobs(entry, result, setting, found)
+            source = None
+            if named := asked.sources.get(setting):
+                source = find_source(result.context, named, first_base, kind.files_beside)
+                result.manifest["inputs"][f"{setting}_source"] = source.record
+            export = kind(result, runtime_of(setting), source, entry.checks.max_mismatch_rate)
+            export.refuse_early()
+        export.add_jobs()
 
 
-def _add_jobs(
-    entry: ExportEntry, result: ResultPlan, setting: str, source: SourceFile | None
-) -> None:
-    from vocabsmith.outputs.export.table import EXPORTS, runtime_of
+@dataclass(frozen=True)
+class ExportPlan:
+    """One export of one result. Unless a subclass says otherwise, it writes the tokenizer alone."""
 
-    lineage = result.lineage
-    samples = result.corpora.held_out()
+    result: ResultPlan
+    runtime: Runtime
+    source: SourceFile | None
+    max_mismatch_rate: float
 
-    def add(function: str, doing: str, own: Json, **inputs: str | list[str] | None) -> str:
-        job = result.context.graph.add(
-            f"{_JOBS}.{function}",
-            f"{doing} {result.name} as {setting}",
-            own | ({"file": source.name} if source else {"setting": setting}),
-            {"ancestor": lineage.ancestor, "result": result.tokenizer, **inputs},
-            gigabytes=source.gigabytes if source else 0,
-            context={"source": source.folder, "label": source.label} if source else {},
-            user_files=source.files if source else [],
+    @staticmethod
+    def files_beside(source: str, available: list[str]) -> list[str]:
+        """Choose the other files of a source's folder or repository that the jobs read."""
+        return []
+
+    def judge(
+        self, preview: Tokenizer, ancestor: Tokenizer | None, first: Tokenizer | None
+    ) -> None:
+        """Raise an error if the export cannot be made. This runs before anything is counted.
+
+        `preview` has the result's pipeline, and `first` is the tokenizer in the source.
+        """
+        self.runtime.refuse_inexact(preview, ancestor, first, is_final=False)
+
+    def add_jobs(self) -> None:
+        assert isinstance(self.runtime, FileRuntime), "any other runtime has jobs of its own"
+        folder = self.add_job(
+            "outputs.export.jobs.export_tokenizer",
+            "Exporting",
+            self.check_settings | {"setting": self.runtime.setting},
+            samples=self.result.corpora.held_out(),
         )
+        self.publish(folder, *self.runtime.files)
+
+    def add_job(
+        self, function: str, doing: str, settings: Json, **inputs: str | list[str] | None
+    ) -> str:
+        """Add a job that has a part in the report, and return the path of its folder `export`.
+
+        It also gets `ancestor` and `result`. With a source, it gets the result's `model`, the
+        tokenizer `first`, and the source: its `file` in the folder `source`, and its `label`.
+        """
+        result, source, setting = self.result, self.source, self.runtime.setting
+        inputs |= {"ancestor": result.lineage.ancestor, "result": result.tokenizer}
+        details: Json = {}
+        if source:
+            settings = settings | {"file": source.name}
+            inputs |= {"source": source.stored, "first": result.lineage.first}
+            inputs |= {"model": result.model}
+            details = {"gigabytes": source.gigabytes, "user_files": source.files}
+            details["context"] = {"source": source.folder, "label": source.label}
+        code = [function.rpartition(".")[0], f"outputs.export.{setting}.runtime"]
+        title = f"{doing} {result.name} as {setting}"
+        job = result.context.graph.add(function, title, settings, inputs, code=code, **details)
         result.add_to_report(job, "exports", setting)
         return job / "export"
 
-    # Installing the runtime, or another build of it, runs its checks again.
-    program = {
-        "program": runtime_of(setting).build(),
-        "limit": entry.checks.max_mismatch_rate,
-    }
-    weights = {"first": lineage.first, "model": result.model}
-    weights["source"] = source.stored if source else None
-    if source is None:
-        folder = add("export_tokenizer", "Exporting", program, samples=samples)
-        names = EXPORTS[setting].files
-    elif setting == "gguf":
-        folder = add("write_gguf", "Writing", {}, **weights, untuned=result.untuned_model)
-        add("check_gguf", "Checking", program, **weights, written=folder, samples=samples)
-        names = ("model.gguf",)
-    else:
-        own = {"id_fields": result.base.id_fields}
-        folder = add(
-            "export_onnx", "Exporting", own, **weights, original=_original(lineage), samples=samples
+    def publish(self, folder: str, *names: str) -> None:
+        self.result.published |= {f"export/{name}": f"{folder}/{name}" for name in names}
+
+    @property
+    def check_settings(self) -> Json:
+        """The settings of a job that runs the runtime. Another build of that runs it again."""
+        assert isinstance(self.runtime, FileRuntime)
+        return {"program": self.runtime.program_version(), "limit": self.max_mismatch_rate}
+
+    @property
+    def original(self) -> str | None:
+        """The path of the first base's own files, which include its configs."""
+        return first.original if (first := self.result.lineage.first_base) else None
+
+    def refuse_early(self) -> None:
+        """Call `judge`. A pass is remembered, so that a rerun need not load the tokenizers."""
+        lineage, setting = self.result.lineage, self.runtime.setting
+        require(self.runtime.libraries, "it")
+        if self.source and not lineage.first_base:
+            raise VocabsmithError(
+                "a source is the base's model, and there is no base. Remove source."
+            )
+        steps = [{step.kind: step.model_dump()} for step in lineage.steps_since_ancestor]
+        code = (
+            f"outputs.export.{name}" for name in ("plan", f"{setting}.plan", f"{setting}.runtime")
         )
-        names = ("onnx",)
-    result.published |= {f"export/{name}": f"{folder}/{name}" for name in names}
+        question: list[object] = [setting, lineage.first, lineage.ancestor, steps, self.original]
+        question += [self.source.record if self.source else None, code_version(*code)]
+        self.result.context.memory.recall("refusals", question, self._load_and_judge)
 
+    def _load_and_judge(self) -> None:
+        from vocabsmith.tokenizer.loading import reload_tokenizer
 
-def _refuse_early(result: ResultPlan, setting: str, source: SourceFile | None) -> None:
-    """A pass is remembered, so that a rerun need not load the tokenizer."""
-    from vocabsmith.outputs.export.runtime import require
-    from vocabsmith.outputs.export.table import runtime_of
-
-    require(runtime_of(setting).libraries, "it")
-    context, lineage = result.context, result.lineage
-    if source and not lineage.first_base:
-        raise VocabsmithError("a source is the base's model, and there is no base. Remove source.")
-    if (
-        setting == "onnx"
-        and not (context.results.root / str(_original(lineage)) / CONFIG).is_file()
-    ):
-        raise VocabsmithError(f"it needs the model's {CONFIG}. Use the model's folder as the base.")
-    steps = [{step.kind: step.model_dump()} for step in lineage.steps_since_ancestor]
-    question = [setting, lineage.first, lineage.ancestor, steps, source and source.record]
-    question += [_original(lineage), code_version("outputs.export.plan")]
-    context.memory.recall("refusals", question, lambda: _judge(result, setting, source))
-
-
-def _judge(result: ResultPlan, setting: str, source: SourceFile | None) -> None:
-    from vocabsmith.outputs.export import jobs as export_jobs
-    from vocabsmith.outputs.export.table import runtime_of
-    from vocabsmith.tokenizer.loading import reload_tokenizer
-
-    lineage, root = result.lineage, result.context.results.root
-    start = reload_tokenizer(root / lineage.ancestor) if lineage.ancestor else None
-    first = reload_tokenizer(root / str(lineage.first)) if source else None
-    steps = lineage.steps_since_ancestor
-    export_jobs.refuse_inexact(setting, _foreseen(start, steps), start, first, is_final=False)
-    runtime = runtime_of(setting)
-    if runtime.merges_by_id and any(isinstance(step, Reorder) for step in steps):
-        raise VocabsmithError(
-            f"{runtime.name} merges in the order of the ids, so after reorder it would give other "
-            "tokens. Remove reorder, or export as gguf, which keeps the merges apart from the ids."
-        )
-    # A source on the Hub is judged by the job that reads it, once it is downloaded.
-    if first and source and source.folder:
-        file, label = source.folder / source.name, source.label
-        if setting == "gguf":
-            keeps_ids = any(isinstance(step, Subset) and step.ids == "keep" for step in steps)
-            export_jobs.require_gguf_source(file, first, label, keeps_ids=keeps_ids)
-        else:
-            export_jobs.require_onnx_source(file, first, root / str(_original(lineage)), label)
-
-
-def _original(lineage: Lineage) -> str | None:
-    return lineage.first_base.original if lineage.first_base else None
-
-
-def _foreseen(tokenizer: Tokenizer | None, steps: Sequence[StepSettings]) -> Tokenizer:
-    for settings in steps:
-        tokenizer = step_for(settings).preview(tokenizer)
-    assert tokenizer is not None, "an entry starts from a base, a list or training"
-    return tokenizer
+        lineage, root = self.result.lineage, self.result.context.results.root
+        preview = ancestor = reload_tokenizer(root / lineage.ancestor) if lineage.ancestor else None
+        for settings in lineage.steps_since_ancestor:
+            preview = step_for(settings).preview(preview)
+        assert preview is not None, "an entry starts from a base, a list or training"
+        first = reload_tokenizer(root / str(lineage.first)) if self.source else None
+        self.judge(preview, ancestor, first)

@@ -14,7 +14,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 def ordinary_tokens(tokenizer: Tokenizer) -> list[str]:
-    """Those that the model finds in text by their spelling."""
+    """Return the tokens that the model finds in text by their spelling."""
     others = tokenizer.added_tokens | {tokenizer.unknown}
     others |= FALLBACK_BYTES.keys() if tokenizer.model.get("byte_fallback") else set()
     return [token for token in tokenizer.tokens if not (token in others or is_placeholder(token))]
@@ -22,7 +22,7 @@ def ordinary_tokens(tokenizer: Tokenizer) -> list[str]:
 
 @lru_cache(maxsize=1)
 def unbuilt_tokens(tokenizer: Tokenizer) -> dict[str, list[int]]:
-    """Tokens that the merges do not make from their own text, each with what they make."""
+    """Return the tokens that merging does not make from their own text, with what it makes."""
     tokens = ordinary_tokens(tokenizer)
     model = tokenizer.model | {"ignore_merges": False}
     merging = Tokenizer(tokenizer.tokens, model, tokenizer.merges)
@@ -31,7 +31,7 @@ def unbuilt_tokens(tokenizer: Tokenizer) -> dict[str, list[int]]:
 
 
 def whole_word_obstacle(tokenizer: Tokenizer, *, finds_whole_words: bool) -> str | None:
-    """`finds_whole_words` says whether the runtime looks a word up before it merges."""
+    """Name a token that only one side reaches, by looking a whole word up before it merges."""
     if finds_whole_words == bool(tokenizer.model.get("ignore_merges")):
         return None
     if (token := next(iter(unbuilt_tokens(tokenizer)), None)) is None:
@@ -41,6 +41,7 @@ def whole_word_obstacle(tokenizer: Tokenizer, *, finds_whole_words: bool) -> str
 
 
 def rank_obstacle(tokenizer: Tokenizer, *, finds_whole_words: bool) -> str | None:
+    """Name a token on which merging by rank would part from the list of merges."""
     for token, ids in unbuilt_tokens(tokenizer).items():
         if len(ids) == 2 or any(tokenizer.tokens[i] not in token for i in ids):
             return f"it would build {tokenizer.readable(token)!r}, a token that no merges make"
@@ -48,7 +49,7 @@ def rank_obstacle(tokenizer: Tokenizer, *, finds_whole_words: bool) -> str | Non
 
 
 def scores_of(tokenizer: Tokenizer) -> list[float]:
-    """Unigram's own; or for BPE, minus the place of the first merge that makes each token."""
+    """Return each token's score. For BPE it is minus the place of the first merge that makes it."""
     if tokenizer.family == "Unigram":
         return [tokenizer.scores.get(token, 0.0) for token in tokenizer.tokens]
     places = reversed(list(enumerate(tokenizer.merges)))
@@ -57,7 +58,7 @@ def scores_of(tokenizer: Tokenizer) -> list[float]:
 
 
 def merges_for(scores: Mapping[str, float]) -> list[list[str]]:
-    """Every way to make each token from two others, highest score first."""
+    """Return every way to make each token from two others, highest score first."""
     from transformers.tokenization_utils_base import generate_merges
 
     ids = {token: token_id for token_id, token in enumerate(scores)}

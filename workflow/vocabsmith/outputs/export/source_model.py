@@ -1,4 +1,4 @@
-"""The result's own model, held against an export's source. It gives the export's new rows."""
+"""What the exports that edit a source share: the result's own model gives their new rows."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -8,15 +8,15 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from xxhash import xxh3_64
 
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
 from vocabsmith.model.embeddings import Table
 from vocabsmith.model.folder import ModelFolder
 from vocabsmith.model.rows import RowPlan
 from vocabsmith.tokenizer.id_map import NO_ID
 
-Side: TypeAlias = Literal["input", "output", "bias"]
+TableKind: TypeAlias = Literal["input", "output", "bias"]
 _COMPARED_ROWS = 2000
 
 
@@ -32,17 +32,17 @@ class ResultModel:
     folder: Path
 
     @cached_property
-    def _tables(self) -> dict[Side, Table]:
-        found: dict[Side, Table] = {}
+    def _tables(self) -> dict[TableKind, Table]:
+        found: dict[TableKind, Table] = {}
         for table in ModelFolder(self.folder).tables.values():
             is_bias = table.tensor.elements == table.rows
             found.setdefault("input" if table.is_input else "bias" if is_bias else "output", table)
         tied = found.get("input") or found["output"]
         return {"input": tied, "output": tied, **found}
 
-    def rows(self, side: Side, ids: Iterable[int]) -> dict[int, NDArray[np.float32]]:
-        """By id; empty for a table that the model lacks."""
-        if not (wanted := list(ids)) or (table := self._tables.get(side)) is None:
+    def rows(self, kind: TableKind, ids: Iterable[int]) -> dict[int, NDArray[np.float32]]:
+        """Return these rows by their ids; none if the model has no such table."""
+        if not (wanted := list(ids)) or (table := self._tables.get(kind)) is None:
             return {}
         values = table.read()
         return {row: values[row].astype(np.float32) for row in wanted if row < table.rows}
@@ -58,7 +58,7 @@ class ResultModel:
         rounding: float,
         label: str,
     ) -> None:
-        """A fine-tuned model has its base's tokens, so only the weights tell the two apart."""
+        """Raise unless the source has this model's embeddings. Tokens do not show fine-tuning."""
         kept = np.flatnonzero((plan.known != NO_ID) & (plan.known < plan.base_rows))
         rows = self.rows("input", kept[:: len(kept) // _COMPARED_ROWS + 1].tolist())
         ours, theirs = np.array(list(rows.values())), source_rows(plan.known[list(rows)])
@@ -75,23 +75,6 @@ class ResultModel:
             raise not_the_base(label, cause)
 
 
-def require_same_layers(source: Path, model: Path) -> None:
-    """An export keeps every layer of its source, so the result's model has to have kept them."""
-    # By content: calibrate may put a prefix on the names.
-    before = {checksum for _, checksum in _layers(source)}
-    for name, checksum in _layers(model):
-        if checksum not in before:
-            raise VocabsmithError(
-                f"it moves only the rows of tokens, but {name} of the result's model has "
-                "changed too. Remove it, and convert the folder model/ with the runtime's own tool."
-            )
-
-
-def _layers(folder: Path) -> Iterable[tuple[str, int]]:
-    """Each tensor that is not a table, with its checksum."""
-    model = ModelFolder(folder)
-    for tensor in (t for t in model.checkpoint.tensors if t.name not in model.tables):
-        checksum = xxh3_64()
-        for block in tensor.blocks():
-            checksum.update(block)
-        yield tensor.name, checksum.intdigest()
+def file_sizes(source: Iterable[Path], export: Iterable[Path]) -> Json:
+    sizes = (sum(file.stat().st_size for file in files) for files in (source, export))
+    return {"file_bytes": dict(zip(("base", "result"), sizes, strict=True))}

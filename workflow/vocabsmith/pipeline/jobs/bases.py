@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from vocabsmith.config.tiktoken import Tiktoken
 from vocabsmith.hub import fetch_files
 from vocabsmith.jsonfiles import Json, read_json, write_record
 from vocabsmith.model.files import CONFIG
@@ -30,7 +29,7 @@ def read_base(
     tokenizer: Path,
     original: Path,
     facts: Path,
-    tiktoken: Tiktoken | None,
+    file_settings: dict[str, Json],
     id_fields: dict[str, bool],
     has_id_columns: bool,
     commit: str | None = None,
@@ -40,12 +39,12 @@ def read_base(
 
     `label` is a path or, with `commit`, a repository on the Hub, which may have a `file`.
     """
-    from vocabsmith.outputs.export.importing import contents, standard_form
+    from vocabsmith.importing import contents, standard_form
     from vocabsmith.tokenizer.loading import load_tokenizer
 
     path = fetch_files(label, commit, names) / (file or "") if commit else Path(label)
     hashes = {name: sha256_of(one) for name, one in tokenizer_files(path, label).items()}
-    path = standard_form(path, label, tiktoken)
+    path = standard_form(path, label, file_settings)
     base = load_tokenizer(path, label)
     write_files(contents(path, label), original)
     save_tokenizer(base, tokenizer)

@@ -1,4 +1,4 @@
-"""An edited GGUF file against its source, both read back from disk."""
+"""Check a saved GGUF file against the result, and against its source if it has one."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,10 +8,17 @@ import numpy as np
 from vocabsmith.checks.check import Check
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.rows import RowPlan, copied_ids
-from vocabsmith.outputs.export.gguf import program, tables, vocabulary
+from vocabsmith.outputs.export.gguf import runtime, tensors, vocabulary
 from vocabsmith.outputs.export.gguf.editing import STOP_KEYS, source_types
-from vocabsmith.outputs.export.gguf.gguf_file import Gguf, Tensor
-from vocabsmith.outputs.export.gguf.vocabulary import GGML, MODEL, ROLE_KEYS, TEMPLATE, TOKENS
+from vocabsmith.outputs.export.gguf.gguf_file import Gguf, GgufTensor
+from vocabsmith.outputs.export.gguf.vocabulary import (
+    GGML,
+    MODEL,
+    ROLE_KEYS,
+    TEMPLATE,
+    TOKENS,
+    with_defaults,
+)
 from vocabsmith.outputs.export.source_model import ResultModel
 from vocabsmith.tokenizer.chat import chat_templates
 from vocabsmith.tokenizer.encoder import Encoder
@@ -23,7 +30,7 @@ from vocabsmith.tokenizer.turns import turn_end_tokens
 def field_check(
     written: Gguf, source: Gguf | None, base: Tokenizer | None, result: Tokenizer
 ) -> Check:
-    name, fields = "gguf_fields", _values(written)
+    name, fields = "gguf_fields", with_defaults(written.values)
     faults = [*_role_faults(fields, result, is_new=source is None)]
     tokens = written.get(TOKENS)
     if tokens[: len(result)] != vocabulary.spelling(result, written.get(MODEL))[: len(tokens)]:
@@ -36,7 +43,7 @@ def field_check(
     if source and base:
         faults += _inherited_faults(fields, source, base, result)
     # A source that frames a text otherwise than its base does goes on doing so.
-    is_inherited = source and base and not _frames_alike(_values(source), base)
+    is_inherited = source and base and not _frames_alike(with_defaults(source.values), base)
     if not (is_inherited or _frames_alike(fields, result)):
         faults.append("the tokens that are put around a text are not the result's")
     if faults:
@@ -44,10 +51,6 @@ def field_check(
     claim = "The tokens, the stored ids and the chat template are the result's."
     claim += "" if is_inherited else " So are the tokens that are put around a text."
     return Check.success(name, len(fields), claim)
-
-
-def _values(file: Gguf) -> Json:
-    return vocabulary.with_defaults(file.values)
 
 
 def _frames_alike(fields: Json, tokenizer: Tokenizer) -> bool:
@@ -76,7 +79,7 @@ def _inherited_faults(
     fields: Json, source: Gguf, base: Tokenizer, result: Tokenizer
 ) -> Iterator[str]:
     origins, is_edited = base_ids(base, result), bool(renamings_since(base, result))
-    old = _values(source)
+    old = with_defaults(source.values)
     roles = {key: result.role_id(role) for role, key in ROLE_KEYS.items()}
     has_new_frame = vocabulary.has_new_frame(base, result)
     frame = [result.ids[t] for t in Encoder.of(result).frame()] if has_new_frame else []
@@ -108,8 +111,8 @@ def row_check(
     if lost := before.keys() - {tensor.name for tensor in written.tensors}:
         return Check.failure(name, len(before), f"The GGUF file lacks {min(lost)}.")
     for tensor in written.tensors:
-        old = before.get(tensor.name) or before[tables.EMBEDDINGS]
-        if tensor.name not in tables.SIDES:
+        old = before.get(tensor.name) or before[tensors.EMBEDDINGS]
+        if tensor.name not in tensors.TABLES:
             is_same = (tensor.type, tensor.shape) == (old.type, old.shape) and all(
                 a == b for a, b in zip(tensor.blocks(), old.blocks(), strict=True)
             )
@@ -128,29 +131,29 @@ def row_check(
 
 
 def _table_fault(
-    new: Tensor, old: Tensor, base: Tokenizer, result: Tokenizer, model: ResultModel | None
+    new: GgufTensor, old: GgufTensor, base: Tokenizer, result: Tokenizer, model: ResultModel | None
 ) -> str | None:
     after, before, origins = new.rows(), old.rows(), copied_ids(base, result)[: new.shape[0]]
     kept = np.flatnonzero((origins != NO_ID) & (origins < len(before)))
-    limit = tables.rounding_error(new.type)
+    limit = tensors.rounding_error(new.type)
 
     def is_near(found: np.ndarray, expected: np.ndarray) -> bool:
         return bool(np.linalg.norm(found - expected) <= limit * np.linalg.norm(expected) + 1e-6)
 
-    for start in range(0, len(kept), tables.ROWS_PER_BLOCK):
-        ids = kept[start : start + tables.ROWS_PER_BLOCK]
+    for start in range(0, len(kept), tensors.ROWS_PER_BLOCK):
+        ids = kept[start : start + tensors.ROWS_PER_BLOCK]
         ours, theirs = after[ids], before[origins[ids]]
         if not (
             np.array_equal(ours, theirs)
             if new.type == old.type
-            else is_near(tables.values_of(ours, new.type), tables.values_of(theirs, old.type))
+            else is_near(tensors.values_of(ours, new.type), tensors.values_of(theirs, old.type))
         ):
             return "does not have the source's rows for the surviving tokens"
     plan = RowPlan.of(base, result, len(before), "the source")
-    starts = tables.starts_in(before, old.type, plan)
-    tuned = model.rows(tables.SIDES[new.name], plan.pieces) if model else {}
+    starts = tensors.starts_in(before, old.type, plan)
+    tuned = model.rows(tensors.TABLES[new.name], plan.pieces) if model else {}
     for row in plan.pieces:
-        values = tables.values_of(after[row : row + 1], new.type)[0]
+        values = tensors.values_of(after[row : row + 1], new.type)[0]
         expected = tuned[row] if row in tuned else starts(row)
         if not (np.isfinite(values).all() and is_near(values, expected)):
             return f"has a wrong row for the new token {result.readable_at(row)!r}"
@@ -159,10 +162,10 @@ def _table_fault(
 
 def load_check(file: Path, source: Path) -> Check:
     name = "gguf_loads"
-    if reason := program.LlamaCpp().absence(program.BENCH):
+    if reason := runtime.LlamaCpp().absence(runtime.BENCH):
         return Check.not_run(name, reason)
-    if (failure := program.load_failure(file)) is None:
+    if (failure := runtime.load_failure(file)) is None:
         return Check.success(name, 1, "llama.cpp loads the model, and runs tokens through it.")
-    if program.load_failure(source):
+    if runtime.load_failure(source):
         return Check.not_run(name, f"this llama.cpp cannot run the source either: {failure}")
     return Check.failure(name, 1, f"llama.cpp runs the source, but not the result: {failure}")

@@ -1,17 +1,21 @@
-"""The base's own GGUF file, with the result's vocabulary and rows that match it."""
+"""Give the base's own GGUF file the result's vocabulary, and rows that match it."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from xxhash import xxh3_64
+
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
+from vocabsmith.model.folder import ModelFolder
 from vocabsmith.model.role_ids import changed_roles, stop_ids
 from vocabsmith.model.rows import RowPlan
-from vocabsmith.outputs.export.gguf import tables, vocabulary
+from vocabsmith.outputs.export.gguf import tensors, vocabulary
 from vocabsmith.outputs.export.gguf.gguf_file import ARCHITECTURE, Gguf, field
 from vocabsmith.outputs.export.gguf.vocabulary import GGML, MODEL, PRE, ROLE_KEYS, TEMPLATE, TOKENS
-from vocabsmith.outputs.export.pieces import TokenType, token_types
+from vocabsmith.outputs.export.scored_pieces import TokenType, token_types
 from vocabsmith.outputs.export.source_model import ResultModel, not_the_base
 from vocabsmith.tokenizer.chat import chat_templates
 from vocabsmith.tokenizer.id_map import NO_ID, adoption, result_ids
@@ -36,7 +40,7 @@ def require_base(source: Gguf, base: Tokenizer, label: str) -> None:
         )
     if cause := _mismatch(source, base):
         raise not_the_base(label, cause)
-    tables.find_tables(source, label)
+    tensors.find_tables(source, label)
 
 
 def _mismatch(source: Gguf, base: Tokenizer) -> str | None:
@@ -83,7 +87,7 @@ def refuse_dropped_ids(source: Gguf) -> None:
 
 
 def _require_named_tokens(source: Gguf, result: Tokenizer) -> None:
-    """llama.cpp cannot load a Phi-3 that lacks one of these."""
+    """Raise if a Phi-3 would lack a token that llama.cpp needs to load it."""
     is_phi_3 = vocabulary.is_phi_3(source.get("general.name", ""))
     for token in ("<unk>", "<s>", "</s>", "<|endoftext|>") if is_phi_3 else ():
         if token not in result.ids:
@@ -91,6 +95,28 @@ def _require_named_tokens(source: Gguf, result: Tokenizer) -> None:
                 f"llama.cpp looks for {token!r} by name in a Phi-3 model, and the result does not "
                 "have it. List it in the subset's keep_tokens, and do not rename it."
             )
+
+
+def require_same_layers(source: Path, model: Path) -> None:
+    """Raise if `model` differs from `source` in more than its tables. An export would lose that."""
+    # By content: calibrate may put a prefix on the names.
+    before = {checksum for _, checksum in _layers(source)}
+    for name, checksum in _layers(model):
+        if checksum not in before:
+            raise VocabsmithError(
+                f"it moves only the rows of tokens, but {name} of the result's model has "
+                "changed too. Remove it, and convert the folder model/ with the runtime's own tool."
+            )
+
+
+def _layers(folder: Path) -> Iterable[tuple[str, int]]:
+    """Yield each tensor that is not a table, with its checksum."""
+    model = ModelFolder(folder)
+    for tensor in (t for t in model.checkpoint.tensors if t.name not in model.tables):
+        checksum = xxh3_64()
+        for block in tensor.blocks():
+            checksum.update(block)
+        yield tensor.name, checksum.intdigest()
 
 
 def edit(
@@ -101,13 +127,13 @@ def edit(
     target: Path,
     label: str,
 ) -> Json:
-    """Returns the figures. `model` is the result's own, if there is one, and gives the new rows."""
+    """Write the edited file, and return its figures. The result's `model` gives the new rows."""
     require_base(source, base, label)
     _require_named_tokens(source, result)
     if len(result.dropped_ids) > len(base.dropped_ids):
         refuse_dropped_ids(source)
     plan = RowPlan.of(base, result, len(source.get(TOKENS)), label)
-    tensors, notes = tables.edited_tensors(source, plan, model, label)
+    edited, notes = tensors.edited_tensors(source, plan, model, label)
     fields, is_adopted = dict(source.fields), adoption(base, result)
     fields.pop("tokenizer.huggingface.json", None)
     changes = _id_fields(source, base, result, notes)
@@ -135,13 +161,13 @@ def edit(
         else:
             is_same_type = key in fields and type(value) is int
             fields[key] = replace(fields[key], value=value) if is_same_type else field(value)
-    Gguf(fields, tensors).write(target)
+    Gguf(fields, edited).write(target)
     return {"new_rows": len(plan.pieces), "notes": notes}
 
 
 def source_types(source: Gguf, base: Tokenizer, result: Tokenizer) -> dict[int, int]:
-    """By the result's id: the source's type of each token that no step has changed. llama.cpp
-    shows a user-defined token, such as <tool_call>, and hides a control token."""
+    """Return the source's type of each token that no step has changed, by the result's id."""
+    # llama.cpp shows a user-defined token, such as <tool_call>, and hides a control token.
     names, stated = source.get(TOKENS), source.get(vocabulary.TYPES) or []
     spelt = vocabulary.spelling(result, source.get(MODEL))
     before, after = token_types(base), token_types(result)
@@ -155,7 +181,7 @@ def source_types(source: Gguf, base: Tokenizer, result: Tokenizer) -> dict[int, 
 
 
 def _id_fields(source: Gguf, base: Tokenizer, result: Tokenizer, notes: list[str]) -> Json:
-    """None for a field that has to go."""
+    """Return the new value of each field that holds ids; None for one that has to go."""
     moved = dict(enumerate(result_ids(base, result).tolist()))
     # The file may leave some to llama.cpp, whose defaults hold only for the base's order.
     stated = vocabulary.with_defaults(source.values)

@@ -26,7 +26,7 @@ class _Reader(GGUFReader):
 
 
 @dataclass(frozen=True)
-class Tensor:
+class GgufTensor:
     name: str
     type: GGMLQuantizationType
     shape: tuple[int, ...]
@@ -35,18 +35,18 @@ class Tensor:
     blocks: Callable[[], Iterable[bytes]]
 
     def rows(self) -> NDArray[np.uint8]:
-        """The bytes of each row. A quantised block never spans two."""
+        """Return the bytes of each row. A quantised block never spans two."""
         return joined(self.blocks(), self.nbytes).reshape(self.shape[0], -1)
 
     def tofile(self, file: BinaryIO) -> None:
-        """All that the library's writer asks of an array."""
+        """Write the data. This is all that the library's writer asks of an array."""
         file.writelines(self.blocks())
 
 
 @dataclass(frozen=True)
 class Gguf:
     fields: dict[str, GGUFValue]
-    tensors: list[Tensor]
+    tensors: list[GgufTensor]
 
     @classmethod
     def read(cls, path: Path, label: str) -> Self:
@@ -65,7 +65,7 @@ class Gguf:
         if reader.endianess != GGUFEndian.LITTLE:
             raise VocabsmithError(f"{label} is big-endian. Convert it with gguf-convert-endian.")
         tensors = [
-            Tensor(
+            GgufTensor(
                 tensor.name,
                 tensor.tensor_type,
                 tuple(tensor.shape.tolist()[::-1]),
@@ -101,7 +101,7 @@ class Gguf:
 
 
 def field(value: Any) -> GGUFValue:
-    """With the type that llama.cpp expects of a vocabulary's field."""
+    """Give a value the type that llama.cpp expects of a vocabulary's field."""
     if isinstance(value, list | bytes):
         return GGUFValue(value, GGUFValueType.ARRAY)
     kind = GGUFValueType.UINT32 if type(value) is int else GGUFValueType.get_type(value)

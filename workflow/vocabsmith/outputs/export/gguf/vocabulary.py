@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from vocabsmith.jsonfiles import Json
-from vocabsmith.outputs.export import pieces, splits
-from vocabsmith.outputs.export.pieces import Spacing, TokenType
+from vocabsmith.outputs.export import byte_level, scored_pieces
 from vocabsmith.outputs.export.ranks import scores_of
+from vocabsmith.outputs.export.scored_pieces import Spacing, TokenType
 from vocabsmith.tokenizer.chat import chat_templates
 from vocabsmith.tokenizer.components import (
     GPT2_PATTERN,
@@ -43,7 +43,7 @@ _DEEPSEEK_PATTERNS = (
 # patterns, and whether a whole word is looked up before merging.
 _PRE_TOKENIZERS = {
     "gpt-2 mpt olmo phi-2 roberta-bpe modern-bert exaone4": ((GPT2_PATTERN,), False),
-    "smollm starcoder refact command-r exaone": ((splits.DIGIT, GPT2_PATTERN), False),
+    "smollm starcoder refact command-r exaone": ((byte_level.DIGIT, GPT2_PATTERN), False),
     "dbrx smaug-bpe": ((GPT4_PATTERN,), False),
     "llama-bpe llama3 llama-v3 lfm2": ((GPT4_PATTERN,), True),
     "qwen2 deepseek-r1-qwen stablelm2": ((QWEN_PATTERN,), False),
@@ -66,39 +66,41 @@ _DEFAULTS: dict[str, Json] = {
 
 
 def model_for(tokenizer: Tokenizer) -> str | None:
-    """llama.cpp's name for this kind of tokenizer, if it has the kind."""
+    """Return llama.cpp's name for this kind of tokenizer, if it has the kind."""
     names = {"byte-level BPE": "gpt2", "byte-fallback BPE": "llama"}
     return (names | {"Unigram": "t5", "WordPiece": "bert"}).get(tokenizer.kind)
 
 
 def pre_for(tokenizer: Tokenizer) -> str | None:
-    patterns, whole = splits.splits_of(tokenizer), bool(tokenizer.model.get("ignore_merges"))
+    """Return the name of llama.cpp's built-in pre-tokenizer that splits text alike, if any."""
+    patterns, whole = (
+        byte_level.split_patterns(tokenizer),
+        bool(tokenizer.model.get("ignore_merges")),
+    )
     names = [name for name, (known, _) in PRE_TOKENIZERS.items() if known == patterns]
     return min(names, key=lambda name: PRE_TOKENIZERS[name][1] != whole, default=None)
 
 
 def spelling(tokenizer: Tokenizer, model: str) -> list[str]:
-    """Its WordPiece marks the start of a word, where others mark what follows it."""
+    """Spell the tokens as llama.cpp does. Its WordPiece marks a word's start, not what follows."""
     if model != "bert":
         return list(tokenizer.tokens)
     prefix, added = tokenizer.prefix, tokenizer.added_tokens
-    return [
-        t
-        if t in added
-        else t[len(prefix) :]
-        if t.startswith(prefix) and t != prefix
-        else SPACE_MARK + t
-        for t in tokenizer.tokens
-    ]
+
+    def respelt(token: str) -> str:
+        is_inside = token.startswith(prefix) and token != prefix
+        return token.removeprefix(prefix) if is_inside else SPACE_MARK + token
+
+    return [token if token in added else respelt(token) for token in tokenizer.tokens]
 
 
 def list_fields(tokenizer: Tokenizer, model: str, rows: int) -> Json:
-    """llama.cpp wants exactly one token for each row."""
+    """Return the tokens, types and scores or merges. llama.cpp wants one token for each row."""
 
     def fitted(values: list[Any], filler: Any) -> list[Any]:
         return [*values[:rows], *(filler(row) for row in range(len(values), rows))]
 
-    types = list(map(int, pieces.token_types(tokenizer)))
+    types = list(map(int, scored_pieces.token_types(tokenizer)))
     fields = {
         TOKENS: fitted(spelling(tokenizer, model), lambda row: f"[PAD{row}]"),
         TYPES: fitted(types, lambda _: int(TokenType.UNUSED)),
@@ -130,8 +132,8 @@ def role_fields(tokenizer: Tokenizer) -> dict[str, int]:
 
 
 def _framing(tokenizer: Tokenizer) -> dict[str, str]:
-    """By role: the tokens of its frame that llama.cpp can add. It puts only bos before a text, and
-    only eos or BERT's separator after it. A role that the tokenizer lacks is free for that."""
+    """Return the template's tokens that llama.cpp can add, by role. It puts only bos before a text,
+    and eos or BERT's separator after it. A role that the tokenizer lacks is free for that."""
     is_bert = tokenizer.family == "WordPiece"
     ends = zip(
         ("bos", "sep" if is_bert else "eos"), frame_tokens(tokenizer.post_processor), strict=True
@@ -168,7 +170,6 @@ def frame_fields(tokenizer: Tokenizer) -> Json:
 
 
 def is_phi_3(name: str) -> bool:
-    """llama.cpp goes by a model's name for this."""
     return "phi-3" in name.lower() or "phi3" in name.lower()
 
 
@@ -180,6 +181,7 @@ def template_fields(tokenizer: Tokenizer) -> Json:
 
 
 def with_defaults(fields: Mapping[str, Any]) -> Json:
+    """Add what llama.cpp assumes for the fields that a file leaves out."""
     defaults = dict(_DEFAULTS.get(fields.get(MODEL, ""), {}))
     if PRE_TOKENIZERS.get(fields.get(PRE, ""), ((), False))[1]:
         defaults["add_bos_token"] = True

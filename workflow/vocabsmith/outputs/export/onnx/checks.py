@@ -1,4 +1,4 @@
-"""An edited ONNX encoder against its source, both run by onnxruntime."""
+"""Check an edited ONNX encoder against its source, in onnxruntime."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,7 +26,7 @@ def onnx_check(
     result: Tokenizer,
     held_out: Sequence[str],
 ) -> Check:
-    """On texts as the tokenizer in `folder` encodes them, and on ids from all its vocabulary."""
+    """Run both on texts as `folder` encodes them, and on ids from all of its vocabulary."""
     origins = copied_ids(base, result)
     texts = [*AWKWARD_TEXTS, *held_out[:_TEXTS]]
     rows = Encoder.from_file(folder / "tokenizer.json").encode(texts, template=True)
