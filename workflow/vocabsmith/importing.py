@@ -7,6 +7,7 @@ import json
 import tempfile
 from collections.abc import Mapping, Sequence
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 from vocabsmith.checks.check import ReportPart
@@ -14,7 +15,6 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, write_json
 from vocabsmith.locating import locate
 from vocabsmith.runtime_formats import (
-    compare_with_runtime,
     file_formats,
     format_flags,
     format_of,
@@ -94,7 +94,8 @@ def import_check(
     if not (folder / OWN_FILES).is_dir():
         return ReportPart()
     has_class = names_class(*read_configs(tokenizer_files(folder, "the base")))
-    part: ReportPart = compare_with_runtime(folder / OWN_FILES, base, held_out, limit, has_class)
+    checks = import_module("vocabsmith.outputs.export.checks")
+    part: ReportPart = checks.import_check(folder / OWN_FILES, base, held_out, limit, has_class)
     return part
 
 

@@ -1,32 +1,32 @@
-"""The other runtimes' files that can be read as a tokenizer. Only this module reaches their code.
+"""The other runtimes' files that can be read as a tokenizer.
 
 A runtime lists its `FORMATS` in its `formats.py`. Every run imports that, so it must stay light.
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from vocabsmith import features
+from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 
 _FOLDERS = [f"outputs.export.{name}" for name in features.RUNTIMES]
 READING_CODE = [f"{folder}.{part}" for folder in _FOLDERS for part in ("formats", "reader")]
 """What `FileFormat.read` uses without importing it. A job's key has to cover these."""
 CHECKING_CODE = ["outputs.export.checks", *(f"{folder}.runtime" for folder in _FOLDERS)]
-"""The same for `compare_with_runtime`."""
+"""The same for `importing.import_check`."""
 
 
 @dataclass(frozen=True)
 class FileFormat:
     name: str
     runtime: str
-    """Its runtime's folder."""
+    """The name of its runtime's folder, and of the library that reading it needs."""
     standard_names: tuple[str, ...]
     """What such a file is called in a folder."""
     pattern: str
@@ -52,6 +52,7 @@ class FileFormat:
 
         It also leaves the tokenizer in the folder `own`, as its runtime's export would have it.
         """
+        require([self.runtime], f"Reading {label}")
         reader = import_module(f"vocabsmith.outputs.export.{self.runtime}.reader")
         spec, config = getattr(reader, self.function)(files, label, own, settings)
         return spec, config
@@ -92,6 +93,9 @@ def format_of(files: dict[str, Path]) -> FileFormat | None:
     return next((one for one in file_formats() if one.claims(name, file)), format_by_name(name))
 
 
-def compare_with_runtime(*arguments: Any) -> Any:
-    """Call `outputs.export.checks.import_check`."""
-    return import_module("vocabsmith.outputs.export.checks").import_check(*arguments)
+def require(libraries: Iterable[str], what: str) -> None:
+    if missing := [name for name in libraries if find_spec(name) is None]:
+        raise VocabsmithError(
+            f"{what} needs {missing[0]}, which is not installed. "
+            'Run `pip install ".[export]"` in the checkout.'
+        )

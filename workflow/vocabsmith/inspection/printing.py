@@ -44,9 +44,12 @@ def inspection_lines(found: Inspection, unrepaired: dict[str, str]) -> Iterator[
         yield f"  Class:    {', '.join(loads)}"
     if "import" in summary:
         yield f"  Import:   {summary['import']}"
-    if shown := found.tokenization:
-        yield ""
-        yield from [shown["error"]] if "error" in shown else _tokenization(shown)
+    if (shown := found.tokenization) and "error" in shown:
+        yield f"\n{shown['error']}"
+    elif shown:
+        yield f"\n  Tokens:   {' '.join(map(repr, shown['tokens']))}"
+        yield f"  Ids:      {shown['ids']}"
+        yield f"  Decoded:  {shown['decoded']!r}"
     yield ""
     for label, findings in (("FAULT", found.faults), ("Warning", found.warnings)):
         for finding in findings:
@@ -66,11 +69,3 @@ def _counts(summary: Json) -> str:
     counts = [f"{summary[key]:,} {label}" for key, label in labels.items() if summary.get(key)]
     rows = f"; the model has {summary['model_rows']:,} rows" if summary.get("model_rows") else ""
     return (f" ({', '.join(counts)})" if counts else "") + rows
-
-
-def _tokenization(shown: Json) -> list[str]:
-    return [
-        f"  Tokens:   {' '.join(map(repr, shown['tokens']))}",
-        f"  Ids:      {shown['ids']}",
-        f"  Decoded:  {shown['decoded']!r}",
-    ]

@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from importlib.util import find_spec
+from pathlib import Path
 
 from vocabsmith import features
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
-from vocabsmith.outputs.export.runtime import FileRuntime, Runtime, require, runtime_of
+from vocabsmith.outputs.export.runtime import FileRuntime, Runtime, runtime_of
 from vocabsmith.outputs.export.settings import Export, ExportEntry
 from vocabsmith.outputs.export.source_files import SourceFile, find_source
 from vocabsmith.outputs.output import ResultPlan
 from vocabsmith.pipeline.keys.code_versions import code_version
+from vocabsmith.runtime_formats import require
 from vocabsmith.steps.step import step_for
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -45,14 +47,11 @@ class ExportPlan:
         """Choose the other files of a source's folder or repository that the jobs read."""
         return []
 
-    def judge(
-        self, preview: Tokenizer, ancestor: Tokenizer | None, first: Tokenizer | None
-    ) -> None:
-        """Raise an error if the export cannot be made. This runs before anything is counted.
+    def judge(self, preview: Tokenizer, ancestor: Tokenizer | None) -> None:
+        """Raise an error if the export cannot be made of a result with the `preview`'s pipeline."""
 
-        `preview` has the result's pipeline, and `first` is the tokenizer in the source.
-        """
-        self.runtime.refuse_inexact(preview, ancestor, first, is_final=False)
+    def judge_source(self, file: Path, first: Tokenizer, label: str) -> None:
+        """Raise an error unless this source can be edited, and holds the tokenizer `first`."""
 
     def add_jobs(self) -> None:
         assert isinstance(self.runtime, FileRuntime), "any other runtime has jobs of its own"
@@ -102,7 +101,7 @@ class ExportPlan:
         return first.original if (first := self.result.lineage.first_base) else None
 
     def refuse_early(self) -> None:
-        """Call `judge`. A pass is remembered, so that a rerun need not load the tokenizers."""
+        """Judge it before anything is counted. A pass is remembered, so a rerun loads nothing."""
         lineage, setting = self.result.lineage, self.runtime.setting
         require(self.runtime.libraries, "it")
         if self.source and not lineage.first_base:
@@ -126,4 +125,8 @@ class ExportPlan:
             preview = step_for(settings).preview(preview)
         assert preview is not None, "an entry starts from a base, a list or training"
         first = reload_tokenizer(root / str(lineage.first)) if self.source else None
-        self.judge(preview, ancestor, first)
+        self.runtime.refuse_inexact(preview, ancestor, first, is_final=False)
+        self.judge(preview, ancestor)
+        # A source on the Hub is judged by the job that reads it, once it is downloaded.
+        if first and (source := self.source) and source.folder:
+            self.judge_source(source.folder / source.name, first, source.label)

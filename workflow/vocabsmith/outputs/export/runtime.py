@@ -9,7 +9,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import ClassVar
 
@@ -159,14 +158,6 @@ def runtime_of(setting: str) -> Runtime:
 
 def file_runtimes() -> list[FileRuntime]:
     return [one for one in map(runtime_of, features.RUNTIMES) if isinstance(one, FileRuntime)]
-
-
-def require(libraries: Iterable[str], what: str) -> None:
-    if missing := [name for name in libraries if find_spec(name) is None]:
-        raise VocabsmithError(
-            f"{what} needs {missing[0]}, which is not installed. "
-            'Run `pip install ".[export]"` in the checkout.'
-        )
 
 
 def any_of(tokens: Iterable[str]) -> Callable[[str], object]:

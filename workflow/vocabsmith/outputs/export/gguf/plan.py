@@ -1,5 +1,7 @@
 """Plan `export.gguf`. With a source, one job edits that file and another checks it."""
 
+from pathlib import Path
+
 from vocabsmith.outputs.export.plan import ExportPlan
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -7,20 +9,14 @@ _JOBS = "outputs.export.gguf.jobs"
 
 
 class GgufPlan(ExportPlan):
-    def judge(
-        self, preview: Tokenizer, ancestor: Tokenizer | None, first: Tokenizer | None
-    ) -> None:
-        super().judge(preview, ancestor, first)
-        # A source on the Hub is judged by the job that reads it, once it is downloaded.
-        if first and (source := self.source) and source.folder:
-            from vocabsmith.outputs.export.gguf.editing import refuse_dropped_ids, require_base
-            from vocabsmith.outputs.export.gguf.gguf_file import Gguf
+    def judge_source(self, file: Path, first: Tokenizer, label: str) -> None:
+        from vocabsmith.outputs.export.gguf.editing import refuse_dropped_ids, require_base
+        from vocabsmith.outputs.export.gguf.gguf_file import Gguf
 
-            model = Gguf.read(source.folder / source.name, source.label)
-            require_base(model, first, source.label)
-            steps = self.result.lineage.steps_since_ancestor
-            if any(step.kind == "subset" and not step.moves_ids for step in steps):
-                refuse_dropped_ids(model)
+        require_base(source := Gguf.read(file, label), first, label)
+        steps = self.result.lineage.steps_since_ancestor
+        if any(step.kind == "subset" and not step.moves_ids for step in steps):
+            refuse_dropped_ids(source)
 
     def add_jobs(self) -> None:
         if not self.source:

@@ -6,6 +6,7 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.outputs.export import byte_level, scored_pieces
 from vocabsmith.outputs.export.gguf.formats import VOCABULARY_FILE
+from vocabsmith.outputs.export.gguf.gguf_file import Gguf
 from vocabsmith.outputs.export.gguf.vocabulary import (
     GGML,
     KNOWN_MODELS,
@@ -19,16 +20,12 @@ from vocabsmith.outputs.export.gguf.vocabulary import (
     is_phi_3,
     with_defaults,
 )
-from vocabsmith.outputs.export.runtime import require
 from vocabsmith.outputs.export.scored_pieces import Spacing, TokenType
 from vocabsmith.tokenizer.components import template_processor
 from vocabsmith.tokenizer.spelling import SPACE_MARK, placeholder
 
 
 def read(files: dict[str, Path], label: str, own: Path, settings: Json) -> tuple[Json, Json]:
-    require(["gguf"], f"Reading {label}")
-    from vocabsmith.outputs.export.gguf.gguf_file import Gguf
-
     fields = Gguf.read(files[VOCABULARY_FILE], label).fields
     vocabulary = Gguf({k: held for k, held in fields.items() if not k.startswith("split.")}, [])
     found = _converted(with_defaults(vocabulary.values), label)

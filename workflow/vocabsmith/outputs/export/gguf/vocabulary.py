@@ -23,13 +23,13 @@ from vocabsmith.tokenizer.turns import Answers
 
 GGML, TEMPLATE = "tokenizer.ggml.", "tokenizer.chat_template"
 MODEL, PRE, TOKENS, TYPES = (GGML + key for key in ("model", "pre", "tokens", "token_type"))
-# The format spells "separator" so.
 ROLE_KEYS = {
-    f"{role}_token": f"{GGML}{key}_token_id"
-    for role, key in {
-        **{"bos": "bos", "eos": "eos", "unk": "unknown"},
-        **{"pad": "padding", "sep": "seperator", "mask": "mask"},
-    }.items()
+    "bos_token": f"{GGML}bos_token_id",
+    "eos_token": f"{GGML}eos_token_id",
+    "unk_token": f"{GGML}unknown_token_id",
+    "pad_token": f"{GGML}padding_token_id",
+    "sep_token": f"{GGML}seperator_token_id",  # The format spells it so.
+    "mask_token": f"{GGML}mask_token_id",
 }
 END_OF_TURN = f"{GGML}eot_token_id"
 _DEEPSEEK_PATTERNS = (

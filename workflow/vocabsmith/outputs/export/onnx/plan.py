@@ -1,5 +1,7 @@
 """Plan `export.onnx`."""
 
+from pathlib import Path
+
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model.files import CONFIG
 from vocabsmith.outputs.export.plan import ExportPlan
@@ -13,20 +15,16 @@ class OnnxPlan(ExportPlan):
         data = (name for name in available if name.startswith((f"{source}_data", f"{source}.data")))
         return [*sorted(data), *{"tokenizer.json"}.intersection(available)]
 
-    def judge(
-        self, preview: Tokenizer, ancestor: Tokenizer | None, first: Tokenizer | None
-    ) -> None:
-        original = self.result.context.results.root / str(self.original)
-        if not (original / CONFIG).is_file():
+    def judge(self, preview: Tokenizer, ancestor: Tokenizer | None) -> None:
+        if not (self.result.context.results.root / str(self.original) / CONFIG).is_file():
             raise VocabsmithError(
                 f"it needs the model's {CONFIG}. Use the model's folder as the base."
             )
-        super().judge(preview, ancestor, first)
-        # A source on the Hub is judged by the job that reads it, once it is downloaded.
-        if first and (source := self.source) and source.folder:
-            from vocabsmith.outputs.export.onnx.editing import require_base
 
-            require_base(source.folder / source.name, first, original, source.label)
+    def judge_source(self, file: Path, first: Tokenizer, label: str) -> None:
+        from vocabsmith.outputs.export.onnx.editing import require_base
+
+        require_base(file, first, self.result.context.results.root / str(self.original), label)
 
     def add_jobs(self) -> None:
         folder = self.add_job(

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
-from vocabsmith.outputs.export.runtime import require
 from vocabsmith.outputs.export.scored_pieces import TAG, Spacing, TokenType, piece_spec
 from vocabsmith.outputs.export.sentencepiece.formats import MODEL_FILE
 from vocabsmith.outputs.export.sentencepiece.runtime import ROLES, empty_model, load_processor
@@ -15,7 +14,6 @@ from vocabsmith.tokenizer.split_files import as_transformers_builds_it, names_cl
 
 
 def read(files: dict[str, Path], label: str, own: Path, settings: Json) -> tuple[Json, Json]:
-    require(["sentencepiece"], f"Reading {label}")
     name, file = next(iter(files.items()))
     stated, model_config = read_configs(files)
     spec, config = _converted(file, label)

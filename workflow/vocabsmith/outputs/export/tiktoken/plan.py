@@ -6,10 +6,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 class TiktokenPlan(ExportPlan):
-    def judge(
-        self, preview: Tokenizer, ancestor: Tokenizer | None, first: Tokenizer | None
-    ) -> None:
-        super().judge(preview, ancestor, first)
+    def judge(self, preview: Tokenizer, ancestor: Tokenizer | None) -> None:
         if any(step.kind == "reorder" for step in self.result.lineage.steps_since_ancestor):
             others = self.runtime.other_exports(preview, ancestor)
             raise VocabsmithError(

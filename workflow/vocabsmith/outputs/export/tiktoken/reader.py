@@ -11,7 +11,6 @@ from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json, read_json, write_json
 from vocabsmith.outputs.export import byte_level
-from vocabsmith.outputs.export.runtime import require
 from vocabsmith.outputs.export.scored_pieces import TokenType, added_tokens
 from vocabsmith.outputs.export.tiktoken.formats import SETTINGS_FILE
 from vocabsmith.outputs.export.tiktoken.runtime import read_ranks, save_ranks
@@ -30,7 +29,6 @@ _TEKKEN_SPECIALS = (
 
 
 def read(files: dict[str, Path], label: str, own: Path, settings: Json) -> tuple[Json, Json]:
-    require(["tiktoken"], f"Reading {label}")
     by_rank, sidecar = read_ranks(next(iter(files.values())), label), files.get(SETTINGS_FILE)
     content = read_json(sidecar) if sidecar else {}
     with about(str(sidecar)):
@@ -101,7 +99,6 @@ def _merges(by_rank: Mapping[bytes, int]) -> list[tuple[str, str]]:
 
 def read_tekken(files: dict[str, Path], label: str, own: Path, settings: Json) -> tuple[Json, Json]:
     """Read a tekken.json. tiktoken runs it, with ranks that start after the special tokens."""
-    require(["tiktoken"], f"Reading {label}")
     from transformers.integrations.mistral.tokenizer import MistralConverter
 
     content, clean = read_json(files["tekken.json"]), own / "tekken.json"
