@@ -35,4 +35,4 @@ def test_only_the_counts_of_the_whole_text_pass(counted, are_permuted, detail, t
     size = int((np.frombuffer("".join(TEXTS).encode(), np.uint8) > 32).sum())
     evidence = TrainingEvidence(texts=TEXTS[:2], nonspace_bytes=size, is_ids=False)
     check = frequency_check(table, result, words, [evidence], None)
-    assert re.match(detail, check.detail) and check.passed is detail.startswith("No")
+    assert re.match(detail, check.detail) and check.passed is detail.startswith("Each")
