@@ -58,8 +58,9 @@ class LearntTokens:
             counts[text], documents[text] = count, least if holders is None else len(holders)
         wanted = dict.fromkeys(texts, Between(least))
         yield Request("min_documents", "the number of documents with {!r}", wanted, documents)
-        wanted = dict.fromkeys(texts, Between(min_count))
-        yield Request("min_count", "the count of {!r}", wanted, counts)
+        if min_count > 1:
+            wanted = dict.fromkeys(texts, Between(min_count))
+            yield Request("min_count", "the count of {!r}", wanted, counts)
 
     def _is_exhausted(self) -> bool:
         """Return whether nearly every common word that could be a token is one."""
