@@ -50,7 +50,7 @@ def assert_invariants(base, result, texts, *, same_split=True):
 
 
 @pytest.mark.parametrize("name", [*FAMILIES, *REAL])
-def test_subset_then_reorder(name):
+def test_subset_then_reorder_keeps_the_invariants(name):
     base = real_tokenizer(name) if name in REAL else small_tokenizer(name)
     size, training = 2000 if name in REAL else len(base) - 200, prose()[:25]
     held_out = [*prose()[100:106], *AWKWARD_TEXTS]
@@ -70,7 +70,7 @@ def test_subset_then_reorder(name):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_kept_ids(family):
+def test_kept_ids_stay_in_every_family(family):
     base = small_tokenizer(family)
     result = subsetted(base, prose()[:25], size=len(base) - 200, ids="keep").tokenizer
     assert len(result) == len(base) and len(result.dropped_ids) == 200
@@ -79,7 +79,7 @@ def test_kept_ids(family):
 
 
 @pytest.mark.parametrize("family", [f for f in FAMILIES if f not in ("wordpiece", "suffixed")])
-def test_shortest(family):
+def test_shortest_works_in_every_family_that_allows_it(family):
     base = small_tokenizer(family)
     result = subsetted(base, prose()[:25], size=len(base) - 200, segmentation="shortest").tokenizer
     assert len(result) == len(base) - 200
@@ -87,7 +87,7 @@ def test_shortest(family):
 
 
 @pytest.mark.parametrize("family", [f for f in FAMILIES if f != "suffixed"])
-def test_replace(family):
+def test_replace_works_in_every_family_that_allows_it(family):
     base = small_tokenizer(family)
     options = {"dropped": "replace", "replacement": "the", "keep": ["is"]}
     tokenizer = oracle(subsetted(base, prose()[:5], size=1, **options).tokenizer)
@@ -102,7 +102,7 @@ def test_replace(family):
     by=st.sampled_from(["frequency", "random"]),
     ids=st.sampled_from(["compact", "keep"]),
 )
-def test_random_tokenizers(family, texts, share, by, ids):
+def test_random_tokenizers_keep_the_invariants(family, texts, share, by, ids):
     texts = ["a b c . ж", *texts]
     base = trained(family, texts, 300 if family in ("byte-level", "llama3", "qwen") else 50)
     floor = len(subsetted(base, texts[::2], min_count=10**6).tokenizer)

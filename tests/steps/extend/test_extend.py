@@ -91,7 +91,7 @@ def test_any_words_become_tokens(layout, words):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["smollm2", "modernbert", "bert", "t5"])
-def test_real_tokenizers(name, tmp_path):
+def test_published_tokenizers_are_extended(name, tmp_path):
     base = real_tokenizer(name)
     result = extended(base, TEXTS, add=200, words=["Ülikõrge", "7"]).tokenizer
     save_tokenizer(result, tmp_path)
@@ -161,7 +161,7 @@ def test_running_out_of_merges_is_explained():
 
 
 @pytest.mark.parametrize("ids", ["compact", "keep"])
-def test_after_a_subset(ids):
+def test_a_subset_can_be_extended(ids):
     base = trained(TEXTS, size=900).tokenizer
     texts = [text.upper() for text in TEXTS]
     words = count_texts(texts, base.front_end)

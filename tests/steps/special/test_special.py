@@ -26,7 +26,7 @@ EVERYTHING = {
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_every_setting_on_every_family(family, tmp_path):
+def test_every_setting_works_on_every_family(family, tmp_path):
     base = draft_of(family, tmp_path)
     draft = base.special(**EVERYTHING)
     draft.save(tmp_path / "result", held_out=TEXTS[:2])
@@ -64,7 +64,7 @@ def test_a_dropped_token_that_is_added_again_is_still_the_bases(tmp_path):
     assert base.special(rename={"<call>": "<a>"}).special(add="<call>").id_map[-1] is None
 
 
-def test_a_template_and_a_file(tmp_path):
+def test_a_template_is_set_and_a_chat_template_is_read_from_a_file(tmp_path):
     (file := tmp_path / "chat.jinja").write_bytes(CHAT.replace("\n", "\r\n").encode("utf-8-sig"))
     draft = draft_of("byte-level", tmp_path).special(
         add="<|turn|>", roles={"eos": "<|end|>"}, template="eos", chat_template=str(file)
@@ -105,7 +105,7 @@ def test_berts_reserved_token_keeps_its_id(tmp_path):
         ({"chat_template": "<think>{{ messages[0].content }}"}, "writes <think> as ordinary text"),
     ],
 )
-def test_notes(settings, note, tmp_path):
+def test_a_token_that_was_there_or_lost_its_role_gets_a_note(settings, note, tmp_path):
     assert note in draft_of("byte-level", tmp_path).special(**settings).notes[0]
 
 
@@ -127,12 +127,12 @@ def test_notes(settings, note, tmp_path):
         ({"chat_template": "chat.jinja"}, "there is no file chat.jinja"),
     ],
 )
-def test_refusals(settings, message, tmp_path):
+def test_impossible_settings_are_refused(settings, message, tmp_path):
     with pytest.raises(vocabsmith.VocabsmithError, match=message):
         draft_of("byte-level", tmp_path).special(**settings)
 
 
-def test_extend_points_here(tmp_path):
+def test_extend_sends_a_control_token_to_special(tmp_path):
     with pytest.raises(vocabsmith.VocabsmithError, match=r"special: \{markers: \['<tool_call>'\]"):
         draft_of("byte-level", tmp_path).extend(words="<tool_call>")
 

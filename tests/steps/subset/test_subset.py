@@ -77,7 +77,7 @@ def test_what_cannot_be_saved_is_refused_by_name():
 
 
 @pytest.mark.parametrize("family", ["byte-level", "llama2"])
-def test_scripts(family):
+def test_scripts_drop_the_tokens_of_other_scripts(family):
     base = small_tokenizer(family)
     result = subsetted(base, scripts=["Latin"]).tokenizer
     assert tokens_of(result, "sun 42, café") == tokens_of(base, "sun 42, café")
@@ -121,7 +121,7 @@ def test_added_tokens_stay_if_they_occur():
     assert "    " in result.added_tokens and "[unused5]" not in result.ids
 
 
-def test_coverage_and_min_count():
+def test_coverage_and_min_count_keep_the_common_tokens():
     base, text = word_tokenizer("u a b c d"), ["a a a a a a b b b c"]
     assert subsetted(base, text, coverage=0.9).tokenizer.tokens == ("u", "a", "b")
     assert subsetted(base, text, coverage=1).tokenizer.tokens == ("u", "a", "b", "c")

@@ -149,7 +149,7 @@ def test_any_corpus_gives_a_lossless_tokenizer(setup, corpus, text):
     assert round_trips(tokenizer, [*corpus, text, "<0x41>"])
 
 
-def test_byte_fallback():
+def test_byte_fallback_spells_unseen_characters():
     tokenizer = trained(["abab"], size=300, alphabet="byte_fallback").tokenizer
     assert tokens_of(tokenizer, "aé") == ["a", "<0xC3>", "<0xA9>"]
     assert round_trips(tokenizer, ["aé"])
@@ -240,7 +240,7 @@ def test_wordpiece_says_when_words_are_too_long_for_it():
 @pytest.mark.parametrize(
     "setup", ["bpe-characters", "wordpiece", "unigram-characters", "wordlevel"]
 )
-def test_min_count_and_longest_token(setup):
+def test_min_count_and_max_token_length_limit_what_is_learnt(setup):
     texts = ["abc abc abc defghij defghij defghij ad q"]
     outcome = trained(texts, size=200, min_count=3, max_token_length=4, **SETUPS[setup])
     tokenizer = outcome.tokenizer
@@ -251,13 +251,13 @@ def test_min_count_and_longest_token(setup):
     assert "min_count: 3 and max_token_length: 4" in outcome.notes[0]
 
 
-def test_normalising_and_digits():
+def test_text_is_normalised_and_digits_are_split_as_asked():
     given = {"lowercase": True, "normalize": "nfkc", "split_digits": True}
     tokenizer = trained(["Ｆin FIN 2024 2024"], size=300, **given).tokenizer
     assert tokens_of(tokenizer, "ﬁN2024") == ["fin", "2", "0", "2", "4"]
 
 
-def test_special_tokens_roles_and_template():
+def test_special_tokens_roles_and_template_are_as_asked():
     tokenizer = trained(
         vocabsmith.read(["a<|end of turn|>a"], control_tokens="tokens"),
         size=300,
@@ -300,6 +300,6 @@ def test_text_that_normalises_to_a_special_token_does_not_learn_it():
         ({"special_tokens": ["§"]}, "also how this tokenizer spells a byte"),
     ],
 )
-def test_bad_settings(given, message):
+def test_bad_settings_are_refused(given, message):
     with pytest.raises((VocabsmithError, ValidationError), match=message):
         blank_tokenizer(Train(size=1000, **given), None)

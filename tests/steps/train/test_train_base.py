@@ -34,7 +34,7 @@ def test_special_tokens_stay_at_their_end_of_the_vocabulary():
     assert (result.tokens[:4], result.tokens[-1]) == (("<s>", "<pad>", "</s>", "<unk>"), "<mask>")
 
 
-def test_a_base_without_a_pre_tokenizer():
+def test_a_base_without_a_pre_tokenizer_is_retrained():
     marks = [
         {"type": "Prepend", "prepend": "▁"},
         {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
@@ -54,7 +54,7 @@ def test_a_base_without_a_pre_tokenizer():
     assert token_count(result, HELD_OUT) < token_count(base, HELD_OUT)
 
 
-def test_a_base_that_marks_the_ends_of_words():
+def test_a_base_that_marks_the_ends_of_words_is_retrained():
     start = trained(["a"], size=300).tokenizer
     base = replace(start, model={**start.model, "end_of_word_suffix": "</w>"})
     result = trained(["low lower low"], base, size=600).tokenizer
@@ -70,6 +70,6 @@ def test_a_base_that_marks_the_ends_of_words():
         ({"size": 200}, "least size is 273"),
     ],
 )
-def test_settings_that_a_base_rules_out(given, message):
+def test_settings_that_a_base_rules_out_are_refused(given, message):
     with pytest.raises(VocabsmithError, match=message):
         blank_tokenizer(Train(**{"size": 1000, **given}), real_tokenizer("smollm2"))

@@ -56,7 +56,7 @@ def verdicts(outcome, saved=None, split="whitespace"):
         ("PAD PADDLE", {"roles": {"pad": "PAD"}}, "PADDLE PAD", "PADDLE PAD"),
     ],
 )
-def test_splits(listed, tmp_path, entries, given, text, tokens):
+def test_each_split_cuts_text_into_entries(listed, tmp_path, entries, given, text, tokens):
     outcome = listed(entries.split(), **given)
     save_tokenizer(outcome.tokenizer, tmp_path)
     saved = load_tokenizer(tmp_path)
@@ -113,7 +113,7 @@ def test_dead_ends_are_notes(listed, entries, split, example):
     assert listed([*entries.split(), "c", "##c"], split=split).notes == []
 
 
-def test_berts_own_list():
+def test_berts_own_list_gives_berts_ids():
     outcome = vocab(Vocab(file="vocab.txt", split="wordpiece"), real_folder("bert"))
     assert outcome.tokenizer.tokens == real_tokenizer("bert").tokens
     assert verdicts(outcome) == {"entries_encode": True, "entries_decode": True}
@@ -148,7 +148,7 @@ def test_piece_checks_fail_on_a_damaged_file(listed):
     assert verdicts(outcome, reversed_ids, "sentencepiece")["entries_encode"] is False
 
 
-def test_coverage(listed):
+def test_coverage_lists_unknown_pieces_and_unused_entries(listed):
     tokenizer = listed(["Bar", "C4", "D4", "<pad>"]).tokenizer
     words = count_texts(["Bar E4 F4 F4 C4 <unk>"], tokenizer.front_end)
     assert list_coverage(tokenizer, words) == {

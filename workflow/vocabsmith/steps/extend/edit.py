@@ -4,7 +4,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vocabsmith.counting.word_documents import are_held, for_learning
-from vocabsmith.errors import VocabsmithError
 from vocabsmith.learning.word_sample import commonest_words, sample_words
 from vocabsmith.steps.extend.appending import appended, with_words
 from vocabsmith.steps.extend.changes import changed_words
@@ -21,12 +20,9 @@ _ENCODED_AT_ONCE = 10_000
 
 def extend(tokenizer: Tokenizer, settings: Extend, words: pa.Table | None) -> Outcome:
     """Add the given words, and then the tokens that the corpus teaches."""
-    if isinstance(settings.add, list):
-        raise TypeError("extend makes one size at a time.")
     result, notes, reasons = _given(tokenizer, settings.words)
     if settings.add is not None:
-        if words is None:
-            raise VocabsmithError("extend: add needs counts. Give the entry a corpus.")
+        assert isinstance(settings.add, int) and words is not None, "one size, and a corpus"
         start, is_by_phrase = len(result), cuts_phrases(tokenizer.pre_tokenizer)
         usable, documents = for_learning(words, settings.min_documents, phrases=is_by_phrase)
         result, sampling_notes = _continued(result, usable, settings.add, documents)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from vocabsmith.checks.check import Check, check_texts
 from vocabsmith.checks.file_checks import MODEL_UNKNOWN
 from vocabsmith.checks.request import Request
-from vocabsmith.checks.saved_settings import SavedSettings, id_request
+from vocabsmith.checks.saved_settings import control_settings, id_request, setting_requests
 from vocabsmith.jsonfiles import Json
 from vocabsmith.steps.special.chat_tokens import written_control_tokens
 from vocabsmith.steps.special.settings import Special
@@ -39,7 +39,8 @@ class SpecialChecks(StepChecks[Special]):
         yield Request("add", "{!r}", dict.fromkeys(asked.add, "special"), kinds)
         yield Request("markers", "{!r}", dict.fromkeys(asked.markers, "a marker"), kinds)
         assert isinstance(step, SpecialStep)
-        yield from SavedSettings(after).requests(asked, chat_template=step.chat_template())
+        resolved = dict(asked, chat_template=step.chat_template())
+        yield from setting_requests(resolved, control_settings(after))
 
     def metrics(self, texts: CheckTexts) -> Json:
         """List the tokens that any `special` step of the entry named, as they are in the end."""

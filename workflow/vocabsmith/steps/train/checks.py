@@ -1,16 +1,15 @@
 """Check that a trained tokenizer loses no text, and behaves as its settings say."""
 
 import tempfile
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from unicodedata import normalize
 
 from vocabsmith.checks.check import Check
 from vocabsmith.checks.edit_checks import round_trip_check
 from vocabsmith.checks.learnt_tokens import LearntTokens
 from vocabsmith.checks.reloaded import ReloadedTokenizer
 from vocabsmith.checks.request import Request
-from vocabsmith.checks.saved_settings import SavedSettings, id_request
+from vocabsmith.checks.saved_settings import control_settings, id_request, setting_requests
 from vocabsmith.jsonfiles import Json
 from vocabsmith.steps.step_checks import CheckTexts, StepChecks
 from vocabsmith.steps.train.blank import FROM_PHRASES, FROM_WORDS
@@ -21,12 +20,16 @@ from vocabsmith.tokenizer.encoder import WordSplitter
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.front_end import FrontEnd
 from vocabsmith.tokenizer.phrases import cutting_words
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 # Each split cuts this text into another number of words.
 _CUT_APART = "a.b.c dEf 1234567 j\u0301k\u0301l"
 _SPLITS = {15: "qwen", 13: "qwen35", 12: "gpt2", 11: "gpt4", 10: "gpt4o"}
 _SPLITS |= {8: "punctuation", 4: "whitespace", 1: "none"}
-_DIFFERS_BY_FORM = "e\u0301 é ½"
+# Each normal form makes something else of this one.
+_DIFFERS_BY_FORM = "e\u0301 \u00e9 ½"
+_FORMS = {"\u00e9 \u00e9 ½": "nfc", "\u00e9 \u00e9 1\u20442": "nfkc"}
+_FORMS |= {"e\u0301 e\u0301 ½": "nfd", "e\u0301 e\u0301 1\u20442": "nfkd"}
 
 
 class TrainChecks(StepChecks[Train]):
@@ -56,7 +59,8 @@ class TrainChecks(StepChecks[Train]):
         first_ids = {token: i for i, token in enumerate(asked.special_tokens or [])}
         yield id_request("special_tokens", after, first_ids)
         default = "cls_sep" if self.source is None and result.family == "WordPiece" else None
-        yield from _SavedPipeline(after).requests(asked, template=asked.template or default)
+        shown = control_settings(after) | _pipeline_settings(result)
+        yield from setting_requests(dict(asked, template=asked.template or default), shown)
 
     def metrics(self, texts: CheckTexts) -> Json:
         if not (self.settings.superwords and texts.held_out):
@@ -67,47 +71,23 @@ class TrainChecks(StepChecks[Train]):
         return not self.after.tokenizer.byte_alphabet
 
 
-class _SavedPipeline(SavedSettings):
-    """Adds the settings of the pipeline, told by what it does to a text."""
-
-    @property
-    def algorithm(self) -> str:
-        return self.reloaded.tokenizer.family.lower()
-
-    @property
-    def alphabet(self) -> str:
-        if self.reloaded.tokenizer.is_byte_level:
-            return "bytes"
-        return "byte_fallback" if self.reloaded.tokenizer.byte_alphabet else "characters"
-
-    @property
-    def split(self) -> str | None:
-        cuts = parts(cutting_words(self.reloaded.tokenizer.pre_tokenizer))
-        # Digits that are cut apart would hide how the split cuts them.
-        plain = in_sequence("pretokenizers", [cut for cut in cuts if cut["type"] != "Digits"])
-        return _SPLITS.get(len(WordSplitter(FrontEnd(pre_tokenizer=plain)).words(_CUT_APART)))
-
-    @property
-    def pattern(self) -> Set[str]:
-        cuts = parts(self.reloaded.tokenizer.pre_tokenizer)
-        return set(filter(None, (cut.get("pattern", {}).get("Regex") for cut in cuts)))
-
-    @property
-    def split_digits(self) -> bool:
-        return len(self._splitter().words("123")) == 3
-
-    @property
-    def lowercase(self) -> bool:
-        return self._splitter().normalize("AB") == "ab"
-
-    @property
-    def normalize(self) -> str | None:
-        forms = ("NFC", "NFD", "NFKC", "NFKD")
-        by_text = {normalize(form, _DIFFERS_BY_FORM): form.lower() for form in forms}  # type: ignore[arg-type]
-        return by_text.get(self._splitter().normalize(_DIFFERS_BY_FORM))
-
-    def _splitter(self) -> WordSplitter:
-        return WordSplitter.without_added_tokens(self.reloaded.tokenizer.front_end)
+def _pipeline_settings(tokenizer: Tokenizer) -> Json:
+    """Describe a pipeline by what it does to text, under the names of `train`'s settings."""
+    splitter = WordSplitter.without_added_tokens(tokenizer.front_end)
+    own = parts(tokenizer.pre_tokenizer)
+    # Digits that are cut apart would hide how the split cuts them.
+    cuts = [cut for cut in parts(cutting_words(tokenizer.pre_tokenizer)) if cut["type"] != "Digits"]
+    plain = WordSplitter(FrontEnd(pre_tokenizer=in_sequence("pretokenizers", cuts)))
+    alphabet = "byte_fallback" if tokenizer.byte_alphabet else "characters"
+    return {
+        "algorithm": tokenizer.family.lower(),
+        "alphabet": "bytes" if tokenizer.is_byte_level else alphabet,
+        "split": _SPLITS.get(len(plain.words(_CUT_APART))),
+        "pattern": {cut.get("pattern", {}).get("Regex", "") for cut in own},
+        "split_digits": len(splitter.words("123")) == 3,
+        "lowercase": splitter.normalize("AB") == "ab",
+        "normalize": _FORMS.get(splitter.normalize(_DIFFERS_BY_FORM)),
+    }
 
 
 def _round_trip_without_base(result: ReloadedTokenizer, texts: Sequence[str]) -> Check:

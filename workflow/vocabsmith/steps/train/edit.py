@@ -53,9 +53,7 @@ def train(
     phrases: pa.Table | None = None,
 ) -> Outcome:
     """Make a tokenizer of one size, from `learned` if a sweep has done the learning."""
-    size = settings.size
-    if isinstance(size, list):
-        raise TypeError("train makes one size at a time; `learn` takes a sweep's sizes.")
+    (size,) = settings.sizes
     blank = blank_tokenizer(settings, base)
     if learned is None:
         learned = learn(settings, base, words, [size], phrases)

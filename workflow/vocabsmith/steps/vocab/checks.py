@@ -5,7 +5,7 @@ from functools import reduce
 
 from vocabsmith.checks.check import Check
 from vocabsmith.checks.request import Request
-from vocabsmith.checks.saved_settings import SavedSettings, id_request
+from vocabsmith.checks.saved_settings import control_settings, id_request, setting_requests
 from vocabsmith.reading.names import user_path
 from vocabsmith.steps.step_checks import CheckTexts, StepChecks
 from vocabsmith.steps.vocab.edit import LISTED
@@ -26,7 +26,7 @@ class VocabChecks(StepChecks[Vocab]):
         return _entry_checks(tokenizer, self._entries, split, encoder)
 
     def requests(self) -> Iterator[Request]:
-        yield from SavedSettings(self.after).requests(self.settings)
+        yield from setting_requests(dict(self.settings), control_settings(self.after))
         file, found = self.edit.step.root / user_path(self.settings.file), self.after.tokenizer.ids
         # Where the tokens are numbers, more than one column can be theirs.
         ways = stated_ids(file, set(self._entries))
