@@ -11,7 +11,7 @@ from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_mo
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model import loading
 from vocabsmith.model.loading import load_model
-from vocabsmith.outputs.calibration import limits as memory
+from vocabsmith.outputs.calibration import limits
 from vocabsmith.outputs.calibration.calibrate import bits_per_byte, calibrate
 from vocabsmith.outputs.calibration.settings import Calibrate
 from vocabsmith.outputs.model.id_checks import model_id_check
@@ -197,23 +197,22 @@ def test_tuning_the_model_wins_back_loss_and_adds_no_parameter(trained, tmp_path
     ],
 )
 def test_the_saved_model_is_the_one_that_was_tuned(tmp_path, monkeypatch, architecture, settings):
-    from vocabsmith.outputs.calibration.tuning import precision, tune
-    from vocabsmith.outputs.calibration.tuning import whole_model as whole
+    from vocabsmith.outputs.calibration.tuning import precision, tune, whole_model
 
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
-    monkeypatch.setattr(whole, "_ADAPTER_RATE", 0.05)
+    monkeypatch.setattr(whole_model, "_ADAPTER_RATE", 0.05)
     model = teach(random_model(architecture, len(BASE) + 3, initializer_range=0.02, **settings), 20)
     source = save_model(model, BASE, tmp_path / "base", max_shard_size="20kB")
     result = OTHER.with_tokens(reversed(OTHER.tokens))
     ids, expected = torch.tensor(Encoder.of(result).encode(TRAIN[:1])), []
 
     def fit_and_predict(frozen, tuned, *rest):
-        fitted, head = whole.fit_model(frozen, tuned, *rest), whole.Head(frozen)
+        fitted, head = whole_model.fit_model(frozen, tuned, *rest), whole_model.Head(frozen)
         inputs, outputs = frozen.gathered(frozen.embedding.weight), frozen.gathered(head.table)
         inputs[fitted.ids], outputs[fitted.ids] = fitted.inputs, fitted.outputs
         with tuned.attached():
             states = frozen.states(ids, inputs[ids[0]], frozen.head, ids >= 0)[0]
-        expected.append(head.logits(head.inputs(states), whole.Rows(outputs)))
+        expected.append(head.logits(head.inputs(states), whole_model.HeadRows(outputs)))
         assert tuned.updates() and precision.product_type(frozen.device) == torch.float32
         return fitted
 
@@ -256,7 +255,7 @@ def test_planning_tunes_an_adopted_model_and_refuses_what_cannot_work(
     assert {"logits", "new_rows", "tuned_model"} <= {c.name for c in checked.checks if c.passed}
     with pytest.raises(VocabsmithError, match=r"b\.export\.\w+: .* tune: model changes in 'a'"):
         planned(corpora, a=entry, b={"base": "a", "export": {TAKES_SOURCE: {"source": "a.bin"}}})
-    monkeypatch.setattr(memory, "_host_bytes", lambda: 4e8)
+    monkeypatch.setattr(limits, "_host_bytes", lambda: 4e8)
     monkeypatch.setattr(shutil, "which", lambda name: None)
     with pytest.raises(VocabsmithError, match=r"about 0\.8 GB .* this machine has 0\.4 GB"):
         planned(corpora, a=entry)

@@ -19,8 +19,7 @@ from helpers.corpus_files import as_jsonl, texts_in
 from helpers.families import prose, small_tokenizer
 from helpers.jobs import built, failures, jobs_of, last_built, planned, report_part
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.outputs.tokens import dataset, encoding, stream, writing
-from vocabsmith.outputs.tokens import saved as reading
+from vocabsmith.outputs.tokens import dataset, encoding, saved, stream, writing
 from vocabsmith.outputs.tokens import scan as token_scan
 from vocabsmith.pipeline.bases import Lineage
 from vocabsmith.tokenizer.chat import render_chat
@@ -181,7 +180,7 @@ def test_a_file_that_no_row_can_hold_asks_for_length(monkeypatch):
 
 @pytest.mark.parametrize("length", [None, 1, 100])
 def test_the_bytes_do_not_depend_on_the_sharding(length, monkeypatch):
-    for module in (dataset, reading, stream):
+    for module in (dataset, saved, stream):
         monkeypatch.setattr(module, "BLOCK", 500)
     monkeypatch.setattr(dataset, "_FILE_TOKENS", 6000)
     draw, settings = random.Random(length), {**ALL, "length": length}
