@@ -5,7 +5,7 @@
 
 try:
     from vocabsmith import features
-    from vocabsmith.pipeline.wiring import Wiring
+    from vocabsmith.pipeline.snakefile.wiring import Wiring
 except ImportError as missing:
     raise SystemExit(
         f"Error: this workflow needs the vocabsmith package in the Python that runs Snakemake "

@@ -8,8 +8,8 @@ from measuring import ONE_THREAD, Cost, measure
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.jsonfiles import serialized
-from vocabsmith.pipeline.plan import make_plan
-from vocabsmith.pipeline.workers import Workers
+from vocabsmith.pipeline.jobs.workers import Workers
+from vocabsmith.pipeline.planning.plan import make_plan
 
 OUTPUTS = {
     "read_files": {"shard": "shard"},

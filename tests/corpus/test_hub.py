@@ -35,7 +35,7 @@ from vocabsmith.corpus.documents import ReadLog
 from vocabsmith.corpus.hub_dataset import hub_documents
 from vocabsmith.corpus.hub_files import list_files
 from vocabsmith.locating import locate
-from vocabsmith.pipeline.plan import make_plan
+from vocabsmith.pipeline.planning.plan import make_plan
 
 slept = []
 time.sleep = slept.append

@@ -18,7 +18,7 @@ from vocabsmith.corpus.sources import (
     reading_settings,
 )
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.pipeline.plan import make_plan
+from vocabsmith.pipeline.planning.plan import make_plan
 from vocabsmith.pipeline.publishing import Published
 from vocabsmith.reading.names import named_format
 from vocabsmith.tokenizer.files import save_tokenizer

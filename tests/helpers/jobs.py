@@ -8,7 +8,7 @@ from vocabsmith.checks.check import ReportPart
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
 from vocabsmith.jsonfiles import read_record
-from vocabsmith.pipeline.plan import make_plan
+from vocabsmith.pipeline.planning.plan import make_plan
 
 
 @cache

@@ -57,28 +57,55 @@ def test_the_readme_links_to_every_page():
 @pytest.mark.slow
 def test_the_drawing_is_the_real_rule_graph(tmp_path):
     real_folder("gpt2")
-    assert drawn_edges() == without_shortcuts(real_edges(tmp_path)), "run tests/rule_graph.py"
+    assert drawn_edges() == without_shortcuts(real_edges(tmp_path)), "draw it again"
 
 
-def test_the_architecture_pages_step_can_be_added_as_it_says(tmp_path):
-    page, project = (CHECKOUT / "docs/architecture.md").read_text(), Project(tmp_path)
-    section = page.partition("## Adding a step")[2].partition("\n## ")[0]
-    shutil.copytree(CHECKOUT / "workflow", tmp_path / "workflow")
-    shutil.copy(CHECKOUT / "Snakefile", tmp_path)
-    package, rules = tmp_path / "workflow/vocabsmith", tmp_path / "workflow/rules/steps"
-    (folder := package / "steps/shuffle").mkdir()
-    sources = ["", *re.findall(r"```python\n(.*?) *```", section, re.S)]
-    for name, source in zip(("__init__", "settings", "step", "checks"), sources, strict=True):
-        (folder / f"{name}.py").write_text(dedent(source))
-    rule = (rules / "special.smk").read_text()
-    (rules / "shuffle.smk").write_text(rule.replace("special", "shuffle"))
-    listed = (package / "features.py").read_text()
-    (package / "features.py").write_text(listed.replace("STEPS = (", 'STEPS = ("shuffle",'))
+VOCAB = {"vocab": {"file": "list.txt"}}
+
+
+def extensible_copy(folder, heading):
+    """A copy of the workflow, and the code blocks under a heading of the architecture page."""
+    page = (CHECKOUT / "docs/architecture.md").read_text()
+    section = page.partition(f"## {heading}")[2].partition("\n## ")[0]
+    shutil.copytree(CHECKOUT / "workflow", folder / "workflow")
+    shutil.copy(CHECKOUT / "Snakefile", folder)
+    return Project(folder), list(map(dedent, re.findall(r"```\w+\n(.*?) *```", section, re.S)))
+
+
+def run_with(project, features, name, entry):
+    """Add a name to one of the lists of features, and make the entry `mixed`."""
+    file = project.folder / "workflow/vocabsmith/features.py"
+    file.write_text(file.read_text().replace(f"{features} = (", f'{features} = ("{name}",'))
     project.write("list.txt", "\n".join("abcdefg"))
-    steps = [{"vocab": {"file": "list.txt"}}, "shuffle"]
-    project.write("config.json", json.dumps({"tokenizers": {"mixed": {"steps": steps}}}))
-    project.environment["PYTHONPATH"] = str(package.parent)
+    project.write("config.json", json.dumps({"tokenizers": {"mixed": entry}}))
+    project.environment["PYTHONPATH"] = str(project.folder / "workflow")
     project.execute([sys.executable, "-m", "snakemake", "-c2", "--configfile", "config.json"])
+
+
+@pytest.mark.slow
+def test_the_architecture_pages_step_can_be_added_as_it_says(tmp_path):
+    project, sources = extensible_copy(tmp_path, "Adding a step")
+    for name, source in zip(
+        ("__init__", "settings", "step", "checks"), ["", *sources], strict=True
+    ):
+        project.write(f"workflow/vocabsmith/steps/shuffle/{name}.py", source)
+    rule = (tmp_path / "workflow/rules/steps/special.smk").read_text()
+    project.write("workflow/rules/steps/shuffle.smk", rule.replace("special", "shuffle"))
+    run_with(project, "STEPS", "shuffle", {"steps": [VOCAB, "shuffle"]})
     tokens = project.table("mixed", "frequencies")["token"]
     assert tokens[:7] != list("abcdefg") and set(tokens) > set("abcdefg")
     assert "same_tokens" in [check["name"] for check in project.json("mixed")["checks"]]
+
+
+@pytest.mark.slow
+def test_the_architecture_pages_output_can_be_added_as_it_says(tmp_path):
+    project, (settings, plan, template, rule) = extensible_copy(tmp_path, "Adding an output")
+    folder = "workflow/vocabsmith/outputs/token_list"
+    files = {"__init__.py": "", "settings.py": settings, "plan.py": plan}
+    for name, source in (files | {"templates/report.html": template}).items():
+        project.write(f"{folder}/{name}", source)
+    project.write("workflow/rules/outputs/token_list.smk", rule)
+    run_with(project, "OUTPUTS", "token_list", {"steps": [VOCAB], "token_list": True})
+    assert (project.results / "mixed/tokens.txt").read_text().startswith('"a"\n"b"\n')
+    assert "Token list" in (project.results / "mixed/report.html").read_text()
+    assert "token_list" in [check["name"] for check in project.json("mixed")["checks"]]

@@ -9,8 +9,8 @@ import pytest
 from helpers.families import small_tokenizer
 from vocabsmith.config.root import Config
 from vocabsmith.config.validation import validate
-from vocabsmith.pipeline.messages import Messages
-from vocabsmith.pipeline.plan import make_plan
+from vocabsmith.pipeline.jobs.messages import Messages
+from vocabsmith.pipeline.planning.plan import make_plan
 from vocabsmith.tokenizer.files import save_tokenizer
 
 SIZES = list(range(300, 500, 10))

@@ -17,7 +17,7 @@ from vocabsmith.corpus.shards import PARTS, Shard, write_shard
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.pipeline.keys import fingerprints
 from vocabsmith.pipeline.manifests import fill_in_hashes
-from vocabsmith.pipeline.plan import make_plan
+from vocabsmith.pipeline.planning.plan import make_plan
 from vocabsmith.pipeline.store import Fingerprint
 from vocabsmith.tokenizer.files import save_tokenizer
 
@@ -148,7 +148,7 @@ def test_a_large_file_is_counted_in_shares_and_merged_in_a_tree():
 
 
 def test_a_large_file_is_read_in_ranges(monkeypatch):
-    monkeypatch.setattr("vocabsmith.pipeline.sources.RANGE_BYTES", 300)
+    monkeypatch.setattr("vocabsmith.pipeline.planning.sources.RANGE_BYTES", 300)
     plan = planned({"shard_mb": 0.0003})
     shards = read_shards(plan)
     assert len(shards) == 5 and sum(shard.documents(*PARTS) for shard in shards) == 100

@@ -19,7 +19,7 @@ from snakemake_interface_logger_plugins.base import LogHandlerBase
 from tqdm import tqdm
 
 if TYPE_CHECKING:
-    from vocabsmith.pipeline.messages import Messages
+    from vocabsmith.pipeline.jobs.messages import Messages
 
 _BEFORE_THE_JOBS = {"workflow_started", "resources_info", "run_info"}
 _NO_NEWS = re.compile("CalledProcessError|Look above for error|Conda environments: ignored")
@@ -81,7 +81,7 @@ class _Progress:
             row.close()
 
 
-class LogHandler(LogHandlerBase):  # type: ignore[misc]
+class LogHandler(LogHandlerBase):
     """Receives all that Snakemake logs. While jobs run, it prints only warnings and failures."""
 
     writes_to_file = has_filter = has_formatter = needs_rulegraph = False
@@ -127,7 +127,7 @@ class LogHandler(LogHandlerBase):  # type: ignore[misc]
             title = facts["rule_msg"] or facts["rule_name"]
             self._progress.running[facts["jobid"]] = _RunningJob(title, log)
             if log and not self._messages:
-                from vocabsmith.pipeline.messages import Messages
+                from vocabsmith.pipeline.jobs.messages import Messages
 
                 self._messages = Messages.beside(log)
         elif event == "job_finished":

@@ -36,7 +36,7 @@ def test_weights_are_advised_only_if_they_would_be_written(name, place, tmp_path
         files = Path(shutil.move(base, "snapshot"))
         repository = Repository("0" * 40, [file.name for file in files.iterdir()], 1)
         monkeypatch.setattr("vocabsmith.pipeline.keys.remotes.resolve", lambda *_, **__: repository)
-        monkeypatch.setattr("vocabsmith.pipeline.jobs.bases.fetch_files", lambda *_: files)
+        monkeypatch.setattr("vocabsmith.pipeline.planning.base_jobs.fetch_files", lambda *_: files)
     named = {"folder": "base", "hub": "acme/base", "entry": "first"}[place]
     plan = planned({}, **entries, cut={"base": named, "steps": CUT})
     page = (last_built(plan, "write_report") / "report.html").read_text()

@@ -21,7 +21,7 @@ from helpers.jobs import built, failures, jobs_of, last_built, planned, report_p
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.outputs.tokens import dataset, encoding, saved, stream, writing
 from vocabsmith.outputs.tokens import scan as token_scan
-from vocabsmith.pipeline.bases import Lineage
+from vocabsmith.pipeline.planning.bases import Lineage
 from vocabsmith.tokenizer.chat import render_chat
 from vocabsmith.tokenizer.files import save_tokenizer
 

@@ -101,7 +101,7 @@ def test_planning_and_cutting_a_sweep_stay_light(tmp_path):
     (tmp_path / "learned").write_text(serialized(learn(chosen, None, words, [600])))
     script = (
         "import pathlib, sys\n"
-        "import vocabsmith.pipeline.run, vocabsmith.steps.vocab.edit\n"
+        "import vocabsmith.pipeline.snakefile.run, vocabsmith.steps.vocab.edit\n"
         "for name in vocabsmith.features.STEPS: __import__(f'vocabsmith.steps.{name}.step')\n"
         "print({'numpy', 'pyarrow', 'numba'} & sys.modules.keys())\n"
         "from vocabsmith.steps.train.edit import Learned, Train, train\n"

@@ -16,7 +16,7 @@ from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.pipeline.keys.code_versions import workflow_folder
-from vocabsmith.pipeline.plan import Plan, make_plan
+from vocabsmith.pipeline.planning.plan import Plan, make_plan
 from vocabsmith.pipeline.store import KEY
 from vocabsmith.reading.config_files import read_config
 

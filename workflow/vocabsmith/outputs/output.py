@@ -16,10 +16,10 @@ from importlib import import_module
 from vocabsmith import features
 from vocabsmith.config.entry import Entry
 from vocabsmith.jsonfiles import Json
-from vocabsmith.pipeline.bases import Base, Lineage
 from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.keys.context import Context
-from vocabsmith.pipeline.samples import EntryCorpora
+from vocabsmith.pipeline.planning.bases import Base, Lineage
+from vocabsmith.pipeline.planning.samples import EntryCorpora
 
 
 @dataclass

@@ -1,1 +1,1 @@
-"""A config to keyed jobs, those jobs, and publishing what they make."""
+"""How a config is run: the plan, the keys, the cache, the jobs and publishing."""

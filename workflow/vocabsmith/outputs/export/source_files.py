@@ -10,8 +10,8 @@ from vocabsmith.jsonfiles import Json
 from vocabsmith.locating import hub_file
 from vocabsmith.model.architecture import estimated_gigabytes
 from vocabsmith.outputs.export.runtime_settings import Source
-from vocabsmith.pipeline.bases import FirstBase
 from vocabsmith.pipeline.keys.context import Context
+from vocabsmith.pipeline.planning.bases import FirstBase
 from vocabsmith.pipeline.store import Fingerprint
 from vocabsmith.reading.names import user_path
 

@@ -1,1 +1,1 @@
-"""What each rule runs: a function whose parameters are its settings, inputs and outputs."""
+"""Run a planned job, in a process of its own or in a worker. Also the jobs that end a run."""

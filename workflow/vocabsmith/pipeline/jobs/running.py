@@ -14,7 +14,7 @@ import msgspec
 from vocabsmith.errors import VocabsmithError, explain_os_error
 from vocabsmith.jsonfiles import Json
 from vocabsmith.pipeline.job import Job
-from vocabsmith.pipeline.messages import Messages
+from vocabsmith.pipeline.jobs.messages import Messages
 from vocabsmith.pipeline.store import Results
 
 

@@ -52,10 +52,11 @@ def code_version(*modules: str, is_heavy: bool = False) -> str:
     return hashlib.sha256(f"{versions}{''.join(content)}".encode()).hexdigest()
 
 
-def conda_version() -> str:
-    """A hash of the conda environments, which pin the libraries that jobs have under them."""
-    files = sorted((workflow_folder() / "workflow/envs").glob("*.yaml"))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
+@cache
+def conda_versions() -> dict[str, str]:
+    """The version of each library that jobs have under --sdm conda."""
+    pins = (workflow_folder() / "workflow/envs/model.yaml").read_text()
+    return {"vocabsmith": __version__, **dict(re.findall(r"([\w-]+)==?(\S+)", pins))}
 
 
 def workflow_folder() -> Path:

@@ -11,7 +11,7 @@ from vocabsmith.config.root import Config
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.pipeline.job import Job
-from vocabsmith.pipeline.keys.code_versions import code_version, conda_version
+from vocabsmith.pipeline.keys.code_versions import code_version, conda_versions, installed_version
 from vocabsmith.pipeline.keys.fingerprints import Fingerprints
 from vocabsmith.pipeline.keys.memory import Memory
 from vocabsmith.pipeline.keys.remotes import Remotes
@@ -100,7 +100,9 @@ class Context:
         self.root = root
         """Where relative paths to inputs start."""
         self.results = Results(Path(config.results))
-        self.graph = Graph(self.results, conda_version() if has_conda else "")
+        self.graph = Graph(self.results, digest(conda_versions()) if has_conda else "")
+        self.version_of = conda_versions().get if has_conda else installed_version
+        """The version of a library that the jobs have."""
         self.memory = Memory(self.results)
         self.files = Fingerprints(self.results, self.memory)
         self.notices: list[str] = []

@@ -13,8 +13,8 @@ from vocabsmith.locating import hub_file, hub_tokenizer_names, may_be_hub_id
 from vocabsmith.model.architecture import estimated_gigabytes
 from vocabsmith.model.config_ids import refuse_unsupported
 from vocabsmith.model.files import model_file_names, names_in
-from vocabsmith.pipeline.jobs.bases import BaseFacts
 from vocabsmith.pipeline.keys.context import Context
+from vocabsmith.pipeline.planning.base_jobs import BaseFacts
 from vocabsmith.pipeline.store import Fingerprint
 from vocabsmith.reading.names import user_path
 from vocabsmith.runtime_formats import READING_CODE, base_settings, format_by_name
@@ -206,9 +206,12 @@ def _read(
     file_settings = entry.model_dump(include=base_settings(), exclude_none=True)
     settings = settings | {"file_settings": file_settings, "id_fields": entry.id_fields}
     settings["has_id_columns"] = bool(entry.has_id_columns and entry.id_fields)
-    code = ["pipeline.jobs.bases", *(READING_CODE if format_by_name(settings["names"][0]) else ())]
+    code = [
+        "pipeline.planning.base_jobs",
+        *(READING_CODE if format_by_name(settings["names"][0]) else ()),
+    ]
     job = context.graph.add(
-        "pipeline.jobs.bases.read_base", "Reading a base", settings, code=code, **details
+        "pipeline.planning.base_jobs.read_base", "Reading a base", settings, code=code, **details
     )
     folder = context.graph.build_now(
         job, tokenizer="tokenizer", original="original", facts="facts.json"

@@ -7,14 +7,19 @@ from vocabsmith.errors import about
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.files import CARD
 from vocabsmith.outputs.output import ResultPlan, plan_outputs
-from vocabsmith.pipeline.bases import Base, Lineage, ModelFiles, find_base, stored_end_tokens
-from vocabsmith.pipeline.chain import PlannedChain
-from vocabsmith.pipeline.comparisons import Measured, plan_test_on
-from vocabsmith.pipeline.corpora import Corpora
 from vocabsmith.pipeline.job import Job
-from vocabsmith.pipeline.keys.code_versions import installed_version
 from vocabsmith.pipeline.manifests import pending_hashes
-from vocabsmith.pipeline.samples import EntryCorpora
+from vocabsmith.pipeline.planning.bases import (
+    Base,
+    Lineage,
+    ModelFiles,
+    find_base,
+    stored_end_tokens,
+)
+from vocabsmith.pipeline.planning.chain import PlannedChain
+from vocabsmith.pipeline.planning.comparisons import Measured, plan_test_on
+from vocabsmith.pipeline.planning.corpora import Corpora
+from vocabsmith.pipeline.planning.samples import EntryCorpora
 from vocabsmith.report.sections import REPORT_CODE
 from vocabsmith.runtime_formats import CHECKING_CODE
 from vocabsmith.steps.chain import ChainState
@@ -211,7 +216,7 @@ class EntryPlanner:
     ) -> Job:
         context, chain, corpora, start = self._context, self._chain, self._corpora, self._start
         mix = context.config.corpora[self._entry.corpus].mix if self._entry.corpus else {}
-        libraries = {library: installed_version(library) for library in _LIBRARIES}
+        libraries = {library: context.version_of(library) for library in _LIBRARIES}
         return context.graph.add(
             "report.jobs.write_report",
             f"Writing the report of {self._name}",

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.pipeline.job import Job
-from vocabsmith.pipeline.plan import Plan
+from vocabsmith.pipeline.planning.plan import Plan
 from vocabsmith.pipeline.publishing import INDEX_FILES, Published, top_level
-from vocabsmith.pipeline.workarounds import Invocation
+from vocabsmith.pipeline.snakefile.workarounds import Invocation
 
 
 class Targets:

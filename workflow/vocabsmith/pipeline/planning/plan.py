@@ -7,12 +7,12 @@ from pathlib import Path
 from vocabsmith.config.root import Config
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
-from vocabsmith.pipeline.comparisons import plan_comparison
-from vocabsmith.pipeline.corpora import Corpora
-from vocabsmith.pipeline.entries import EntryPlanner, PlannedEntry
-from vocabsmith.pipeline.groups import grouped
 from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.keys.context import Context, Inputs
+from vocabsmith.pipeline.planning.comparisons import plan_comparison
+from vocabsmith.pipeline.planning.corpora import Corpora
+from vocabsmith.pipeline.planning.entries import EntryPlanner, PlannedEntry
+from vocabsmith.pipeline.planning.groups import grouped
 from vocabsmith.pipeline.publishing import MARKER, TABLE
 from vocabsmith.pipeline.store import STATE, Results
 from vocabsmith.report.sections import REPORT_CODE

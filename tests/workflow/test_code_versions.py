@@ -16,7 +16,7 @@ from vocabsmith.corpus.hub_files import HubFiles
 from vocabsmith.hub import Repository
 from vocabsmith.pipeline.keys import code_versions
 from vocabsmith.pipeline.keys.code_versions import bare_source, code_version
-from vocabsmith.pipeline.plan import make_plan
+from vocabsmith.pipeline.planning.plan import make_plan
 from vocabsmith.tokenizer.files import save_tokenizer
 
 AWKWARD = '''"""Doc."""
@@ -69,7 +69,7 @@ def rerun_after(tmp_path, monkeypatch):
         "vocabsmith.pipeline.keys.remotes.resolve", lambda *_, **__: Repository("0" * 40, [], 1)
     )
     listed = HubFiles("0" * 40, ["a.xml"], None, {}, None)
-    monkeypatch.setattr("vocabsmith.pipeline.sources.list_files", lambda *_: listed)
+    monkeypatch.setattr("vocabsmith.pipeline.planning.sources.list_files", lambda *_: listed)
     installed = code_versions.installed_version
 
     def jobs(url, library):

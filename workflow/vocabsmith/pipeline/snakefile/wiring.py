@@ -24,17 +24,17 @@ from vocabsmith.errors import VocabsmithError, explain_os_error
 from vocabsmith.jsonfiles import Json, read_record, serialized
 from vocabsmith.pipeline.job import LARGE_GIGABYTES, Job
 from vocabsmith.pipeline.publishing import INDEX_FILES
+from vocabsmith.pipeline.snakefile.workarounds import Invocation
 from vocabsmith.pipeline.store import KEY, STATE, STORE, Results
-from vocabsmith.pipeline.workarounds import Invocation
 from vocabsmith.reading.config_files import read_config
 
 if TYPE_CHECKING:
-    from vocabsmith.pipeline.run import Run
+    from vocabsmith.pipeline.snakefile.run import Run
 
 _KEY = f"{{key,{KEY}}}"
 # A smaller model is no faster.
 _SMALL_MODEL_GB = 0.05
-_JOBS = Path(__file__).with_name("jobs")
+_JOBS = Path(__file__).parents[1] / "jobs"
 
 
 class Launch(NamedTuple):
@@ -146,10 +146,10 @@ class Wiring:
         pattern = f"{self._prefix}{{path,(?:{'|'.join(options)})}}"
         return f"{pattern}/{inside}" if inside else pattern
 
-    def verdict(self, kind: str) -> Callable[[Any], str]:
+    def verdict(self, kind: str) -> Callable[[Any], Any]:
         """The marker that exists once a path of this kind is published and has passed."""
 
-        def marker(wildcards: Any) -> str:
+        def marker(wildcards: Any) -> Any:
             with _exiting_on_bad_input():
                 verdict = self._run.targets.verdict(wildcards.path, kind)
             if verdict is None:
@@ -174,7 +174,7 @@ class Wiring:
 
     @cached_property
     def _run(self) -> "Run":
-        from vocabsmith.pipeline.run import Run
+        from vocabsmith.pipeline.snakefile.run import Run
 
         assert self._config is not None, "only the submitting process plans"
         with _exiting_on_bad_input():

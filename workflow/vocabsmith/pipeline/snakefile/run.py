@@ -11,13 +11,13 @@ from snakemake.logging import logger
 from vocabsmith.config.root import Config
 from vocabsmith.jsonfiles import serialized
 from vocabsmith.pipeline.job import Job
-from vocabsmith.pipeline.messages import Messages
-from vocabsmith.pipeline.plan import make_plan
+from vocabsmith.pipeline.jobs.messages import Messages
+from vocabsmith.pipeline.jobs.workers import Workers
+from vocabsmith.pipeline.planning.plan import make_plan
+from vocabsmith.pipeline.snakefile.targets import Targets
+from vocabsmith.pipeline.snakefile.times import newer_inputs
+from vocabsmith.pipeline.snakefile.workarounds import Invocation
 from vocabsmith.pipeline.store import write_atomically
-from vocabsmith.pipeline.targets import Targets
-from vocabsmith.pipeline.times import newer_inputs
-from vocabsmith.pipeline.workarounds import Invocation
-from vocabsmith.pipeline.workers import Workers
 
 
 class Run:

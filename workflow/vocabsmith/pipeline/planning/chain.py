@@ -10,10 +10,10 @@ from vocabsmith.config.step import StepSettings
 from vocabsmith.config.step_item import StepItem
 from vocabsmith.corpus import Part
 from vocabsmith.jsonfiles import Json, serialized
-from vocabsmith.pipeline.corpora import PlannedCorpus
 from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.keys.code_versions import code_version
 from vocabsmith.pipeline.keys.context import Context
+from vocabsmith.pipeline.planning.corpora import PlannedCorpus
 from vocabsmith.pipeline.store import Fingerprint
 from vocabsmith.reading.names import user_path
 from vocabsmith.steps.chain import Applied, Chain
@@ -40,7 +40,7 @@ class PlannedChain(Chain[str]):
         return msgspec.convert(self.context.memory.recall("outline", question, find_out), Outline)
 
     def front_end(self, front_end: FrontEnd) -> str:
-        graph, function = self.context.graph, "pipeline.jobs.bases.store_front_end"
+        graph, function = self.context.graph, "pipeline.planning.base_jobs.store_front_end"
         job = graph.add(function, "Storing a front end", {"content": front_end}, code=())
         graph.build_now(job, front_end="front_end.json")
         return job / "front_end.json"

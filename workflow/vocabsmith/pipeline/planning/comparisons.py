@@ -7,7 +7,7 @@ from vocabsmith.config.entry import Entry
 from vocabsmith.outputs.output import ResultPlan
 from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.keys.context import Graph
-from vocabsmith.pipeline.samples import PlannedSamples
+from vocabsmith.pipeline.planning.samples import PlannedSamples
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,14 @@ from vocabsmith.corpus import Part
 from vocabsmith.corpus.downloads import redacted
 from vocabsmith.corpus.sample import distinct_members
 from vocabsmith.jsonfiles import Json
-from vocabsmith.pipeline.corpora import Corpora, EntryTokenizers, OrderedCorpus, PlannedCorpus
 from vocabsmith.pipeline.job import Job
-from vocabsmith.pipeline.sources import PlannedShard
+from vocabsmith.pipeline.planning.corpora import (
+    Corpora,
+    EntryTokenizers,
+    OrderedCorpus,
+    PlannedCorpus,
+)
+from vocabsmith.pipeline.planning.sources import PlannedShard
 
 
 @dataclass(frozen=True)
