@@ -93,7 +93,7 @@ class LogHandler(LogHandlerBase):
 
     @property
     def writes_to_stream(self) -> bool:
-        """False where the user has chosen what to see. Snakemake's own console then shows that."""
+        """Whether this is the console. If the user has chosen what to see, Snakemake's own is."""
         shown = self.common_settings
         is_chosen = shown.dryrun or shown.verbose or shown.printshellcmds or shown.debug_dag
         return not (is_chosen or set(map(str, shown.quiet or ())) - {"reason"})

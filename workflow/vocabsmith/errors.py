@@ -13,7 +13,7 @@ class VocabsmithError(Exception):
     """Bad input. The message names the file or setting, the cause and the fix."""
 
     def __init__(self, message: str) -> None:
-        """A line that quotes a huge value loses its middle, and keeps the place and the fix."""
+        """Cut the middle out of a line that quotes a huge value. The place and the fix stay."""
         lines = (
             f"{line[:_KEPT]} … {line[-_KEPT:]}" if len(line) > 3 * _KEPT else line
             for line in message.split("\n")
@@ -38,7 +38,7 @@ def unreadable(file: object, error: OSError) -> VocabsmithError:
 
 
 def explain_os_error(error: OSError, folder: os.PathLike[str]) -> str:
-    """`folder` is where the work was being written, for errors that name no file."""
+    """Put an OSError in plain words. One that names no file is taken to be about `folder`."""
     place = str(error.filename or os.fspath(folder))[:_KEPT]
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return (

@@ -24,7 +24,7 @@ _Result = TypeVar("_Result")
 
 
 class Unreachable(VocabsmithError):
-    """There is no network, or the server has a fault that may pass. The cache is still good."""
+    """Raised without a network, or for a server's fault that may pass. The cache is still good."""
 
 
 @dataclass(frozen=True)

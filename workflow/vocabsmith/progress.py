@@ -7,7 +7,7 @@ from typing import Any
 
 @cache
 def patient_bar() -> Any:
-    """The class, which the Hub's client takes too. tqdm starts a thread for each class."""
+    """Return the class of bars that wait before they show. tqdm starts a thread per class."""
     from tqdm import tqdm
 
     class PatientBar(tqdm):  # type: ignore[type-arg]

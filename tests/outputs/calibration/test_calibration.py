@@ -11,7 +11,7 @@ from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_mo
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.model import loading
 from vocabsmith.model.loading import load_model
-from vocabsmith.outputs.calibration import limits
+from vocabsmith.outputs.calibration import refusals as limits
 from vocabsmith.outputs.calibration.calibrate import bits_per_byte, calibrate
 from vocabsmith.outputs.calibration.settings import Calibrate
 from vocabsmith.outputs.model.id_checks import model_id_check

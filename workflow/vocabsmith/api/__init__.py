@@ -6,7 +6,7 @@ from typing import Any
 
 from vocabsmith.api.draft import Draft
 from vocabsmith.api.history import History, load_base
-from vocabsmith.api.texts import Source, Texts
+from vocabsmith.api.texts import Texts, TextSource
 from vocabsmith.config.corpus import FILE_SETTINGS, ROW_SETTINGS, Corpus
 from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError
@@ -28,13 +28,13 @@ def load(
     return Draft(History(load_base(base, revision, id_fields, **file_settings)))
 
 
-def read(texts: str | Path | Iterable[str], /, **settings: Any) -> Source:
+def read(texts: str | Path | Iterable[str], /, **settings: Any) -> TextSource:
     """Give a path or a list of texts the settings that a corpus has for reading it."""
     corpus, is_path = validate(Corpus, {**settings, "files": ["."]}), isinstance(texts, str | Path)
     allowed = (*ROW_SETTINGS, *FILE_SETTINGS, "split") if is_path else ("control_tokens",)
     if stray := sorted(settings.keys() - allowed):
         raise VocabsmithError(f"read does not take {stray[0]} here, only {', '.join(allowed)}.")
-    return Source(Path(texts) if isinstance(texts, str) else texts, corpus)
+    return TextSource(Path(texts) if isinstance(texts, str) else texts, corpus)
 
 
 def train(texts: Texts, /, **settings: Any) -> Draft:

@@ -29,14 +29,14 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
-class Source:
+class TextSource:
     """Documents or a path, with a corpus's settings for reading them."""
 
     texts: Iterable[str] | Path
     settings: Corpus
 
 
-Texts: TypeAlias = Iterable[str] | Path | Source
+Texts: TypeAlias = Iterable[str] | Path | TextSource
 """Documents, or the path of a corpus file, folder or glob."""
 
 
@@ -56,7 +56,7 @@ class MemoryCorpus:
         `base` turns a file's ids into text, and `renderer` its chats. `enough` is how many of each
         word's documents are recorded. `ends` are the end-of-text tokens.
         """
-        source = texts if isinstance(texts, Source) else Source(texts, Corpus(files=["."]))
+        source = texts if isinstance(texts, TextSource) else TextSource(texts, Corpus(files=["."]))
         texts, self._settings = source.texts, source.settings
         if isinstance(texts, str):
             raise VocabsmithError("Pass a list of texts, or a pathlib.Path; not one string.")

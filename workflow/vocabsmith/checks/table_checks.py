@@ -13,8 +13,11 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 def id_map_check(table: Path, base: Tokenizer, result: Tokenizer) -> Check:
-    """The file is held against the two vocabularies, and not against `base_ids`, which made it.
-    Tokens that `special` or `adopt` matched are the exception: those steps check their matches."""
+    """Check that the id map pairs the same tokens of the base and the result.
+
+    The file is held against the two vocabularies, and not against `base_ids`, which made it.
+    Tokens that `special` or `adopt` matched are the exception: those steps check their matches.
+    """
     name, published = "id_map", pa.ipc.open_file(str(table)).read_all().to_pydict()
     if published["id"] != list(range(len(result))):
         return Check.failure(name, len(result), "The table does not have one row for each id.")
@@ -37,7 +40,7 @@ def id_map_check(table: Path, base: Tokenizer, result: Tokenizer) -> Check:
 
 
 def mix_check(words: pa.Table, summary: CountSummary, shares: Mapping[str, float]) -> Check:
-    """`words` is the table of a mix, and `shares` are the config's."""
+    """Check that each member's part of a mix's `words` is its share in the config."""
     name = "mix_shares"
     if not (summary.weights and summary.totals):
         return Check.failure(name, len(shares), "The corpora were counted without their shares.")

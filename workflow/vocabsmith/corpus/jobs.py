@@ -12,13 +12,13 @@ from vocabsmith.corpus.file_reader import read_documents
 from vocabsmith.corpus.hub_dataset import hub_documents
 from vocabsmith.corpus.hub_files import HubFiles
 from vocabsmith.corpus.shards import write_shard
-from vocabsmith.corpus.sources import Source
+from vocabsmith.corpus.sources import CorpusSource
 from vocabsmith.tokenizer.loading import reload_tokenizer
 
 
 def read_files(
     corpus: Corpus,
-    sources: list[Source],
+    sources: list[CorpusSource],
     holdout: float,
     ends: list[str],
     downloads: list[Path],
@@ -32,7 +32,7 @@ def read_files(
     log, downloaded = _new_log(corpus, base), iter(downloads)
     tokenizer = reload_tokenizer(base) if base else None
 
-    def documents(source: Source) -> Iterator[Documents]:
+    def documents(source: CorpusSource) -> Iterator[Documents]:
         path = next(next(downloaded).glob("[!.]*")) if source.is_url else Path(source.name)
         if source.byte_range:
             settings = corpus.model_copy(update=source.settings)

@@ -29,7 +29,7 @@ CONTENT_BY_NAME: dict[str, Content] = {
 
 
 @dataclass(frozen=True)
-class Source:
+class CorpusSource:
     """What a job reads in one go: a file, a range of its bytes, or a download."""
 
     name: str

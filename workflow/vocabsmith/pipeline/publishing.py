@@ -200,7 +200,7 @@ class Published:
         return False
 
     def _listing(self) -> dict[str, tuple[list[int], str]]:
-        """By file: its size and time, and its checksum."""
+        """Read the list of published files, each with its size and time, and its checksum."""
         with suppress(OSError, ValueError):
             return read_record(self.folder / LISTING, dict[str, tuple[list[int], str]])
         return {}

@@ -11,7 +11,7 @@ from vocabsmith.reading.decoding import read_text
 
 
 class _RepeatedKey(Exception):
-    """Its text names the key and both of its lines."""
+    """Raised for a key that is given twice. Its text names the key and both of its lines."""
 
 
 class _Loader(yaml.SafeLoader):

@@ -64,7 +64,7 @@ class Dialect:
                     on_fault(range(line, self.first_line + reader.line_num), error)
 
 
-class Table(NamedTuple):
+class TableHead(NamedTuple):
     """A file's first rows, as one dialect cuts them."""
 
     dialect: Dialect

@@ -71,7 +71,7 @@ class StepChecks(ABC, Generic[Settings]):
 
     @property
     def before(self) -> ReloadedTokenizer:
-        """`source`, for a step that always has one."""
+        """The tokenizer before the step, for a step that always has one."""
         assert self.source is not None, "the config refuses a step with nothing to edit"
         return self.source
 

@@ -8,7 +8,7 @@ from itertools import chain
 from vocabsmith.corpus.columns import expected_names, listed
 from vocabsmith.corpus.rows import CorpusFile
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.reading.tables import NO_DELIMITER, Dialect, Row, Table, likely_dialects
+from vocabsmith.reading.tables import NO_DELIMITER, Dialect, Row, TableHead, likely_dialects
 
 _TITLE_ROWS = 30
 _NAME = re.compile(r"([^\W\d][\w#%()/.:-]*( [\w#%()/-]+){0,2})?")
@@ -30,8 +30,8 @@ def find_dialect(lines: list[str], usual: str, file: CorpusFile) -> Dialect:
         start = settings.header or dialect.first_line
         dialect = replace(dialect, quotes=quotes is not False, first_line=start)
         rows = [row for row in map(Row._make, dialect.read(lines[start - 1 :])) if row.filled]
-        header = _named_row(Table(dialect, rows), names, 1 if settings.header else _TITLE_ROWS)
-        tables.append(Table(dialect, rows, header))
+        header = _named_row(TableHead(dialect, rows), names, 1 if settings.header else _TITLE_ROWS)
+        tables.append(TableHead(dialect, rows, header))
     dialect, rows, header = table = _likeliest(tables)
     if not rows:
         return dialect
@@ -69,7 +69,7 @@ def _tsv_quotes(lines: list[str]) -> bool | None:
     return None if spanning[0].endswith('"') else False
 
 
-def _named_row(table: Table, names: Collection[str], reach: int) -> Row | None:
+def _named_row(table: TableHead, names: Collection[str], reach: int) -> Row | None:
     """Find the first row with one of `names` that does not stand below another row of names."""
     rows, width, lone = table.rows, table.usual_width[0], None
     for position, row in enumerate(rows[:reach]):
@@ -86,7 +86,7 @@ def _named_row(table: Table, names: Collection[str], reach: int) -> Row | None:
     return lone
 
 
-def _likeliest(tables: list[Table]) -> Table:
+def _likeliest(tables: list[TableHead]) -> TableHead:
     """Choose among the delimiters: by the widest header, or else by the evenest rows."""
     headed = [(table, table.header) for table in tables if table.header]
     top = min((header.line for _, header in headed), default=0)
@@ -97,7 +97,7 @@ def _likeliest(tables: list[Table]) -> Table:
     ):
         return max(tables, key=lambda table: table.regularity)._replace(header=None)
 
-    def width(table: Table, header: Row) -> int:
+    def width(table: TableHead, header: Row) -> int:
         below = [len(row.cells) for row in table.rows if row.line > header.line][:_TITLE_ROWS]
         fits = len(header.cells) > 1 and set(below) == {len(header.cells)}
         return len(header.cells) if header.line == top or fits else 0
@@ -105,7 +105,7 @@ def _likeliest(tables: list[Table]) -> Table:
     return max(headed, key=lambda pair: width(*pair))[0]
 
 
-def _first_full_row(table: Table, file: CorpusFile) -> Row:
+def _first_full_row(table: TableHead, file: CorpusFile) -> Row:
     """Take the first row below any titles as the header, where no column has a usual name."""
     width, share = table.usual_width
     full = (row for row in table.rows if len(row.cells) >= width and row.filled >= min(width, 2))

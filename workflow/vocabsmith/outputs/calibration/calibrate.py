@@ -12,7 +12,7 @@ from vocabsmith.model.files import CONFIG
 from vocabsmith.model.loading import explaining_gpu_memory, load_model, require_torch
 from vocabsmith.model.new_tokens import new_token_pieces
 from vocabsmith.model.scoring import bits_of, decode_alike, excerpts_of
-from vocabsmith.outputs.calibration.limits import refuse_before_loading, refuse_uncalibratable
+from vocabsmith.outputs.calibration.refusals import refuse_before_loading, refuse_uncalibratable
 from vocabsmith.outputs.calibration.settings import Calibrate
 from vocabsmith.outputs.calibration.tuned_folder import write_tuned
 from vocabsmith.outputs.model.weights import model_sizes

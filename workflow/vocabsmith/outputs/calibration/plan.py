@@ -1,7 +1,7 @@
 """Plan `calibrate`: tune the model that `weights` wrote, and publish that in its place."""
 
 from vocabsmith.model.loading import require_torch
-from vocabsmith.outputs.calibration.limits import refuse_before_download, refuse_uncalibratable
+from vocabsmith.outputs.calibration.refusals import refuse_before_download, refuse_uncalibratable
 from vocabsmith.outputs.calibration.settings import CalibrationEntry
 from vocabsmith.outputs.model.plan import add_model_job, plan_checks
 from vocabsmith.outputs.output import ResultPlan

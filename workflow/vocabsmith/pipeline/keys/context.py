@@ -33,7 +33,7 @@ class Graph:
     """The jobs of a plan."""
 
     def __init__(self, results: Results, environment: str = "") -> None:
-        """`environment` sets apart the keys of jobs that run with other libraries than these."""
+        """Start empty. `environment` sets apart the keys of jobs with other libraries."""
         self.results, self._environment = results, environment
         self.jobs: dict[str, Job] = {}
         """By key, each after those that it reads."""
@@ -112,13 +112,13 @@ class Context:
     def fingerprints(
         self, paths: list[Path], setting: str, *, may_stand_in: bool = False
     ) -> list[Fingerprint]:
-        """Refuse an input that lies in the cache, or in a result that this run replaces."""
+        """Fingerprint the user's files, and refuse any in the cache or in a replaced result."""
         if _first_within(paths, self._rewritten):
             raise _rewritten(setting)
         return self.files.of(paths, may_stand_in=may_stand_in)
 
     def refuse_inputs_in(self, places: Iterable[str]) -> None:
-        """`places` are the files and folders below the results that this run publishes."""
+        """Refuse an input that lies in one of the `places` that this run publishes."""
         paths = {file.path for job in self.graph.jobs.values() for file in job.user_files}
         if found := _first_within(sorted(paths), self._prefixes(places)):
             raise _rewritten(str(found))
@@ -137,8 +137,10 @@ class Context:
         return tuple(f"{(self.results.root / place).resolve()}{os.sep}" for place in places)
 
     def download(self, title: str, pinned: Json, names: list[str], gigabytes: float) -> str:
-        """The path of a folder with these files of a Hub model. `pinned` has its `repository`
-        and `commit`."""
+        """Plan the download of these files of a Hub model, and return their folder's path.
+
+        `pinned` has the model's `repository` and `commit`.
+        """
         job = self.graph.add(
             "hub.download_model",
             f"Downloading {title}",

@@ -38,7 +38,7 @@ class Fingerprints:
         self._allowance = PLANNING_BYTES
 
     def of(self, paths: Sequence[Path], *, may_stand_in: bool = False) -> list[Fingerprint]:
-        """A file is read again only if it may have changed."""
+        """Fingerprint files. One is read again only if it may have changed."""
         try:
             unread = self._unread(paths, may_stand_in)
             if may_stand_in:
@@ -80,7 +80,7 @@ class Fingerprints:
         return others
 
     def _remember(self, name: str, found: Json, sha256: str) -> None:
-        """An unchanged file keeps its stand-in, and so the jobs that have read it."""
+        """Record a file's hash. An unchanged one keeps its stand-in, and so its jobs."""
         known = self._known.get(name, {})
         is_untouched = found["status"] and found["status"] == known.get("status")
         is_same = is_untouched or sha256 == self._sha256(known)
@@ -101,7 +101,7 @@ class Fingerprints:
 
 
 def hash_files(files: dict[str, str], hashes: Path) -> None:
-    """The job. `files` are paths, by their stand-ins."""
+    """Write the SHA-256 of each file. `files` are paths, by their stand-ins."""
     found = _read({name: Path(name).stat().st_size for name in files.values()}, threads=1)
     write_json(hashes, {stand_in: found[name] for stand_in, name in files.items()})
 

@@ -28,8 +28,11 @@ class Remotes:
         file: str | None = None,
         weights: bool = False,
     ) -> Repository:
-        """Offline, Hugging Face's cache will do if it has the `file` or else a tokenizer, and
-        any `weights` that are wanted."""
+        """Resolve a revision on the Hub to a commit and its files.
+
+        Offline, Hugging Face's cache will do if it has the `file` or else a tokenizer, and
+        any `weights` that are wanted.
+        """
         question = [kind, name, revision]
         cached = None
         if kind == "model" and digest(question) not in self._recorded:
@@ -69,7 +72,10 @@ class Remotes:
         is_fixed: bool,
         cached: Json | None = None,
     ) -> Json:
-        """`cached` stands in for a record but never becomes one, as a cache may lack files."""
+        """Ask a server, or fall back on the recorded answer if it cannot be reached.
+
+        `cached` stands in for a record but never becomes one, as a cache may lack files.
+        """
         key = digest(question)
         recorded: Json | None = self._recorded.get(key)
         if recorded is not None and (is_fixed or key in self._answered):

@@ -49,7 +49,7 @@ class EntryPlanner:
     def __init__(
         self, corpora: Corpora, name: str, parent: PlannedEntry | None, adopted: PlannedEntry | None
     ) -> None:
-        """`parent` and `adopted` are the entries that this one names, if it names any."""
+        """Find the entry's base. `parent` and `adopted` are the entries that it names, if any."""
         context = self._context = corpora.context
         entry = self._entry = context.config.entries[name]
         self._name, self._parent = name, parent

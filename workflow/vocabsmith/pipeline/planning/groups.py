@@ -23,7 +23,9 @@ _LEADING_RULES = {"merge_counts", "write_report"}
 
 
 def grouped(jobs: dict[str, Job], built: Collection[str]) -> dict[str, Job]:
-    """`jobs` lists inputs before their readers. The keys in `built` were run while planning.
+    """Give each small job the group in which it goes to a cluster.
+
+    `jobs` lists inputs before their readers. The keys in `built` were run while planning.
 
     A group is led by its last job. A job can join only the earliest of the groups that read it, so
     every group waits for earlier ones alone, and there is never a cycle.
@@ -44,7 +46,7 @@ def grouped(jobs: dict[str, Job], built: Collection[str]) -> dict[str, Job]:
 
 
 def _text_first(jobs: dict[str, Job], built: Collection[str]) -> list[Job]:
-    """Counting comes before all else that reads a shard, so that shards join their counts."""
+    """Order the jobs with counting first, so that a shard joins the group of its count."""
     ready = set(built)
     early, late = [], []
     for job in jobs.values():
@@ -57,7 +59,7 @@ def _text_first(jobs: dict[str, Job], built: Collection[str]) -> list[Job]:
 
 
 def _is_small(job: Job) -> bool:
-    """Heavy jobs stay alone, so that they can be sent to another partition."""
+    """Whether a job may be grouped. A heavy one stays alone, to go to another partition."""
     if job.is_local or job.is_heavy:
         return False
     return job.gigabytes < LARGE_GIGABYTES and sum(map(len, job.inputs.values())) <= _MOST_INPUTS

@@ -60,8 +60,11 @@ class EntryCorpora:
         readers: Mapping[str, str | None],
         earlier: Sequence["EntryCorpora"],
     ) -> None:
-        """`readers` are those of the entry that this one is based on. `earlier` belong to the
-        entries that it is based on or adopts."""
+        """Find the entry's corpora.
+
+        `readers` are those of the entry that this one is based on. `earlier` belong to the
+        entries that it is based on or adopts.
+        """
         self.tokenizers = EntryTokenizers()
         self.all = corpora = corpora.for_entry(self.tokenizers)
         self._entry, self._earlier = entry, earlier

@@ -23,7 +23,7 @@ from vocabsmith.corpus.downloads import file_name, redacted, url_variable
 from vocabsmith.corpus.hub_files import HubFiles, list_files
 from vocabsmith.corpus.hub_folders import chosen_share, with_folder_settled
 from vocabsmith.corpus.sources import (
-    Source,
+    CorpusSource,
     declared_content,
     estimated_text_bytes,
     find_sources,
@@ -52,7 +52,7 @@ RANGE_BYTES = 128_000_000
 class PlannedSource:
     """A local file or a range of its bytes, or a URL with the job that downloads it."""
 
-    source: Source
+    source: CorpusSource
     estimated_bytes: int
     fingerprint: Fingerprint | None = None
     download: Job | None = None
@@ -171,7 +171,7 @@ def plan_shards(
     size = member.estimated_bytes
     if settings.builtin:
         found = context.files.of(builtin_files())
-        where = {"sources": [Source(str(file.path)) for file in found]}
+        where = {"sources": [CorpusSource(str(file.path)) for file in found]}
         return [shard("read_files", {}, size, [], user_files=found, context=where)]
     if listed := member.on_hub:
         if listed.loader:
@@ -269,7 +269,9 @@ def _find_files(context: Context, settings: Corpus) -> list[PlannedSource]:
         for file in context.fingerprints(
             find_sources(item, context.root, settings), item, may_stand_in=True
         ):
-            source = PlannedSource(Source(str(file.path)), estimated_text_bytes(file.path), file)
+            source = PlannedSource(
+                CorpusSource(str(file.path)), estimated_text_bytes(file.path), file
+            )
             found.setdefault(os.path.abspath(file.path), source)  # noqa: PTH100 (links stay apart)
     return list(found.values())
 
@@ -289,7 +291,7 @@ def _remote_file(context: Context, url: str, sha256: str | None) -> PlannedSourc
     )
     os.environ[url_variable(source)] = url
     size = int(size * (3.5 if is_packed(name) else 1))
-    return PlannedSource(Source(redacted(url), is_url=True), size, download=job)
+    return PlannedSource(CorpusSource(redacted(url), is_url=True), size, download=job)
 
 
 def _content(context: Context, settings: Corpus, files: list[PlannedSource]) -> Content:
@@ -319,7 +321,7 @@ def _byte_ranges(context: Context, settings: Corpus, file: PlannedSource) -> lis
         return [file]
     return [
         PlannedSource(
-            Source(str(path), False, (start, stop), reading), stop - start, file.fingerprint
+            CorpusSource(str(path), False, (start, stop), reading), stop - start, file.fingerprint
         )
         for start, stop in pairwise([*range(0, size, RANGE_BYTES), size])
     ]

@@ -78,7 +78,7 @@ class Targets:
         return any(own.is_relative_to(place) or place.is_relative_to(own) for place in places)
 
     def _kind(self, path: str) -> str:
-        """`file`, `folder` if the plan knows of it, or `subfolder` if it is inside one of those."""
+        """Tell a `file` from a `folder` that the plan knows of, and from a `subfolder` of one."""
         name, _, inside = path.partition("/")
         places = list(map(Path, self._places(name))) if name in self._plan.by_name else []
         if (self._root / path).exists():

@@ -53,7 +53,7 @@ class Wiring:
     """The shell command of every rule."""
 
     def __init__(self, workflow: Any, config: Json, demo_root: str | None = None) -> None:
-        """With the demo, relative paths start at `demo_root`, wherever the run is."""
+        """Validate the config. With the demo, relative paths start at `demo_root`."""
         invocation = self._invocation = Invocation.of(workflow)
         self._root = Path(demo_root or ".")
         self._results = Results(Path(str(config.get("results") or "results")))
@@ -169,7 +169,7 @@ class Wiring:
 
     @property
     def _is_planned(self) -> bool:
-        """False in another workflow whose targets need none of ours."""
+        """Whether there is a plan. Another workflow's targets may need none."""
         return "_run" in vars(self)
 
     @cached_property
@@ -213,7 +213,7 @@ def _redact_command(record: logging.LogRecord) -> bool:
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """False for the warning that a published path appeared before the rule that stands for it."""
+    """Drop the warning that a published path appeared before the rule that stands for it."""
     return not re.match(r"Warning: .* of rule \w*published_\w+ were not present", str(record.msg))
 
 

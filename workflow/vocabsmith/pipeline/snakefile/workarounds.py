@@ -42,7 +42,7 @@ class Invocation:
 
     @property
     def schedules_jobs(self) -> bool:
-        """True for a run or a dry run; false for --summary, --delete-all-output and the like."""
+        """Whether this is a run or a dry run, and not --summary, --delete-all-output or such."""
         return self.workflow.executor_plugin is not None
 
     @property

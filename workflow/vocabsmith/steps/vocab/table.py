@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError, suggestion
-from vocabsmith.reading.tables import NO_DELIMITER, Dialect, Row, Table, folded, likely_dialects
+from vocabsmith.reading.tables import NO_DELIMITER, Dialect, Row, TableHead, folded, likely_dialects
 from vocabsmith.steps.vocab.entries import (
     ListedToken,
     Listing,
@@ -68,7 +68,7 @@ def _adds_up(rows: list[Row]) -> bool:
     return False
 
 
-def _cut(text: str, file: Path, names: list[str], *, at_spaces: bool) -> Table:
+def _cut(text: str, file: Path, names: list[str], *, at_spaces: bool) -> TableHead:
     """Cut the text at the delimiter that makes the evenest table, or else read it as one column."""
     lines = list(io.StringIO(text, newline="")) or [""]
     dialects = likely_dialects(lines[0], "," if file.suffix.lower() == ".csv" else "\t")
@@ -85,14 +85,14 @@ def _cut(text: str, file: Path, names: list[str], *, at_spaces: bool) -> Table:
     return table if _fit(table) else _table(lines, one_column, names)
 
 
-def _table(lines: list[str], dialect: Dialect, names: list[str]) -> Table:
+def _table(lines: list[str], dialect: Dialect, names: list[str]) -> TableHead:
     """Read the rows. Quotation marks that do not pair up are text, so that `"` can be a token."""
     body, faults = lines[dialect.first_line - 1 :], []
     found = list(dialect.read(body, lambda span, _: faults.append(span)))
     if faults:
         found = list(replace(dialect, quotes=False).read(body))
     rows = [r for r in map(Row._make, found) if r.filled or _is_space(r, lines[r.line - 1])]
-    return Table(dialect, rows, _header(rows, names))
+    return TableHead(dialect, rows, _header(rows, names))
 
 
 def _is_space(row: Row, line: str) -> bool:
@@ -117,7 +117,7 @@ def _header(rows: list[Row], names: list[str]) -> Row | None:
     return None
 
 
-def _fit(table: Table) -> int:
+def _fit(table: TableHead) -> int:
     """Score how well a delimiter makes a table of the rows; 0 if it does not."""
     rows = table.rows
     even = max(Counter(len(r.cells) for r in rows if len(r.cells) > 1).values(), default=0)

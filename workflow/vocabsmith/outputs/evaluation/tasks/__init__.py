@@ -9,7 +9,7 @@ from vocabsmith.outputs.evaluation.tasks.classification import Classification, T
 from vocabsmith.outputs.evaluation.tasks.embedding import Embedding
 from vocabsmith.outputs.evaluation.tasks.generation import Generation
 from vocabsmith.outputs.evaluation.tasks.language import LanguageModelling, MaskedPrediction
-from vocabsmith.outputs.evaluation.tasks.queries import QuestionAnswering, Ranking
+from vocabsmith.outputs.evaluation.tasks.queries import QuestionAnswering, Reranking
 from vocabsmith.outputs.evaluation.tasks.task import Task, UnknownTask
 from vocabsmith.outputs.model.modules import modules_of
 
@@ -57,7 +57,7 @@ def task_of(config: Json) -> type[Task]:
     if loader == "AutoModelForSequenceClassification":
         labels = config.get("id2label") or range(config.get("num_labels", 2))
         has_classes = len(labels) > 1 and config.get("problem_type") != "regression"
-        return Classification if has_classes else Ranking
+        return Classification if has_classes else Reranking
     if loader == "AutoModelForPreTraining":
         return Embedding if config.get("model_type") in _DISCRIMINATORS else MaskedPrediction
     name = architecture(config)

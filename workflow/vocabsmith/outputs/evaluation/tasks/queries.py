@@ -56,7 +56,7 @@ class QuestionAnswering(EncoderTask):
         return changed_whole_answers("answer spans", questions, before, after)
 
 
-class Ranking(EncoderTask):
+class Reranking(EncoderTask):
     """Compares which of two passages each model scores higher."""
 
     name, excerpts = "ranking", 64
