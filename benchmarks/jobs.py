@@ -17,7 +17,7 @@ OUTPUTS = {
     "merge_counts": {"words": "words"},
     "count_tokens": {"frequencies": "frequencies.npy"},
     "train": {"edited": "tokenizer", "front_end": "front_end.json", "outcome": "outcome.json"},
-    "encode_shard": {"piece": "piece"},
+    "encode_shard": {"encoded": "encoded"},
     "write_tokens": {"tokens": "tokens", "lengths": "lengths"},
     "check_tokens": {"report_part": "report_part.json"},
 }
