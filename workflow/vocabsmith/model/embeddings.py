@@ -22,7 +22,7 @@ _OUTPUT = (
     r"|vocab_projector|embed_out|output_projection|proj_out|lm_loss|pred_layer\.proj"
     r"|shared_head\.head|^decoder|^head|^output"
 )
-_TABLE = re.compile(rf"(^|\.)((?P<input>{_INPUT})|{_OUTPUT})\.(?P<leaf>\w+)$")
+TABLE_NAME = re.compile(rf"(^|\.)((?P<input>{_INPUT})|{_OUTPUT})\.(?P<leaf>\w+)$")
 # BART's output bias and part of MobileBERT's head have a column per token.
 _TOKENS_LAST = ("final_logits_bias", "cls.predictions.dense.weight")
 _OTHER_MODALITY = re.compile(r"vision|visual|audio|image|patch")
@@ -94,7 +94,7 @@ def count_parameters(tensors: list[Tensor], tables: dict[str, Table], *, tied: b
 def _named_table(tensor: Tensor, rows: int, label: str) -> Table | None:
     if tensor.name.endswith(_TOKENS_LAST) and tensor.shape[1:] == (rows,):
         return Table(tensor, 1, is_input=False)
-    match = _TABLE.search(tensor.name)
+    match = TABLE_NAME.search(tensor.name)
     if not match or _OTHER_MODALITY.search(tensor.name):
         return None
     leaf = match["leaf"]

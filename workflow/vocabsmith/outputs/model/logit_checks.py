@@ -1,6 +1,8 @@
 """The check that a model computes what its base did, for the tokens that both have."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,13 +44,19 @@ class _Response:
 
 @explaining_gpu_memory()
 def logits_check(
-    source: Path, model: Path, base: Tokenizer, result: Tokenizer, texts: list[str]
+    source: Path,
+    model: Path,
+    base: Tokenizer,
+    result: Tokenizer,
+    texts: list[str],
+    load: Callable[[Path], Any] | None = None,
 ) -> Check:
     """Check that sequences of surviving ids give the base's logits for surviving tokens.
 
-    A model without a head over tokens is compared on what it does put out.
+    A model without a head over tokens is compared on what it does put out. `load` turns each of
+    the two folders into the model to run.
     """
-    name = "logits"
+    name, load = "logits", load or partial(load_model, like=source)
     if not has_torch():
         return Check.not_run(name, f"torch is not installed. {INSTALL_TORCH}")
     origins = copied_ids(base, result)
@@ -58,11 +66,11 @@ def logits_check(
         return Check.not_run(name, "no token of the base survives.")
     sequences = _sequences(result, origins, texts)
     try:
-        before = _respond(source, source, [origins[ids] for ids in sequences], origins[surviving])
+        before = _respond(load, source, [origins[ids] for ids in sequences], origins[surviving])
     except VocabsmithError as error:
         return Check.not_run(name, f"the base does not run here. {error}")
     try:
-        after = _respond(model, source, sequences, surviving)
+        after = _respond(load, model, sequences, surviving)
     except VocabsmithError as error:
         return Check.failure(name, len(sequences), str(error))
     if lost := sorted(set(after.missing_weights) - set(before.missing_weights)):
@@ -104,14 +112,17 @@ def _sequences(
 
 
 def _respond(
-    folder: Path, like: Path, sequences: list[NDArray[np.int64]], columns: NDArray[np.int64]
+    load: Callable[[Path], Any],
+    folder: Path,
+    sequences: list[NDArray[np.int64]],
+    columns: NDArray[np.int64],
 ) -> _Response:
     import torch
 
     # Weights that the files lack are drawn at random.
     with torch.random.fork_rng(), torch.no_grad():
         torch.manual_seed(0)
-        model = load_model(folder, like=like)
+        model = load(folder)
         length, outputs = context_length(model, _SEQUENCE_LENGTH), []
         try:
             for ids in sequences:
@@ -120,7 +131,8 @@ def _respond(
                 has_head = model.get_output_embeddings() is not None and output.ndim == 3
                 over_tokens = has_head and output.shape[-1] > columns.max()
                 outputs.append((output[..., columns] if over_tokens else output).float().cpu())
-            embeddings = model.get_input_embeddings().weight[columns].cpu()
+            every = torch.from_numpy(columns)[None].to(model.device)
+            embeddings = model.get_input_embeddings()(every)[0].cpu()
         except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
             if is_out_of_gpu_memory(error):
                 raise

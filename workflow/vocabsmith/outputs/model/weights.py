@@ -57,7 +57,7 @@ def write_model(
     edited_configs, notes = renumbered(configs, base, result, plan.rows, label)
     side_files = edited_side_files(source, base, result, plan.rows, configs.declared)
     tensors = [
-        _gathered(tables[t.name], plan) if t.name in tables else t for t in checkpoint.tensors
+        gathered(tables[t.name], plan) if t.name in tables else t for t in checkpoint.tensors
     ]
     parameters = count_parameters(tensors, tables, tied=configs.tied)
     save_tokenizer(_beside(configs.model, result), target)
@@ -116,7 +116,7 @@ def _beside(model_config: Json, result: Tokenizer) -> Tokenizer:
     return replace(result, config=unset | result.config, renamings=())
 
 
-def _gathered(table: Table, plan: RowPlan) -> Tensor:
+def gathered(table: Table, plan: RowPlan) -> Tensor:
     """Return a table with the result's rows. They are worked out as the file is written."""
     tensor, base_rows = table.tensor, table.rows
     origins, fresh = plan.for_table(base_rows)
