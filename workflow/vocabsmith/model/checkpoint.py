@@ -6,7 +6,7 @@ The library checks each file, but its writer wants every tensor in memory at onc
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -29,6 +29,7 @@ FLOAT_TYPES: dict[str, np.dtype[Any]] = {
     "BF16": np.dtype(ml_dtypes.bfloat16),
 }
 _BLOCK_BYTES = 1 << 22
+_RESET = "reset_rows"
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,21 @@ class Checkpoint:
             metadata[file], found = _read_header(folder / file, label)
             tensors += found
         return cls(tensors, metadata, index_metadata)
+
+    @property
+    def reset_rows(self) -> list[int]:
+        """The rows of the base's model that were reset when these weights were made from it."""
+        first = next(iter(self.metadata.values())) or {}
+        return [int(row) for row in first.get(_RESET, "").split()]
+
+    def with_reset_rows(self, rows: Iterable[int]) -> Self:
+        """Record them in the first file's header, so that saving the model anew forgets them."""
+        file, old = next(iter(self.metadata.items()))
+        metadata = old and {key: value for key, value in old.items() if key != _RESET}
+        if listed := " ".join(map(str, sorted(rows))):
+            # transformers 4 refuses metadata that names no format.
+            metadata = {"format": "pt", **(metadata or {}), _RESET: listed}
+        return replace(self, metadata=self.metadata | {file: metadata})
 
     def write(self, folder: Path, parameters: int) -> None:
         """Write every file. `parameters` goes into the index of the shards, if that states it."""

@@ -1,6 +1,7 @@
 """How the base spells each token that only the result has."""
 
 import re
+from collections.abc import Collection
 from functools import cached_property, reduce
 
 from vocabsmith.tokenizer.encoder import Encoder, WordEncoder
@@ -10,22 +11,28 @@ from vocabsmith.tokenizer.spelling import (
     BYTE_LEVEL_ALPHABET,
     FALLBACK_ALPHABET,
     FALLBACK_BYTES,
+    placeholder,
 )
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 from vocabsmith.tokenizer.turns import turn_end_tokens
 
 
-def new_token_pieces(base: Tokenizer, result: Tokenizer) -> dict[int, list[int]]:
+def new_token_pieces(
+    base: Tokenizer, result: Tokenizer, reset: Collection[int] = frozenset()
+) -> dict[int, list[int]]:
     """Return the base's ids that spell each new token, by the new token's id.
 
     The list is empty where the mean of all rows is the better start, as when the base cannot spell
-    the token.
+    the token. The base's ids in `reset` spell nothing, and their tokens count as new.
     """
     dropped = set(result.dropped_ids)
     origins = base_ids(base, result).tolist()
     new = {
-        i: result.tokens[i] for i, old in enumerate(origins) if old == NO_ID and i not in dropped
+        i: result.tokens[i]
+        for i, old in enumerate(origins)
+        if (old == NO_ID or old in reset) and i not in dropped
     }
+    base = out_of_use(base, reset)
     pieces: dict[int, list[int]] = {}
     texts, words = {}, {}
     is_adopted, is_marked = adoption(base, result), marks_spaces(result)
@@ -51,7 +58,18 @@ def new_token_pieces(base: Tokenizer, result: Tokenizer) -> dict[int, list[int]]
         }
     if words:
         pieces |= zip(words, WordEncoder(base).encode(list(words.values())), strict=True)
-    return dict(sorted(pieces.items()))
+    return {i: [] if any(p in reset for p in found) else found for i, found in sorted(pieces.items())}
+
+
+def out_of_use(base: Tokenizer, ids: Collection[int]) -> Tokenizer:
+    """Return the base with placeholders at these ids, but for the tokens that it needs to run."""
+    if not ids:
+        return base
+    needed = base.referenced_tokens.union(base.byte_alphabet)
+    return base.with_tokens(
+        placeholder(i) if i in ids and token not in needed else token
+        for i, token in enumerate(base.tokens)
+    )
 
 
 class Speller:

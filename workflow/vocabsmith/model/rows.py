@@ -2,20 +2,25 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, cached_property, partial, reduce
 from math import gcd
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.model.folder import ModelFolder
 from vocabsmith.model.new_tokens import new_token_pieces
 from vocabsmith.tokenizer.id_map import NO_ID, adoption, base_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
+ReadRows: TypeAlias = Callable[[list[int]], NDArray[Any]]
+"""Gives these rows of a table."""
+ROWS_PER_BLOCK = 1024
 # The size of an offset, as a share of how far the base's rows lie from their mean.
 _OFFSET_SIZE = 0.25
 _OFFSET_ROWS = 16
@@ -35,24 +40,47 @@ class RowPlan:
     """Rows of no token that start from the mean of all."""
     seeds: dict[int, str]
     """The rows that a mean would not tell apart from another, each with the seed of its offset."""
+    reset: frozenset[int]
+    """The base's rows that nothing is made from. Their tokens count as new."""
 
     @classmethod
-    def of(cls, base: Tokenizer, result: Tokenizer, base_rows: int, label: str) -> Self:
+    def of(
+        cls,
+        base: Tokenizer,
+        result: Tokenizer,
+        base_rows: int,
+        label: str,
+        reset: Iterable[int] = (),
+        rows: int | None = None,
+    ) -> Self:
+        """Plan tables of this many `rows`, or else of as many as `rows_for` says."""
         _require_rows(base, base_rows, label)
-        rows, known = rows_for(base, result, base_rows), copied_ids(base, result)
+        unpadded, reset = rows_for(base, result, base_rows), frozenset(reset)
+        rows, known = rows or unpadded, copied_ids(base, result)
         unknown, origins = base.unknown_id, base_ids(base, result)
+        is_reset = np.isin(origins, list(reset))
+        origins[is_reset] = known[is_reset] = NO_ID
         twins = {i: [int(origins[i])] for i in np.flatnonzero(origins != known).tolist()}
         pieces = {
             i: [piece for piece in found if piece < base_rows and (piece != unknown or i in twins)]
-            for i, found in sorted((new_token_pieces(base, result) | twins).items())
+            for i, found in sorted((new_token_pieces(base, result, reset) | twins).items())
         }
-        # After adopt, a spare row would else copy some token's, and be as likely to be written.
-        unused = [*result.dropped_ids, *range(len(result), rows)] if adoption(base, result) else []
+        # Such a spare row would else copy some token's, and be as likely to be written.
+        is_adopted = bool(adoption(base, result))
+        spare = range(len(result), rows) if is_adopted or rows != unpadded else ()
+        unused = [*result.dropped_ids * is_adopted, *spare]
         # A later entry may add <a_21> beside <a_12>, so no control token is only a mean.
         named = [i for i in pieces if result.tokens[i] in result.added_tokens]
         rowless = np.flatnonzero(known >= base_rows)[1:].tolist()
         seeds = {i: result.tokens[i] for i in (*named, *_lookalikes(pieces), *rowless)}
-        return cls(base_rows, rows, known, pieces, unused, seeds)
+        return cls(base_rows, rows, known, pieces, unused, seeds, reset)
+
+    @classmethod
+    def as_saved(cls, source: Path, model: Path, base: Tokenizer, result: Tokenizer) -> Self:
+        """Return the plan with which `model` was written from `source`."""
+        before, after = ModelFolder(source), ModelFolder(model)
+        base_rows, rows = before.configs.rows("the base"), after.configs.rows("the result")
+        return cls.of(base, result, base_rows, "the base", after.checkpoint.reset_rows, rows)
 
     def for_table(self, base_rows: int) -> tuple[NDArray[np.int64], set[int]]:
         """Return the row that each new row copies, and the set of rows that `start` makes.
@@ -66,11 +94,18 @@ class RowPlan:
         rowless = np.flatnonzero(known >= base_rows).tolist()
         return origins.clip(max=base_rows - 1), {*self.pieces, *self.unused, *rowless}
 
+    def starts(self, read: ReadRows) -> Callable[[int], NDArray[np.float64]]:
+        """Return `start` for the table whose rows in the base `read` gives."""
+
+        def centre() -> NDArray[np.float64]:
+            blocks = in_blocks(self._usable.tolist())
+            sums = sum(read(ids).sum(axis=0, dtype=np.float64) for ids in blocks)
+            return np.asarray(sums / len(self._usable))
+
+        return partial(self.start, read=read, centre=cache(centre))
+
     def start(
-        self,
-        row: int,
-        read: Callable[[list[int]], NDArray[Any]],
-        centre: Callable[[], NDArray[Any]],
+        self, row: int, read: ReadRows, centre: Callable[[], NDArray[Any]]
     ) -> NDArray[np.float64]:
         """Make a row that copies none. `read` gives the base's rows, and `centre` their mean.
 
@@ -84,9 +119,25 @@ class RowPlan:
             ids, draws = np.frombuffer(digest, "<u4").reshape(2, -1)
             weights = draws - draws.mean()
             weights *= _OFFSET_SIZE / np.sqrt((weights**2).sum())
-            drawn = read((ids % self.base_rows).tolist()).astype(np.float64)
+            drawn = read(self._usable[ids % len(self._usable)].tolist()).astype(np.float64)
             values = values + (drawn * weights[:, None]).sum(axis=0)
         return np.asarray(values)
+
+    @cached_property
+    def _usable(self) -> NDArray[np.int64]:
+        return np.delete(np.arange(self.base_rows), [i for i in self.reset if i < self.base_rows])
+
+
+def in_blocks(ids: list[int]) -> Iterable[list[int]]:
+    """Cut a list of rows into parts that take little memory."""
+    return (ids[start : start + ROWS_PER_BLOCK] for start in range(0, len(ids), ROWS_PER_BLOCK))
+
+
+def surviving_ids(model: Path, base: Tokenizer, result: Tokenizer) -> NDArray[np.int64]:
+    """Return the base's row that each id copies in this saved model, or NO_ID."""
+    origins = copied_ids(base, result)
+    origins[np.isin(origins, ModelFolder(model).checkpoint.reset_rows)] = NO_ID
+    return origins
 
 
 def copied_ids(base: Tokenizer, result: Tokenizer) -> NDArray[np.int64]:

@@ -20,7 +20,7 @@ from vocabsmith.model.loading import (
     is_out_of_gpu_memory,
     load_model,
 )
-from vocabsmith.model.rows import copied_ids
+from vocabsmith.model.rows import surviving_ids
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import NO_ID
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -59,7 +59,7 @@ def logits_check(
     name, load = "logits", load or partial(load_model, like=source)
     if not has_torch():
         return Check.not_run(name, f"torch is not installed. {INSTALL_TORCH}")
-    origins = copied_ids(base, result)
+    origins = surviving_ids(model, base, result)
     origins[origins >= Configs.read(source, "the base").rows("the base")] = NO_ID
     surviving = np.flatnonzero(origins != NO_ID)
     if not len(surviving):

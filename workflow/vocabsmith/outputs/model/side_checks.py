@@ -18,6 +18,7 @@ from vocabsmith.model.architecture import shape_of
 from vocabsmith.model.files import CONFIG, MODULES, is_replaced, names_in
 from vocabsmith.model.id_fields import Declared, id_fields, is_id_key
 from vocabsmith.model.loading import has_torch
+from vocabsmith.model.rows import surviving_ids
 from vocabsmith.outputs.model.modules import embedder_class, with_new_size
 from vocabsmith.outputs.model.side_files import (
     TEMPLATE_FILES,
@@ -149,7 +150,7 @@ def _embedder_check(
     if not (has_torch() and find_spec(name)):
         return Check.not_run(name, "it is not installed. Run `pip install sentence-transformers`.")
     words = [word for text in texts for word in [text[:200], *text.split()[:5]] if word.strip()]
-    origins = base_ids(base, result)
+    origins = surviving_ids(model, base, result)
     rows = (Encoder.of(one).encode(words, template=True) for one in (base, result))
     same = {w for w, old, new in zip(words, *rows, strict=True) if origins[new].tolist() == old}
     chosen = sorted(same, key=lambda text: (-len(text), text))[:_EMBEDDED_TEXTS]

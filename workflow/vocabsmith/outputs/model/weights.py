@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
 from pathlib import Path
-
-import numpy as np
 
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.model.architecture import auto_class
@@ -16,7 +13,7 @@ from vocabsmith.model.embeddings import Table, count_parameters
 from vocabsmith.model.files import CARD, CONFIG, is_licence, names_in
 from vocabsmith.model.folder import ModelFolder
 from vocabsmith.model.id_fields import Declared
-from vocabsmith.model.rows import RowPlan
+from vocabsmith.model.rows import ROWS_PER_BLOCK, RowPlan
 from vocabsmith.outputs.model.card import card_metadata, front_matter
 from vocabsmith.outputs.model.modules import embedder_class, refuse_unfollowable
 from vocabsmith.outputs.model.side_files import (
@@ -29,8 +26,6 @@ from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.named_classes import class_defaults, forced_class
 from vocabsmith.tokenizer.roles import role_tokens
 from vocabsmith.tokenizer.tokenizer import Tokenizer
-
-_ROWS_PER_BLOCK = 1024
 
 
 def write_model(
@@ -66,7 +61,7 @@ def write_model(
     (target / CARD).write_bytes(front_matter(card).encode())
     write_side_files(side_files, target)
     notes += [*left_behind_notes(source, available), *private_notes(source)]
-    replace(checkpoint, tensors=tensors).write(target, parameters)
+    replace(checkpoint, tensors=tensors).with_reset_rows(plan.reset).write(target, parameters)
     ordinary = (
         found for i, found in plan.pieces.items() if result.tokens[i] not in result.added_tokens
     )
@@ -123,12 +118,12 @@ def gathered(table: Table, plan: RowPlan) -> Tensor:
 
     def blocks() -> Iterator[bytes]:
         values = table.read()
-        step = len(origins) if table.axis else _ROWS_PER_BLOCK
-        centre = cache(partial(values.mean, axis=0, dtype=np.float64))
+        step = len(origins) if table.axis else ROWS_PER_BLOCK
+        starts = plan.starts(values.__getitem__)
         for start in range(0, len(origins), step):
             block = values[origins[start : start + step]]
             for row in fresh.intersection(range(start, start + len(block))):
-                block[row - start] = plan.start(row, values.__getitem__, centre)
+                block[row - start] = starts(row)
             yield block.swapaxes(0, table.axis).tobytes()
 
     shape = (*tensor.shape[: table.axis], len(origins), *tensor.shape[table.axis + 1 :])
