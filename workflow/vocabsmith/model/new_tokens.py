@@ -58,7 +58,7 @@ def new_token_pieces(
         }
     if words:
         pieces |= zip(words, WordEncoder(base).encode(list(words.values())), strict=True)
-    return {i: [] if any(p in reset for p in found) else found for i, found in sorted(pieces.items())}
+    return {i: [] if any(p in reset for p in row) else row for i, row in sorted(pieces.items())}
 
 
 def out_of_use(base: Tokenizer, ids: Collection[int]) -> Tokenizer:

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial, reduce
 from math import gcd
@@ -136,7 +137,8 @@ def in_blocks(ids: list[int]) -> Iterable[list[int]]:
 def surviving_ids(model: Path, base: Tokenizer, result: Tokenizer) -> NDArray[np.int64]:
     """Return the base's row that each id copies in this saved model, or NO_ID."""
     origins = copied_ids(base, result)
-    origins[np.isin(origins, ModelFolder(model).checkpoint.reset_rows)] = NO_ID
+    with suppress(VocabsmithError):  # Loading the model will say what is wrong with it.
+        origins[np.isin(origins, ModelFolder(model).checkpoint.reset_rows)] = NO_ID
     return origins
 
 
