@@ -17,7 +17,7 @@ BASES = {
     "a tokenizer alone": (None, None, False),
     "a config without weights": ({"model_type": "gpt2"}, None, False),
     "pickled weights": ({"model_type": "gpt2"}, "pytorch_model.bin", False),
-    "a model that is refused": ({"model_type": "whisper"}, "model.safetensors", False),
+    "a model that is refused": ({"model_type": "canine"}, "model.safetensors", False),
 }
 
 

@@ -27,8 +27,7 @@ CONDITIONAL = (
     "MBart M2M100 MT5 T5Gemma"
 )
 REFUSED = {
-    "WhisperForConditionalGeneration": "computes its timestamp and language tokens from their ids",
-    "CLIPModel": "finds the end of a text by its highest id",
+    "CLIPModel": "in its own tokenizer is not the end of a text",
     "SeamlessM4Tv2ForTextToText": "keeps tables of token ids",
     "IdeficsForVisionText2Text": "keeps its last tokens in a second table",
 }

@@ -63,7 +63,7 @@ def test_tokens_that_are_only_suppressed_are_not_needed():
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        ({"model_type": "whisper"}, "a whisper model computes"),
+        ({"model_type": "canine"}, "a canine model hashes"),
         (
             {"model_type": "bert", "auto_map": {"AutoModel": "code.OwnBert"}},
             r"own code \(OwnBert\)",

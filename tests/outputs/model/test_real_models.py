@@ -8,9 +8,8 @@ from helpers.editing import subsetted
 from helpers.families import prose
 from helpers.real_tokenizers import real_folder, real_tokenizer
 from vocabsmith.corpus.sample import Samples
-from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import read_json
-from vocabsmith.model.config_ids import fixed_tokens, refuse_unsupported
+from vocabsmith.model.config_ids import fixed_tokens
 from vocabsmith.model.loading import load_model
 from vocabsmith.outputs.evaluation.checks import quality_check
 from vocabsmith.outputs.evaluation.evaluate import evaluate
@@ -111,8 +110,3 @@ def test_t5_cut_to_8000_on_a_little_english_fails_on_what_it_writes(tmp_path):
     facts = evaluate(source, tmp_path, base, result, Evaluate(), samples)
     assert facts["task"] == "generation" and facts["loss"]["value"] > 0.2
     assert quality_check({"own": facts}, 0.05).passed is False
-
-
-def test_whisper_is_refused():
-    with pytest.raises(VocabsmithError, match="a whisper model"):
-        refuse_unsupported(read_json(real_folder("whisper") / "config.json"), "whisper-tiny")

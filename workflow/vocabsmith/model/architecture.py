@@ -4,10 +4,15 @@ import re
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal, TypeAlias
 
 from vocabsmith.jsonfiles import Json
 
+Pooling: TypeAlias = Literal["eos", "highest"]
+"""How CLIP finds the end of a text: by its config's eos_token_id, or by the highest id."""
+
 CAUSAL = "AutoModelForCausalLM"
+_SPEECH = "AutoModelForSpeechSeq2Seq"
 _TEXT_SECTIONS = ("text_config", "llm_config", "language_config", "encoder", "decoder")
 # The first ending that fits decides.
 _AUTO_CLASSES = {
@@ -21,8 +26,14 @@ _AUTO_CLASSES = {
     "ForTokenClassification": "AutoModelForTokenClassification",
     "ForQuestionAnswering": "AutoModelForQuestionAnswering",
     "T5EncoderModel": "AutoModelForTextEncoding",
+    # No auto class loads its projection.
+    "CLIPTextModelWithProjection": "CLIPTextModelWithProjection",
 }
 _SEQUENCE_TO_SEQUENCE = ("ForConditionalGeneration", "LMHeadModel", "MTModel", "DecoderModel")
+_LIKE_CLIP = ("clip", "clipseg", "groupvit", "xclip")
+_ALWAYS_HIGHEST = ("owlvit", "owlv2")
+# CLIP's first configs have this eos_token_id, and transformers takes it to mean the highest id.
+OLD_EOS_ID = 2
 
 
 def text_sections(config: Json, path: str = "") -> Iterator[tuple[str, Json]]:
@@ -41,6 +52,8 @@ def architecture(config: Json) -> str:
 def auto_class(config: Json) -> str:
     """Return the transformers class that loads all of the model, head included."""
     name = architecture(config)
+    if name == "WhisperForConditionalGeneration":
+        return _SPEECH
     if name.endswith("ForConditionalGeneration") and "vision_config" in config:
         return "AutoModelForImageTextToText"
     if name.endswith("ForConditionalGeneration") or (
@@ -64,7 +77,36 @@ def shape_of(config: Json) -> tuple[int, int, int]:
 
 def generates(config: Json) -> bool:
     """Return whether the model writes text."""
-    return auto_class(config) in (CAUSAL, "AutoModelForSeq2SeqLM", "AutoModelForImageTextToText")
+    writers = (CAUSAL, _SPEECH, "AutoModelForSeq2SeqLM", "AutoModelForImageTextToText")
+    return auto_class(config) in writers
+
+
+def is_whisper(config: Json) -> bool:
+    return config.get("model_type") == "whisper"
+
+
+def with_one_text_config(config: Json) -> Json:
+    """Return the config without the older `text_config_dict`, which overrules `text_config`."""
+    if not isinstance(overruling := config.get("text_config_dict"), dict):
+        return config
+    kind = {k: v for k, v in (config.get("text_config") or {}).items() if k == "model_type"}
+    rest = {key: value for key, value in config.items() if key != "text_config_dict"}
+    return rest | {"text_config": kind | overruling}
+
+
+def clip_text_config(config: Json) -> Json:
+    """Return the part of the config that describes the text encoder."""
+    section = config.get("text_config")
+    return section if isinstance(section, dict) else config
+
+
+def pooling_of(config: Json) -> Pooling | None:
+    """Return how the model finds the token whose state is a text's embedding, if it is a CLIP."""
+    section = clip_text_config(config)
+    family = str(section.get("model_type") or config.get("model_type")).removesuffix("_text_model")
+    if family in _LIKE_CLIP:
+        return "highest" if section.get("eos_token_id") == OLD_EOS_ID else "eos"
+    return "highest" if family in _ALWAYS_HIGHEST else None
 
 
 def remote_classes(config: Json) -> list[str]:

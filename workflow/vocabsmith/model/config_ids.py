@@ -28,9 +28,6 @@ _POSITIONS_FROM_PADDING = {
     ),
 }
 _READS_IDS_AS_NUMBERS = {
-    "whisper": "computes its timestamp and language tokens from their ids",
-    "clip": "finds the end of a text by its highest id",
-    "clip_text_model": "finds the end of a text by its highest id",
     "blt": "hashes its input ids",
     "canine": "hashes its input ids",
     "fsmt": "has separate source and target vocabularies",
@@ -66,17 +63,6 @@ def needed_tokens(configs: list[Json], base: "Tokenizer", declared: Declared) ->
         for token_id in field.ids
         if token_id < len(base)
     }
-
-
-def ends_at_highest_id(model_config: Json) -> bool:
-    """Return whether the model takes a text's highest id for its end.
-
-    CLIP does so when its config has the eos_token_id 2, as the published ones do.
-    """
-    return any(
-        "clip" in str(model_config.get("model_type")) and section.get("eos_token_id") == 2
-        for _, section in text_sections(model_config)
-    )
 
 
 def size_fields(model_config: Json) -> list[tuple[Json, str]]:

@@ -9,7 +9,8 @@ from typing import Self
 
 from vocabsmith.errors import VocabsmithError, one_line
 from vocabsmith.jsonfiles import Json, read_json, write_json
-from vocabsmith.model.architecture import generates, text_sections
+from vocabsmith.model.architecture import generates, text_sections, with_one_text_config
+from vocabsmith.model.computed_ids import misread_ids, require_whisper_tokens
 from vocabsmith.model.config_ids import fixed_tokens, size_fields, stated_rows
 from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
 from vocabsmith.model.id_fields import Declared, IdField, id_fields, is_id_key, unfamiliar_fields
@@ -39,7 +40,7 @@ class Configs:
     @classmethod
     def read(cls, folder: Path, label: str, declared: Declared | None = None) -> Self:
         """Read both files, and write out each id and size that they leave to their class."""
-        model = shareable(read_json(folder / CONFIG))
+        model = with_one_text_config(shareable(read_json(folder / CONFIG)))
         whole = _as_loaded(folder, label)
         loaded = dict(text_sections(whole))
         implied = set()
@@ -89,6 +90,7 @@ def renumbered(
 ) -> tuple[Configs, list[str]]:
     """Return the configs for a model of `rows` rows over `result`, and notes on what changed."""
     _require_fixed_ids(configs.model, base, result, label)
+    require_whisper_tokens(configs.model, base, result, label)
     for file, config in {CONFIG: configs.model, GENERATION_CONFIG: configs.generation}.items():
         require_decided(config, file, base, result, configs.declared)
     edited, notes = copy.deepcopy(configs), []
@@ -117,6 +119,8 @@ def renumbered(
         (edited.generation, "stop_strings"),
     ):
         config |= renamed_in({key: config[key]}, names) if key in config else {}
+    if isinstance(languages := edited.generation.get("lang_to_id"), dict):
+        edited.generation["lang_to_id"] = {names.get(t, t): i for t, i in languages.items()}
     write_roles(edited.model, edited.generation, roles)
     stops = stop_ids(base, result, stops_of(configs.model, configs.generation))
     if stops and generates(edited.model):
@@ -141,6 +145,8 @@ def renumbered(
             f"{token!r} lay past the base's vocab_size{and_more(len(given) - 1)}, and now lies "
             f"within it. Each row that it lacked is the mean of all rows.{silenced}"
         )
+    if reason := misread_ids(configs.model, edited.model, edited.generation, base, result):
+        raise VocabsmithError(f"The result does not suit {label}. {reason}")
     return edited, notes
 
 

@@ -18,7 +18,7 @@ _TOKENIZER_FILES = (
     r"|(tokenizer|spiece|spm|sentencepiece(\.bpe)?)\.model"
 )
 _READ_BY_LOADERS = re.compile(
-    r"modules\.json|(quant|quantize|hf_quant)_config\.json|chat_template\.(json|jinja)"
+    r"(modules|normalizer)\.json|(quant|quantize|hf_quant)_config\.json|chat_template\.(json|jinja)"
     r"|additional_chat_templates/[^/]+\.jinja"
     rf"|{MODULE_FOLDER.pattern}/(((lstm|cnn)_)?config\.json|model\.safetensors|pytorch_model\.bin)"
     # A processor's second tokenizer or image processor.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from vocabsmith.jsonfiles import Json
-from vocabsmith.model.architecture import text_sections
+from vocabsmith.model.architecture import OLD_EOS_ID, pooling_of, text_sections
 
 Declared: TypeAlias = Mapping[str, bool]
 """The setting `id_fields`: by a field's key or dotted path, whether it holds token ids."""
@@ -28,6 +28,7 @@ _ID_LIKE_COLLECTION = re.compile(r"(\w+_)?(tokens|verbalizers?|logit_bias)")
 _OTHER_NUMBERING = re.compile(
     r"(^|_)(layers?|experts?|codec|codebook|audio_stream|tag|subs|device|gpu|per)_|type_id|^lang(_|2)id$"
 )
+_WHISPER_TABLES = ("lang_to_id", "task_to_id")
 _LABELS = ("id2label", "label2id")
 _PREFERENCES = ("suppress_tokens", "begin_suppress_tokens", "bad_words_ids", "sequence_bias")
 
@@ -110,6 +111,10 @@ def number_fields(
         key, is_text = field.key, path in texts or "task_specific_params." in path
         if (given := said.get(field.name, said.get(key))) is not None:
             return given
+        if key == "eos_token_id" and field.value == OLD_EOS_ID and pooling_of(config):
+            return False
+        if key in _WHISPER_TABLES and "no_timestamps_token_id" in field.holder:
+            return True
         if is_id_key(key) and (is_text or _PLACEHOLDER_KEY.fullmatch(key)):
             return True
         # A part with a table or a type of its own numbers its own tokens, if it has any.

@@ -86,7 +86,13 @@ def context_length(model: Any, most: int) -> int:
     limits = [
         section[key] - 2  # RoBERTa's first two positions are not usable.
         for _, section in text_sections(model.config.to_dict())
-        for key in ("max_position_embeddings", "n_positions")
+        for key in ("max_position_embeddings", "n_positions", "max_target_positions")
         if isinstance(section.get(key), int) and section[key] > 3
     ]
     return int(min([most, *limits]))
+
+
+def text_embeddings(model: Any, **inputs: Any) -> Any:
+    """Return the vector that a model like CLIP gives each text, projected if the model does so."""
+    output = getattr(model, "get_text_features", model)(**inputs)
+    return getattr(output, "text_embeds", getattr(output, "pooler_output", output))

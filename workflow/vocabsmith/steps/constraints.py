@@ -7,7 +7,9 @@ from typing import Self
 
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.jsonfiles import Json, read_json
-from vocabsmith.model.config_ids import ends_at_highest_id, fixed_tokens, needed_tokens, stated_rows
+from vocabsmith.model.architecture import OLD_EOS_ID, Pooling, pooling_of, with_one_text_config
+from vocabsmith.model.computed_ids import last_tokens
+from vocabsmith.model.config_ids import fixed_tokens, needed_tokens, stated_rows
 from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
 from vocabsmith.model.id_fields import Declared, number_fields
 from vocabsmith.model.prompts import fixed_prompts
@@ -17,8 +19,6 @@ from vocabsmith.tokenizer.roles import CLASS_KEY
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _FAIRSEQ_START = ("<s>", "<pad>", "</s>", "<unk>")
-_BYTES = 256
-_END_OF_TEXT, _TRANSCRIPT = "<|endoftext|>", "<|startoftranscript|>"
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ class Constraints:
     """How many tokens the model's own tokenizer has."""
     prompts: list[str] = field(default_factory=list)
     """Text that the model's configs put into its input."""
-    ends_at_highest_id: bool = False
-    """Whether the model takes a text's highest id for its end."""
+    pooling: Pooling | None = None
+    """How the model finds the end of a text, if it is a CLIP."""
     id_fields: dict[str, bool] = field(default_factory=dict)
     """The entry's setting."""
 
@@ -60,17 +60,17 @@ class Constraints:
             fixed |= {token: i for i, token in enumerate(_FAIRSEQ_START)}
         return {token: i for token, i in fixed.items() if token in tokenizer.ids}
 
-    def last_tokens(self, tokenizer: Tokenizer) -> tuple[str, ...]:
-        """Return the tokens that must end the vocabulary, in this order.
+    def unmoved_tokens(self, tokenizer: Tokenizer) -> tuple[str, ...]:
+        """Return the tokens that a new order leaves in place, beside the pinned ones.
 
-        Some models compute with ids. Whisper finds a language by its distance from the start of a
-        transcript, and takes each id after the special tokens for a timestamp.
+        CLIP's end of a text is one: at id 2, transformers would no longer look for it.
         """
-        ids, tokens = tokenizer.ids, tokenizer.tokens
-        if "<|notimestamps|>" in ids and ids.get(_TRANSCRIPT, 0) > _BYTES:
-            return tokens[ids[_TRANSCRIPT] - (tokens[ids[_TRANSCRIPT] - 1] == _END_OF_TEXT) :]
-        is_last = self.ends_at_highest_id and tokens[-1] == tokenizer.config.get("eos_token")
-        return tokens[-1:] if is_last else ()
+        is_kept = self.pooling == "eos" and (tokenizer.role_id("eos_token") or 0) > OLD_EOS_ID
+        return (tokenizer.config["eos_token"],) if is_kept else self.last_tokens(tokenizer)
+
+    def last_tokens(self, tokenizer: Tokenizer) -> tuple[str, ...]:
+        """Return the tokens that must end the vocabulary, in this order."""
+        return last_tokens(tokenizer, self.pooling)
 
 
 def read_constraints(
@@ -86,7 +86,7 @@ def read_constraints(
         next(iter(stated_rows(model)), None),
         len(base),
         fixed_prompts(every, base.config),
-        ends_at_highest_id(model),
+        pooling_of(model),
         declared,
     )
 
@@ -102,7 +102,8 @@ def require_fields(files: dict[str, Path], base: Tokenizer, declared: Declared) 
 
 def _configs(files: dict[str, Path]) -> dict[str, Json]:
     own = (CONFIG, GENERATION_CONFIG, "chat_template.json")
-    return {n: read_json(file) for n, file in files.items() if n in own or SIDE_CONFIG.fullmatch(n)}
+    names = (name for name in files if name in own or SIDE_CONFIG.fullmatch(name))
+    return {name: with_one_text_config(read_json(files[name])) for name in names}
 
 
 def arrange(tokens: Sequence[str], pins: Mapping[str, int]) -> list[str]:

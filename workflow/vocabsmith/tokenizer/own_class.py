@@ -85,7 +85,7 @@ def language_modes(loaded: Any, among: Tokenizer) -> dict[str, Any]:
             modes[f"tgt_lang={token}"] = frame(text_target="")
     if hasattr(loaded, "set_prefix_tokens"):
         # Whisper works these out from other tokens' ids.
-        for language in ("de", "fr", "su"):
+        for language in (code for code in ("de", "fr", "su") if f"<|{code}|>" in among.ids):
             try:
                 loaded.set_prefix_tokens(language=language, task="translate")
                 modes[f"language={language}"] = frame(text="")

@@ -41,10 +41,12 @@ def same_text_tokens(base: Tokenizer, result: Tokenizer) -> dict[str, str]:
         for form in [text, *(others if not text.strip().isalnum() else ())]:
             by_text.setdefault(form, token)
     is_marked, matches = marks_spaces(result), {}
+    # CLIP's `,` and `,</w>` have the same bytes, and only their names tell them apart.
+    has_same_suffix = bool(base.suffix) and base.suffix == result.suffix
     for token in _ordinary(result):
         for text in texts_of(result, token, is_marked=is_marked):
             if text in by_text:
-                is_twin = token in FALLBACK_BYTES and token in base.ids
+                is_twin = (has_same_suffix or token in FALLBACK_BYTES) and token in base.ids
                 matches[token] = token if is_twin else by_text[text]
                 break
     return matches

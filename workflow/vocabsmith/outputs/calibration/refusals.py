@@ -8,7 +8,7 @@ import psutil
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
-from vocabsmith.model.architecture import CAUSAL, architecture, auto_class, shape_of
+from vocabsmith.model.architecture import CAUSAL, architecture, auto_class, is_whisper, shape_of
 from vocabsmith.model.loading import USE_THE_CPU, WIDEN_BELOW_BYTES
 
 _LIBRARIES_BYTES = 800e6
@@ -23,7 +23,7 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 def refuse_uncalibratable(model_config: Json, label: str) -> None:
     """Raise unless the model is causal and not quantised."""
-    if auto_class(model_config) != CAUSAL:
+    if auto_class(model_config) != CAUSAL or is_whisper(model_config):
         raise VocabsmithError(
             f"calibrate tunes causal language models, and {label} is a "
             f"{architecture(model_config)}. Remove calibrate: new rows then start as the mean of "

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from vocabsmith.checks.check import Check
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.model.computed_ids import misread_ids
 from vocabsmith.model.folder import ModelFolder
 from vocabsmith.model.id_fields import Declared, IdField
 from vocabsmith.model.role_ids import changed_roles, stop_ids
@@ -66,6 +67,8 @@ def model_id_check(
                 return Check.failure(
                     name, samples, f"{key} in {file} is {stray}, past the last row."
                 )
+    if reason := misread_ids(before.model, after.model, after.generation, base, result):
+        return Check.failure(name, samples, reason)
     tokens = "every token" if rows >= len(result) else "every token that had one"
     detail = f"Each id in the configs names the same token as before, and {tokens} has a row."
     return Check.success(name, samples, detail)

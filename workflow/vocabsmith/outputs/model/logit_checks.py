@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from vocabsmith.checks.check import Check
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.model.architecture import is_whisper, pooling_of
 from vocabsmith.model.configs import Configs
 from vocabsmith.model.loading import (
     INSTALL_TORCH,
@@ -19,6 +20,7 @@ from vocabsmith.model.loading import (
     has_torch,
     is_out_of_gpu_memory,
     load_model,
+    text_embeddings,
 )
 from vocabsmith.model.rows import surviving_ids
 from vocabsmith.tokenizer.encoder import Encoder
@@ -125,14 +127,16 @@ def _respond(
         model = load(folder)
         length, outputs = context_length(model, _SEQUENCE_LENGTH), []
         try:
+            run = _runner(model)
             for ids in sequences:
                 # Some heads look for the token that ends the text.
-                output = _output(model, [*ids[:-1][: length - 1].tolist(), int(ids[-1])])
+                output = run([*ids[:-1][: length - 1].tolist(), int(ids[-1])])
                 has_head = model.get_output_embeddings() is not None and output.ndim == 3
                 over_tokens = has_head and output.shape[-1] > columns.max()
                 outputs.append((output[..., columns] if over_tokens else output).float().cpu())
             every = torch.from_numpy(columns)[None].to(model.device)
-            embeddings = model.get_input_embeddings()(every)[0].cpu()
+            reader = getattr(model, "text_model", model) if _is_dual(model) else model
+            embeddings = reader.get_input_embeddings()(every)[0].cpu()
         except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
             if is_out_of_gpu_memory(error):
                 raise
@@ -141,12 +145,32 @@ def _respond(
     return _Response(outputs, embeddings, model.missing_weights, tolerance)
 
 
-def _output(model: Any, ids: list[int]) -> Any:
+def _is_dual(model: Any) -> bool:
+    """Return whether the model embeds texts and images apart, as CLIP does."""
+    return hasattr(model, "get_text_features")
+
+
+def _runner(model: Any) -> Callable[[list[int]], Any]:
+    """Return a function that gives the model's main output for a sequence of ids."""
     import torch
 
-    inputs = {"input_ids": ids}
-    if model.config.is_encoder_decoder and hasattr(model.base_model, "decoder"):
-        start = getattr(model.config, "decoder_start_token_id", None)
-        inputs["decoder_input_ids"] = ids if start is None else [start, *ids[:-1]]
-    batch = {key: torch.tensor([row], device=model.device) for key, row in inputs.items()}
-    return model(**batch)[0]
+    config, heard = model.config.to_dict(), None
+    if is_whisper(config) and model.config.is_encoder_decoder:
+        shape = (1, config["num_mel_bins"], 2 * config["max_source_positions"])
+        noise = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+        heard = model.get_encoder()(noise.to(model.device, model.dtype))
+
+    def run(ids: list[int]) -> Any:
+        given = torch.tensor([ids], device=model.device)
+        if heard is not None:
+            return model(encoder_outputs=heard, decoder_input_ids=given)[0]
+        if _is_dual(model) or pooling_of(config):
+            return text_embeddings(model, input_ids=given)
+        inputs = {"input_ids": given}
+        if model.config.is_encoder_decoder and hasattr(model.base_model, "decoder"):
+            start = getattr(model.config, "decoder_start_token_id", None)
+            shifted = ids if start is None else [start, *ids[:-1]]
+            inputs["decoder_input_ids"] = torch.tensor([shifted], device=model.device)
+        return model(**inputs)[0]
+
+    return run

@@ -2,6 +2,7 @@
 
 from vocabsmith.config.entry import Entry
 from vocabsmith.jsonfiles import Json
+from vocabsmith.model.computed_ids import refuse_spare_rows
 from vocabsmith.model.config_ids import refuse_unsupported
 from vocabsmith.outputs.model.settings import ModelEntry
 from vocabsmith.outputs.output import ResultPlan
@@ -12,6 +13,7 @@ def plan(entry: ModelEntry, result: ResultPlan) -> None:
     if not (entry.weights and (files := result.base.model)):
         return
     refuse_unsupported(result.base.model_config, str(entry.base))
+    refuse_spare_rows(result.base.model_config, result.base.constraints.tokens, str(entry.base))
     job = result.context.graph.add(
         "outputs.model.jobs.write_model",
         f"Writing the model of {result.name}",

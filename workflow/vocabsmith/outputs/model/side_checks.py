@@ -31,9 +31,10 @@ from vocabsmith.reading.decoding import read_text
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids, new_names
 from vocabsmith.tokenizer.named_classes import load_as, quietly
+from vocabsmith.tokenizer.own_class import language_modes
 from vocabsmith.tokenizer.private import shareable
 from vocabsmith.tokenizer.renaming import renamed_in
-from vocabsmith.tokenizer.roles import role_tokens
+from vocabsmith.tokenizer.roles import CLASS_KEY, role_tokens
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _EMBEDDED_TEXTS, _TOLERANCE = 8, 1e-4
@@ -131,7 +132,13 @@ def _processor_check(
         if new.get(key) != value:
             return Check.failure(name, len(old), f"The processor's {key} is not the base's.")
     encoder = Encoder.from_file(model / "tokenizer.json")
-    return loaded_check(after.tokenizer, type(after).__name__, result, encoder, texts, name)
+    check = loaded_check(after.tokenizer, type(after).__name__, result, encoder, texts, name)
+    if check.passed and CLASS_KEY in result.config:
+        # This comes last, as it leaves the tokenizers set to a language.
+        old, new = (language_modes(one.tokenizer, result) for one in (before, after))
+        if changed := [mode for mode in old if new.get(mode) != old[mode]]:
+            return Check.failure(name, len(old), f"The processor misreads {changed[0]}.")
+    return check
 
 
 def _stored_tokens(processor: Any, tokenizer: Tokenizer) -> dict[str, Any]:

@@ -87,4 +87,5 @@ def _texts(reloaded: ReloadedTokenizer, ids: list[int]) -> list[str]:
 
 def _bare(text: str) -> str:
     """Strip the marks that a family leaves where it has no decoder, or keeps no spaces."""
-    return text.strip().removeprefix("##").removesuffix("</w>").strip("▁Ġ ") or text.strip()
+    word = text.strip().removesuffix("</w>").strip()
+    return word.removeprefix("##").strip("▁Ġ ") or word

@@ -53,5 +53,5 @@ class ReorderStep(Step[Reorder]):
 
 def model_pins(tokenizer: Tokenizer, constraints: Constraints) -> dict[str, int]:
     """Return the ids that the model does not allow to move."""
-    last = {token: tokenizer.ids[token] for token in constraints.last_tokens(tokenizer)}
+    last = {token: tokenizer.ids[token] for token in constraints.unmoved_tokens(tokenizer)}
     return constraints.pins(tokenizer) | last

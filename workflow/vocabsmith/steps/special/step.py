@@ -38,7 +38,10 @@ class SpecialStep(Step[Special]):
         return filter(None, (asked.roles.get("eos"), *map(asked.rename.get, known)))
 
     def refuse(self, tokenizer: Tokenizer) -> None:
-        self.apply(tokenizer, StepInputs())
+        from vocabsmith.steps.id_rules import require_same_meanings
+
+        edited = self.apply(tokenizer, StepInputs()).tokenizer
+        require_same_meanings(tokenizer, edited, self.constraints, self.settings)
 
     def preview(self, tokenizer: Tokenizer | None) -> Tokenizer | None:
         from vocabsmith.steps.special.edit import special

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from vocabsmith.jsonfiles import Json, read_json
-from vocabsmith.model.architecture import architecture, auto_class, generates
+from vocabsmith.model.architecture import architecture, auto_class, generates, pooling_of
 from vocabsmith.model.files import CONFIG
 from vocabsmith.outputs.evaluation.tasks.classification import Classification, Tagging
+from vocabsmith.outputs.evaluation.tasks.clip import ClipEmbedding
 from vocabsmith.outputs.evaluation.tasks.embedding import Embedding
 from vocabsmith.outputs.evaluation.tasks.generation import Generation
 from vocabsmith.outputs.evaluation.tasks.language import LanguageModelling, MaskedPrediction
@@ -50,6 +51,8 @@ def task_of(config: Json) -> type[Task]:
     loader = auto_class(config)
     if generates(config) and not config.get("is_encoder_decoder"):
         return LanguageModelling
+    if pooling_of(config):
+        return ClipEmbedding
     if _OTHER_INPUTS & config.keys():
         return UnknownTask
     if generates(config):

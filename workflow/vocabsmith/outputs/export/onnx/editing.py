@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from onnx import numpy_helper
 
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.model.architecture import pooling_of
 from vocabsmith.model.config_ids import refuse_unsupported
 from vocabsmith.model.configs import Configs
 from vocabsmith.model.rows import RowPlan
@@ -39,6 +40,8 @@ def require_base(path: Path, base: Tokenizer, original: Path, label: str) -> Non
                 raise not_the_base(label, f"in the tokenizer beside it, {cause}")
     configs = Configs.read(original, "the base")
     refuse_unsupported(configs.model, "the base")
+    if pooling_of(configs.model):
+        raise _unsupported(label, "CLIP's graph finds the end of a text by its id")
     model = _load(path, label, with_data=False)
     width = _embeddings(model, configs.rows("the base"), label).dims[1]
     stated = [configs.model[key] for key in _WIDTHS if configs.model.get(key)]
