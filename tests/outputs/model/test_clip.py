@@ -12,7 +12,6 @@ from helpers.whisper_and_clip import TEXTS, tiny_clip
 from vocabsmith.jsonfiles import read_json
 from vocabsmith.model.loading import load_model
 from vocabsmith.outputs.evaluation.tasks import task_in
-from vocabsmith.outputs.export.onnx.editing import require_base
 from vocabsmith.outputs.model.checks import model_folder_checks
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import load_tokenizer
@@ -127,6 +126,9 @@ def test_evaluate_compares_the_text_embeddings(tmp_path):
 
 
 def test_its_onnx_file_is_refused(tmp_path):
+    pytest.importorskip("onnx")
+    from vocabsmith.outputs.export.onnx.editing import require_base
+
     source = tiny_clip(tmp_path, "CLIPTextModel")
-    with pytest.raises(vocabsmith.VocabsmithError, match="end of a text by its id.*optimum"):
+    with pytest.raises(vocabsmith.VocabsmithError, match=r"end of a text by its id.*optimum"):
         require_base(source / "model.onnx", load_tokenizer(source), source, "model.onnx")

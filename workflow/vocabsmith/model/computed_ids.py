@@ -1,35 +1,18 @@
-"""What Whisper and CLIP compute from token ids, and whether a result still gives them that."""
+"""Whether Whisper and CLIP, which compute with token ids, still read a result's ids rightly."""
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
-from vocabsmith.model.architecture import Pooling, clip_text_config, is_whisper, pooling_of
-from vocabsmith.model.config_ids import stated_rows
+from vocabsmith.model.architecture import clip_text_config, is_whisper, pooling_of
+from vocabsmith.model.config_ids import (
+    TIMESTAMPS_LAST,
+    last_tokens,
+    refuse_spare_rows,
+    stated_rows,
+    whisper_tokens,
+)
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import base_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer
-
-_TRANSCRIPT, _NO_TIMESTAMPS = "<|startoftranscript|>", "<|notimestamps|>"
-_BYTES = 256
-TIMESTAMPS_LAST = "Whisper takes every id after its special tokens for a timestamp"
-
-
-def whisper_tokens(tokenizer: Tokenizer) -> tuple[str, ...]:
-    """Return the special tokens and timestamps that end Whisper's vocabulary; none for another.
-
-    Whisper takes each id below the end of a text for text, finds a language by its distance from
-    the start of a transcript, and takes each id after the special tokens for a timestamp.
-    """
-    start = tokenizer.ids.get(_TRANSCRIPT, 0)
-    if _NO_TIMESTAMPS not in tokenizer.ids or start <= _BYTES:
-        return ()
-    return tokenizer.tokens[start - (tokenizer.tokens[start - 1] in tokenizer.special_tokens) :]
-
-
-def last_tokens(tokenizer: Tokenizer, pooling: Pooling | None) -> tuple[str, ...]:
-    """Return the tokens that must end the vocabulary, in this order."""
-    end = tokenizer.role_id("eos_token")
-    is_last = pooling == "highest" and end is not None and end > _BYTES
-    return whisper_tokens(tokenizer) or (tokenizer.tokens[end:] if is_last else ())
 
 
 def end_with(base: Tokenizer, result: Tokenizer, last: tuple[str, ...]) -> bool:
@@ -41,16 +24,6 @@ def closing_id(tokenizer: Tokenizer) -> int | None:
     """Return the id of the end-of-text token, if the template puts that after each text."""
     is_closed = Encoder.of(tokenizer).frame()[-1:] == [tokenizer.config.get("eos_token")]
     return tokenizer.role_id("eos_token") if is_closed else None
-
-
-def refuse_spare_rows(model_config: Json, tokens: int, label: str) -> None:
-    """Raise if this is a Whisper whose tokenizer lacks timestamps, as older ones do."""
-    if is_whisper(model_config) and (rows := max(stated_rows(model_config), default=0)) > tokens:
-        raise VocabsmithError(
-            f"{label} has {rows:,} rows but {tokens:,} tokens. {TIMESTAMPS_LAST}, so its tokenizer "
-            "has to list them all. In a copy of the base, use the tokenizer files of the Whisper "
-            "that it was tuned from."
-        )
 
 
 def require_whisper_tokens(config: Json, base: Tokenizer, result: Tokenizer, label: str) -> None:

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.architecture import (
+    Pooling,
+    is_whisper,
     remote_classes,
     text_sections,
 )
@@ -40,6 +42,9 @@ _READS_IDS_AS_NUMBERS = {
 _EXTRA_INPUT_ROWS = {"mllama_text_model": 8}
 _SIZE_KEYS = ("vocab_size", "decoder_vocab_size", "vocab_size_per_layer_input")
 _ID_ARITHMETIC_KEYS = ("vocabulary_map", "ngram_vocab_size_base", "image_token_offset")
+_TRANSCRIPT, _NO_TIMESTAMPS = "<|startoftranscript|>", "<|notimestamps|>"
+_BYTES = 256
+TIMESTAMPS_LAST = "Whisper takes every id after its special tokens for a timestamp"
 
 
 def fixed_tokens(model_config: Json, base: "Tokenizer") -> dict[str, int]:
@@ -63,6 +68,35 @@ def needed_tokens(configs: list[Json], base: "Tokenizer", declared: Declared) ->
         for token_id in field.ids
         if token_id < len(base)
     }
+
+
+def whisper_tokens(tokenizer: "Tokenizer") -> tuple[str, ...]:
+    """Return the special tokens and timestamps that end Whisper's vocabulary; none for another.
+
+    Whisper takes each id below the end of a text for text, finds a language by its distance from
+    the start of a transcript, and takes each id after the special tokens for a timestamp.
+    """
+    start = tokenizer.ids.get(_TRANSCRIPT, 0)
+    if _NO_TIMESTAMPS not in tokenizer.ids or start <= _BYTES:
+        return ()
+    return tokenizer.tokens[start - (tokenizer.tokens[start - 1] in tokenizer.special_tokens) :]
+
+
+def last_tokens(tokenizer: "Tokenizer", pooling: Pooling | None) -> tuple[str, ...]:
+    """Return the tokens that must end the vocabulary, in this order."""
+    end = tokenizer.role_id("eos_token")
+    is_last = pooling == "highest" and end is not None and end > _BYTES
+    return whisper_tokens(tokenizer) or (tokenizer.tokens[end:] if is_last else ())
+
+
+def refuse_spare_rows(model_config: Json, tokens: int, label: str) -> None:
+    """Raise if this is a Whisper whose tokenizer lacks timestamps, as older ones do."""
+    if is_whisper(model_config) and (rows := max(stated_rows(model_config), default=0)) > tokens:
+        raise VocabsmithError(
+            f"{label} has {rows:,} rows but {tokens:,} tokens. {TIMESTAMPS_LAST}, so its tokenizer "
+            "has to list them all. In a copy of the base, use the tokenizer files of the Whisper "
+            "that it was tuned from."
+        )
 
 
 def size_fields(model_config: Json) -> list[tuple[Json, str]]:

@@ -8,8 +8,7 @@ from typing import Self
 from vocabsmith.errors import VocabsmithError, suggestion
 from vocabsmith.jsonfiles import Json, read_json
 from vocabsmith.model.architecture import OLD_EOS_ID, Pooling, pooling_of, with_one_text_config
-from vocabsmith.model.computed_ids import last_tokens
-from vocabsmith.model.config_ids import fixed_tokens, needed_tokens, stated_rows
+from vocabsmith.model.config_ids import fixed_tokens, last_tokens, needed_tokens, stated_rows
 from vocabsmith.model.files import CONFIG, GENERATION_CONFIG
 from vocabsmith.model.id_fields import Declared, number_fields
 from vocabsmith.model.prompts import fixed_prompts

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from vocabsmith.config.step import StepSettings
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.model.computed_ids import TIMESTAMPS_LAST, closing_id, end_with, whisper_tokens
+from vocabsmith.model.computed_ids import closing_id, end_with
+from vocabsmith.model.config_ids import TIMESTAMPS_LAST, whisper_tokens
 from vocabsmith.model.role_ids import changed_roles
 from vocabsmith.model.stored_ids import with_new_ids
 from vocabsmith.steps.constraints import Constraints

@@ -2,8 +2,7 @@
 
 from vocabsmith.config.entry import Entry
 from vocabsmith.jsonfiles import Json
-from vocabsmith.model.computed_ids import refuse_spare_rows
-from vocabsmith.model.config_ids import refuse_unsupported
+from vocabsmith.model.config_ids import refuse_spare_rows, refuse_unsupported
 from vocabsmith.outputs.model.settings import ModelEntry
 from vocabsmith.outputs.output import ResultPlan
 from vocabsmith.pipeline.job import Job

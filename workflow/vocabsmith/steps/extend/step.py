@@ -2,7 +2,6 @@
 
 from vocabsmith.steps.extend.settings import Extend
 from vocabsmith.steps.extend.word_forms import refuse_impossible
-from vocabsmith.steps.id_rules import require_room
 from vocabsmith.steps.step import CountPlan, Outcome, Outline, Step, StepInputs
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -22,5 +21,7 @@ class ExtendStep(Step[Extend]):
         return CountPlan(["words"], changes_words)
 
     def refuse(self, tokenizer: Tokenizer) -> None:
+        from vocabsmith.steps.id_rules import require_room
+
         require_room(tokenizer, self.constraints, self.settings)
         refuse_impossible(tokenizer, self.settings)
