@@ -32,3 +32,8 @@ def check_expansion(label: str, packed: int, unpacked: int) -> None:
             f"{label} unpacks to over {MAX_EXPANSION} times its size, which is past the limit: "
             "text packs about 4 to 1. If it really is a corpus, save it uncompressed."
         )
+
+
+def padded(size: int, multiple: int | None) -> int:
+    """Round a `vocab_size` up, as `pad_to_multiple_of` does."""
+    return size + -size % (multiple or 1)

@@ -76,6 +76,23 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+@pytest.mark.parametrize("tune", ["rows", "model"])
+def test_a_reset_row_is_tuned_and_its_old_values_play_no_part(trained, tmp_path, tune):
+    token, tuned = BASE.tokens[-1], []
+    for scale in (1, -5):
+        model = load_model(trained[0])
+        model.get_input_embeddings().weight[-1] *= scale
+        source, means = save_model(model, BASE, tmp_path / f"base{scale}"), tmp_path / f"{scale}"
+        write_model(source, BASE, BASE, means, "tiny", reset=[token], multiple=64)
+        target = tmp_path / f"tuned{scale}"
+        assert run(source, means, target, result=BASE, tune=tune, tokens=600)["kept"]
+        rows = [load_model(one).get_input_embeddings().weight for one in (means, target)]
+        assert len(rows[1]) == 320
+        assert not torch.equal(rows[0][len(BASE) - 1], rows[1][len(BASE) - 1])
+        tuned.append(contents(target))
+    assert tuned[0] == tuned[1]
+
+
 def test_calibration_wins_back_most_of_what_mean_rows_lose(trained, tmp_path):
     source, means = trained
     facts = run(source, means, tmp_path / "a")

@@ -246,7 +246,7 @@ def test_only_what_a_loader_reads_and_the_licence_are_carried(tmp_path):
     edit_json(source / "processor_config.json", image_token_id=9)
     result = only(TEN, "<unk> i")
     target, facts = write(source, TEN, result)
-    made = ["README.md", "config.json", "model.safetensors", "modules.json"]
+    made = ["new_tokens.json", "README.md", "config.json", "model.safetensors", "modules.json"]
     made += ["processor_config.json", "tokenizer.json", "tokenizer_config.json"]
     found = [file.relative_to(target).as_posix() for file in target.rglob("*") if file.is_file()]
     assert sorted(found) == sorted(carried + made)

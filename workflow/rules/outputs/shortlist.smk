@@ -4,6 +4,7 @@ rule write_shortlist:
         original=plan.upstream("original"),
         first=plan.upstream("first"),
         result=plan.upstream("result"),
+        model=plan.upstream("model"),
         frequencies=plan.upstream("frequencies"),
         samples=plan.upstream("samples"),
     output:

@@ -1,7 +1,7 @@
 """`Draft`: a tokenizer that is being edited in Python."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,8 @@ from vocabsmith.api.texts import Texts
 from vocabsmith.checks.check import Check
 from vocabsmith.config.entry import Checks
 from vocabsmith.config.validation import validate
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.outputs.model.settings import ModelEntry
 from vocabsmith.tokenizer.id_map import NO_ID, base_ids
 
 
@@ -74,14 +76,23 @@ class Draft:
         *,
         held_out: Texts = (),
         weights: bool = False,
+        reset: str | Sequence[str] = (),
+        pad_to_multiple_of: int | None = None,
         checks: Mapping[str, Any] | None = None,
     ) -> list[Check]:
         """Run the workflow's checks, on `held_out` too, and write a new folder if none fails.
 
-        `checks` has their limits, as in a config. What else they find comes as warnings.
+        The other arguments are an entry's settings. What else the checks find comes as warnings.
         """
         limits = validate(Checks, dict(checks or {}))
-        saved, found = save_checked(self._history, folder, held_out, limits, weights=weights)
+        if weights and self._history.base is None:
+            raise VocabsmithError("weights=True needs a base. Start from vocabsmith.load.")
+        if not weights and (reset or pad_to_multiple_of is not None):
+            setting = "reset" if reset else "pad_to_multiple_of"
+            raise VocabsmithError(f"{setting} changes the model's rows. Pass weights=True.")
+        settings = {"weights": weights, "reset": reset, "pad_to_multiple_of": pad_to_multiple_of}
+        rows = validate(ModelEntry, {"base": "base", **settings})
+        saved, found = save_checked(self._history, folder, held_out, limits, rows)
         if saved.tokenizer.tokens != self._history.tokenizer.tokens:
             self._history = saved
             warnings.warn(

@@ -16,6 +16,7 @@ from vocabsmith.config.entry import Checks
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.locating import locate
 from vocabsmith.model.files import CARD
+from vocabsmith.outputs.model.settings import ModelEntry
 from vocabsmith.reading.names import user_path
 from vocabsmith.steps.assessment import Assessment
 from vocabsmith.steps.step_checks import Edit
@@ -25,7 +26,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 def save_checked(
-    history: History, folder: str | Path, held_out: Texts, limits: Checks, *, weights: bool
+    history: History, folder: str | Path, held_out: Texts, limits: Checks, entry: ModelEntry
 ) -> tuple[History, ReportPart]:
     """Write a new folder, or raise if a check fails. Return what was saved, and what was found."""
     target = user_path(folder).absolute()
@@ -39,8 +40,10 @@ def save_checked(
         found = _check(history, Path(scratch), texts, unseen, limits)
     pending = target.with_name(f".{uuid.uuid4().hex}")
     try:
-        if weights:
-            model = accepting(_write_model(history, pending, texts, target.name), limits.accept)
+        if entry.weights:
+            model = accepting(
+                _write_model(history, pending, texts, target.name, entry), limits.accept
+            )
             found = ReportPart(found.checks + model.checks, found.notes + model.notes)
         else:
             save_tokenizer(history.tokenizer, pending)
@@ -102,22 +105,28 @@ def _saved(tokenizer: Tokenizer, scratch: Path) -> Path:
     return folder
 
 
-def _write_model(history: History, folder: Path, texts: list[str], name: str) -> ReportPart:
+def _write_model(
+    history: History, folder: Path, texts: list[str], name: str, entry: ModelEntry
+) -> ReportPart:
     """Write the base's model with rows that match the result, and check it."""
     from vocabsmith.outputs.model.checks import model_folder_checks
     from vocabsmith.outputs.model.weights import write_model
     from vocabsmith.report.card import write_card
 
-    if history.base is None:
-        raise VocabsmithError("weights=True needs a base. Start from vocabsmith.load.")
+    assert history.base, "a draft without a base refuses weights"
     path = locate(history.base.name, history.base.revision, weights=True)
     source, base = path if path.is_dir() else path.parent, history.base.tokenizer
     label, result = str(history.base.name), history.tokenizer
     repository = None if user_path(label).exists() else label
     declared = history.base.constraints.id_fields
-    facts = write_model(source, base, result, folder, label, repository, declared)
+    reset, multiple = entry.reset, entry.pad_to_multiple_of
+    facts = write_model(
+        source, base, result, folder, label, repository, declared, (), reset, multiple
+    )
     sizes = {"base": {"size": len(base)}, "result": {"size": len(result)}}
     steps = [edit.step.settings for edit in history.edits]
     write_card(folder / CARD, name, name, steps, {"weights": facts, **sizes})
-    checks = model_folder_checks(source, folder, base, result, texts, declared=declared)
+    checks = model_folder_checks(
+        source, folder, base, result, texts, declared=declared, reset=reset, multiple=multiple
+    )
     return ReportPart.of(facts, *checks)

@@ -81,7 +81,11 @@ def _parser() -> argparse.ArgumentParser:
     inspect.add_argument("--revision", default="main", help="a branch, tag or commit on the Hub")
     inspect.add_argument("--text", help="show how this text is tokenized")
     inspect.add_argument("--json", action="store_true", help="print JSON, for scripts")
-    inspect.add_argument(
+    either = inspect.add_mutually_exclusive_group()
+    either.add_argument(
+        "--weights", action="store_true", help="also read the model, to find untrained tokens"
+    )
+    either.add_argument(
         "--fix", type=Path, metavar="FOLDER", help="write a repaired copy to this new folder"
     )
     diff = command(

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from vocabsmith.config.section import Positive, Section, Text, Texts
+from vocabsmith.config.section import Count, Positive, Section, Text, Texts
 from vocabsmith.config.step import Adopted, StepSettings
 from vocabsmith.config.step_item import StepItem
 from vocabsmith.runtime_formats import format_names
@@ -55,11 +55,14 @@ class Entry(Section):
     id_fields: dict[Text, bool] = {}
     """Whether a field in the base's configs, or a column under `convert`, holds token ids, as in
     `{cursor_id: true, speaker_id: false}`. The run asks for this where it cannot tell."""
+    pad_to_multiple_of: Annotated[Count, Field(le=65_536)] | None = None
+    """Round `vocab_size` up to a multiple of this, with spare rows that are never generated. It
+    applies to the model that `weights` writes, and to `meta.json` of the token files."""
     checks: Checks = Field(default_factory=Checks)
     """How the result is checked."""
 
     # Each output adds its setting in a subclass, and config/root.py joins those. An output that
-    # overrides one of these three methods need not call `super()`: all versions are called.
+    # overrides one of these methods need not call `super()`: all versions are called.
 
     def check_output(self) -> None:
         """Raise ValueError if the output's setting does not go with the entry's others."""
@@ -72,6 +75,10 @@ class Entry(Section):
         """Return the corpora that the output names, each under its setting."""
         return {}
 
+    def states_vocab_size(self) -> bool:
+        """Return whether the output is asked for, and has a `vocab_size` to pad."""
+        return False
+
     # The planner asks these. The output that makes one true overrides it.
 
     @property
@@ -83,6 +90,11 @@ class Entry(Section):
     def tuning(self) -> Literal["rows", "model"] | None:
         """What is trained after the model is written: its new rows, all of it, or nothing."""
         return None
+
+    @property
+    def resets_rows(self) -> bool:
+        """Whether rows of the base's own tokens are asked to start afresh."""
+        return False
 
     @property
     def measures_model(self) -> bool:
@@ -99,6 +111,10 @@ class Entry(Section):
         self._check_steps()
         self.require_base("id_fields", "revision")
         self._call_all("check_output")
+        if self.pad_to_multiple_of and not any(self._call_all("states_vocab_size")):
+            raise ValueError(
+                "pad_to_multiple_of pads a model or token files. Add weights: true or tokenize."
+            )
         return self
 
     def _check_steps(self) -> None:

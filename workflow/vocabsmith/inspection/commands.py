@@ -36,5 +36,5 @@ def _answer(given: Namespace) -> tuple[Any, Iterable[str], bool]:
     if given.fix:
         repair = fix(given.tokenizer, given.fix, revision=given.revision, **options)
         return repair, repair_lines(repair), not repair.inspection.faults
-    found = inspect(given.tokenizer, revision=given.revision, **options)
+    found = inspect(given.tokenizer, revision=given.revision, weights=given.weights, **options)
     return found, inspection_lines(found, {}), not found.faults

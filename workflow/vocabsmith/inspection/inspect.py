@@ -24,6 +24,7 @@ STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 _UNLOADABLE = {"empty_vocabulary", "broken_merges"}
 _MISNUMBERED = {"holes", "duplicate_ids"}
 _BY_PLACE = {"stale_ids", "ids_beyond_model"}
+_KEEP_IDS = {"ids_beyond_model", "missing_decoder", "mismatched_decoder"}
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,26 @@ class Inspection:
 
 
 def inspect(
-    tokenizer: str | Path, *, revision: str = "main", text: str | None = None, **flags: str | None
+    tokenizer: str | Path,
+    *,
+    revision: str = "main",
+    text: str | None = None,
+    weights: bool = False,
+    **flags: str | None,
 ) -> Inspection:
     """Return what `vocabsmith inspect` reports. `flags` are its others, such as `pattern`."""
     (path,) = open_tokenizers([tokenizer], [revision], flags)
-    return inspect_folder(path, str(tokenizer), text)
+    found = inspect_folder(path, str(tokenizer), text)
+    # A faulty tokenizer's ids may not be those of the rows.
+    if weights and {fault.name for fault in found.faults} <= _KEEP_IDS:
+        from vocabsmith.inspection.weights import open_model, weight_warnings
+
+        loaded = tokenizer_of(read_saved(path, str(tokenizer)))
+        found.warnings.extend(weight_warnings(open_model(tokenizer, revision), loaded))
+        found.summary["weights_read"] = True
+    elif weights:
+        found.summary["weights_read"] = False
+    return found
 
 
 def inspect_folder(path: Path, label: str, text: str | None) -> Inspection:

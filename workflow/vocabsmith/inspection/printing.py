@@ -42,6 +42,12 @@ def inspection_lines(found: Inspection, unrepaired: dict[str, str]) -> Iterator[
         yield f"  Pipeline: {'; '.join(stages) or 'the model alone'}"
         yield f"  Roles:    {', '.join(roles) or 'none'}"
         yield f"  Class:    {', '.join(loads)}"
+    if "weights_read" in summary:
+        is_clean = all(warning.name != "untrained_tokens" for warning in found.warnings)
+        if not summary["weights_read"]:
+            yield "  Weights:  not read, because the faults have to be repaired first"
+        elif is_clean:
+            yield "  Weights:  no row looks untrained"
     if "import" in summary:
         yield f"  Import:   {summary['import']}"
     if (shown := found.tokenization) and "error" in shown:

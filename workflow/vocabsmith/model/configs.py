@@ -134,12 +134,12 @@ def renumbered(
     if edited.model.pop("auto_map", None):
         notes.append("The model loads with transformers' own code; the repository's is left out.")
     if result.dropped_ids and generates(edited.model):
-        _suppress(edited, result.dropped_ids)
+        suppress(edited, result.dropped_ids)
         notes.append(f"{GENERATION_CONFIG} suppresses {len(result.dropped_ids):,} dropped ids.")
     if given := [i for i in moved[configs.rows(label) :] if 0 <= i < rows]:
         token, silenced = result.tokens[given[0]], ""
         if generates(edited.model):
-            _suppress(edited, given)
+            suppress(edited, given)
             silenced = f" {GENERATION_CONFIG} suppresses it, since the base could not write it."
         notes.append(
             f"{token!r} lay past the base's vocab_size{and_more(len(given) - 1)}, and now lies "
@@ -168,7 +168,7 @@ def _require_fixed_ids(config: Json, base: Tokenizer, result: Tokenizer, label: 
             )
 
 
-def _suppress(configs: Configs, ids: list[int]) -> None:
+def suppress(configs: Configs, ids: list[int]) -> None:
     generation = _generation(configs)
     generation["suppress_tokens"] = sorted({*(generation.get("suppress_tokens") or []), *ids})
 

@@ -9,6 +9,7 @@ from vocabsmith.tokenizer.files import SIDE_CONFIG
 CONFIG = "config.json"
 GENERATION_CONFIG = "generation_config.json"
 CARD = "README.md"
+NEW_TOKENS = "new_tokens.json"
 SINGLE_FILE = "model.safetensors"
 SHARD_INDEX = "model.safetensors.index.json"
 MODULES = "modules.json"
@@ -33,7 +34,8 @@ _LICENCE = re.compile(
     r"([_ -][A-Z0-9][\w. -]*?)?)(\.(?i:txt|md|rst|pdf|html))?"
 )
 _REPLACED = re.compile(
-    rf"(generation_)?config\.json|README\.md|{_TOKENIZER_FILES}|(dropped_ids|renamings)\.json"
+    rf"((generation_)?config|new_tokens)\.json|README\.md|{_TOKENIZER_FILES}"
+    r"|(dropped_ids|renamings)\.json"
     # The weights, in any format.
     r"|((.*/)?pytorch_model|(\w+_)?model)[\w.-]*\.(bin|h5|msgpack|ot|onnx|index\.json)"
     r"|[^/]*\.(safetensors|tflite)|(onnx|openvino|coreml)/.*|\.(git|cache|snakemake).*"
@@ -48,7 +50,7 @@ def model_file_names(available: list[str], label: str) -> list[str]:
         raise VocabsmithError(
             f"{label} has weights but no {CONFIG}. Use a folder that save_pretrained wrote."
         )
-    configs = [name for name in (CONFIG, GENERATION_CONFIG, CARD) if name in available]
+    configs = [name for name in (CONFIG, GENERATION_CONFIG, CARD, NEW_TOKENS) if name in available]
     return [*configs, *weights, *side_file_names(available)]
 
 

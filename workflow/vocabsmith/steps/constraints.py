@@ -118,7 +118,12 @@ def arrange(tokens: Sequence[str], pins: Mapping[str, int]) -> list[str]:
     return arranged
 
 
-def find_tokens(tokenizer: Tokenizer, names: Sequence[str], setting: str) -> list[str]:
+def find_tokens(
+    tokenizer: Tokenizer,
+    names: Sequence[str],
+    setting: str,
+    fix: str = "Remove it, or use keep for a longer text.",
+) -> list[str]:
     """Return the tokens that a setting names, as the vocabulary spells them or as they read."""
 
     def is_spelling(name: str) -> bool:
@@ -131,6 +136,6 @@ def find_tokens(tokenizer: Tokenizer, names: Sequence[str], setting: str) -> lis
     by_text = {tokenizer.readable(token): token for token in tokenizer.tokens}
     for name in names:
         if name not in tokenizer.ids and name not in by_text:
-            advice = suggestion(name, by_text) or " Remove it, or use keep for a longer text."
+            advice = suggestion(name, by_text) or f" {fix}"
             raise VocabsmithError(f"{setting}: {name!r} is not a token of the vocabulary.{advice}")
     return [name if is_spelling(name) else by_text.get(name, name) for name in names]

@@ -73,6 +73,19 @@ def test_each_token_keeps_its_row(base, steps, folder):
         np.testing.assert_equal(after[name][1][[*kept]], before[name][1][[*kept.values()]])
 
 
+def test_reset_rows_are_the_models_and_its_padding_is_left_out(folder):
+    entry = {"reset": [" the"], "pad_to_multiple_of": 512}
+    file, _ = edited("base", [], weights=True, **entry)
+    model = load_model(model_of("base", [], **entry))
+    before, after = (tensors_of(one)[TABLES[0]][1] for one in (folder / "base.gguf", file))
+    row = fields_of(file)[TOKENS].index("Ġthe")
+    assert np.flatnonzero((before != after).any(axis=1)).tolist() == [row]
+    np.testing.assert_allclose(after[row], model.get_input_embeddings().weight[row], atol=0.01)
+    child = {"base": "t", "export": {"gguf": {"source": "base.gguf"}}}
+    with pytest.raises(VocabsmithError, match=r"rows that 't' resets\. Add weights: true"):
+        planned(CORPORA, t={"base": "base", "weights": True, **entry}, child=child)
+
+
 def test_new_rows_of_a_type_that_cannot_be_written_make_the_table_q8(folder):
     convert(save_llama(folder / "wide", width=256), folder / "wide-f16.gguf", "F16")
     quantize = ["llama-quantize", "wide-f16.gguf", "wide.gguf", "Q4_K_M", "1"]

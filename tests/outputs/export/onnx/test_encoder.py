@@ -75,6 +75,21 @@ def test_rows_follow_their_tokens(kind, options, tmp_path):
     assert (config["vocab_size"], config["pad_token_id"]) == (501, 7)
 
 
+def test_a_shared_row_that_is_put_to_use_starts_afresh(tmp_path):
+    save_encoder(tmp_path / "base")
+    base = small_tokenizer("wordpiece")
+    save_tokenizer(base.with_tokens([*base.tokens[:-1], "[unused1]"]), tmp_path / "base")
+    model = onnx.load(file := tmp_path / "base/onnx/model.onnx")
+    before = numpy_helper.to_array(model.graph.initializer[0]).copy()
+    before[-1] = before[10]
+    model.graph.initializer[0].CopyFrom(numpy_helper.from_array(before, "rows"))
+    onnx.save(model, file)
+    part, folder = exported("base", [{"special": {"rename": {"[unused1]": "[Q]"}}}], EXPORT)
+    assert [check.passed for check in part.checks] == [True]
+    rows = numpy_helper.to_array(onnx.load(folder / "onnx/onnx/model.onnx").graph.initializer[0])
+    assert np.flatnonzero((rows != before).any(axis=1)).tolist() == [len(base) - 1]
+
+
 def test_what_cannot_be_edited_is_refused_while_planning(tmp_path):
     for name in ("base", "larger", "wider", "bare"):
         save_encoder(tmp_path / name)
@@ -109,11 +124,12 @@ def test_damaged_embeddings_fail(case, tmp_path, monkeypatch):
     (damage, detail), edit = DAMAGE[case], jobs.edit
 
     def damaging(*arguments):
-        edit(*arguments)
+        plan = edit(*arguments)
         model = onnx.load(file := arguments[-2])
         table = model.graph.initializer[0]
         table.CopyFrom(numpy_helper.from_array(damage(numpy_helper.to_array(table)), table.name))
         onnx.save(model, file)
+        return plan
 
     save_encoder(tmp_path / "base")
     monkeypatch.setattr(jobs, "edit", damaging)

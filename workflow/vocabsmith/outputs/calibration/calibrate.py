@@ -11,6 +11,7 @@ from vocabsmith.model.checkpoint import Checkpoint
 from vocabsmith.model.files import CONFIG
 from vocabsmith.model.loading import explaining_gpu_memory, load_model, require_torch
 from vocabsmith.model.new_tokens import new_token_pieces
+from vocabsmith.model.rows import RowPlan
 from vocabsmith.model.scoring import bits_of, decode_alike, excerpts_of
 from vocabsmith.outputs.calibration.refusals import refuse_before_loading, refuse_uncalibratable
 from vocabsmith.outputs.calibration.settings import Calibrate
@@ -51,12 +52,13 @@ def calibrate(
         asked = {"tune": settings.tune, "tokens": 0}
         return {**asked, **facts, "kept": False, "untied": False, "notes": [note]}
 
-    pieces = {i: found for i, found in new_token_pieces(base, result).items() if found}
+    plan = RowPlan.as_saved(source, model, base, result)
+    pieces = {i: found for i, found in new_token_pieces(base, result, plan.reset).items() if found}
     if not pieces and settings.tune == "rows":
         return unchanged("it has no new rows to tune", {})
     if not (excerpts := excerpts_of(held_out, _JUDGED_EXCERPTS)):
         return unchanged("there is no held-out text to judge it on; give the corpus a holdout", {})
-    if (tuned := tune(source, base, result, pieces, train_texts, settings)) is None:
+    if (tuned := tune(source, base, result, plan, pieces, train_texts, settings)) is None:
         return unchanged("there is no training text", {})
     write_tuned(model, tuned, target)
     before, after = (

@@ -36,7 +36,8 @@ class CalibrationEntry(Entry):
             raise ValueError("calibrate works on the model. Add weights: true.")
         if self.corpus is None:
             raise ValueError("calibrate needs text. Give the entry a corpus.")
-        if self.tuning == "rows" and not any(step.adds_tokens for step in self.chain):
+        has_new_rows = self.resets_rows or any(step.adds_tokens for step in self.chain)
+        if self.tuning == "rows" and not has_new_rows:
             raise ValueError(
                 "calibrate tunes new rows, and none of the steps adds a token. Add tune: model, "
                 "or remove calibrate."

@@ -29,6 +29,17 @@ class ExportEntry(*_ENTRIES, Entry):  # type: ignore[misc]
 
     def check_bases(self, name: str, bases: Mapping[str, Self]) -> None:
         line = {name: self, **bases}
+        reset = next((other for other, entry in line.items() if entry.resets_rows), None)
+        if (
+            reset
+            and self.export
+            and (sources := list(self.export.sources))
+            and not self.needs_model
+        ):
+            raise ValueError(
+                f"tokenizers.{name}.export.{sources[0]}: only the result's model has the rows that "
+                f"{reset!r} resets. Add weights: true."
+            )
         tuned = next((other for other, entry in line.items() if entry.tuning == "model"), None)
         if tuned and self.export and (sources := list(self.export.sources)):
             raise ValueError(

@@ -13,8 +13,10 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.embeddings import Table
 from vocabsmith.model.folder import ModelFolder
-from vocabsmith.model.rows import RowPlan
-from vocabsmith.tokenizer.id_map import NO_ID
+from vocabsmith.model.rows import ReadRows, RowPlan
+from vocabsmith.model.spare_tokens import blank_rows, put_to_use
+from vocabsmith.tokenizer.id_map import NO_ID, base_ids
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 TableKind: TypeAlias = Literal["input", "output", "bias"]
 _COMPARED_ROWS = 2000
@@ -73,6 +75,28 @@ class ResultModel:
                 f"its embeddings differ from the base's by {error:.1%}, more than rounding would"
             )
             raise not_the_base(label, cause)
+
+
+def export_plan(
+    base: Tokenizer,
+    result: Tokenizer,
+    rows: int,
+    tables: Iterable[ReadRows],
+    model: ResultModel | None,
+    label: str,
+) -> RowPlan:
+    """Plan the rows of a source that has this many, in its `tables`. An export is never padded.
+
+    It resets the rows that the result's `model` has reset. Without one, it finds the blank rows
+    that were put to use.
+    """
+    if model:
+        origins = base_ids(base, result)[ModelFolder(model.folder).new_ids or []].tolist()
+        reset = [row for row in origins if row != NO_ID and row < rows]
+    else:
+        used = list(put_to_use(base, result).values())
+        reset = [row for read in tables for row in blank_rows(read, rows, used)]
+    return RowPlan.of(base, result, rows, label, reset)
 
 
 def file_sizes(source: Iterable[Path], export: Iterable[Path]) -> Json:

@@ -1,6 +1,7 @@
 """The jobs that write a model and check it."""
 
 from pathlib import Path
+from typing import Literal
 
 from vocabsmith.checks.acceptance import accepting
 from vocabsmith.checks.check import ReportPart
@@ -16,6 +17,8 @@ def write_model(
     label: str,
     repository: str | None,
     id_fields: dict[str, bool],
+    reset: Literal["untrained"] | list[str],
+    multiple: int | None,
     unfetched: list[str],
     base: Path,
     result: Path,
@@ -25,7 +28,7 @@ def write_model(
     """Write the model in `source` again for the result. Messages call it `label`."""
     tokenizers = reload_tokenizer(base), reload_tokenizer(result)
     figures = weights.write_model(
-        source, *tokenizers, model, label, repository, id_fields, unfetched
+        source, *tokenizers, model, label, repository, id_fields, unfetched, reset, multiple
     )
     write_record(report_part, ReportPart.of(figures))
 
@@ -34,6 +37,8 @@ def check_model(
     is_tuned: bool,
     accepted: list[str],
     id_fields: dict[str, bool],
+    reset: Literal["untrained"] | list[str],
+    multiple: int | None,
     source: Path,
     base: Path,
     result: Path,
@@ -45,6 +50,14 @@ def check_model(
     """Check the saved model. A failure that is `accepted` becomes a note."""
     tokenizers, texts = (reload_tokenizer(base), reload_tokenizer(result)), read_samples(samples)
     checks = model_folder_checks(
-        source, model, *tokenizers, texts, is_tuned=is_tuned, untuned=untuned, declared=id_fields
+        source,
+        model,
+        *tokenizers,
+        texts,
+        is_tuned=is_tuned,
+        untuned=untuned,
+        declared=id_fields,
+        reset=reset,
+        multiple=multiple,
     )
     write_record(report_part, accepting(ReportPart(checks), accepted))

@@ -1,8 +1,10 @@
 """Plan `weights`: the base's model with rows that match the result, and its checks."""
 
 from vocabsmith.config.entry import Entry
+from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
-from vocabsmith.model.config_ids import refuse_spare_rows, refuse_unsupported
+from vocabsmith.model.architecture import is_whisper
+from vocabsmith.model.config_ids import TIMESTAMPS_LAST, refuse_spare_rows, refuse_unsupported
 from vocabsmith.outputs.model.settings import ModelEntry
 from vocabsmith.outputs.output import ResultPlan
 from vocabsmith.pipeline.job import Job
@@ -13,10 +15,20 @@ def plan(entry: ModelEntry, result: ResultPlan) -> None:
         return
     refuse_unsupported(result.base.model_config, str(entry.base))
     refuse_spare_rows(result.base.model_config, result.base.constraints.tokens, str(entry.base))
+    with about(f"tokenizers.{result.name}"):
+        _refuse_unknown_tokens(entry, result)
+        if (entry.pad_to_multiple_of or 1) > 1 and is_whisper(result.base.model_config):
+            raise VocabsmithError(
+                f"{TIMESTAMPS_LAST}, so it cannot have spare rows. Remove pad_to_multiple_of."
+            )
     job = result.context.graph.add(
         "outputs.model.jobs.write_model",
         f"Writing the model of {result.name}",
-        {"repository": files.repository, "id_fields": result.base.id_fields},
+        {
+            "repository": files.repository,
+            "id_fields": result.base.id_fields,
+            **_row_settings(entry),
+        },
         {**result.tokenizers, "source": files.stored},
         gigabytes=files.gigabytes,
         context={"source": files.folder, "label": entry.base, "unfetched": files.unfetched},
@@ -28,12 +40,34 @@ def plan(entry: ModelEntry, result: ResultPlan) -> None:
         plan_checks(entry, result)
 
 
+def _row_settings(entry: Entry) -> Json:
+    assert isinstance(entry, ModelEntry), "an entry has the settings of every output"
+    return {"reset": entry.reset, "multiple": entry.pad_to_multiple_of}
+
+
+def _refuse_unknown_tokens(entry: ModelEntry, result: ResultPlan) -> None:
+    """Raise if `reset` names what is no token, where that is clear before any step has run."""
+    first, names = result.lineage.first, entry.reset
+    may_add = any(step.adds_tokens or step.makes_vocabulary for step in result.lineage.steps)
+    if not (names and first) or names == "untrained" or may_add:
+        return
+
+    def look_up() -> list[str]:
+        from vocabsmith.outputs.model.resetting import named_tokens
+        from vocabsmith.tokenizer.loading import reload_tokenizer
+
+        return named_tokens(reload_tokenizer(result.context.results.root / first), names)
+
+    result.context.memory.recall("refusals", ["reset", first, names], look_up)
+
+
 def plan_checks(entry: Entry, result: ResultPlan) -> None:
     """Plan the checks of the model that is published. An output that tunes it calls this after."""
     settings = {
         "is_tuned": bool(entry.tuning),
         "accepted": entry.checks.accept,
         "id_fields": result.base.id_fields,
+        **_row_settings(entry),
     }
     untuned = result.untuned_model if entry.tuning == "model" else None
     inputs = {"untuned": untuned, "samples": result.corpora.held_out()}

@@ -1,10 +1,10 @@
-"""The checks of weights that are not the base's: new rows, and a tuned model."""
+"""The checks of weights that are not the base's: new, reset and spare rows, and a tuned model."""
 
 import filecmp
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +12,17 @@ from xxhash import xxh3_64_intdigest
 
 from vocabsmith.checks.check import Check
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.limits import padded
+from vocabsmith.model.architecture import generates
 from vocabsmith.model.checkpoint import FLOAT_TYPES, Checkpoint, Tensor
 from vocabsmith.model.embeddings import Table
 from vocabsmith.model.files import CONFIG
 from vocabsmith.model.folder import ModelFolder
 from vocabsmith.model.rows import RowPlan
+from vocabsmith.model.spare_tokens import put_to_use
+from vocabsmith.outputs.model.resetting import Reset, blank_in, rows_to_reset
 from vocabsmith.tokenizer.faults import and_more
+from vocabsmith.tokenizer.id_map import base_ids
 from vocabsmith.tokenizer.respelling import marks_spaces
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -32,7 +37,7 @@ def new_rows_check(
     name = "new_rows"
     try:
         before, after = ModelFolder(source), ModelFolder(model).tables
-        plan = RowPlan.of(base, result, before.configs.rows("the base"), "the base")
+        plan = RowPlan.as_saved(source, model, base, result)
     except VocabsmithError as error:
         return Check.failure(name, 1, str(error))
     if not (pieces := plan.pieces):
@@ -66,11 +71,71 @@ def _row_faults(
     if old:
         del values
         stored = old.read()
-        centre = cache(partial(stored.mean, axis=0, dtype=np.float64))
-        starts = np.array([plan.start(i, stored.__getitem__, centre) for i in plan.pieces])
-        # Half precision keeps only two or three digits.
-        is_near = np.isclose(rows, starts, rtol=1e-2, atol=1e-7).all(axis=1)
-        yield "does not start from the mean of its pieces' rows", ~is_near
+        starts = np.array(list(map(plan.starts(stored.__getitem__), plan.pieces)))
+        yield "does not start from the mean of its pieces' rows", ~_is_near(rows, starts)
+
+
+def _is_near(rows: NDArray[Any], expected: NDArray[np.float64]) -> NDArray[np.bool_]:
+    # Half precision keeps only two or three digits.
+    return np.asarray(np.isclose(rows.astype(float), expected, rtol=1e-2, atol=1e-7).all(axis=1))
+
+
+def reset_check(
+    source: Path, model: Path, base: Tokenizer, result: Tokenizer, asked: Reset
+) -> Check | None:
+    """Check that just the wanted rows are reset, and that no token put to use has a blank one.
+
+    There is no check if the entry resets nothing, and puts no token to use.
+    """
+    name, before, after = "reset_rows", ModelFolder(source), ModelFolder(model)
+    wanted, _ = rows_to_reset(before, base, result, asked)
+    origins, used = base_ids(base, result), list(put_to_use(base, result))
+    recorded, ids = after.checkpoint.reset_rows, np.flatnonzero(np.isin(origins, list(wanted)))
+    if not (asked or used or recorded):
+        return None
+    samples = len(result) if asked == "untrained" else len({*used, *ids}) or len(asked)
+
+    def failure(token: str, fault: str) -> Check:
+        return Check.failure(name, samples or 1, f"The row of {token!r} {fault}.", token)
+
+    if strays := wanted.symmetric_difference(recorded):
+        fault = "was not reset" if min(strays) in wanted else "was reset unasked"
+        return failure(base.readable_at(min(min(strays), len(base) - 1)), fault)
+    # Calibration may have given the result a head, where the base has one table for both.
+    for new, old in zip(after.matrices, before.matrices * 2, strict=False) if len(ids) else ():
+        is_kept = (new.read()[ids] == old.read()[origins[ids]]).all(axis=1)
+        if is_kept.any():
+            return failure(result.readable_at(ids[is_kept.argmax()]), "is still the base's")
+    if blank := blank_in(after, used):
+        return failure(result.readable_at(blank[0]), "is zero or shared, but it is put to use")
+    claim = f"{len(ids):,} rows were reset, and none of them is as it was. " if len(ids) else ""
+    claim += "No token that was put to use has a zero or shared row." if used else ""
+    return Check.success(name, samples, claim.strip() or "No row had to be reset, and none was.")
+
+
+def spare_rows_check(
+    source: Path, model: Path, base: Tokenizer, result: Tokenizer, multiple: int
+) -> Check:
+    """Check that the model is padded as asked, and cannot generate a spare id."""
+    name, saved = "spare_rows", ModelFolder(model)
+    configs, plan = saved.configs, RowPlan.as_saved(source, model, base, result)
+    if plan.rows != padded(len(result), multiple):
+        detail = f"The model has {plan.rows:,} rows, not {padded(len(result), multiple):,}."
+        return Check.failure(name, plan.rows, detail)
+    spare, is_writer = range(len(result), plan.rows), generates(configs.model)
+    free = set(spare).difference(configs.generation.get("suppress_tokens") or [])
+    if is_writer and free:
+        return Check.failure(name, plan.rows, f"Generation can choose the spare id {min(free):,}.")
+    # At the mean of all rows, a spare id's logit is the mean logit, which is never the highest.
+    added, tables = [i for i in plan.unused if i in spare], ModelFolder(source).tables
+    for key, table in saved.tables.items() if added else ():
+        if old := tables.get(key):
+            mean = plan.starts(old.read().__getitem__)(added[0])
+            if not _is_near(table.read()[added], mean).all():
+                detail = f"In {key}, a spare row is not the mean of all rows."
+                return Check.failure(name, plan.rows, detail)
+    claim = f"The model has {plan.rows:,} rows, of which {len(spare):,} are spare."
+    return Check.success(name, plan.rows, claim + " Generation suppresses those." * is_writer)
 
 
 def tuned_model_check(untuned: Path, model: Path) -> Check:

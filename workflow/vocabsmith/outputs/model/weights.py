@@ -4,11 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from vocabsmith.jsonfiles import Json, read_json
-from vocabsmith.model.architecture import auto_class
+from vocabsmith.limits import padded
+from vocabsmith.model.architecture import auto_class, generates
 from vocabsmith.model.checkpoint import Tensor
 from vocabsmith.model.config_ids import refuse_unsupported
-from vocabsmith.model.configs import renumbered
+from vocabsmith.model.configs import renumbered, suppress
 from vocabsmith.model.embeddings import Table, count_parameters
 from vocabsmith.model.files import CARD, CONFIG, is_licence, names_in
 from vocabsmith.model.folder import ModelFolder
@@ -16,6 +19,8 @@ from vocabsmith.model.id_fields import Declared
 from vocabsmith.model.rows import ROWS_PER_BLOCK, RowPlan
 from vocabsmith.outputs.model.card import card_metadata, front_matter
 from vocabsmith.outputs.model.modules import embedder_class, refuse_unfollowable
+from vocabsmith.outputs.model.new_ids import write_new_ids
+from vocabsmith.outputs.model.resetting import Reset, rows_to_reset
 from vocabsmith.outputs.model.side_files import (
     edited_side_files,
     left_behind_notes,
@@ -23,6 +28,7 @@ from vocabsmith.outputs.model.side_files import (
     write_side_files,
 )
 from vocabsmith.tokenizer.files import save_tokenizer
+from vocabsmith.tokenizer.id_map import base_ids
 from vocabsmith.tokenizer.named_classes import class_defaults, forced_class
 from vocabsmith.tokenizer.roles import role_tokens
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -37,10 +43,13 @@ def write_model(
     repository: str | None = None,
     declared: Declared | None = None,
     unfetched: Sequence[str] = (),
+    reset: Reset = (),
+    multiple: int | None = None,
 ) -> Json:
     """Write the model at `source` and the tokenizer `result` to `target`, and say what changed.
 
     `repository` is the base's id on the Hub, for the card. `unfetched` are its other files there.
+    `multiple` is the entry's `pad_to_multiple_of`.
     """
     model = ModelFolder(source, label, declared)
     checkpoint = model.checkpoint
@@ -48,8 +57,13 @@ def write_model(
     available = [*names_in(source), *unfetched]
     refuse_unfollowable(source, available, label)
     configs, tables = model.configs, model.tables
-    plan = RowPlan.of(base, result, configs.rows(label), label)
+    afresh, reset_notes = rows_to_reset(model, base, result, reset)
+    rows = padded(len(result), multiple) if multiple else None
+    plan = RowPlan.of(base, result, configs.rows(label), label, afresh, rows)
     edited_configs, notes = renumbered(configs, base, result, plan.rows, label)
+    notes += reset_notes
+    if rows and rows > len(result) and generates(configs.model):
+        suppress(edited_configs, list(range(len(result), rows)))
     side_files = edited_side_files(source, base, result, plan.rows, configs.declared)
     tensors = [
         gathered(tables[t.name], plan) if t.name in tables else t for t in checkpoint.tensors
@@ -60,11 +74,12 @@ def write_model(
     card = card_metadata(source, repository)
     (target / CARD).write_bytes(front_matter(card).encode())
     write_side_files(side_files, target)
+    write_new_ids(model, plan, target)
     notes += [*left_behind_notes(source, available), *private_notes(source)]
     replace(checkpoint, tensors=tensors).with_reset_rows(plan.reset).write(target, parameters)
-    ordinary = (
-        found for i, found in plan.pieces.items() if result.tokens[i] not in result.added_tokens
-    )
+    reset_ids = np.flatnonzero(np.isin(base_ids(base, result), list(afresh))).tolist()
+    new = plan.pieces.keys() - set(reset_ids)
+    ordinary = (plan.pieces[i] for i in new if result.tokens[i] not in result.added_tokens)
     if unspelt := sum(not found for found in ordinary):
         notes.append(
             f"The base cannot spell {unspelt:,} of the new tokens; each starts near the mean "
@@ -72,7 +87,9 @@ def write_model(
         )
     return {
         **model_sizes(source, target),
-        "new_rows": len(plan.pieces),
+        "new_rows": len(new),
+        "reset_rows": len(reset_ids),
+        "spare_rows": max(plan.rows - len(result), 0),
         "auto_class": auto_class(configs.model),
         "loader": _loader(target),
         "card": card,

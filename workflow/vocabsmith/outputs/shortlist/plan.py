@@ -22,11 +22,12 @@ def plan(entry: ShortlistEntry, result: ResultPlan) -> None:
     job = result.context.graph.add(
         "outputs.shortlist.jobs.write_shortlist",
         f"Writing the shortlist of {result.name}",
-        {"settings": settings},
+        {"settings": settings, "multiple": entry.pad_to_multiple_of},
         {
             "original": first.original if first else None,
             "first": result.lineage.first,
             "result": result.tokenizer,
+            "model": result.untuned_model or result.model,
             "frequencies": result.frequencies,
             "samples": result.corpora.held_out(),
         },

@@ -9,6 +9,7 @@ from vocabsmith.checks.check import Check, ReportPart
 from vocabsmith.corpus.screening import reading_notes
 from vocabsmith.corpus.shards import PARTS, Shard
 from vocabsmith.jsonfiles import Json, read_record, write_record
+from vocabsmith.limits import padded
 from vocabsmith.outputs.tokens.order import SplitName, WrittenCorpus, corpus_order
 from vocabsmith.outputs.tokens.saved import (
     SavedSplit,
@@ -29,6 +30,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 def check_tokens(
     settings: Tokenize,
     corpora: list[WrittenCorpus],
+    multiple: int | None,
     max_unknown_rate: float,
     result: Path,
     shards: list[Shard],
@@ -51,7 +53,7 @@ def check_tokens(
     checks = [
         _files_check(splits, meta, sum(shard.documents(*PARTS) for shard in shards)),
         _ids_check(list(splits.values())),
-        _format_check(list(_requirements(settings, tokenizer, meta, tokens, splits))),
+        _format_check(list(_requirements(settings, multiple, tokenizer, meta, tokens, splits))),
         _unknowns_check(list(splits.values()), max_unknown_rate),
     ]
     notes = list(_notes(settings, corpora, meta, splits))
@@ -136,6 +138,7 @@ def _format_check(requirements: list[tuple[str, bool, str]]) -> Check:
 
 def _requirements(
     settings: Tokenize,
+    multiple: int | None,
     tokenizer: Tokenizer,
     meta: Meta,
     folder: Path,
@@ -165,10 +168,10 @@ def _requirements(
     yield "end-of-text token", is_named, f"{META} gives the id {meta.eos_token_id:,}"
     is_named = meta.bos_token_ids == splits["train"].opening
     yield "bos", is_named, f"{META} gives the ids {meta.bos_token_ids}"
-    sizes = {meta.vocab_size}
+    sizes, rows = {meta.vocab_size}, padded(size, multiple)
     if "bin" in settings.formats:
         sizes.add(pickle.loads((folder / "meta.pkl").read_bytes())["vocab_size"])
-    yield "vocab_size", sizes == {size}, f"it is given as {sorted(sizes)}, not {size:,}"
+    yield "vocab_size", sizes == {rows}, f"it is given as {sorted(sizes)}, not {rows:,}"
 
 
 def _notes(

@@ -35,7 +35,7 @@ def plan(entry: TokensEntry, result: ResultPlan) -> None:
             encoded_shares.append(job / "encoded")
     shards = [shard for corpus in corpora for shard in corpus.shards]
     gigabytes = sum(shard.estimated_bytes for shard in shards) / 1e9
-    own = {"settings": settings, "corpora": written}
+    own = {"settings": settings, "corpora": written, "multiple": entry.pad_to_multiple_of}
     sources = {"result": result.tokenizer, "shards": [shard.path for shard in shards]}
     joined = graph.add(
         "outputs.tokens.writing.write_tokens",

@@ -46,6 +46,9 @@ class TokensEntry(Entry):
     tokenize: Annotated[Tokenize | None, or_switch(Tokenize)] = None
     """Write the corpus as ids, to train a model on: `true`, or settings."""
 
+    def states_vocab_size(self) -> bool:
+        return self.tokenize is not None
+
     def check_output(self) -> None:
         if self.tokenize and not (self.tokenize.corpus or self.corpus):
             raise ValueError(

@@ -14,6 +14,7 @@ from vocabsmith.corpus.screening import (
 from vocabsmith.corpus.shards import Shard
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import write_json
+from vocabsmith.limits import padded
 from vocabsmith.outputs.saved_datasets import SPLITS_FILE
 from vocabsmith.outputs.tokens.dataset import write_dataset
 from vocabsmith.outputs.tokens.framing import end_of_text_id, opening_ids
@@ -66,6 +67,7 @@ class Meta:
 def write_tokens(
     settings: Tokenize,
     corpora: list[WrittenCorpus],
+    multiple: int | None,
     result: Path,
     shards: list[Shard],
     encoded_shares: list[EncodedShare],
@@ -98,10 +100,11 @@ def write_tokens(
             in_dataset.append(split)
     if in_dataset:
         write_json(tokens / DATASET / SPLITS_FILE, {"splits": in_dataset})
+    vocab_size = padded(len(tokenizer), multiple)
     if "bin" in settings.formats:
         # nanoGPT sizes its model by this file.
-        (tokens / "meta.pkl").write_bytes(pickle.dumps({"vocab_size": len(tokenizer)}, protocol=4))
-    vocabulary = kind.name, len(tokenizer), tokenizer.tokens[end], end
+        (tokens / "meta.pkl").write_bytes(pickle.dumps({"vocab_size": vocab_size}, protocol=4))
+    vocabulary = kind.name, vocab_size, tokenizer.tokens[end], end
     opening = opening_ids(tokenizer, bos=settings.bos)
     meta = Meta(1, settings.formats, *vocabulary, settings.length, sizes, opening)
     write_json(tokens / META, asdict(meta))

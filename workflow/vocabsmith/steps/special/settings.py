@@ -23,7 +23,8 @@ class Special(StepSettings):
     markers: Texts = []
     """Tokens that are matched whole too, but stay in decoded text, such as `<tool_call>`."""
     rename: dict[Text, Text] = {}
-    """New names for special or reserved tokens, by their old ones. Each keeps its id and row."""
+    """New names for special or reserved tokens, by their old ones. Each keeps its id, and its
+    row unless that is zero or shared."""
     roles: dict[Role, Text] = {}
     """Tokens by role, such as `{pad: <pad>}`. A token that is missing is added."""
     template: Template | None = None

@@ -2,14 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from vocabsmith.model.checkpoint import Checkpoint
 from vocabsmith.model.loading import load_model
+from vocabsmith.model.new_tokens import out_of_use
+from vocabsmith.model.rows import RowPlan
 from vocabsmith.model.scoring import windows
 from vocabsmith.outputs.calibration.settings import Calibrate
 from vocabsmith.outputs.calibration.tuned_folder import LowRank, Tuned
@@ -21,6 +26,7 @@ from vocabsmith.outputs.calibration.tuning.replay import replay_texts
 from vocabsmith.outputs.calibration.tuning.soft_targets import Regrouping
 from vocabsmith.outputs.calibration.tuning.whole_model import Fitted, fit_model
 from vocabsmith.tokenizer.encoder import Encoder
+from vocabsmith.tokenizer.id_map import base_ids
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _ROWS_WINDOW, _MODEL_WINDOW = 128, 64
@@ -41,6 +47,7 @@ def tune(
     source: Path,
     base: Tokenizer,
     result: Tokenizer,
+    plan: RowPlan,
     pieces: dict[int, list[int]],
     texts: Iterable[str],
     settings: Calibrate,
@@ -49,7 +56,11 @@ def tune(
     training = _read(result, texts, settings.tokens)
     if not (used := sum(map(len, training.documents))):
         return None
-    frozen = FrozenModel(load_model(source), base, result, pieces)
+    model = load_model(source)
+    _forget_reset_rows(model, plan, base_ids(base, result).tolist())
+    # To the tuning, a reset token is a new one: the base neither reads nor writes it.
+    base = out_of_use(base, plan.reset)
+    frozen = FrozenModel(model, base, result, pieces)
     replayed = replay_texts(frozen, base, round(used * settings.replay))
     updates: dict[str, LowRank] = {}
     if settings.tune == "rows":
@@ -69,6 +80,22 @@ def tune(
         tokens=used,
         replayed_texts=len(replayed),
     )
+
+
+def _forget_reset_rows(model: Any, plan: RowPlan, origins: list[int]) -> None:
+    """Give the base's model the new start of each reset row, so that nothing learns the old one."""
+    head = model.get_output_embeddings()
+    tables = {model.get_input_embeddings().weight, head.weight, getattr(head, "bias", None)}
+    for table in (table for table in tables if table is not None and plan.reset):
+        rows = table.view(len(table), -1)
+        starts = plan.starts(partial(_rows_of, rows))
+        for row, origin in enumerate(origins):
+            if origin in plan.reset:
+                rows[origin] = torch.from_numpy(starts(row))
+
+
+def _rows_of(table: torch.Tensor, ids: list[int]) -> NDArray[Any]:
+    return np.asarray(table[ids].float().cpu())
 
 
 def _tune_rows(

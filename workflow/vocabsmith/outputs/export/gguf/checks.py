@@ -7,7 +7,7 @@ import numpy as np
 
 from vocabsmith.checks.check import Check
 from vocabsmith.jsonfiles import Json
-from vocabsmith.model.rows import RowPlan, copied_ids
+from vocabsmith.model.rows import ROWS_PER_BLOCK, RowPlan
 from vocabsmith.outputs.export.gguf import runtime, tensors, vocabulary
 from vocabsmith.outputs.export.gguf.editing import STOP_KEYS, source_types
 from vocabsmith.outputs.export.gguf.gguf_file import Gguf, GgufTensor
@@ -110,6 +110,7 @@ def row_check(
     name, before = "gguf_rows", {tensor.name: tensor for tensor in source.tensors}
     if lost := before.keys() - {tensor.name for tensor in written.tensors}:
         return Check.failure(name, len(before), f"The GGUF file lacks {min(lost)}.")
+    plan = tensors.row_plan(source, base, result, model, "the source")
     for tensor in written.tensors:
         old = before.get(tensor.name) or before[tensors.EMBEDDINGS]
         if tensor.name not in tensors.TABLES:
@@ -120,7 +121,7 @@ def row_check(
         elif tensor.shape[0] != len(written.get(TOKENS)):
             fault = "does not have a row for each token"
         else:
-            fault = _table_fault(tensor, old, base, result, model)
+            fault = _table_fault(tensor, old, plan, result, model)
         if fault:
             return Check.failure(name, len(before), f"In the GGUF file, {tensor.name} {fault}.")
     claim = (
@@ -131,17 +132,17 @@ def row_check(
 
 
 def _table_fault(
-    new: GgufTensor, old: GgufTensor, base: Tokenizer, result: Tokenizer, model: ResultModel | None
+    new: GgufTensor, old: GgufTensor, plan: RowPlan, result: Tokenizer, model: ResultModel | None
 ) -> str | None:
-    after, before, origins = new.rows(), old.rows(), copied_ids(base, result)[: new.shape[0]]
+    after, before, origins = new.rows(), old.rows(), plan.known[: new.shape[0]]
     kept = np.flatnonzero((origins != NO_ID) & (origins < len(before)))
     limit = tensors.rounding_error(new.type)
 
     def is_near(found: np.ndarray, expected: np.ndarray) -> bool:
         return bool(np.linalg.norm(found - expected) <= limit * np.linalg.norm(expected) + 1e-6)
 
-    for start in range(0, len(kept), tensors.ROWS_PER_BLOCK):
-        ids = kept[start : start + tensors.ROWS_PER_BLOCK]
+    for start in range(0, len(kept), ROWS_PER_BLOCK):
+        ids = kept[start : start + ROWS_PER_BLOCK]
         ours, theirs = after[ids], before[origins[ids]]
         if not (
             np.array_equal(ours, theirs)
@@ -149,7 +150,6 @@ def _table_fault(
             else is_near(tensors.values_of(ours, new.type), tensors.values_of(theirs, old.type))
         ):
             return "does not have the source's rows for the surviving tokens"
-    plan = RowPlan.of(base, result, len(before), "the source")
     starts = tensors.starts_in(before, old.type, plan)
     tuned = model.rows(tensors.TABLES[new.name], plan.pieces) if model else {}
     for row in plan.pieces:

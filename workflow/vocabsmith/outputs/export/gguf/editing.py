@@ -11,7 +11,6 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.folder import ModelFolder
 from vocabsmith.model.role_ids import changed_roles, stop_ids
-from vocabsmith.model.rows import RowPlan
 from vocabsmith.outputs.export.gguf import tensors, vocabulary
 from vocabsmith.outputs.export.gguf.gguf_file import ARCHITECTURE, Gguf, field
 from vocabsmith.outputs.export.gguf.vocabulary import GGML, MODEL, PRE, ROLE_KEYS, TEMPLATE, TOKENS
@@ -132,7 +131,7 @@ def edit(
     _require_named_tokens(source, result)
     if len(result.dropped_ids) > len(base.dropped_ids):
         refuse_dropped_ids(source)
-    plan = RowPlan.of(base, result, len(source.get(TOKENS)), label)
+    plan = tensors.row_plan(source, base, result, model, label)
     edited, notes = tensors.edited_tensors(source, plan, model, label)
     fields, is_adopted = dict(source.fields), adoption(base, result)
     fields.pop("tokenizer.huggingface.json", None)

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,14 @@ from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, dequantize, quantize
 from numpy.typing import NDArray
 
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.model.rows import RowPlan
+from vocabsmith.model.rows import ROWS_PER_BLOCK, ReadRows, RowPlan
 from vocabsmith.outputs.export.gguf.gguf_file import ARCHITECTURE, Gguf, GgufTensor
 from vocabsmith.outputs.export.gguf.vocabulary import TOKENS
-from vocabsmith.outputs.export.source_model import ResultModel, TableKind
+from vocabsmith.outputs.export.source_model import ResultModel, TableKind, export_plan
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 EMBEDDINGS, HEAD = "token_embd.weight", "output.weight"
 TABLES: dict[str, TableKind] = {EMBEDDINGS: "input", HEAD: "output", "output.bias": "bias"}
-ROWS_PER_BLOCK = 1024
 _HASHES_IDS = re.compile(r"n_?gram|engram|\.ple\.|hash_layer|tid2eid|token_map")
 # llama.cpp refuses a head of their own in these, as it always uses the embeddings.
 _ALWAYS_TIED = ("command-r", "cohere2", "gemma", "gemma2", "openelm")
@@ -67,6 +67,19 @@ def rounding_error(kind: GGMLQuantizationType) -> float:
     """Bound how far rows of this type are from the real ones, as a share of their size."""
     values, size = GGML_QUANT_SIZES[kind]
     return float(max(2 ** (2.5 - 8 * size / values), 0.005))
+
+
+def row_plan(
+    source: Gguf, base: Tokenizer, result: Tokenizer, model: ResultModel | None, label: str
+) -> RowPlan:
+    matrices = (tensor for tensor in source.tensors if tensor.name in (EMBEDDINGS, HEAD))
+    tables = (_reader(table) for table in matrices)
+    return export_plan(base, result, len(source.get(TOKENS)), tables, model, label)
+
+
+def _reader(table: GgufTensor) -> ReadRows:
+    rows = cache(table.rows)
+    return lambda ids: values_of(rows()[ids], table.type)
 
 
 def edited_tensors(
@@ -126,14 +139,7 @@ def starts_in(
     rows: NDArray[np.uint8], kind: GGMLQuantizationType, plan: RowPlan
 ) -> Callable[[int], NDArray[Any]]:
     """Return a function that gives the first values of a new row of this table."""
-    centre = cache(partial(_centre, rows, kind))
-    return partial(plan.start, read=lambda ids: values_of(rows[ids], kind), centre=centre)
-
-
-def _centre(rows: NDArray[np.uint8], kind: GGMLQuantizationType) -> NDArray[np.float64]:
-    blocks = (rows[start : start + ROWS_PER_BLOCK] for start in range(0, len(rows), ROWS_PER_BLOCK))
-    sums = [values_of(block, kind).sum(axis=0, dtype=np.float64) for block in blocks]
-    return np.asarray(np.sum(sums, axis=0) / len(rows))
+    return plan.starts(lambda ids: values_of(rows[ids], kind))
 
 
 def _packed(values: NDArray[np.float32], kind: GGMLQuantizationType) -> NDArray[np.uint8]:

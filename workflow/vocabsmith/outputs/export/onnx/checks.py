@@ -9,7 +9,6 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from vocabsmith.checks.check import AWKWARD_TEXTS, Check
-from vocabsmith.model.rows import copied_ids
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.id_map import NO_ID
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -22,12 +21,14 @@ def onnx_check(
     folder: Path,
     file: Path,
     source: Path,
-    base: Tokenizer,
+    origins: NDArray[np.int64],
     result: Tokenizer,
     held_out: Sequence[str],
 ) -> Check:
-    """Run both on texts as `folder` encodes them, and on ids from all of its vocabulary."""
-    origins = copied_ids(base, result)
+    """Run both on texts as `folder` encodes them, and on ids from all of its vocabulary.
+
+    `origins` has the source's row that each id copies.
+    """
     texts = [*AWKWARD_TEXTS, *held_out[:_TEXTS]]
     rows = Encoder.from_file(folder / "tokenizer.json").encode(texts, template=True)
     in_use = np.setdiff1d(np.arange(len(result)), result.dropped_ids)

@@ -1,7 +1,6 @@
 """An encoder's ONNX file, with the rows of its embeddings gathered for another vocabulary."""
 
 from collections.abc import Iterator
-from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from vocabsmith.model.architecture import pooling_of
 from vocabsmith.model.config_ids import refuse_unsupported
 from vocabsmith.model.configs import Configs
 from vocabsmith.model.rows import RowPlan
-from vocabsmith.outputs.export.source_model import ResultModel, not_the_base
+from vocabsmith.outputs.export.source_model import ResultModel, export_plan, not_the_base
 from vocabsmith.tokenizer.loading import load_tokenizer
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -89,14 +88,23 @@ def _looked_up(graph: onnx.GraphProto) -> Iterator[str]:
             yield node.input[places[0]]
 
 
-def edit(source: Path, plan: RowPlan, own: ResultModel | None, target: Path, label: str) -> None:
+def edit(
+    source: Path,
+    base: Tokenizer,
+    result: Tokenizer,
+    base_rows: int,
+    own: ResultModel | None,
+    target: Path,
+    label: str,
+) -> RowPlan:
     """Write the source with other rows. It has to agree with the result's `own` model, if any."""
     has_data_files = any(
         tensor.external_data for tensor in _load(source, label, with_data=False).graph.initializer
     )
     model = _load(source, label)
-    table = _embeddings(model, plan.base_rows, label)
+    table = _embeddings(model, base_rows, label)
     values = numpy_helper.to_array(table)
+    plan = export_plan(base, result, base_rows, [values.__getitem__], own, "the base")
     if own and values.dtype.kind == "f":
         own.require_same_rows(plan, lambda ids: values[ids].astype(np.float32), _ROUNDING, label)
     table.CopyFrom(numpy_helper.from_array(_gathered(values, plan), table.name))
@@ -105,14 +113,15 @@ def edit(source: Path, plan: RowPlan, own: ResultModel | None, target: Path, lab
             value.type.tensor_type.shape.dim[0].dim_value = plan.rows
     target.parent.mkdir(parents=True)
     onnx.save(model, target, save_as_external_data=has_data_files, location=f"{target.name}_data")
+    return plan
 
 
 def _gathered(values: NDArray[Any], plan: RowPlan) -> NDArray[Any]:
     # 8-bit rows share one scale, so the mean of their numbers is the mean of their values.
     origins, fresh = plan.for_table(plan.base_rows)
-    rows, centre = values[origins], cache(partial(values.mean, axis=0, dtype=np.float64))
+    rows, starts = values[origins], plan.starts(values.__getitem__)
     for row in fresh:
-        mean = plan.start(row, values.__getitem__, centre)
+        mean = starts(row)
         if values.dtype.kind in "iu":
             mean = mean.round().clip(np.iinfo(values.dtype).min, np.iinfo(values.dtype).max)
         rows[row] = mean

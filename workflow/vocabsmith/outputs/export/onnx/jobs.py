@@ -10,7 +10,6 @@ from vocabsmith.corpus.sample import read_samples
 from vocabsmith.errors import about
 from vocabsmith.jsonfiles import write_record
 from vocabsmith.model.configs import Configs, renumbered
-from vocabsmith.model.rows import RowPlan
 from vocabsmith.outputs.export.onnx.checks import onnx_check
 from vocabsmith.outputs.export.onnx.editing import edit, require_base
 from vocabsmith.outputs.export.onnx.runtime import TransformersJs
@@ -44,12 +43,12 @@ def export_onnx(
         TransformersJs().refuse_inexact(tokenizer, older, base)
         require_base(path, base, original, label)
         configs = Configs.read(original, "the base", id_fields)
-        plan = RowPlan.of(base, tokenizer, configs.rows("the base"), "the base")
+        own = ResultModel(model) if model else None
+        plan = edit(path, base, tokenizer, configs.rows("the base"), own, target, label)
         edited, notes = renumbered(configs, base, tokenizer, plan.rows, "the base")
-        edit(path, plan, ResultModel(model) if model else None, target, label)
     save_tokenizer(replace(tokenizer, renamings=()), folder)
     edited.write(folder)
-    check = onnx_check(folder, target, path, base, tokenizer, read_samples(samples))
+    check = onnx_check(folder, target, path, plan.known, tokenizer, read_samples(samples))
     figures = file_sizes(*(one.parent.glob(f"{glob.escape(one.name)}*") for one in (path, target)))
     figures |= {"new_rows": len(plan.pieces), "files": [f"onnx/onnx/{target.name}"], "notes": notes}
     write_record(report_part, ReportPart.of(figures, check))
