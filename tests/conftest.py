@@ -43,7 +43,7 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(autouse=True)
 def forget_what_jobs_share():
-    """Tests put bugs into the code, and what one has made must not reach the next."""
+    """Keep what one test has loaded from reaching the next."""
     from vocabsmith.steps.check_job import _shared_base
     from vocabsmith.tokenizer.loading import _reloaded
 

@@ -149,7 +149,8 @@ def test_senseless_settings_are_refused(settings, words):
 
 
 def test_the_builtin_corpus_has_distinct_documents():
-    texts = [text for batch in builtin_documents() for text in batch.texts.to_pylist()]
+    batches = builtin_documents(builtin_files())
+    texts = [text for batch in batches for text in batch.texts.to_pylist()]
     size = sum(map(len, texts))
     assert 2e6 < size < 5e6 and 1500 < size / len(texts) < 2500
     assert len(set(texts)) == len(texts) and "class ArgumentParser" in "".join(texts)
