@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from helpers.runs import CHECKOUT, Project
+from vocabsmith.pipeline.store import LISTING
 
 HOST = f"""\
 module vocabsmith:
@@ -115,6 +116,24 @@ def test_a_misspelt_path_is_not_made_up(project):
     for path in ("results/small/tokenizer/vocab", "results/small/tokenizer/vocab.json"):
         project.run(config_with(6), "--latency-wait", "0", "--", path, succeeds=False)
         assert not (project.folder / path).exists()
+    shown = project.run(config_with(5), "--", "results/small/tokenzier", succeeds=False)
+    assert "does not publish tokenzier. It publishes frequencies.arrow" in shown
+
+
+def test_what_only_an_earlier_config_published_is_no_input(project):
+    listing = project.results / "small" / LISTING
+    earlier = {"tokens/train.bin": [[0, 0], "0"]}
+    listing.write_text(json.dumps(json.loads(listing.read_bytes()) | earlier))
+    project.write("results/small/tokens/train.bin", "old ids")
+    shown = run_host(project, config_with(6), "results/small/tokens", succeeds=False)
+    assert "With this config, small does not publish tokens" in shown
+
+
+@pytest.mark.slow
+def test_a_run_of_its_own_does_not_start_a_users_rules_again(project):
+    run_host(project, config_with(6))
+    project.run(config_with(6))
+    assert "Nothing to be done" in run_host(project, config_with(6))
 
 
 def test_the_summary_has_what_is_published_and_whether_it_is_up_to_date(project):

@@ -27,7 +27,7 @@ from vocabsmith.pipeline.store import (
     write_atomically,
 )
 
-MARKER, TABLE = ".published-", "summary.csv"
+MARKER, CLAIM, TABLE = ".published-", ".claim", "summary.csv"
 INDEX_FILES = ("index.html", TABLE)
 _PREVIOUS, _OUTDATED, _INCOMING = "previous", "OUTDATED.txt", ".incoming-"
 _IDS = re.compile(r"tokenizer/tokenizer\.json|(tokens|datasets)/.*\.(bin|idx|arrow)$")
@@ -109,10 +109,10 @@ class Published:
         if self._listing() and not os.path.lexists(self.folder / _OUTDATED):
             (self.folder / _OUTDATED).write_bytes(_OUTDATED_TEXT)
 
-    def drop_timestamps(self) -> None:
-        """Take Snakemake's own files out of the published folders, which are meant to be shared."""
-        for folder in {folder for name in self._listing() for folder in Path(name).parents}:
-            (self.folder / folder / TIMESTAMP).unlink(missing_ok=True)
+    def timestamps(self) -> set[Path]:
+        """Snakemake's own files in the published folders."""
+        folders = {folder for name in self._listing() for folder in Path(name).parents}
+        return set(filter(Path.exists, (self.folder / folder / TIMESTAMP for folder in folders)))
 
     @property
     def has_passed(self) -> bool:
@@ -246,4 +246,5 @@ def _link(source: Path, target: Path) -> None:
 
 def _files(item: Path) -> list[Path]:
     found = [item, *item.rglob("*")] if item.is_dir() else [item]
-    return sorted(p for p in found if p.name != TIMESTAMP and (p.is_symlink() or not p.is_dir()))
+    found = [path for path in found if path.name not in (TIMESTAMP, CLAIM)]
+    return sorted(path for path in found if path.is_symlink() or not path.is_dir())

@@ -39,6 +39,10 @@ class Run:
         self._in_dag: set[str] = set()
         self._newer = newer_inputs(plan.jobs, plan.results)
         self.targets = Targets(plan, invocation)
+        current = (job for job in self._publications if job.key in self.targets.current)
+        self._others_timestamps = {
+            t for j in current for t in self.targets.folder_of(j).timestamps()
+        }
         closing = [job for job in plan.jobs.values() if job.marker]
         invocation.force(str(self._marker(job)) for job in self.targets.outdated(closing))
         if invocation.runs_jobs:
@@ -78,9 +82,11 @@ class Run:
             with suppress(OSError):
                 if failed and not self._marker(job).exists():
                     news += folder.set_aside()
-                # In a module, that would change the time of a folder that the user's rules read.
+                # Folders are shared, so they lose Snakemake's timestamps. But that changes their
+                # time, and would start the rules of a workflow that has vocabsmith as a module.
                 elif not self._invocation.is_module:
-                    folder.drop_timestamps()
+                    for timestamp in folder.timestamps() - self._others_timestamps:
+                        timestamp.unlink()
         for message in (*self._plan.notices, *news, *self._messages.collected(self._plan.jobs)):
             logger.warning(f"\n{message}", extra={"sums_up": True})
 

@@ -1,13 +1,15 @@
 """Published paths as Snakemake's targets: which job each waits for, and which are up to date."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.planning.plan import Plan
-from vocabsmith.pipeline.publishing import INDEX_FILES, Published, top_level
+from vocabsmith.pipeline.publishing import INDEX_FILES, MARKER, Published, top_level
 from vocabsmith.pipeline.snakefile.workarounds import Invocation
+from vocabsmith.pipeline.store import published_names
 
 
 class Targets:
@@ -41,13 +43,29 @@ class Targets:
     def verdict(self, path: str, kind: str) -> Job | None:
         """The job after which `path` is there and has passed. None if no rule stands for it."""
         name, _, inside = path.partition("/")
-        if (inside and not self._may_hold(name, inside)) or self._kind(path) != kind:
+        if inside and not _overlaps(inside, self._places(name)):
+            self._refuse_unplanned(name, inside)
+            return None
+        if self._kind(path) != kind:
             return None
         result = self._plan.by_name.get(name)
         job = result.verdict if result else self._plan.conclusion
         folder = self.folder_of(result.publication if result else job)
         is_mixed = folder.has_users_files(self._root / path)
         return job if not is_mixed or self._may_be_output(path, job) else None
+
+    def _refuse_unplanned(self, name: str, inside: str) -> None:
+        """Raise for a path that the result does not have, unless it may be the user's own."""
+        path, invocation = self._root / name / inside, self._invocation
+        # Snakemake would take what an earlier config left for an ordinary, finished file.
+        is_left_over = _overlaps(inside, published_names(self._root / name))
+        is_misspelt = not (invocation.is_module or path.exists() or inside.startswith(MARKER))
+        if is_left_over or is_misspelt:
+            raise VocabsmithError(
+                f"With this config, {name} does not publish {inside}. It publishes "
+                f"{', '.join(top_level(self._places(name)))}. Name one of those, or add the setting "
+                "that writes it."
+            )
 
     def _may_be_output(self, path: str, verdict: Job) -> bool:
         """Whether a path with something of the user's is safe from Snakemake, which deletes an
@@ -62,8 +80,8 @@ class Targets:
         if invocation.schedules_jobs and is_current and not invocation.forces_anything:
             return True  # Its job does not run.
         raise VocabsmithError(
-            f"{self._root / path} has something of your own, and Snakemake may delete "
-            "a target or an input. Name another of the result's files, or move yours elsewhere."
+            f"{self._root / path} has something of your own or is a link, and Snakemake may "
+            "delete a target or an input. Name another of the result's files, or move yours elsewhere."
         )
 
     def _is_published(self, job: Job) -> bool:
@@ -71,11 +89,6 @@ class Targets:
 
     def _places(self, name: str) -> list[str]:
         return ["report.json", *self._plan.by_name[name].publication.settings["names"]]
-
-    def _may_hold(self, name: str, path: str) -> bool:
-        """Whether the path is a published one, a folder above one or something inside one."""
-        own, places = Path(path), map(Path, self._places(name))
-        return any(own.is_relative_to(place) or place.is_relative_to(own) for place in places)
 
     def _kind(self, path: str) -> str:
         """Tell a `file` from a `folder` that the plan knows of, and from a `subfolder` of one."""
@@ -90,3 +103,9 @@ class Targets:
             is_folder = bool(is_named_by_user) or not re.search(r"\.[^/]*$|[A-Z]$", path)
         is_planned = any(place.is_relative_to(inside) for place in places)
         return ("folder" if is_planned else "subfolder") if is_folder else "file"
+
+
+def _overlaps(path: str, places: Iterable[str]) -> bool:
+    """Whether a path is one of the places, a folder above one or something inside one."""
+    own = Path(path)
+    return any(own.is_relative_to(place) or Path(place).is_relative_to(own) for place in places)
