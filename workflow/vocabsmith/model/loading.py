@@ -25,9 +25,13 @@ def has_torch() -> bool:
     return find_spec("torch") is not None
 
 
-def require_torch(setting: str) -> None:
-    if not has_torch():
-        raise VocabsmithError(f"{setting} needs torch, which is not installed. {INSTALL_TORCH}")
+def require_torch(setting: str, *libraries: str) -> None:
+    """Raise unless torch and these other libraries of the extra `model` are installed."""
+    missing = ["torch"] * (not has_torch()) + [name for name in libraries if not find_spec(name)]
+    if missing:
+        raise VocabsmithError(
+            f"{setting} needs {missing[0]}, which is not installed. {INSTALL_TORCH}"
+        )
 
 
 def is_out_of_gpu_memory(error: BaseException) -> bool:

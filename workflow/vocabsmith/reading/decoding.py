@@ -39,13 +39,18 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise unreadable(path, error) from None
+    return decode_text(data, str(path))
+
+
+def decode_text(data: bytes, label: str) -> str:
+    """Decode a whole file's bytes, for which no setting names an encoding."""
     fix = "Save it in the encoding UTF-8."
-    encoding, data = encoding_of(data, str(path), None, fix)
+    encoding, data = encoding_of(data, label, None, fix)
     try:
         return data.decode(encoding or "utf-8")
     except UnicodeDecodeError as error:
         line = len(data[: error.start + 1].splitlines())
-        raise _invalid(f"{path}, line {line}", encoding, fix) from None
+        raise _invalid(f"{label}, line {line}", encoding, fix) from None
 
 
 def encoding_of(

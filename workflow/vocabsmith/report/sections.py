@@ -106,6 +106,9 @@ class FeatureReports:
         cells = (one.columns(corpus, self.model_facts) for one in self)
         return {key: value for some in cells for key, value in some.items()}
 
+    def sweep_measures(self) -> dict[str, dict[str, Json]]:
+        return {label: found for one in self for label, found in one.sweep_measures().items()}
+
     def loading_code(self, folder: str, code: str) -> str:
         return reduce(lambda before, one: one.loading_code(folder, before), self, code)
 

@@ -18,7 +18,9 @@ _GROWTH, _DENSITY = "Change in tokens", "Bytes per token"
 
 def sweep_charts(name: str, results: list[Json]) -> Iterator[Chart]:
     """Draw each measure in the results' metrics against the model's size, or the vocabulary's."""
-    results = sorted((r for r in results if Costs(r).corpora), key=lambda r: r["result"]["size"])
+    results = sorted(
+        (r for r in results if any(_measures(r).values())), key=lambda r: r["result"]["size"]
+    )
     if not results:
         return
     sizes, unit, about = [r["result"]["size"] for r in results], "Vocabulary size", ""
@@ -45,7 +47,7 @@ def _measures(metrics: Json) -> dict[str, dict[str, Json]]:
         _GROWTH: {name: one["tokens_ratio"] - 1 for name, one in corpora if "tokens_ratio" in one},
         _DENSITY: {name: one["result"]["bytes_per_token"] for name, one in corpora},
     }
-    measures = {k: v for one in FeatureReports(metrics) for k, v in one.sweep_measures().items()}
+    measures = FeatureReports(metrics).sweep_measures()
     for label, values in exact.items():
         measures[label] = {name: dict.fromkeys(_ENDS, value) for name, value in values.items()}
     return measures

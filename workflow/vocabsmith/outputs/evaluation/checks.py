@@ -57,9 +57,11 @@ def _shortage(corpora: dict[str, Json], limit: float, enough: int) -> str | None
     for name, one in corpora.items():
         is_within = one["excerpts"] >= _ENOUGH_FOR_INTERVAL and one["loss"]["high"] <= limit
         if one["excerpts"] < enough and not is_within:
+            unit, more = "unseen excerpts", "text or a larger holdout"
+            unit, more = ("pairs", "rows") if "measure" in one else (unit, more)
             return (
-                f"On only {one['excerpts']} unseen excerpts of {name}, {loss_in_words(one)}. "
-                f"Give it more text or a larger holdout, so that it has {enough}."
+                f"On only {one['excerpts']} {unit} of {name}, {loss_in_words(one)}. "
+                f"Give it more {more}, so that it has {enough}."
             )
     return None
 
@@ -68,6 +70,9 @@ def loss_in_words(figures: Json) -> str:
     """Describe the loss on one corpus, with its 95% interval in brackets."""
     loss = figures["loss"]
     ends = loss["low"], loss["high"]
+    if measure := figures.get("measure"):
+        change = f"a loss of {loss['value']:.1%} {_between(ends, '.1%')}"
+        return f"{measure} went from {figures['base']:.3f} to {figures['result']:.3f}, {change}"
     if answers := figures.get("answers"):
         after = f" after {answers['prefix'][:60]!r}" if "prefix" in answers else ""
         unit = answers.get("unit", "answers")

@@ -1,10 +1,11 @@
 """A figure over excerpts, with the interval that a paired bootstrap gives it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 _RESAMPLES, _PERCENTILES = 2000, (2.5, 97.5)
 
@@ -18,17 +19,25 @@ class Estimate:
     high: float
 
     @classmethod
+    def of(cls, figure: Callable[[NDArray[np.int64]], float | None], count: int) -> Self:
+        """Estimate a figure of `count` excerpts. It is given their numbers, and may have no value."""
+        generator = np.random.default_rng(0)
+        drawn = (figure(generator.integers(count, size=count)) for _ in range(_RESAMPLES))
+        low, high = np.percentile([one for one in drawn if one is not None], _PERCENTILES).tolist()
+        return cls(float(figure(np.arange(count)) or 0), low, high)
+
+    @classmethod
     def of_ratio(cls, parts: ArrayLike, wholes: ArrayLike = 1) -> Self:
         """Estimate the sum of `parts` over that of `wholes`, which have a number per excerpt.
 
         An excerpt's two are drawn together, so how hard it is for both models cancels out.
         """
         above, below = np.broadcast_arrays(np.asarray(parts, float), np.asarray(wholes, float))
-        generator, count = np.random.default_rng(0), len(above)
-        draws = (generator.integers(count, size=count) for _ in range(_RESAMPLES))
-        ratios = [above[drawn].sum() / whole for drawn in draws if (whole := below[drawn].sum())]
-        low, high = np.percentile(ratios, _PERCENTILES).tolist()
-        return cls(float(above.sum() / below.sum()), low, high)
+
+        def ratio(drawn: NDArray[np.int64]) -> float | None:
+            return above[drawn].sum() / whole if (whole := below[drawn].sum()) else None
+
+        return cls.of(ratio, len(above))
 
     @classmethod
     def of_share(cls, parts: ArrayLike, wholes: ArrayLike = 1) -> Self:

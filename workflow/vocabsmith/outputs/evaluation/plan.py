@@ -16,6 +16,12 @@ def plan(entry: EvaluationEntry, result: ResultPlan) -> None:
     from vocabsmith.outputs.evaluation.tasks import task_of, unknown_task
 
     require_torch("evaluate")
+    if settings.pairs:
+        from vocabsmith.outputs.evaluation.pairs.plan import plan_pairs
+
+        plan_pairs(settings, result)
+    if not (entry.corpus or entry.test_on):
+        return
     if settings.max_loss and (reason := unknown_task(result.context.results.root / first.original)):
         raise VocabsmithError(
             f"tokenizers.{result.name}.evaluate.max_loss cannot be judged: {reason}"
@@ -26,7 +32,7 @@ def plan(entry: EvaluationEntry, result: ResultPlan) -> None:
         "outputs.evaluation.jobs.evaluate_model",
         "Evaluating",
         {
-            "settings": settings,
+            "settings": settings.model_copy(update={"pairs": []}),
             "members": samples.members,
             "corpus": samples.own,
             "is_tuned": bool(entry.tuning),

@@ -1,0 +1,1 @@
+"""`subset.languages`: public word frequencies, beside a corpus or in place of one."""
