@@ -20,8 +20,10 @@ dependencies:
       - numpy==2.4.6
       - onnx==1.24.0
       - onnxruntime==1.32.0
+      - opencc==1.4.2
       - orjson==3.13.0
       - pandas==3.1.2
+      - peft==0.22.0
       - protobuf==7.37.1
       - psutil==7.2.2
       - pyarrow==27.0.0
@@ -31,6 +33,8 @@ dependencies:
       - regex==2026.12.23
       - requests==2.34.2
       - safetensors==0.8.0
+      - scipy==1.17.1
+      - sentence-transformers==6.3.0
       - sentencepiece==0.2.3
       - tenacity==9.2.1
       - tiktoken==0.14.0
@@ -39,4 +43,5 @@ dependencies:
       - tqdm==4.70.2
       - transformers==5.27.1
       - urllib3==2.8.1
+      - wordfreq==3.1.1
       - xxhash==4.1.0

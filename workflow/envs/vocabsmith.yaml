@@ -20,6 +20,7 @@ dependencies:
       - numpy==2.4.6
       - onnx==1.24.0
       - onnxruntime==1.32.0
+      - opencc==1.4.2
       - orjson==3.13.0
       - pandas==3.1.2
       - protobuf==7.37.1
@@ -38,4 +39,5 @@ dependencies:
       - tqdm==4.70.2
       - transformers==5.27.1
       - urllib3==2.8.1
+      - wordfreq==3.1.1
       - xxhash==4.1.0

@@ -45,6 +45,11 @@ class StepSettings(Section):
         return True
 
     @property
+    def goes_by_counts(self) -> bool:
+        """Whether the result depends on the counts of a corpus, if it is given one."""
+        return self.needs_corpus
+
+    @property
     def documents_needed(self) -> int:
         """How many of each word's documents the counts have to record."""
         return max(getattr(self, "min_documents", None) or 0, DEFAULT_DOCUMENTS)

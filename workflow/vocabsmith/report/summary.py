@@ -53,10 +53,17 @@ def summary(reports: list[Report], folder: Path, *, has_index: bool = False) -> 
     if narrow := [report.name for report in reports if Costs(report.metrics).has_only_own_text]:
         which = f" for {', '.join(narrow)}" * (len(narrow) < len(reports))
         lines.append(f"Other text was not measured{which}, and can cost far more: set test_on.")
+    if blind := [report.name for report in reports if _is_unmeasured_cut(report.metrics)]:
+        lines.append(f"No text was measured for {', '.join(blind)}. To see the cost, set test_on.")
     lines += [f"All results: {folder / 'index.html'}"] * has_index
     if failed := [report.name for report in reports if not report.passed]:
         lines.append(f"Not published, because a check failed: {', '.join(failed)}")
     return "\n".join(lines)
+
+
+def _is_unmeasured_cut(metrics: Json) -> bool:
+    has_figures = Costs(metrics).corpora or FeatureReports(metrics).sweep_measures()
+    return bool(metrics.get("changes", {}).get("dropped") and not has_figures)
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:

@@ -121,7 +121,7 @@ class Assessment:
         for number, step in enumerate(self.steps, start=1):
             found = [request_check(step.requests()), *step.checks(self._texts)]
             counts, words = step.edit.frequencies, step.edit.words
-            if step.settings.needs_corpus and counts is not None and not is_loss_asked:
+            if step.settings.goes_by_counts and counts is not None and not is_loss_asked:
                 before = step.before.tokenizer
                 found.append(known_text_check(before, counts, words, self.by_corpus, self.limits))
             is_loss_asked |= step.loses_text()

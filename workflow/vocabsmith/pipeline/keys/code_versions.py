@@ -19,7 +19,7 @@ _PIECE = re.compile(rf"{_DOCSTRING}|(\n *+{_CODE})|\n| *#[^\n]*", re.DOTALL)
 # These fetch, show or pass on. They never shape an output.
 _WITHOUT_EFFECT = {"huggingface_hub", "msgspec", "pydantic", "pydantic_core", "requests", "tqdm"}
 _WITHOUT_EFFECT |= {"psutil", "tenacity", "urllib3"}
-_HEAVY = ("datasets", "sentence_transformers", "torch")
+_HEAVY = ("datasets", "peft", "scipy", "sentence_transformers", "torch")
 """Other jobs never import these."""
 _DISTRIBUTIONS = {"backports": "backports.zstd"}
 

@@ -1,6 +1,8 @@
 """Checks that a subset lost no text, and left the surviving tokens as they were."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 
 from vocabsmith.checks.check import Check, check_texts
 from vocabsmith.checks.edit_checks import reachability_check, round_trip_check, same_tokens_check
@@ -9,6 +11,7 @@ from vocabsmith.checks.reloaded import ReloadedTokenizer
 from vocabsmith.checks.request import Request
 from vocabsmith.jsonfiles import Json
 from vocabsmith.steps.step_checks import CheckTexts, StepChecks
+from vocabsmith.steps.subset.languages.word_lists import sample_texts
 from vocabsmith.steps.subset.protection import HELD_OUT_CHARACTER
 from vocabsmith.steps.subset.request import SubsetRequests
 from vocabsmith.steps.subset.settings import Subset
@@ -20,13 +23,15 @@ from vocabsmith.tokenizer.spelling import is_placeholder
 class SubsetChecks(StepChecks[Subset]):
     def checks(self, texts: CheckTexts) -> Iterator[Check]:
         asked, before, after = self.settings, self.before, self.after
+        listed = {code: sample_texts(code) for code in asked.languages}
+        texts = replace(texts, all=[*texts.all, *chain(*listed.values())])
         if after.tokenizer.byte_alphabet:
             yield round_trip_check(before, after, texts.all)
             # A base that lowers its text or drops spaces round-trips too little to tell.
             if before.tokenizer.unknown:
                 yield self._new_unknowns().check(texts.all, 0)
         elif not self.loses_text():
-            yield self._new_unknowns().corpus_check(texts, self.limits)
+            yield self._new_unknowns().corpus_check(texts, self.limits, listed)
         if asked.dropped == "replace":
             yield _replaced_words_check(after, texts.all)
         else:

@@ -114,7 +114,7 @@ def _choose(
     """Return the tokens that stay, each with its reason."""
     if size is not None and settings.by == "random":
         return selection.at_random(size, settings.seed)
-    if counts is None or not settings.needs_corpus:
+    if counts is None or not settings.goes_by_counts:
         return selection.everything(selection.candidates, "not dropped")
     tokenizer = selection.tokenizer
     frequencies, total = occurrences(tokenizer, settings, counts.frequencies, lambda: counts.words)
@@ -133,7 +133,7 @@ def _choose(
 
 def _notes(settings: Subset, size: int | None, reached: int, spare: int) -> list[str]:
     notes = []
-    if spare:
+    if spare and not settings.languages:
         notes.append(
             f"{spare:,} of the {reached:,} places were filled without evidence, with tokens that "
             "the corpus never uses: the base's likeliest, in the corpus's scripts first. Other "

@@ -36,6 +36,8 @@ class CorpusCounts:
     frequencies: Frequencies
     held_out_words: pa.Table | None = None
     """Only its characters are used, and only where the base has no byte coverage."""
+    spelt_words: pa.Table | None = None
+    """The words whose characters all have to stay, if not `words`."""
 
 
 def protected_tokens(
@@ -99,12 +101,13 @@ def _claims(
     yield "keep", kept_tokens + _tokens_of(tokenizer, settings.keep), True
     yield "chat template", _tokens_of(tokenizer, fixed_chat_texts(tokenizer.config)), True
     yield "fixed prompt", prompted, True
-    # Dropping an added token changes the words around it.
+    # Dropping an added token changes the words around it. Word lists cannot show that one is unused.
+    is_unsure = counts is None or settings.languages
     matched = added_counts(counts.words) if counts else {}
     occurring = [
         token
         for token in in_order(tokenizer.added_tokens)
-        if counts is None or token in matched or counts.frequencies[tokenizer.ids[token]]
+        if is_unsure or token in matched or (counts and counts.frequencies[tokenizer.ids[token]])
     ]
     yield "added token in use", occurring, False
     if splits_by_entries(tokenizer):
@@ -124,7 +127,8 @@ def _character_claims(
     characters = CharacterTokens(tokenizer)
     yield "character", characters.everyday(), False
     if counts is not None:
-        yield "character", characters.spelling(characters_of(counts.words)), False
+        spelt = counts.words if counts.spelt_words is None else counts.spelt_words
+        yield "character", characters.spelling(characters_of(spelt)), False
         if counts.held_out_words is not None:
             held_out = characters_of(counts.held_out_words)
             yield HELD_OUT_CHARACTER, characters.spelling(held_out), False

@@ -1,19 +1,22 @@
 """What a subset's settings prescribe: the tokens that stay and go, and bounds on the rest."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain, islice
 
+import numpy as np
 import pyarrow as pa
 import regex
 
 from vocabsmith.checks.request import Between, Request
-from vocabsmith.counting.frequencies import token_frequencies
+from vocabsmith.counting.frequencies import Frequencies, token_frequencies
 from vocabsmith.steps.constraints import find_tokens
 from vocabsmith.steps.step_checks import StepChecks
 from vocabsmith.steps.subset.exclusion import banned_tokens, foreign_tokens
 from vocabsmith.steps.subset.growth import text_length
-from vocabsmith.steps.subset.protection import INTERMEDIATE
+from vocabsmith.steps.subset.languages.word_lists import spellings, unspaced_share, word_frequencies
+from vocabsmith.steps.subset.protection import INTERMEDIATE, CorpusCounts
 from vocabsmith.steps.subset.replacement import replacement_tokens
 from vocabsmith.steps.subset.savings import occurrences, token_savings
 from vocabsmith.steps.subset.selection import CHOSEN, shuffled
@@ -23,6 +26,7 @@ from vocabsmith.tokenizer.spelling import is_placeholder
 
 # With fewer places to fill, a good choice can cover less text than a poor one.
 _LEAST_ROOM = 30
+_COMMON_WORDS, _PLACES_PER_SURE_TOKEN = 1000, 25
 
 
 class SubsetRequests:
@@ -31,6 +35,7 @@ class SubsetRequests:
     def __init__(self, step: StepChecks[Subset]) -> None:
         self.settings, self.edit, self.reasons = step.settings, step.edit, step.reasons
         self.base, self.result = step.before.tokenizer, step.after.tokenizer
+        self._encode = step.before.ids
         self.survivors = [token for token in self.result.tokens if not is_placeholder(token)]
         self.chosen = [t for t in self.survivors if self.reasons.get(t, "frequent") in CHOSEN]
         """The tokens that stayed, and could have gone."""
@@ -64,14 +69,42 @@ class SubsetRequests:
         if asked.by == "random" and len(self.chosen) >= _LEAST_ROOM:
             order = shuffled([*self.chosen, *self.dropped], asked.seed)
             yield self._mostly_kept("seed", order[: len(self.chosen) // 3])
-        if asked.needs_corpus:
-            yield from self._by_counts()
+        words, frequencies = self.edit.words, self.edit.frequencies
+        yield from map(self._language, asked.languages)
+        if asked.languages and asked.given("coverage", "max_growth"):
+            from vocabsmith.steps.subset.languages.counts import with_languages
 
-    def _by_counts(self) -> Iterator[Request]:
-        asked, words, chosen = self.settings, self.edit.words, self.chosen
-        if self.edit.frequencies is None or words is None:
-            return
-        frequencies, total = occurrences(self.base, asked, self.edit.frequencies, words)
+            corpus = (
+                CorpusCounts(words(), frequencies) if words and frequencies is not None else None
+            )
+            blended = with_languages(base, asked.languages, corpus)
+            yield from self._by_counts(lambda: blended.words, blended.frequencies)
+        elif asked.needs_corpus and words and frequencies is not None:
+            yield from self._by_counts(words, frequencies)
+        elif words and frequencies is not None and asked.languages:
+            commonest = np.argsort(-frequencies, kind="stable")[: np.count_nonzero(frequencies)]
+            yield self._first_kept("by", commonest.tolist())
+
+    def _language(self, code: str) -> Request:
+        """State that the tokens of a language's commonest words stay."""
+        space = "" if self.base.adds_leading_space or unspaced_share(code) > 0.5 else " "
+        words = list(islice(word_frequencies(code), _COMMON_WORDS))
+        spell, _ = max(spellings(code), key=lambda way: way[1])
+        rows = self._encode([space + spell(word) for word in words])
+        if self.settings.dropped == "replace":
+            rows = [row for row in rows if len(row) == 1]
+        return self._first_kept("languages", list(chain(*rows)), f" for {code}")
+
+    def _first_kept(self, setting: str, ids: list[int], whose: str = "") -> Request:
+        """State that the first of these stay, however the lists and the corpus were weighed."""
+        free = {*self.chosen, *self.dropped}
+        tokens = dict.fromkeys(t for i in ids if (t := self.base.tokens[i]) in free)
+        sure = len(self.chosen) // (_PLACES_PER_SURE_TOKEN * (len(self.settings.languages) + 1))
+        return self._mostly_kept(setting, list(tokens)[:sure], whose)
+
+    def _by_counts(self, words: Callable[[], pa.Table], counted: Frequencies) -> Iterator[Request]:
+        asked, chosen = self.settings, self.chosen
+        frequencies, total = occurrences(self.base, asked, counted, words)
         count = dict(zip(self.base.tokens, frequencies.tolist(), strict=True))
         if least := asked.min_count:
             yield self._fates("min_count", {t: count[t] >= least for t in chosen + self.dropped})
@@ -134,8 +167,8 @@ class SubsetRequests:
         wanted = {token: "kept" if is_kept else None for token, is_kept in stays.items()}
         return Request(setting, "{!r}", wanted, dict.fromkeys(self.survivors, "kept"))
 
-    def _mostly_kept(self, setting: str, first: list[str]) -> Request:
+    def _mostly_kept(self, setting: str, first: list[str], whose: str = "") -> Request:
         """State that most of these stay. A few may not fit, since their parts have to come too."""
         gone = sum(token not in self.result.ids for token in first)
-        what = f"the number that went of the first {len(first):,} in that order"
+        what = f"the number that went of the first {len(first):,} in that order{whose}"
         return Request(setting, what, Between(most=len(first) // 4), gone)

@@ -1,7 +1,7 @@
 """Settings of the `subset` step."""
 
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import regex
 from pydantic import field_validator, model_validator
@@ -27,6 +27,9 @@ class Subset(StepSettings):
     max_growth: Allowance | None = None
     """How much longer the training text may get: 0.02 allows 2% more tokens. The step finds the
     smallest size that meets this, to within 1%."""
+    languages: Texts = []
+    """ISO codes, such as `[en, pt]`. Public word frequencies of these languages count beside the
+    corpus, or in place of one. Needs the extra `languages`."""
     by: Literal["frequency", "random"] = "frequency"
     """How the tokens are chosen, with `size` or `fraction`."""
     seed: int = 0
@@ -50,6 +53,13 @@ class Subset(StepSettings):
     segmentation: Literal["base", "shortest"] = "base"
     """`shortest` spells each word in the fewest surviving tokens. That gives shorter text, and
     suits a model that will be trained further."""
+
+    @field_validator("languages", mode="before")
+    @classmethod
+    def _read_norwegian(cls, given: Any) -> Any:
+        # YAML reads the code `no` as false.
+        codes = given if isinstance(given, list | tuple) else [given]
+        return ["no" if code is False else code for code in codes]
 
     @field_validator("scripts")
     @classmethod
@@ -76,6 +86,11 @@ class Subset(StepSettings):
             )
         if self.by == "random" and not self.given("size", "fraction"):
             raise ValueError("by: random needs a size or a fraction.")
+        if self.languages and (not self.goes_by_counts or self.min_count):
+            raise ValueError(
+                "languages only say which tokens are common, so they need size, fraction, "
+                "coverage or max_growth, and by: frequency."
+            )
         if self.max_growth is not None and self.dropped == "replace":
             raise ValueError(
                 "dropped: replace gives each word one token, so the text never grows and "
@@ -94,6 +109,10 @@ class Subset(StepSettings):
 
     @property
     def needs_corpus(self) -> bool:
+        return self.goes_by_counts and not self.languages
+
+    @property
+    def goes_by_counts(self) -> bool:
         return self.by == "frequency" and bool(self.given(*AMOUNTS))
 
     @property

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
 
@@ -14,7 +14,7 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 _LEAST_SCRIPT_SHARE = 0.01
 _PLACES_PER_CHARACTER = 10
 _SHARED = regex.compile(r"[\p{Script=Common}\p{Script=Inherited}]")
-_RESERVED = re.compile(r"\[unused\d+\]")
+RESERVED = re.compile(r"\[unused\d+\]")
 
 
 def spare_order(
@@ -27,9 +27,11 @@ def spare_order(
     """
 
     def is_foreign(token: str) -> bool:
-        if _RESERVED.fullmatch(token):
+        if RESERVED.fullmatch(token):
             return True
-        return scripts is not None and not scripts.issuperset(_scripts(base, token))
+        return scripts is not None and not scripts.issuperset(
+            letter_scripts(bare_text(base, token))
+        )
 
     foreign = set(filter(is_foreign, unused))
     order = sorted(unused, key=lambda token: (token in foreign, -base.scores.get(token, 0.0)))
@@ -39,19 +41,31 @@ def spare_order(
 
 def corpus_scripts(base: Tokenizer, counts: Mapping[str, int]) -> set[str]:
     """Return the scripts that the corpus is written in."""
-    letters: Counter[str] = Counter()
+    texts: Counter[str] = Counter()
     for token, count in counts.items():
         if count and token not in base.special_tokens:
-            for script in _scripts(base, token):
-                letters[script] += count
-    least = letters.total() * _LEAST_SCRIPT_SHARE
+            texts[bare_text(base, token)] += count
+    return main_scripts(texts, _LEAST_SCRIPT_SHARE)
+
+
+def main_scripts(counts: Mapping[str, float], least_share: float) -> set[str]:
+    """Return the scripts that have this share of the letters of some counted texts."""
+    letters: defaultdict[str, float] = defaultdict(float)
+    for text, count in counts.items():
+        for script in letter_scripts(text):
+            letters[script] += count
+    least = sum(letters.values()) * least_share
     return {script for script, count in letters.items() if count >= least}
 
 
-def _scripts(base: Tokenizer, token: str) -> Iterator[str]:
-    """Yield the script of each letter of a token."""
-    bare = base.unmarked(token)
-    return filter(None, map(_script, base.token_bytes(bare).decode(errors="replace")))
+def bare_text(base: Tokenizer, token: str) -> str:
+    """Return a token's text, without any mark of its place in a word."""
+    return base.token_bytes(base.unmarked(token)).decode(errors="replace")
+
+
+def letter_scripts(text: str) -> Iterator[str]:
+    """Yield the script of each character that has one."""
+    return filter(None, map(_script, text))
 
 
 @cache

@@ -1,8 +1,10 @@
 """Keep some of the tokens."""
 
 from dataclasses import replace
+from importlib.metadata import version
 
 from vocabsmith.steps.step import CountPlan, InputName, Outcome, Outline, Step, StepInputs
+from vocabsmith.steps.subset.languages.word_lists import list_name
 from vocabsmith.steps.subset.settings import Subset
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -18,9 +20,18 @@ class SubsetStep(Step[Subset]):
         counts = None
         if inputs.words is not None and inputs.frequencies is not None:
             counts = CorpusCounts(inputs.words, inputs.frequencies, inputs.held_out_words)
-        return subset(tokenizer, self.settings, counts, self.constraints)
+        if not (languages := self.settings.languages):
+            return subset(tokenizer, self.settings, counts, self.constraints)
+        from vocabsmith.steps.subset.languages.counts import with_languages
+
+        blended = with_languages(tokenizer, languages, counts)
+        made = subset(tokenizer, self.settings, blended, self.constraints)
+        facts = {"codes": languages, "has_corpus": bool(counts), "wordfreq": version("wordfreq")}
+        return replace(made, metrics=made.metrics | {"languages": facts})
 
     def plan_counts(self, outline: Outline) -> CountPlan:
+        for code in self.settings.languages:
+            list_name(code)
         replaces, added = self.settings.dropped == "replace", outline.front_end.added
         needs: list[InputName] = ["words", "frequencies"]
         if not (outline.has_bytes or replaces):

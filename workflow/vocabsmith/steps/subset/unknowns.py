@@ -1,8 +1,9 @@
 """Measure and check the unknown tokens that a subset adds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 from vocabsmith.checks.check import Check, shortest_failure
 from vocabsmith.checks.reloaded import ReloadedTokenizer
@@ -42,10 +43,22 @@ class NewUnknowns:
         )
         return Check.failure(_NAME, len(texts), detail + advice, example)
 
-    def corpus_check(self, texts: CheckTexts, limits: Checks) -> Check:
-        """Hold the corpus, or each member of its mix, to `max_new_unknown_rate`."""
+    def corpus_check(
+        self, texts: CheckTexts, limits: Checks, listed: Mapping[str, list[str]]
+    ) -> Check:
+        """Hold the corpus, or each member of its mix, to `max_new_unknown_rate`.
+
+        So are the words that are `listed` for each language.
+        """
         limit, corpora = limits.max_new_unknown_rate, texts.by_corpus
+        for code, words in listed.items():
+            if not (check := self.check(words, limit)).passed:
+                return replace(check, detail=f"On the word list of {code}: {check.detail}")
         is_required = bool(limits.given("max_new_unknown_rate")) and limit < 1
+        if listed and not (corpora or is_required):
+            check = self.check(list(chain(*listed.values())), limit)
+            detail = f"{check.detail} Only words from the lists were tried, and no real text."
+            return replace(check, detail=detail)
         if not (corpora or is_required):
             check = self.check([text for text in texts.all if text.isascii()], limit)
             return replace(check, detail=f"{check.detail} Only a few ASCII strings were tried.")

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from vocabsmith.counting.count import count_texts
-from vocabsmith.counting.frequencies import token_frequencies
+from vocabsmith.counting.frequencies import Frequencies, token_frequencies
 from vocabsmith.counting.scanning.scanner import Scanner
 from vocabsmith.counting.scanning.spans import END_OF_TEXT
 from vocabsmith.counting.word_ids import WordIds
@@ -30,17 +30,19 @@ Shares: TypeAlias = NDArray[np.float64]
 
 # Counts are whole numbers, so the blend is scaled to this many words.
 _TOTAL = 1e12
-# Beside a corpus, the lists count as this many words, and never for less than this share.
-_LIST_WORDS, _LEAST_LIST_SHARE = 300_000, 0.1
+# A list counts for as much as this many tokens of its language in the corpus.
+_LIST_TOKENS, _LEAST_LIST_SHARE = 30_000, 0.05
+# With less of the corpus than this in a language, its list has to stand in for it.
+_PRESENT_SHARE, _TELLING_TOKENS = 0.2, 100
 # The characters that make up this share of a language's text always stay.
-_COVERAGE = 0.9995
+_COVERAGE = 0.9998
 _MAIN_SCRIPT_SHARE, _RAREST = 0.1, 1e-8
 # A form of a word is this many bits less likely for each further token that it takes.
 _BITS_PER_TOKEN = 3.0
 _UNKNOWN_TOKENS = 10
 # The share of each word's uses that goes to its forms whatever the base makes of them.
 _BLIND_SHARE = 0.3
-_BASE_SHARE = 0.05
+_BASE_SHARE = 0.1
 
 
 def with_languages(
@@ -49,14 +51,24 @@ def with_languages(
     """Return the counts of the languages in equal shares, blended with those of any corpus."""
     base = BaseText(tokenizer)
     tables, alphabets = zip(*(_language(base, code) for code in languages), strict=True)
-    size = (pc.sum(corpus.words["count"]).as_py() or 0) if corpus else 0
-    share = max(_LIST_WORDS / (_LIST_WORDS + size), _LEAST_LIST_SHARE)
-    parts = [_scaled(table, share / len(languages)) for table in tables]
     letters = (f"a {character}" for alphabet in alphabets for character in sorted(alphabet))
-    spelt = [count_texts(letters, tokenizer.front_end)]
-    if corpus and size:
-        parts.append(_scaled(corpus.words, 1 - share))
-        spelt.append(corpus.words)
+    spelt, weights = [count_texts(letters, tokenizer.front_end)], [1.0] * len(tables)
+    if corpus and (size := int(corpus.frequencies.sum())):
+        found = [_share_of_corpus(tokenizer, table, corpus.frequencies) for table in tables]
+        weights = [
+            max(
+                _LIST_TOKENS / (_LIST_TOKENS + share * size),
+                1 - share * len(found) / _PRESENT_SHARE,
+                _LEAST_LIST_SHARE,
+            )
+            for share in found
+        ]
+        # The corpus gets what the lists leave, and counts as a language if it is in none of them.
+        weights.append(max(len(weights) - sum(weights), size / (_LIST_TOKENS + size)))
+        tables, spelt = (*tables, corpus.words), [*spelt, corpus.words]
+    parts = [
+        _scaled(one, weight / sum(weights)) for one, weight in zip(tables, weights, strict=True)
+    ]
     summed = pa.concat_tables(parts).group_by(["word", "added"]).aggregate([("count", "sum")])
     words = pa.table(
         {"word": summed["word"], "count": summed["count_sum"], "added": summed["added"]}
@@ -65,6 +77,15 @@ def with_languages(
     return CorpusCounts(
         words, token_frequencies(tokenizer, words), held_out, pa.concat_tables(spelt)
     )
+
+
+def _share_of_corpus(tokenizer: Tokenizer, words: pa.Table, corpus: Frequencies) -> float:
+    """Estimate how much of a corpus is in a language, by how often it has its commonest tokens."""
+    expected = token_frequencies(tokenizer, _scaled(words, 1))
+    telling = np.argsort(-expected, kind="stable")[
+        : min(_TELLING_TOKENS, np.count_nonzero(expected))
+    ]
+    return float(np.median(corpus[telling] / expected[telling]) * expected.sum() / corpus.sum())
 
 
 def _language(base: BaseText, code: str) -> tuple[pa.Table, set[str]]:

@@ -1,14 +1,16 @@
 """wordfreq's lists of words, and the spellings that those lists fold away."""
 
+import random
 import re
 from collections.abc import Callable
 from importlib.util import find_spec
-from itertools import islice
+from itertools import cycle, islice, product
 
 from vocabsmith.errors import VocabsmithError
 
 _ALIASES = {"no": "nb", "tl": "fil", "bs": "sh", "hr": "sh", "sr": "sh"}
 _MOST_WORDS = 120_000
+_SAMPLE_TEXTS, _WORDS_PER_TEXT = 300, 100
 # The lists write every number of several digits as zeros.
 _NUMBER = re.compile(r"\d[\d.,]")
 _SERBIAN = dict(
@@ -47,6 +49,18 @@ def word_frequencies(code: str) -> dict[str, float]:
     bands = enumerate(get_frequency_list(list_name(code)))
     words = ((word, cB_to_freq(-n)) for n, band in bands for word in band)
     return dict(islice((pair for pair in words if not _NUMBER.search(pair[0])), _MOST_WORDS))
+
+
+def sample_texts(code: str) -> list[str]:
+    """Return texts of a language's words, in every spelling, each word about as often as is usual."""
+    listed, draw = word_frequencies(code), random.Random(0)
+    words = draw.choices(list(listed), list(listed.values()), k=_SAMPLE_TEXTS * _WORDS_PER_TEXT)
+    space = " " * (unspaced_share(code) < 0.5)
+    ways = cycle(product(spellings(code), cases(code)))
+    return [
+        space.join(recase(spell(word)) for word in words[start::_SAMPLE_TEXTS])
+        for start, ((spell, _), (recase, _)) in zip(range(_SAMPLE_TEXTS), ways, strict=False)
+    ]
 
 
 def spellings(code: str) -> list[tuple[Callable[[str], str], float]]:
