@@ -18,7 +18,7 @@ FEATURES = [
     *(f"outputs.{name}" for name in features.OUTPUTS),
     *(f"outputs.export.{name}" for name in features.RUNTIMES),
 ]
-BUILT_ON_THE_MODEL = ("outputs.calibration", "outputs.evaluation", "api")
+BUILT_ON_THE_MODEL = ("outputs.adapters", "outputs.calibration", "outputs.evaluation", "api")
 
 
 def imports():

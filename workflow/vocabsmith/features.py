@@ -22,6 +22,7 @@ STEPS = (
 OUTPUTS = (
     "model",
     "calibration",
+    "adapters",
     "evaluation",
     "convert",
     "tokens",

@@ -85,6 +85,11 @@ class Checkpoint:
             tensors += found
         return cls(tensors, metadata, index_metadata)
 
+    @classmethod
+    def of_file(cls, path: Path, label: str) -> Self:
+        metadata, tensors = _read_header(path, label)
+        return cls(tensors, {path.name: metadata}, None)
+
     @property
     def reset_rows(self) -> list[int]:
         """The rows of the base's model that were reset when these weights were made from it."""

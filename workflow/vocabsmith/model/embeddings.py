@@ -25,7 +25,7 @@ _OUTPUT = (
 TABLE_NAME = re.compile(rf"(^|\.)((?P<input>{_INPUT})|{_OUTPUT})\.(?P<leaf>\w+)$")
 # BART's output bias and part of MobileBERT's head have a column per token.
 _TOKENS_LAST = ("final_logits_bias", "cls.predictions.dense.weight")
-_OTHER_MODALITY = re.compile(r"vision|visual|audio|image|patch")
+OTHER_MODALITY = re.compile(r"vision|visual|audio|image|patch")
 _BUFFER = re.compile(r"(\.attn\.bias|\.attention\.bias|masked_bias|_ids|inv_freq|causal_mask)$")
 _PACKED_LEAVES = ("qweight", "weight_packed", "scales", "weight_scale", "weight_scale_inv", "SCB")
 
@@ -95,7 +95,7 @@ def _named_table(tensor: Tensor, rows: int, label: str) -> Table | None:
     if tensor.name.endswith(_TOKENS_LAST) and tensor.shape[1:] == (rows,):
         return Table(tensor, 1, is_input=False)
     match = TABLE_NAME.search(tensor.name)
-    if not match or _OTHER_MODALITY.search(tensor.name):
+    if not match or OTHER_MODALITY.search(tensor.name):
         return None
     leaf = match["leaf"]
     if leaf in _PACKED_LEAVES or (leaf == "weight" and tensor.dtype not in FLOAT_TYPES):

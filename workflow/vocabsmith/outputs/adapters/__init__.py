@@ -1,0 +1,1 @@
+"""`adapters`: PEFT adapters of the base, written again to match the result."""
