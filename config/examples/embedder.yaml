@@ -1,16 +1,7 @@
-# A multilingual embedder for English and Portuguese alone, at four sizes. See docs/recipes/embedder.md.
-corpora:
-  english: {files: [data/english.jsonl.gz]}
-  portuguese: {files: [data/portuguese.jsonl.gz]}
-  both: {mix: {english: 1, portuguese: 1}}
-  manuals: {files: [data/manuals.jsonl.gz]}
-
+# A multilingual embedder for English and Portuguese alone. See docs/recipes/embedder.md.
 tokenizers:
   embedder:
     base: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-    corpus: both
-    test_on: [manuals]
     steps:
-      - subset: {size: [8000, 16000, 32000, 64000]}
+      - subset: {size: 32000, languages: [en, pt]}
     weights: true
-    evaluate: true

@@ -54,10 +54,13 @@ def explaining_gpu_memory() -> Iterator[None]:
         ) from None
 
 
-def load_model(folder: Path, *, like: Path | None = None) -> Any:
+def load_model(
+    folder: Path, *, like: Path | None = None, loader: str | None = None, **settings: Any
+) -> Any:
     """Load a frozen model, on a GPU if there is one, in the precision that suits `like`.
 
-    Its `missing_weights` names the parameters that the files lacked.
+    Its `missing_weights` names the parameters that the files lacked. `loader` names a class of
+    transformers to use in place of the model's own, and `settings` go to its `from_pretrained`.
     """
     import torch
     import transformers
@@ -65,21 +68,23 @@ def load_model(folder: Path, *, like: Path | None = None) -> Any:
     # Loading can leave a model in a cycle, and a job seldom collects those by itself.
     if _LOADED:
         gc.collect()
-    loader = getattr(transformers, auto_class(read_json(folder / CONFIG)))
+    loader = loader if hasattr(transformers, loader or "") else None
+    kind = getattr(transformers, loader or auto_class(read_json(folder / CONFIG)))
     stored = sum(path.stat().st_size for path in (like or folder).glob("model*.safetensors"))
     try:
         with quietly():
-            model, report = loader.from_pretrained(
+            model, report = kind.from_pretrained(
                 folder,
                 dtype=torch.float32 if stored < WIDEN_BELOW_BYTES else "auto",
                 use_safetensors=True,
                 trust_remote_code=False,
                 local_files_only=True,
                 output_loading_info=True,
+                **settings,
             )
     except (ImportError, OSError, RuntimeError, ValueError, AssertionError) as error:
         reason = one_line(error)[:300]
-        raise VocabsmithError(f"{loader.__name__} cannot load {folder}: {reason}") from None
+        raise VocabsmithError(f"{kind.__name__} cannot load {folder}: {reason}") from None
     _LOADED.add(model)
     model.missing_weights = sorted(report["missing_keys"])
     return model.to("cuda" if torch.cuda.is_available() else "cpu").eval().requires_grad_(False)

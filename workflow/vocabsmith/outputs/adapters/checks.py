@@ -79,7 +79,9 @@ def _head_settings(adapter: Path) -> Json:
     """Return the number of labels of a head that the adapter brings along."""
     tensors = Checkpoint.of_file(adapter / WEIGHTS, str(adapter)).tensors
     heads = (one for one in tensors if layer_of(one) in [(head, "weight") for head in _HEADS])
-    return next(({"num_labels": one.shape[0], "ignore_mismatched_sizes": True} for one in heads), {})
+    return next(
+        ({"num_labels": one.shape[0], "ignore_mismatched_sizes": True} for one in heads), {}
+    )
 
 
 def _not_finite(adapter: Path) -> set[str]:

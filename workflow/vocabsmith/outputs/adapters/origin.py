@@ -26,8 +26,8 @@ def require_named_base(config: Json, label: str, base: str, advice: str = "") ->
         is_same = _model_name(stated) == _model_name(base)
     if not is_same:
         raise VocabsmithError(
-            f"{label} is an adapter of {stated[:200]}, and the base is {base}. {advice}If those are "
-            f"the same model, correct {_NAME_KEY} in its {CONFIG}. If not, change the base."
+            f"{label} is an adapter of {stated[:200]}, and the base is {base}. {advice}If those "
+            f"are the same model, correct {_NAME_KEY} in its {CONFIG}. If not, change the base."
         )
 
 

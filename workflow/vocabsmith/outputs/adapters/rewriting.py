@@ -87,4 +87,6 @@ def _renumbered(chosen: list[int] | Json, new_ids: dict[int, int]) -> list[int] 
 
 def _with_rows(tensor: Tensor, rows: list[int]) -> Tensor:
     values = tensor.read()[np.array(rows, np.int64)]
-    return replace(tensor, shape=values.shape, size=values.nbytes, blocks=lambda: [values.tobytes()])
+    return replace(
+        tensor, shape=values.shape, size=values.nbytes, blocks=lambda: [values.tobytes()]
+    )

@@ -71,7 +71,7 @@ def loss_in_words(figures: Json) -> str:
     loss = figures["loss"]
     ends = loss["low"], loss["high"]
     if measure := figures.get("measure"):
-        change = f"a loss of {loss['value']:.1%} {_between(ends, '.1%')}"
+        change = f"{0 - loss['value']:+.1%} {_between([0 - ends[1], 0 - ends[0]], '+.1%')}"
         return f"{measure} went from {figures['base']:.3f} to {figures['result']:.3f}, {change}"
     if answers := figures.get("answers"):
         after = f" after {answers['prefix'][:60]!r}" if "prefix" in answers else ""

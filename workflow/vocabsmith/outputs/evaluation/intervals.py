@@ -20,7 +20,7 @@ class Estimate:
 
     @classmethod
     def of(cls, figure: Callable[[NDArray[np.int64]], float | None], count: int) -> Self:
-        """Estimate a figure of `count` excerpts. It is given their numbers, and may have no value."""
+        """Estimate a figure that is worked out from the numbers of some of `count` excerpts."""
         generator = np.random.default_rng(0)
         drawn = (figure(generator.integers(count, size=count)) for _ in range(_RESAMPLES))
         low, high = np.percentile([one for one in drawn if one is not None], _PERCENTILES).tolist()

@@ -63,8 +63,8 @@ class Targets:
         if is_left_over or is_misspelt:
             raise VocabsmithError(
                 f"With this config, {name} does not publish {inside}. It publishes "
-                f"{', '.join(top_level(self._places(name)))}. Name one of those, or add the setting "
-                "that writes it."
+                f"{', '.join(top_level(self._places(name)))}. Name one of those, or add the "
+                "setting that writes it."
             )
 
     def _may_be_output(self, path: str, verdict: Job) -> bool:
@@ -81,7 +81,7 @@ class Targets:
             return True  # Its job does not run.
         raise VocabsmithError(
             f"{self._root / path} has something of your own or is a link, and Snakemake may "
-            "delete a target or an input. Name another of the result's files, or move yours elsewhere."
+            "delete a target or an input. Name another of the result's files, or move yours."
         )
 
     def _is_published(self, job: Job) -> bool:

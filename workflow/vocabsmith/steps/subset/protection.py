@@ -101,7 +101,7 @@ def _claims(
     yield "keep", kept_tokens + _tokens_of(tokenizer, settings.keep), True
     yield "chat template", _tokens_of(tokenizer, fixed_chat_texts(tokenizer.config)), True
     yield "fixed prompt", prompted, True
-    # Dropping an added token changes the words around it. Word lists cannot show that one is unused.
+    # Dropping an added token changes the words around it. No word list shows that one is unused.
     is_unsure = counts is None or settings.languages
     matched = added_counts(counts.words) if counts else {}
     occurring = [

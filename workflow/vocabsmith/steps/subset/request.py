@@ -21,6 +21,7 @@ from vocabsmith.steps.subset.replacement import replacement_tokens
 from vocabsmith.steps.subset.savings import occurrences, token_savings
 from vocabsmith.steps.subset.selection import CHOSEN, shuffled
 from vocabsmith.steps.subset.settings import AMOUNTS, Subset
+from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.merge_tree import MergeTree
 from vocabsmith.tokenizer.spelling import is_placeholder
 
@@ -35,7 +36,6 @@ class SubsetRequests:
     def __init__(self, step: StepChecks[Subset]) -> None:
         self.settings, self.edit, self.reasons = step.settings, step.edit, step.reasons
         self.base, self.result = step.before.tokenizer, step.after.tokenizer
-        self._encode = step.before.ids
         self.survivors = [token for token in self.result.tokens if not is_placeholder(token)]
         self.chosen = [t for t in self.survivors if self.reasons.get(t, "frequent") in CHOSEN]
         """The tokens that stayed, and could have gone."""
@@ -90,7 +90,7 @@ class SubsetRequests:
         space = "" if self.base.adds_leading_space or unspaced_share(code) > 0.5 else " "
         words = list(islice(word_frequencies(code), _COMMON_WORDS))
         spell, _ = max(spellings(code), key=lambda way: way[1])
-        rows = self._encode([space + spell(word) for word in words])
+        rows = Encoder.of(self.base).encode([space + spell(word) for word in words])
         if self.settings.dropped == "replace":
             rows = [row for row in rows if len(row) == 1]
         return self._first_kept("languages", list(chain(*rows)), f" for {code}")

@@ -52,7 +52,7 @@ def word_frequencies(code: str) -> dict[str, float]:
 
 
 def sample_texts(code: str) -> list[str]:
-    """Return texts of a language's words, in every spelling, each word about as often as is usual."""
+    """Return texts of a language's words, in every spelling, drawn by their frequency."""
     listed, draw = word_frequencies(code), random.Random(0)
     words = draw.choices(list(listed), list(listed.values()), k=_SAMPLE_TEXTS * _WORDS_PER_TEXT)
     space = " " * (unspaced_share(code) < 0.5)
