@@ -41,7 +41,7 @@ def rewrite_adapter(
     config |= {"tokenizer_name_or_path": model_name} if config.get("tokenizer_name_or_path") else {}
     new_ids = {old: new for new, old in enumerate(plan.known.tolist()) if old != NO_ID}
     key = next((key for key in _INDEX_KEYS if config.get(key)), _INDEX_KEYS[0])
-    chosen, tensors, lost = config.get(key), [], set()
+    chosen, tensors, lost = config.get(key), [], set[int]()
     for tensor in adapter.checkpoint.tensors:
         layer, part = layer_of(tensor)
         if tensor.name in adapter.tables:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError, about
+from vocabsmith.jsonfiles import Json
 from vocabsmith.model.loading import require_torch
 from vocabsmith.outputs.evaluation.pairs.table import read_pairs
 from vocabsmith.outputs.evaluation.settings import Evaluate
@@ -35,7 +36,7 @@ def plan_pairs(settings: Evaluate, result: ResultPlan) -> None:
         isinstance(task, Reranking),
         sum(len("".join(p.firsts + p.seconds)) for p in read),
     )
-    shared = {
+    shared: Json = {
         "gigabytes": files.gigabytes,
         "tokens": int(size * (_RERANKED_TOKENS_PER_BYTE if is_reranker else _TOKENS_PER_BYTE)),
         "is_heavy": True,

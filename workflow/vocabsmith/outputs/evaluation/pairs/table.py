@@ -5,6 +5,7 @@ import io
 import json
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import multimode
@@ -41,6 +42,7 @@ def read_pairs(path: Path) -> Pairs:
     if len(contents) != 1:
         raise VocabsmithError(f"{path} holds {len(contents)} files. Name one table.")
     ((name, data),) = contents
+    names: Sequence[str | None] | None
     if (kind := named_format(name)) in ("parquet", "jsonl", "json"):
         names, rows = _records(data, kind, path)
     else:
@@ -50,8 +52,8 @@ def read_pairs(path: Path) -> Pairs:
     columns = [list(column) for column in zip(*(cells for _, cells in rows), strict=True)]
     columns = [
         column
-        for name, column in zip(names or [None] * len(columns), columns, strict=True)
-        if not (len(columns) > 2 and _is_numbering(name, column))
+        for heading, column in zip(names or [None] * len(columns), columns, strict=True)
+        if not (len(columns) > 2 and _is_numbering(heading, column))
     ]
     numeric = [c for c in columns if sum(_number(cell) is not None for cell in c) > len(c) / 2]
     texts = [column for column in columns if all(column is not other for other in numeric)]

@@ -152,8 +152,8 @@ def _in_every_case(
 def _letter_shares(words: list[str], frequencies: Shares) -> dict[str, float]:
     points = np.frombuffer("".join(words).encode("utf-32-le"), np.uint32)
     counts = np.bincount(points, np.repeat(frequencies, list(map(len, words))))
-    counts /= counts.sum()
-    return {chr(point): counts[point] for point in np.flatnonzero(counts).tolist()}
+    shares = counts / counts.sum()
+    return {chr(point): shares[point] for point in np.flatnonzero(counts).tolist()}
 
 
 def _commonest(shares: dict[str, float]) -> list[str]:
