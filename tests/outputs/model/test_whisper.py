@@ -6,6 +6,7 @@ import pytest
 import transformers
 
 import vocabsmith
+from helpers.jobs import planned
 from helpers.real_tokenizers import real_folder
 from helpers.tiny_models import edit_json
 from helpers.whisper_and_clip import STAMPS, TEXTS, noise, tiny_whisper
@@ -69,9 +70,9 @@ def test_it_writes_the_bases_words_and_timestamps(source, edit, tmp_path):
     assert read_json(tmp_path / "normalizer.json") == read_json(source / "normalizer.json")
 
 
-def test_a_language_can_be_renamed(source, tmp_path):
+def test_a_language_can_be_renamed_and_reset(source, tmp_path):
     draft = vocabsmith.load(source).special(rename={"<|fr|>": "<|se|>"})
-    draft.subset(TEXTS, size=450).save(tmp_path, weights=True)
+    draft.subset(TEXTS, size=450).save(tmp_path, weights=True, reset=["<|se|>"])
     languages = read_json(tmp_path / "generation_config.json")["lang_to_id"]
     assert languages["<|se|>"] == load_tokenizer(tmp_path).ids["<|se|>"]
     assert "<|fr|>" not in languages
@@ -90,6 +91,30 @@ def test_a_language_can_be_renamed(source, tmp_path):
 def test_an_edit_that_it_would_misread_stops(source, edit, message, tmp_path):
     with pytest.raises(vocabsmith.VocabsmithError, match=message):
         edit(vocabsmith.load(source)).save(tmp_path / "out", weights=True)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"steps": [{"extend": {"add": 5}}]}, "Use train"),
+        ({"steps": [{"special": {"add": ["<laugh>"]}}]}, "Use rename"),
+        ({"calibrate": {"tokens": 1000}}, "Remove calibrate"),
+        ({"pad_to_multiple_of": 64}, "Remove pad_to_multiple_of"),
+        ({"evaluate": {"max_loss": 0.1}}, "Remove evaluate"),
+    ],
+)
+def test_what_cannot_work_is_refused_in_planning(source, settings, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "text.txt").write_text(TEXTS[0])
+    entry = {"base": str(source), "corpus": "text", "weights": True}
+    entry |= {"steps": [{"train": {"size": 400}}], **settings}
+    with pytest.raises(vocabsmith.VocabsmithError, match=message):
+        planned({"text": {"files": ["text.txt"]}}, speech=entry)
+
+
+def test_spare_rows_are_refused_in_python_too(source, tmp_path):
+    with pytest.raises(vocabsmith.VocabsmithError, match="Remove pad_to_multiple_of"):
+        vocabsmith.load(source).save(tmp_path, weights=True, pad_to_multiple_of=1000)
 
 
 def test_timestamps_that_the_tokenizer_lacks_are_not_cut_off(source, tmp_path):

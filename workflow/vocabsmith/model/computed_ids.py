@@ -60,8 +60,8 @@ def _misread_by_whisper(
 ) -> str | None:
     if not end_with(base, result, last):
         return f"The tokens from {last[0]} to {last[-1]} do not end the vocabulary, in order."
-    if (spare := stated_rows(config)[0] - len(result)) > 0:
-        return f"{TIMESTAMPS_LAST}, so it cannot have {spare:,} spare rows. Remove the padding."
+    if stated_rows(config)[0] > len(result):
+        return f"{TIMESTAMPS_LAST}, so it cannot have spare rows. Remove pad_to_multiple_of."
     for token, token_id in (generation.get("lang_to_id") or {}).items():
         if token_id != result.ids.get(token, token_id):
             return f"lang_to_id gives {token} the id {token_id}, not {result.ids[token]}."

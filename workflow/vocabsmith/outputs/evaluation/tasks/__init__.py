@@ -3,7 +3,13 @@
 from pathlib import Path
 
 from vocabsmith.jsonfiles import Json, read_json
-from vocabsmith.model.architecture import architecture, auto_class, generates, pooling_of
+from vocabsmith.model.architecture import (
+    architecture,
+    auto_class,
+    generates,
+    is_whisper,
+    pooling_of,
+)
 from vocabsmith.model.files import CONFIG
 from vocabsmith.outputs.evaluation.tasks.classification import Classification, Tagging
 from vocabsmith.outputs.evaluation.tasks.clip import ClipEmbedding
@@ -49,7 +55,7 @@ def unknown_task(source: Path) -> str | None:
 def task_of(config: Json) -> type[Task]:
     """Return the task of the head that config.json names."""
     loader = auto_class(config)
-    if generates(config) and not config.get("is_encoder_decoder"):
+    if generates(config) and not (config.get("is_encoder_decoder") or is_whisper(config)):
         return LanguageModelling
     if pooling_of(config):
         return ClipEmbedding
