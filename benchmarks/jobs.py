@@ -15,6 +15,7 @@ OUTPUTS = {
     "read_files": {"shard": "shard"},
     "count_words": {"words": "words"},
     "merge_counts": {"words": "words"},
+    "read_parallel": {name: f"{name}.json" for name in ("whole", "steering", "held_out")},
     "count_tokens": {"frequencies": "frequencies.npy"},
     "train": {"edited": "tokenizer", "front_end": "front_end.json", "outcome": "outcome.json"},
     "encode_shard": {"encoded": "encoded"},
@@ -25,7 +26,8 @@ OUTPUTS = {
 
 class Jobs:
     def __init__(self, files, entry, folder):
-        corpora = {"text": {"files": files, "holdout": 0}}
+        """`files` are those of the entry's corpus, or else corpora of which it is `text`."""
+        corpora = files if isinstance(files, dict) else {"text": {"files": files, "holdout": 0}}
         settings = {"corpora": corpora, "tokenizers": {"t": {"corpus": "text", **entry}}}
         self.plan = make_plan(validate(Config, {**settings, "results": str(folder / "results")}))
         self.folder = folder

@@ -17,6 +17,7 @@ from tokenizers import Tokenizer, trainers
 from texts import read_texts
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.words import word_table
+from vocabsmith.steps.step import StepInputs
 from vocabsmith.steps.train.blank import blank_tokenizer, training_front_end
 from vocabsmith.steps.train.edit import train
 from vocabsmith.steps.train.settings import Train
@@ -60,10 +61,10 @@ def compare(name, size, train_texts, test_texts):
     # Its trainer also learns from special tokens in the text, so use names that no text has.
     settings = Train(size=size, special_tokens=["<|pad|>"], min_documents=1, **SETUPS[name])
     # Leaves numba's start-up out of the timing.
-    train(settings, None, word_table({"warm": 1}))
+    train(settings, None, StepInputs(word_table({"warm": 1})))
     start = time.process_time()
     words = count_texts(train_texts, training_front_end(settings, None))
-    ours = train(settings, None, words).tokenizer
+    ours = train(settings, None, StepInputs(words)).tokenizer
     middle = time.process_time()
     theirs = reference_spec(settings, train_texts)
     end = time.process_time()

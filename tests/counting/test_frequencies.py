@@ -18,7 +18,7 @@ from vocabsmith.corpus import shards
 from vocabsmith.corpus.documents import Documents, ReadLog
 from vocabsmith.counting import frequencies, jobs, word_files
 from vocabsmith.counting.count import WordCounter, count_texts
-from vocabsmith.counting.word_files import merge_words, mix_weights, read_words, write_words
+from vocabsmith.counting.word_files import merge_words, read_words, write_words
 from vocabsmith.counting.words import commonest_first, word_table
 from vocabsmith.jsonfiles import write_record
 from vocabsmith.pipeline.store import Results
@@ -129,7 +129,7 @@ def test_counts_past_32_bits_stay_exact(tmp_path):
 def test_a_mix_has_the_shares_asked_for_even_when_every_word_is_rare(tmp_path):
     small, large = ({f"{mark}{i}": 1 for i in range(n)} for mark, n in (("s", 5000), ("l", 7000)))
     paths = saved([word_table(small), word_table(large)], tmp_path)
-    merge_words(paths, tmp_path / "mix.arrow", mix_weights(paths, [1, 1]))
+    merge_words(paths, tmp_path / "mix.arrow", [1, 1])
     mix = read_words(tmp_path / "mix.arrow").to_pylist()
     assert sum(row["count"] for row in mix if row["word"] in large) == 7000
     assert sum(row["count"] for row in mix if row["word"] in small) == pytest.approx(7000, rel=0.02)

@@ -8,6 +8,7 @@ from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.counting.count import count_texts
 from vocabsmith.steps.extend.edit import extend
 from vocabsmith.steps.extend.settings import Extend
+from vocabsmith.steps.step import StepInputs
 from vocabsmith.steps.train.blank import training_front_end
 from vocabsmith.steps.train.edit import train
 from vocabsmith.steps.train.settings import Train
@@ -43,7 +44,7 @@ def small_results(folder):
     for algorithm in ("bpe", "wordpiece", "unigram", "wordlevel"):
         settings = Train(algorithm=algorithm, size=600)
         words = count_texts(TRAINING, training_front_end(settings, None))
-        yield f"trained-{algorithm}", train(settings, None, words).tokenizer, None
+        yield f"trained-{algorithm}", train(settings, None, StepInputs(words)).tokenizer, None
     for split in ("gpt2", "gpt4"):
         yield (
             f"superwords-{split}",

@@ -10,7 +10,8 @@ from tokenizers import models, pre_tokenizers, trainers
 from helpers.training import made_up_text, trained
 from vocabsmith import compiling
 from vocabsmith.counting.words import word_table
-from vocabsmith.learning import merges
+from vocabsmith.learning import ranking
+from vocabsmith.learning.limits import Limits
 from vocabsmith.learning.merges import Merge, best_additions, learn_merges
 from vocabsmith.learning.sequences import as_characters, character_counts
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -21,7 +22,7 @@ PLAIN = Tokenizer((), {"type": "BPE"})
 def merges_of(counts, tokenizer=PLAIN, **limits):
     table = word_table(counts)
     sequences = as_characters(table, tokenizer, list(character_counts(table, tokenizer)))
-    return list(learn_merges(sequences, tokenizer, **limits))
+    return list(learn_merges(sequences, tokenizer, Limits(**limits)))
 
 
 def reference_merges(texts, pre_tokenizer, **options):
@@ -34,7 +35,7 @@ def reference_merges(texts, pre_tokenizer, **options):
 @pytest.mark.parametrize("shortlist", [3, 20_000])
 @pytest.mark.parametrize("min_count", [1, 5])
 def test_byte_level_merges_are_those_of_tokenizers(monkeypatch, shortlist, min_count):
-    monkeypatch.setattr(merges, "_SHORTLIST", shortlist)
+    monkeypatch.setattr(ranking, "_SHORTLIST", shortlist)
     texts = made_up_text(1)
     as_theirs = {"split": "gpt2", "min_documents": 1, "special_tokens": ["<pad>"]}
     ours = trained(texts, size=3000, min_count=min_count, **as_theirs).tokenizer

@@ -4,6 +4,7 @@ import pytest
 from vocabsmith.counting import word_files
 from vocabsmith.counting.words import commonest_first, word_table
 from vocabsmith.learning import word_sample as sample
+from vocabsmith.learning.limits import Limits
 from vocabsmith.learning.word_sample import commonest_words, sample_words
 
 COUNTS = {f"word{n}": 1 + 5000 // n for n in range(1, 30_001)}
@@ -43,5 +44,7 @@ def test_long_words_are_cut_between_characters(monkeypatch):
 def test_the_commonest_words_are_found_across_batches(monkeypatch):
     monkeypatch.setattr(word_files, "_SLICE_ROWS", 700)
     table = word_table(dict(reversed(COUNTS.items())), {"<s>": 10**6})
-    assert commonest_words(table, 300) == commonest_first(word_table(COUNTS)).slice(0, 300)
-    assert len(commonest_words(table, 300, longest=5)) == 9
+    assert commonest_words(table, 300, Limits(), None) == commonest_first(word_table(COUNTS)).slice(
+        0, 300
+    )
+    assert len(commonest_words(table, 300, Limits(longest=5), None)) == 9

@@ -1,6 +1,7 @@
 """No token is learnt from fewer documents than `min_documents`."""
 
 import random
+from collections import Counter
 
 import pyarrow as pa
 import pytest
@@ -101,6 +102,14 @@ def test_merged_shards_know_each_words_documents(tmp_path_factory, pattern, text
     assert found == {
         w: sorted(some) if len(some) < enough else None for w, some in expected.items()
     }
+    holders = Counter(word for text in texts for word in set(WordSplitter(cuts).words(text)))
+    assert {row["word"]: row["in_documents"] for row in rows} == holders
+
+
+def test_a_large_limit_is_met_exactly_in_spite_of_copies():
+    texts = [f"{n} {'qzx' * (n < 300)} {'jvw' * (n < 299)}" for n in range(400)]
+    tokens = trained(texts * 3, size=300, min_documents=300).tokenizer.tokens
+    assert "Ġqzx" in tokens and not any("jv" in token for token in tokens)
 
 
 def test_shards_and_mixes_give_each_member_its_own_default(tmp_path, monkeypatch):

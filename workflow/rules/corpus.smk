@@ -144,3 +144,30 @@ rule draw_sample:
         "{params.job.title}"
     shell:
         plan.command
+
+
+rule read_parallel:
+    """Read the same content in each language of a mix, and refuse texts of unequal length."""
+    input:
+        shards=plan.upstream("shards"),
+    output:
+        whole=plan.stored("read_parallel", "whole.json"),
+        steering=plan.stored("read_parallel", "steering.json"),
+        held_out=plan.stored("read_parallel", "held_out.json"),
+    log:
+        plan.log("read_parallel"),
+    # It can stop the run, so it goes before the counting.
+    priority: 1
+    group:
+        plan.group
+    conda:
+        "../envs/vocabsmith.yaml"
+    resources:
+        mem_mb=plan.scaled(1000),
+        runtime=plan.scaled(5),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        plan.command

@@ -12,6 +12,7 @@ rule check_tokenizer:
         words=plan.upstream("words"),
         phrases=plan.upstream("phrases"),
         frequencies=plan.upstream("frequencies"),
+        parallel=plan.upstream("parallel"),
         samples=plan.upstream("samples"),
         sampled=plan.upstream("sampled"),
         evidence=plan.upstream("evidence"),
@@ -46,6 +47,31 @@ rule measure_tokenizer:
         report_part=plan.stored("measure_tokenizer", "report_part.json"),
     log:
         plan.log("measure_tokenizer"),
+    group:
+        plan.group
+    conda:
+        "../envs/vocabsmith.yaml"
+    resources:
+        mem_mb=plan.scaled(3000),
+        runtime=plan.scaled(5),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        plan.command
+
+
+rule measure_parallel:
+    """Count the tokens that the same content takes in each language."""
+    input:
+        base=plan.upstream("base"),
+        result=plan.upstream("result"),
+        texts=plan.upstream("texts"),
+    output:
+        report_part=plan.stored("measure_parallel", "report_part.json"),
+    log:
+        plan.log("measure_parallel"),
     group:
         plan.group
     conda:
@@ -111,6 +137,7 @@ rule write_index:
         reports=plan.upstream("reports"),
         manifests=plan.upstream("manifests"),
         figures=plan.upstream("figures"),
+        parallel=plan.upstream("parallel"),
     output:
         page=report(
             plan.stored("write_index", "index.html"), category="Tokenizers", labels=plan.labels

@@ -11,6 +11,8 @@ MAX_EXPANSION = 500
 FREE_EXPANSION_BYTES = 128_000_000
 MAX_LAYERS = 4
 """Archives and compression inside one another."""
+UNREADABLE_FROM = 0.25
+"""With this much of a text lost, its length in tokens says nothing."""
 
 
 def too_long(place: str, fix: str = "Split it into smaller documents.") -> VocabsmithError:

@@ -10,6 +10,7 @@ from vocabsmith.outputs.convert.checks import dataset_check
 from vocabsmith.outputs.convert.convert import convert_dataset
 from vocabsmith.steps.extend.edit import extend
 from vocabsmith.steps.extend.settings import Extend
+from vocabsmith.steps.step import StepInputs
 from vocabsmith.steps.subset.edit import subset
 from vocabsmith.steps.subset.protection import CorpusCounts
 from vocabsmith.steps.subset.settings import Subset
@@ -26,7 +27,7 @@ def edited(base, step, settings):
     if step == "extend":
         return extend(base, Extend(**settings), words).tokenizer
     if step == "train":
-        return train(Train(**settings), base, words).tokenizer
+        return train(Train(**settings), base, StepInputs(words)).tokenizer
     evidence = CorpusCounts(words, token_frequencies(base, words))
     return subset(base, Subset(**settings), evidence).tokenizer
 

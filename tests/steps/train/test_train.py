@@ -22,6 +22,7 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import serialized
 from vocabsmith.learning import unigram
 from vocabsmith.learning import word_sample as sample
+from vocabsmith.steps.step import StepInputs
 from vocabsmith.steps.train.blank import Learned, blank_tokenizer, training_front_end
 from vocabsmith.steps.train.edit import learn, train
 from vocabsmith.steps.train.settings import Train
@@ -58,7 +59,9 @@ def test_row_order_and_shards_change_nothing(setup):
     chosen, words = counted(setup)
     shuffled = words.take(random.Random(0).sample(range(len(words)), len(words)))
     five = pa.Table.from_batches(shuffled.to_batches(max_chunksize=len(words) // 5 + 1))
-    assert spec(train(chosen, None, five)) == spec(train(chosen, None, words))
+    assert spec(train(chosen, None, StepInputs(five))) == spec(
+        train(chosen, None, StepInputs(words))
+    )
 
 
 @pytest.mark.parametrize("setup", SETUPS)
@@ -67,11 +70,13 @@ def test_a_size_is_the_same_alone_or_in_a_sweep(setup, monkeypatch):
     monkeypatch.setattr(unigram, "_CANDIDATES", 1024)
     chosen, words = counted(setup)
     learned = msgspec.json.decode(
-        serialized(learn(chosen, None, words, [900, 290, 400])), type=Learned
+        serialized(learn(chosen, None, StepInputs(words), [900, 290, 400])), type=Learned
     )
     for size in (290, 400, 900):
         one = chosen.model_copy(update={"size": size})
-        assert spec(train(one, None, words, learned)) == spec(train(one, None, words))
+        assert spec(train(one, None, StepInputs(words), learned)) == spec(
+            train(one, None, StepInputs(words))
+        )
 
 
 def test_wordpiece_gives_twenty_identical_files():
@@ -98,7 +103,7 @@ def test_the_hash_seed_changes_nothing():
 
 def test_planning_and_cutting_a_sweep_stay_light(tmp_path):
     chosen, words = counted("unigram")
-    (tmp_path / "learned").write_text(serialized(learn(chosen, None, words, [600])))
+    (tmp_path / "learned").write_text(serialized(learn(chosen, None, StepInputs(words), [600])))
     script = (
         "import pathlib, sys\n"
         "import vocabsmith.pipeline.snakefile.run, vocabsmith.steps.vocab.edit\n"
@@ -211,7 +216,7 @@ def test_a_size_below_the_alphabet_is_refused(algorithm):
 
 def test_an_empty_corpus_is_refused():
     with pytest.raises(VocabsmithError, match="no words"):
-        train(Train(size=300), None, word_table({}, {"<pad>": 3}))
+        train(Train(size=300), None, StepInputs(word_table({}, {"<pad>": 3})))
 
 
 @pytest.mark.parametrize("setup", ["bpe", "bpe-characters", "unigram"])

@@ -15,8 +15,9 @@ TEXTS = prose()[:20]
 ASKED = {
     "pipeline": {
         "size": 400,
-        "split": "gpt4",
+        "split": "gpt4o",
         "split_digits": True,
+        "reserved": 3,
         "lowercase": True,
         "normalize": "nfkc",
         "max_token_length": 4,
@@ -27,6 +28,7 @@ ASKED = {
     "superwords": {"size": 700, "superwords": 0.3, "split": "gpt4", "max_token_length": 6},
     "rare": {"size": 900, "min_count": 100, "pattern": r" ?\w+"},
     "private": {"size": 600, "min_documents": 5},
+    "clean": {"size": 600, "count": "documents", "exclude": ["e[rs]"], "min_documents": 1},
     "bert": {"size": 500, "algorithm": "wordpiece", "alphabet": "characters"},
 }
 # What was asked for, and the one setting that the step took to be something else.
@@ -39,6 +41,9 @@ MISTAKES = [
     ("pipeline", "normalize", "nfc"),
     ("pipeline", "special_tokens", ["<x>", "<s>"]),
     ("pipeline", "roles", {}),
+    ("pipeline", "reserved", 2),
+    ("clean", "count", "occurrences"),
+    ("clean", "exclude", ["er"]),
     ("pipeline", "template", None),
     ("superwords", "superwords", 0.15),
     ("superwords", "superwords", 0.31),

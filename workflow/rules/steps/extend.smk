@@ -3,6 +3,7 @@ rule extend:
     input:
         tokenizer=plan.upstream("tokenizer"),
         words=plan.upstream("words"),
+        parallel=plan.upstream("parallel"),
     output:
         edited=directory(plan.stored("extend", "tokenizer")),
         front_end=plan.stored("extend", "front_end.json"),

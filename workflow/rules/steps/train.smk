@@ -4,6 +4,7 @@ rule learn_sweep:
         tokenizer=plan.upstream("tokenizer"),
         words=plan.upstream("words"),
         phrases=plan.upstream("phrases"),
+        parallel=plan.upstream("parallel"),
     output:
         learned=plan.stored("learn_sweep", "learned.json"),
     log:
@@ -31,6 +32,7 @@ rule train:
         tokenizer=plan.upstream("tokenizer"),
         words=plan.upstream("words"),
         phrases=plan.upstream("phrases"),
+        parallel=plan.upstream("parallel"),
         learned=plan.upstream("learned"),
     output:
         edited=directory(plan.stored("train", "tokenizer")),

@@ -8,7 +8,7 @@ from typing import Any
 from vocabsmith.api.chain import MemoryChain
 from vocabsmith.api.texts import MemoryCorpus, Texts
 from vocabsmith.config.entry import Entry
-from vocabsmith.config.step import DEFAULT_DOCUMENTS, StepSettings
+from vocabsmith.config.step import RECORDED_DOCUMENTS, StepSettings
 from vocabsmith.config.step_item import STEP_SETTINGS, StepItem
 from vocabsmith.config.validation import validate
 from vocabsmith.corpus.screening import refuse_without_line_end
@@ -117,7 +117,7 @@ class History:
         line = self._tokenizers
         known = (tokenizer.config.get("eos_token") for tokenizer in line)
         ends = end_of_text_tokens(known, [next_step] if next_step else [], has_base=bool(line))
-        enough = next_step.documents_needed if next_step else DEFAULT_DOCUMENTS
+        enough = next_step.documents_needed if next_step else RECORDED_DOCUMENTS
         base = self.base.tokenizer if self.base else None
         return MemoryCorpus(texts, base, enough, line[-1] if line else None, ends)
 
@@ -152,6 +152,8 @@ class History:
     def _validated(self, kind: str, given: Json) -> StepSettings:
         """Return a step's settings. Raise if a config could not have it after these edits."""
         settings = validate(STEP_SETTINGS[kind], given)
+        if settings.needs_parallel:
+            raise VocabsmithError("fair needs a mix with parallel texts. Use the workflow for it.")
         if settings.sweep:
             raise VocabsmithError("A sweep needs the workflow. Here, give one size per call.")
         steps = [StepItem.of(one) for one in (*(e.step.settings for e in self.edits), settings)]

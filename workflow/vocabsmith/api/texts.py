@@ -13,7 +13,7 @@ import pyarrow as pa
 from vocabsmith.checks.check import Check
 from vocabsmith.checks.id_origin import id_origin
 from vocabsmith.config.corpus import Content, Corpus
-from vocabsmith.config.step import DEFAULT_DOCUMENTS
+from vocabsmith.config.step import RECORDED_DOCUMENTS
 from vocabsmith.corpus.documents import Documents, ReadLog
 from vocabsmith.corpus.file_reader import probe, read_documents
 from vocabsmith.corpus.screening import Spellings, omission_notes
@@ -47,7 +47,7 @@ class MemoryCorpus:
         self,
         texts: Texts,
         base: Tokenizer | None,
-        enough: int = DEFAULT_DOCUMENTS,
+        enough: int = RECORDED_DOCUMENTS,
         renderer: Tokenizer | None = None,
         ends: Sequence[str] = (),
     ) -> None:

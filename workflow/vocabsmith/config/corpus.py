@@ -93,6 +93,9 @@ class Corpus(Section):
     mix: dict[str, Positive] = {}
     """Other corpora, each with a weight. Their word counts are scaled to stand in that proportion,
     whatever their sizes."""
+    parallel: dict[str, Text] = {}
+    """With `mix`: for each member, a corpus with the same content in that member's language, in the
+    same order. The report then shows what that content costs in each, and `fair` can go by it."""
     column: Annotated[Text, BeforeValidator(_number_as_text)] | None = None
     """The column that holds the text: a name, a path such as `translation.en`, or a CSV column's
     position from 1. Optional where there is one obvious choice."""
@@ -161,7 +164,8 @@ class Corpus(Section):
             raise ValueError(f"name and {rivals[0]} both choose the files. Remove one.")
         if self.data_files and self.given("split"):
             raise ValueError("data_files are read whole, so they have no split. Remove split.")
-        others = [field for field in type(self).model_fields if field != "mix"]
+        self._check_parallel()
+        others = [field for field in type(self).model_fields if field not in ("mix", "parallel")]
         if self.mix and (stray := self.given(*others)):
             raise ValueError(f"a mix has no {stray[0]} of its own. Set it on the mixed corpora.")
         if not self.files and self.given("sha256"):
@@ -177,6 +181,20 @@ class Corpus(Section):
                 f"{len(self._urls())}, not {len(self.sha256)}."
             )
         return self
+
+    def _check_parallel(self) -> None:
+        if self.parallel and len(self.mix) < 2:
+            raise ValueError(
+                "parallel compares the members of a mix. Give it a mix of two or more."
+            )
+        for name in (name for name in self.parallel if name not in self.mix):
+            members = ", ".join(self.mix)
+            raise ValueError(f"parallel has {name!r}, which is not in the mix. Use {members}.")
+        if self.parallel and (lacking := [name for name in self.mix if name not in self.parallel]):
+            raise ValueError(
+                f"parallel has no text for {lacking[0]!r}. Give every member one. If there is none "
+                "to be had, as for code, take that member out of the mix, and extend with it later."
+            )
 
     @property
     def keeps_end_lines(self) -> bool:

@@ -168,6 +168,10 @@ class Entry(Section):
         return [item.settings for item in self.steps]
 
     @property
+    def needs_parallel(self) -> bool:
+        return any(step.needs_parallel for step in self.chain)
+
+    @property
     def adopted(self) -> Adopted | None:
         """The tokenizer that the first step takes in place of the base's, if it does."""
         return self.chain[0].adopted if self.steps else None

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pydantic.alias_generators import to_snake
 
+from vocabsmith.config.learning import Learning
 from vocabsmith.config.root import Config
 from vocabsmith.config.step_item import StepItem
 from vocabsmith.jsonfiles import Json
@@ -71,7 +72,11 @@ def _section(name: str, sections: Json) -> Iterator[str]:
     section = sections[name]
     yield f"## {_heading(name)}\n\n{' '.join(section['description'].split())}\n"
     yield "| Setting | Value | Default | Meaning |\n|---|---|---|---|"
-    for setting, field in section["properties"].items():
+    # What several steps share is inherited, and so would come before a step's own settings.
+    shared = (
+        Learning.model_fields if Learning.model_fields.keys() < section["properties"].keys() else ()
+    )
+    for setting, field in sorted(section["properties"].items(), key=lambda item: item[0] in shared):
         default = field.get("default")
         shown = "" if default in (None, [], {}) else f"`{json.dumps(default).strip(chr(34))}`"
         shown = "required" if setting in section.get("required", ()) else shown

@@ -79,6 +79,11 @@ class Config(Section):
         for name, entry in self.tokenizers.items():
             for setting, other in entry.corpus_references:
                 _require(f"tokenizers.{name}.{setting}", other, self.corpora)
+            if entry.needs_parallel and not self.corpora[str(entry.corpus)].parallel:
+                raise ValueError(
+                    f"tokenizers.{name}: fair needs the same content in each language. Make "
+                    f"corpora.{entry.corpus} a mix, and give it parallel: {{MEMBER: CORPUS, ...}}."
+                )
         for name in self.entries:
             self._check_ancestry(name)
         for name in self.entries:
@@ -101,6 +106,7 @@ class Config(Section):
 
     def _check_corpus_links(self, name: str, corpus: Corpus) -> None:
         links = [("mix", part) for part in corpus.mix]
+        links += [(f"parallel.{part}", other) for part, other in corpus.parallel.items()]
         if isinstance(corpus.holdout, str):
             links.append(("holdout", corpus.holdout))
         for setting, other in links:

@@ -92,6 +92,7 @@ def _refuse_boolean(value: Any) -> Any:
 Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 Count = Annotated[int, Field(gt=0), BeforeValidator(_refuse_boolean)]
+Amount = Annotated[int, Field(ge=0), BeforeValidator(_refuse_boolean)]
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_refuse_boolean)]
 Allowance = Annotated[float, Field(ge=0), BeforeValidator(_refuse_boolean)]
 Share = Annotated[float, Field(gt=0, le=1), BeforeValidator(_refuse_boolean)]

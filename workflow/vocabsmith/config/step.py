@@ -6,6 +6,8 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 from vocabsmith.config.section import Section
 
 DEFAULT_DOCUMENTS = 2
+RECORDED_DOCUMENTS = 5
+"""Counts record at least this many of each word's documents. The report lists tokens with fewer."""
 Role: TypeAlias = Literal["pad", "unk", "bos", "eos", "cls", "sep", "mask"]
 Template: TypeAlias = Literal["none", "bos", "eos", "bos_eos", "cls_sep"]
 
@@ -27,8 +29,6 @@ class StepSettings(Section):
     """Whether nothing of an earlier step would be left."""
     adds_tokens: ClassVar[bool] = False
     """Whether the result may have tokens for which the base's model has no row."""
-    changes_special_tokens: ClassVar[bool] = False
-    """Whether a corpus may spell other control tokens afterwards."""
     learns_characters: ClassVar[bool] = False
     """Whether the result may have characters that neither the base nor a file gave it."""
     is_listed: ClassVar[bool] = False
@@ -50,13 +50,23 @@ class StepSettings(Section):
         return self.needs_corpus
 
     @property
+    def needs_parallel(self) -> bool:
+        """Whether the corpus has to be a mix with parallel texts, which then shape the result."""
+        return False
+
+    @property
     def documents_needed(self) -> int:
         """How many of each word's documents the counts have to record."""
-        return max(getattr(self, "min_documents", None) or 0, DEFAULT_DOCUMENTS)
+        return max(getattr(self, "min_documents", None) or 0, RECORDED_DOCUMENTS)
 
     @property
     def moves_ids(self) -> bool:
         """Whether a token that stays may get another id."""
+        return False
+
+    @property
+    def changes_special_tokens(self) -> bool:
+        """Whether a corpus may spell other control tokens afterwards."""
         return False
 
     @property

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from vocabsmith.config.step import DEFAULT_DOCUMENTS
-from vocabsmith.counting.word_documents import SMALL_CORPUS, document_lists, first_documents
+from vocabsmith.config.step import RECORDED_DOCUMENTS
+from vocabsmith.counting.word_documents import SMALL_CORPUS, first_documents
 from vocabsmith.counting.word_files import summed_words
 from vocabsmith.counting.words import WORD_SCHEMA, as_small_corpus
 from vocabsmith.strings import string_hashes
@@ -27,7 +27,7 @@ class WordCounter:
     """
 
     def __init__(
-        self, front_end: FrontEnd, enough: int = DEFAULT_DOCUMENTS, *, as_text: bool = False
+        self, front_end: FrontEnd, enough: int = RECORDED_DOCUMENTS, *, as_text: bool = False
     ) -> None:
         self._front_end, self._enough, self._as_text = front_end, enough, as_text
         self._controls = ControlTokens(front_end.added)
@@ -75,12 +75,15 @@ class _Tally:
 
     def take(self) -> pa.Table:
         counts, first = self._scanner.index.counts, self._scanner.first_word
+        documents, in_documents = self._documents.take(len(counts))
         columns = [
             pa.chunked_array([self._added, self._scanner.words(first)]),
             counts,
             np.arange(len(counts)) < first,
-            document_lists(*self._documents.take(len(counts))),
+            documents,
             np.zeros(len(counts), np.uint8),
+            counts,
+            in_documents,
         ]
         self._scanner.forget()
         table = pa.table(columns, schema=WORD_SCHEMA)
@@ -99,7 +102,7 @@ def slowness_note(obstacle: str | None, gigabytes: float) -> str | None:
 
 
 def count_texts(
-    texts: Iterable[str], front_end: FrontEnd, enough: int = DEFAULT_DOCUMENTS
+    texts: Iterable[str], front_end: FrontEnd, enough: int = RECORDED_DOCUMENTS
 ) -> pa.Table:
     """Count the words of a whole corpus, in one process."""
     counter, remaining = WordCounter(front_end, enough), filter(None, texts)

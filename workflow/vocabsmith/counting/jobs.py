@@ -1,5 +1,6 @@
 """Jobs that count: the words of a shard, the words of a corpus, and its tokens."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from vocabsmith.corpus.shards import PARTS, Shard, are_too_small, is_too_small
 from vocabsmith.counting.count import WordCounter, slowness_note
 from vocabsmith.counting.word_documents import SMALL_CORPUS, first_documents
 from vocabsmith.counting.word_files import (
+    MEMBER,
     SET_ASIDE,
     SUMMARY,
     WORDS,
@@ -70,6 +72,7 @@ def merge_counts(
     words: Path,
     holdout: float | None = None,
     shares: list[float] | None = None,
+    keeps_members: bool = False,
 ) -> None:
     """Add up tables of words.
 
@@ -89,7 +92,9 @@ def merge_counts(
     some = first_documents(part.summary.some_documents for part in parts)
     is_small = holdout is not None and len(some) < SMALL_CORPUS
     words.mkdir()
-    merge_words(files, words / WORDS, weights, enough=enough, is_small=is_small)
+    merge_words(files, words / WORDS, shares, enough=enough, is_small=is_small)
+    for number, file in enumerate(files if keeps_members else ()):
+        shutil.copyfile(file, words / MEMBER.format(number))
     if set_aside:
         merge_words(set_aside, words / SET_ASIDE, enough=enough)
     method = parts[0].summary.method

@@ -79,7 +79,7 @@ def for_learning(
         times = rows["in_small_corpus"].to_numpy()
         if not times.any():
             return rows["documents"]
-        has_enough = (times > phrases) | rows["documents"].is_null().to_numpy(zero_copy_only=False)
+        has_enough = (times > phrases) | are_held(rows, DEFAULT_DOCUMENTS)
         own = document_lists(np.arange(len(rows)), string_hashes(rows["word"]), has_enough)
         return pc.if_else(pa.array(times > 0), own, rows["documents"])
 

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from vocabsmith.config.step import DEFAULT_DOCUMENTS
+from vocabsmith.config.step import RECORDED_DOCUMENTS
 from vocabsmith.counting.threads import in_threads
 from vocabsmith.counting.word_documents import merged_documents
 from vocabsmith.counting.words import WORD_SCHEMA, as_small_corpus, with_column
@@ -25,7 +25,9 @@ from vocabsmith.pipeline.store import LargeInput
 from vocabsmith.strings import string_buffers
 
 WORDS, SET_ASIDE, SUMMARY = "words.arrow", "set_aside.arrow", "summary.json"
+MEMBER = "member-{}.arrow"
 BUCKETS = 64
+_WEIGHTED = ("count", "in_documents")
 _HASHED_BYTES = 8
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _SLICE_ROWS = 1 << 18
@@ -58,6 +60,11 @@ class WordCounts(LargeInput):
 
     def table(self) -> pa.Table:
         return read_words(self.file(WORDS))
+
+    def members(self) -> list[pa.Table]:
+        """The unweighted table of each member, for a mix that was asked to keep them."""
+        numbers = range(len(self.summary.totals or ()))
+        return [read_words(self.file(MEMBER.format(number))) for number in numbers]
 
 
 def write_words(table: pa.Table, path: Path) -> None:
@@ -98,13 +105,15 @@ def _word_batches(path: Path) -> Iterator[pa.RecordBatch]:
         yield from map(reader.get_batch, range(reader.num_record_batches))
 
 
-def mix_weights(sources: Sequence[Path], shares: Sequence[float]) -> list[float]:
+def mix_weights(
+    sources: Sequence[Path], shares: Sequence[float], column: str = "count"
+) -> list[float]:
     """Work out what to multiply each source's counts by, so that they stand as `shares` do.
 
     The least weight is 1, so that no word is rounded away.
     """
     totals = [
-        sum(pc.sum(batch["count"]).as_py() or 0 for batch in _word_batches(source))
+        sum(pc.sum(batch[column]).as_py() or 0 for batch in _word_batches(source))
         for source in sources
     ]
     ratios = [share / max(total, 1) for share, total in zip(shares, totals, strict=True)]
@@ -114,17 +123,19 @@ def mix_weights(sources: Sequence[Path], shares: Sequence[float]) -> list[float]
 def merge_words(
     sources: Sequence[Path],
     target: Path,
-    weights: Sequence[float] | None = None,
+    shares: Sequence[float] | None = None,
     *,
-    enough: int = DEFAULT_DOCUMENTS,
+    enough: int = RECORDED_DOCUMENTS,
     is_small: bool = False,
 ) -> None:
-    """Add up tables. `enough` is as they were counted with, and `is_small` says that together
-    they are a corpus of few documents."""
+    """Add up tables, weighted if they are to stand as `shares` do. `enough` is as they were
+    counted with, and `is_small` says that together they are a corpus of few documents."""
+    weights = {name: mix_weights(sources, shares, name) for name in _WEIGHTED} if shares else {}
 
     def merged(bucket: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
-        batches = bucket if weights is None else map(_scaled, bucket, weights)
-        rows = _summed(pa.concat_batches(list(batches)), enough)
+        for column, factors in weights.items():
+            bucket = [_scaled(*pair, column) for pair in zip(bucket, factors, strict=True)]
+        rows = _summed(pa.concat_batches(list(bucket)), enough)
         return as_small_corpus(rows) if is_small else rows
 
     with pa.ipc.new_file(str(target), WORD_SCHEMA) as writer:
@@ -146,26 +157,26 @@ def _summed(batch: pa.RecordBatch, enough: int) -> pa.RecordBatch:
         rows = batch.filter(is_wanted) if is_wanted.false_count else batch
         coded = rows["word"].dictionary_encode()
         groups, size = coded.indices.to_numpy(), len(coded.dictionary)
-        counts = np.zeros(size, np.int64)
-        np.add.at(counts, groups, rows["count"].to_numpy())
-        documents = merged_documents(rows["documents"], groups, size, enough)
+        sums = {name: np.zeros(size, np.int64) for name in (*_WEIGHTED, "occurrences")}
+        for name, values in sums.items():
+            np.add.at(values, groups, rows[name].to_numpy())
         times = np.bincount(groups, rows["in_small_corpus"].to_numpy(), size).clip(max=2)
-        columns = [
-            coded.dictionary,
-            counts,
-            np.full(size, added),
-            documents,
-            times.astype(np.uint8),
-        ]
+        columns = {
+            "word": coded.dictionary,
+            "added": np.full(size, added),
+            "documents": merged_documents(rows["documents"], groups, size, enough),
+            "in_small_corpus": times.astype(np.uint8),
+            **sums,
+        }
         parts.append(pa.record_batch(columns, schema=WORD_SCHEMA))
     return pa.concat_batches(parts or [batch])
 
 
-def _scaled(batch: pa.RecordBatch, weight: float) -> pa.RecordBatch:
-    # Rounding by a hash of the word keeps the total right when most counts are 1.
+def _scaled(batch: pa.RecordBatch, weight: float, column: str = "count") -> pa.RecordBatch:
+    """Multiply a column of counts. Rounding by a hash of the word keeps the total right."""
     dither = (_hashes(batch["word"]) >> np.uint64(44)) / float(1 << 20)
-    counts = np.floor(batch["count"].to_numpy() * weight + dither).astype(np.int64)
-    return with_column(batch, "count", counts)
+    counts = np.floor(batch[column].to_numpy() * weight + dither).astype(np.int64)
+    return with_column(batch, column, counts)
 
 
 def _single_batch(table: pa.Table) -> pa.RecordBatch:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vocabsmith.compiling import compiled
+from vocabsmith.learning.limits import Limits
 from vocabsmith.learning.sequences import GAP, Int32s, Int64s, Sequences
 
 _NO_PAIR = 0
@@ -22,12 +23,15 @@ class Pairs:
     def __init__(self, sequences: Sequences) -> None:
         self._symbols, self._weights = sequences.symbols.copy(), sequences.weights
         lists = sequences.documents
-        self._documents = (
+        documents = lists.values.dictionary_encode()
+        self._words = (
             sequences.ends,
+            sequences.occurrences,
             lists.is_null().to_numpy(zero_copy_only=False),
             lists.offsets.to_numpy(),
-            lists.values.to_numpy(),
+            documents.indices.to_numpy(),
         )
+        self._latest_pair: Int32s = np.zeros(len(documents.dictionary), np.int32)
         self._next_symbol = len(sequences.names)
         length = len(self._symbols)
         # Each merged occurrence files two pairs at most. Pages never touched take no memory.
@@ -46,13 +50,21 @@ class Pairs:
             if start < end:
                 self._file(order[start:end], leftward=False)
 
-    def is_held(self, pair: int, least: int) -> bool:
-        """Tell whether the words that have the pair lie in at least so many documents."""
+    def is_common(self, pair: int, limits: Limits) -> bool:
+        """Tell whether a pair occurs often enough, and in enough documents. Ask only once."""
         places = self._places[self._bounds[pair] : self._bounds[pair + 1]]
-        return _is_held(pair, least, places, self._pair_at, *self._documents)
+        arrays = places, self._pair_at, *self._words, self._latest_pair
+        return _is_common(pair, limits.min_count, limits.min_documents, *arrays)
 
-    def merge(self, pair: int) -> None:
-        """Turn each occurrence of `pair` into the next free symbol, from left to right."""
+    def counts_within(self, first: int, last: int, start: int, stop: int, end: int) -> Int64s:
+        """Count the pairs from `first` up to `last`: at the positions from `start` up to `stop` in
+        one row, and at the other positions up to `end` in a second."""
+        arrays = self.counts, self._bounds, self._places, self._pair_at, self._weights
+        return _counts_within(first, last, start, stop, end, *arrays)
+
+    def merge(self, pair: int) -> Int32s:
+        """Turn each occurrence of `pair` into the next free symbol, from left to right. Return
+        their positions."""
         symbol, self._next_symbol = self._next_symbol, self._next_symbol + 1
         self._spans[symbol] = self._spans[self.lefts[pair]] + self._spans[self.rights[pair]]
         places = self._places[self._bounds[pair] : self._bounds[pair + 1]]
@@ -62,6 +74,7 @@ class Pairs:
         )  # fmt: skip
         self._file(places[:merged], leftward=True)
         self._file(places[:merged], leftward=False)
+        return places[:merged]
 
     def _file(self, positions: Int32s, *, leftward: bool) -> None:
         self.size = _file_pairs(
@@ -72,30 +85,56 @@ class Pairs:
 
 
 @compiled
-def _is_held(
+def _is_common(
     pair: int,
-    least: int,
+    min_count: int,
+    min_documents: int,
     places: Int32s,
     pair_at: Int32s,
     ends: Int64s,
+    occurrences: Int64s,
     has_enough: NDArray[np.bool_],
     offsets: Int32s,
-    hashes: NDArray[np.uint64],
+    documents: Int32s,
+    latest_pair: Int32s,
 ) -> bool:
-    seen, count = np.empty(min(least, len(hashes)), np.uint64), 0
+    count = held = 0
     for start in places:
         if pair_at[start] != pair:
             continue
         word = np.searchsorted(ends, start)
+        count += occurrences[word]
         if has_enough[word]:
+            held = min_documents
+        for document in documents[offsets[word] : offsets[word + 1]]:
+            held += latest_pair[document] != pair
+            latest_pair[document] = pair
+        if count >= min_count and held >= min_documents:
             return True
-        for document in hashes[offsets[word] : offsets[word + 1]]:
-            if document not in seen[:count]:
-                seen[count] = document
-                count += 1
-            if count == least:
-                return True
     return False
+
+
+@compiled
+def _counts_within(
+    first: int,
+    last: int,
+    start: int,
+    stop: int,
+    end: int,
+    counts: Int64s,
+    bounds: Int32s,
+    places: Int32s,
+    pair_at: Int32s,
+    weights: Int64s,
+) -> Int64s:
+    found = np.zeros((2, last - first), np.int64)
+    for pair in range(first, last):
+        if counts[pair] <= 0:
+            continue
+        for place in places[bounds[pair] : bounds[pair + 1]]:
+            if place < end and pair_at[place] == pair:
+                found[0 if start <= place < stop else 1, pair - first] += weights[place]
+    return found
 
 
 @compiled

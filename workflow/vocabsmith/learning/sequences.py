@@ -37,6 +37,24 @@ class Sequences:
     """For each word, the position of the gap after it."""
     documents: pa.Array
     """For each word, the hashes of its documents, or null if it has enough."""
+    occurrences: Int64s
+    """For each word, its count without any weight."""
+    part_ends: Sequence[int] = ()
+    """For fair learning: the last position of each member, and then of each parallel text."""
+
+
+def in_parts(parts: Sequence[Sequences]) -> Sequences:
+    """Put sequences of the same symbols end to end."""
+    starts = np.cumsum([0, *(len(part.symbols) for part in parts)])
+    return Sequences(
+        parts[0].names,
+        np.concatenate([part.symbols for part in parts]),
+        np.concatenate([part.weights for part in parts]),
+        np.concatenate([part.ends + start for part, start in zip(parts, starts, strict=False)]),
+        pa.concat_arrays([part.documents for part in parts]),
+        np.concatenate([part.occurrences for part in parts]),
+        (starts[1:] - 1).tolist(),
+    )
 
 
 def character_counts(table: pa.Table, tokenizer: Tokenizer) -> dict[str, int]:
@@ -102,11 +120,13 @@ def _joined(
 ) -> Sequences:
     symbols, weights = [np.full(1, GAP, np.int32)], [np.zeros(1, np.int64)]
     widths, documents = [np.zeros(0, np.int64)], [pa.nulls(0, WORD_SCHEMA.field("documents").type)]
+    occurrences = [np.zeros(0, np.int64)]
     for batch in batches(table):
         part, lengths = spell(batch)
         symbols.append(np.insert(part, np.cumsum(lengths), GAP))
         weights.append(np.repeat(batch["count"].to_numpy(), lengths + 1))
         widths.append(lengths + 1)
         documents.append(batch["documents"])
+        occurrences.append(batch["occurrences"].to_numpy())
     positions = np.concatenate(symbols), np.concatenate(weights), np.concatenate(widths).cumsum()
-    return Sequences(names, *positions, pa.concat_arrays(documents))
+    return Sequences(names, *positions, pa.concat_arrays(documents), np.concatenate(occurrences))

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from vocabsmith.counting.word_documents import are_held
 from vocabsmith.counting.word_files import in_slices
 from vocabsmith.counting.words import WORD_SCHEMA, commonest_first, with_column
+from vocabsmith.learning.limits import Limits
 from vocabsmith.strings import string_hashes
+from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 MAX_CHARACTERS = 16_000_000
 """A learner needs up to about 90 bytes of memory for each."""
@@ -29,14 +31,14 @@ class WordSample:
     notes: list[str]
 
 
-def sample_words(table: pa.Table, unit: str = "word") -> WordSample:
+def sample_words(table: pa.Table, unit: str = "word", tables: int = 1) -> WordSample:
     """Choose the words to learn from: all if they fit in memory, or else a threshold sample.
 
     A word seen at least T times stays. A rarer one stays with probability count / T, and then
     counts T times. So the expected count of every substring is as it was. `unit` is what the notes
-    call a word.
+    call a word. The memory is shared among so many `tables`.
     """
-    notes = []
+    notes, most = [], MAX_CHARACTERS // tables
     long_words = sum(
         int(np.sum(_byte_lengths(rows) > MAX_WORD_BYTES)) for rows in in_slices(table, _BATCH_BYTES)
     )
@@ -46,9 +48,9 @@ def sample_words(table: pa.Table, unit: str = "word") -> WordSample:
             "from in chunks of that length. The saved tokenizer does not cut them."
         )
     total = sum(int(_costs(batch).sum()) for batch in batches(table))
-    if total <= MAX_CHARACTERS:
+    if total <= most:
         return WordSample(pa.Table.from_batches(batches(table), WORD_SCHEMA), notes)
-    threshold = _threshold(table)
+    threshold = _threshold(table, most)
     kept = []
     for batch in batches(table):
         chosen = batch.filter(pa.array(_priorities(batch) >= threshold))
@@ -56,7 +58,7 @@ def sample_words(table: pa.Table, unit: str = "word") -> WordSample:
         kept.append(with_column(chosen, "count", counts))
     notes.append(
         f"The distinct {unit}s hold {total:,} characters, and the learner takes "
-        f"{MAX_CHARACTERS:,} to bound its memory. It learnt from every {unit} seen at least "
+        f"{most:,} to bound its memory. It learnt from every {unit} seen at least "
         f"{threshold:,} times and from a weighted sample of the rest."
     )
     return WordSample(pa.Table.from_batches(kept, WORD_SCHEMA), notes)
@@ -72,16 +74,17 @@ def batches(table: pa.Table) -> Iterator[pa.RecordBatch]:
             yield from _chunks(rows.slice(row, 1))
 
 
-def commonest_words(
-    table: pa.Table, limit: int, longest: int | None = None, min_documents: int = 1
-) -> pa.Table:
-    """The `limit` commonest model words, in order, among those of at most `longest` characters
-    that enough documents hold."""
+def commonest_words(table: pa.Table, limit: int, limits: Limits, tokenizer: Tokenizer) -> pa.Table:
+    """The `limit` commonest model words, in order, among those that could be learnt as tokens."""
     best = WORD_SCHEMA.empty_table()
     for rows in in_slices(table, _BATCH_BYTES):
-        fits = (_byte_lengths(rows) <= MAX_WHOLE_WORD_BYTES) & are_held(rows, min_documents)
-        if longest is not None:
-            fits &= pc.utf8_length(rows["word"]).to_numpy() <= longest
+        fits = (_byte_lengths(rows) <= MAX_WHOLE_WORD_BYTES) & are_held(rows, limits.min_documents)
+        fits &= rows["occurrences"].to_numpy() >= limits.min_count
+        if limits.longest:
+            fits &= pc.utf8_length(rows["word"]).to_numpy() <= limits.longest
+        if limits.exclude:
+            words = rows["word"].filter(pa.array(fits)).to_pylist()
+            fits[fits] = [limits.allows(word, tokenizer) for word in words]
         best = pa.concat_tables([best, pa.Table.from_batches([_model_rows(rows, fits)])])
         if len(best) > 2 * limit:
             best = commonest_first(best).slice(0, limit)
@@ -117,11 +120,11 @@ def _priorities(batch: pa.RecordBatch) -> NDArray[np.float64]:
     return np.asarray(batch["count"].to_numpy() / ((hashes + 1.0) / 2.0**64))
 
 
-def _threshold(table: pa.Table) -> int:
+def _threshold(table: pa.Table, most: int) -> int:
     """The least threshold at which the sample fits."""
     costs = np.zeros(len(_THRESHOLDS))
     for batch in batches(table):
         levels = np.searchsorted(_THRESHOLDS, _priorities(batch), side="right") - 1
         costs += np.bincount(levels, _costs(batch), len(costs))
     from_each_level_up = np.cumsum(costs[::-1])[::-1]
-    return int(_THRESHOLDS[np.argmax(from_each_level_up <= MAX_CHARACTERS)])
+    return int(_THRESHOLDS[np.argmax(from_each_level_up <= most)])

@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from vocabsmith.jsonfiles import Json
-from vocabsmith.report.costs import UNREADABLE_FROM, Costs, is_loss_inherited, loses_text
+from vocabsmith.limits import UNREADABLE_FROM
+from vocabsmith.report.costs import Costs, is_loss_inherited, loses_text
 from vocabsmith.report.sections import FeatureReports
 from vocabsmith.report.summary import Report
 
@@ -19,16 +20,20 @@ _FORMULA = re.compile(r"^(?=\s*[=+\-@]|[\t\r])")
 
 
 def comparison(
-    reports: list[Report], further: dict[str, Json], members: dict[str, list[str]]
+    reports: list[Report],
+    further: dict[str, Json],
+    members: dict[str, list[str]],
+    parallel: dict[str, Json],
 ) -> pd.DataFrame:
     """Return a row for each entry and corpus, with None where a figure is missing.
 
     `further` has figures by entry and corpus. They take the place of the reports' own, so that
-    all entries are measured on the same text.
+    all entries are measured on the same text. `parallel` has figures by entry and mix.
     """
     seen = {corpus for report in reports for corpus in Costs(report.metrics).seen}
     rows = [
         _row(report, corpus, further.get(report.name, {}), members, seen)
+        | _parallel_cells(parallel.get(report.name, {}), corpus)
         for report in reports
         for corpus in members or [""]
     ]
@@ -59,6 +64,16 @@ def _worst_and_spread(rows: pd.DataFrame) -> tuple[str, float | None]:
     if lost.max() > UNREADABLE_FROM:
         return str(lost[::-1].idxmax()), None
     return str(density.idxmin()), float(density.max() / density.min())
+
+
+def _parallel_cells(mixes: Json, corpus: str) -> Json:
+    """Return what a member's parallel text costs. A mix gets the cost of its dearest member."""
+    own = (one["result"][corpus] for one in mixes.values() if corpus in one["result"])
+    found: Json = next(own, {})
+    if corpus in mixes:
+        costs = [one["cost"] for one in mixes[corpus]["result"].values()]
+        found = {"cost": None if None in costs else max(costs)}
+    return {"parallel_tokens": found.get("tokens"), "parallel_cost": found.get("cost")}
 
 
 def _row(

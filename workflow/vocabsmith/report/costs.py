@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from vocabsmith.jsonfiles import Json
+from vocabsmith.limits import UNREADABLE_FROM
 
 LOSSY_FROM = 0.005
 """A tokenizer that loses more of a text's characters than this owes some compression to that."""
-UNREADABLE_FROM = 0.25
-"""With this much lost, its compression says nothing, and the corpus is its worst."""
 _NEGLIGIBLE = 0.0005
 """A share below this prints as 0.0%."""
 
@@ -79,10 +78,26 @@ class Costs:
         return ", ".join(phrases)
 
     def console_lines(self) -> list[str]:
-        """Return a line on the worst corpus, unless only the entry's own was measured."""
+        """Return a line on the worst corpus, unless only the entry's own was measured, and one on
+        each mix with parallel texts."""
+        lines = []
         if (worst := self.worst) and set(self.corpora) != {self.metrics["corpus"]}:
-            return [f"Text: {on_corpus(worst, self.corpora)}, {self.in_words(worst)}."]
-        return []
+            lines.append(f"Text: {on_corpus(worst, self.corpora)}, {self.in_words(worst)}.")
+        return lines + [f"Languages: {line}." for line in map(_gap, self._parallel) if line]
+
+    @property
+    def _parallel(self) -> list[Json]:
+        return [found["result"] for found in self.metrics.get("parallel", {}).values()]
+
+
+def _gap(languages: Json) -> str:
+    costs = {name: found["cost"] for name, found in languages.items() if found["cost"]}
+    phrases = [f"{name} is mostly lost" for name in languages if name not in costs]
+    if len(costs) > 1:
+        least, *_, most = sorted(costs, key=costs.__getitem__)
+        gap = f"{costs[most] - 1:.1%} more tokens in {most} than in {least}"
+        phrases.insert(0, f"the same content takes {gap}")
+    return "; ".join(phrases)
 
 
 def in_tokens(change: float) -> str:

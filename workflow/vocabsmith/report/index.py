@@ -22,16 +22,21 @@ def write_index(
     reports: list[Path],
     manifests: list[Path],
     figures: list[Path],
+    parallel: list[Path],
     page: Path,
     table: Path,
 ) -> None:
     """Write index.html and summary.csv.
 
     `members` pairs each corpus with those of its mix. `figures` are of the entries `measured`.
+    `parallel` has those of every entry, or of none.
     """
     read = [read_record(report, Report) for report in reports]
     parts = (read_record(file, ReportPart).metrics for file in figures)
-    compared = comparison(read, dict(zip(measured, parts, strict=True)), dict(members))
+    costs = {
+        r.name: read_record(f, ReportPart).metrics for r, f in zip(read, parallel, strict=False)
+    }
+    compared = comparison(read, dict(zip(measured, parts, strict=True)), dict(members), costs)
     write_csv(compared, table)
     render(
         "index.html",
@@ -43,6 +48,7 @@ def write_index(
         reports={report.name: FeatureReports(report.metrics) for report in read},
         corpora=[corpus for corpus, _ in members],
         cells={(cell["name"], cell["corpus"]): cell for cell in compared.to_dict("records")},
+        has_parallel=any(costs.values()),
         lossy_from=LOSSY_FROM,
         is_loss_inherited=is_loss_inherited,
         charts=_charts(sweeps, read) if sweeps else [],

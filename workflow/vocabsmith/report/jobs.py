@@ -8,10 +8,12 @@ import numpy as np
 from vocabsmith.checks.check import Check, ReportPart, StepPart
 from vocabsmith.checks.examples import Illustrations
 from vocabsmith.checks.frequency_check import frequency_check
+from vocabsmith.checks.suspicious import suspicious_tokens
 from vocabsmith.checks.table_checks import id_map_check, mix_check
+from vocabsmith.config.learning import LEARNT
 from vocabsmith.config.step_item import StepItem
 from vocabsmith.corpus.sample import TrainingEvidence
-from vocabsmith.counting.word_files import WordCounts
+from vocabsmith.counting.word_files import CountSummary, WordCounts
 from vocabsmith.jsonfiles import Json, read_record, write_json
 from vocabsmith.pipeline.manifests import fill_in_hashes
 from vocabsmith.report.arrow_tables import TokenTable
@@ -72,6 +74,11 @@ def write_report(
         own.checks.append(frequency_check(counts, table.result, words.table(), corpora, weights))
         if len(shares) > 1:
             own.checks.append(mix_check(words.table(), words.summary, dict(shares)))
+            own.metrics["mix"] = _mix_figures(words.summary, dict(shares))
+        learnt = {t for step in steps for t, why in step.reasons.items() if why.startswith(LEARNT)}
+        if learnt and table.counts is not None:
+            found = suspicious_tokens(table.result, learnt, words.table(), table.counts)
+            own.metrics["suspicious"] = found
     if base_report and not (parent := read_record(base_report, Report)).passed:
         detail = f"Its base, {parent.name}, failed its own checks."
         own.checks.append(Check.failure("base_passed", 1, detail))
@@ -93,6 +100,22 @@ def write_report(
     chain = [StepItem.model_validate(step).settings for step in planned["settings"]["steps"]]
     place = f"{folder}/model" if not Path(folder).is_absolute() else f"{name}/model"
     write_card(card, name, place, chain, gathered.metrics, from_entry=bool(base_report))
+
+
+def _mix_figures(summary: CountSummary, shares: dict[str, float]) -> Json:
+    """Return each member's share by weight and by size, and what its counts were multiplied by."""
+    totals = summary.totals or []
+    return {
+        member: {
+            "weight": share / sum(shares.values()),
+            "size": words / (sum(totals) or 1),
+            "words": words,
+            "factor": factor,
+        }
+        for (member, share), words, factor in zip(
+            shares.items(), totals, summary.weights or [], strict=False
+        )
+    }
 
 
 def _manifest(name: str, planned: Json, words: WordCounts | None) -> Json:

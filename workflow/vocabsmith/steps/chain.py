@@ -109,7 +109,9 @@ class Chain(ABC, Generic[Value]):
         )
 
     def counts(self, state: ChainState[Value], name: InputName) -> Value | None:
-        """Return the words, held-out words or frequencies of a state; None without such text."""
+        """Return one of a step's inputs for a state; None without such text."""
+        if name == "parallel":
+            return self.parallel()
         if name != "frequencies":
             return self.words(state.counted_with, "train" if name == "words" else "held_out")
         if state.frequencies is not None or state.tokenizer is None:
@@ -118,6 +120,10 @@ class Chain(ABC, Generic[Value]):
             return stored
         words = self.counts(state, "words")
         return None if words is None else self.frequencies(state.tokenizer, words)
+
+    def parallel(self) -> Value | None:
+        """Return the parallel texts that a step may go by."""
+        return None
 
     @abstractmethod
     def outline(self, tokenizer: Value) -> Outline: ...

@@ -15,6 +15,7 @@ from vocabsmith.config.step_item import StepItem
 from vocabsmith.corpus.sample import TrainingEvidence, read_samples, taking_turns
 from vocabsmith.counting.word_files import WordCounts
 from vocabsmith.jsonfiles import read_record, write_record
+from vocabsmith.learning.training_words import read_members
 from vocabsmith.pipeline.store import folder_checksums
 from vocabsmith.steps.assessment import Assessment
 from vocabsmith.steps.constraints import Constraints
@@ -42,6 +43,7 @@ def check_tokenizer(
     words: list[WordCounts],
     phrases: list[WordCounts],
     frequencies: list[Path],
+    parallel: list[Path],
     samples: list[Path],
     sampled: list[Path],
     evidence: list[Path],
@@ -55,18 +57,23 @@ def check_tokenizer(
     are those of `line`, the tokenizers down to the base. Each corpus of ids has its `evidence`,
     and in `readers` the one of them that read it.
     """
-    edits = [
-        Edit(
+    edits = []
+    for item, inputs, folder, outcome in zip(steps, given, edited, outcomes, strict=True):
+        own_words = words.pop(0) if "words" in inputs else None
+        own_phrases = phrases.pop(0) if "phrases" in inputs else None
+        edit = Edit(
             step_for(item.settings, constraints, root),
             folder,
             read_record(outcome, StepPart),
-            words.pop(0).table if "words" in inputs else None,
-            phrases.pop(0).table if "phrases" in inputs else None,
+            own_words.table if own_words else None,
+            own_phrases.table if own_phrases else None,
             np.load(frequencies.pop(0)) if "frequencies" in inputs else None,
             ReloadedTokenizer(adopted) if adopted and "adopted" in inputs else None,
+            read_members(
+                own_phrases or own_words, parallel.pop(0) if "parallel" in inputs else None
+            ),
         )
-        for item, inputs, folder, outcome in zip(steps, given, edited, outcomes, strict=True)
-    ]
+        edits.append(edit)
     texts = {name: read_samples([sample]) for name, sample in zip(corpora, samples, strict=True)}
     seen = [
         name

@@ -7,6 +7,7 @@ import numpy as np
 from vocabsmith.config.step_item import StepItem
 from vocabsmith.counting.word_files import WordCounts
 from vocabsmith.jsonfiles import write_record
+from vocabsmith.learning.training_words import read_members
 from vocabsmith.steps.constraints import Constraints
 from vocabsmith.steps.step import StepInputs, SweepStep, step_for
 from vocabsmith.tokenizer.files import save_tokenizer
@@ -25,6 +26,7 @@ def apply_step(
     phrases: WordCounts | None = None,
     held_out_words: WordCounts | None = None,
     frequencies: Path | None = None,
+    parallel: Path | None = None,
     learned: Path | None = None,
     adopted: Path | None = None,
     edited_frequencies: Path | None = None,
@@ -35,6 +37,8 @@ def apply_step(
         phrases=phrases.table() if phrases else None,
         held_out_words=held_out_words.table() if held_out_words else None,
         frequencies=np.load(frequencies) if frequencies else None,
+        members=read_members(words, parallel),
+        members_by_phrase=read_members(phrases, parallel),
         adopted=reload_tokenizer(adopted) if adopted else None,
         learned=learned,
     )
@@ -52,10 +56,17 @@ def learn_sweep(
     tokenizer: Path | None,
     words: WordCounts,
     phrases: WordCounts | None,
+    parallel: Path | None,
     learned: Path,
 ) -> None:
     """Do the part of a step that all the values of its sweep share."""
     base = reload_tokenizer(tokenizer) if tokenizer else None
     learner = step_for(step.settings)
     assert isinstance(learner, SweepStep)
-    learner.learn(base, StepInputs(words.table(), phrases.table() if phrases else None), learned)
+    inputs = StepInputs(
+        words.table(),
+        phrases.table() if phrases else None,
+        members=read_members(words, parallel),
+        members_by_phrase=read_members(phrases, parallel),
+    )
+    learner.learn(base, inputs, learned)

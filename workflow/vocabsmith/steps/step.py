@@ -31,9 +31,13 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from vocabsmith.counting.frequencies import Frequencies
+    from vocabsmith.learning.training_words import Members
 
-InputName: TypeAlias = Literal["words", "phrases", "held_out_words", "frequencies", "adopted"]
-"""A field of `StepInputs`, and the input of a step's rule that fills it."""
+InputName: TypeAlias = Literal[
+    "words", "phrases", "held_out_words", "frequencies", "parallel", "adopted"
+]
+"""An input of a step's rule. It fills the field of `StepInputs` that has its name, or with
+`parallel` the two that have members."""
 Settings = TypeVar("Settings", bound=StepSettings)
 
 
@@ -76,6 +80,9 @@ class StepInputs:
     """The words that the front end of `CountPlan.after` cuts."""
     held_out_words: "pa.Table | None" = None
     frequencies: "Frequencies | None" = None
+    members: "Members | None" = None
+    """The `words` of each member of the mix, with its parallel text."""
+    members_by_phrase: "Members | None" = None
     adopted: Tokenizer | None = None
     learned: Path | None = None
     """The file that `SweepStep.learn` wrote."""

@@ -15,6 +15,7 @@ from vocabsmith.checks.request import Request
 from vocabsmith.config.entry import Checks
 from vocabsmith.counting.frequencies import Frequencies
 from vocabsmith.jsonfiles import Json
+from vocabsmith.learning.training_words import Members
 from vocabsmith.steps.step import Settings, Step
 
 
@@ -30,6 +31,8 @@ class Edit(Generic[Settings]):
     phrases: Callable[[], pa.Table] | None = None
     frequencies: Frequencies | None = None
     adopted: ReloadedTokenizer | None = None
+    members: Members | None = None
+    """As the step's last tokens were learnt from: by phrase, if it had phrases."""
 
 
 @dataclass(frozen=True)

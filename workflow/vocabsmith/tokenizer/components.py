@@ -24,6 +24,7 @@ TEKKEN_PATTERN = "|".join([*_CASED, r"\p{N}", _REST])
 GPT4O_PATTERN = "|".join(
     [*(f"{word}(?i:'s|'t|'re|'ve|'m|'ll|'d)?" for word in _CASED), r"\p{N}{1,3}", _REST]
 )
+WHITESPACE_PATTERN = r" ?\S+|\s+(?!\S)|\s+"
 NAMED_PATTERNS = {
     "gpt2": GPT2_PATTERN,
     "gpt4": GPT4_PATTERN,

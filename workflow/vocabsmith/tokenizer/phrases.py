@@ -7,6 +7,7 @@ from vocabsmith.tokenizer.components import (
     GPT4O_PATTERN,
     QWEN35_PATTERN,
     QWEN_PATTERN,
+    WHITESPACE_PATTERN,
     in_sequence,
     isolating,
     parts,
@@ -24,6 +25,8 @@ _PHRASE_PATTERNS = {
     QWEN_PATTERN: rf"\p{{N}}|{_UP_TO_A_DIGIT}{_TO_THE_LINE_END}",
     QWEN35_PATTERN: rf"\p{{N}}|{_UP_TO_A_DIGIT}\p{{M}}*{_TO_THE_LINE_END}",
 }
+KNOWN_PATTERNS = {*_PHRASE_PATTERNS, *_PHRASE_PATTERNS.values(), WHITESPACE_PATTERN}
+"""Every pattern that `train` has a name for, by word or by phrase."""
 
 
 def cutting_phrases(pre_tokenizer: Json | None) -> Json | None:

@@ -115,7 +115,7 @@ class Runtime(ABC):
             return f"{instead} instead."
         return (
             f"{instead}; or train with alphabet: {self.alphabet} and the default algorithm and "
-            "split, without lowercase, normalize, split_digits or superwords."
+            "split, without lowercase, normalize or superwords."
         )
 
 

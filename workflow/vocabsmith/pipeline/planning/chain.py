@@ -14,6 +14,7 @@ from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.keys.code_versions import code_version
 from vocabsmith.pipeline.keys.context import Context
 from vocabsmith.pipeline.planning.corpora import PlannedCorpus
+from vocabsmith.pipeline.planning.parallel import plan_parallel
 from vocabsmith.pipeline.store import Fingerprint
 from vocabsmith.reading.names import user_path
 from vocabsmith.steps.chain import Applied, Chain
@@ -47,6 +48,9 @@ class PlannedChain(Chain[str]):
 
     def words(self, front_end: str, part: Part) -> str | None:
         return self.corpus.words(front_end, part) if self.corpus else None
+
+    def parallel(self) -> str | None:
+        return plan_parallel(self.corpus) / "steering.json" if self.corpus else None
 
     def frequencies(self, tokenizer: str, words: str) -> str:
         inputs = {"tokenizer": tokenizer, "words": words}

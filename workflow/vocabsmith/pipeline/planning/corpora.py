@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from vocabsmith.config.corpus import Content
-from vocabsmith.config.step import DEFAULT_DOCUMENTS
+from vocabsmith.config.step import RECORDED_DOCUMENTS
 from vocabsmith.corpus import Part
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
@@ -74,10 +74,16 @@ class Corpora:
     def shares(self, name: str) -> dict[str, float]:
         return self.context.config.corpora[name].mix or {name: 1}
 
+    def parallel(self, name: str) -> dict[str, str]:
+        """The parallel text of each member, in the order of the mix. Most corpora have none."""
+        given = self.context.config.corpora[name].parallel
+        return {member: given[member] for member in self.shares(name) if member in given}
+
     def members(self, name: str) -> list[FoundCorpus]:
-        """Every corpus that is read for this one, holdouts included."""
+        """Every corpus that is read for this one, holdouts and parallel texts included."""
         holdouts = [self.member(part).settings.holdout for part in self.shares(name)]
         names = [*self.shares(name), *(other for other in holdouts if isinstance(other, str))]
+        names += self.parallel(name).values()
         return [self.member(name) for name in dict.fromkeys(names)]
 
     def shards(
@@ -128,10 +134,12 @@ class PlannedCorpus:
     name: str
     readers: dict[str, str | None]
     """By corpus: the tokenizer that turns its messages or ids into text."""
-    enough: int = DEFAULT_DOCUMENTS
+    enough: int = RECORDED_DOCUMENTS
     """How many of each word's documents are recorded."""
     is_evaluated: bool = False
     """Whether a member with few documents is held out by passage."""
+    keeps_members: bool = False
+    """Whether a mix's counts also have each member's own."""
 
     @cached_property
     def gigabytes(self) -> float:
@@ -151,7 +159,8 @@ class PlannedCorpus:
             else self._counted(name, self._training(name), part, front_end)
             for name in shares
         ]
-        settings = {"shares": list(shares.values())} if part == "train" else {}
+        settings: Json = {"shares": list(shares.values())} if part == "train" else {}
+        settings |= {"keeps_members": True} if settings and self.keeps_members else {}
         return tables[0] if len(tables) == 1 else self._merged(self.name, tables, settings)
 
     def stored_ids(self, tokenizer: str) -> str | None:

@@ -195,7 +195,7 @@ class EntryPlanner:
                 "edited": [str(state.tokenizer) for state in states],
                 **{
                     need: [path for state in states if (path := state.given.get(need))]
-                    for need in ("words", "phrases", "frequencies")
+                    for need in ("words", "phrases", "frequencies", "parallel")
                 },
                 "samples": corpora.held_out(),
                 "sampled": [job / "report_part.json" for job in samples.values()],

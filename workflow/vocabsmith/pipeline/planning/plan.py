@@ -9,7 +9,7 @@ from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
 from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.keys.context import Context, Inputs
-from vocabsmith.pipeline.planning.comparisons import plan_comparison
+from vocabsmith.pipeline.planning.comparisons import plan_comparison, plan_parallel_comparison
 from vocabsmith.pipeline.planning.corpora import Corpora
 from vocabsmith.pipeline.planning.entries import EntryPlanner, PlannedEntry
 from vocabsmith.pipeline.planning.groups import grouped
@@ -87,7 +87,9 @@ def make_plan(
         f"{kind}s": [entry.report / f"{kind}.json" for entry in entries.values()]
         for kind in ("report", "manifest")
     }
-    shared, further = plan_comparison(graph, [entry.measured for entry in entries.values()])
+    measured = [entry.measured for entry in entries.values()]
+    shared, further = plan_comparison(graph, measured)
+    pages["parallel"] = [j / "report_part.json" for j in plan_parallel_comparison(graph, measured)]
     index = graph.add(
         "report.index.write_index",
         "Writing the index",

@@ -6,7 +6,7 @@ from typing import Self
 
 from vocabsmith.config.corpus import Corpus, is_url
 from vocabsmith.config.entry import Entry
-from vocabsmith.config.step import DEFAULT_DOCUMENTS
+from vocabsmith.config.step import RECORDED_DOCUMENTS
 from vocabsmith.corpus import Part
 from vocabsmith.corpus.downloads import redacted
 from vocabsmith.corpus.sample import distinct_members
@@ -18,6 +18,7 @@ from vocabsmith.pipeline.planning.corpora import (
     OrderedCorpus,
     PlannedCorpus,
 )
+from vocabsmith.pipeline.planning.parallel import PlannedParallel, plan_parallel
 from vocabsmith.pipeline.planning.sources import PlannedShard
 
 
@@ -75,12 +76,33 @@ class EntryCorpora:
         of the first base that read them."""
         self.own = None
         if entry.corpus:
-            enough = max((s.documents_needed for s in entry.chain), default=DEFAULT_DOCUMENTS)
+            enough = max((s.documents_needed for s in entry.chain), default=RECORDED_DOCUMENTS)
             self.own = PlannedCorpus(
-                corpora, entry.corpus, self.readers, enough, entry.measures_model
+                corpora,
+                entry.corpus,
+                self.readers,
+                enough,
+                entry.measures_model,
+                entry.needs_parallel,
             )
         self._own_members = list(corpora.shares(entry.corpus)) if entry.corpus else []
         self._fitted: set[str] = set(self._own_members).union(*(one._fitted for one in earlier))
+        self.steered_by = {entry.corpus} if entry.needs_parallel else set[str | None]()
+        """The mixes whose parallel texts have shaped this entry or an earlier one."""
+        self.steered_by.update(*(one.steered_by for one in earlier))
+
+    def parallel_texts(self) -> dict[str, PlannedParallel]:
+        """Plan the parallel texts of each mix that the entry names."""
+        return {
+            name: PlannedParallel(
+                list(texts),
+                plan_parallel(PlannedCorpus(self.all, name, self.readers)),
+                name in self.steered_by,
+                not self._fitted.isdisjoint(texts.values()),
+            )
+            for name in self._entry.corpus_names
+            if (texts := self.all.parallel(name))
+        }
 
     def render_chats_with(self, tokenizer: str | None) -> None:
         chats = (name for name, member in self.members.items() if member.content == "messages")

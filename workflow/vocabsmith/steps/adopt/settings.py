@@ -11,7 +11,6 @@ from vocabsmith.reading.names import user_path
 class Adopt(StepSettings):
     """Give the base's model another tokenizer, with that one's ids."""
 
-    changes_special_tokens = True
     makes_vocabulary = True
     adds_tokens = True
 
@@ -19,6 +18,10 @@ class Adopt(StepSettings):
     """A Hub id, a folder, a `tokenizer.json`, or another entry's name."""
     revision: Text = "main"
     """With a tokenizer on the Hub: a branch, tag or commit."""
+
+    @property
+    def changes_special_tokens(self) -> bool:
+        return True
 
     @property
     def needs_corpus(self) -> bool:

@@ -6,6 +6,7 @@ from itertools import islice
 import pyarrow as pa
 
 from vocabsmith.jsonfiles import Json
+from vocabsmith.learning.limits import Limits
 from vocabsmith.learning.word_sample import commonest_words
 from vocabsmith.tokenizer.encoder import WordEncoder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -24,7 +25,7 @@ def changed_words(before: Tokenizer, after: Tokenizer, words: pa.Table | None) -
     if words is None:
         counts = dict.fromkeys(_word_like(before), 0)
     else:
-        rows = commonest_words(words, _MOST_TRIED, _LONGEST_WORD)
+        rows = commonest_words(words, _MOST_TRIED, Limits(longest=_LONGEST_WORD), before)
         counts = dict(zip(rows["word"].to_pylist(), rows["count"].to_pylist(), strict=True))
     return list(islice(_changes(before, after, counts), _SHOWN))
 

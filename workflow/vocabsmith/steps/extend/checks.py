@@ -6,10 +6,11 @@ from itertools import islice
 
 from vocabsmith.checks.check import Check
 from vocabsmith.checks.edit_checks import reachability_check, round_trip_check
+from vocabsmith.checks.fairness import fair_requests
 from vocabsmith.checks.findings import standalone_tokens
 from vocabsmith.checks.learnt_tokens import LearntTokens
 from vocabsmith.checks.request import Request
-from vocabsmith.steps.extend.edit import LEARNT
+from vocabsmith.config.learning import LEARNT
 from vocabsmith.steps.extend.settings import Extend
 from vocabsmith.steps.extend.word_forms import LEAD_IN
 from vocabsmith.steps.step_checks import CheckTexts, StepChecks
@@ -37,9 +38,12 @@ class ExtendChecks(StepChecks[Extend]):
         new = (token for token in result.tokens if token not in base.ids)
         tokens = [token for token in new if self.reasons.get(token, LEARNT) == LEARNT]
         are_phrases = cuts_phrases(result.pre_tokenizer)
-        learnt = LearntTokens(self.after, self.edit.words, are_phrases, asked.min_documents)
+        learnt = LearntTokens(self.after, asked, self.edit.words, are_phrases)
         yield learnt.amount("add", asked.add, len(tokens))
         yield from learnt.limits(tokens)
+        yield from learnt.by_document(tokens)
+        if self.edit.members:
+            yield from fair_requests(learnt, self.edit.members, tokens)
 
 
 def _old_ids_stay(before: Tokenizer, after: Tokenizer) -> Check:

@@ -4,30 +4,28 @@ from typing import Self
 
 from pydantic import model_validator
 
-from vocabsmith.config.section import Count, Sweep, Texts
-from vocabsmith.config.step import StepSettings
+from vocabsmith.config.learning import Learning
+from vocabsmith.config.section import Sweep, Texts
 
 
-class Extend(StepSettings):
-    """Add tokens after the last id. Old ids stay. With both settings, `words` go in first."""
+class Extend(Learning):
+    """Add tokens after the last id. Old ids stay. With both `add` and `words`, the words go in
+    first. The other settings apply to the tokens that `add` learns."""
 
     swept = "add"
-    adds_tokens = True
-    learns_characters = True
 
     add: Sweep | None = None
     """Continue the base's training on the corpus for exactly this many tokens. A list is a
     sweep."""
     words: Texts = []
     """Words to add as real model tokens, with and without a leading space."""
-    min_documents: Count | None = None
-    """With `add`: learn no token that fewer distinct documents hold, apart from single characters.
-    Default: 2, or 1 for a corpus or a mix's member of under 100 distinct documents."""
 
     @model_validator(mode="after")
     def _check_something_is_added(self) -> Self:
         if self.add is None and not self.words:
             raise ValueError("say what to add: a number of tokens with add, or a list of words.")
+        if self.add is None and (stray := self.given("count", "exclude", "fair")):
+            raise ValueError(f"{stray[0]} applies to the tokens that add learns. Set add too.")
         if not all(word.strip() for word in self.words):
             raise ValueError("one of the words is only whitespace. Remove it.")
         return self

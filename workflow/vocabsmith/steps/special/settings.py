@@ -14,7 +14,6 @@ class Special(StepSettings):
     """Add, rename or assign control tokens. Old ids stay. `rename` comes first, so the other
     settings use the new names."""
 
-    changes_special_tokens = True
     adds_tokens = True
 
     add: Texts = []
@@ -48,6 +47,10 @@ class Special(StepSettings):
             if count > 1:
                 raise ValueError(f"two tokens are renamed to {name!r}. Give each its own name.")
         return self
+
+    @property
+    def changes_special_tokens(self) -> bool:
+        return True
 
     @property
     def needs_corpus(self) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
+from vocabsmith.config.learning import LEARNT
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.steps.special_tokens import choose_specials
@@ -15,7 +16,7 @@ from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET, FALLBACK_ALPHABET
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _DEFAULT_ALPHABETS = {"bpe": "bytes", "unigram": "byte_fallback"}
-FROM_WORDS, FROM_PHRASES = "learnt", "learnt from phrases"
+FROM_WORDS, FROM_PHRASES = LEARNT, f"{LEARNT} from phrases"
 DISPLACED = "displaced_merges"
 """The key in `Outcome.for_checks` of the merges that gave way to superwords."""
 
@@ -41,7 +42,16 @@ def blank_tokenizer(settings: Train, base: Tokenizer | None) -> Tokenizer:
     refuse_small_size(settings.sizes[0], blank)
     if settings.superwords:
         _refuse_superwords(settings, blank)
+    if settings.fair and blank.family in ("Unigram", "WordLevel"):
+        raise VocabsmithError(
+            f"train: fair chooses one merge at a time, and {blank.family} is not made of merges. "
+            "Use algorithm: bpe, or remove fair."
+        )
     return blank
+
+
+def reserved_names(settings: Train) -> list[str]:
+    return [f"<|reserved_{number}|>" for number in range(settings.reserved)]
 
 
 def training_front_end(settings: Train, base: Tokenizer | None) -> FrontEnd:
@@ -56,14 +66,16 @@ def refuse_small_size(size: int, blank: Tokenizer, characters: int = 0) -> None:
     """Raise if `size` cannot hold the blank tokenizer and this many more characters."""
     if size >= len(blank) + characters:
         return
-    reserved = len(_reserved(blank))
-    byte_tokens = len(blank) - reserved if blank.is_byte_level else len(blank.byte_alphabet)
+    fixed = _fixed_tokens(blank)
+    reserved = sum(token.startswith("<|reserved_") for token in fixed)
+    byte_tokens = len(blank) - len(fixed) if blank.is_byte_level else len(blank.byte_alphabet)
     shares = {
-        "special or added tokens": reserved,
+        "special or added tokens": len(fixed) - reserved,
+        "reserved tokens": reserved,
         "byte tokens": byte_tokens,
-        "tokens for single characters": len(blank) - reserved - byte_tokens + characters,
+        "tokens for single characters": len(blank) - len(fixed) - byte_tokens + characters,
     }
-    advice = "Raise size"
+    advice = "Raise size" + ", or lower reserved" * bool(reserved)
     if characters:
         advice += ", or set min_count to leave rare characters unknown"
     elif byte_tokens:
@@ -83,7 +95,7 @@ def closing_tokens(base: Tokenizer | None) -> list[str]:
     """
     if base is None:
         return []
-    return list(takewhile(_reserved(base).__contains__, reversed(base.tokens)))[::-1]
+    return list(takewhile(_fixed_tokens(base).__contains__, reversed(base.tokens)))[::-1]
 
 
 def _refuse_superwords(settings: Train, blank: Tokenizer) -> None:
@@ -108,15 +120,17 @@ def _blank(settings: Train, base: Tokenizer | None) -> Tokenizer:
         has_fallback = bool(empty.model.get("byte_fallback"))
     else:
         _refuse_pipeline_settings(settings, base)
-        reserved = tuple(sorted(_reserved(base), key=base.ids.__getitem__))
+        fixed = tuple(sorted(_fixed_tokens(base), key=base.ids.__getitem__))
         cuts = cutting_words(base.pre_tokenizer)
-        empty = replace(base, tokens=reserved, merges=(), pre_tokenizer=cuts)
+        empty = replace(base, tokens=fixed, merges=(), pre_tokenizer=cuts)
         has_fallback = bool(base.byte_alphabet)
-    tokens = dict.fromkeys([*empty.tokens, *_fixed_alphabet(empty, has_fallback)])
-    return replace(empty, tokens=tuple(tokens), scores={})
+    spare = [name for name in reserved_names(settings) if name not in empty.ids]
+    tokens = dict.fromkeys([*empty.tokens, *spare, *_fixed_alphabet(empty, has_fallback)])
+    added = (*empty.added, *map(AddedToken, spare))
+    return replace(empty, tokens=tuple(tokens), added=added, scores={})
 
 
-def _reserved(tokenizer: Tokenizer) -> frozenset[str]:
+def _fixed_tokens(tokenizer: Tokenizer) -> frozenset[str]:
     return tokenizer.added_tokens | tokenizer.referenced_tokens
 
 

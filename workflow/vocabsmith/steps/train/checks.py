@@ -6,13 +6,14 @@ from pathlib import Path
 
 from vocabsmith.checks.check import Check
 from vocabsmith.checks.edit_checks import round_trip_check
+from vocabsmith.checks.fairness import fair_requests
 from vocabsmith.checks.learnt_tokens import LearntTokens
 from vocabsmith.checks.reloaded import ReloadedTokenizer
 from vocabsmith.checks.request import Request
 from vocabsmith.checks.saved_settings import control_settings, id_request, setting_requests
 from vocabsmith.jsonfiles import Json
 from vocabsmith.steps.step_checks import CheckTexts, StepChecks
-from vocabsmith.steps.train.blank import FROM_PHRASES, FROM_WORDS
+from vocabsmith.steps.train.blank import FROM_PHRASES, FROM_WORDS, reserved_names
 from vocabsmith.steps.train.settings import Train
 from vocabsmith.steps.train.superwords import superword_figures, superword_requests
 from vocabsmith.tokenizer.components import in_sequence, parts
@@ -43,24 +44,30 @@ class TrainChecks(StepChecks[Train]):
 
     def requests(self) -> Iterator[Request]:
         asked, after, result = self.settings, self.after, self.after.tokenizer
-        (size,), limits = (
-            asked.sizes,
-            (asked.min_documents, asked.min_count, asked.max_token_length),
-        )
-        from_words = LearntTokens(after, self.edit.words, False, *limits)
-        from_phrases = LearntTokens(after, self.edit.phrases, True, *limits)
+        (size,), edit = asked.sizes, self.edit
+        from_words = LearntTokens(after, asked, edit.words)
+        from_phrases = LearntTokens(after, asked, edit.phrases, are_phrases=True)
         # Unigram also stops when no further piece would make the text likelier.
         if result.family != "Unigram" or len(result) >= size:
             yield from_words.amount("size", size, len(result))
-        for reason, learnt in ((FROM_WORDS, from_words), (FROM_PHRASES, from_phrases)):
-            yield from learnt.limits(token for token, why in self.reasons.items() if why == reason)
+        for reason, source in ((FROM_WORDS, from_words), (FROM_PHRASES, from_phrases)):
+            yield from source.limits(token for token, why in self.reasons.items() if why == reason)
+        learnt = [t for t in result.tokens if self.reasons.get(t) in (FROM_WORDS, FROM_PHRASES)]
+        yield from from_words.by_document([t for t in learnt if self.reasons[t] == FROM_WORDS])
+        if edit.members:
+            yield from fair_requests(
+                from_phrases if edit.phrases else from_words, edit.members, learnt
+            )
         if asked.superwords:
             yield from superword_requests(self)
+        spare = dict.fromkeys(reserved_names(asked), "special")
+        yield Request("reserved", "{!r}", spare, dict.fromkeys(result.special_tokens, "special"))
         first_ids = {token: i for i, token in enumerate(asked.special_tokens or [])}
         yield id_request("special_tokens", after, first_ids)
         default = "cls_sep" if self.source is None and result.family == "WordPiece" else None
+        wanted = dict(asked, template=asked.template or default, split=asked.named_split)
         shown = control_settings(after) | _pipeline_settings(result)
-        yield from setting_requests(dict(asked, template=asked.template or default), shown)
+        yield from setting_requests(wanted, shown)
 
     def metrics(self, texts: CheckTexts) -> Json:
         if not (self.settings.superwords and texts.held_out):

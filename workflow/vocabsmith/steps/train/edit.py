@@ -5,8 +5,9 @@ from dataclasses import replace
 import pyarrow as pa
 
 from vocabsmith.counting.word_documents import are_held, for_learning
-from vocabsmith.learning.word_sample import MAX_WHOLE_WORD_BYTES, sample_words
-from vocabsmith.steps.step import Outcome
+from vocabsmith.learning.training_words import TrainingWords
+from vocabsmith.learning.word_sample import MAX_WHOLE_WORD_BYTES
+from vocabsmith.steps.step import Outcome, StepInputs
 from vocabsmith.steps.train.blank import (
     DISPLACED,
     FROM_PHRASES,
@@ -15,6 +16,8 @@ from vocabsmith.steps.train.blank import (
     blank_tokenizer,
     closing_tokens,
     refuse_small_size,
+    reserved_names,
+    training_front_end,
 )
 from vocabsmith.steps.train.settings import Train
 from vocabsmith.tokenizer.phrases import cutting_phrases
@@ -22,41 +25,35 @@ from vocabsmith.tokenizer.spelling import FALLBACK_ALPHABET, FALLBACK_BYTES
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
-def learn(
-    settings: Train,
-    base: Tokenizer | None,
-    words: pa.Table,
-    sizes: list[int],
-    phrases: pa.Table | None = None,
-) -> Learned:
+def learn(settings: Train, base: Tokenizer | None, inputs: StepInputs, sizes: list[int]) -> Learned:
     """Learn what `train` needs to make any of `sizes`. `settings.size` plays no part."""
     from vocabsmith.steps.train.learn import learn_superwords, learn_tokens
 
     blank = blank_tokenizer(settings.model_copy(update={"size": min(sizes)}), base)
-    learned = learn_tokens(settings, blank, words, sizes)
-    if phrases is None:
+    front_end = training_front_end(settings, base)
+    words = TrainingWords.of(settings, inputs.words, inputs.members, front_end)
+    learned = learn_tokens(blank, words, sizes)
+    if inputs.phrases is None:
         return learned
-    phrases, documents = for_learning(phrases, settings.min_documents, phrases=True)
-    sample, superwords = sample_words(phrases, "phrase"), {}
+    front_end = replace(front_end, pre_tokenizer=cutting_phrases(front_end.pre_tokenizer))
+    phrases, notes = TrainingWords.of(
+        settings, inputs.phrases, inputs.members_by_phrase, front_end, are_phrases=True
+    ).sampled()
+    superwords = {}
     for size in sizes:
         first = _with_additions(blank, [], _from_words(settings, size, blank, learned))
-        room = size - len(first)
-        superwords[str(size)] = learn_superwords(settings, first, sample.words, room, documents)
-    return replace(learned, superwords=superwords, notes=learned.notes + sample.notes)
+        superwords[str(size)] = learn_superwords(first, phrases, size - len(first))
+    return replace(learned, superwords=superwords, notes=learned.notes + notes)
 
 
 def train(
-    settings: Train,
-    base: Tokenizer | None,
-    words: pa.Table,
-    learned: Learned | None = None,
-    phrases: pa.Table | None = None,
+    settings: Train, base: Tokenizer | None, inputs: StepInputs, learned: Learned | None = None
 ) -> Outcome:
     """Make a tokenizer of one size, from `learned` if a sweep has done the learning."""
     (size,) = settings.sizes
     blank = blank_tokenizer(settings, base)
     if learned is None:
-        learned = learn(settings, base, words, [size], phrases)
+        learned = learn(settings, base, inputs, [size])
     refuse_small_size(size, blank, len(learned.alphabet))
     additions = _from_words(settings, size, blank, learned)
     superwords = learned.superwords.get(str(size), [])
@@ -70,9 +67,10 @@ def train(
     if len(trained) < size:
         notes.append(
             f"The vocabulary has {len(trained):,} tokens, not {size:,}: "
-            f"{_why_short(settings, blank, words)}"
+            f"{_why_short(settings, blank, inputs.words)}"
         )
     reasons = {token: _reason(token, trained) for token in trained.tokens}
+    reasons |= dict.fromkeys(reserved_names(settings), "reserved")
     if not settings.superwords:
         return Outcome(trained, notes, reasons)
     if len(superwords) > (asked := settings.superword_count(size)):
@@ -114,7 +112,8 @@ def _with_scores(blank: Tokenizer, learnt: dict[str, float]) -> Tokenizer:
 
 
 def _why_short(settings: Train, blank: Tokenizer, words: pa.Table) -> str:
-    limits = {n: getattr(settings, n) for n in settings.given("min_count", "max_token_length")}
+    given = settings.given("min_count", "max_token_length", "exclude")
+    limits = {name: getattr(settings, name) for name in given}
     words, documents = for_learning(words, settings.min_documents)
     if not are_held(words, documents).all():
         limits["min_documents"] = documents

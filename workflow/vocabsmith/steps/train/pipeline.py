@@ -3,10 +3,15 @@
 from vocabsmith.jsonfiles import Json
 from vocabsmith.steps.components import WORDPIECE_DECODER, refuse_bad_pattern
 from vocabsmith.steps.train.settings import Train
-from vocabsmith.tokenizer.components import NAMED_PATTERNS, in_sequence, isolating
+from vocabsmith.tokenizer.components import (
+    NAMED_PATTERNS,
+    WHITESPACE_PATTERN,
+    in_sequence,
+    isolating,
+)
 from vocabsmith.tokenizer.spelling import SPACE_MARK, piece_decoder
 
-_PATTERNS = {**NAMED_PATTERNS, "whitespace": r" ?\S+|\s+(?!\S)|\s+"}
+_PATTERNS = {**NAMED_PATTERNS, "whitespace": WHITESPACE_PATTERN}
 
 
 def pipeline(settings: Train, algorithm: str, alphabet: str) -> Json:
@@ -19,7 +24,9 @@ def pipeline(settings: Train, algorithm: str, alphabet: str) -> Json:
         cuts, decoder = _byte_level(settings)
     else:
         cuts, decoder = _marking_spaces(settings, alphabet)
-    if settings.split_digits:
+    # These splits cut digits apart themselves, and other runtimes take only one pattern.
+    by_itself = [isolating(NAMED_PATTERNS[split]) for split in ("qwen", "qwen35")]
+    if settings.split_digits and (settings.pattern or cuts[0] not in by_itself):
         cuts.insert(0, {"type": "Digits", "individual_digits": True})
     normalizers = [{"type": settings.normalize.upper()}] if settings.normalize else []
     normalizers += [{"type": "Lowercase"}] if settings.lowercase else []
@@ -31,7 +38,7 @@ def pipeline(settings: Train, algorithm: str, alphabet: str) -> Json:
 
 
 def _byte_level(settings: Train) -> tuple[list[Json], Json]:
-    split = settings.split or "qwen35"
+    split = settings.named_split or "qwen35"
     is_built_in = split == "gpt2" and not settings.pattern
     pattern = None if is_built_in else settings.pattern or _PATTERNS.get(split)
     to_bytes = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}
@@ -40,7 +47,7 @@ def _byte_level(settings: Train) -> tuple[list[Json], Json]:
 
 
 def _marking_spaces(settings: Train, alphabet: str) -> tuple[list[Json], Json]:
-    split = settings.split or "whitespace"
+    split = settings.named_split or "whitespace"
     is_built_in = split == "whitespace" and not settings.pattern
     pattern = None if is_built_in else settings.pattern or _PATTERNS.get(split)
     # A mark put before the text could not be told from a leading space.

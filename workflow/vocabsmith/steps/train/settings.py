@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
 from pydantic import Field, model_validator
 
-from vocabsmith.config.section import Allowance, Count, Sweep, Text, Texts
-from vocabsmith.config.step import Role, StepSettings, Template
+from vocabsmith.config.learning import Learning
+from vocabsmith.config.section import Allowance, Amount, Count, Sweep, Text, Texts
+from vocabsmith.config.step import Role, Template
 from vocabsmith.errors import suggestion
 from vocabsmith.tokenizer.components import NAMED_PATTERNS
 
@@ -32,14 +33,11 @@ PIPELINE_SETTINGS = (
 )
 
 
-class Train(StepSettings):
+class Train(Learning):
     """Learn a new vocabulary from the corpus. With a base, the pipeline and the special tokens
-    are the base's, so only `size`, `superwords`, `min_count`, `min_documents` and
-    `max_token_length` apply."""
+    are the base's, so the settings from `alphabet` to `template` do not apply."""
 
     makes_vocabulary = True
-    adds_tokens = True
-    learns_characters = True
 
     algorithm: Literal["bpe", "wordpiece", "unigram", "wordlevel"] | None = None
     """Default: the base's algorithm, or else `bpe`."""
@@ -72,11 +70,11 @@ class Train(StepSettings):
     """Special tokens by role, such as `{eos: <|im_end|>}`. One token can have several."""
     template: Template | None = None
     """The special tokens put around each text. Default: `cls_sep` for WordPiece, else `none`."""
+    reserved: Annotated[Amount, Field(le=100_000)] = 0
+    """How many spare special tokens to add within `size`: `<|reserved_0|>` and so on. `special` can
+    rename them later, without a change to the model's shape."""
     min_count: Count = 1
-    """Learn no token that occurs less often than this."""
-    min_documents: Count | None = None
-    """Learn no token that fewer distinct documents hold, apart from single characters. Default: 2,
-    or 1 for a corpus or a mix's member of under 100 distinct documents."""
+    """Learn no token that occurs less often than this. A mix's weights do not count here."""
     max_token_length: Count | None = None
     """Learn no token with more characters than this (bytes, if byte-level). Default: 16 for
     Unigram, else no limit."""
@@ -84,6 +82,15 @@ class Train(StepSettings):
     @property
     def sizes(self) -> list[int]:
         return sorted(self.sweep) if isinstance(self.size, list) else [self.size]
+
+    @property
+    def changes_special_tokens(self) -> bool:
+        return self.reserved > 0
+
+    @property
+    def named_split(self) -> str | None:
+        """`split`, or the split that is the same but for cutting digits apart, if that is asked."""
+        return "qwen" if self.split == "gpt4" and self.split_digits else self.split
 
     def superword_count(self, size: int) -> int:
         return round(self.superwords * size)

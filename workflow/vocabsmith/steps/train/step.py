@@ -6,9 +6,15 @@ from pathlib import Path
 
 from vocabsmith.jsonfiles import read_record, write_record
 from vocabsmith.steps.constraints import arrange
-from vocabsmith.steps.step import CountPlan, Outcome, Outline, StepInputs, SweepStep
-from vocabsmith.steps.train.blank import Learned, blank_tokenizer, training_front_end
+from vocabsmith.steps.step import CountPlan, InputName, Outcome, Outline, StepInputs, SweepStep
+from vocabsmith.steps.train.blank import (
+    Learned,
+    blank_tokenizer,
+    reserved_names,
+    training_front_end,
+)
 from vocabsmith.steps.train.settings import Train
+from vocabsmith.tokenizer.front_end import AddedToken
 from vocabsmith.tokenizer.phrases import cutting_phrases, cutting_words
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -20,7 +26,7 @@ class TrainStep(SweepStep[Train]):
         from vocabsmith.steps.train.edit import train
 
         learned = read_record(inputs.learned, Learned) if inputs.learned else None
-        outcome = train(self.settings, tokenizer, inputs.words, learned, inputs.phrases)
+        outcome = train(self.settings, tokenizer, inputs, learned)
         trained = outcome.tokenizer
         tokens = arrange(trained.tokens, self.constraints.pins(trained))
         return replace(outcome, tokenizer=trained.with_tokens(tokens))
@@ -28,16 +34,19 @@ class TrainStep(SweepStep[Train]):
     def learn(self, tokenizer: Tokenizer | None, inputs: StepInputs, target: Path) -> None:
         from vocabsmith.steps.train.edit import learn
 
-        sizes = self.settings.sizes
-        write_record(target, learn(self.settings, tokenizer, inputs.words, sizes, inputs.phrases))
+        write_record(target, learn(self.settings, tokenizer, inputs, self.settings.sizes))
 
     def plan_counts(self, outline: Outline) -> CountPlan:
         cuts = cutting_words(outline.front_end.pre_tokenizer)
-        before = outline.with_front_end(pre_tokenizer=cuts)
+        added = outline.front_end.added
+        known = {token.content for token in added}
+        added += tuple(AddedToken(t) for t in reserved_names(self.settings) if t not in known)
+        before = outline.with_front_end(pre_tokenizer=cuts, added=added)
+        needs: list[InputName] = ["words", "parallel"] if self.settings.fair else ["words"]
         if not self.settings.superwords:
-            return CountPlan(["words"], before=before)
-        after = outline.with_front_end(pre_tokenizer=cutting_phrases(cuts) or cuts)
-        return CountPlan(["words", "phrases"], before=before, after=after)
+            return CountPlan(needs, before=before)
+        after = before.with_front_end(pre_tokenizer=cutting_phrases(cuts) or cuts)
+        return CountPlan([*needs, "phrases"], before=before, after=after)
 
     def first_outline(self) -> Outline:
         blank = blank_tokenizer(self.settings, None)

@@ -14,6 +14,7 @@ from vocabsmith.outputs.export import byte_level, ranks
 from vocabsmith.outputs.export.runtime import Caveat, FileRuntime, any_of, lost_steps
 from vocabsmith.outputs.export.tiktoken.formats import RANKS_FILE, SETTINGS_FILE
 from vocabsmith.reading.decoding import read_text
+from vocabsmith.tokenizer.phrases import KNOWN_PATTERNS
 from vocabsmith.tokenizer.spelling import BYTE_LEVEL_ALPHABET, byte_level_bytes
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -32,7 +33,7 @@ class TiktokenRuntime(FileRuntime):
             return found
         if missing := sum(token not in tokenizer.ids for token in BYTE_LEVEL_ALPHABET):
             return f"it needs a token for every byte, and {missing} have none"
-        if len(byte_level.split_patterns(tokenizer) or ()) > 1:
+        if len(_patterns(tokenizer)) > 1:
             return "it splits text by one pattern, and this tokenizer has several"
         if regex.sub(_pattern(tokenizer), "", _EVERY_KIND):
             return "it drops text that the pattern does not match"
@@ -108,4 +109,18 @@ def read_ranks(file: Path, label: str) -> dict[bytes, int]:
 
 
 def _pattern(tokenizer: Tokenizer) -> str:
-    return next(iter(byte_level.split_patterns(tokenizer) or ()), _WHOLE_TEXT)
+    return next(iter(_patterns(tokenizer)), _WHOLE_TEXT)
+
+
+def _patterns(tokenizer: Tokenizer) -> tuple[str, ...]:
+    """Return the patterns that split text. Cutting digits apart folds into a known one."""
+    patterns = byte_level.split_patterns(tokenizer) or ()
+    if patterns[:1] != (byte_level.DIGIT,) or len(patterns) > 2:
+        return patterns
+    if len(patterns) == 1:
+        return (r"\p{N}|\P{N}+",)
+    if patterns[1] not in KNOWN_PATTERNS:
+        return patterns
+    # Once digits are cut out, the text before one ends there, and no other word holds one.
+    rest = patterns[1].replace(r"| ?\p{N}+", "").removeprefix(r" ?\p{N}+|")
+    return (r"\p{N}|" + rest.replace(r"\S", r"[^\s\p{N}]"),)
