@@ -11,6 +11,7 @@ from helpers.corpus_files import as_jsonl
 from helpers.families import prose
 from helpers.jobs import last_built, planned, report_part
 from helpers.runs import Project
+from helpers.stand_in_hub import StandInHub, files_in
 from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_model
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.outputs.adapters.checks import adapter_check
@@ -100,6 +101,16 @@ def test_an_adapter_follows_a_cut_an_extension_and_a_reorder(kind, tied):
     assert_same_logits(kind, model / "model", adapter / "adapter")
     config = json.loads((adapter / "adapter/adapter_config.json").read_bytes())
     assert config["base_model_name_or_path"] == "results/small/model"
+
+
+@pytest.mark.parametrize("kind", ["tables", "saved", "chosen"])
+def test_an_adapter_follows_padding_and_a_reset_row(kind):
+    prepare(kind)
+    plan = plan_of(["reorder"], pad_to_multiple_of=64, reset=[tokenizer().readable_at(260)])
+    assert [check.passed for check in report_part(plan, "check_adapter").checks] == [True]
+    model, adapter = (last_built(plan, f"write_{n}") / n for n in ("model", "adapter"))
+    adapted = peft.PeftModel.from_pretrained(loaded(model, kind), adapter)
+    assert adapted(input_ids=torch.tensor([[5]])).logits.shape == (1, 1, 384)
 
 
 def test_a_new_token_gets_what_the_adapter_did_to_its_pieces():
@@ -224,9 +235,16 @@ def test_a_base_is_known_by_its_name_wherever_it_lay():
 def test_a_run_publishes_an_adapter_that_finds_its_own_model(tmp_path):
     prepare("saved")
     entry = {"base": "base", "corpus": "text", "steps": STEPS, "weights": True}
-    entry["adapters"] = {"mine": "lora"}
-    project = Project(tmp_path)
-    project.run({"corpora": CORPORA, "tokenizers": {"small": entry}})
+    entry["adapters"] = {"mine": "lora", "shared": "acme/lora"}
+    with StandInHub() as hub:
+        commit = hub.publish("acme/lora", files_in(Path("lora")), kind="model")
+        project = Project(tmp_path, hub.environment(tmp_path / "hf"))
+        project.run({"corpora": CORPORA, "tokenizers": {"small": entry}})
+    assert (
+        project.json("small", "manifest.json")["inputs"]["adapters"]["shared"]["commit"] == commit
+    )
+    mine, shared = (files_in(Path("results/small/adapters", n)) for n in entry["adapters"])
+    assert mine == shared
     adapted = peft.AutoPeftModelForCausalLM.from_pretrained("results/small/adapters/mine")
     assert adapted.config.vocab_size == 350
     assert_same_logits("saved", Path("results/small/model"), "results/small/adapters/mine")

@@ -2,6 +2,7 @@
 
 import csv
 import random
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from helpers.families import prose
 from helpers.jobs import planned, report_part
 from helpers.runs import Project
 from helpers.tiny_models import byte_tokenizer, edit_json, random_model, save_model
+from helpers.whisper_and_clip import tiny_clip
 from vocabsmith.errors import VocabsmithError
 
 library = pytest.importorskip("sentence_transformers")
@@ -71,6 +73,14 @@ def test_without_scores_an_embedder_gets_the_rank_of_each_answer():
         order = model.similarity(*map(model.encode, (queries, answers))).argsort(descending=True)
         ranks = [row.index(own) + 1 for own, row in enumerate(order.tolist())]
         assert part.metrics["pairs.csv"][side] == pytest.approx(np.mean(1 / np.array(ranks)))
+
+
+def test_clip_is_measured_by_its_text_embeddings():
+    prepare("BertModel", scored=True)
+    shutil.rmtree("base")
+    tiny_clip(Path("base"))
+    figures = measured(NOTHING)[0].metrics["pairs.csv"]
+    assert figures["base"] == figures["result"] != 0
 
 
 @pytest.mark.parametrize("scored", [True, False])

@@ -11,6 +11,7 @@ from helpers.families import FAMILIES, prose, small_tokenizer, trained
 from helpers.jobs import planned
 from helpers.real_tokenizers import real_tokenizer
 from helpers.runs import Project
+from helpers.tiny_models import random_model, save_model
 from vocabsmith.config.validation import validate
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.steps.subset.languages import word_lists
@@ -72,6 +73,15 @@ def test_a_draft_needs_no_text(short_lists, tmp_path, family):
     draft = vocabsmith.load(tmp_path / "base").subset(fraction=0.9, languages=["en"])
     limits = {"max_new_unknown_rate": 1}
     assert "request_met" in [check.name for check in draft.save(tmp_path / "out", checks=limits)]
+
+
+def test_a_model_card_credits_the_lists(short_lists, tmp_path):
+    pytest.importorskip("torch")
+    base = small_tokenizer("byte-level")
+    save_model(random_model("LlamaForCausalLM", len(base)), base, tmp_path / "base")
+    draft = vocabsmith.load(tmp_path / "base").subset(fraction=0.9, languages=["en"])
+    draft.save(tmp_path / "out", weights=True)
+    assert "Robyn Speer (CC BY-SA 4.0)" in (tmp_path / "out/README.md").read_text()
 
 
 @pytest.mark.parametrize("amount", [{"coverage": 0.9}, {"max_growth": 0.1}], ids=str)

@@ -125,7 +125,8 @@ def _write_model(
     )
     sizes = {"base": {"size": len(base)}, "result": {"size": len(result)}}
     steps = [edit.step.settings for edit in history.edits]
-    write_card(folder / CARD, name, name, steps, {"weights": facts, **sizes})
+    of_steps = {key: one for edit in history.edits for key, one in edit.outcome.metrics.items()}
+    write_card(folder / CARD, name, name, steps, {**of_steps, "weights": facts, **sizes})
     checks = model_folder_checks(
         source, folder, base, result, texts, declared=declared, reset=reset, multiple=multiple
     )

@@ -5,8 +5,8 @@ import io
 import json
 import math
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 from statistics import multimode
 from typing import Any, TypeAlias
@@ -42,7 +42,7 @@ def read_pairs(path: Path) -> Pairs:
     if len(contents) != 1:
         raise VocabsmithError(f"{path} holds {len(contents)} files. Name one table.")
     ((name, data),) = contents
-    names: Sequence[str | None] | None
+    names: list[str] | None
     if (kind := named_format(name)) in ("parquet", "jsonl", "json"):
         names, rows = _records(data, kind, path)
     else:
@@ -52,7 +52,7 @@ def read_pairs(path: Path) -> Pairs:
     columns = [list(column) for column in zip(*(cells for _, cells in rows), strict=True)]
     columns = [
         column
-        for heading, column in zip(names or [None] * len(columns), columns, strict=True)
+        for heading, column in zip_longest(names or (), columns)
         if not (len(columns) > 2 and _is_numbering(heading, column))
     ]
     numeric = [c for c in columns if sum(_number(cell) is not None for cell in c) > len(c) / 2]
