@@ -115,7 +115,7 @@ def test_only_settings_that_change_documents_go_into_a_key():
     plain = reading_settings(Corpus(files=["a"]))
     assert plain == reading_settings(Corpus(files=["b"], limit=5, holdout=0.5, shard_mb=1))
     elsewhere = "files dataset builtin mix holdout name split revision limit sha256 shard_mb"
-    elsewhere += " data_dir data_files"
+    elsewhere += " data_dir data_files parallel"
     assert set(plain) == set(Corpus.model_fields) - set(elsewhere.split())
     hints = [named_format(name) for name in ("a.CSV.gz", "b.csv", "a.tsv", "a.en")]
     assert hints == ["csv", "csv", "tsv", None]

@@ -95,12 +95,17 @@ def saved(tables, folder):
     return paths
 
 
+def as_sets(words):
+    """The order of a word's documents means nothing."""
+    columns = commonest_first(words).to_pydict()
+    return columns | {"documents": [one and sorted(one) for one in columns["documents"]]}
+
+
 def test_shards_merge_to_the_whole(tmp_path):
     front_end, texts = small_tokenizer("byte-level").front_end, [*prose()[:30], "<s>", "<s>"]
     tables = [count_texts(texts[i::5], front_end) for i in range(5)] + [word_table({})]
     merge_words(saved(tables, tmp_path), tmp_path / "all.arrow")
-    merged = commonest_first(read_words(tmp_path / "all.arrow"))
-    assert merged.to_pydict() == commonest_first(count_texts(texts, front_end)).to_pydict()
+    assert as_sets(read_words(tmp_path / "all.arrow")) == as_sets(count_texts(texts, front_end))
 
 
 def test_a_job_with_too_many_words_spills_them_and_counts_the_same(tmp_path, monkeypatch):
@@ -114,11 +119,11 @@ def test_a_job_with_too_many_words_spills_them_and_counts_the_same(tmp_path, mon
     monkeypatch.setattr(jobs, "write_words", lambda t, to: (sizes.append(len(t)), write(t, to)))
     monkeypatch.setattr(jobs, "SPILL_BYTES", WordCounter(front_end).nbytes + 8000)
     shard, words = shards.Shard(folder / "shard"), tmp_path / "words"
-    jobs.count_words("train", (0, 1), 2, shard, tmp_path / "front_end.json", words)
-    expected = commonest_first(count_texts(texts, front_end)).drop_columns("in_small_corpus")
-    found = commonest_first(read_words(words / "words.arrow")).drop_columns("in_small_corpus")
-    assert found.equals(expected)
-    assert max(sizes) < len(expected) / 2 and len(list(words.iterdir())) == 2
+    jobs.count_words("train", (0, 1), 5, shard, tmp_path / "front_end.json", words)
+    tables = count_texts(texts, front_end), read_words(words / "words.arrow")
+    expected, found = (as_sets(table) | {"in_small_corpus": None} for table in tables)
+    assert found == expected
+    assert max(sizes) < len(expected["word"]) / 2 and len(list(words.iterdir())) == 2
 
 
 def test_counts_past_32_bits_stay_exact(tmp_path):

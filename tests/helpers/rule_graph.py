@@ -26,7 +26,7 @@ def real_edges(folder):
     """The arrows of `snakemake --rulegraph`, for the README's config."""
     project = Project(folder)
     project.write("my-text.txt", "".join(f"line {number}\n" for number in range(100)))
-    graph = project.run(yaml.safe_load(blocks(CHECKOUT / "README.md", "yaml")[0]), "--rulegraph")
+    graph = project.run(yaml.safe_load(blocks(CHECKOUT / "README.md", "yaml")[-1]), "--rulegraph")
     names = dict(re.findall(r'(\d+)\[label = "(\w+)"', graph))
     return {(names[start], names[end]) for start, end in re.findall(r"(\d+) -> (\d+)", graph)}
 

@@ -99,7 +99,7 @@ def test_text_that_a_tokenizer_cannot_read_is_its_worst_however_few_tokens_it_ta
         for figures in [{"tokens": 9, "bytes_per_token": density, "lost_share": lost}]
     }
     report = Report(1, "stock", True, [], [], {"corpus": None, "corpora": corpora})
-    table = comparison([report], {}, {name: [name] for name in corpora})
+    table = comparison([report], {}, {name: [name] for name in corpora}, {})
     assert set(table["worst_corpus"]) == {"amharic"} and table["spread"].isna().all()
     assert "worst on amharic" in Costs(report.metrics).console_lines()[0]
 
@@ -109,7 +109,7 @@ def test_loss_that_the_base_has_too_is_not_laid_on_the_edit(lost, is_inherited):
     base = {"size": 9, "tokens": 9, "bytes_per_token": 3, "lost_share": 0.02}
     figures = {"base": base, "result": base | {"size": 5, "lost_share": lost}}
     report = Report(1, "cut", True, [], [], {"corpus": "c", "tokens_ratio": 1.0001, **figures})
-    (row,) = comparison([report], {}, {"c": ["c"]}).to_dict("records")
+    (row,) = comparison([report], {}, {"c": ["c"]}, {}).to_dict("records")
     assert (row["loses_text"], row["is_loss_inherited"]) == (True, is_inherited)
     assert "tokens" not in Costs(report.metrics).in_words("c")
 
@@ -137,5 +137,5 @@ def test_no_entry_is_best_on_its_own_training_text():
     figures = {"corpus": "c", "base": None, "result": {"tokens": 9, "bytes_per_token": 9.0}}
     fitted = Report(1, "fitted", True, [], [], figures | {"samples": {"c": {"is_held_out": False}}})
     further = {"other": {"c": {"result": {"tokens": 27, "bytes_per_token": 3.0}}}}
-    rows = comparison([fitted, Report(1, "other", True, [], [], {})], further, {"c": ["c"]})
+    rows = comparison([fitted, Report(1, "other", True, [], [], {})], further, {"c": ["c"]}, {})
     assert rows[["is_training_text", "is_best"]].values.tolist() == [[True, False], [False, True]]

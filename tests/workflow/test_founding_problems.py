@@ -22,8 +22,8 @@ pytestmark = pytest.mark.slow
 SENTENCE, GPT2_IDS = "Hello, my dog is cute", [15496, 11, 616, 3290, 318, 13779]
 PINNED = {REPOSITORIES[name]: revision for name, revision in REVISIONS.items()}
 HAS_TORCH = importlib.util.find_spec("torch") is not None
-# These examples need a dataset, or text in data/.
-NEED_DATA = {"tinystories", "choose", "embedder", "llama-cpp", "tools"}
+# These examples need a dataset, text in data/ or a large model.
+NEED_DATA = {"tinystories", "choose", "embedder", "fair", "llama-cpp", "tools"}
 
 
 @pytest.fixture(scope="module")

@@ -28,7 +28,7 @@ WRITTEN = {
     "de": "Die große Straße führt seit 1998 zur Brücke, „weiß“ der Bürgermeister.",
     "el": "Ο άνθρωπος της πόλης μίλησε για τους νέους.",
     "sr": "Људи су рекли да ће доћи. Ljudi su rekli da će doći.",
-    "tr": "İstanbul'da İyi bir gün (%25) geçirdik.",
+    "tr": "İstanbul'da İyi bir gün geçirdik, %25 daha ucuz.",
     "zh": "这是一个很好的问题。這個問題我們還沒有討論過。",
     "ja": "私たちは明日東京に行くことになっています。",
     "fr": "L’homme qu'elle aime est peut-être déjà parti : « c’est fini ».",

@@ -146,7 +146,7 @@ def _refuse_long_rows(settings: Tokenize, streams: Iterable[IdStream]) -> None:
     if "datasets" in settings.formats and not settings.length and longest > _LONGEST_ROW:
         fix = "a row of a dataset. Set tokenize.length"
     elif "megatron" in settings.formats and longest > _LONGEST_SEQUENCE:
-        fix = "Megatron's index. SplitName the file"
+        fix = "Megatron's index. Split the file"
     else:
         return
     raise VocabsmithError(
