@@ -113,6 +113,25 @@ def test_an_adapter_follows_padding_and_a_reset_row(kind):
     assert adapted(input_ids=torch.tensor([[5]])).logits.shape == (1, 1, 384)
 
 
+@pytest.mark.parametrize("kind", ["saved", "chosen", "tables"])
+def test_a_spare_token_that_an_adapter_trained_keeps_that_row_when_it_is_named(kind):
+    pad = tokenizer().ids["<pad>"]
+    prepare(kind, **{"trainable_token_indices": [pad]} if kind == "chosen" else {})
+    assert not loaded("base", kind).get_input_embeddings().weight[pad].any()
+    plan = plan_of([{"special": {"rename": {"<pad>": "<tool>"}, "roles": {"eos": "<tool>"}}}])
+    if kind == "tables":
+        with pytest.raises(VocabsmithError, match="has trained '<pad>' as a change"):
+            last_built(plan, "write_adapter")
+        return
+    model, adapter = (last_built(plan, f"write_{n}") / n for n in ("model", "adapter"))
+    assert loaded(model, kind).get_input_embeddings().weight[pad].any()
+    before, after = (
+        peft.PeftModel.from_pretrained(loaded(one, kind), lora).get_input_embeddings()
+        for one, lora in (("base", "lora"), (model, adapter))
+    )
+    assert torch.equal(before(torch.tensor([pad])), after(torch.tensor([pad])))
+
+
 def test_a_new_token_gets_what_the_adapter_did_to_its_pieces():
     prepare("tables")
     plan = plan_of([{"extend": {"words": [" ofthe"]}}])

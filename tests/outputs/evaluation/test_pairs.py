@@ -107,6 +107,14 @@ def test_max_loss_limits_the_figure(steps, passed):
     assert check.passed is passed and "On pairs.csv, Spearman's correlation" in check.detail
 
 
+def test_numbers_that_the_base_does_not_follow_cannot_meet_max_loss():
+    rows, model = prepare("BertModel", scored=False), library.SentenceTransformer("base")
+    lines = (f"{a},{b},{-model.similarity(*model.encode([a, b])).item()}\n" for a, b in rows)
+    Path("pairs.csv").write_text("".join(lines))
+    (check,) = measured(CUT, max_loss=0.01)[0].checks
+    assert check.blocks and "hardly follow" in check.detail
+
+
 def test_another_kind_of_model_or_a_bad_table_stops_the_run_while_it_is_planned():
     prepare("LlamaForCausalLM", scored=True)
     with pytest.raises(VocabsmithError, match="embedders and rerankers"):

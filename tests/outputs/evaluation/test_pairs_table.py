@@ -61,6 +61,17 @@ def test_the_index_that_pandas_writes_is_not_taken_for_scores(tmp_path):
     assert read(tmp_path, "pairs.csv", FRAME[NAMES[:2]].to_csv()).scores is None
 
 
+@pytest.mark.parametrize(("name", "step"), [("qid", 7), ("pairID", 7), ("No.", 7), ("Zeile", 1)])
+def test_a_column_of_ids_is_not_taken_for_scores(tmp_path, name, step):
+    rows = [(name, "query", "answer"), *((n * step, f"Q {n}?", f"A {n}.") for n in range(12))]
+    assert read(tmp_path, "pairs.csv", delimited(rows)).scores is None
+
+
+def test_the_query_comes_first_however_the_keys_are_sorted(tmp_path):
+    rows = [{"answer": second, "query": first} for first, second, _ in ROWS]
+    assert read(tmp_path, "pairs.json", json.dumps(rows)).firsts == CLEAN.firsts
+
+
 def test_a_tab_separated_file_need_not_be_quoted(tmp_path):
     pairs = read(tmp_path, "pairs.tsv", '"Hi," he said.\tA b.\nC, d.\tE.\n"F\tG.\n')
     assert pairs.firsts == ['"Hi," he said.', "C, d.", '"F']

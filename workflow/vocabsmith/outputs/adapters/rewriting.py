@@ -5,6 +5,7 @@ factor's, gives the new token what the adapter did to its pieces.
 """
 
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -64,8 +65,14 @@ def rewrite_adapter(
         return []
     return [
         f"{label} had trained the row of {base.readable_at(named[0])!r}{and_more(len(named) - 1)}, "
-        "which the result drops or resets. To keep such a token, list it in subset.keep_tokens."
+        "which the result drops or resets. To keep it, change subset.keep_tokens or reset."
     ]
+
+
+def chosen_ids(config: Json) -> set[int]:
+    """Return the ids whose rows an adapter trains one by one, in any layer."""
+    chosen: list[int] | Json = next(filter(None, map(config.get, _INDEX_KEYS)), [])
+    return set(chain(*chosen.values()) if isinstance(chosen, dict) else chosen)
 
 
 def _ids_of(layer: str, chosen: list[int] | Json | None, label: str) -> list[int]:

@@ -6,13 +6,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from vocabsmith.checks.check import ReportPart
+from vocabsmith.checks.check import Check, ReportPart
 from vocabsmith.jsonfiles import Json, read_json, write_json, write_record
 from vocabsmith.model.loading import explaining_gpu_memory
 from vocabsmith.outputs.evaluation.checks import ENOUGH_EXCERPTS, quality_check
 from vocabsmith.outputs.evaluation.intervals import Estimate
 from vocabsmith.outputs.evaluation.pairs.scoring import load_scorer, outcomes
 from vocabsmith.outputs.evaluation.pairs.table import Pairs, read_pairs
+
+_LEAST_CORRELATION = 0.1
 
 
 def score_pairs(is_reranker: bool, tables: list[Path], source: Path, scored: Path) -> None:
@@ -37,6 +39,14 @@ def evaluate_pairs(
     checks = []
     if max_loss is not None:
         check = quality_check(figures, max_loss, has_new_tokens=adds_tokens, enough=ENOUGH_EXCERPTS)
+        for name, pairs in zip(names, read, strict=True):
+            if check.passed and pairs.scores and figures[name]["base"] < _LEAST_CORRELATION:
+                reason = (
+                    f"max_loss cannot be judged on {name}: even the base's scores hardly follow "
+                    f"its numbers ({figures[name]['base']:.2f}). Remove a column of numbers that "
+                    "are not scores, and give the pairs that match the highest."
+                )
+                check = Check.not_run(check.name, reason, is_required=True)
         checks.append(replace(check, name="pair_quality"))
     write_record(report_part, ReportPart(checks, metrics=figures))
 

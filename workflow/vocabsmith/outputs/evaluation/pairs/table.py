@@ -24,7 +24,10 @@ _SHAPE = "Each row needs two texts, and may have a score."
 _FEWEST_ROWS = 3
 _NAME = re.compile(r"([a-z][\w.:-]{0,30}( \w{1,12})?)?", re.ASCII)
 _USUAL_NAME = re.compile(r"(sentence|text|query|question|anchor|source)[ _]?[1a]?")
-_ID_NAME = re.compile(r"|unnamed: 0|(.*[ _])?(id|idx|index)|__index_level_0__")
+_ANSWER_NAME = re.compile(r"answer|positive|passage|document|response|target")
+_ID_NAME = re.compile(
+    r"|unnamed: 0|__index_level_0__|no\.?|nr|row|(.*[ _.-]|[qpu]|doc|pair|row|query)?(idx?|index)"
+)
 
 
 @dataclass(frozen=True)
@@ -50,11 +53,10 @@ def read_pairs(path: Path) -> Pairs:
     if len(rows) < _FEWEST_ROWS:
         raise VocabsmithError(f"{path} has {len(rows)} pairs, too few to rank. Add more.")
     columns = [list(column) for column in zip(*(cells for _, cells in rows), strict=True)]
-    columns = [
-        column
-        for heading, column in zip_longest(names or (), columns)
-        if not (len(columns) > 2 and _is_numbering(heading, column))
-    ]
+    named = list(zip_longest(names or (), columns))
+    # Sorted by name, the answer would come before its query.
+    named.sort(key=lambda pair: bool(_ANSWER_NAME.fullmatch(folded(pair[0] or ""))))
+    columns = [cells for name, cells in named if len(named) < 3 or not _is_numbering(name, cells)]
     numeric = [c for c in columns if sum(_number(cell) is not None for cell in c) > len(c) / 2]
     texts = [column for column in columns if all(column is not other for other in numeric)]
     if len(texts) != 2 or len(numeric) > 1:
@@ -133,11 +135,11 @@ def _split_header(rows: Rows) -> tuple[list[str] | None, Rows]:
 
 def _is_numbering(name: str | None, column: list[Any]) -> bool:
     """Return whether a column only names the rows, or is empty. It would pass for the score."""
-    if name is not None:
-        return _ID_NAME.fullmatch(folded(name)) is not None
+    if name is not None and _ID_NAME.fullmatch(folded(name)):
+        return True
     numbers = list(map(_number, column))
     is_running = any(numbers == list(range(first, first + len(column))) for first in (0, 1))
-    return (is_running and len(column) > 10) or not any(column)
+    return (is_running and len(column) > 10) or all(cell in ("", None) for cell in column)
 
 
 def _number(cell: Any) -> float | None:
