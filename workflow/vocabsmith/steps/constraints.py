@@ -1,5 +1,6 @@
 """What the model asks of an edit, and placing tokens so that it gets it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from vocabsmith.tokenizer.roles import CLASS_KEY
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _FAIRSEQ_START = ("<s>", "<pad>", "</s>", "<unk>")
+_NAME_TAG = re.compile(r"(?i)[BI]-(per|loc|org)\w*")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Constraints:
     """How the model finds the end of a text, if it is a CLIP."""
     id_fields: dict[str, bool] = field(default_factory=dict)
     """The entry's setting."""
+    tags_names: bool = False
+    """Whether the model tags the names of people, places or organisations."""
 
     def following(self, tokenizer: Tokenizer) -> Self:
         """Return these under the tokens' current names. Markers that a step added have to stay."""
@@ -87,6 +91,7 @@ def read_constraints(
         fixed_prompts(every, base.config),
         pooling_of(model),
         declared,
+        any(_NAME_TAG.fullmatch(str(tag)) for tag in (model.get("id2label") or {}).values()),
     )
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from importlib.metadata import version
 
 from vocabsmith.steps.step import CountPlan, InputName, Outcome, Outline, Step, StepInputs
-from vocabsmith.steps.subset.languages.word_lists import list_name
+from vocabsmith.steps.subset.languages.word_lists import require_language
 from vocabsmith.steps.subset.settings import Subset
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
@@ -22,16 +22,18 @@ class SubsetStep(Step[Subset]):
             counts = CorpusCounts(inputs.words, inputs.frequencies, inputs.held_out_words)
         if not (languages := self.settings.languages):
             return subset(tokenizer, self.settings, counts, self.constraints)
-        from vocabsmith.steps.subset.languages.counts import with_languages
+        from vocabsmith.steps.subset.languages.counts import favouring_names, with_languages
 
         blended = with_languages(tokenizer, languages, counts)
+        if self.constraints.tags_names and self.settings.given("size", "fraction"):
+            blended = favouring_names(tokenizer, blended)
         made = subset(tokenizer, self.settings, blended, self.constraints)
         facts = {"codes": languages, "has_corpus": bool(counts), "wordfreq": version("wordfreq")}
         return replace(made, metrics=made.metrics | {"languages": facts})
 
     def plan_counts(self, outline: Outline) -> CountPlan:
         for code in self.settings.languages:
-            list_name(code)
+            require_language(code, self.settings.scripts)
         replaces, added = self.settings.dropped == "replace", outline.front_end.added
         needs: list[InputName] = ["words", "frequencies"]
         if not (outline.has_bytes or replaces):

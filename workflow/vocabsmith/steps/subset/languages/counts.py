@@ -1,6 +1,7 @@
 """The word counts that a text in some languages would have, alone or blended with a corpus's."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from typing import TypeAlias
 
@@ -43,6 +44,7 @@ _UNKNOWN_TOKENS = 10
 # The share of each word's uses that goes to its forms whatever the base makes of them.
 _BLIND_SHARE = 0.3
 _BASE_SHARE = 0.1
+_NAME_WEIGHT = 16
 
 
 def with_languages(
@@ -77,6 +79,16 @@ def with_languages(
     return CorpusCounts(
         words, token_frequencies(tokenizer, words), held_out, pa.concat_tables(spelt)
     )
+
+
+def favouring_names(tokenizer: Tokenizer, counts: CorpusCounts) -> CorpusCounts:
+    """Count capitalised words many times over. A tagger misreads a name that is cut up."""
+    # Among byte-level spellings, the mark for a space is itself a capital.
+    start = r"^Ġ?[A-Z][a-z]" if tokenizer.is_byte_level else r"^[▁ ]?\p{Lu}\p{Ll}"
+    is_name = pc.match_substring_regex(counts.words["word"], start)
+    weighted = pc.multiply(counts.words["count"], pc.if_else(is_name, _NAME_WEIGHT, 1))
+    words = counts.words.set_column(1, "count", weighted)
+    return replace(counts, words=words, frequencies=token_frequencies(tokenizer, words))
 
 
 def _share_of_corpus(tokenizer: Tokenizer, words: pa.Table, corpus: Frequencies) -> float:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from itertools import cycle, islice, product
 
+import regex
+
 from vocabsmith.errors import VocabsmithError
 
 _ALIASES = {"no": "nb", "tl": "fil", "bs": "sh", "hr": "sh", "sr": "sh"}
@@ -40,6 +42,20 @@ def list_name(code: str) -> str:
             "corpus."
         )
     return name
+
+
+def require_language(code: str, scripts: list[str]) -> None:
+    """Raise if a language has no list, or if `scripts` would drop its words."""
+    list_name(code)
+    if not scripts:
+        return
+    native = regex.compile("[" + "".join(rf"\p{{scx={script}}}" for script in scripts) + "]")
+    common = " ".join(islice(word_frequencies(code), 200))
+    if all(len(native.findall(spell(common))) < 100 for spell, _ in spellings(code)):
+        raise VocabsmithError(
+            f"subset.scripts would drop the words of {code!r}, which languages asks for. Add its "
+            "script, or remove scripts."
+        )
 
 
 def word_frequencies(code: str) -> dict[str, float]:
