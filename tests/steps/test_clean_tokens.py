@@ -168,3 +168,9 @@ def test_a_size_without_room_for_the_reserved_tokens_is_refused_while_planning(
     message = r"least size is 516: 4 special.* \+ 256 reserved tokens \+ 256 byte.*lower reserved"
     with pytest.raises(VocabsmithError, match=message):
         entry_plan(tmp_path, {"a": TEXTS}, steps=[{"train": {"size": 500, "reserved": 256}}])
+
+
+def test_a_pattern_for_symbols_does_not_bar_the_parts_of_characters():
+    tokens = trained(["你好世界 😀😀"] * 9, size=290, exclude=[r"\p{So}"]).tokenizer
+    texts = set(map(tokens.readable, tokens.tokens))
+    assert "你好世界" in texts and "😀" not in texts

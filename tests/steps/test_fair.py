@@ -94,6 +94,32 @@ def test_a_language_with_nothing_left_to_learn_does_not_hold_up_the_others(corpo
     Path("greek.jsonl").write_text(as_jsonl(list(map(LANGUAGES["greek"], TRAINING[:3]))))
     tokenizer, plan = made(corpora, "train", {"size": 1000, "fair": True})
     assert len(tokenizer) == 1000 and report_of(plan)["passed"]
+    assert "In spite of fair, greek takes" in " ".join(report_of(plan)["notes"])
+
+
+def test_members_that_share_a_parallel_text_both_get_tokens(corpora):
+    corpora["all"]["parallel"]["long"] = "plain-same"
+    first = made(corpora, "train", {"size": 1000, "fair": True})[0]
+    corpora["all"]["mix"] = dict.fromkeys(reversed(LANGUAGES), 1)
+    second, plan = made(corpora, "train", {"size": 1000, "fair": True})
+    assert lengths(first) == pytest.approx(lengths(second), rel=0.01) and report_of(plan)["passed"]
+
+
+@pytest.mark.parametrize(
+    ("copied", "is_training_text"), [(PARALLEL[:100], False), (PARALLEL, True)]
+)
+def test_rows_that_are_training_text_are_left_out_or_named(corpora, copied, is_training_text):
+    Path("plain.jsonl").write_text(as_jsonl([*TRAINING, *copied]))
+    corpora["plain"]["holdout"] = 0
+    found = report_of(made(corpora, "train", {"size": 300})[1])["metrics"]["parallel"]["all"]
+    assert found["is_training_text"] is is_training_text
+    assert found["rows"] == len(PARALLEL) - 100 * (not is_training_text)
+
+
+def test_rows_that_have_slipped_are_refused(corpora):
+    Path("long.txt").write_text("\n".join(map(LANGUAGES["long"], ["", *PARALLEL[1:], "more"])))
+    with pytest.raises(VocabsmithError, match="long-same have slipped"):
+        made(corpora, "train", {"size": 300, "fair": True})
 
 
 def test_neither_shards_nor_a_sweep_change_a_fair_result(corpora):
@@ -130,7 +156,7 @@ def test_every_entry_is_measured_and_a_fair_one_only_on_rows_that_did_not_steer_
     _, plan = made(corpora, "train", {"size": 300, "fair": True})
     folder = last_built(plan, "read_parallel")
     steering, held_out = (
-        json.loads((folder / f"{n}.json").read_bytes()) for n in ("steering", "held_out")
+        json.loads((folder / f"{n}.json").read_bytes())["texts"] for n in ("steering", "held_out")
     )
     assert sorted(steering[0] + held_out[0]) == sorted(PARALLEL)
     assert jobs_of(plan, "measure_parallel")[0].inputs["texts"][0].endswith("held_out.json")

@@ -164,7 +164,7 @@ rule read_parallel:
         "../envs/vocabsmith.yaml"
     resources:
         mem_mb=plan.scaled(1000),
-        runtime=plan.scaled(5),
+        runtime=plan.scaled(5, per_gb=0.5),
     params:
         job=plan.job,
     message:

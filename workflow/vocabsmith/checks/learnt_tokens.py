@@ -43,7 +43,7 @@ class LearntTokens:
             yield Request("max_token_length", "the length of {!r}", wanted, lengths)
         texts = sorted(text for text in lengths if len(text) > 1)
         for pattern in asked.exclude:
-            shown = (tokenizer.token_bytes(text).decode(errors="replace") for text in texts)
+            shown = (tokenizer.token_bytes(text).decode(errors="ignore") for text in texts)
             matching = list(filter(regex.compile(pattern).search, shown))
             yield Request("exclude", f"the list of tokens that match {pattern!r}", [], matching)
         if not (texts and (words := self.words)):

@@ -5,32 +5,46 @@ from pathlib import Path
 from vocabsmith.checks.character_figures import lost_share
 from vocabsmith.checks.check import ReportPart
 from vocabsmith.checks.reloaded import ReloadedTokenizer
+from vocabsmith.corpus.parallel import ParallelRows
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_record, write_record
 from vocabsmith.limits import UNREADABLE_FROM
 
+_FAIR_COST = 1.05
+
 
 def measure_parallel(
-    mixes: list[tuple[str, list[str], bool]],
+    mixes: list[tuple[str, list[str], bool, bool]],
     base: Path | None,
     result: Path,
     texts: list[Path],
     report_part: Path,
 ) -> None:
-    """Measure a result and its base. Each mix comes with its members, and with whether its parallel
-    texts are training text."""
+    """Measure a result and its base. Each mix comes with its members, with whether its parallel
+    texts are training text, and with whether `fair` went by them."""
     folders = {"base": base, "result": result} if base not in (None, result) else {"result": result}
     sides = {side: ReloadedTokenizer(folder) for side, folder in folders.items() if folder}
     part = ReportPart()
-    for (mix, members, is_training_text), file in zip(mixes, texts, strict=True):
-        rows = dict(zip(members, read_record(file, list[list[str]]), strict=True))
+    for (mix, members, is_seen, is_fair), file in zip(mixes, texts, strict=True):
+        read = read_record(file, ParallelRows)
+        rows = dict(zip(members, read.texts, strict=True))
         try:
             figures = {side: _costs(tokenizer, rows) for side, tokenizer in sides.items()}
         except VocabsmithError as error:
             part.notes.append(f"It was not measured on the parallel texts of {mix}. {error}")
             continue
-        facts = {"rows": len(rows[members[0]]), "is_training_text": is_training_text}
+        facts = {
+            "rows": len(rows[members[0]]),
+            "is_training_text": is_seen or read.is_training_text,
+        }
         part.metrics[mix] = facts | figures
+        cost, dearest = max((one["cost"] or 0, name) for name, one in figures["result"].items())
+        if is_fair and cost > _FAIR_COST:
+            part.notes.append(
+                f"In spite of fair, {dearest} takes {cost - 1:.0%} more tokens than the cheapest "
+                "language. Give it more text or the tokenizer more tokens. alphabet: bytes is the "
+                "most even, since other alphabets give characters their tokens apart from fair."
+            )
     write_record(report_part, part)
 
 

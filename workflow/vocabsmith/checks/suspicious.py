@@ -28,7 +28,7 @@ def suspicious_tokens(
     bare = {t: result.unmarked(t) for t in result.tokens if t in learnt}
     bare = {token: text for token, text in bare.items() if len(text) > 1}
     rare = rare_texts(bare.values(), words, RECORDED_DOCUMENTS, 0)
-    texts = {t: result.token_bytes(text).decode(errors="replace") for t, text in bare.items()}
+    texts = {t: result.token_bytes(text).decode(errors="ignore") for t, text in bare.items()}
     kinds = {
         "few_documents": [token for token, text in bare.items() if text in rare],
         "never_occur": [token for token in bare if not frequencies[result.ids[token]]],

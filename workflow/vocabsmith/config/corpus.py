@@ -192,8 +192,8 @@ class Corpus(Section):
             raise ValueError(f"parallel has {name!r}, which is not in the mix. Use {members}.")
         if self.parallel and (lacking := [name for name in self.mix if name not in self.parallel]):
             raise ValueError(
-                f"parallel has no text for {lacking[0]!r}. Give every member one. If there is none "
-                "to be had, as for code, take that member out of the mix, and extend with it later."
+                f"parallel has no text for {lacking[0]!r}. Give every member one. Members can "
+                "share one, as code can share that of English."
             )
 
     @property

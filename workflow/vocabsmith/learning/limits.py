@@ -26,7 +26,8 @@ class Limits:
             return False
         if not self.exclude:
             return True
-        text = tokenizer.token_bytes(bare).decode(errors="replace")
+        # Part of a character matches no pattern.
+        text = tokenizer.token_bytes(bare).decode(errors="ignore")
         return not any(search(text) for search in self._searches)
 
     @cached_property

@@ -1,5 +1,6 @@
 """Word counts as a step's settings have them learnt from."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vocabsmith.config.learning import Learning
+from vocabsmith.corpus.parallel import ParallelRows
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.word_documents import for_learning
 from vocabsmith.counting.word_files import WordCounts, in_slices
@@ -39,7 +41,7 @@ def read_members(words: WordCounts | None, parallel: Path | None) -> Members | N
     """Return the members of a mix, if a step is given both its counts and its parallel texts."""
     if not (words and parallel):
         return None
-    return Members(words.members(), read_record(parallel, list[list[str]]))
+    return Members(words.members(), read_record(parallel, ParallelRows).texts)
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class TrainingWords:
     """The words to learn from, and the limits on learning."""
 
     tables: Sequence[pa.Table]
-    """One for the corpus, or with `fair` one for each member."""
+    """One for the corpus, or with `fair` one for each language."""
     limits: Limits
     parallel: Sequence[pa.Table] = ()
     """With `fair`: the words of each member's parallel text."""
@@ -72,6 +74,12 @@ class TrainingWords:
         if members and front_end:
             parallel = [count_texts(texts, front_end) for texts in members.parallel]
             tables = _by_content(tables, parallel)
+            # Members with the same parallel text are one language. Apart, the first would get all.
+            languages = defaultdict(list)
+            for table, texts in zip(tables, members.parallel, strict=True):
+                languages[members.parallel.index(texts)].append(table)
+            tables = list(map(pa.concat_tables, languages.values()))
+            parallel = [parallel[first] for first in languages]
         limits = Limits(
             least,
             getattr(settings, "min_count", 1),

@@ -33,10 +33,11 @@ class Measured:
 
     def measure_parallel(self, graph: Graph, mixes: dict[str, PlannedParallel]) -> Job:
         """Add a job that counts what the parallel texts of these mixes cost."""
+        known = [(n, m.members, m.is_training_text, m.has_steered) for n, m in mixes.items()]
         return graph.add(
             "checks.parallel_costs.measure_parallel",
             f"Measuring {self.name} on parallel texts",
-            {"mixes": [(name, one.members, one.is_training_text) for name, one in mixes.items()]},
+            {"mixes": known},
             {**self.tokenizers, "texts": [one.unseen for one in mixes.values()]},
         )
 

@@ -25,10 +25,12 @@ def plan_parallel(mix: PlannedCorpus) -> Job:
     corpora = mix.corpora
     names = list(corpora.parallel(mix.name).values())
     shards = [corpora.shards(n, mix.readers[n], whole=True, in_order=True) for n in names]
+    shards += mix.training
     return corpora.context.graph.add(
         "corpus.parallel.read_parallel",
         f"Reading the parallel texts of {mix.name}",
         {"shard_counts": list(map(len, shards))},
         {"shards": [shard.path for some in shards for shard in some]},
+        gigabytes=mix.gigabytes,
         context={"mix": mix.name, "names": names},
     )
