@@ -32,10 +32,10 @@ def reference_merges(texts, pre_tokenizer, **options):
     return [tuple(merge) for merge in json.loads(tokenizer.to_str())["model"]["merges"]]
 
 
-@pytest.mark.parametrize("shortlist", [3, 20_000])
+@pytest.mark.parametrize("heap", [3, 20_000])
 @pytest.mark.parametrize("min_count", [1, 5])
-def test_byte_level_merges_are_those_of_tokenizers(monkeypatch, shortlist, min_count):
-    monkeypatch.setattr(ranking, "_SHORTLIST", shortlist)
+def test_byte_level_merges_are_those_of_tokenizers(monkeypatch, heap, min_count):
+    monkeypatch.setattr(ranking, "_CANDIDATES", heap)
     texts = made_up_text(1)
     as_theirs = {"split": "gpt2", "min_documents": 1, "special_tokens": ["<pad>"]}
     ours = trained(texts, size=3000, min_count=min_count, **as_theirs).tokenizer

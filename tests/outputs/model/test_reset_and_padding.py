@@ -124,7 +124,7 @@ def test_an_entry_lists_its_base_entrys_new_rows_too(source, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     (tmp_path / "text.txt").write_text("\n".join(TEXTS * 20))
     first = {"base": str(source), "steps": [{"special": {"add": ["<a>"]}}], "reset": " cat"}
-    second = {"base": "first", "corpus": "c", "reset": ["<known>"], "shortlist": {"size": 100}}
+    second = {"base": "first", "corpus": "c", "reset": ["<known>"]}
     second["steps"] = [{"special": {"add": ["<b>"]}}, "reorder"]
     plan = planned(
         {"c": {"files": ["text.txt"], "document": "line"}},
@@ -138,9 +138,6 @@ def test_an_entry_lists_its_base_entrys_new_rows_too(source, tmp_path, monkeypat
     assert Checkpoint.open(model, "it").reset_rows == [KNOWN]
     generation = json.loads((model / "generation_config.json").read_text())
     assert generation["suppress_tokens"] == list(range(len(result), 320))
-    assert (
-        len(torch.load(last_built(plan, "write_shortlist") / "shortlist/eagle3.pt")["t2d"]) == 320
-    )
 
 
 def test_token_files_state_the_padded_size(source, tmp_path, monkeypatch):

@@ -46,6 +46,12 @@ def counted(texts):
     return Counter(chain(*Encoder.of(chat_tokenizer()).encode(texts)))
 
 
+def test_the_mask_is_as_long_as_a_padded_model():
+    save_model(random_model("LlamaForCausalLM", 702), chat_tokenizer(), Path("model"))
+    _, folder = saved(plan_for(100, base="model", weights=True, pad_to_multiple_of=64))
+    assert len(torch.load(folder / "eagle3.pt")["t2d"]) == 704
+
+
 def test_the_commonest_ids_and_those_that_end_a_turn():
     counts, (ids, folder) = counted(TRAIN), saved(plan_for(100))
     assert ids == [*sorted(counts, key=lambda i: (-counts[i], i))[:98], END, STOP]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from vocabsmith.learning.pairs import Pairs
 from vocabsmith.learning.sequences import Int64s
 
-_SHORTLIST = 20_000
+_CANDIDATES = 20_000
 Entry: TypeAlias = tuple[int, int, int, int]
 """Negated score, left symbol, right symbol, pair. The least entry is the next merge."""
 Scores: TypeAlias = Callable[[int, int], Int64s]
@@ -20,12 +20,12 @@ Scores: TypeAlias = Callable[[int, int], Int64s]
 def best_pairs(pairs: Pairs, scores: Scores, least: int = 1) -> Iterator[Entry]:
     """Yield the best pair, each time that the caller has merged or zeroed the last one.
 
-    Most pairs never come near the top, so the heap holds only a shortlist. A pair that is worse
-    than the shortlist's last stays out until the shortlist is used up.
+    Most pairs never come near the top, so the heap holds only some candidates. A pair that is worse
+    than the last of those stays out until they are used up.
     """
-    while heap := _shortlist(pairs, scores(0, pairs.size), least):
+    while heap := _candidates(pairs, scores(0, pairs.size), least):
         last = heap[-1]
-        while 0 < len(heap) < 4 * _SHORTLIST:
+        while 0 < len(heap) < 4 * _CANDIDATES:
             entry = heapq.heappop(heap)
             score = int(scores(entry[3], entry[3] + 1)[0])
             if score != -entry[0]:
@@ -42,12 +42,12 @@ def best_pairs(pairs: Pairs, scores: Scores, least: int = 1) -> Iterator[Entry]:
                         heapq.heappush(heap, entry)
 
 
-def _shortlist(pairs: Pairs, scores: Int64s, least: int) -> list[Entry]:
-    if len(scores) > _SHORTLIST:
-        least = max(least, int(np.partition(scores, -_SHORTLIST)[-_SHORTLIST]))
+def _candidates(pairs: Pairs, scores: Int64s, least: int) -> list[Entry]:
+    if len(scores) > _CANDIDATES:
+        least = max(least, int(np.partition(scores, -_CANDIDATES)[-_CANDIDATES]))
     chosen = np.flatnonzero(scores >= least)
     order = np.lexsort((pairs.rights[chosen], pairs.lefts[chosen], -scores[chosen]))
-    chosen = chosen[order[:_SHORTLIST]]
+    chosen = chosen[order[:_CANDIDATES]]
     return list(_entries(pairs, chosen, scores[chosen]))
 
 
