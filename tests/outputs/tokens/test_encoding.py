@@ -14,7 +14,7 @@ from helpers.families import FAMILIES, prose, small_tokenizer
 from helpers.real_tokenizers import real_tokenizer
 from vocabsmith.checks.check import AWKWARD_TEXTS
 from vocabsmith.counting.word_ids import WordIds
-from vocabsmith.outputs.tokens import encoding
+from vocabsmith.outputs.tokens import encoding, word_cache
 from vocabsmith.outputs.tokens.encoding import BulkEncoder
 from vocabsmith.strings import in_batches
 from vocabsmith.tokenizer.encoder import Encoder
@@ -45,7 +45,9 @@ def assert_exact(bulk, library, texts):
 def test_every_family_in_small_batches_and_with_a_short_memory(family, monkeypatch):
     for name in ("_LIBRARY_BYTES", "_SCANNED_BYTES", "_REMEMBERED_BYTES"):
         monkeypatch.setattr(encoding, name, 3000)
-    assert_exact(*encoders(family), [*SHORT, *AWKWARD_TEXTS, *prose()[:8], "a <s> b</s>"])
+    monkeypatch.setattr(word_cache, "_SLOTS", 64)
+    fresh = BulkEncoder(small_tokenizer(family)), encoders(family)[1]
+    assert_exact(*fresh, [*SHORT, *AWKWARD_TEXTS, *prose()[:8], "a <s> b</s>"])
 
 
 def test_a_front_end_that_cannot_be_compiled_is_encoded_by_the_library():

@@ -90,7 +90,9 @@ def quotes_in(texts: "pa.Array") -> int:
     from vocabsmith.strings import string_buffers
 
     data, quote = string_buffers(texts)[0], QUOTE.encode()
-    return data.tobytes().count(quote) if data.max(initial=0) >= quote[0] else 0
+    # Its first two bytes are rare together, and numpy finds them far sooner.
+    may_have = (data[1:][data[:-1] == quote[0]] == quote[1]).any()
+    return data.tobytes().count(quote) if may_have else 0
 
 
 def renamed_front_end(front_end: FrontEnd) -> FrontEnd:

@@ -43,11 +43,15 @@ class Scanner:
 
         With an obstacle, a text's added tokens come after its words.
         """
+        return map(self.index.add, self.spans(texts))
+
+    def spans(self, texts: pa.Array) -> Iterator[SpanBatch]:
+        """Yield the words without numbering them."""
         for some in in_batches(texts, _BATCH_BYTES):
             batch = SpanBatch.of_texts(some, with_ends=not self.obstacle)
             for stage in self._stages:
                 batch = stage(batch)
-            yield self.index.add(batch)
+            yield batch
 
     def words(self, first: int) -> pa.Array:
         """Return the words from number `first` on, spelt as the model gets them."""

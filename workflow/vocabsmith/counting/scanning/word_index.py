@@ -11,11 +11,11 @@ from vocabsmith.strings import Bytes, grown, strings_of
 _FIRST_SLOTS = 1 << 12
 _HEAD, _TAIL, _NUMBER = range(3)
 _FETCHED_AT_ONCE = 64
-_SHORT = 15
+SHORT = 15
 """A word of up to this many bytes is its own key, with its length in the last byte. A longer
 one's tail is a hash, with the top bit set."""
 _LONG = np.iinfo(np.int64).min
-_MASKS = (np.tri(_SHORT + 2, 16, -1, np.uint8) * np.uint8(255)).view("<i8")
+_MASKS = (np.tri(SHORT + 2, 16, -1, np.uint8) * np.uint8(255)).view("<i8")
 
 
 class WordIndex:
@@ -41,13 +41,13 @@ class WordIndex:
 
     def add(self, batch: SpanBatch) -> NDArray[np.int32]:
         """Count the spans, and return each one's number."""
-        spans, eights, done = batch.spans, _eights(batch.data), 0
+        spans, eights, done = batch.spans, eights_of(batch.data), 0
         numbers = _look_up(eights, spans, self._slots)
         self._pool = grown(self._pool, self._offsets[self.size] + len(batch.data))
         self._offsets = grown(self._offsets, self.size + len(spans) + 1)
         self._counts = grown(self._counts, self.size + len(spans))
         text = batch.data, eights, spans, numbers
-        words = self._pool, _eights(self._pool), self._offsets, self._counts
+        words = self._pool, eights_of(self._pool), self._offsets, self._counts
         while done < len(spans):
             if 2 * self.size >= len(self._slots):
                 length = len(self._slots) * (16 if len(self._slots) <= 1 << 16 else 2)
@@ -56,21 +56,21 @@ class WordIndex:
         return numbers
 
 
-def _eights(data: Bytes) -> NDArray[np.int64]:
+def eights_of(data: Bytes) -> NDArray[np.int64]:
     """View the eight bytes from each position as one number."""
     return np.ndarray((len(data) - 7,), "<i8", data, strides=(1,))
 
 
 @compiled
-def _first_slot(slots: NDArray[np.int64], head: int, tail: int) -> np.uint32:
+def first_slot(slots: NDArray[np.int64], head: int, tail: int) -> np.uint32:
     key = head * MIX + tail
     return np.uint32(((key ^ key >> 32) * MIX >> 32) & (len(slots) - 1))
 
 
 @compiled
-def _key(eights: NDArray[np.int64], start: int, length: int) -> tuple[int, int]:
+def short_key(eights: NDArray[np.int64], start: int, length: int) -> tuple[int, int]:
     """Return a short word's key, as its head and tail. For a long word only the head is right."""
-    kept = np.uint32(min(length, _SHORT + 1))
+    kept = np.uint32(min(length, SHORT + 1))
     tail = eights[np.uint32(start + 8)] & _MASKS[kept, _TAIL] | np.int64(kept) << 56
     return eights[np.uint32(start)] & _MASKS[kept, _HEAD], tail
 
@@ -88,8 +88,8 @@ def _look_up(
         count = min(_FETCHED_AT_ONCE, len(spans) - first)
         for key in range(count):
             start, stop = spans[np.uint32(first + key), START], spans[np.uint32(first + key), STOP]
-            head, tail = _key(eights, int(start), int(stop - start))
-            slot = _first_slot(slots, head, tail)
+            head, tail = short_key(eights, int(start), int(stop - start))
+            slot = first_slot(slots, head, tail)
             keys[key, _HEAD], keys[key, _TAIL], keys[key, _NUMBER] = head, tail, slot
             # This slot and the next, which `_add` may try.
             prefetch(slots, 3 * int(slot))
@@ -108,7 +108,7 @@ def _look_up(
 def _rehashed(slots: NDArray[np.int64], larger: NDArray[np.int64]) -> NDArray[np.int64]:
     for row in range(len(slots)):
         if slots[row, _TAIL]:
-            slot = _first_slot(larger, slots[row, _HEAD], slots[row, _TAIL])
+            slot = first_slot(larger, slots[row, _HEAD], slots[row, _TAIL])
             head, tail, number = slots[row, _HEAD], slots[row, _TAIL], slots[row, _NUMBER]
             while tail:
                 # Words that came early tend to be common, so they get the nearer slot.
@@ -145,17 +145,17 @@ def _add(
             if 2 * size >= len(slots):
                 return row, size
             start, length = int(spans[at, START]), int(spans[at, STOP] - spans[at, START])
-            head, tail = _key(eights, start, length)
-            if length > _SHORT:
+            head, tail = short_key(eights, start, length)
+            if length > SHORT:
                 tail = eights[start + length - 8] + length
                 for position in range(start + 8, start + length - 8, 8):
                     tail = (tail ^ tail >> 32) * MIX + eights[position]
                 tail |= _LONG
-            slot = _first_slot(slots, head, tail)
+            slot = first_slot(slots, head, tail)
             while slots[slot, _TAIL]:
                 if (slots[slot, _HEAD] == head) & (slots[slot, _TAIL] == tail):
                     number, differs = slots[slot, _NUMBER], 0
-                    if length > _SHORT:
+                    if length > SHORT:
                         held = offsets[number]
                         differs = offsets[number + 1] - held - length
                         for step in range(8, 0 if differs else length, 8):
