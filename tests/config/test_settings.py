@@ -109,7 +109,8 @@ def test_mistakes_between_parts(text, message):
 
 
 def test_a_misplaced_url_is_not_quoted_with_its_password():
-    assert "secret" not in message_for("corpora: {c: 'https://me:secret@example.org/a'}")
+    for scheme in ("https", "sftp"):
+        assert "secret" not in message_for(f"corpora: {{c: '{scheme}://me:secret@example.org/a'}}")
 
 
 def test_values_from_the_command_line_are_the_same_settings():

@@ -23,7 +23,7 @@ SENTENCE, GPT2_IDS = "Hello, my dog is cute", [15496, 11, 616, 3290, 318, 13779]
 PINNED = {REPOSITORIES[name]: revision for name, revision in REVISIONS.items()}
 HAS_TORCH = importlib.util.find_spec("torch") is not None
 # These examples need a dataset, text in data/ or a large model.
-NEED_DATA = {"tinystories", "choose", "embedder", "fair", "llama-cpp", "tools"}
+NEED_DATA = {"tinystories", "bucket", "choose", "embedder", "fair", "llama-cpp", "tools"}
 
 
 @pytest.fixture(scope="module")

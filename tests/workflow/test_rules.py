@@ -49,7 +49,7 @@ def test_a_conda_environment_has_the_dependencies_at_their_tested_versions(name,
         return re.match(r"[\w.-]+", requirement)[0].lower().replace(".", "-")
 
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
-    extras = ["export", "languages", *extras]
+    extras = ["export", "languages", "s3", *extras]
     optional = (r for extra in extras for r in project["optional-dependencies"][extra])
     names = {
         name_of(one) for one in (*project["dependencies"], *optional) if "snakemake" not in one

@@ -7,6 +7,7 @@ dependencies:
   - pip:
       - backports-zstd==1.9.0
       - datasets==5.2.0
+      - fsspec==2026.9.0
       - gguf==0.19.0
       - huggingface-hub==2.8.0
       - isal==1.9.1
@@ -32,6 +33,7 @@ dependencies:
       - pyyaml==6.0.5
       - regex==2026.12.23
       - requests==2.34.2
+      - s3fs==2026.9.0
       - safetensors==0.8.0
       - scipy==1.17.1
       - sentence-transformers==6.3.0

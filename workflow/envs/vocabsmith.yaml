@@ -1,4 +1,4 @@
-# What jobs have under --sdm conda: the dependencies and the extra `export`, as in constraints.txt.
+# What jobs have under --sdm conda: the dependencies and the light extras, as in constraints.txt.
 channels:
   - conda-forge
 dependencies:
@@ -7,6 +7,7 @@ dependencies:
   - pip:
       - backports-zstd==1.9.0
       - datasets==5.2.0
+      - fsspec==2026.9.0
       - gguf==0.19.0
       - huggingface-hub==2.8.0
       - isal==1.9.1
@@ -31,6 +32,7 @@ dependencies:
       - pyyaml==6.0.5
       - regex==2026.12.23
       - requests==2.34.2
+      - s3fs==2026.9.0
       - safetensors==0.8.0
       - sentencepiece==0.2.3
       - tenacity==9.2.1

@@ -3,7 +3,7 @@
 
 
 rule download_file:
-    """Download one URL of a corpus."""
+    """Download one file of a corpus, from a URL or a bucket."""
     output:
         folder=directory(plan.stored("download_file", "folder")),
         sha256=plan.stored("download_file", "sha256.txt"),
@@ -86,6 +86,53 @@ rule stream_dataset:
         local_cores=1,
         mem_mb=plan.scaled(2000),
         runtime=plan.scaled(20, per_gb=20),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        plan.command
+
+
+rule find_copies:
+    """Find the documents that came before, anywhere in a corpus."""
+    input:
+        shards=plan.upstream("shards"),
+    output:
+        copies=directory(plan.stored("find_copies", "copies")),
+    log:
+        plan.log("find_copies"),
+    group:
+        plan.group
+    conda:
+        "../envs/vocabsmith.yaml"
+    resources:
+        mem_mb=plan.scaled(1500),
+        runtime=plan.scaled(5, per_gb=0.5),
+    params:
+        job=plan.job,
+    message:
+        "{params.job.title}"
+    shell:
+        plan.command
+
+
+rule drop_copies:
+    """Write a shard again without those, and set its held-out text aside."""
+    input:
+        whole=plan.upstream("whole"),
+        copies=plan.upstream("copies"),
+    output:
+        shard=directory(plan.stored("drop_copies", "shard")),
+    log:
+        plan.log("drop_copies"),
+    group:
+        plan.group
+    conda:
+        "../envs/vocabsmith.yaml"
+    resources:
+        mem_mb=plan.scaled(1500),
+        runtime=plan.scaled(5, per_gb=1),
     params:
         job=plan.job,
     message:

@@ -108,6 +108,7 @@ rule write_report:
         ),
         report=plan.stored("write_report", "report.json"),
         manifest=plan.stored("write_report", "manifest.json"),
+        lock=plan.stored("write_report", "lock.yaml"),
         card=plan.stored("write_report", "README.md"),
         tables=[
             plan.stored("write_report", "frequencies.arrow"),

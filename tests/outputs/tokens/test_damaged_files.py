@@ -2,7 +2,6 @@
 
 import pickle
 import shutil
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,7 +16,7 @@ from vocabsmith.checks.check import ReportPart
 from vocabsmith.corpus.shards import Shard
 from vocabsmith.jsonfiles import read_json, read_record
 from vocabsmith.outputs.tokens.checks import check_tokens
-from vocabsmith.outputs.tokens.megatron import HEADER, write_megatron
+from vocabsmith.outputs.tokens.megatron import HEADER, write_megatron_index
 from vocabsmith.tokenizer.files import save_tokenizer
 
 CORPORA = {"c": {"files": "c.jsonl", "holdout": 0.2, "shard_mb": 0.01}}
@@ -112,11 +111,14 @@ def wide_flat_files(tokens):
 
 
 def wide_megatron_pair(tokens):
-    rows = documents_in(tokens / "train.bin")
-    stream = SimpleNamespace(
-        ids=lambda: map(np.array, rows), lengths=lambda: [np.array(list(map(len, rows)))]
-    )
-    write_megatron(stream, len(rows), 70_000, tokens / "megatron/train")
+    rows, file = documents_in(tokens / "train.bin"), tokens / "megatron/train.bin"
+    np.concatenate(rows).astype("<i4").tofile(file)
+    write_megatron_index(4, lambda: [np.array(list(map(len, rows)))], len(rows), file)
+
+
+def late_index(tokens):
+    starts = np.load(file := tokens / "train.starts.npy")
+    np.save(file, starts + (starts > 0))
 
 
 def holdout_in_training(tokens):
@@ -154,6 +156,7 @@ DAMAGE = {
         flat_file(lambda rows: [*rows[:-1], rows[-1][:-1]]),
         "token_files: In tokens/, train.bin has",
     ),
+    "an index that is off": ("flat", late_index, "token_files: In tokens/, the rows of train.bin"),
     "holdout in training": ("flat", holdout_in_training, "token_files"),
     "ids too wide": ("flat", wide_flat_files, "request_met: dtype"),
     "another size in meta.pkl": ("flat", other_size, "request_met: vocab_size"),

@@ -10,69 +10,37 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tokenizers
-from datasets import load_from_disk
-from xxhash import xxh3_64_intdigest
 
 import vocabsmith
 from helpers.chats import chat_tokenizer, conversations
-from helpers.corpus_files import as_jsonl, texts_in
-from helpers.families import prose, small_tokenizer
+from helpers.corpus_files import texts_in
+from helpers.families import small_tokenizer
 from helpers.jobs import built, failures, jobs_of, last_built, planned, report_part
+from helpers.token_files import (
+    ALL,
+    END,
+    START,
+    TEXTS,
+    contents,
+    corpus,
+    encoded,
+    notes,
+    parted,
+    plan_for,
+    rows,
+    written,
+)
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.outputs.tokens import dataset, encoding, saved, stream, writing
-from vocabsmith.outputs.tokens import scan as token_scan
+from vocabsmith.outputs.tokens import dataset, encoding, samples, saved, stream, writing
 from vocabsmith.pipeline.planning.bases import Lineage
 from vocabsmith.tokenizer.chat import render_chat
 from vocabsmith.tokenizer.files import save_tokenizer
-
-TEXTS = [text[:400] for text in prose()[:90]]
-ALL = {"formats": ["datasets", "bin", "megatron"]}
-START, END = 1, 2
 
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     save_tokenizer(chat_tokenizer(), Path("base"))
-
-
-def corpus(name, rows, column="text", **settings):
-    Path(f"{name}.jsonl").write_text(as_jsonl({column: row} for row in rows))
-    return {"files": [f"{name}.jsonl"], **settings}
-
-
-def plan_for(corpora, tokenize=ALL, **entry):
-    return planned(corpora, t={"base": "base", "corpus": "c", "tokenize": tokenize, **entry})
-
-
-def written(plan):
-    """The folder, once its checks have passed."""
-    part = report_part(plan, "check_tokens")
-    assert [check.passed for check in part.checks] in ([True] * 3, [True] * 4), part.checks
-    return last_built(plan, "write_tokens") / "tokens"
-
-
-def notes(plan):
-    return " ".join(report_part(plan, "check_tokens").notes)
-
-
-def encoded(texts, folder="base"):
-    library = tokenizers.Tokenizer.from_file(f"{folder}/tokenizer.json")
-    return [[START, *library.encode(text, add_special_tokens=False).ids, END] for text in texts]
-
-
-def parted(texts, holdout):
-    held_out = [text for text in texts if xxh3_64_intdigest(text.encode()) < holdout * 2**64]
-    return [text for text in texts if text not in held_out], held_out
-
-
-def rows(folder):
-    splits = load_from_disk(folder / "dataset")
-    return {name: split.to_dict()["input_ids"] for name, split in splits.items()}
-
-
-def contents(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
 def test_every_format_has_the_documents_in_order_each_with_the_end_of_text_id():
@@ -111,7 +79,7 @@ def book(name, seed, paragraphs=60):
 @pytest.mark.parametrize("family", ["byte-level", "llama3", "llama2", "metaspace"])
 def test_a_plain_file_is_one_document_with_the_ids_of_its_whole_text(family, monkeypatch):
     monkeypatch.setattr(encoding, "_SCANNED_BYTES", 3000)
-    monkeypatch.setattr(token_scan, "_PASSAGES", 3)
+    monkeypatch.setattr(samples, "_PASSAGES", 3)
     save_tokenizer(chat_tokenizer(family), Path("other"))
     texts = [book("a.txt", 1), book("b.txt", 2, 2), book("c.txt", 3)]
     files = {"files": "*.txt", "holdout": 0, "shard_mb": 0.005}

@@ -16,7 +16,7 @@ from vocabsmith.config.corpus import Content, Corpus
 from vocabsmith.config.step import RECORDED_DOCUMENTS
 from vocabsmith.corpus.documents import Documents, ReadLog
 from vocabsmith.corpus.file_reader import probe, read_documents
-from vocabsmith.corpus.screening import Spellings, omission_notes
+from vocabsmith.corpus.screening import Spellings, omission_notes, selection_notes
 from vocabsmith.corpus.sources import find_sources
 from vocabsmith.corpus.unseen import without_copies
 from vocabsmith.counting.count import count_texts
@@ -139,7 +139,13 @@ class MemoryCorpus:
                 if documents.ids is not None:
                     counts += np.bincount(documents.ids.flatten(), minlength=len(counts))
                     self.id_counts = counts
+        if log.removed and not read:
+            raise VocabsmithError(f"{self.label} has no text. {log.why_empty}")
         if self.base and log.id_rows:
             self.id_checks = id_origin(self._name, log.id_rows, self.base, {}).checks
-        for note in [*omission_notes(log.omitted, read), *log.notes]:
+        for note in [
+            *selection_notes(self._name, log.removed, read),
+            *omission_notes(log.omitted, read),
+            *log.notes,
+        ]:
             warnings.warn(note, stacklevel=2)

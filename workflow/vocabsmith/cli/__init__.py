@@ -47,6 +47,10 @@ def _dispatch(arguments: list[str]) -> int:
         from vocabsmith.inspection import commands
 
         return commands.run(given)
+    if given.command == "verify":
+        from vocabsmith.cli.verify import verify
+
+        return verify(given.result)
     from vocabsmith.cli.clean import clean
 
     return clean(given.configfile, dry_run=given.dry_run, confirmed=given.yes)
@@ -109,6 +113,12 @@ def _parser() -> argparse.ArgumentParser:
     for reader in (inspect, diff):
         for flag, purpose in format_flags().items():
             reader.add_argument(f"--{flag}", help=purpose)
+    verify = command(
+        "verify",
+        "Check a result's files against the hashes in its manifest.",
+        "The exit status is 0 if every published file is as the manifest says, and else 1.",
+    )
+    verify.add_argument("result", type=Path, help="its folder, such as results/NAME")
     clean = command("clean", "Remove the cached jobs that a config does not use.")
     clean.add_argument("--configfile", nargs="+", type=Path, default=[], help="as for run")
     clean.add_argument("-n", "--dry-run", action="store_true", help="only show the space")

@@ -1,16 +1,26 @@
 """Settings of one corpus."""
 
+import re
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from vocabsmith.config.section import Count, Positive, Section, Text, Texts
+from vocabsmith.config.section import Count, Positive, Section, Share, Text, Texts
+from vocabsmith.config.where import Where
 
 SOURCE_KINDS = ("files", "dataset", "builtin", "mix")
 FILE_SETTINGS = ("format", "encoding", "delimiter", "quotes", "header", "document")
 HUB_SETTINGS = ("name", "data_dir", "data_files")
-ROW_SETTINGS = ("column", "content", "turns", "may_omit", "control_tokens", "skip_malformed")
+ROW_SETTINGS = (
+    "column",
+    "content",
+    "turns",
+    "may_omit",
+    "control_tokens",
+    "skip_malformed",
+    "where",
+)
 SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
 _COMMON_ROLES = {"system", "user", "assistant", "tool", *SHAREGPT_ROLES}
 
@@ -19,6 +29,10 @@ Format = Literal["text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"]
 
 
 def is_url(source: str) -> bool:
+    return re.match(r"[A-Za-z][\w+.:-]+://", source) is not None
+
+
+def is_http(source: str) -> bool:
     return source[:8].lower().startswith(("http://", "https://"))
 
 
@@ -56,6 +70,9 @@ def _roles(given: list[str]) -> list[str]:
     return sorted({SHAREGPT_ROLES.get(role, role) for role in map(usual_spelling, given)})
 
 
+Roles = Annotated[Texts, AfterValidator(_roles)]
+
+
 def _number_as_text(value: Any) -> Any:
     return str(value) if type(value) is int else value
 
@@ -85,7 +102,7 @@ class Corpus(Section):
     """A body of text. Give one of `files`, `dataset`, `builtin` and `mix`."""
 
     files: Texts = []
-    """Paths, globs, folders or http(s) URLs."""
+    """Paths, globs, folders, http(s) URLs, or the same in a bucket, such as `s3://name/*.parquet`."""
     dataset: Text | None = None
     """A dataset on the Hugging Face Hub, streamed through `datasets`."""
     builtin: Literal["python-docs"] | None = None
@@ -102,7 +119,7 @@ class Corpus(Section):
     content: Content | None = None
     """What the column holds: text, chat `messages` or the base's `input_ids`. In a local file
     this is detected. For a URL or a Hub dataset, the name in `column` decides by default."""
-    turns: Annotated[Texts, AfterValidator(_roles)] = []
+    turns: Roles = []
     """With chat messages: count only the messages of these roles. `assistant` counts what the
     model would write. By default the whole rendered chat counts."""
     may_omit: Texts = []
@@ -131,7 +148,15 @@ class Corpus(Section):
     revision: Text = "main"
     """With `dataset`: a branch, tag or commit. It is resolved to a commit and recorded."""
     limit: Count | None = None
-    """Read only this many documents, from the start."""
+    """Read only this many documents, from the start. It counts those that `where` and `sample`
+    keep."""
+    where: Where = {}
+    """Keep only the rows whose columns match. Each column gets a value, a list of values, or
+    `{min: ..., max: ...}`."""
+    sample: Share = 1
+    """Keep this share of the documents. A hash of each text decides which."""
+    dedup: bool = False
+    """Keep only the first of identical documents, across all the files."""
     format: Format | None = None
     """How to read the files. By default their extension and first bytes decide."""
     encoding: Annotated[Text, AfterValidator(_known_encoding)] | None = None
@@ -148,7 +173,7 @@ class Corpus(Section):
     skip_malformed: bool = False
     """Leave out rows that cannot be read, and count them in the report, instead of stopping."""
     sha256: Annotated[Texts, AfterValidator(_digests)] = []
-    """The SHA-256 that each URL in `files` must have, in the same order."""
+    """The SHA-256 that each http(s) URL in `files` must have, in the same order."""
     shard_mb: Positive = 64
     """Megabytes of text per counting job. It never changes a result."""
 
@@ -202,7 +227,7 @@ class Corpus(Section):
         return self.document is not None and self.control_tokens == "tokens"
 
     def _urls(self) -> list[str]:
-        return [source for source in self.files if is_url(source)]
+        return [source for source in self.files if is_http(source)]
 
     def sha256_of(self, url: str) -> str | None:
         return dict(zip(self._urls(), self.sha256, strict=False)).get(url)

@@ -86,7 +86,9 @@ def _section(name: str, sections: Json) -> Iterator[str]:
         yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
-def _value(field: Json) -> str:
+def _value(field: Json | bool) -> str:
+    if not isinstance(field, dict) or not field:
+        return "condition"
     if "$ref" in field:
         name = field["$ref"].rpartition("/")[2]
         anchor = _heading(name).replace(".", "").lower()

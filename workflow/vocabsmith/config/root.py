@@ -45,6 +45,8 @@ class Config(Section):
     """Tokenizers to make, by name. Each gets a folder of that name."""
     results: Annotated[Text, Field(pattern=r"^[^{}]+$"), AfterValidator(_on_disk)] = "results"
     """The folder for results and the cache. It is a path, not a URL."""
+    pins: dict[Text, Text] = {}
+    """The commit, SHA-256 or version that each input must have. A result's `lock.yaml` has them."""
 
     @cached_property
     def entries(self) -> dict[str, Entry]:

@@ -33,7 +33,7 @@ def validate(section: type[SectionT], given: Any) -> SectionT:
             if len(lines) == _MOST_FAULTS:
                 break
         # A misplaced URL is quoted back, and may hold a password.
-        message = re.sub(r"(https?://)[^\s'\"]+", r"\1…", "\n".join(lines.values()))
+        message = re.sub(r"(\w://)[^\s'\"]+", r"\1…", "\n".join(lines.values()))
         raise VocabsmithError(message) from None
 
 

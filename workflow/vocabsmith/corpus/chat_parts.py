@@ -27,6 +27,8 @@ class Chat:
     messages: list[Json]
     tools: list[Json] | None = None
     documents: list[Json] | None = None
+    has_prompt: bool = False
+    """Whether it ends by opening the assistant's turn."""
 
 
 def are_parts(content: Any) -> bool:

@@ -50,7 +50,21 @@ def choose_column(
     """
     path = _named(names, file) or [_only_candidate(names, sample, file)]
     file.column = path[-1]
+    find_filtered(names, file)
     return path
+
+
+def find_filtered(names: Sequence[str], file: CorpusFile) -> None:
+    """Find the columns that `where` names."""
+    by_name = {folded(name): name for name in names} | {name: name for name in names}
+    for wanted in file.settings.where:
+        outer, *inner = [wanted] if folded(wanted) in by_name else wanted.split(".")
+        if not (name := by_name.get(outer) or by_name.get(folded(outer))):
+            raise VocabsmithError(
+                f"{file.label} has no column {wanted!r}, which `where` names."
+                f"{suggestion(wanted, names)} Its columns are {listed(names)}."
+            )
+        file.filtered[wanted] = [name, *inner]
 
 
 def _named(names: Sequence[str], file: CorpusFile) -> list[str] | None:

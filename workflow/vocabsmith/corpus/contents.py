@@ -9,6 +9,7 @@ from vocabsmith.corpus.documents import Documents
 from vocabsmith.corpus.id_cells import IdReader
 from vocabsmith.corpus.message_cells import ChatReader, TurnReader
 from vocabsmith.corpus.rows import Cells, CorpusFile
+from vocabsmith.corpus.selection.where import matching
 from vocabsmith.corpus.text_cells import TextReader
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -20,7 +21,7 @@ def documents_of(batches: Iterable[Cells], base: Tokenizer | None) -> Iterator[D
     With a base, control tokens that are text are quoted. Without one, nothing knows them yet.
     """
     reader = None
-    for cells in batches:
+    for cells in map(matching, batches):
         if reader is None and (content := content_of(cells.values, cells.file)):
             reader = _reader_for(content, base, cells.file)
         documents = (reader or TextReader(None, cells.file)).read(cells)

@@ -58,6 +58,12 @@ class ReadLog:
     """For a corpus of `input_ids`: some of them, to tell whose they are."""
     omitted: dict[str, int] = field(default_factory=dict)
     """By each part in `may_omit`: from how many chats the template left it out."""
+    removed: dict[str, int] = field(default_factory=dict)
+    """By `where`, `sample` and `dedup`: how many documents each left out."""
+    removed_values: dict[str, list[str]] = field(default_factory=dict)
+    """By each column of `where`: some of the values that did not match."""
+    marked_roles: list[str] = field(default_factory=list)
+    """The roles whose turns stand between marks in the text."""
     as_text: bool = False
     """Whether no document has control tokens, whatever it spells. Else only quotes are text."""
     is_undecided: bool = False
@@ -70,13 +76,31 @@ class ReadLog:
     @classmethod
     def merged(cls, logs: Sequence["ReadLog"]) -> Self:
         """Join the logs of one corpus's shards, without their samples of ids."""
+        settings = sorted({name for log in logs for name in log.removed})
         return cls(
             [note for log in logs for note in log.notes],
             sum(log.skipped_rows for log in logs),
             omitted=dict(sum((Counter(log.omitted) for log in logs), Counter[str]())),
+            removed={name: sum(log.removed.get(name, 0) for log in logs) for name in settings},
+            removed_values={k: v for log in logs for k, v in log.removed_values.items() if v},
+            marked_roles=logs[0].marked_roles,
             as_text=logs[0].as_text,
             is_undecided=logs[0].is_undecided,
         )
+
+    @property
+    def why_empty(self) -> str:
+        """What to tell the user, if no document is left."""
+        if self.removed.get("sample"):
+            return "`sample` kept none of its documents. Raise it."
+        found = (
+            f"{name} has {', '.join(values)}"
+            for name, values in self.removed_values.items()
+            if values
+        )
+        if listed := "; ".join(found):
+            return f"No row matches `where`. Among the rows, {listed}. Change it to match some."
+        return "Check its files and its column."
 
     def note(self, label: str, remark: str) -> None:
         """Say something about a file. After a few files, the same remark is only counted."""

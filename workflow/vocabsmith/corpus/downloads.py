@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 from urllib.parse import unquote
 
+from vocabsmith.config.corpus import is_http
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.hub import LOG_IN, PASSING_STATUSES, Unreachable, is_on_hub, token_for
 from vocabsmith.pipeline.store import sha256_of
@@ -25,6 +26,11 @@ TIMEOUT_SECONDS = 30.0
 TRIES = 6
 """How many tries may fail in a row. One that gets further than any before restarts the count."""
 _LONGEST_PAUSE_SECONDS = 120
+# Those of S3, Google Cloud, CloudFront and Azure.
+_SIGNATURE = re.compile(
+    r"(?i)(x-(amz|goog)-[\w-]+|(aws|google)access\w*id|signature|expires|policy|key-pair-id|token"
+    r"|sig|s[eprstv]|srt|spr|sip|sk[a-z]{1,3})="
+)
 
 
 @dataclass(frozen=True)
@@ -36,8 +42,6 @@ class RemoteVersion:
 
 class _PassingFault(Exception):
     """A failure that another try may not have."""
-
-    pass
 
 
 class _Busy(_PassingFault):
@@ -52,12 +56,21 @@ def redacted(url: str) -> str:
     """Remove a URL's user, password and query."""
     scheme, separator, rest = url.partition("://")
     authority = re.split(r"[/?#]", rest, maxsplit=1)[0]
-    host = authority.rpartition("@")[2]
+    # Azure's container@account is no login.
+    host = authority.rpartition("@")[2] if is_http(url) or ":" in authority else authority
     rest = rest[len(authority) - len(host) :]
     if "@" in rest and re.search(r":(?!\d+$)[^\]]*$", host):
         # No port, so part of a password that has a bare /, ? or # in it.
         rest = rest.partition("@")[2]
-    return scheme + separator + re.split(r"[?#;]", rest, maxsplit=1)[0]
+    # In a bucket, these characters can be part of a name or a glob.
+    query = r"[?#;]" if is_http(url) else r"\?\w+="
+    return scheme + separator + re.split(query, rest, maxsplit=1)[0]
+
+
+def unsigned(url: str) -> str:
+    """Remove a URL's login and signature, which leaves what says which file it is."""
+    query = url.partition("?")[2].split("&")
+    return "?".join([redacted(url), *(part for part in query if not _SIGNATURE.match(part))])
 
 
 def file_name(url: str) -> str:
@@ -98,8 +111,7 @@ def _pause(state: "RetryCallState", setbacks: int) -> float:
 
 def download(url: str, target: Path, *, partial: Path, sha256: str | None) -> str:
     """Put the whole file at `target` and return its SHA-256. `partial` lets a later run resume."""
-    partial.parent.mkdir(parents=True, exist_ok=True)
-    with _version_record(partial) as record:
+    with locked(partial) as record:
         resumed = partial.exists()
         digest = _fetch(url, partial, record)
         if sha256 and digest != sha256.lower() and resumed:
@@ -108,20 +120,25 @@ def download(url: str, target: Path, *, partial: Path, sha256: str | None) -> st
             digest = _fetch(url, partial, record)
         if sha256 and digest != sha256.lower():
             partial.unlink()
-            raise VocabsmithError(
-                f"{redacted(url)} has the SHA-256 {digest}, but `sha256` says {sha256}. "
-                "If the file was meant to change, update `sha256`."
-            )
+            raise changed_download(redacted(url), digest, sha256)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(partial, target)
     return digest
 
 
+def changed_download(label: str, found: str, expected: str | None) -> VocabsmithError:
+    return VocabsmithError(
+        f"{label} has the SHA-256 {found}, but the config says {expected}. "
+        "If the file was meant to change, update `sha256`, or its line in `pins`."
+    )
+
+
 @contextmanager
-def _version_record(partial: Path) -> Iterator[IO[str]]:
+def locked(partial: Path) -> Iterator[IO[str]]:
     """Open and lock the file that says which version `partial` is the start of."""
     import fcntl
 
+    partial.parent.mkdir(parents=True, exist_ok=True)
     with partial.with_name(f"{partial.name}.version").open("a+", errors="replace") as record:
         # A killed run's job may still be writing. Some cluster file systems have no locks.
         with suppress(OSError):
@@ -276,10 +293,14 @@ def url_variable(source: str) -> str:
     return f"VOCABSMITH_URL_{source}"
 
 
+def handed_url(source: str) -> str:
+    if (url := os.environ.get(url_variable(source))) is None:
+        raise VocabsmithError("Downloads run on the submitting host. Keep their rule local.")
+    return url
+
+
 def download_file(
     source: str, name: str, expected: str | None, partial: Path, folder: Path, sha256: Path
 ) -> None:
     """Download the URL that `url_variable` holds into `folder`, and record its SHA-256."""
-    if (url := os.environ.get(url_variable(source))) is None:
-        raise VocabsmithError("Downloads run on the submitting host. Keep their rule local.")
-    sha256.write_text(download(url, folder / name, partial=partial, sha256=expected))
+    sha256.write_text(download(handed_url(source), folder / name, partial=partial, sha256=expected))

@@ -19,6 +19,7 @@ from vocabsmith.jsonfiles import Json
 from vocabsmith.tokenizer.chat import chat_templates, render_chat, takes_parts
 from vocabsmith.tokenizer.control_tokens import QUOTE
 from vocabsmith.tokenizer.tokenizer import Tokenizer
+from vocabsmith.tokenizer.turn_marks import MARK, InexactTurn, TurnMarker
 from vocabsmith.tokenizer.turns import Answers
 
 _OFTEN_ABSENT_ROLES = {"system", "tool"}
@@ -29,6 +30,7 @@ class ChatReader(TextReader):
 
     _needed_roles: set[str] | None = None
     """The roles whose messages have to reach the text, unless all of a chat has to."""
+    _has_idle_chats = False
 
     def __init__(self, base: Tokenizer, file: CorpusFile) -> None:
         if not chat_templates(base.config):
@@ -38,6 +40,7 @@ class ChatReader(TextReader):
             )
         super().__init__(base, file)
         self._config = base.config
+        self._marker = TurnMarker(base, roles) if (roles := file.log.marked_roles) else None
         self._takes_parts = cache(partial(takes_parts, base.config))
 
     def read(self, cells: Cells) -> Documents:
@@ -64,7 +67,26 @@ class ChatReader(TextReader):
             )
         for part in sorted(omitted):
             self._file.log.omitted[part] = self._file.log.omitted.get(part, 0) + 1
-        return [checked_text(text)] if text else []
+        return [self._marked(chat, checked_text(text))] if text else []
+
+    def _marked(self, chat: Chat, text: str) -> str:
+        def render(messages: list[Json], *, prompt: bool = False) -> str:
+            return self._text(replace(chat, messages=messages, has_prompt=prompt))
+
+        if not self._marker:
+            return text
+        try:
+            text = self._marker.marked(chat.messages, text, render)
+        except InexactTurn as turn:
+            raise RowStop(
+                f"has {turn}, which the chat template does not set apart from the others, so no "
+                "loss mask could be exact. Use a template that writes one message after another "
+                "(the step `special` sets one), or remove `loss`"
+            ) from None
+        if MARK not in text and not self._has_idle_chats:
+            self._has_idle_chats = True
+            self._file.note("some chats have no turn that `loss` names, so they teach nothing.")
+        return text
 
     def _rendered(self, chat: Chat) -> tuple[Chat, str]:
         """Render a chat, and return it in the form that its template took, with its text.
@@ -91,7 +113,8 @@ class ChatReader(TextReader):
         return self._render(replace(chat, messages=messages)).replace(ascii(QUOTE)[1:-1], QUOTE)
 
     def _render(self, chat: Chat) -> str:
-        return render_chat(self._config, chat.messages, tools=chat.tools, documents=chat.documents)
+        beside = {"tools": chat.tools, "documents": chat.documents}
+        return render_chat(self._config, chat.messages, prompt=chat.has_prompt, **beside)
 
     def _renderable(self, message: Json, has_tools: bool) -> Json:
         """The message with its parts joined, if the template wants a string."""

@@ -1,7 +1,7 @@
 """What every format's reader hands on: the cells of one column, and the rows that are faulty."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from vocabsmith.config.corpus import Corpus, Format
@@ -26,6 +26,8 @@ class CorpusFile:
     """For a range of a file: counts the lines before it, if a message needs them."""
     ends: Sequence[str] = ()
     """End-of-text tokens. In plain text, a line with only one of these ends a document."""
+    filtered: dict[str, list[str]] = field(default_factory=dict)
+    """By each column that `where` names: the keys that lead to it."""
     _noted: tuple[int, int] | None = None
     """The malformed row that the log names, if it is here, and that note's position."""
 
@@ -66,3 +68,5 @@ class Cells:
     """For chat messages: each row's `tools`, `system` and `documents`, where it has them."""
     continues: Sequence[bool] = ()
     """For passages: whether each goes on from the one before it."""
+    rows: Sequence[Any] = ()
+    """With `where`: each value's row, or as much of it as that asks about."""

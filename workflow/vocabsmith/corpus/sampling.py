@@ -11,12 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vocabsmith.corpus import Part, screening
-from vocabsmith.corpus.documents import id_sample
+from vocabsmith.corpus.documents import ReadLog, id_sample
 from vocabsmith.corpus.sample import TrainingEvidence
 from vocabsmith.corpus.shards import PARTS, Shard, are_too_small
 from vocabsmith.corpus.unseen import training_text, unseen_parts, without_copies
-from vocabsmith.errors import VocabsmithError
-from vocabsmith.jsonfiles import read_record, write_record
+from vocabsmith.jsonfiles import Json, read_record, write_record
 from vocabsmith.tokenizer.control_tokens import ControlTokens, cut_at_quotes
 from vocabsmith.tokenizer.front_end import FrontEnd
 from vocabsmith.tokenizer.loading import reload_tokenizer
@@ -80,7 +79,7 @@ def draw_sample(
     chosen = unseen if unseen or is_for_model else texts
     quoted = map(controls.quote, chosen) if source[0].listing.as_text else chosen
     write_record(sample, cut_at_quotes(quoted))
-    notes = screening.reading_notes(shards + holdout)
+    notes = screening.reading_notes(corpus, shards + holdout)
     if is_split and part:
         notes[:0] = filter(None, [screening.holdout_note(f"corpora.{corpus}", shards)])
     elif part and not holdout:
@@ -100,7 +99,7 @@ def draw_sample(
         )
     trained_on: tuple[Part, ...] = ("train",) if is_split else PARTS
     write_record(evidence, _evidence(shards, trained_on))
-    metrics = {
+    metrics: Json = {
         "is_held_out": bool(unseen),
         "documents": len(chosen),
         "bytes": sum(len(text.encode()) for text in chosen),
@@ -108,14 +107,15 @@ def draw_sample(
         "training_bytes": sum(shard.text_bytes(*trained_on) for shard in shards),
         "skipped_rows": sum(shard.listing.skipped_rows for shard in shards + holdout),
     }
+    if removed := ReadLog.merged([shard.listing for shard in shards]).removed:
+        metrics["removed"] = removed
     metrics |= {} if part else {"training_documents": 0, "training_bytes": 0}
     write_record(report_part, {"notes": notes, "metrics": metrics})
 
 
 def _screen(label: str, shards: list[Shard], controls: ControlTokens, speller: Path | None) -> None:
     """Stop if a corpus is empty, or if the user has to say how it is meant."""
-    if not any(shard.documents(*PARTS) for shard in shards):
-        raise VocabsmithError(f"{label} has no text. Check its files and its column.")
+    screening.refuse_empty(label, shards)
     if speller and any(shard.listing.has_passages for shard in shards):
         screening.refuse_without_line_end(label, reload_tokenizer(speller))
     screening.refuse_common_spellings(label, shards, controls)

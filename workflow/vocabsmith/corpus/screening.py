@@ -21,13 +21,31 @@ _SCREENED_DOCUMENTS = 10_000
 """Of a larger corpus, about so many are looked at. Their hashes choose them."""
 
 
-def reading_notes(shards: Sequence[Shard]) -> list[str]:
+def reading_notes(corpus: str, shards: Sequence[Shard]) -> list[str]:
     """Collect what reading had to say about a corpus, for the report."""
     log = ReadLog.merged([shard.listing for shard in shards])
     notes = log.notes[:_MOST_NOTES]
     if more := len(log.notes) - len(notes):
         notes.append(f"{more:,} more notes like these were left out.")
-    return omission_notes(log.omitted, sum(shard.documents(*PARTS) for shard in shards)) + notes
+    documents = sum(shard.documents(*PARTS) for shard in shards)
+    return (
+        selection_notes(corpus, log.removed, documents)
+        + omission_notes(log.omitted, documents)
+        + notes
+    )
+
+
+def selection_notes(corpus: str, removed: dict[str, int], documents: int) -> list[str]:
+    order = (name for name in ("where", "sample", "dedup") if name in removed)
+    if not (shares := ", ".join(f"`{name}` removed {removed[name]:,}" for name in order)):
+        return []
+    return [f"Of the {documents + sum(removed.values()):,} documents of {corpus}, {shares}."]
+
+
+def refuse_empty(label: str, shards: Sequence[Shard]) -> None:
+    if not any(shard.documents(*PARTS) for shard in shards):
+        log = ReadLog.merged([shard.listing for shard in shards])
+        raise VocabsmithError(f"{label} has no text. {log.why_empty}")
 
 
 def omission_notes(omitted: dict[str, int], documents: int) -> list[str]:

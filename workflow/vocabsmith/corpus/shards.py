@@ -18,6 +18,7 @@ from vocabsmith.pipeline.store import LargeInput
 from vocabsmith.progress import progress_bar
 from vocabsmith.strings import string_buffers, string_hashes
 from vocabsmith.tokenizer.control_tokens import QUOTE, quotes_in
+from vocabsmith.tokenizer.turn_marks import MARK
 
 PARTS: tuple[Part, ...] = ("train", "held_out")
 _SCHEMA = pa.schema([("text", pa.large_string()), ("hash", pa.uint64()), ("whole", pa.int64())])
@@ -136,7 +137,7 @@ def write_shard(
     with progress_bar("Reading") as bar:
         for batch in batches:
             documents = batch.first(left)
-            hashes = string_hashes(documents.texts)
+            hashes = document_hashes(documents.texts, log)
             opens = np.logical_not(documents.continues or np.zeros(len(documents), np.bool_))
             numbers = wholes + opens.cumsum()
             rows = pa.record_batch([documents.texts, hashes, numbers], schema=_SCHEMA)
@@ -162,6 +163,11 @@ def write_shard(
         first_held_out=first_held_out,
     )
     write_record(folder / _LISTING, listing)
+
+
+def document_hashes(texts: pa.Array, log: ReadLog) -> NDArray[np.uint64]:
+    """Hash each document. Marks do not count, so the same chats are held out with or without."""
+    return string_hashes(pc.replace_substring(texts, MARK, "") if log.marked_roles else texts)
 
 
 def are_too_small(shards: list[Shard]) -> bool:

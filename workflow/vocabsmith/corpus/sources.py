@@ -44,8 +44,7 @@ def find_sources(pattern: str, root: Path, settings: Corpus) -> list[Path]:
     """List the files that one item of `files` stands for, in the order in which they are read."""
     if scheme := re.match(r"([A-Za-z][\w+.-]+)://", pattern):
         raise VocabsmithError(
-            f"`files` cannot read {scheme[1]}:// addresses. Give a path or an http(s) URL, "
-            "or name a Hub dataset in `dataset`."
+            f"Only the workflow reads {scheme[1]}:// addresses. Here, give a path."
         )
     path = root / user_path(pattern)
     try:
@@ -170,10 +169,9 @@ def _nothing_found(pattern: str, path: Path, has_folders: bool) -> VocabsmithErr
     )
 
 
-def estimated_text_bytes(path: Path) -> int:
+def estimated_text_bytes(name: str, size: int) -> int:
     """Estimate how much text a file holds, from its size and name."""
-    factor = 3.5 if is_packed(path.name) else 2 if named_format(path.name) == "parquet" else 1
-    return int(path.stat().st_size * factor)
+    return int(size * (3.5 if is_packed(name) else 2 if named_format(name) == "parquet" else 1))
 
 
 def reading_settings(settings: Corpus) -> Json:

@@ -60,7 +60,8 @@ def count_words(
     train, held_out = (shard.documents(name) if share[0] == 0 else 0 for name in PARTS)
     some = first_documents(b["hash"].to_pylist() for name in PARTS for b in shard.read(name))
     write_record(
-        words / SUMMARY, CountSummary(counter.method, train, held_out, has_set_aside, some)
+        words / SUMMARY,
+        CountSummary(counter.method, train, held_out, has_set_aside, some, shard.listing.why_empty),
     )
     return slowness_note(counter.obstacle, shard.text_bytes(part) / 1e9)
 
@@ -82,9 +83,10 @@ def merge_counts(
     set_aside = [part.file(SET_ASIDE) for part in parts if part.summary.has_set_aside]
     train = sum(part.summary.training_documents for part in parts)
     held_out = sum(part.summary.held_out_documents for part in parts)
+    why_empty = max((part.summary.why_empty for part in parts), key=len)
     if holdout is not None:
         if not train + held_out:
-            raise VocabsmithError(f"corpora.{corpus} has no text. Check its files and its column.")
+            raise VocabsmithError(f"corpora.{corpus} has no text. {why_empty}")
         files += set_aside if is_too_small(train, held_out, holdout) else []
         set_aside = []
     weights = mix_weights(files, shares) if shares else None
@@ -98,7 +100,9 @@ def merge_counts(
     if set_aside:
         merge_words(set_aside, words / SET_ASIDE, enough=enough)
     method = parts[0].summary.method
-    summary = CountSummary(method, train, held_out, bool(set_aside), some, weights, totals)
+    summary = CountSummary(
+        method, train, held_out, bool(set_aside), some, why_empty, weights, totals
+    )
     write_record(words / SUMMARY, summary)
 
 

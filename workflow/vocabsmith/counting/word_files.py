@@ -45,6 +45,8 @@ class CountSummary:
     """Whether a second table counts the held-out text, in case the corpus proves too small."""
     some_documents: list[int]
     """The hashes of distinct documents: of all, or of enough to show that there are not few."""
+    why_empty: str
+    """What to tell the user, if the whole corpus has no documents."""
     weights: list[float] | None = None
     """For a mix: what each corpus's counts were multiplied by."""
     totals: list[int] | None = None

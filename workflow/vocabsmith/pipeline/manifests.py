@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.jsonfiles import Json, read_json
+from vocabsmith.jsonfiles import Json, read_json, write_json
+from vocabsmith.pipeline.store import sha256_of
+
+MANIFEST = "manifest.json"
 
 
 def pending_hashes(inputs: Json) -> list[str]:
@@ -24,13 +27,22 @@ def fill_in_hashes(inputs: Json, files: list[Path]) -> None:
             file["sha256"] = hashes[pending]
 
 
+def add_file_hashes(folder: Path) -> None:
+    """List the SHA-256 of every other file of a result in its manifest."""
+    files = sorted(
+        file for file in folder.rglob("*") if file.is_file() and file != folder / MANIFEST
+    )
+    hashes = {file.relative_to(folder).as_posix(): sha256_of(file) for file in files}
+    write_json(folder / MANIFEST, read_json(folder / MANIFEST) | {"files": hashes})
+
+
 def earlier_release(earlier: Path, later: Path) -> str | None:
     """Return the version of vocabsmith that made `earlier`, if an upgrade may be all that differs.
 
     That is so if `later` has another version, or the same settings and inputs.
     """
     try:
-        old, new = (read_json(folder / "manifest.json") for folder in (earlier, later))
+        old, new = (read_json(folder / MANIFEST) for folder in (earlier, later))
         release = str(old["libraries"]["vocabsmith"])
         is_same_request = all(old[key] == new[key] for key in ("settings", "inputs"))
         return release if is_same_request or release != new["libraries"]["vocabsmith"] else None
@@ -38,10 +50,14 @@ def earlier_release(earlier: Path, later: Path) -> str | None:
         return None
 
 
-def _corpus_files(inputs: Json) -> Iterator[Json]:
-    """Yield the record of each file of each corpus, with those of entries that are bases."""
-    for corpus in inputs["corpora"].values():
-        yield from corpus.get("files", ())
+def lineage(inputs: Json) -> Iterator[Json]:
+    """Yield a manifest's inputs, and those of each entry that is its base or that it adopts."""
+    yield inputs
     for other in (inputs.get("base"), inputs.get("adopted")):
         if other and "entry" in other:
-            yield from _corpus_files(other["inputs"])
+            yield from lineage(other["inputs"])
+
+
+def _corpus_files(inputs: Json) -> Iterator[Json]:
+    corpora = (corpus for part in lineage(inputs) for corpus in part["corpora"].values())
+    return (file for corpus in corpora for file in corpus.get("files", ()))

@@ -17,7 +17,7 @@ from itertools import count
 from pathlib import Path
 
 from vocabsmith.jsonfiles import read_record
-from vocabsmith.pipeline.manifests import earlier_release
+from vocabsmith.pipeline.manifests import MANIFEST, add_file_hashes, earlier_release
 from vocabsmith.pipeline.store import (
     KEY,
     LISTING,
@@ -54,6 +54,8 @@ class Published:
             for name, source in items.items():
                 # Never a link, so that editing a result cannot damage the cache.
                 _copy(source, incoming / name, shutil.copyfile)
+            if MANIFEST in items:
+                add_file_hashes(incoming)
             listing = {
                 file.relative_to(incoming).as_posix(): [file_status(file)[:2], checksum(file)]
                 for file in _files(incoming)

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+import yaml
 
 from vocabsmith.checks.check import Check, ReportPart, StepPart
 from vocabsmith.checks.examples import Illustrations
@@ -16,6 +17,7 @@ from vocabsmith.corpus.sample import TrainingEvidence
 from vocabsmith.counting.word_files import CountSummary, WordCounts
 from vocabsmith.jsonfiles import Json, read_record, write_json
 from vocabsmith.pipeline.manifests import fill_in_hashes
+from vocabsmith.pipeline.pins import pins_of
 from vocabsmith.report.arrow_tables import TokenTable
 from vocabsmith.report.card import write_card
 from vocabsmith.report.page import write_report_page
@@ -28,6 +30,7 @@ def write_report(
     name: str,
     folder: str,
     planned: Json,
+    locked: Json,
     places: list[list[str]],
     is_closed: bool,
     shares: list[tuple[str, float]],
@@ -46,12 +49,14 @@ def write_report(
     page: Path,
     report: Path,
     manifest: Path,
+    lock: Path,
     card: Path,
     tables: list[Path],
 ) -> None:
-    """Write a result's tables and check them; then write its report, manifest and model card.
+    """Write a result's tables and check them; then write its report, manifest, lock and model card.
 
-    `planned` is the manifest so far. `places` says where each part's metrics go.
+    `planned` is the manifest so far, and `locked` the lock. `places` says where each part's metrics
+    go.
     """
     steps = [read_record(outcome, StepPart) for outcome in outcomes]
     table = TokenTable(
@@ -95,6 +100,8 @@ def write_report(
     content = _manifest(name, planned, words)
     write_json(report, asdict(gathered))
     write_json(manifest, content)
+    locked["pins"] = pins_of(planned["inputs"], planned["libraries"])
+    lock.write_bytes(yaml.safe_dump(locked, sort_keys=False, allow_unicode=True).encode())
     drawn = read_record(illustrations, Illustrations)
     write_report_page(page, gathered, content, table, drawn, folder)
     chain = [StepItem.model_validate(step).settings for step in planned["settings"]["steps"]]

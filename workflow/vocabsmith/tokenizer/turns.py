@@ -46,13 +46,18 @@ class Answers:
 
 def after_answer(config: Json) -> str | None:
     """What the template writes after the last answer. None if it renders no sample of one."""
+    return found[2].lstrip() if (found := sample_answer(config)) else None
+
+
+def sample_answer(config: Json) -> tuple[list[Json], str, str] | None:
+    """Render a short chat. Return the messages before its answer, and the text on either side."""
     chat = [{"role": "user", "content": "a"}, _SAMPLE_ANSWER]
     in_parts = [one | {"content": [{"type": "text", "text": one["content"]}]} for one in chat]
     for messages in (chat, [{"role": "system", "content": "a"}, *chat], in_parts):
         with suppress(VocabsmithError):
-            _, said, after = render_chat(config, messages).partition(SAMPLE_TEXT)
+            before, said, after = render_chat(config, messages).partition(SAMPLE_TEXT)
             if said:
-                return after.lstrip()
+                return messages[:-1], before, after
     return None
 
 

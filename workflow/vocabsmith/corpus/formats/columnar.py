@@ -1,4 +1,4 @@
-"""Parquet and Arrow. Only the chosen column is read, and the columns that belong to chats."""
+"""Parquet and Arrow. Only the chosen column is read, with those of chats and of `where`."""
 
 import json
 import os
@@ -69,20 +69,26 @@ def table_cells(tables: Iterable[Any], file: CorpusFile) -> Iterator[Cells]:
 def _chosen(
     names: list[str], start_of: Callable[[str], Any], file: CorpusFile
 ) -> tuple[list[str], list[str]]:
-    """The path to the documents, and the columns to read: theirs, then those beside chats."""
+    """The path to the documents, and the columns to read: theirs first."""
     path = choose_column(names, lambda name: _sample(start_of(name)), file)
 
     def first_cells() -> Iterator[Any]:
         yield from _inner(_sample(start_of(path[0])), path, file)
 
-    return path, [path[0], *(chat_columns(names, first_cells(), file) if len(path) == 1 else ())]
+    beside = chat_columns(names, first_cells(), file) if len(path) == 1 else ()
+    return path, list(dict.fromkeys([path[0], *beside, *(p[0] for p in file.filtered.values())]))
 
 
 def _cells(tables: Iterable[Any], path: list[str], file: CorpusFile) -> Iterator[Cells]:
     file.unit = "row"
     values: list[Any] = []
-    beside: list[Any] = []
+    rows: list[Any] = []
     first, size = 1, 0
+
+    def batch() -> Cells:
+        beside = [beside_chat(row, path) for row in rows]
+        return Cells(file, values, range(first, first + len(values)), beside, rows=rows)
+
     for table in tables:
         column, *others = map(_validated, table.columns)
         step = max(1, len(column) * BLOCK_BYTES // max(column.nbytes, 1))
@@ -93,17 +99,14 @@ def _cells(tables: Iterable[Any], path: list[str], file: CorpusFile) -> Iterator
                 raise limits.too_long(file.place(first + len(values)))
             outer = _values(part)
             values += _inner(outer, path, file)
-            if others:
-                rows = zip(*(_values(other.slice(start, step)) for other in others), strict=True)
-                names = table.schema.names[1:]
-                beside += (beside_chat(dict(zip(names, row, strict=True))) for row in rows)
-            elif len(path) > 1:
-                beside += (beside_chat(row, path[1:]) for row in outer)
+            if others or len(path) > 1 or file.filtered:
+                cells = zip(outer, *(_values(o.slice(start, step)) for o in others), strict=True)
+                rows += (dict(zip(table.schema.names, row, strict=True)) for row in cells)
             size += part.nbytes
             if size >= BLOCK_BYTES // 2 or first == 1:
-                yield Cells(file, values, range(first, first + len(values)), beside)
-                first, values, beside, size = first + len(values), [], [], 0
-    yield Cells(file, values, range(first, first + len(values)), beside)
+                yield batch()
+                first, values, rows, size = first + len(values), [], [], 0
+    yield batch()
 
 
 def _validated(column: Any) -> Any:

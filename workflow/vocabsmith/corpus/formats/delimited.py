@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from vocabsmith import limits
-from vocabsmith.corpus.columns import beside_chat, chat_columns, choose_column
+from vocabsmith.corpus.columns import beside_chat, chat_columns, choose_column, find_filtered
 from vocabsmith.corpus.formats.csv_header import find_dialect
 from vocabsmith.corpus.rows import Cells, CorpusFile
 from vocabsmith.errors import VocabsmithError
@@ -47,7 +47,7 @@ def delimited_cells(blocks: Iterator[bytes], usual: str, file: CorpusFile) -> It
     chats = (cells[position] for _, cells in sample if len(cells) > position)
     has_more = bool(chat_columns(names, chats, file))
     texts, numbers, size, batch_size = [], [], 0, HEAD_BYTES
-    beside: list[Json] = []
+    whole: list[Json] = []
     for number, cells in chain(sample, rows):
         if len(cells) != len(names) and (
             len(cells) < width or "".join(cells[len(names) :]).strip()
@@ -59,15 +59,15 @@ def delimited_cells(blocks: Iterator[bytes], usual: str, file: CorpusFile) -> It
         elif cells[position].strip(" \t\n") and (cells != header or width == 1):
             texts.append(cells[position])
             numbers.append(number)
-            if has_more:
-                beside.append(beside_chat(dict(zip(names, cells, strict=False))))
+            if has_more or file.filtered:
+                whole.append(dict(zip(names, cells, strict=False)))
             size += len(cells[position])
             if size > batch_size:
-                yield Cells(file, texts, numbers, beside)
-                texts, numbers, beside, size, batch_size = [], [], [], 0, BLOCK_BYTES
+                yield Cells(file, texts, numbers, list(map(beside_chat, whole)), rows=whole)
+                texts, numbers, whole, size, batch_size = [], [], [], 0, BLOCK_BYTES
     if texts and position == 0 and width > 1 and folded(texts[-1]) in ("total", "totals", "sum"):
         file.note(f"line {numbers[-1]} looks like a row of totals, but was read.")
-    yield Cells(file, texts, numbers, beside)
+    yield Cells(file, texts, numbers, list(map(beside_chat, whole)), rows=whole)
 
 
 def _first(items: Iterator[Item], most: int, size_of: Callable[[Item], int]) -> Iterator[Item]:
@@ -83,6 +83,7 @@ def _position(names: list[str], sample: list[list[str]], file: CorpusFile) -> in
     wanted = file.settings.column or ""
     if wanted not in names and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         file.column = names[int(wanted) - 1]
+        find_filtered(names, file)
         return int(wanted) - 1
     positions = {name: position for position, name in enumerate(names)}
 

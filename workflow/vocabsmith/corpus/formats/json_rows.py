@@ -203,7 +203,8 @@ def _cells(batches: Iterator[_Rows], file: CorpusFile) -> Iterator[Cells]:
         if values is None:
             values = [_cell(*pair, path or [], file) for pair in zip(rows, numbers, strict=True)]
         chats = rows if path and content_of(values, file) == "messages" else []
-        yield Cells(file, values, numbers, [beside_chat(row, path or []) for row in chats])
+        beside = [beside_chat(row, path or []) for row in chats]
+        yield Cells(file, values, numbers, beside, rows=rows)
 
 
 def _path(rows: list[Any], file: CorpusFile) -> list[str] | None:

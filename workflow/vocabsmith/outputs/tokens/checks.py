@@ -1,22 +1,24 @@
 """Token files, read back whole, and held against the shards and against `tokenizers` itself."""
 
-import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from vocabsmith.checks.check import Check, ReportPart
 from vocabsmith.corpus.screening import reading_notes
 from vocabsmith.corpus.shards import PARTS, Shard
 from vocabsmith.jsonfiles import Json, read_record, write_record
-from vocabsmith.limits import padded
-from vocabsmith.outputs.tokens.order import SplitName, WrittenCorpus, corpus_order
+from vocabsmith.outputs.tokens.order import SplitName, WrittenCorpus, corpus_order, with_shards
+from vocabsmith.outputs.tokens.requirements import Requirement, requirements
+from vocabsmith.outputs.tokens.samples import Sampler
 from vocabsmith.outputs.tokens.saved import (
     SavedSplit,
     Unreadable,
     open_dataset,
     open_flat,
     open_megatron,
+    open_shards,
 )
 from vocabsmith.outputs.tokens.scan import Scan, ScannedSplit
 from vocabsmith.outputs.tokens.settings import TokenFormat, Tokenize
@@ -24,7 +26,6 @@ from vocabsmith.outputs.tokens.writing import DATASET, MEGATRON, META, STEMS, Me
 from vocabsmith.tokenizer.control_tokens import DocumentEncoder
 from vocabsmith.tokenizer.encoder import Encoder
 from vocabsmith.tokenizer.loading import reload_tokenizer
-from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 
 def check_tokens(
@@ -46,20 +47,24 @@ def check_tokens(
         failure = Check.failure("token_files", 1, f"They cannot be read: {error}.")
         return write_record(report_part, ReportPart([failure]))
     encoder = DocumentEncoder(tokenizer, Encoder.from_file(result / "tokenizer.json"))
+    sampler = Sampler(tokenizer, encoder, bos=settings.bos)
     splits = {
-        split: ScannedSplit(tokenizer, encoder, settings, segments, lengths / split, saved[split])
+        split: ScannedSplit(tokenizer, sampler, settings, segments, lengths / split, saved[split])
         for split, segments in corpus_order(corpora, shards).items()
     }
     checks = [
         _files_check(splits, meta, sum(shard.documents(*PARTS) for shard in shards)),
         _ids_check(list(splits.values())),
-        _format_check(list(_requirements(settings, multiple, tokenizer, meta, tokens, splits))),
+        _masks_check(list(splits.values())) if settings.loss else None,
+        _format_check(list(requirements(settings, multiple, tokenizer, meta, tokens, splits))),
         _unknowns_check(list(splits.values()), max_unknown_rate),
     ]
     notes = list(_notes(settings, corpora, meta, splits))
-    if settings.corpus or any(shard.listing.omitted for shard in shards):
+    if settings.corpus or settings.loss or any(shard.listing.omitted for shard in shards):
         # Those of the entry's own corpus come with its sample, but that has only its `turns`.
-        notes += reading_notes(shards)
+        notes += (
+            n for one, own in with_shards(corpora, shards) for n in reading_notes(one.name, own)
+        )
     metrics: Json = asdict(meta) | {"bytes": _bytes_by_format(tokens, settings.formats)}
     for split, found in splits.items():
         size = metrics["splits"].setdefault(split, {})
@@ -67,6 +72,7 @@ def check_tokens(
             "unknowns": found.fullest.unknowns,
             "rows": found.scans.get("datasets", Scan()).rows,
         }
+        size |= {"learnt": found.fullest.learnt} if settings.loss else {}
     return write_record(report_part, ReportPart(list(filter(None, checks)), notes, metrics))
 
 
@@ -76,10 +82,10 @@ def _open(folder: Path, meta: Meta) -> dict[SplitName, dict[TokenFormat, SavedSp
     saved: dict[SplitName, dict[TokenFormat, SavedSplit]] = {}
     for split, stem in STEMS.items():
         saved[split] = {"datasets": dataset[split]} if split in dataset else {}
-        if (flat := folder / f"{stem}.bin").exists():
-            saved[split]["bin"] = open_flat(flat, meta.dtype)
-        if (folder / MEGATRON / f"{stem}.bin").exists():
-            saved[split]["megatron"] = open_megatron(folder / MEGATRON / stem)
+        if flat := open_shards(folder, stem, partial(open_flat, meta.dtype)):
+            saved[split]["bin"] = flat
+        if indexed := open_shards(folder / MEGATRON, stem, open_megatron):
+            saved[split]["megatron"] = indexed
     return saved
 
 
@@ -93,6 +99,8 @@ def _files_check(splits: dict[SplitName, ScannedSplit], meta: Meta, documents: i
     if faults:
         return Check.failure("token_files", documents, f"In tokens/, {faults[0]}.")
     claim = "Every format has the same ids, all of the corpus's documents, and no id out of range."
+    if any(found.documents < found.available for found in splits.values()):
+        claim = "Every format has the same ids, no document twice, and no id out of range."
     return Check.success("token_files", documents, claim)
 
 
@@ -112,6 +120,17 @@ def _ids_check(splits: Sequence[ScannedSplit]) -> Check:
     return Check.success("token_ids", samples, claim)
 
 
+def _masks_check(splits: Sequence[ScannedSplit]) -> Check:
+    samples = sum(len(found.samples) for found in splits if found.scans)
+    for found in splits:
+        for name, scan in found.scans.items():
+            if scan.wrong_masks or not found.saved[name].masks:
+                detail = f"In tokens/{found.saved[name].label}, a document lacks its loss mask."
+                return Check.failure("loss_masks", samples, detail, "".join(scan.wrong_masks)[:200])
+    claim = "In each sampled document, the mask covers just the turns that were found for `loss`."
+    return Check.success("loss_masks", samples, claim)
+
+
 def _unknowns_check(splits: Sequence[ScannedSplit], limit: float) -> Check | None:
     unknowns = sum(found.fullest.unknowns for found in splits)
     if not unknowns:
@@ -124,54 +143,16 @@ def _unknowns_check(splits: Sequence[ScannedSplit], limit: float) -> Check | Non
     return Check.failure("known_text", total, detail + advice)
 
 
-def _format_check(requirements: list[tuple[str, bool, str]]) -> Check:
-    for what, is_met, instead in requirements:
+def _format_check(required: list[Requirement]) -> Check:
+    for what, is_met, instead in required:
         if not is_met:
             detail = f"{what} is wrong: {instead}. This is a bug in vocabsmith."
-            return Check.failure("request_met", len(requirements), detail)
+            return Check.failure("request_met", len(required), detail)
     claim = (
-        "The token files have the formats, id types and row length that were asked for, and the "
-        "right tokens around every document."
+        "The token files have the formats, id types, order and lengths that were asked for, and "
+        "the right tokens around every document."
     )
-    return Check.success("request_met", len(requirements), claim)
-
-
-def _requirements(
-    settings: Tokenize,
-    multiple: int | None,
-    tokenizer: Tokenizer,
-    meta: Meta,
-    folder: Path,
-    splits: dict[SplitName, ScannedSplit],
-) -> Iterator[tuple[str, bool, str]]:
-    """Yield each thing that the formats require, whether it holds, and what was found if not."""
-    size, end = len(tokenizer), tokenizer.config["eos_token"]
-    types = {
-        "datasets": "int32",
-        "bin": "uint16" if size <= 65_536 else "uint32",
-        "megatron": "uint16" if size < 65_500 else "int32",
-    }
-    for name, found in splits.items():
-        asked = {f for f in settings.formats if f != "datasets" or found.packed_tokens}
-        yield "formats", found.saved.keys() == asked, f"{name} is saved as {sorted(found.saved)}"
-        for kind, split in found.saved.items():
-            yield "dtype", split.id_type == types[kind], f"{split.label} is {split.id_type.name}"
-            is_ended = found.ends_each_document(split)
-            yield "end-of-text token", is_ended, f"{end!r} does not end all of {split.label}"
-            if found.opening:
-                is_opened = found.opens_each_document(split)
-                yield "bos", is_opened, f"a document of {split.label} does not start with it"
-            if kind == "datasets" and settings.length and split.rows:
-                is_packed = all((rows == settings.length).all() for rows in split.rows())
-                yield "length", is_packed, f"{split.label} has rows of another length"
-    is_named = (meta.eos_token, meta.eos_token_id) == (end, tokenizer.ids[end])
-    yield "end-of-text token", is_named, f"{META} gives the id {meta.eos_token_id:,}"
-    is_named = meta.bos_token_ids == splits["train"].opening
-    yield "bos", is_named, f"{META} gives the ids {meta.bos_token_ids}"
-    sizes, rows = {meta.vocab_size}, padded(size, multiple)
-    if "bin" in settings.formats:
-        sizes.add(pickle.loads((folder / "meta.pkl").read_bytes())["vocab_size"])
-    yield "vocab_size", sizes == {rows}, f"it is given as {sorted(sizes)}, not {rows:,}"
+    return Check.success("request_met", len(required), claim)
 
 
 def _notes(
@@ -180,10 +161,10 @@ def _notes(
     meta: Meta,
     splits: dict[SplitName, ScannedSplit],
 ) -> Iterator[str]:
-    if sum(not corpus.is_holdout for corpus in corpora) > 1:
+    if sum(not corpus.is_holdout for corpus in corpora) > 1 and not settings.tokens:
         yield (
-            "The token files have each corpus of the mix once and whole, one after another: its "
-            f"shares weight only the counts. tokens/{META} gives the size of each."
+            "The token files have each corpus of the mix once and whole: its shares weight only "
+            "the counts. To write the text in those shares, set tokenize.tokens."
         )
     if "validation" not in splits:
         yield "The token files have no validation split, because no document is held out."
@@ -194,6 +175,10 @@ def _notes(
         )
     if "bin" in settings.formats and meta.dtype != "uint16":
         yield f"tokens/train.bin is {meta.dtype}. nanoGPT assumes uint16: change its get_batch."
+    if settings.pack == "whole" and (length := settings.length):
+        cut = sum(int((block > length).sum()) for one in splits.values() for block in one.lengths())
+        if cut:
+            yield f"{cut:,} documents are longer than a row of {length:,}, and go on in the next."
     scans = [found.fullest for found in splits.values()]
     if unknowns := sum(scan.unknowns for scan in scans):
         total = sum(scan.tokens for scan in scans)

@@ -24,6 +24,8 @@ class WrittenCorpus:
     """Whether it is there as another corpus's named holdout."""
     shares: list[int]
     """For each of its shards: how many shares it is encoded in."""
+    weight: float = 1
+    """Its part of the mix, from 0 to 1."""
 
 
 @dataclass(frozen=True)
@@ -59,14 +61,21 @@ class Segment:
         return self.shard.rejoined() if self.part == "rejoined" else self.shard.read(self.part)
 
 
+def with_shards(
+    corpora: Sequence[WrittenCorpus], shards: Sequence[Shard]
+) -> Iterator[tuple[WrittenCorpus, list[Shard]]]:
+    """Hand out `shards`, which come one corpus after another."""
+    remaining = iter(shards)
+    return ((corpus, [next(remaining) for _ in corpus.shares]) for corpus in corpora)
+
+
 def corpus_order(
     corpora: Sequence[WrittenCorpus], shards: Sequence[Shard]
 ) -> dict[SplitName, list[Segment]]:
-    """Return the segments of each split that has any. `shards` come one corpus after another."""
+    """Return the segments of each split that has any."""
     splits: dict[SplitName, list[Segment]] = {"train": [], "validation": []}
-    remaining, encoded_shares = iter(shards), range(0)
-    for corpus in corpora:
-        own = [next(remaining) for _ in corpus.shares]
+    encoded_shares = range(0)
+    for corpus, own in with_shards(corpora, shards):
         is_whole = are_too_small(own)
         for shard, shares in zip(own, corpus.shares, strict=True):
             encoded_shares = range(encoded_shares.stop, encoded_shares.stop + shares)

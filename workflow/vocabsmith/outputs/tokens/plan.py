@@ -1,6 +1,6 @@
 """Plan `tokenize`: the corpus as the result's ids, in the files that training frameworks read."""
 
-from vocabsmith.errors import about
+from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import read_json
 from vocabsmith.outputs.output import ResultPlan
 from vocabsmith.outputs.tokens.settings import TokensEntry
@@ -18,11 +18,21 @@ def plan(entry: TokensEntry, result: ResultPlan) -> None:
         if result.lineage.keeps_special_tokens:
             _refuse_without_end_of_text(result)
         chat_reader = None if result.lineage.keeps_special_tokens else result.tokenizer
-        corpora = result.corpora.in_order(str(settings.corpus or entry.corpus), chat_reader)
+        chosen = str(settings.corpus or entry.corpus)
+        corpora = result.corpora.in_order(chosen, chat_reader, settings.loss)
+        if settings.loss and all(corpus.content != "messages" for corpus in corpora):
+            raise VocabsmithError(
+                f"loss needs chat messages, and {chosen} has none. Remove it, or set the corpus's "
+                "`column` or `content`."
+            )
+    weights = result.corpora.all.shares(chosen)
     written, encoded_shares = [], []
     for corpus in corpora:
         shares = [shard.shares for shard in corpus.shards]
-        written.append(WrittenCorpus(corpus.name, corpus.content, corpus.is_holdout, shares))
+        weight = weights.get(corpus.name, 0) / sum(weights.values())
+        written.append(
+            WrittenCorpus(corpus.name, corpus.content, corpus.is_holdout, shares, weight)
+        )
         work = [(s, [share, s.shares]) for s in corpus.shards for share in range(s.shares)]
         for number, (shard, share) in enumerate(work, start=1):
             job = graph.add(

@@ -1,7 +1,8 @@
 """The saved files of one split, read back by what they say of themselves."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from vocabsmith.outputs.tokens.dataset import IGNORED
+from vocabsmith.outputs.tokens.flat import MASK_FILE, STARTS
+from vocabsmith.outputs.tokens.loss import MASK
 from vocabsmith.outputs.tokens.megatron import HEADER, ID_TYPES, SIGNATURE
 from vocabsmith.outputs.tokens.stream import BLOCK, BlockReader, read_blocks
 
@@ -24,18 +28,56 @@ class SavedSplit:
     label: str
     id_type: np.dtype[Any]
     ids: Callable[[], Iterator[NDArray[Any]]]
-    rows: Callable[[], Iterator[NDArray[Any]]] | None = None
-    """The length of each row, where the format has rows."""
+    rows: Callable[[], Iterator[NDArray[Any]]]
+    """The length of each row, or of each document of a flat file."""
+    masks: Callable[[], Iterator[NDArray[Any]]] | None = None
+    """For each id: 1 if it is learnt, 0 if not, and anything else if its label is another id."""
+    sequences: Callable[[], Iterator[NDArray[Any]]] | None = None
+    """The `seq_lengths` of all rows."""
+    file_tokens: Sequence[int] = ()
+    """The length of each flat file."""
 
 
-def open_flat(path: Path, dtype: str) -> SavedSplit:
-    kind = np.dtype(dtype).newbyteorder("<")
-    return SavedSplit(path.name, kind, lambda: read_blocks(path, kind))
+def open_shards(
+    folder: Path, stem: str, open_one: Callable[[Path], SavedSplit]
+) -> SavedSplit | None:
+    """Open a split's flat files as one, with any masks. None if there is none."""
+    if not (paths := sorted(folder.glob(f"{stem}*.bin"), key=lambda p: (len(p.name), p.name))):
+        return None
+    shards, masks = list(map(open_one, paths)), [path.with_suffix(MASK_FILE) for path in paths]
+    sizes = [path.stat().st_size // shards[0].id_type.itemsize for path in paths]
+    has_masks = any(map(Path.exists, masks))
+    if has_masks and [mask.stat().st_size for mask in masks] != sizes:
+        raise Unreadable(f"a mask of {shards[0].label} does not have a byte for each id")
+    return SavedSplit(
+        shards[0].label if len(shards) == 1 else shards[0].label.replace("00000", "*"),
+        shards[0].id_type,
+        lambda: chain.from_iterable(shard.ids() for shard in shards),
+        lambda: chain.from_iterable(shard.rows() for shard in shards),
+        (lambda: (b for mask in masks for b in read_blocks(mask, MASK))) if has_masks else None,
+        file_tokens=sizes,
+    )
 
 
-def open_megatron(prefix: Path) -> SavedSplit:
+def open_flat(dtype: str, path: Path) -> SavedSplit:
+    kind, index = np.dtype(dtype).newbyteorder("<"), path.with_suffix(STARTS)
+    starts = np.load(index, mmap_mode="r")
+    if not len(starts) or starts[0]:
+        raise Unreadable(f"{index.name} does not start with 0")
+
+    def rows() -> Iterator[NDArray[Any]]:
+        later = read_blocks(index, starts.dtype, starts.offset + starts.itemsize)
+        ends, last = chain(later, [np.array([path.stat().st_size // kind.itemsize])]), 0
+        for block in ends:
+            yield np.diff(block, prepend=last)
+            last = block[-1]
+
+    return SavedSplit(path.name, kind, lambda: read_blocks(path, kind), rows)
+
+
+def open_megatron(path: Path) -> SavedSplit:
     """Open an indexed pair. Raise Unreadable if its index does not hold together."""
-    index, label = prefix.with_suffix(".idx"), f"{prefix.parent.name}/{prefix.name}"
+    index, label = path.with_suffix(".idx"), f"{path.parent.name}/{path.stem}"
     with index.open("rb") as file:
         signature, version, code, count, bounds = HEADER.unpack(file.read(HEADER.size))
     is_whole = bounds == count + 1 and index.stat().st_size == HEADER.size + 12 * count + 8 * bounds
@@ -55,7 +97,7 @@ def open_megatron(prefix: Path) -> SavedSplit:
     for number, block in enumerate(read_blocks(index, wide, HEADER.size + 12 * count)):
         if not np.array_equal(block, np.arange(len(block)) + number * BLOCK):
             raise Unreadable(f"{label}.idx does not have one sequence for each document")
-    return SavedSplit(label, kind, lambda: read_blocks(prefix.with_suffix(".bin"), kind), rows)
+    return SavedSplit(label, kind, lambda: read_blocks(path, kind), rows)
 
 
 def open_dataset(folder: Path) -> dict[str, SavedSplit]:
@@ -65,17 +107,39 @@ def open_dataset(folder: Path) -> dict[str, SavedSplit]:
     def saved(name: str, split: Any) -> SavedSplit:
         files = [file["filename"] for file in split.cache_files]
 
-        def columns() -> Iterator[pa.ListArray]:
+        def batches() -> Iterator[pa.RecordBatch]:
             for path in files:
                 with pa.OSFile(path) as file:
-                    yield from (batch["input_ids"] for batch in pa.ipc.open_stream(file))
+                    yield from pa.ipc.open_stream(file)
+
+        def sequences() -> Iterator[NDArray[Any]]:
+            for batch in batches():
+                lengths = _values(batch, "seq_lengths")
+                firsts = (lengths.cumsum() - lengths).repeat(lengths)
+                places = np.arange(len(firsts)) - firsts
+                yield lengths * np.array_equal(places, _values(batch, "position_ids"))
 
         return SavedSplit(
             f"{folder.name}/{name}",
             np.dtype(split.features["input_ids"].feature.dtype),
-            lambda: (column.flatten().to_numpy() for column in columns()),
-            lambda: (column.value_lengths().to_numpy() for column in columns()),
+            lambda: (_values(batch, "input_ids") for batch in batches()),
+            lambda: (batch["input_ids"].value_lengths().to_numpy() for batch in batches()),
+            (lambda: map(_mask, batches())) if "labels" in split.features else None,
+            sequences if "seq_lengths" in split.features else None,
         )
 
     splits = load_from_disk(str(folder), keep_in_memory=False)
     return {name: saved(name, split) for name, split in splits.items()}
+
+
+def _values(batch: pa.RecordBatch, column: str) -> NDArray[Any]:
+    return np.asarray(batch[column].flatten())
+
+
+def _mask(batch: pa.RecordBatch) -> NDArray[Any]:
+    if not batch["labels"].value_lengths().equals(batch["input_ids"].value_lengths()):
+        return np.full(1, 2, MASK)
+    labels = _values(batch, "labels")
+    return np.select([labels == IGNORED, labels == _values(batch, "input_ids")], [0, 1], 2).astype(
+        MASK
+    )

@@ -1,10 +1,10 @@
 """One share of a shard as ids: the part of the work that is spread over jobs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from vocabsmith.config.corpus import Content
 from vocabsmith.corpus.shards import PARTS, Shard
 from vocabsmith.outputs.tokens.framing import end_of_text_id, opening_ids, unframer
+from vocabsmith.outputs.tokens.loss import MaskingEncoder
 from vocabsmith.outputs.tokens.order import SegmentPart
 from vocabsmith.pipeline.store import LargeInput
 from vocabsmith.progress import progress_bar
@@ -22,9 +23,12 @@ from vocabsmith.tokenizer.loading import reload_tokenizer
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
-    from vocabsmith.outputs.tokens.encoding import BulkEncoder, Ids
+    from vocabsmith.outputs.tokens.encoding import BulkEncoder
+    from vocabsmith.outputs.tokens.word_cache import Ids
 
 Lengths = NDArray[np.int64]
+Encoded: TypeAlias = Iterator[tuple["Ids", Lengths, int]]
+"""Runs of ids, each with where documents end in it, and with the size of its text."""
 LENGTH = np.dtype("<i8")
 
 
@@ -41,6 +45,10 @@ class EncodedShare(LargeInput):
     def ids_file(self, part: SegmentPart) -> Path:
         return self.file(f"{part}.ids")
 
+    def mask_file(self, part: SegmentPart) -> Path:
+        """Only chats with marked turns have one."""
+        return self.file(f"{part}.mask")
+
 
 @lru_cache(maxsize=2)
 def _encoder_of(tokenizer: Tokenizer, is_renamed: bool) -> "BulkEncoder":
@@ -56,7 +64,8 @@ def encode_shard(
 ) -> None:
     """Encode the `share[0]`th of a shard's `share[1]` shares."""
     tokenizer = reload_tokenizer(result)
-    encoder = _Framer(tokenizer, content, bos=bos, as_text=shard.listing.as_text)
+    framer = _Framer(tokenizer, content, bos=bos, as_text=shard.listing.as_text)
+    masker = MaskingEncoder(tokenizer, bos=bos) if shard.listing.marked_roles else None
     kind = id_type(len(tokenizer))
     encoded.mkdir()
     with progress_bar("Encoding", total=shard.text_bytes(*PARTS) // share[1]) as bar:
@@ -64,23 +73,32 @@ def encode_shard(
         def write(
             part: SegmentPart,
             batches: Iterable[pa.RecordBatch],
-            before: pa.RecordBatch | None = None,
-            after: pa.RecordBatch | None = None,
+            around: Sequence[pa.RecordBatch | None] = (None, None),
         ) -> None:
             ids_file, ends_file = (encoded / f"{part}.{name}" for name in ("ids", "ends"))
+            if masker:
+                found = _masked(masker, batches, encoded / f"{part}.mask")
+            else:
+                found = framer.framed(batches, *around)
             with ids_file.open("wb") as ids_out, ends_file.open("wb") as ends_out:
-                every: Iterator[pa.RecordBatch] = chain(encoder.in_batches(batches), [after])
-                for rows, following in pairwise(every):
-                    ids, ends = encoder.encode(before, rows, following)
+                for ids, ends, size in found:
                     ends_out.write((ends + ids_out.tell() // kind.itemsize).astype(LENGTH).data)
                     ids_out.write(ids.astype(kind).data)
-                    bar.update(rows["text"].nbytes)
-                    before = rows
+                    bar.update(size)
 
         for part in PARTS:
-            write(part, shard.read(part, share), *shard.neighbours(part, share))
+            write(part, shard.read(part, share), shard.neighbours(part, share))
         if shard.may_be_rejoined:
             write("rejoined", () if share[0] else shard.rejoined())
+
+
+def _masked(masker: MaskingEncoder, batches: Iterable[pa.RecordBatch], masks: Path) -> Encoded:
+    """Encode chats one by one, and write their masks on the way."""
+    with masks.open("wb") as file:
+        for text in (text for batch in batches for text in batch["text"].to_pylist()):
+            ids, mask = masker.encode(text)
+            file.write(mask.data)
+            yield np.array(ids, np.int32), np.array([len(ids)]), len(text)
 
 
 class _Framer:
@@ -92,7 +110,19 @@ class _Framer:
         self._opening = opening_ids(tokenizer, bos=bos)
         self._unframe = None if content == "text" else unframer(tokenizer, content)
 
-    def in_batches(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def framed(
+        self,
+        batches: Iterable[pa.RecordBatch],
+        before: pa.RecordBatch | None,
+        after: pa.RecordBatch | None,
+    ) -> Encoded:
+        """Encode the rows that lie between the documents `before` and `after`."""
+        every: Iterator[pa.RecordBatch] = chain(self._in_batches(batches), [after])
+        for rows, following in pairwise(every):
+            yield *self._encode(before, rows, following), rows["text"].nbytes
+            before = rows
+
+    def _in_batches(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         """Regroup rows into batches of about the size that suits the encoder."""
         held, size, enough = [], 0, _encoder_of(self._tokenizer, self._as_text).batch_bytes
         for batch in batches:
@@ -106,7 +136,7 @@ class _Framer:
         if held:
             yield pa.concat_batches(held)
 
-    def encode(
+    def _encode(
         self, before: pa.RecordBatch | None, rows: pa.RecordBatch, after: pa.RecordBatch | None
     ) -> tuple["Ids", Lengths]:
         """Return the ids of `rows`, with the tokens around each document, and where those end."""

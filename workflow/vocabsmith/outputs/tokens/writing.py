@@ -2,13 +2,17 @@
 
 import pickle
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from itertools import groupby
 from pathlib import Path
+
+import numpy as np
 
 from vocabsmith.corpus.screening import (
     holdout_note,
     refuse_common_spellings,
+    refuse_empty,
     refuse_without_line_end,
 )
 from vocabsmith.corpus.shards import Shard
@@ -16,18 +20,26 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import write_json
 from vocabsmith.limits import padded
 from vocabsmith.outputs.saved_datasets import SPLITS_FILE
+from vocabsmith.outputs.tokens.arrangement import Positions, arranged, members
 from vocabsmith.outputs.tokens.dataset import write_dataset
+from vocabsmith.outputs.tokens.flat import FlatFile, flat_files, write_flat, write_starts
 from vocabsmith.outputs.tokens.framing import end_of_text_id, opening_ids
-from vocabsmith.outputs.tokens.megatron import write_megatron
-from vocabsmith.outputs.tokens.order import Segment, SplitName, WrittenCorpus, corpus_order
+from vocabsmith.outputs.tokens.megatron import ID_TYPES, type_code, write_megatron_index
+from vocabsmith.outputs.tokens.order import (
+    Segment,
+    SplitName,
+    WrittenCorpus,
+    corpus_order,
+    with_shards,
+)
 from vocabsmith.outputs.tokens.settings import TokenFormat, Tokenize
-from vocabsmith.outputs.tokens.shares import LENGTH, EncodedShare, id_type
+from vocabsmith.outputs.tokens.shares import LENGTH, EncodedShare, Lengths, id_type
 from vocabsmith.outputs.tokens.stream import IdStream
 from vocabsmith.tokenizer.control_tokens import ControlTokens
 from vocabsmith.tokenizer.loading import reload_tokenizer
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
-META, DATASET, MEGATRON = "meta.json", "dataset", "megatron"
+META, DATASET, MEGATRON, ORDER = "meta.json", "dataset", "megatron", ".order"
 STEMS: dict[SplitName, str] = {"train": "train", "validation": "val"}
 _LONGEST_ROW, _LONGEST_SEQUENCE = 2**28, 2**31 - 1
 
@@ -44,7 +56,8 @@ class SplitSize:
     documents: int
     tokens: int
     corpora: list[CorpusSize]
-    """In the order in which they are written."""
+    files: list[FlatFile] = field(default_factory=list)
+    """Of `bin` and `megatron`."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +75,9 @@ class Meta:
     splits: dict[SplitName, SplitSize]
     bos_token_ids: list[int] = field(default_factory=list)
     """What each document starts with."""
+    pack: str = "cut"
+    loss: list[str] = field(default_factory=list)
+    shuffle: int | None = None
 
 
 def write_tokens(
@@ -74,29 +90,33 @@ def write_tokens(
     tokens: Path,
     lengths: Path,
 ) -> None:
-    """Write each format to `tokens`, and each document's length to `lengths` for the checks."""
+    """Write each format to `tokens`. `lengths` gets the documents' lengths and order, to check."""
     tokenizer = reload_tokenizer(result)
     end, kind = end_of_text_id(tokenizer), id_type(len(tokenizer))
     order = corpus_order(corpora, shards)
-    streams = {split: IdStream(segments, encoded_shares, kind) for split, segments in order.items()}
-    _screen(corpora, order, tokenizer)
-    sizes = {split: _size(stream) for split, stream in streams.items()}
-    _refuse_too_little(settings, corpora, sizes)
-    _refuse_long_rows(settings, streams.values())
+    _screen(corpora, shards, tokenizer)
     tokens.mkdir()
     lengths.mkdir()
-    in_dataset = []
-    for split, stream in streams.items():
-        size, stem = sizes[split], STEMS[split]
+    in_dataset, sizes = [], {}
+    for split, segments in order.items():
+        stream = IdStream(segments, encoded_shares, kind)
+        stream, rows = arranged(stream, settings, is_training=split == "train")
+        size = sizes[split] = _size(stream, STEMS[split], settings)
+        _refuse_unfit(settings, stream, size.tokens if split == "train" else None)
         with (lengths / split).open("wb") as file:
             file.writelines(block.astype(LENGTH).data for block in stream.lengths())
+        if stream.order is not None:
+            stream.order.astype(LENGTH).tofile(lengths / f"{split}{ORDER}")
+        flat = partial(
+            write_flat, stream, size.files, lengths / split, has_masks=bool(settings.loss)
+        )
         if "bin" in settings.formats:
-            with (tokens / f"{stem}.bin").open("wb") as file:
-                file.writelines(block.data for block in stream.ids())
+            flat(tokens, kind, write_starts)
         if "megatron" in settings.formats:
-            write_megatron(stream, size.documents, len(tokenizer), tokens / MEGATRON / stem)
-        if "datasets" in settings.formats and size.tokens >= (settings.length or 0):
-            write_dataset(stream, size.tokens, settings.length, tokens / DATASET / split)
+            code = type_code(len(tokenizer))
+            flat(tokens / MEGATRON, ID_TYPES[code], partial(write_megatron_index, code))
+        if "datasets" in settings.formats and size.tokens >= (settings.cut_length or 0):
+            write_dataset(stream, size.tokens, settings, rows, tokens / DATASET / split)
             in_dataset.append(split)
     if in_dataset:
         write_json(tokens / DATASET / SPLITS_FILE, {"splits": in_dataset})
@@ -106,66 +126,69 @@ def write_tokens(
         (tokens / "meta.pkl").write_bytes(pickle.dumps({"vocab_size": vocab_size}, protocol=4))
     vocabulary = kind.name, vocab_size, tokenizer.tokens[end], end
     opening = opening_ids(tokenizer, bos=settings.bos)
-    meta = Meta(1, settings.formats, *vocabulary, settings.length, sizes, opening)
+    asked = settings.pack, settings.loss, settings.shuffle
+    meta = Meta(1, settings.formats, *vocabulary, settings.length, sizes, opening, *asked)
     write_json(tokens / META, asdict(meta))
 
 
-def _screen(
-    corpora: list[WrittenCorpus], order: dict[SplitName, list[Segment]], tokenizer: Tokenizer
-) -> None:
-    for corpus in corpora:
-        segments = (
-            segment
-            for segments in order.values()
-            for segment in segments
-            if segment.corpus == corpus
-        )
-        shards, label = (
-            list(dict.fromkeys(segment.shard for segment in segments)),
-            f"corpora.{corpus.name}",
-        )
-        if any(shard.listing.has_passages for shard in shards):
+def _screen(corpora: list[WrittenCorpus], shards: list[Shard], tokenizer: Tokenizer) -> None:
+    for corpus, own in with_shards(corpora, shards):
+        label = f"corpora.{corpus.name}"
+        refuse_empty(label, own)
+        if any(shard.listing.has_passages for shard in own):
             refuse_without_line_end(label, tokenizer, is_written=True)
-        refuse_common_spellings(label, shards, ControlTokens(tokenizer.added))
-        if shards:
-            holdout_note(label, shards)
+        refuse_common_spellings(label, own, ControlTokens(tokenizer.added))
+        holdout_note(label, own)
 
 
-def _size(stream: IdStream) -> SplitSize:
-    sizes = []
-    for name, segments in groupby(stream.segments, lambda segment: segment.corpus.name):
-        documents = tokens = 0
-        for lengths in replace(stream, segments=list(segments)).lengths():
-            documents, tokens = documents + len(lengths), tokens + int(lengths.sum())
-        sizes.append(CorpusSize(name, documents, tokens))
-    return SplitSize(sum(c.documents for c in sizes), sum(c.tokens for c in sizes), sizes)
+def _size(stream: IdStream, stem: str, settings: Tokenize) -> SplitSize:
+    corpora = corpus_sizes(stream.segments, stream.lengths(), stream.order)
+    is_flat = settings.formats != ["datasets"]
+    files = flat_files(stem, stream.lengths(), settings.shard_tokens) if is_flat else []
+    documents, tokens = sum(c.documents for c in corpora), sum(c.tokens for c in corpora)
+    return SplitSize(documents, tokens, corpora, files)
 
 
-def _refuse_long_rows(settings: Tokenize, streams: Iterable[IdStream]) -> None:
-    longest = max(int(block.max()) for stream in streams for block in stream.lengths())
+def corpus_sizes(
+    segments: list[Segment], lengths: Iterable[Lengths], order: Positions | None
+) -> list[CorpusSize]:
+    """Add up the documents of each corpus. They are those at the positions `order`, or all."""
+    corpora, first = members(segments), 0
+    documents, tokens = np.zeros((2, len(corpora)), np.int64)
+    for block in lengths:
+        places = np.arange(first, first := first + len(block))
+        starts = [own.start for _, own in corpora]
+        owners = np.searchsorted(starts, places if order is None else order[places], "right") - 1
+        np.add.at(documents, owners, 1)
+        np.add.at(tokens, owners, block)
+    sizes = zip(corpora, documents.tolist(), tokens.tolist(), strict=True)
+    return [CorpusSize(corpus.name, *size) for (corpus, _), *size in sizes]
+
+
+def _refuse_unfit(settings: Tokenize, stream: IdStream, training_tokens: int | None) -> None:
+    """Raise if a split does not fit a format, or if it is the training split and of no use."""
+    longest = max(int(block.max()) for block in stream.lengths())
+    fix = None
     if "datasets" in settings.formats and not settings.length and longest > _LONGEST_ROW:
         fix = "a row of a dataset. Set tokenize.length"
     elif "megatron" in settings.formats and longest > _LONGEST_SEQUENCE:
         fix = "Megatron's index. Split the file"
-    else:
-        return
-    raise VocabsmithError(
-        f"A plain file has {longest:,} tokens, which is too many for {fix}, or set the corpus's "
-        "`document`."
-    )
-
-
-def _refuse_too_little(
-    settings: Tokenize, corpora: list[WrittenCorpus], sizes: dict[SplitName, SplitSize]
-) -> None:
-    written = {corpus.name for size in sizes.values() for corpus in size.corpora}
-    for corpus in corpora:
-        if corpus.name not in written:
-            raise VocabsmithError(
-                f"corpora.{corpus.name} has no text. Check its files and its column."
-            )
-    if (tokens := sizes["train"].tokens) < (settings.length or 0):
+    if fix:
         raise VocabsmithError(
-            f"tokenize.length is {settings.length:,}, but the training text has only {tokens:,} "
-            "tokens, which is not one full row. Lower length, or remove it."
+            f"A plain file has {longest:,} tokens, which is too many for {fix}, or set the "
+            "corpus's `document`."
         )
+    if training_tokens is None:
+        return
+    if training_tokens < (settings.cut_length or 0):
+        raise VocabsmithError(
+            f"tokenize.length is {settings.length:,}, but the training text has only "
+            f"{training_tokens:,} tokens, which is not one full row. Lower length, or remove it."
+        )
+    chats = (segment for segment in stream.segments if segment.shard.listing.marked_roles)
+    for name, own in groupby(chats, lambda segment: segment.corpus.name):
+        if not any(map(np.any, IdStream(list(own), stream.all_shares, stream.id_type).masks())):
+            raise VocabsmithError(
+                f"tokenize.loss: no chat of {name} has a turn of {' or '.join(settings.loss)}, so "
+                "none would be learnt from. Name the role that its answers have."
+            )

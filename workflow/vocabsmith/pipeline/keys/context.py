@@ -107,7 +107,7 @@ class Context:
         self.files = Fingerprints(self.results, self.memory)
         self.notices: list[str] = []
         """What the console says before the first job starts."""
-        self.remotes = Remotes(self.memory, self.notices)
+        self.remotes = Remotes(self.memory, self.notices, config.pins)
 
     def fingerprints(
         self, paths: list[Path], setting: str, *, may_stand_in: bool = False

@@ -1,10 +1,11 @@
-"""What Hub repositories and URLs hold now; offline, what they held when last seen."""
+"""What Hub repositories, URLs and buckets hold now; offline, what they held when last seen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from vocabsmith.corpus.downloads import RemoteVersion, redacted, remote_version
+from vocabsmith.corpus.buckets import BucketListing, list_objects
+from vocabsmith.corpus.downloads import RemoteVersion, redacted, remote_version, unsigned
 from vocabsmith.hub import Repository, RepoType, Unreachable, is_commit, resolve
 from vocabsmith.jsonfiles import Json
 from vocabsmith.locating import cached_repository
@@ -13,8 +14,8 @@ from vocabsmith.pipeline.store import digest
 
 
 class Remotes:
-    def __init__(self, memory: Memory, notices: list[str]) -> None:
-        self.notices = notices
+    def __init__(self, memory: Memory, notices: list[str], pins: Mapping[str, str]) -> None:
+        self.notices, self._pins = notices, pins
         self._recorded = memory.table("remotes")
         self._answered: set[str] = set()
         self._unreachable: set[str] = set()
@@ -33,6 +34,7 @@ class Remotes:
         Offline, Hugging Face's cache will do if it has the `file` or else a tokenizer, and
         any `weights` that are wanted.
         """
+        revision = self._pins[name] if is_commit(self._pins.get(name, "")) else revision
         question = [kind, name, revision]
         cached = None
         if kind == "model" and digest(question) not in self._recorded:
@@ -54,13 +56,23 @@ class Remotes:
 
     def url(self, url: str, *, has_checksum: bool) -> RemoteVersion:
         found = self._look_up(
-            url,
+            unsigned(url),
             redacted(url).split("/")[2],
             lambda patient: remote_version(url, patient=patient),
             lambda _: f"{redacted(url)} is taken to be unchanged",
             is_fixed=has_checksum,
         )
         return RemoteVersion(**found)
+
+    def objects(self, url: str) -> BucketListing:
+        found = self._look_up(
+            ["objects", redacted(url)],
+            redacted(url).split("/")[2],
+            lambda _: list_objects(url),
+            lambda _: f"{redacted(url)} is taken to be unchanged",
+            is_fixed=redacted(url) in self._pins,
+        )
+        return BucketListing(**found)
 
     def _look_up(
         self,

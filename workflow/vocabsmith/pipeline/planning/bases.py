@@ -157,7 +157,9 @@ def _local_base(context: Context, entry: Entry, path: Path) -> Base:
     found = context.fingerprints(list(files.values()), str(path))
     details = {"context": {"label": str(path)}, "user_files": found}
     base, facts = _read(context, entry, {"names": list(files)}, details, folder=folder)
-    record: Json = {"path": str(path), "sha256": facts.sha256}
+    # Another user's home is elsewhere.
+    written = entry.base if str(entry.base).startswith("~") else str(path)
+    record: Json = {"path": written, "sha256": facts.sha256}
     if not entry.needs_model:
         return replace(base, record=record | _model_hint(facts, names_in(folder)))
     names = model_file_names(names_in(folder), str(folder))

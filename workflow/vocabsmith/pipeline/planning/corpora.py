@@ -14,7 +14,13 @@ from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
 from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.keys.context import Context
-from vocabsmith.pipeline.planning.sources import FoundCorpus, PlannedShard, find_corpus, plan_shards
+from vocabsmith.pipeline.planning.sources import (
+    FoundCorpus,
+    PlannedShard,
+    find_corpus,
+    plan_dedup,
+    plan_shards,
+)
 
 _FAN_IN = 32
 # A larger corpus has enough documents to hold out, and would take long to write anew.
@@ -87,7 +93,13 @@ class Corpora:
         return [self.member(name) for name in dict.fromkeys(names)]
 
     def shards(
-        self, name: str, base: str | None, *, whole: bool = False, in_order: bool = False
+        self,
+        name: str,
+        base: str | None,
+        *,
+        whole: bool = False,
+        in_order: bool = False,
+        marked_roles: Sequence[str] = (),
     ) -> list[PlannedShard]:
         """Plan a corpus's shards. `base` reads its chats or ids, and `whole` holds nothing out."""
         member = self.member(name)
@@ -102,23 +114,35 @@ class Corpora:
         share = 0.0 if whole or isinstance(holdout, str) else holdout
         # Other formats are read once, whatever the end-of-text tokens are.
         has_ends = member.may_be_plain and not member.settings.keeps_end_lines
-        reading = share, base, tuple(self.tokenizers.ends) if has_ends else ()
-        if (asked := (name, *reading, in_order)) not in self._shards:
-            self._shards[asked] = plan_shards(self.context, member, *reading, in_order=in_order)
+        ends = tuple(self.tokenizers.ends) if has_ends else ()
+        roles, dedup = tuple(marked_roles) * (member.content == "messages"), member.settings.dedup
+        if (asked := (name, share, base, ends, roles, in_order)) not in self._shards:
+            reading = self.context, member, 0.0 if dedup else share, base, ends
+            shards = plan_shards(*reading, in_order=in_order, marked_roles=roles)
+            self._shards[asked] = (
+                plan_dedup(self.context, member, shards, share) if dedup else shards
+            )
         return self._shards[asked]
 
     def in_order(
-        self, name: str, readers: dict[str, str | None], chat_reader: str | None
+        self,
+        name: str,
+        readers: dict[str, str | None],
+        chat_reader: str | None,
+        marked_roles: Sequence[str],
     ) -> list[OrderedCorpus]:
         """Plan a corpus's members and named holdouts, each with its documents in order.
 
-        `chat_reader`, if given, renders messages in place of the corpus's own reader.
+        `chat_reader`, if given, renders messages in place of the corpus's own reader. The turns of
+        `marked_roles` are put between marks.
         """
 
         def ordered(part: str, is_holdout: bool) -> OrderedCorpus:
             content = self.member(part).content
             reader = chat_reader if chat_reader and content == "messages" else readers[part]
-            shards = self.shards(part, reader, whole=is_holdout, in_order=True)
+            shards = self.shards(
+                part, reader, whole=is_holdout, in_order=True, marked_roles=marked_roles
+            )
             return OrderedCorpus(part, content, is_holdout, shards)
 
         holdouts = dict.fromkeys(self.member(part).settings.holdout for part in self.shares(name))

@@ -9,6 +9,7 @@ from vocabsmith.model.files import CARD
 from vocabsmith.outputs.output import ResultPlan, plan_outputs
 from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.manifests import pending_hashes
+from vocabsmith.pipeline.pins import LOCK, locked_config
 from vocabsmith.pipeline.planning.bases import (
     Base,
     Lineage,
@@ -105,7 +106,7 @@ class EntryPlanner:
         report = self._plan_report(result, states, last, check)
 
         published = {name: report / name for name in ("report.html", "manifest.json", *TABLES)}
-        published |= {"tokenizer": last.tokenizer, **result.published}
+        published |= {LOCK: report / LOCK, "tokenizer": last.tokenizer, **result.published}
         if result.model:
             published |= {"model": result.model, f"model/{CARD}": report / CARD}
         as_base = Base(
@@ -162,7 +163,10 @@ class EntryPlanner:
         }
         for step in (step_for(one, root=self._context.root) for one in self._entry.chain):
             files = zip(step.files().items(), self._chain.user_files(step), strict=True)
-            inputs |= {key: {"path": name, "sha256": file.sha256} for (key, name), file in files}
+            for (key, name), file in files:
+                # An earlier step may have read a file of the same kind.
+                inputs |= {f"{key}_{len(inputs)}": inputs[key]} if inputs.get(key) else {}
+                inputs[key] = {"path": name, "sha256": file.sha256}
         inputs |= {"adopted": self._adopted[0].record} if self._adopted else {}
         settings = self._entry.model_dump(exclude_none=True) | {"corpora": self._corpora.settings()}
         return {"settings": settings, "inputs": inputs}
@@ -224,6 +228,7 @@ class EntryPlanner:
                 "name": self._name,
                 "folder": (context.results.root / self._name).as_posix(),
                 "planned": {**result.manifest, "libraries": libraries},
+                "locked": locked_config(context.config, self._name, result.manifest["inputs"]),
                 "places": [place for place, _ in result.report_parts],
                 "is_closed": last.is_closed,
                 "shares": list(mix.items()),

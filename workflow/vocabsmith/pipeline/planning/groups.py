@@ -15,6 +15,8 @@ _TEXT_RULES = {
     "download_file",
     "stream_dataset",
     "read_files",
+    "find_copies",
+    "drop_copies",
     "hold_out_passages",
     "count_words",
     "merge_counts",

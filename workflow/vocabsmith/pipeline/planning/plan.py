@@ -9,6 +9,7 @@ from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
 from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.keys.context import Context, Inputs
+from vocabsmith.pipeline.pins import PINNED_LIBRARIES, pins_of, require_pinned
 from vocabsmith.pipeline.planning.comparisons import plan_comparison, plan_parallel_comparison
 from vocabsmith.pipeline.planning.corpora import Corpora
 from vocabsmith.pipeline.planning.entries import EntryPlanner, PlannedEntry
@@ -58,6 +59,10 @@ def make_plan(
         entries = {name: plan(name) for name in config.entries}
     finally:
         context.memory.save()
+    if config.pins:
+        records = [entry.as_base.record for entry in entries.values()]
+        libraries = {library: context.version_of(library) for library in PINNED_LIBRARIES}
+        require_pinned(config.pins, pins_of(records, libraries))
     tops = {f"{n}/{p.partition('/')[0]}" for n, e in entries.items() for p in e.published}
     context.refuse_inputs_in(
         [*tops, *(f"{name}/report.json" for name in entries), TABLE, "index.html"]

@@ -108,9 +108,11 @@ class EntryCorpora:
         chats = (name for name, member in self.members.items() if member.content == "messages")
         self.readers.update(dict.fromkeys(chats, tokenizer))
 
-    def in_order(self, name: str, chat_reader: str | None) -> list[OrderedCorpus]:
+    def in_order(
+        self, name: str, chat_reader: str | None, marked_roles: list[str]
+    ) -> list[OrderedCorpus]:
         """Return a corpus's members and then their named holdouts, each in its own order."""
-        return self.all.in_order(name, self.readers, chat_reader)
+        return self.all.in_order(name, self.readers, chat_reader, marked_roles)
 
     def held_out(self) -> list[str]:
         """Return the sample files that checks use: one for each member of the entry's corpus."""

@@ -4,7 +4,7 @@ import math
 import os
 import posixpath
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import groupby, pairwise
 from pathlib import Path
@@ -19,7 +19,6 @@ from vocabsmith.config.corpus import (
     is_url,
 )
 from vocabsmith.corpus.builtin import builtin_files
-from vocabsmith.corpus.downloads import file_name, redacted, url_variable
 from vocabsmith.corpus.hub_files import HubFiles, list_files
 from vocabsmith.corpus.hub_folders import chosen_share, with_folder_settled
 from vocabsmith.corpus.sources import (
@@ -36,13 +35,14 @@ from vocabsmith.pipeline.keys.code_versions import code_version
 from vocabsmith.pipeline.keys.context import Context
 from vocabsmith.pipeline.keys.fingerprints import HASHES, PLANNING_BYTES
 from vocabsmith.pipeline.keys.memory import Memory
+from vocabsmith.pipeline.planning.downloads import UNKNOWN_BYTES, plan_downloads
 from vocabsmith.pipeline.store import Fingerprint, digest
-from vocabsmith.reading.names import is_packed, named_format
+from vocabsmith.reading.names import named_format
 
-_BUILTIN_BYTES, _UNKNOWN_BYTES, _DOCUMENT_BYTES = 3 << 20, 256 << 20, 2000
+_BUILTIN_BYTES, _DOCUMENT_BYTES = 3 << 20, 2000
 _PROBED_FILES, _MOST_FILES = 100, 2000
 # Only what decides the documents goes into a reading job's key.
-_DECIDING_SETTINGS = {"dataset", "builtin", "split", "limit"}
+_DECIDING_SETTINGS = {"dataset", "builtin", "split", "limit", "sample"}
 _DECIDING_SETTINGS |= {*HUB_SETTINGS, *ROW_SETTINGS, *FILE_SETTINGS}
 # Fixed, not taken from shard_mb: where a file is cut must not depend on how it is counted.
 RANGE_BYTES = 128_000_000
@@ -110,7 +110,7 @@ def find_corpus(context: Context, name: str) -> FoundCorpus:
         record = {"dataset": settings.dataset, "commit": found.commit}
         settings = with_folder_settled(settings, found.files)
         share = chosen_share(settings, found.files)
-        size = int(2 * found.size * share) if found.size else _UNKNOWN_BYTES
+        size = int(2 * found.size * share) if found.size else UNKNOWN_BYTES
         listed = _hub_files(context, settings, found.commit)
         return FoundCorpus(name, settings, declared_content(settings), record, size, on_hub=listed)
     files = _find_files(context, settings)
@@ -130,11 +130,13 @@ def plan_shards(
     ends: Sequence[str],
     *,
     in_order: bool,
+    marked_roles: Sequence[str] = (),
 ) -> list[PlannedShard]:
     """Add the jobs that read a corpus, and return their shards.
 
     `ends` are end-of-text tokens, which end a document of plain text on a line of their own.
     `in_order` asks that the shards, one after another, have the corpus whole and in order.
+    The turns of `marked_roles` are put between marks.
     """
     settings = member.settings
     most_bytes = max(int(settings.shard_mb * 1e6), 1)
@@ -161,7 +163,13 @@ def plan_shards(
         job = context.graph.add(
             f"corpus.jobs.{function}",
             f"Reading {member.name}{_titled(names)}",
-            {"corpus": reading, "holdout": holdout, "ends": ends, **own},
+            {
+                "corpus": reading,
+                "holdout": holdout,
+                "ends": ends,
+                "marked_roles": marked_roles,
+                **own,
+            },
             {"base": base, "downloads": [f.download / "folder" for f in files if f.download]},
             gigabytes=size / 1e9,
             **details,
@@ -182,10 +190,36 @@ def plan_shards(
         size //= len(parts)
         return [shard("stream_dataset", {"files": p}, size, [], p.paths, **details) for p in parts]
     shards = []
-    for files in _bundled_sources(context, member, most_bytes, in_order=in_order):
+    for files in _bundled_sources(context, member, most_bytes, in_order=in_order or settings.dedup):
         size = sum(file.estimated_bytes for file in files)
         shards.append(shard("read_files", {"sources": [f.source for f in files]}, size, files))
     return shards
+
+
+def plan_dedup(
+    context: Context, member: FoundCorpus, shards: list[PlannedShard], holdout: float
+) -> list[PlannedShard]:
+    """Add the jobs that leave the copies out of `shards`, of which nothing is held out yet."""
+    if member.content == "input_ids":
+        raise VocabsmithError(f"corpora.{member.name}: dedup needs text or chats. Remove it.")
+    copies = context.graph.add(
+        "corpus.selection.dedup.find_copies",
+        f"Finding the copies in {member.name}",
+        inputs={"shards": [shard.path for shard in shards]},
+        gigabytes=sum(shard.estimated_bytes for shard in shards) / 1e9,
+    )
+    jobs = (
+        context.graph.add(
+            "corpus.selection.dedup.drop_copies",
+            f"Dropping the copies in {member.name} ({number + 1} of {len(shards)})",
+            {"number": number, "holdout": holdout},
+            {"whole": shard.path, "copies": copies / "copies"},
+            gigabytes=shard.estimated_bytes / 1e9,
+        )
+        for number, shard in enumerate(shards)
+    )
+    pairs = zip(shards, jobs, strict=True)
+    return [replace(shard, path=job / "shard", holdout=holdout) for shard, job in pairs]
 
 
 def _bundled_sources(
@@ -264,34 +298,19 @@ def _find_files(context: Context, settings: Corpus) -> list[PlannedSource]:
     found: dict[str, PlannedSource] = {}
     for item in settings.files:
         if is_url(item):
-            found.setdefault(item, _remote_file(context, item, settings.sha256_of(item)))
+            for one in plan_downloads(context, item, settings.sha256_of(item)):
+                size = estimated_text_bytes(one.label, one.size)
+                source = PlannedSource(CorpusSource(one.label, is_url=True), size, download=one.job)
+                found.setdefault(one.label + one.job.key, source)
             continue
-        for file in context.fingerprints(
-            find_sources(item, context.root, settings), item, may_stand_in=True
-        ):
+        paths = find_sources(item, context.root, settings)
+        # A pinned file has to be known before any job runs.
+        for file in context.fingerprints(paths, item, may_stand_in=not context.config.pins):
             source = PlannedSource(
-                CorpusSource(str(file.path)), estimated_text_bytes(file.path), file
+                CorpusSource(str(file.path)), estimated_text_bytes(file.path.name, file.size), file
             )
             found.setdefault(os.path.abspath(file.path), source)  # noqa: PTH100 (links stay apart)
     return list(found.values())
-
-
-def _remote_file(context: Context, url: str, sha256: str | None) -> PlannedSource:
-    version, name = context.remotes.url(url, has_checksum=bool(sha256)), file_name(url)
-    size, source = version.size or _UNKNOWN_BYTES, digest([name, sha256 or [url, version.tag]])
-    job = context.graph.add(
-        "corpus.downloads.download_file",
-        f"Downloading {redacted(url)}",
-        {"source": source, "name": name, "expected": sha256},
-        code=(),  # No upgrade fetches it again.
-        context={"partial": context.results.scratch / f"download-{source}" / "partial"},
-        gigabytes=size / 1e9,
-        is_local=True,
-        downloads=True,
-    )
-    os.environ[url_variable(source)] = url
-    size = int(size * (3.5 if is_packed(name) else 1))
-    return PlannedSource(CorpusSource(redacted(url), is_url=True), size, download=job)
 
 
 def _content(context: Context, settings: Corpus, files: list[PlannedSource]) -> Content:

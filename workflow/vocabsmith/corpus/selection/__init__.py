@@ -1,0 +1,1 @@
+"""`where`, `sample` and `dedup`: which documents of a corpus are kept."""

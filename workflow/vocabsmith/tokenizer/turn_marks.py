@@ -1,0 +1,152 @@
+"""Find the turns of some roles in a rendered chat, under any template, and put marks around them.
+
+A turn is found by rendering the chat again with a label in place of that message. What the two
+renderings do not share is the turn: its text, reasoning and tool calls, and the token that ends it.
+"""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Protocol
+
+from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import Json
+from vocabsmith.tokenizer.chat import SAMPLE_TEXT, render_chat
+from vocabsmith.tokenizer.tokenizer import Tokenizer
+from vocabsmith.tokenizer.turns import sample_answer
+
+MARK = "\ufded\ufdd0"
+"""It stands before and after each turn. Unicode keeps these characters for a program's own use."""
+_IN_HEADERS = ("role", "name", "tool_call_id")
+_REASONING = re.compile("reason|think|thought")
+_LAST_TAG = re.compile(r"(\s|<[^<>\s]*>)\Z")
+
+
+class Render(Protocol):
+    def __call__(self, messages: list[Json], *, prompt: bool = False) -> str: ...
+
+
+class InexactTurn(Exception):
+    """The template does not show where a turn lies. The argument says which message it is."""
+
+
+class TurnMarker:
+    """Marks the turns of `roles` in chats that one tokenizer's template has rendered."""
+
+    def __init__(self, tokenizer: Tokenizer, roles: Sequence[str]) -> None:
+        names = sorted(filter(str.strip, tokenizer.added_tokens), key=len, reverse=True)
+        self._token = re.compile("|".join(map(re.escape, names)) or "(?!)")
+        # A few spaces or a quotation mark may come before the token that ends a turn.
+        self._closing = re.compile(rf'[\s"]{{0,4}}?(?:{self._token.pattern})')
+        self._roles, config = roles, tokenizer.config
+        earlier, before, self._after = sample_answer(config) or ([], "", "")
+        render = partial(render_chat, config)
+        prompt = _tried(render, earlier, prompt=True) or ""
+        self._has_prompt = prompt != _tried(render, earlier)
+        lead = before.removeprefix(prompt) if before.startswith(prompt) else ""
+        self._lead = lead if self._has_prompt or lead.isspace() else ""
+        """What the model writes between the generation prompt and an ordinary answer."""
+        answer = {"role": "assistant", "content": SAMPLE_TEXT}
+        later = _tried(render, [*earlier, answer, *earlier[-1:]]) or ""
+        self._ending = self._shared_ending(later.partition(SAMPLE_TEXT)[2], config.get("eos_token"))
+
+    def marked(self, messages: list[Json], text: str, render: Render) -> str:
+        """Mark the `text` that `render` has made of `messages`."""
+        if MARK in text:
+            raise InexactTurn("a message with the noncharacter U+FDED")
+        label, pieces, done = SAMPLE_TEXT, [], 0
+        while label in text:
+            label += SAMPLE_TEXT
+        for at, message in enumerate(messages):
+            # OpenAI's format leaves an answer out of training by its weight.
+            if message["role"] not in self._roles or message.get("weight") == 0:
+                continue
+            span = self._by_label(messages, at, text, label, render)
+            if span == (0, 0):
+                continue
+            if not (span and _is_alone(messages, at, text[: span[1]], render)):
+                span = self._by_prompt(messages[: at + 1], text, render)
+            if not (span and span[0] >= done and _is_alone(messages, at, text[: span[1]], render)):
+                raise InexactTurn(f"message {at + 1} ({message['role']})")
+            pieces += [text[done : span[0]], text[span[0] : span[1]]]
+            done = span[1]
+        return MARK.join([*pieces, text[done:]])
+
+    def _by_label(
+        self, messages: list[Json], at: int, text: str, label: str, render: Render
+    ) -> tuple[int, int] | None:
+        """Return where a message's turn starts and stops; (0, 0) if the template leaves it out."""
+        if (other := _tried(render, _with_label(messages, at, label))) == text:
+            return 0, 0
+        if other is None or other.count(label) != 1:
+            return None
+        before, _, after = other.partition(label)
+        is_answer = messages[at]["role"] == "assistant"
+        before = _shared_start(before.removesuffix(self._lead) if is_answer else before, text)
+        if is_answer and self._ending and after.startswith(self._ending):
+            after = after.removeprefix(self._ending)
+        elif closing := self._closing.match(after):
+            after = after[closing.end() :]
+        elif is_answer:
+            # Without such a token, a turn ends with what follows the last one, or its whitespace.
+            spaces = self._after.removesuffix(self._after.lstrip())
+            after = after.removeprefix(self._after if after.startswith(self._after) else spaces)
+        start, stop = len(before), len(text) - len(after)
+        return (start, stop) if text == before + text[start:stop] + after else None
+
+    def _by_prompt(self, so_far: list[Json], text: str, render: Render) -> tuple[int, int] | None:
+        """Find an answer as what it adds to its prompt. That serves where a tool's answer needs its
+        call. The template may drop the reasoning once a later answer follows."""
+        bare = [{k: v for k, v in one.items() if not _REASONING.search(k)} for one in so_far]
+        for chat in (
+            (so_far, bare) if self._has_prompt and so_far[-1]["role"] == "assistant" else ()
+        ):
+            prompt, whole = _tried(render, chat[:-1], prompt=True), _tried(render, chat)
+            if prompt and whole and text.startswith(whole.rstrip()) and whole.startswith(prompt):
+                return len(prompt), len(whole.rstrip())
+        return None
+
+    def _shared_ending(self, before_another: str, end_of_text: str | None) -> str:
+        """Return the run of tokens that ends an answer, whether or not a message follows it."""
+        ending = ""
+        while found := self._token.match(self._after, len(ending)):
+            if not before_another.startswith(ending + found[0]):
+                break
+            ending += found[0]
+            if found[0] == end_of_text:
+                break
+        return ending
+
+
+def _shared_start(before: str, text: str) -> str:
+    """Take tags off the end of `before` until the text starts with it, if that is all it takes.
+
+    A template may write <think></think> before an answer without reasoning.
+    """
+    start = before
+    while not text.startswith(start) and (last := _LAST_TAG.search(start, max(len(start) - 60, 0))):
+        start = start[: last.start()]
+    return start
+
+
+def _is_alone(messages: list[Json], at: int, so_far: str, render: Render) -> bool:
+    """Tell whether a turn ends before any answer of a tool, which may be put inside it."""
+    if messages[at].get("tool_responses"):
+        return False
+    if at + 1 == len(messages) or messages[at + 1]["role"] != "tool":
+        return True
+    return (_tried(render, _with_label(messages, at + 1, SAMPLE_TEXT)) or so_far).startswith(so_far)
+
+
+def _with_label(messages: list[Json], at: int, label: str) -> list[Json]:
+    plain = {key: messages[at][key] for key in _IN_HEADERS if key in messages[at]}
+    has_parts = isinstance(messages[at]["content"], list) and messages[at]["role"] != "tool"
+    plain["content"] = [{"type": "text", "text": label}] if has_parts else label
+    return [*messages[:at], plain, *messages[at + 1 :]]
+
+
+def _tried(render: Render, messages: list[Json], *, prompt: bool = False) -> str | None:
+    with suppress(VocabsmithError):
+        return render(messages, prompt=prompt)
+    return None
