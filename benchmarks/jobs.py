@@ -18,6 +18,7 @@ OUTPUTS = {
     "read_parallel": {name: f"{name}.json" for name in ("whole", "steering", "held_out")},
     "count_tokens": {"frequencies": "frequencies.npy"},
     "train": {"edited": "tokenizer", "front_end": "front_end.json", "outcome": "outcome.json"},
+    "special": {"edited": "tokenizer", "front_end": "front_end.json", "outcome": "outcome.json"},
     "encode_shard": {"encoded": "encoded"},
     "write_tokens": {"tokens": "tokens", "lengths": "lengths"},
     "check_tokens": {"report_part": "report_part.json"},

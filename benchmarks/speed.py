@@ -27,9 +27,13 @@ COUNTING = ("count_words", "merge_counts", "count_tokens")
 TOKENIZING = ("encode_shard", "write_tokens", "check_tokens")
 
 
-def peer(jobs, work, library=None, rule="read_base"):
+def shards_of(jobs):
+    return [f for folder in jobs.folders("read_files") for f in sorted(folder.glob("*/train-*"))]
+
+
+def peer(jobs, work, library=None, rule="read_base", shards=None):
     """Its cost and its result, for the tokenizer that `rule` made."""
-    shards = [f for folder in jobs.folders("read_files") for f in sorted(folder.glob("*/train-*"))]
+    shards = shards or shards_of(jobs)
     tokenizer = jobs.folders(rule)[0] / "tokenizer/tokenizer.json"
     command = [sys.executable, Path(__file__).with_name("peers.py"), work, tokenizer, *shards]
     cost = measure(command, None, ONE_THREAD | ({"PYTHONPATH": str(library)} if library else {}))
