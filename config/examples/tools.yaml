@@ -20,4 +20,4 @@ tokenizers:
   smol-chats:
     base: smol
     corpus: chats
-    tokenize: true
+    tokenize: {loss: [assistant], length: 1024, pack: whole}
