@@ -78,7 +78,7 @@ def test_a_root_with_brackets_and_an_absolute_pattern(find, tmp_path):
         ("dtaa/a.txt", "Did you mean 'data'"),
         ("data\\a.txt", "Write paths with /"),
         ("code", r"holds no corpus files.*code/\*\*/\*"),
-        ("s3://key:secret@bucket/a.txt", "^`files` cannot read s3:// addresses"),
+        ("s3://key:secret@bucket/a.txt", "^Only the workflow reads s3:// addresses"),
     ],
 )
 def test_finding_nothing_is_an_error(find, pattern, words):
@@ -115,7 +115,7 @@ def test_only_settings_that_change_documents_go_into_a_key():
     plain = reading_settings(Corpus(files=["a"]))
     assert plain == reading_settings(Corpus(files=["b"], limit=5, holdout=0.5, shard_mb=1))
     elsewhere = "files dataset builtin mix holdout name split revision limit sha256 shard_mb"
-    elsewhere += " data_dir data_files parallel"
+    elsewhere += " data_dir data_files parallel sample dedup"
     assert set(plain) == set(Corpus.model_fields) - set(elsewhere.split())
     hints = [named_format(name) for name in ("a.CSV.gz", "b.csv", "a.tsv", "a.en")]
     assert hints == ["csv", "csv", "tsv", None]

@@ -80,10 +80,10 @@ def test_one_file_builds_its_result_alone(finished):
 def test_every_published_path_is_a_target(finished):
     paths = [finished.results / "small", *finished.results.glob("small/**/[!.]*")]
     targets = [str(path.relative_to(finished.folder)) for path in paths]
-    assert len(targets) == 10
+    assert len(targets) == 11
     assert "Nothing to be done" in finished.run(config_with(5), "--dry-run", "--", *targets)
     shown = finished.run(config_with(6), "--dry-run", "--", *targets, "results/index.html")
-    assert shown.count("rule published_") == 11 and "Subsetting small" in shown
+    assert shown.count("rule published_") == 12 and "Subsetting small" in shown
 
 
 def test_a_users_rules_follow_the_config_there_and_back(project):
