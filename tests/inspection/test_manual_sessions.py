@@ -18,7 +18,8 @@ def test_the_sessions(tmp_path):
     published(
         tmp_path / "edited", "gpt2", lambda _, m: m["merges"].insert(5000, m["merges"].pop(300))
     )
-    sessions = blocks(CHECKOUT / "docs/inspect.md", "text")
+    # One that starts with ... shows only a part.
+    sessions = [one for one in blocks(CHECKOUT / "docs/inspect.md", "text") if "\n..." not in one]
     for session, succeeds in zip(sessions, (True, False), strict=True):
         command, _, expected = session.partition("\n")
         assert Project(tmp_path).vocabsmith(*command.split()[2:], succeeds=succeeds) == expected

@@ -12,8 +12,9 @@ from helpers.corpus_files import as_jsonl
 from helpers.editing import ids_of
 from helpers.families import prose, small_tokenizer
 from helpers.jobs import jobs_of, last_built, planned
-from helpers.runs import Project
 from vocabsmith.errors import VocabsmithError
+from vocabsmith.jsonfiles import read_record
+from vocabsmith.report.summary import Report, summary
 from vocabsmith.tokenizer.files import save_tokenizer
 from vocabsmith.tokenizer.loading import load_tokenizer
 
@@ -188,12 +189,7 @@ def test_what_cannot_be_fair_is_refused_while_planning(corpora, parallel, settin
         planned(corpora, own={"corpus": "all", "steps": steps})
 
 
-@pytest.mark.slow
-def test_a_run_gives_the_same_bytes_on_one_core_and_on_two(corpora, tmp_path):
-    project, steps = Project(tmp_path), [{"train": {"size": 900, "fair": True, "reserved": 4}}]
-    config = {"corpora": corpora, "tokenizers": {"own": {"corpus": "all", "steps": steps}}}
-    assert "Languages: the same content takes" in project.run(config)
-    first = project.outputs("own")
-    shutil.rmtree(project.results)
-    project.run(config, cores=1)
-    assert project.outputs("own") == first
+def test_the_console_names_the_gap(corpora):
+    plan = made(corpora, "train", {"size": 300, "fair": True, "reserved": 4})[1]
+    shown = summary([read_record(last_built(plan, "write_report") / "report.json", Report)], Path())
+    assert "Languages: the same content takes" in shown

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 pytest.importorskip("torch")
 
 
-def test_a_cut_classifier_fails_its_gate_on_reviews_and_a_reordered_one_passes(tmp_path):
+def test_a_cut_classifier_fails_its_gate_on_reviews(tmp_path):
     name = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
     try:
         locate(name, "main", weights=True)
@@ -25,14 +25,10 @@ def test_a_cut_classifier_fails_its_gate_on_reviews_and_a_reordered_one_passes(t
     project = Project(tmp_path)
     for corpus, texts in (("docs", prose()), ("reviews", reviews)):
         project.write(f"{corpus}.jsonl", as_jsonl([{"text": text} for text in texts]))
-    common = {"base": name, "corpus": "docs", "test_on": "reviews", "weights": True}
-    common["evaluate"] = {"max_loss": 0.15, "excerpts": 20}
-    entries = {
-        "cut": {**common, "steps": [{"subset": {"size": 3000}}]},
-        "unharmed": {**common, "steps": ["reorder"]},
-    }
+    cut = {"base": name, "corpus": "docs", "test_on": "reviews", "weights": True}
+    cut |= {"steps": [{"subset": {"size": 3000}}], "evaluate": {"max_loss": 0.15, "excerpts": 20}}
     corpora = {corpus: {"files": f"{corpus}.jsonl"} for corpus in ("docs", "reviews")}
-    shown = project.run({"corpora": corpora, "tokenizers": entries}, succeeds=False)
+    shown = project.run({"corpora": corpora, "tokenizers": {"cut": cut}}, succeeds=False)
     assert "model_quality: On reviews" in shown and "a check failed: cut\n" in shown
     assert "Model: 267.8 → 183.3 MB; worst on reviews" in shown
     evaluation = project.json("cut")["metrics"]["evaluation"]

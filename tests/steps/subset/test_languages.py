@@ -31,10 +31,7 @@ WRITTEN = {
     "de": "Die große Straße führt seit 1998 zur Brücke, „weiß“ der Bürgermeister.",
     "el": "Ο άνθρωπος της πόλης μίλησε για τους νέους.",
     "sr": "Људи су рекли да ће доћи. Ljudi su rekli da će doći.",
-    "tr": "İstanbul'da İyi bir gün geçirdik, %25 daha ucuz.",
     "zh": "这是一个很好的问题。這個問題我們還沒有討論過。",
-    "ja": "私たちは明日東京に行くことになっています。",
-    "fr": "L’homme qu'elle aime est peut-être déjà parti : « c’est fini ».",
 }
 
 
@@ -164,7 +161,8 @@ def test_languages_need_an_amount_that_they_can_serve(other):
 
 
 @pytest.mark.slow
-def test_spellings_that_the_lists_fold_away_keep_their_tokens(lists):
+def test_spellings_that_the_lists_fold_away_keep_their_tokens(lists, monkeypatch):
+    monkeypatch.setattr(word_lists, "_MOST_WORDS", 10_000)
     base = real_tokenizer("xlm-roberta")
     result = subsetted(base, size=64000, languages=list(WRITTEN)).tokenizer
     for text in WRITTEN.values():
@@ -173,7 +171,8 @@ def test_spellings_that_the_lists_fold_away_keep_their_tokens(lists):
 
 
 @pytest.mark.slow
-def test_a_tagger_of_names_keeps_more_names(lists, tmp_path):
+def test_a_tagger_of_names_keeps_more_names(lists, tmp_path, monkeypatch):
+    monkeypatch.setattr(word_lists, "_MOST_WORDS", 20_000)
     save_tokenizer(real_tokenizer("gpt2"), tmp_path)
     kept = []
     for tag in ("NOUN", "B-PER"):

@@ -49,8 +49,8 @@ class Launch(NamedTuple):
 class Wiring:
     """The object that the rules know as `plan`."""
 
-    command = "{params.job.program:q} {log:q} <<< {params.job.request:q}"
-    """The shell command of every rule."""
+    command = "exec {params.job.program:q} {log:q} <<< {params.job.request:q}"
+    """The shell command of every rule. Without `exec`, a kill would print all of it."""
 
     def __init__(self, workflow: Any, config: Json, demo_root: str | None = None) -> None:
         """Validate the config. With the demo, relative paths start at `demo_root`."""
@@ -208,7 +208,7 @@ def _validated(config: Json, invocation: Invocation) -> Config:
 def _redact_command(record: logging.LogRecord) -> bool:
     """Keep a URL's password in --config out of Snakemake's log, which quotes the command line."""
     if command := getattr(record, "cmd", None):
-        record.cmd = re.sub(r"""(?i)https?://[^\s"']+""", lambda url: redacted(url[0]), command)
+        record.cmd = re.sub(r"""\w+://[^\s"']+""", lambda url: redacted(url[0]), command)
     return True
 
 

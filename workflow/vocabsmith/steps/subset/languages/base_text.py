@@ -12,6 +12,7 @@ import pyarrow as pa
 import regex
 from numpy.typing import NDArray
 
+from vocabsmith.counting.word_ids import WordIds
 from vocabsmith.steps.subset.spare import RESERVED, bare_text, letter_scripts
 from vocabsmith.tokenizer.spelling import is_placeholder
 from vocabsmith.tokenizer.tokenizer import Tokenizer
@@ -34,7 +35,7 @@ class BaseText:
     """Sorts a base's ordinary tokens by their letters."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
-        self.tokenizer = tokenizer
+        self.tokenizer, self.word_ids = tokenizer, WordIds(tokenizer)
         excluded = {*tokenizer.added_tokens, *tokenizer.byte_alphabet, tokenizer.unknown}
         self._lettered: list[_Token] = []
         self._symbols: list[_Token] = []

@@ -14,7 +14,6 @@ from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.frequencies import Frequencies, token_frequencies
 from vocabsmith.counting.scanning.scanner import Scanner
 from vocabsmith.counting.scanning.spans import END_OF_TEXT
-from vocabsmith.counting.word_ids import WordIds
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.steps.subset.languages.base_text import BaseText
 from vocabsmith.steps.subset.languages.word_lists import (
@@ -105,7 +104,7 @@ def _language(base: BaseText, code: str) -> tuple[pa.Table, set[str]]:
     tokenizer, listed = base.tokenizer, word_frequencies(code)
     frequencies = np.fromiter(listed.values(), float) / sum(listed.values())
     written = [(list(map(spell, listed)), share) for spell, share in spellings(code)]
-    words, counts = _in_every_case(tokenizer, code, written, frequencies)
+    words, counts = _in_every_case(base, code, written, frequencies)
     letters = [_letter_shares(some, frequencies) for some, _ in written]
     alphabet = {c for shares in letters for c in _commonest(shares)}
     alphabet |= {c for recase, _ in cases(code) for letter in alphabet for c in recase(letter)}
@@ -128,12 +127,13 @@ def _language(base: BaseText, code: str) -> tuple[pa.Table, set[str]]:
 
 
 def _in_every_case(
-    tokenizer: Tokenizer, code: str, written: list[tuple[list[str], float]], frequencies: Shares
+    base: BaseText, code: str, written: list[tuple[list[str], float]], frequencies: Shares
 ) -> tuple[pa.Array, Shares]:
     """Share each listed word's frequency among its forms, and cut those as the tokenizer does.
 
     The lists have no case, but the base has: it spells "London" in fewer tokens than "london".
     """
+    tokenizer = base.tokenizer
     space, forms = "" if tokenizer.adds_leading_space else " ", list(product(written, cases(code)))
     priors = np.array([[spelt * cased] for (_, spelt), (_, cased) in forms])
     every = [space + recase(word) for (words, _), (recase, _) in forms for word in words]
@@ -145,7 +145,7 @@ def _in_every_case(
     is_word = numbers >= scanner.first_word
     owners, numbers = np.cumsum(numbers == END_OF_TEXT)[is_word], numbers[is_word]
     words, numbers = scanner.words(scanner.first_word), numbers - scanner.first_word
-    ids, lengths = WordIds(tokenizer).encode(words)
+    ids, lengths = base.word_ids.encode(words)
     of_ids = np.repeat(np.arange(len(words)), lengths)
     unknowns = np.bincount(of_ids, ids == tokenizer.unknown_id, len(words))
     lost, tokens = (np.bincount(owners, n[numbers], distinct)[places] for n in (unknowns, lengths))
