@@ -16,7 +16,6 @@ from helpers.jobs import built, jobs_of, last_built, planned, report_part
 from vocabsmith.corpus.selection import dedup
 from vocabsmith.corpus.shards import PARTS, Shard
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.pipeline.planning import sources
 
 ROWS = [
     {
@@ -98,7 +97,7 @@ def test_where_follows_a_path_and_a_missing_value_never_matches(name):
 def test_where_holds_in_each_range_of_a_large_file_and_before_a_limit(monkeypatch):
     expected, corpus = [row["text"] for row in ROWS[::3]], {"where": {"language": "fi"}}
     assert kept(files=save("a.jsonl"), limit=5, **corpus) == expected[:5]
-    monkeypatch.setattr(sources, "RANGE_BYTES", 3000)
+    monkeypatch.setattr("vocabsmith.pipeline.planning.shards.RANGE_BYTES", 3000)
     assert kept(files="a.jsonl", shard_mb=0.003, **corpus) == expected
 
 

@@ -148,7 +148,7 @@ def test_a_large_file_is_counted_in_shares_and_merged_in_a_tree():
 
 
 def test_a_large_file_is_read_in_ranges(monkeypatch):
-    monkeypatch.setattr("vocabsmith.pipeline.planning.sources.RANGE_BYTES", 300)
+    monkeypatch.setattr("vocabsmith.pipeline.planning.shards.RANGE_BYTES", 300)
     plan = planned({"shard_mb": 0.0003})
     shards = read_shards(plan)
     assert len(shards) == 5 and sum(shard.documents(*PARTS) for shard in shards) == 100

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from datasets import load_from_disk
 
-from helpers.chats import chat_tokenizer
 from helpers.jobs import failures, jobs_of, report_part
 from helpers.token_files import (
     ALL,
@@ -24,16 +23,11 @@ from helpers.token_files import (
 )
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.outputs.tokens import arrangement, stream, writing
-from vocabsmith.tokenizer.files import save_tokenizer
+
+pytestmark = pytest.mark.usefixtures("beside_a_base")
 
 MANY = [f"{number} {TEXTS[number % 90][: 20 + number * 7 % 300]}" for number in range(400)]
 FLAT = {"formats": ["bin", "megatron"]}
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    save_tokenizer(chat_tokenizer(), Path("base"))
 
 
 def documents_in(folder, stem="train"):

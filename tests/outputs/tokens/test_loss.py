@@ -23,6 +23,8 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.outputs.tokens import stream
 from vocabsmith.tokenizer.files import save_tokenizer
 
+pytestmark = pytest.mark.usefixtures("beside_a_base")
+
 ASSISTANT = ALL | {"loss": "assistant"}
 CALL = {"type": "function", "function": {"name": "sum", "arguments": {"a": 1}}}
 CHAT = [
@@ -140,12 +142,6 @@ TEMPLATES = {
         ["Hm[sum{'a': 1}]<|stop|>", "Two<|stop|>"],
     ),
 }
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    save_tokenizer(chat_tokenizer(), Path("base"))
 
 
 def chats(rows):

@@ -36,11 +36,7 @@ from vocabsmith.pipeline.planning.bases import Lineage
 from vocabsmith.tokenizer.chat import render_chat
 from vocabsmith.tokenizer.files import save_tokenizer
 
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    save_tokenizer(chat_tokenizer(), Path("base"))
+pytestmark = pytest.mark.usefixtures("beside_a_base")
 
 
 def test_every_format_has_the_documents_in_order_each_with_the_end_of_text_id():

@@ -15,7 +15,7 @@ from vocabsmith.corpus.parallel import ParallelRows
 from vocabsmith.counting.count import count_texts
 from vocabsmith.counting.word_documents import for_learning
 from vocabsmith.counting.word_files import WordCounts, in_slices
-from vocabsmith.counting.words import WORD_SCHEMA, counted_by, with_column
+from vocabsmith.counting.words import counted_by, with_column
 from vocabsmith.jsonfiles import read_record
 from vocabsmith.learning.limits import Limits
 from vocabsmith.learning.word_sample import sample_words
@@ -115,7 +115,7 @@ def _by_content(tables: list[pa.Table], parallel: list[pa.Table]) -> list[pa.Tab
     ]
     weights = (round(_LEAST_WEIGHT * max(amounts) / amount) for amount in amounts)
     return [
-        table.set_column(1, WORD_SCHEMA.field("count"), pc.multiply(table["count"], weight))
+        with_column(table, "count", pc.multiply(table["count"], weight).to_numpy())
         for table, weight in zip(tables, weights, strict=True)
     ]
 

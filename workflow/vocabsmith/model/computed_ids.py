@@ -4,7 +4,7 @@ from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.architecture import clip_text_config, is_whisper, pooling_of
 from vocabsmith.model.config_ids import (
-    TIMESTAMPS_LAST,
+    NO_SPARE_ROWS,
     last_tokens,
     refuse_spare_rows,
     stated_rows,
@@ -61,7 +61,7 @@ def _misread_by_whisper(
     if not end_with(base, result, last):
         return f"The tokens from {last[0]} to {last[-1]} do not end the vocabulary, in order."
     if stated_rows(config)[0] > len(result):
-        return f"{TIMESTAMPS_LAST}, so it cannot have spare rows. Remove pad_to_multiple_of."
+        return NO_SPARE_ROWS
     for token, token_id in (generation.get("lang_to_id") or {}).items():
         if token_id != result.ids.get(token, token_id):
             return f"lang_to_id gives {token} the id {token_id}, not {result.ids[token]}."

@@ -45,6 +45,7 @@ _ID_ARITHMETIC_KEYS = ("vocabulary_map", "ngram_vocab_size_base", "image_token_o
 _TRANSCRIPT, _NO_TIMESTAMPS = "<|startoftranscript|>", "<|notimestamps|>"
 _BYTES = 256
 TIMESTAMPS_LAST = "Whisper takes every id after its special tokens for a timestamp"
+NO_SPARE_ROWS = f"{TIMESTAMPS_LAST}, so it cannot have spare rows. Remove pad_to_multiple_of."
 
 
 def fixed_tokens(model_config: Json, base: "Tokenizer") -> dict[str, int]:

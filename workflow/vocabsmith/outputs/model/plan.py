@@ -4,7 +4,11 @@ from vocabsmith.config.entry import Entry
 from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
 from vocabsmith.model.architecture import is_whisper
-from vocabsmith.model.config_ids import TIMESTAMPS_LAST, refuse_spare_rows, refuse_unsupported
+from vocabsmith.model.config_ids import (
+    NO_SPARE_ROWS,
+    refuse_spare_rows,
+    refuse_unsupported,
+)
 from vocabsmith.outputs.model.settings import ModelEntry
 from vocabsmith.outputs.output import ResultPlan
 from vocabsmith.pipeline.job import Job
@@ -18,9 +22,7 @@ def plan(entry: ModelEntry, result: ResultPlan) -> None:
     with about(f"tokenizers.{result.name}"):
         _refuse_unknown_tokens(entry, result)
         if (entry.pad_to_multiple_of or 1) > 1 and is_whisper(result.base.model_config):
-            raise VocabsmithError(
-                f"{TIMESTAMPS_LAST}, so it cannot have spare rows. Remove pad_to_multiple_of."
-            )
+            raise VocabsmithError(NO_SPARE_ROWS)
     job = result.context.graph.add(
         "outputs.model.jobs.write_model",
         f"Writing the model of {result.name}",

@@ -14,13 +14,8 @@ from vocabsmith.errors import VocabsmithError, about
 from vocabsmith.jsonfiles import Json
 from vocabsmith.pipeline.job import Job
 from vocabsmith.pipeline.keys.context import Context
-from vocabsmith.pipeline.planning.sources import (
-    FoundCorpus,
-    PlannedShard,
-    find_corpus,
-    plan_dedup,
-    plan_shards,
-)
+from vocabsmith.pipeline.planning.shards import PlannedShard, plan_dedup, plan_shards
+from vocabsmith.pipeline.planning.sources import FoundCorpus, find_corpus
 
 _FAN_IN = 32
 # A larger corpus has enough documents to hold out, and would take long to write anew.

@@ -19,7 +19,7 @@ from vocabsmith.pipeline.planning.corpora import (
     PlannedCorpus,
 )
 from vocabsmith.pipeline.planning.parallel import PlannedParallel, plan_parallel
-from vocabsmith.pipeline.planning.sources import PlannedShard
+from vocabsmith.pipeline.planning.shards import PlannedShard
 
 
 @dataclass(frozen=True)
