@@ -15,10 +15,11 @@ rule publish_result:
     localrule: True
     conda:
         "../envs/vocabsmith.yaml"
+    threads: plan.threads(1, large=4)
     resources:
         local_cores=1,
         mem_mb=plan.scaled(1000),
-        runtime=plan.scaled(5),
+        runtime=plan.scaled(5, per_gb=1),
     params:
         job=plan.job,
     message:

@@ -67,6 +67,48 @@ prefetch: Callable[[NDArray[Any], int], None] = intrinsic(_prefetch)
 """In compiled code: start to fetch an array's item, by its flat index, and do not wait for it."""
 
 
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, arguments[1:2]), ir.IntType(64).as_pointer())
+
+
+def _eight_at(_: Any, data: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=1)
+
+    return numba.int64(data, numba.int64), emit
+
+
+def _put_eight(_: Any, data: Any, at: Any, eight: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=1)
+
+    return numba.void(data, numba.int64, numba.int64), emit
+
+
+def _lowest_bit(_: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return numba.int64(numba.int64), emit
+
+
+lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
+"""In compiled code: the position of the lowest bit that is set. There has to be one."""
+eight_at: Callable[[NDArray[Any], int], int] = intrinsic(_eight_at)
+"""In compiled code: read the eight bytes from an array's flat index on, as one number."""
+put_eight: Callable[[NDArray[Any], int, int], None] = intrinsic(_put_eight)
+"""In compiled code: write them."""
+
+
+@compiled
+def copy_bytes(source: Bytes, start: int, stop: int, target: Bytes, at: int) -> int:
+    """Copy a stretch of `source` to `target` at `at`, and return where it ends there."""
+    for step in range(stop - start):
+        target[np.uint64(at + step)] = source[np.uint64(start + step)]
+    return at + stop - start
+
+
 def empty_table(most_keys: int) -> NDArray[np.int64]:
     """Make a hash table from integers to integers. Its rows are (key, value)."""
     return np.full((1 << (most_keys * 3 // 2 + 1).bit_length(), 2), EMPTY, np.int64)
@@ -80,6 +122,11 @@ def slot_of(table: NDArray[np.int64], key: int) -> int:
     while table[slot, 0] != key and table[slot, 0] != EMPTY:
         slot = (slot + 1) & mask
     return slot
+
+
+@compiled
+def prefetch_slot(table: NDArray[np.int64], key: int) -> None:
+    prefetch(table, 2 * ((key * MIX >> 32) & (len(table) - 1)))
 
 
 def trie_of(strings: pa.Array) -> NDArray[np.int64]:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from helpers.front_ends import assert_exact, front_end
 from vocabsmith.counting.count import WordCounter, count_texts
 from vocabsmith.errors import VocabsmithError
-from vocabsmith.tokenizer.components import isolating
+from vocabsmith.tokenizer.components import GPT2_PATTERN, isolating
 
 ATOMS = st.sampled_from(
     [
@@ -62,7 +62,7 @@ SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=2
 def test_a_pattern_splits_as_in_the_library(pattern, behavior, invert, texts):
     split = front_end([], {**isolating(pattern), "behavior": behavior, "invert": invert})
     assume(not WordCounter(split).obstacle)
-    assert_exact(split, [*SHORT, *texts, "ßſS aaaaa sssss"])
+    assert_exact(split, [*SHORT, *texts, "".join(texts), "".join(SHORT[::7]), "ßſS aaaaa sssss"])
 
 
 @settings(SEEDED, max_examples=60)
@@ -111,3 +111,8 @@ def test_a_regex_that_explodes_only_beyond_ascii_gets_a_message(monkeypatch):
     monkeypatch.setattr("vocabsmith.counting.scanning.automata._MOST_STATES", 20)
     with pytest.raises(VocabsmithError, match="Shorten its counted repeats"):
         count_texts(["café"], front_end([], isolating(r"\S*é\S{12}")))
+
+
+def test_a_table_too_large_for_pairs_takes_one_character_at_a_step(monkeypatch):
+    monkeypatch.setattr("vocabsmith.counting.scanning.automata._MOST_PAIR_CELLS", 0)
+    assert_exact(front_end([], isolating(GPT2_PATTERN)), [*SHORT, "".join(SHORT)])

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from vocabsmith.counting.threads import in_threads
 from vocabsmith.counting.word_files import in_slices
 from vocabsmith.counting.words import added_counts, model_words
 from vocabsmith.progress import progress_bar
+from vocabsmith.threads import in_threads
 from vocabsmith.tokenizer.control_tokens import control_names, with_controls_renamed
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 

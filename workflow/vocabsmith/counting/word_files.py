@@ -17,12 +17,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from vocabsmith.config.step import RECORDED_DOCUMENTS
-from vocabsmith.counting.threads import in_threads
 from vocabsmith.counting.word_documents import merged_documents
 from vocabsmith.counting.words import WORD_SCHEMA, as_small_corpus, with_column
 from vocabsmith.jsonfiles import read_record
 from vocabsmith.pipeline.store import LargeInput
 from vocabsmith.strings import string_buffers
+from vocabsmith.threads import in_threads
 
 WORDS, SET_ASIDE, SUMMARY = "words.arrow", "set_aside.arrow", "summary.json"
 MEMBER = "member-{}.arrow"

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json, read_json, write_json
-from vocabsmith.pipeline.store import sha256_of
 
 MANIFEST = "manifest.json"
 
@@ -27,13 +26,10 @@ def fill_in_hashes(inputs: Json, files: list[Path]) -> None:
             file["sha256"] = hashes[pending]
 
 
-def add_file_hashes(folder: Path) -> None:
+def add_file_hashes(manifest: Path, hashes: dict[str, str]) -> None:
     """List the SHA-256 of every other file of a result in its manifest."""
-    files = sorted(
-        file for file in folder.rglob("*") if file.is_file() and file != folder / MANIFEST
-    )
-    hashes = {file.relative_to(folder).as_posix(): sha256_of(file) for file in files}
-    write_json(folder / MANIFEST, read_json(folder / MANIFEST) | {"files": hashes})
+    others = sorted(hashes.keys() - {MANIFEST}, key=Path)
+    write_json(manifest, read_json(manifest) | {"files": {name: hashes[name] for name in others}})
 
 
 def earlier_release(earlier: Path, later: Path) -> str | None:

@@ -13,8 +13,10 @@ import uuid
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from vocabsmith.jsonfiles import read_record
 from vocabsmith.pipeline.manifests import MANIFEST, add_file_hashes, earlier_release
@@ -24,8 +26,10 @@ from vocabsmith.pipeline.store import (
     TIMESTAMP,
     checksum,
     file_status,
+    sha256_of,
     write_atomically,
 )
+from vocabsmith.threads import in_threads
 
 MARKER, CLAIM, TABLE = ".published-", ".claim", "summary.csv"
 INDEX_FILES = ("index.html", TABLE)
@@ -51,15 +55,7 @@ class Published:
         # Inside the folder, which may be a link to another file system.
         incoming = self.folder / f"{_INCOMING}{uuid.uuid4().hex[:20]}"
         try:
-            for name, source in items.items():
-                # Never a link, so that editing a result cannot damage the cache.
-                _copy(source, incoming / name, shutil.copyfile)
-            if MANIFEST in items:
-                add_file_hashes(incoming)
-            listing = {
-                file.relative_to(incoming).as_posix(): [file_status(file)[:2], checksum(file)]
-                for file in _files(incoming)
-            }
+            listing = _copied(items, incoming)
             # All of the old goes before any of the new comes, so that a kill cannot mix them.
             # Meanwhile previous/ has it whole.
             news = self.set_aside()
@@ -86,8 +82,8 @@ class Published:
             taken = [f"{_PREVIOUS}/{name}" for name in (LISTING, *unchanged)]
             news += self._rescue(taken if previous.folder.is_dir() else [_PREVIOUS])
             write_atomically(previous.folder / LISTING, json.dumps(self._listing()))
-            for name in unchanged:
-                _copy(self.folder / name, previous.folder / name, _link)
+            for name, file in _named_files({name: self.folder / name for name in unchanged}):
+                _link(file, _with_parent(previous.folder / name))
         news += self._clear([], unchanged)
         (self.folder / LISTING).unlink()
         return news
@@ -232,11 +228,34 @@ def top_level(names: Iterable[str]) -> list[str]:
     return sorted({name.partition("/")[0] for name in names} - {"", ".", ".."})
 
 
-def _copy(source: Path, target: Path, copy_file: Callable[[Path, Path], object]) -> None:
-    for file in _files(source):
-        copy = target / file.relative_to(source)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy_file(file, copy)
+def _copied(items: Mapping[str, Path], folder: Path) -> dict[str, tuple[list[int], str]]:
+    """Copy the items into a folder, put their hashes in its manifest, and return its listing."""
+    files = dict(_named_files(items))
+    # Never a link, so that editing a result cannot damage the cache.
+    tasks: list[Callable[[], Any]] = []
+    for name, file in files.items():
+        tasks += (
+            partial(sha256_of, file),
+            partial(shutil.copyfile, file, _with_parent(folder / name)),
+        )
+    hashes = list(in_threads(lambda task: task(), tasks))[::2]
+    if MANIFEST in items:
+        add_file_hashes(folder / MANIFEST, dict(zip(files, hashes, strict=True)))
+    return {name: (file_status(folder / name)[:2], checksum(folder / name)) for name in files}
+
+
+def _named_files(items: Mapping[str, Path]) -> list[tuple[str, Path]]:
+    """Return each file of the items, with its path under the item's name."""
+    return sorted(
+        (Path(name, file.relative_to(item)).as_posix(), file)
+        for name, item in items.items()
+        for file in _files(item)
+    )
+
+
+def _with_parent(file: Path) -> Path:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    return file
 
 
 def _link(source: Path, target: Path) -> None:

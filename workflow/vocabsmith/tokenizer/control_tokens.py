@@ -90,8 +90,8 @@ def quotes_in(texts: "pa.Array") -> int:
     from vocabsmith.strings import string_buffers
 
     data, quote = string_buffers(texts)[0], QUOTE.encode()
-    # Its first two bytes are rare together, and numpy finds them far sooner.
-    may_have = (data[1:][data[:-1] == quote[0]] == quote[1]).any()
+    # It has its first two bytes twice, once at an even place, where numpy finds them far sooner.
+    may_have = (data[: len(data) // 2 * 2].view("<u2") == int.from_bytes(quote[:2], "little")).any()
     return data.tobytes().count(quote) if may_have else 0
 
 

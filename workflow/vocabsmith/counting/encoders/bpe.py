@@ -2,6 +2,9 @@
 
 It applies the same rule as `tokenizers`: the leftmost of the best-ranked pairs merges first.
 Whatever needs more than that rule is left to the library.
+
+Each merge has to wait for memory before the next is known. So words of like length take turns, and
+the processor works on one while it waits for another.
 """
 
 from itertools import chain
@@ -11,12 +14,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from vocabsmith.compiling import EMPTY, compiled, empty_table, slot_of
+from vocabsmith.compiling import EMPTY, compiled, empty_table, prefetch, prefetch_slot, slot_of
+from vocabsmith.counting.scanning.spans import character_at
 from vocabsmith.strings import Bytes, string_buffers, strings_of
 from vocabsmith.tokenizer.spelling import FALLBACK_ALPHABET
 from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 _NO_MERGE = np.iinfo(np.int64).max
+_PLACES_AT_ONCE = 512
 
 
 class BpeEncoder:
@@ -37,19 +42,27 @@ class BpeEncoder:
         parts, made = (
             pc.index_in(some, tokens).to_numpy().astype(np.int64) for some in (sides, joined)
         )
-        self._table = empty_table(len(merges))
+        self._table, self._made = empty_table(len(merges)), made.astype(np.int32)
         _fill_table(self._table, parts[::2] << 32 | parts[1::2])
-        self._made = made
-        self._whole = tokens if tokenizer.model.get("ignore_merges") else None
+        self._unreached, self._unreached_ids = tokens[:0], np.array([EMPTY], np.int32)
+        if tokenizer.model.get("ignore_merges"):
+            # Arrow hashes them anew at each call, so only those that merging misses are looked for.
+            found, lengths = self(tokens)
+            lasts = np.append(EMPTY, found)[lengths.clip(0).cumsum()]
+            unreached = np.flatnonzero((lengths != 1) | (lasts != np.arange(len(tokens))))
+            self._unreached = tokens.take(unreached)
+            self._unreached_ids = np.append(unreached, EMPTY).astype(np.int32)
 
     def __call__(self, words: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-        whole = np.full(len(words), EMPTY, np.int32)
-        if self._whole is not None:
-            whole[:] = pc.index_in(words, self._whole).fill_null(EMPTY).to_numpy()
+        whole = self._unreached_ids[pc.index_in(words, self._unreached).fill_null(-1).to_numpy()]
         data, offsets = string_buffers(words)
         # A copy is writable, so that one compiled version serves all callers.
-        tables = self._character_ids, self._byte_ids, self._table, self._made
-        return _encode(data.copy(), offsets, whole, *tables)
+        ids, lengths = _unmerged(data.copy(), offsets, whole, self._character_ids, self._byte_ids)
+        starts, bits = lengths.clip(0).cumsum() - lengths, np.frexp(lengths)[1]
+        for own in range(2, bits.max(initial=0) + 1):
+            if len(some := np.flatnonzero(bits == own)):
+                _merge(ids, starts, lengths, some, 1 << own, self._table, self._made)
+        return ids[ids != EMPTY], lengths
 
 
 @compiled
@@ -60,80 +73,90 @@ def _fill_table(table: NDArray[np.int64], pairs: NDArray[np.int64]) -> None:
 
 
 @compiled
-def _merge_at(table: NDArray[np.int64], left: int, right: int, place: int) -> int:
-    """Look up a pair's merge, as its rank above its position, so that the least comes next."""
-    rank = table[slot_of(table, left << 32 | right), 1]
-    return _NO_MERGE if rank == EMPTY else int(rank << 32 | place)
+def _unmerged(
+    data: Bytes,
+    offsets: NDArray[np.int64],
+    whole: NDArray[np.int32],
+    character_ids: NDArray[np.int32],
+    byte_ids: NDArray[np.int32],
+) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    """Return the words' ids before any merge, and how many each has."""
+    ids, lengths, count = np.empty(len(data), np.int32), np.empty(len(whole), np.int64), 0
+    for word in range(len(whole)):
+        at, end, first, is_covered = offsets[word], offsets[word + 1], count, True
+        if whole[word] != EMPTY and at < end:
+            ids[count], count, at = whole[word], count + 1, end
+        while at < end:
+            character, following = character_at(data, at)
+            if character_ids[character] >= 0:
+                ids[np.uint64(count)], count = character_ids[character], count + 1
+            else:
+                for byte in range(at, following):
+                    ids[count] = byte_ids[data[byte]]
+                    is_covered, count = is_covered and ids[count] >= 0, count + 1
+            at = following
+        lengths[word], count = (count - first, count) if is_covered else (EMPTY, first)
+    return ids[:count], lengths
 
 
 @compiled
-def _put(tree: NDArray[np.int64], leaf: int, merge: int) -> None:
-    """Set a leaf of the tree of merges, and update the minima above it."""
+def _put(tree: NDArray[np.int64], roots: int, leaf: int, merge: int) -> None:
+    """Set a leaf of the tree of merges, and update the minima above it, up to its word's root."""
     tree[np.uint64(leaf)] = merge
-    while leaf > 1:
+    while leaf >= 2 * roots:
         merge = min(merge, tree[np.uint64(leaf ^ 1)])
         leaf >>= 1
         tree[np.uint64(leaf)] = merge
 
 
 @compiled
-def _encode(
-    data: Bytes,
-    offsets: NDArray[np.int64],
-    whole: NDArray[np.int32],
-    character_ids: NDArray[np.int32],
-    byte_ids: NDArray[np.int32],
+def _merge(
+    ids: NDArray[np.int32],
+    starts: NDArray[np.int64],
+    lengths: NDArray[np.int64],
+    words: NDArray[np.int64],
+    width: int,
     table: NDArray[np.int64],
-    made: NDArray[np.int64],
-) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    ids, lengths, count = np.empty(len(data), np.int32), np.empty(len(whole), np.int64), 0
-    longest = np.diff(offsets).max() + 1 if len(whole) else 0
-    # A merged symbol stays at its first place, and is linked to its neighbours. The leaves of
-    # `tree` are the merges at each place, and each node above has the least of its two children.
-    symbols, tree = np.empty(longest, np.int64), np.empty(2 * longest, np.int64)
-    before, after = np.empty(longest, np.int64), np.empty(longest, np.int64)
-    for word in range(len(whole)):
-        at, end, lengths[word] = offsets[word], offsets[word + 1], EMPTY
-        if whole[word] != EMPTY:
-            ids[count], lengths[word] = whole[word], 1
-            count += 1
-            continue
-        length, is_covered = 0, True
-        while at < end:
-            lead = np.int64(data[at])
-            width = 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
-            character = lead if width == 1 else lead & (0x7F >> width)
-            for following in range(at + 1, at + width):
-                character = character << 6 | (data[following] & 0x3F)
-            if character_ids[character] >= 0:
-                symbols[length] = character_ids[character]
-                length += 1
-            else:
-                for byte in range(at, at + width):
-                    symbols[length] = byte_ids[data[byte]]
-                    is_covered = is_covered and symbols[length] >= 0
-                    length += 1
-            at += width
-        if not is_covered:
-            continue
-        for place in range(length):
-            before[place], after[place], tree[length + place] = place - 1, place + 1, _NO_MERGE
-            if place + 1 < length:
-                tree[length + place] = _merge_at(table, symbols[place], symbols[place + 1], place)
-        for node in range(length - 1, 0, -1):
-            tree[node] = min(tree[2 * node], tree[2 * node + 1])
-        while length and tree[1] != _NO_MERGE:
-            place, symbol = tree[1] & 0xFFFFFFFF, made[tree[1] >> 32]
-            _put(tree, length + after[place], _NO_MERGE)
-            left, right, merge = before[place], after[after[place]], _NO_MERGE
-            symbols[place], after[place], before[right] = symbol, right, place
-            if right < length:
-                merge = _merge_at(table, symbol, symbols[right], place)
-            _put(tree, length + place, merge)
-            if left >= 0:
-                _put(tree, length + left, _merge_at(table, symbols[left], symbol, left))
-        first, place = count, 0
-        while place < length:
-            ids[count], count, place = symbols[place], count + 1, after[place]
-        lengths[word] = count - first
-    return ids[:count], lengths
+    made: NDArray[np.int32],
+) -> None:
+    """Merge these words, each of fewer than `width` ids, in place. What is merged away is EMPTY."""
+    rows = max(_PLACES_AT_ONCE // width, 1)
+    room = rows * width
+    # Each word has a row of places, of which the first is EMPTY. A merged symbol stays at its first
+    # place, and is linked to its neighbours. The leaves of `tree` are the merges at each place, as
+    # a rank above that place, and each node has the least of its two children.
+    symbols, tree = np.empty(room + 1, np.int32), np.empty(2 * room, np.int64)
+    before, after = np.empty(room + 1, np.uint32), np.empty(room + 1, np.uint32)
+    changed, pairs = np.empty(room, np.uint32), np.empty(room, np.int64)
+    for first in range(0, len(words), rows):
+        some, count, symbols[:], tree[:] = words[first : first + rows], 0, EMPTY, _NO_MERGE
+        for place in range(room + 1):
+            before[place], after[place] = place - 1, place + 1
+        for row, word in enumerate(some):
+            for step in range(lengths[word]):
+                changed[np.uint64(count + step)] = at = np.uint32(row * width + 1 + step)
+                symbols[at] = ids[np.uint64(starts[word] + step)]
+            count += lengths[word] - 1
+        while count:
+            for one in range(count):
+                at = changed[one]
+                pairs[one] = np.int64(symbols[at]) << 32 | symbols[after[at]]
+                prefetch_slot(table, pairs[one])
+            for one in range(count):
+                at, rank = changed[one], table[np.uint64(slot_of(table, pairs[one])), 1]
+                prefetch(made, rank)
+                _put(tree, rows, room + at, _NO_MERGE if rank == EMPTY else rank << 32 | at)
+            count = 0
+            for best in tree[rows : rows + len(some)]:
+                if best != _NO_MERGE:
+                    at = np.uint32(best)
+                    gone = after[at]
+                    symbols[at], symbols[gone] = made[np.uint64(best >> 32)], EMPTY
+                    after[at], before[after[gone]] = after[gone], at
+                    _put(tree, rows, room + gone, _NO_MERGE)
+                    changed[count], changed[count + 1], count = before[at], at, count + 2
+        for row, word in enumerate(some):
+            for step in range(lengths[word]):
+                symbol = symbols[np.uint64(row * width + 1 + step)]
+                ids[np.uint64(starts[word] + step)] = symbol
+                lengths[word] -= symbol == EMPTY

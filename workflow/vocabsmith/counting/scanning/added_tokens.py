@@ -35,18 +35,21 @@ class MatchAdded:
         options = [(tag, t.single_word, t.lstrip, t.rstrip) for tag, t in tokens.items()]
         self._options = np.array(options, np.int64)
         self._classes = Classes({whitespace, word_characters})
-        self._first_characters = np.array([ord(content[0]) for content in contents])
+        self._first_characters = {ord(content[0]) for content in contents}
         self._may_start = np.zeros((256, 256), np.bool_)
         for first, *rest in map(str.encode, contents):
             self._may_start[first, rest[0] if rest else slice(None)] = True
+        self._ranges = np.array(
+            [(min(b), max(b) - min(b)) for b in self._may_start.nonzero()], np.uint8
+        )
 
     def __call__(self, batch: SpanBatch) -> SpanBatch:
-        if not np.isin(self._first_characters, batch.characters).any():
+        if self._first_characters.isdisjoint(batch.characters.tolist()):
             return batch
         if self._options[:, _SINGLE_WORD:].any():
             self._classes.learn(batch.characters)
         classes, found = self._classes, batch.room()
-        tokens = self._may_start, self._trie, self._options
+        tokens = self._ranges, self._may_start, self._trie, self._options
         sets = classes.of_character, classes.within(whitespace), classes.within(word_characters)
         return batch.with_spans(found[: _match(batch.data, batch.spans, *tokens, *sets, found)])
 
@@ -71,6 +74,7 @@ class Strip:
 def _match(
     data: Bytes,
     spans: Spans,
+    ranges: Bytes,
     may_start: NDArray[np.bool_],
     trie: NDArray[np.int64],
     options: NDArray[np.int64],
@@ -82,7 +86,7 @@ def _match(
     count = 0
     for row in range(len(spans)):
         first, stop, tag = int(spans[row, START]), int(spans[row, STOP]), int(spans[row, TAG])
-        at = done = first
+        at, done = first if _has_pair_within(data, first, stop, ranges) else stop, first
         while at < stop and tag == TEXT:
             while at < stop and not may_start[data[np.uint32(at)], data[np.uint32(at + 1)]]:
                 at += 1
@@ -106,6 +110,19 @@ def _match(
         if done < stop or tag != TEXT:
             count = put(found, count, done, stop, tag)
     return count
+
+
+@compiled
+def _has_pair_within(data: Bytes, start: int, stop: int, ranges: Bytes) -> bool:
+    """Tell whether two bytes in a row lie in these ranges. It takes many bytes at a step."""
+    (first, first_width), (second, second_width), found = ranges[0], ranges[1], np.uint8(0)
+    for at in range(start, stop):
+        one, other = (
+            np.uint8(data[np.uint64(at)] - first),
+            np.uint8(data[np.uint64(at + 1)] - second),
+        )
+        found = np.uint8(found | ((one <= first_width) & (other <= second_width)))
+    return bool(found)
 
 
 @compiled

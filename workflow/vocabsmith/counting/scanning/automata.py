@@ -25,12 +25,13 @@ from vocabsmith.errors import VocabsmithError
 
 _Class: TypeAlias = frozenset[CharacterSet]
 _State: TypeAlias = tuple[Pattern, ...]
-_MOST_STATES = 5000
+_MOST_STATES, _MOST_PAIR_CELLS = 5000, 1 << 20
 END = 0
 """The class of the end of a text. In `of_character`, it marks a character that has none yet."""
-ENDS, RESTARTS = 1, 2
-"""A match ends before this character; it can go no further, and the next state is that of a new
-match. Most words end so, and the scanner then needs no branch."""
+RESTARTS, ENDS = 1, 4
+"""The flags of a step. ENDS: a match ends before this character. RESTARTS: it can go no further,
+and the next state is that of a new match. Most words end so, and the scanner then needs no branch.
+The bit above each says the same of a pair's second character."""
 
 
 class Classes:
@@ -56,8 +57,9 @@ class Classes:
 class Automaton:
     """A pattern's table of states, which grows as new classes of character occur.
 
-    A cell has the start of the next state's row, above two bits: ENDS and RESTARTS. The first row
-    is the dead end, and the second the start.
+    A cell of `table` has the start of the next state's row, and the same cell of `flags` has that
+    step's flags. The first row is the dead end, and the second the start. There is a column for
+    each class, and one for each pair of classes of ASCII, which takes two characters at a step.
     """
 
     def __init__(self, pattern: Pattern) -> None:
@@ -65,34 +67,51 @@ class Automaton:
             raise Unsupported("a pattern that can match empty text")
         self._pattern, self.classes = pattern, Classes(sets_in(pattern))
         self.classes.learn(np.arange(128, dtype=np.int32))
-        self.table = self._table(_MOST_STATES)
+        self._build(_MOST_STATES)
 
     def learn(self, codes: NDArray[np.int32]) -> None:
+        known = len(self.classes.numbers)
         self.classes.learn(codes)
-        if len(self.classes.numbers) > self.table.shape[1]:
+        if len(self.classes.numbers) > known:
             try:
-                self.table = self._table(20 * _MOST_STATES)
+                self._build(20 * _MOST_STATES)
             except Unsupported as obstacle:
                 raise VocabsmithError(
                     f"The tokenizer has {obstacle}. Shorten its counted repeats, such as {{20}}."
                 ) from None
 
-    def _table(self, most_states: int) -> NDArray[np.uint32]:
+    def _build(self, most_states: int) -> None:
+        following, flags = self._steps(most_states)
+        ascii_classes = self.classes.of_character[:128]
+        width, count = following.shape[1], ascii_classes.max() + 1
+        columns = np.zeros((256, 256), np.uint16)
+        if len(following) * count**2 <= _MOST_PAIR_CELLS:
+            columns[:128, :128] = width + ascii_classes * count + ascii_classes[:, None]
+            second = following[:, :count, None], np.arange(count)
+            both = flags[:, :count, None] | flags[second] << 1
+            flags = np.hstack([flags, both.reshape(len(flags), -1)])
+            following = np.hstack([following, following[second].reshape(len(flags), -1)])
+        self.table = (following * following.shape[1]).astype(np.uint32)
+        self.flags = flags.astype(np.uint8).ravel()
+        self.pair_columns = columns.ravel()
+        """By two bytes, read as a little-endian number: their column, or 0 if they have none."""
+
+    def _steps(self, most_states: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Return the next state and the flags, by state and class."""
         states: list[_State] = [(), (self._pattern,)]
         numbers, cells = {state: n for n, state in enumerate(states)}, []
-        width = len(self.classes.numbers)
         for state in states:
             for sets in self.classes.numbers:
-                following, has_matched = _advance(state, sets)
-                if following not in numbers:
-                    numbers[following] = len(states)
-                    states.append(following)
-                cells.append(width * numbers[following] << 2 | ENDS * has_matched)
+                reached, has_matched = _advance(state, sets)
+                if reached not in numbers:
+                    numbers[reached] = len(states)
+                    states.append(reached)
+                cells.append((numbers[reached], has_matched))
             if len(states) > most_states:
                 raise Unsupported(f"a regex with over {most_states:,} states")
-        table = np.array(cells, np.uint32).reshape(-1, width)
-        restarted = np.where(table[1] > 0, table[1] | ENDS | RESTARTS, ENDS)
-        return np.where(table == ENDS, restarted, table).astype(np.uint32)
+        following, ends = np.array(cells).T.reshape(2, len(states), -1)
+        restarts = ends & (following == 0) & (following[1] > 0)
+        return np.where(restarts, following[1], following), ENDS * ends | RESTARTS * restarts
 
 
 def _advance(state: _State, sets: _Class) -> tuple[_State, bool]:

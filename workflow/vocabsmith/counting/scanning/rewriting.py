@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from vocabsmith.compiling import compiled
+from vocabsmith.compiling import compiled, copy_bytes
 from vocabsmith.counting.scanning.characters import attaching, other_than
 from vocabsmith.counting.scanning.patterns import Pattern, Repeat, either, several
 from vocabsmith.counting.scanning.spans import (
@@ -167,28 +167,21 @@ def _write(
         at, stop, tag = int(spans[row, START]), int(spans[row, STOP]), int(spans[row, TAG])
         if not marks[row] & CONTINUES:
             count = put(joined, count, size, size, tag)
-        size = _copy(pool, offsets[choices[row]], offsets[choices[row] + 1], written, size)
+        size = copy_bytes(pool, offsets[choices[row]], offsets[choices[row] + 1], written, size)
         if marks[row] & MATCH or tag != TEXT:
             at = stop
         if not len(changes):
-            size, at = _copy(data, at, stop, written, size), stop
+            size, at = copy_bytes(data, at, stop, written, size), stop
         while at < stop:
             code, following = character_at(data, at)
             change = changes[code]
             if change >= _FIRST:
-                size = _copy(pool, offsets[change], offsets[change + 1], written, size)
+                size = copy_bytes(pool, offsets[change], offsets[change + 1], written, size)
             elif code < 0x80:
                 written[np.uint32(size)] = code
                 size += 1
             else:
-                size = _copy(data, at, following, written, size)
+                size = copy_bytes(data, at, following, written, size)
             at = following
         joined[count - 1, STOP] = size
     return size, count
-
-
-@compiled
-def _copy(source: Bytes, start: int, stop: int, target: Bytes, at: int) -> int:
-    for step in range(stop - start):
-        target[np.uint64(at + step)] = source[np.uint64(start + step)]
-    return at + stop - start

@@ -55,7 +55,10 @@ class Scanner:
 
     def words(self, first: int) -> pa.Array:
         """Return the words from number `first` on, spelt as the model gets them."""
-        words = self.index.words(first)
+        return self.spelt(self.index.words(first))
+
+    def spelt(self, words: pa.Array) -> pa.Array:
+        """Spell the text of some spans as the model gets it."""
         if self._spelling is None or not len(words):
             return words
         batches = (SpanBatch.of_texts(some, with_ends=False) for some in in_batches(words, 1 << 22))

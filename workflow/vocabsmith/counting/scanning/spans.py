@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from vocabsmith.compiling import compiled
+from vocabsmith.compiling import compiled, eight_at
 from vocabsmith.strings import Bytes, string_buffers, strings_of
 
 Spans: TypeAlias = NDArray[np.int32]
@@ -19,6 +19,7 @@ TEXT, END_OF_TEXT, FIRST_ADDED = -1, 0, 1
 """The tags. An added token's is FIRST_ADDED plus its place in the front end's list."""
 PADDING = 16
 """Spare bytes at a buffer's end, so that any word can be read eight bytes at a time."""
+_CODE_POINTS, _BLOCK = sys.maxunicode + 1, 4096
 _USUAL = np.array([0x09, 0x0A, *range(0x20, 0x7F)], np.int32)
 """These count as present in every text, so a block that has no others needs no decoding."""
 
@@ -29,7 +30,7 @@ class SpanBatch:
 
     data: Bytes
     spans: Spans
-    """No span of text is empty."""
+    """No span of text is empty, and every other span is."""
     characters: NDArray[np.int32]
     """The distinct code points in `data`, and perhaps others."""
 
@@ -59,10 +60,6 @@ class SpanBatch:
 
 
 Stage: TypeAlias = Callable[[SpanBatch], SpanBatch]
-
-
-def characters_in(data: Bytes) -> NDArray[np.int32]:
-    return _distinct_characters(data, np.zeros(sys.maxunicode + 1, np.bool_))
 
 
 def without_empty(spans: Spans) -> Spans:
@@ -95,18 +92,24 @@ def character_at(data: Bytes, at: int) -> tuple[np.uint32, int]:
 
 
 @compiled
-def _distinct_characters(data: Bytes, is_seen: NDArray[np.bool_]) -> NDArray[np.int32]:
-    found = np.empty(len(_USUAL) + min(len(data), len(is_seen)), np.int32)
-    found[: len(_USUAL)], is_seen[_USUAL], count, at = _USUAL, True, len(_USUAL), 0
-    while at < len(data):
-        stop, others = min(at + 64, len(data)), np.uint8(0)
-        for place in range(at, stop):
-            byte = data[np.uint64(place)]
-            others |= np.uint8((np.uint8(byte - 0x20) > 0x5E) & (np.uint8(byte - 0x09) > 1))
-        at = at if others else stop
-        while at < stop:
-            code, at = character_at(data, at)
-            if not is_seen[code]:
-                is_seen[code], found[count] = True, code
-                count += 1
+def characters_in(data: Bytes) -> NDArray[np.int32]:
+    """Return the distinct code points, and the usual ones."""
+    found = np.empty(len(_USUAL) + min(len(data), _CODE_POINTS), np.int32)
+    found[: len(_USUAL)], count = _USUAL, len(_USUAL)
+    seen, starts = np.zeros(_CODE_POINTS // 8, np.uint8), np.zeros(_BLOCK + 8, np.uint8)
+    for first in range(0, len(data), _BLOCK):
+        # The first loop takes many bytes at a step, and lets the second skip eight at a time.
+        size = min(_BLOCK, len(data) - first)
+        for at in range(size):
+            byte = data[np.uint64(first + at)]
+            is_usual = (np.uint8(byte - 0x20) <= 0x5E) | (np.uint8(byte - 0x09) <= 1)
+            starts[at] = ~is_usual & (np.uint8(byte - 0x80) >= 0x40)
+        for eighth in range(0, size, 8):
+            if eight_at(starts, eighth):
+                for at in range(eighth, min(eighth + 8, size)):
+                    if starts[np.uint64(at)]:
+                        code = np.int64(character_at(data, first + at)[0])
+                        if not seen[code >> 3] & 1 << code % 8:
+                            seen[code >> 3] |= 1 << code % 8
+                            found[count], count = code, count + 1
     return found[:count]

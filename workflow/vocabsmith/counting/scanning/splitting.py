@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from vocabsmith.compiling import compiled
+from vocabsmith.compiling import compiled, eight_at, lowest_bit
 from vocabsmith.counting.scanning.automata import END, ENDS, RESTARTS, Automaton
 from vocabsmith.counting.scanning.patterns import Pattern
 from vocabsmith.counting.scanning.spans import (
@@ -45,9 +45,8 @@ class Finder:
         if not table[1, classes[batch.characters]].any():
             return batch.spans.copy(), np.zeros(len(batch.spans), np.uint8)
         marks = np.empty(len(found := batch.room()), np.uint8)
-        count = _isolate(
-            batch.data, batch.spans, classes, table.ravel(), table.shape[1], found, marks
-        )
+        steps = classes, self._automaton.pair_columns, table.ravel(), self._automaton.flags
+        count = _isolate(batch.data, batch.spans, *steps, table.shape[1], found, marks)
         return found[:count], marks[:count]
 
 
@@ -72,7 +71,9 @@ def _isolate(
     data: Bytes,
     spans: Spans,
     classes: NDArray[np.int32],
+    pair_columns: NDArray[np.uint16],
     table: NDArray[np.uint32],
+    flags: NDArray[np.uint8],
     first_state: int,
     found: Spans,
     marks: Marks,
@@ -89,19 +90,26 @@ def _isolate(
         while start < stop and tag == TEXT:
             state, at, end = np.uint32(first_state), start, start
             while state and at < stop:
-                if at < explored and hopeless[at] == state:
-                    state = np.uint32(0)
-                    break
-                code, following = character_at(data, at)
-                cell = table[np.uint32(state + classes[code])]
-                # The row is written each time, and kept only at a restart.
-                put(found, count, start, at, TEXT)
-                marks[np.uint32(count)] = CONTINUES | MATCH
-                count += (cell & RESTARTS) // RESTARTS
-                start = at if cell & RESTARTS else start
-                end = at if cell & ENDS else end
-                state, at = np.uint32(cell >> 2), following
-            end = stop if table[state + END] & ENDS else end
+                # The restarts of a stretch are gathered as bits, which spares a store at each step.
+                first, last, restarts = at, min(at + 62, stop), 0
+                while state and at < last:
+                    column, following = np.uint32(pair_columns[eight_at(data, at) & 0xFFFF]), at + 2
+                    if not column or following > stop or at < explored:
+                        if at < explored and hopeless[at] == state:
+                            state = np.uint32(0)
+                            break
+                        code, following = character_at(data, at)
+                        column = np.uint32(classes[code])
+                    cell = np.uint64(state) + np.uint64(column)
+                    own = int(flags[cell])
+                    restarts |= (own & 3 * RESTARTS) << at - first
+                    end = at + (own >= 2 * ENDS) if own >= ENDS else end
+                    state, at = table[cell], following
+                while restarts:
+                    cut, restarts = first + lowest_bit(restarts), restarts & restarts - 1
+                    marks[np.uint32(count)] = CONTINUES | MATCH
+                    count, start = put(found, count, start, cut, TEXT), cut
+            end = stop if flags[state + END] & ENDS else end
             if at - end > _LONG_ATTEMPT:
                 _note_states(data, start, end, at, classes, table, first_state, hopeless)
                 explored = max(explored, at)
@@ -138,7 +146,7 @@ def _note_states(
     while at < stop:
         states[at] = state if at > end else 0
         code, at = character_at(data, at)
-        state = int(np.int64(table[state + classes[code]]) >> 2)
+        state = int(table[state + classes[code]])
 
 
 @compiled

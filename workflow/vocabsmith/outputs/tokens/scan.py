@@ -32,6 +32,7 @@ class Scan:
     is_in_range: bool = True
     unknowns: int = 0
     controls: int = 0
+    """Counted only if all the documents are plain text."""
     digest: int = 0
     """Of the ids and masks that every format has: all but those that packing leaves out."""
     wrong_texts: list[str] = field(default_factory=list)
@@ -58,7 +59,7 @@ class ScannedSplit:
         self.order = np.fromfile(order, LENGTH) if order.exists() else None
         """The position of each document in the corpus, unless all are in their places."""
         names = control_names(tokenizer)
-        self._is_control = np.isin(np.arange(len(tokenizer)), [tokenizer.ids[t] for t in names])
+        self._controls = np.array([tokenizer.ids[name] for name in names], np.int64)
         self._is_all_text = all(segment.shard.listing.as_text for segment in segments)
         self.rows = sum(segment.rows for segment in segments)
         self.available = sum(segment.documents for segment in segments)
@@ -86,7 +87,7 @@ class ScannedSplit:
                 yield f"{split.label} does not have the same ids or masks as the other formats"
             elif not (is_packed or self._has_documents_as_rows(split)):
                 yield f"the rows of {split.label} are not its documents"
-            elif self._is_all_text and scan.controls > self.documents * (len(self.opening) + 1):
+            elif scan.controls > self.documents * (len(self.opening) + 1):
                 yield f"{split.label} has control tokens inside documents of plain text"
 
     def ends_each_document(self, split: SavedSplit) -> bool:
@@ -124,7 +125,9 @@ class ScannedSplit:
             scan.is_in_range &= bool(
                 block.min(initial=0) >= 0 and block.max(initial=0) < len(tokenizer)
             )
-            scan.controls += int(np.count_nonzero(self._is_control.take(block, mode="clip")))
+            if self._is_all_text and len(controls := self._controls):
+                near = block[(block >= controls.min().item()) & (block <= controls.max().item())]
+                scan.controls += int(np.isin(near, controls).sum())
             if unknown not in (None, end):
                 scan.unknowns += int(np.count_nonzero(block == unknown))
             digest.update(block[: max(self.packed_tokens - scan.tokens, 0)].astype(np.int32).data)

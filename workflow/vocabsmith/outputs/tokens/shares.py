@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -24,16 +24,21 @@ from vocabsmith.tokenizer.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from vocabsmith.outputs.tokens.encoding import BulkEncoder
-    from vocabsmith.outputs.tokens.word_cache import Ids
 
+Ids: TypeAlias = NDArray[np.integer]
 Lengths = NDArray[np.int64]
-Encoded: TypeAlias = Iterator[tuple["Ids", Lengths, int]]
+Encoded: TypeAlias = Iterator[tuple[Ids, Lengths, int]]
 """Runs of ids, each with where documents end in it, and with the size of its text."""
 LENGTH = np.dtype("<i8")
 
 
 def id_type(vocabulary_size: int) -> np.dtype[np.unsignedinteger]:
     return np.dtype("<u2" if vocabulary_size <= 1 << 16 else "<u4")
+
+
+def joined(runs: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Concatenate arrays, but do not copy one that is alone."""
+    return np.concatenate(runs) if len(runs) > 1 else runs[0]
 
 
 class EncodedShare(LargeInput):
@@ -83,7 +88,7 @@ def encode_shard(
             with ids_file.open("wb") as ids_out, ends_file.open("wb") as ends_out:
                 for ids, ends, size in found:
                     ends_out.write((ends + ids_out.tell() // kind.itemsize).astype(LENGTH).data)
-                    ids_out.write(ids.astype(kind).data)
+                    ids_out.write(ids.astype(kind, copy=False).data)
                     bar.update(size)
 
         for part in PARTS:
@@ -130,15 +135,15 @@ class _Framer:
             for texts in in_batches(batch["text"], enough):
                 held.append(batch.slice(row, len(texts)))
                 row, size = row + len(texts), size + texts.nbytes
-                if size >= enough:
-                    yield pa.concat_batches(held)
+                if 4 * size >= enough:
+                    yield pa.concat_batches(held) if len(held) > 1 else held[0]
                     held, size = [], 0
         if held:
             yield pa.concat_batches(held)
 
     def _encode(
         self, before: pa.RecordBatch | None, rows: pa.RecordBatch, after: pa.RecordBatch | None
-    ) -> tuple["Ids", Lengths]:
+    ) -> tuple[Ids, Lengths]:
         """Return the ids of `rows`, with the tokens around each document, and where those end."""
         entering, leaving = self._junction(before, rows), self._junction(rows, after)
         if entering and before is not None:
@@ -163,10 +168,10 @@ class _Framer:
             ids = np.insert(ids, places, np.tile(self._opening, is_bare.sum()))
         return np.insert(ids, ends, self._end), ends + np.arange(1, len(ends) + 1)
 
-    def _ids(self, texts: pa.Array) -> tuple["Ids", Lengths]:
+    def _ids(self, texts: pa.Array) -> tuple[Ids, Lengths]:
         runs = self._controls.runs(texts, as_text=self._as_text)
         found = [_encoder_of(self._tokenizer, is_renamed).encode(some) for some, is_renamed in runs]
-        ids, lengths = map(np.concatenate, zip(*found, strict=True))
+        ids, lengths = map(joined, zip(*found, strict=True))
         return ids, lengths
 
     def _junction(

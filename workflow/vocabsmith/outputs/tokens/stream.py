@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from vocabsmith.outputs.tokens.loss import MASK, Mask
 from vocabsmith.outputs.tokens.order import Segment
-from vocabsmith.outputs.tokens.shares import EncodedShare, Lengths
+from vocabsmith.outputs.tokens.shares import EncodedShare, Lengths, joined
 
 BLOCK = 1 << 20
 """How many numbers are in memory at once."""
@@ -134,9 +134,8 @@ class BlockReader:
         while size < count and (block := next(self._blocks, None)) is not None:
             held.append(block)
             size += len(block)
-        joined = np.concatenate(held) if len(held) > 1 else self._left
-        self._left = joined[count:]
-        return joined[:count]
+        taken, self._left = np.split(joined(held), [count])
+        return taken
 
     def blocks(self, count: int) -> Iterator[NDArray[Any]]:
         """Yield the next `count` numbers, without joining them."""

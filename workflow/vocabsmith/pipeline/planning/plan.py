@@ -51,9 +51,11 @@ def make_plan(
                 planned[name] = EntryPlanner(corpora, name, base, adopted).plan()
         return planned[name]
 
-    def closing(function: str, title: str, settings: Json, inputs: Inputs, prefix: str) -> Job:
-        function = f"pipeline.jobs.verdicts.{function}"
-        return graph.add(function, title, settings, inputs, marker=prefix, is_local=True)
+    def closing(
+        function: str, title: str, settings: Json, inputs: Inputs, prefix: str, size: float = 0
+    ) -> Job:
+        details: Json = {"marker": prefix, "is_local": True, "gigabytes": size}
+        return graph.add(f"pipeline.jobs.verdicts.{function}", title, settings, inputs, **details)
 
     try:
         entries = {name: plan(name) for name in config.entries}
@@ -78,7 +80,8 @@ def make_plan(
         parts = [path.split("/") for path in entry.published.values()]
         files = {"report": entry.report / "report.json", "files": ["/".join(p[:4]) for p in parts]}
         names = {"names": list(entry.published), "within": ["/".join(p[4:]) for p in parts]}
-        job = closing("publish_result", f"Publishing {name}", names, files, f"{name}/{MARKER}")
+        size, marker = max(graph.jobs[p[2]].gigabytes for p in parts), f"{name}/{MARKER}"
+        job = closing("publish_result", f"Publishing {name}", names, files, marker, size)
         verdict = closing(
             "require_pass", f"Summing up {name}", {}, {"published": job.marker}, f"{STATE}/passed/"
         )
