@@ -56,7 +56,7 @@ def either(*options: Pattern) -> Pattern:
     return (Choice(options),) if len(options) > 1 else options[0]
 
 
-def several(*body: CharacterSet) -> Pattern:
+def several(*body: CharacterSet | Lookahead) -> Pattern:
     return (*body, Repeat(body))
 
 

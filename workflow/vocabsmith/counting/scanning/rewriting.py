@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from vocabsmith.compiling import compiled, copy_bytes
 from vocabsmith.counting.scanning.characters import attaching, other_than
-from vocabsmith.counting.scanning.patterns import Pattern, Repeat, either, several
+from vocabsmith.counting.scanning.patterns import Lookahead, Pattern, Repeat, either, several
 from vocabsmith.counting.scanning.spans import (
     END_OF_TEXT,
     PADDING,
@@ -40,6 +40,8 @@ _CLUSTER = (
     Repeat((_PLAIN, *several(attaching))),
     *either((_PLAIN,), ()),
 )
+# Matching the text between clusters is far faster than failing to match at each of its characters.
+_CLUSTER_OR_REST = either(_CLUSTER, several(_PLAIN, Lookahead(frozenset([attaching]), True)))
 
 
 class Convert:
@@ -57,26 +59,26 @@ class Convert:
 
     def __call__(self, batch: SpanBatch) -> SpanBatch:
         self._learn(codes := batch.characters)
-        spans, marks, texts = (
-            batch.spans,
-            np.zeros(len(batch.spans), np.uint8),
-            self._replacements,
-        )
-        choices = np.zeros(len(spans), np.int32)
+        spans, marks = batch.spans, np.zeros(len(batch.spans), np.uint8)
+        texts, choices = self._replacements, np.zeros(len(spans), np.int32)
+        is_kept = (self._changes[codes] == _KEPT).all()
         if self._attaches[codes].any():
             spans, marks = self._clusters.isolate(batch)
-            is_cluster, choices = (marks & MATCH).view(np.bool_), np.zeros(len(spans), np.int32)
+            is_cluster = _are_clusters(batch.data, spans, self._attaches)
+            marks[~is_cluster] &= CONTINUES
             clusters = batch.with_spans(spans[is_cluster]).texts().dictionary_encode()
+            choices = np.zeros(len(spans), np.int32)
             choices[is_cluster] = len(texts) + clusters.indices.to_numpy()
             converted = _strings(list(map(self._convert, clusters.dictionary.to_pylist())))
             texts = pa.concat_arrays([texts, converted])
-        elif (self._changes[codes] == _KEPT).all():
+            is_kept &= converted == clusters.dictionary
+        if is_kept:
             return batch
         return _rewritten(batch, spans, marks, choices, texts, self._changes, self._growth)
 
     @cached_property
     def _clusters(self) -> Finder:
-        return Finder(_CLUSTER)
+        return Finder(_CLUSTER_OR_REST)
 
     def _learn(self, codes: NDArray[np.int32]) -> None:
         new = "".join(map(chr, codes[self._changes[codes] == _UNSEEN].tolist()))
@@ -148,6 +150,19 @@ def _rewritten(
     written[size : size + PADDING] = 0
     characters = np.union1d(batch.characters, characters_in(pool))
     return SpanBatch(written[: size + PADDING], without_empty(joined[:count]), characters)
+
+
+@compiled
+def _are_clusters(data: Bytes, spans: Spans, attaches: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Tell for each span whether one of its first two characters attaches."""
+    found = np.zeros(len(spans), np.bool_)
+    for row in range(len(spans)):
+        at, stop = int(spans[row, START]), int(spans[row, STOP])
+        for _ in range(2):
+            if at < stop:
+                code, at = character_at(data, at)
+                found[row] |= attaches[code]
+    return found
 
 
 @compiled
