@@ -111,6 +111,23 @@ TEMPLATES = {
         [WITH_TOOL[0], {"role": "assistant", "tool_calls": [CALL]}, *WITH_TOOL[2:]],
         ["[sum{'a': 1}]</s>", "Two<|stop|>"],
     ),
+    "the prompt skips the reasoning, and a call's text follows the tool's, as large Gemma 4": (
+        EACH
+        % (
+            "{% if m.role == 'tool' %}{% if loop.previtem.tool_calls %}"
+            + "{{ m.content }}<|start|>{{ loop.previtem.content }}{% endif %}"
+            + "{% else %}{{ '<|start|>' + m.role if loop.first or loop.previtem.role != 'tool' }}"
+            + CALLS
+            + "{{ '</s>' if m.tool_calls else m.content + '<|stop|>' }}{% endif %}"
+        )
+        + PROMPT % "<|start|>assistant<r>none</r>",
+        [
+            WITH_TOOL[0],
+            {"role": "assistant", "content": "Wait ", "tool_calls": [CALL]},
+            *WITH_TOOL[2:],
+        ],
+        ["[sum{'a': 1}]</s>", "Wait Two<|stop|>"],
+    ),
     "an answer without weight": (
         CHATML,
         [*CHAT[:4], CHAT[4] | {"weight": 0}],

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from vocabsmith.errors import VocabsmithError
 from vocabsmith.jsonfiles import Json
@@ -18,6 +18,7 @@ from vocabsmith.tokenizer.turns import sample_answer
 
 MARK = "\ufded\ufdd0"
 """It stands before and after each turn. Unicode keeps these characters for a program's own use."""
+Span: TypeAlias = tuple[int, int]
 _IN_HEADERS = ("role", "name", "tool_call_id")
 _REASONING = re.compile("reason|think|thought")
 _LAST_TAG = re.compile(r"(\s|<[^<>\s]*>)\Z")
@@ -55,34 +56,57 @@ class TurnMarker:
         """Mark the `text` that `render` has made of `messages`."""
         if MARK in text:
             raise InexactTurn("a message with the noncharacter U+FDED")
-        label, pieces, done = SAMPLE_TEXT, [], 0
+        label, pieces, done = SAMPLE_TEXT, list[str](), 0
         while label in text:
             label += SAMPLE_TEXT
         for at, message in enumerate(messages):
             # OpenAI's format leaves an answer out of training by its weight.
             if message["role"] not in self._roles or message.get("weight") == 0:
                 continue
-            span = self._by_label(messages, at, text, label, render)
-            if span == (0, 0):
-                continue
-            if not (span and _is_alone(messages, at, text[: span[1]], render)):
-                span = self._by_prompt(messages[: at + 1], text, render)
-            if not (span and span[0] >= done and _is_alone(messages, at, text[: span[1]], render)):
+            spans = self._spans(messages, at, text, label, render)
+            if spans is None or any(start < done for start, _ in spans):
                 raise InexactTurn(f"message {at + 1} ({message['role']})")
-            pieces += [text[done : span[0]], text[span[0] : span[1]]]
-            done = span[1]
+            for start, stop in spans:
+                pieces, done = [*pieces, text[done:start], text[start:stop]], stop
         return MARK.join([*pieces, text[done:]])
 
-    def _by_label(
+    def _spans(
         self, messages: list[Json], at: int, text: str, label: str, render: Render
-    ) -> tuple[int, int] | None:
-        """Return where a message's turn starts and stops; (0, 0) if the template leaves it out."""
-        if (other := _tried(render, _with_label(messages, at, label))) == text:
-            return 0, 0
+    ) -> list[Span] | None:
+        """Return where a message's turn lies. It has no span if the template leaves it out."""
+        message, other = messages[at], _tried(render, _with_label(messages, at, label))
+        if other == text:
+            return []
+        if message.get("tool_responses"):
+            return None
+        span = self._by_label(message, text, other, label)
+        if span and _is_alone(messages, at, text[: span[1]], render):
+            return [span]
+        # What is said beside a call may be left out, or be put after the tool's answer.
+        opening, has_both = (
+            _before(other, label, text),
+            message.get("tool_calls") and message["content"],
+        )
+        for last in (message, message | {"content": ""}) if has_both else (message,):
+            span = self._by_ending([*messages[:at], last], text, opening, label, render)
+            if span and _is_alone(messages, at, text[: span[1]], render):
+                break
+        else:
+            return None
+        other = (
+            _tried(render, _with_label(messages, at, label, is_whole=False)) if has_both else text
+        )
+        if other and other.endswith(text[span[1] :]):
+            return [span]
+        said = self._by_label(message, text, other, label)
+        return [span, said] if said and said[0] >= span[1] else None
+
+    def _by_label(self, message: Json, text: str, other: str | None, label: str) -> Span | None:
+        """Find a turn by the `other` rendering, which has the label in its place."""
         if other is None or other.count(label) != 1:
             return None
         before, _, after = other.partition(label)
-        is_answer = messages[at]["role"] == "assistant"
+        is_answer = message["role"] == "assistant"
         before = _shared_start(before.removesuffix(self._lead) if is_answer else before, text)
         if is_answer and self._ending and after.startswith(self._ending):
             after = after.removeprefix(self._ending)
@@ -95,16 +119,26 @@ class TurnMarker:
         start, stop = len(before), len(text) - len(after)
         return (start, stop) if text == before + text[start:stop] + after else None
 
-    def _by_prompt(self, so_far: list[Json], text: str, render: Render) -> tuple[int, int] | None:
-        """Find an answer as what it adds to its prompt. That serves where a tool's answer needs its
-        call. The template may drop the reasoning once a later answer follows."""
+    def _by_ending(
+        self, so_far: list[Json], text: str, opening: str | None, label: str, render: Render
+    ) -> Span | None:
+        """Find an answer as what it adds to its prompt, in a chat that ends with it.
+
+        That serves where a tool's answer needs its call. A later answer may make the template drop
+        the reasoning, or change what comes before this one into `opening`.
+        """
         bare = [{k: v for k, v in one.items() if not _REASONING.search(k)} for one in so_far]
-        for chat in (
-            (so_far, bare) if self._has_prompt and so_far[-1]["role"] == "assistant" else ()
-        ):
-            prompt, whole = _tried(render, chat[:-1], prompt=True), _tried(render, chat)
-            if prompt and whole and text.startswith(whole.rstrip()) and whole.startswith(prompt):
-                return len(prompt), len(whole.rstrip())
+        is_answer = self._has_prompt and so_far[-1]["role"] == "assistant"
+        for chat in (so_far, bare) if is_answer else ():
+            prompt, whole = _tried(render, chat[:-1], prompt=True), _tried(render, chat) or ""
+            if not whole.startswith(prompt or MARK):
+                prompt = _before(
+                    _tried(render, _with_label(chat, len(chat) - 1, label)), label, whole
+                )
+            answer = whole[len(prompt) :].rstrip() if prompt else ""
+            for before in filter(None, (prompt, opening)) if answer else ():
+                if text.startswith(before + answer):
+                    return len(before), len(before + answer)
         return None
 
     def _shared_ending(self, before_another: str, end_of_text: str | None) -> str:
@@ -117,6 +151,12 @@ class TurnMarker:
             if found[0] == end_of_text:
                 break
         return ending
+
+
+def _before(other: str | None, label: str, text: str) -> str | None:
+    """Return the start of `text` that lies before the label in the `other` rendering."""
+    before, found, _ = (other or "").partition(label)
+    return start if found and text.startswith(start := _shared_start(before, text)) else None
 
 
 def _shared_start(before: str, text: str) -> str:
@@ -132,15 +172,14 @@ def _shared_start(before: str, text: str) -> str:
 
 def _is_alone(messages: list[Json], at: int, so_far: str, render: Render) -> bool:
     """Tell whether a turn ends before any answer of a tool, which may be put inside it."""
-    if messages[at].get("tool_responses"):
-        return False
     if at + 1 == len(messages) or messages[at + 1]["role"] != "tool":
         return True
     return (_tried(render, _with_label(messages, at + 1, SAMPLE_TEXT)) or so_far).startswith(so_far)
 
 
-def _with_label(messages: list[Json], at: int, label: str) -> list[Json]:
-    plain = {key: messages[at][key] for key in _IN_HEADERS if key in messages[at]}
+def _with_label(messages: list[Json], at: int, label: str, *, is_whole: bool = True) -> list[Json]:
+    """Put a label in place of a whole message, or only of its content."""
+    plain = {k: v for k, v in messages[at].items() if k in _IN_HEADERS or not is_whole}
     has_parts = isinstance(messages[at]["content"], list) and messages[at]["role"] != "tool"
     plain["content"] = [{"type": "text", "text": label}] if has_parts else label
     return [*messages[:at], plain, *messages[at + 1 :]]
