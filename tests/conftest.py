@@ -1,11 +1,14 @@
-"""Test ids that are the same in every process, as pytest-xdist requires."""
+"""Test ids that are the same in every process, as pytest-xdist requires, and `--rest`."""
 
+import gc
 import re
 
 import pytest
 
 # An object's address, a set's members in their hash order, and the repr of bytes.
 _UNSTABLE = re.compile(r""" at 0x[0-9a-f]+|\{'[^':]*', '|\bb['"]""")
+# As in a job: tokenizers are millions of lasting objects, with hardly any cycles to find.
+gc.set_threshold(500_000)
 
 
 def pytest_make_parametrize_id(val, argname):
@@ -22,13 +25,14 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--rest", action="store_true", help="leave out what passed in the last run")
+    parser.addoption("--rest", action="store_true", help="leave out what has passed already")
 
 
 def pytest_terminal_summary(terminalreporter, config):
     passed = [report.nodeid for report in terminalreporter.stats.get("passed", ())]
     if config.pluginmanager.has_plugin("cacheprovider"):
-        config.cache.set("vocabsmith/passed", passed)
+        earlier = config.cache.get("vocabsmith/passed", []) if config.getoption("--rest") else []
+        config.cache.set("vocabsmith/passed", earlier + passed)
 
 
 def pytest_collection_modifyitems(config, items):

@@ -19,7 +19,6 @@ from vocabsmith.steps.subset.languages import word_lists
 from vocabsmith.steps.subset.languages.word_lists import require_language
 from vocabsmith.steps.subset.settings import Subset
 from vocabsmith.tokenizer.files import save_tokenizer
-from vocabsmith.tokenizer.loading import load_tokenizer
 
 SAMPLES = {
     "en": "The people said that they would come to London in the morning, but it was too late.",
@@ -173,12 +172,12 @@ def test_spellings_that_the_lists_fold_away_keep_their_tokens(lists, monkeypatch
 @pytest.mark.slow
 def test_a_tagger_of_names_keeps_more_names(lists, tmp_path, monkeypatch):
     monkeypatch.setattr(word_lists, "_MOST_WORDS", 20_000)
-    save_tokenizer(real_tokenizer("gpt2"), tmp_path)
-    kept = []
+    save_tokenizer(base := real_tokenizer("gpt2"), tmp_path)
+    kept, names = [], {base.ids[name] for name in ("ĠEgypt", "ĠTurkey", "ĠBrazil", "ĠRobert")}
     for tag in ("NOUN", "B-PER"):
         (tmp_path / "config.json").write_text(json.dumps({"id2label": {"0": tag}}))
-        vocabsmith.load(tmp_path).subset(size=8000, languages=["en"]).save(cut := tmp_path / tag)
-        kept.append({"ĠEgypt", "ĠTurkey", "ĠBrazil", "ĠRobert"} & set(load_tokenizer(cut).tokens))
+        draft = vocabsmith.load(tmp_path).subset(size=8000, languages=["en"])
+        kept.append(names & set(draft.id_map))
     assert len(kept[0]) < len(kept[1]) == 4
 
 

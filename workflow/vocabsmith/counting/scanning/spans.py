@@ -95,7 +95,9 @@ def character_at(data: Bytes, at: int) -> tuple[np.uint32, int]:
 def characters_in(data: Bytes) -> NDArray[np.int32]:
     """Return the distinct code points, and the usual ones."""
     found = np.empty(len(_USUAL) + min(len(data), _CODE_POINTS), np.int32)
-    found[: len(_USUAL)], count = _USUAL, len(_USUAL)
+    # Assigning to a slice would take seconds to compile.
+    for count, usual in enumerate(_USUAL, 1):
+        found[count - 1] = usual
     seen, starts = np.zeros(_CODE_POINTS // 8, np.uint8), np.zeros(_BLOCK + 8, np.uint8)
     for first in range(0, len(data), _BLOCK):
         # The first loop takes many bytes at a step, and lets the second skip eight at a time.
