@@ -6,6 +6,7 @@ import shutil
 import sys
 from contextlib import suppress
 from functools import partial
+from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
@@ -140,3 +141,18 @@ def test_ids_that_changed_unasked_are_kept_and_announced(tmp_path, old, is_kept,
     published.publish(result(tmp_path, "newer", size=10))
     assert ("is kept in" in news) == is_kept
     assert ids_in(published.folder / "before-upgrade-1") == ["old"] * 4 * is_kept
+
+
+@pytest.mark.parametrize("threads", ["1", "3"])
+def test_a_later_item_replaces_a_file_of_an_earlier_one(tmp_path, monkeypatch, threads):
+    monkeypatch.setenv("OMP_NUM_THREADS", threads)
+    (tmp_path / "z").mkdir()
+    for name, text in {"z/README.md": "stub", "z/b": "b", "card": "whole", "a": "{}"}.items():
+        (tmp_path / name).write_text(text)
+    items = {"model": "z", "model/README.md": "card", "manifest.json": "a"}
+    Published(out := tmp_path / "out").publish({k: tmp_path / v for k, v in items.items()})
+    assert (out / "model/README.md").read_text() == "whole"
+    assert json.loads((out / "manifest.json").read_text())["files"] == {
+        "model/README.md": sha256(b"whole").hexdigest(),
+        "model/b": sha256(b"b").hexdigest(),
+    }

@@ -40,6 +40,7 @@ WITH_TOOL = [
     {"role": "tool", "content": "two"},
     {"role": "assistant", "content": "Two"},
 ]
+CALLING = {"role": "assistant", "content": "Wait ", "tool_calls": [CALL]}
 EACH = "{%% for m in messages %%}%s{%% endfor %%}"
 PROMPT = "{%% if add_generation_prompt %%}%s{%% endif %%}"
 CALLS = (
@@ -121,12 +122,21 @@ TEMPLATES = {
             + "{{ '</s>' if m.tool_calls else m.content + '<|stop|>' }}{% endif %}"
         )
         + PROMPT % "<|start|>assistant<r>none</r>",
-        [
-            WITH_TOOL[0],
-            {"role": "assistant", "content": "Wait ", "tool_calls": [CALL]},
-            *WITH_TOOL[2:],
-        ],
+        [WITH_TOOL[0], CALLING, *WITH_TOOL[2:]],
         ["[sum{'a': 1}]</s>", "Wait Two<|stop|>"],
+    ),
+    "the next header follows a call's text at once": (
+        EACH
+        % (
+            "{% if m.role == 'tool' %}{% if loop.previtem.tool_calls %}"
+            + "{{ m.content }}<|stop|>{{ loop.previtem.content }}{% endif %}{% else %}"
+            + HEADER
+            + CALLS
+            + "{{ '</s>' if m.tool_calls else m.content + '<|stop|>' }}{% endif %}"
+        )
+        + OPEN,
+        [WITH_TOOL[0], CALLING, *WITH_TOOL[2:]],
+        ["[sum{'a': 1}]</s>", "Wait ", "Two<|stop|>"],
     ),
     "an answer without weight": (
         CHATML,

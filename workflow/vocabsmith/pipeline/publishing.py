@@ -10,13 +10,11 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from itertools import count
+from itertools import count, product
 from pathlib import Path
-from typing import Any
 
 from vocabsmith.jsonfiles import read_record
 from vocabsmith.pipeline.manifests import MANIFEST, add_file_hashes, earlier_release
@@ -82,7 +80,9 @@ class Published:
             taken = [f"{_PREVIOUS}/{name}" for name in (LISTING, *unchanged)]
             news += self._rescue(taken if previous.folder.is_dir() else [_PREVIOUS])
             write_atomically(previous.folder / LISTING, json.dumps(self._listing()))
-            for name, file in _named_files({name: self.folder / name for name in unchanged}):
+            for name, file in _named_files(
+                {name: self.folder / name for name in unchanged}
+            ).items():
                 _link(file, _with_parent(previous.folder / name))
         news += self._clear([], unchanged)
         (self.folder / LISTING).unlink()
@@ -230,27 +230,32 @@ def top_level(names: Iterable[str]) -> list[str]:
 
 def _copied(items: Mapping[str, Path], folder: Path) -> dict[str, tuple[list[int], str]]:
     """Copy the items into a folder, put their hashes in its manifest, and return its listing."""
-    files = dict(_named_files(items))
-    # Never a link, so that editing a result cannot damage the cache.
-    tasks: list[Callable[[], Any]] = []
-    for name, file in files.items():
-        tasks += (
-            partial(sha256_of, file),
-            partial(shutil.copyfile, file, _with_parent(folder / name)),
-        )
-    hashes = list(in_threads(lambda task: task(), tasks))[::2]
+    files = _named_files(items)
+
+    def work(task: tuple[str, bool]) -> str | None:
+        name, is_hashing = task
+        if is_hashing:
+            return sha256_of(files[name])
+        # Never a link, so that editing a result cannot damage the cache.
+        shutil.copyfile(files[name], _with_parent(folder / name))
+        return None
+
+    # A file is hashed beside being copied, as one may be most of a result.
+    hashes = list(filter(None, in_threads(work, product(files, (True, False)))))
     if MANIFEST in items:
         add_file_hashes(folder / MANIFEST, dict(zip(files, hashes, strict=True)))
-    return {name: (file_status(folder / name)[:2], checksum(folder / name)) for name in files}
+    return {
+        name: (file_status(folder / name)[:2], checksum(folder / name)) for name in sorted(files)
+    }
 
 
-def _named_files(items: Mapping[str, Path]) -> list[tuple[str, Path]]:
-    """Return each file of the items, with its path under the item's name."""
-    return sorted(
-        (Path(name, file.relative_to(item)).as_posix(), file)
+def _named_files(items: Mapping[str, Path]) -> dict[str, Path]:
+    """Return each file of the items, by its published name. A later item replaces an earlier."""
+    return {
+        Path(name, file.relative_to(item)).as_posix(): file
         for name, item in items.items()
         for file in _files(item)
-    )
+    }
 
 
 def _with_parent(file: Path) -> Path:

@@ -83,22 +83,21 @@ class TurnMarker:
         if span and _is_alone(messages, at, text[: span[1]], render):
             return [span]
         # What is said beside a call may be left out, or be put after the tool's answer.
-        opening, has_both = (
-            _before(other, label, text),
-            message.get("tool_calls") and message["content"],
-        )
+        has_both = bool(message.get("tool_calls") and message["content"])
+        opening = _before(other, label, text)
         for last in (message, message | {"content": ""}) if has_both else (message,):
             span = self._by_ending([*messages[:at], last], text, opening, label, render)
             if span and _is_alone(messages, at, text[: span[1]], render):
                 break
         else:
             return None
-        other = (
-            _tried(render, _with_label(messages, at, label, is_whole=False)) if has_both else text
-        )
-        if other and other.endswith(text[span[1] :]):
+        if not has_both or str(message["content"]).isspace():
             return [span]
-        said = self._by_label(message, text, other, label)
+        reworded = _tried(render, _with_label(messages, at, label, is_whole=False)) or ""
+        if reworded and reworded.endswith(text[span[1] :]):
+            return [span]
+        before, found, after = reworded.partition(label)
+        said = _between(text, before, after.removeprefix(self._ending)) if found else None
         return [span, said] if said and said[0] >= span[1] else None
 
     def _by_label(self, message: Json, text: str, other: str | None, label: str) -> Span | None:
@@ -116,8 +115,7 @@ class TurnMarker:
             # Without such a token, a turn ends with what follows the last one, or its whitespace.
             spaces = self._after.removesuffix(self._after.lstrip())
             after = after.removeprefix(self._after if after.startswith(self._after) else spaces)
-        start, stop = len(before), len(text) - len(after)
-        return (start, stop) if text == before + text[start:stop] + after else None
+        return _between(text, before, after)
 
     def _by_ending(
         self, so_far: list[Json], text: str, opening: str | None, label: str, render: Render
@@ -131,7 +129,7 @@ class TurnMarker:
         is_answer = self._has_prompt and so_far[-1]["role"] == "assistant"
         for chat in (so_far, bare) if is_answer else ():
             prompt, whole = _tried(render, chat[:-1], prompt=True), _tried(render, chat) or ""
-            if not whole.startswith(prompt or MARK):
+            if not (prompt and whole.startswith(prompt)):
                 prompt = _before(
                     _tried(render, _with_label(chat, len(chat) - 1, label)), label, whole
                 )
@@ -151,6 +149,11 @@ class TurnMarker:
             if found[0] == end_of_text:
                 break
         return ending
+
+
+def _between(text: str, before: str, after: str) -> Span | None:
+    start, stop = len(before), len(text) - len(after)
+    return (start, stop) if text == before + text[start:stop] + after else None
 
 
 def _before(other: str | None, label: str, text: str) -> str | None:

@@ -46,7 +46,7 @@ class BpeEncoder:
         _fill_table(self._table, parts[::2] << 32 | parts[1::2])
         self._unreached, self._unreached_ids = tokens[:0], np.array([EMPTY], np.int32)
         if tokenizer.model.get("ignore_merges"):
-            # Arrow hashes them anew at each call, so only those that merging misses are looked for.
+            # `index_in` hashes its tokens at each call, so it gets only those that merging misses.
             found, lengths = self(tokens)
             lasts = np.append(EMPTY, found)[lengths.clip(0).cumsum()]
             unreached = np.flatnonzero((lengths != 1) | (lasts != np.arange(len(tokens))))
@@ -58,10 +58,12 @@ class BpeEncoder:
         data, offsets = string_buffers(words)
         # A copy is writable, so that one compiled version serves all callers.
         ids, lengths = _unmerged(data.copy(), offsets, whole, self._character_ids, self._byte_ids)
-        starts, bits = lengths.clip(0).cumsum() - lengths, np.frexp(lengths)[1]
-        for own in range(2, bits.max(initial=0) + 1):
-            if len(some := np.flatnonzero(bits == own)):
-                _merge(ids, starts, lengths, some, 1 << own, self._table, self._made)
+        starts, bit_lengths = lengths.clip(0).cumsum() - lengths, np.frexp(lengths)[1]
+        for bits in range(2, bit_lengths.max(initial=0) + 1):
+            if len(some := np.flatnonzero(bit_lengths == bits)):
+                # Only words that share a tree need a power of two.
+                width = 1 << bits if 1 << bits < _PLACES_AT_ONCE else int(lengths[some].max()) + 1
+                _merge(ids, starts, lengths, some, width, self._table, self._made)
         return ids[ids != EMPTY], lengths
 
 

@@ -24,6 +24,8 @@ Marks: TypeAlias = NDArray[np.uint8]
 MATCH, CONTINUES = 1, 2
 """The bits of a span's mark: it is a match; it is not the first span cut from its parent."""
 _LONG_ATTEMPT = 32
+_STRETCH = 62
+"""With a pair that reaches one byte further, its places fit the bits of a positive number."""
 # By behaviour, the pairs that are joined: whether the first is a match, and whether the second is.
 _JOINED = {
     "Isolated": (),
@@ -91,7 +93,7 @@ def _isolate(
             state, at, end = np.uint32(first_state), start, start
             while state and at < stop:
                 # The restarts of a stretch are gathered as bits, which spares a store at each step.
-                first, last, restarts = at, min(at + 62, stop), 0
+                first, last, restarts = at, min(at + _STRETCH, stop), 0
                 while state and at < last:
                     column, following = np.uint32(pair_columns[eight_at(data, at) & 0xFFFF]), at + 2
                     if not column or following > stop or at < explored:
@@ -101,12 +103,12 @@ def _isolate(
                         code, following = character_at(data, at)
                         column = np.uint32(classes[code])
                     cell = np.uint64(state) + np.uint64(column)
-                    own = int(flags[cell])
-                    restarts |= (own & 3 * RESTARTS) << at - first
-                    end = at + (own >= 2 * ENDS) if own >= ENDS else end
+                    step = int(flags[cell])
+                    restarts |= (step & (3 * RESTARTS)) << (at - first)
+                    end = at + (step >= 2 * ENDS) if step >= ENDS else end
                     state, at = table[cell], following
                 while restarts:
-                    cut, restarts = first + lowest_bit(restarts), restarts & restarts - 1
+                    cut, restarts = first + lowest_bit(restarts), restarts & (restarts - 1)
                     marks[np.uint32(count)] = CONTINUES | MATCH
                     count, start = put(found, count, start, cut, TEXT), cut
             end = stop if flags[state + END] & ENDS else end

@@ -128,7 +128,7 @@ class _Framer:
             before = rows
 
     def _in_batches(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        """Regroup rows into batches of about the size that suits the encoder."""
+        """Regroup rows into batches that suit the encoder. Only small ones are worth joining."""
         held, size, enough = [], 0, _encoder_of(self._tokenizer, self._as_text).batch_bytes
         for batch in batches:
             row = 0

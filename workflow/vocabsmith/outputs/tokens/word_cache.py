@@ -5,7 +5,7 @@ many reads are asked for before the first is needed.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -43,6 +43,15 @@ _MOST_SLOTS, _MOST_KEPT_BYTES, _FULLEST = 1 << 22, 64 << 20, 0.6
 _SPANS_AT_ONCE, _FETCHED_AT_ONCE = 1 << 19, 256
 
 
+class _Missed(NamedTuple):
+    """The spans whose ids could not be written at once, and the new words among them."""
+
+    places: Int64s
+    slots: Int64s
+    new_slots: Int64s
+    new_lengths: Int64s
+
+
 class WordCache:
     """Gives each word to `encode` only once, until it is full and starts again.
 
@@ -70,14 +79,16 @@ class WordCache:
 
     def runs(self, batches: Iterable[SpanBatch]) -> Iterator[tuple[NDArray[Any], Int64s]]:
         """Yield the batches' ids, in as few runs as can be, each with where texts end in it."""
-        size, missed = 0, list[tuple[Int64s, ...]]()
+        size, parts = 0, list[_Missed]()
         for batch in batches:
             for first in range(0, len(batch.spans), _SPANS_AT_ONCE):
                 data, spans = batch.data, batch.spans[first : first + _SPANS_AT_ONCE]
                 is_full = (most := self._count + len(spans)) > _FULLEST * len(self._table)
                 if is_full or self._word_bytes + self._id_bytes > _MOST_KEPT_BYTES:
-                    yield from [self._completed(size, missed)] if missed else ()
-                    size, missed = 0, []
+                    if parts:
+                        yield self._completed(size, parts)
+                    size, parts = 0, []
+                    # Each clearing loses all words, so a small table grows in a few large steps.
                     self._clear(min(1 << (16 * most).bit_length(), _MOST_SLOTS))
                 self._written = grown(self._written, size + SHORT * len(spans) + PADDING)
                 self._words = grown(self._words, self._word_bytes + len(data))
@@ -86,14 +97,12 @@ class WordCache:
                     data, spans, rows, self._table, self._words, self._word_bytes
                 )
                 self._count, self._word_bytes = self._count + len(new), int(bounds[-1])
-                missed.append((places, slots, new, np.diff(bounds)))
-        yield self._completed(size, missed)
+                parts.append(_Missed(places, slots, new, np.diff(bounds)))
+        yield self._completed(size, parts)
 
-    def _completed(
-        self, size: int, missed: list[tuple[Int64s, ...]]
-    ) -> tuple[NDArray[Any], Int64s]:
+    def _completed(self, size: int, parts: list[_Missed]) -> tuple[NDArray[Any], Int64s]:
         """Encode the new words, and put the ids of all that were missed among those written."""
-        places, slots, new, lengths = map(np.concatenate, zip(*missed, strict=True))
+        places, slots, new, lengths = map(np.concatenate, zip(*parts, strict=True))
         if len(new):
             offsets = np.append(0, lengths.cumsum()) + self._word_bytes - lengths.sum()
             ids, counts = self._encode(strings_of(self._words, offsets))
@@ -116,17 +125,18 @@ def _write_known(
     Returns the new size, the rows of the other spans, and where each of those belongs.
     """
     rows, places, missed = np.empty(len(spans), np.int64), np.empty(len(spans), np.int64), 0
-    keys, numbers = np.empty((3, _FETCHED_AT_ONCE), np.int64), table.reshape(-1)
+    keys, numbers = np.empty((2, _FETCHED_AT_ONCE), np.int64), table.reshape(-1)
+    slots = np.empty(_FETCHED_AT_ONCE, np.int64)
     for first in range(0, len(spans), _FETCHED_AT_ONCE):
         some = min(_FETCHED_AT_ONCE, len(spans) - first)
         for one in range(some):
             start, stop = spans[np.uint64(first + one), START], spans[np.uint64(first + one), STOP]
             head, tail = short_key(data, int(start), int(stop - start))
             at = _WIDTH * (first_slot(len(table), head, tail) & ~1)
-            keys[_HEAD, one], keys[_TAIL, one], keys[2, one] = head, tail, at
+            keys[_HEAD, one], keys[_TAIL, one], slots[one] = head, tail, at
             prefetch(numbers, at)
         for one in range(some):
-            at = keys[2, one]
+            at = slots[one]
             differs = numbers[np.uint64(at + _HEAD)] ^ keys[_HEAD, one]
             differs |= numbers[np.uint64(at + _TAIL)] ^ keys[_TAIL, one]
             # A tag's span is empty. Like a word that has no ids yet, it finds a size of 0.
@@ -202,11 +212,11 @@ def _inserted(
     held, total = np.empty((len(slots), 2), np.int64), len(written)
     for one, slot in enumerate(slots):
         held[one, 0], held[one, 1] = table[slot, _IDS], table[slot, _SIZE]
-        total += max(held[one, 1] >> 56, 0) + (held[one, 1] < 0) * (held[one, 1] & ~LONG)
+        total += held[one, 1] & ~LONG if held[one, 1] < 0 else held[one, 1] >> 56
     ids, ends, size, done = np.empty(total + PADDING, np.uint8), np.empty_like(slots), 0, 0
     for one, place in enumerate(places):
         ahead = min(one + 16, len(slots) - 1)
-        prefetch(kept, held[ahead, 0] * (held[ahead, 1] < 0))
+        prefetch(kept, held[ahead, 0] if held[ahead, 1] < 0 else 0)
         size, done = copy_bytes(written, done, place, ids, size), place
         if held[one, 1] < 0:
             size = copy_bytes(kept, held[one, 0], held[one, 0] + (held[one, 1] & ~LONG), ids, size)
