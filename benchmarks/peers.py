@@ -15,28 +15,17 @@ def batches(shards):
             yield batch["text"].to_pylist()
 
 
-def encode_plainly(file, shards):
-    """Counts the ids, and writes them to plain.bin with an end-of-text token after each text."""
+def count_plainly(file, shards):
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(file)
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    roles = json.loads(Path(file).with_name("tokenizer_config.json").read_text())
-    end = tokenizer.token_to_id(roles["eos_token"])
-    chat_end = roles["eos_token"] + "\n"
     counts = np.zeros(tokenizer.get_vocab_size(), np.int64)
-    with Path("plain.bin").open("wb") as written:
-        for texts in batches(shards):
-            rows = tokenizer.encode_batch_fast(texts, add_special_tokens=False)
-            ids = np.fromiter(chain.from_iterable([*row.ids, end] for row in rows), np.int64)
-            counts += np.bincount(ids, minlength=len(counts))
-            counts[end] -= len(rows)
-            if all(text.endswith(chat_end) for text in texts):
-                # Such a chat ends at its own end-of-text token.
-                ends = np.cumsum([len(row) + 1 for row in rows])
-                ids = np.delete(ids, np.concatenate([ends - 1, ends - 2]))
-            ids.astype("<u2" if len(counts) <= 1 << 16 else "<u4").tofile(written)
+    for texts in batches(shards):
+        rows = tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+        ids = np.fromiter(chain.from_iterable(row.ids for row in rows), np.int64)
+        counts += np.bincount(ids, minlength=len(counts))
     return counts.tolist()
 
 

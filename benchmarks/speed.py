@@ -1,14 +1,13 @@
-"""Counting, token files, whole runs and training, beside other libraries on the same text.
+"""Counting, whole runs and training, beside other libraries on the same text.
 
     python benchmarks/speed.py CORPUS... [--bases NAME...] [--chats NAME] [--runs NAME...]
 
-All start from the same Arrow shards, on one thread, and must find the same ids. "Plain" is
+All start from the same Arrow shards, on one thread, and must find the same counts. "Plain" is
 `encode_batch_fast`. `--gigatoken` and `--tokenizers-1` each name a folder with that library, from
 `pip install --target FOLDER`. Beside vocabsmith, they would change what its jobs import.
 """
 
 import argparse
-import filecmp
 import json
 import sys
 import tempfile
@@ -24,7 +23,6 @@ from texts import read_texts
 
 GPT2 = "openai-community/gpt2"
 COUNTING = ("count_words", "merge_counts", "count_tokens")
-TOKENIZING = ("encode_shard", "write_tokens", "check_tokens")
 
 
 def shards_of(jobs):
@@ -43,8 +41,8 @@ def peer(jobs, work, library=None, rule="read_base", shards=None):
 def compare_counting(files, base, label, given):
     """Prints a row, and returns the cost of the plain way."""
     with tempfile.TemporaryDirectory(dir=".") as folder:
-        jobs = Jobs(files, {"base": base, "tokenize": {"formats": ["bin"]}}, Path(folder))
-        plain, expected = peer(jobs, "encode_plainly")
+        jobs = Jobs(files, {"base": base}, Path(folder))
+        plain, expected = peer(jobs, "count_plainly")
 
         def cell(seconds, is_same=True):
             return f"{seconds:.1f} ({plain.cpu / seconds:.1f}×){'' if is_same else ' DIFFERENT'}"
@@ -61,9 +59,6 @@ def compare_counting(files, base, label, given):
         apart, together = jobs.apart(*COUNTING), jobs.together(*COUNTING)
         counts = np.load(jobs.folders("count_tokens")[0] / "frequencies.npy").tolist()
         cells = [cell(together, counts == expected), cell(apart.cpu)]
-        together = jobs.together(*TOKENIZING)
-        written = jobs.folders("write_tokens")[0] / "tokens/train.bin"
-        cells.append(cell(together, filecmp.cmp("plain.bin", written, shallow=False)))
         cells.append(other("count_with_gigatoken", given.gigatoken))
         cells.append(other("count_with_tokenizers_1", given.tokenizers_1))
     print(f"| {label} | {plain.cpu:.1f} | {' | '.join(cells)} |", flush=True)
@@ -149,7 +144,7 @@ def arguments():
 
 def main(given):
     columns = ["CPU seconds", "Plain", "Counting", "With a process per job"]
-    columns += ["`tokenize`", "gigatoken", "tokenizers 1.0"]
+    columns += ["gigatoken", "tokenizers 1.0"]
     print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     bases = dict.fromkeys([GPT2, *given.runs, *given.bases])
     # A child starts with its parent's peak memory, so planning gets a process of its own.

@@ -15,6 +15,7 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
 from pathlib import Path
+from statistics import median
 
 from jobs import Jobs
 from measuring import print_heading, print_row, run_workflow
@@ -22,6 +23,8 @@ from scale import real_words, write_synthetic
 from speed import GPT2, peer, shards_of
 
 PEERS = ("gigatoken", "snaptokens", "tokenizers", "datatrove")
+RUNS = 3
+"""vocabsmith and gigatoken are close, so they run this often, in turn."""
 TOKENIZE = {"formats": ["bin"], "bos": False}
 
 
@@ -35,10 +38,9 @@ def compare(path, base, peers):
     entry = {"base": name, "steps": steps, "tokenize": TOKENIZE}
     jobs = Jobs({"text": corpus_at(path)}, entry, Path("peers"))
     jobs.apart("special")
-    ours, checking = jobs.together("encode_shard", "write_tokens"), jobs.together("check_tokens")
     written = jobs.folders("write_tokens")[0] / "tokens/train.bin"
 
-    def cell(library):
+    def seconds_of(library):
         shards = shards_of(jobs)
         some = shards[:1] if library == "datatrove" else shards
         try:
@@ -50,11 +52,25 @@ def compare(path, base, peers):
             is_same = filecmp.cmp("peer.bin", written, shallow=False) or (
                 some != shards and (start := Path("peer.bin").read_bytes()) == file.read(len(start))
             )
+        Path("peer.bin").unlink()
         sizes = [sum(shard.stat().st_size for shard in group) for group in (shards, some)]
-        return f"{cost.cpu * sizes[0] / sizes[1]:.1f}{'' if is_same else ', other ids'}"
+        return cost.cpu * sizes[0] / sizes[1] if is_same else "other ids"
 
-    cells = " | ".join(map(cell, PEERS))
-    print(f"| {Path(name).name} | {ours:.1f} | {checking:.1f} | {cells} |", flush=True)
+    def pair():
+        for folder in (*jobs.folders("encode_shard"), *jobs.folders("write_tokens")):
+            shutil.rmtree(folder, ignore_errors=True)
+        return jobs.together("encode_shard", "write_tokens"), seconds_of("gigatoken")
+
+    def cell(runs):
+        if isinstance(runs[0], str):
+            return runs[0]
+        spread = f" ({min(runs):.1f} to {max(runs):.1f})" if len(runs) > 1 else ""
+        return f"{median(runs):.1f}{spread}"
+
+    ours, fastest = zip(*(pair() for _ in range(RUNS)), strict=True)
+    others = ([seconds_of(library)] for library in PEERS[1:])
+    cells = map(cell, [ours, [jobs.together("check_tokens")], fastest, *others])
+    print(f"| {Path(name).name} | {' | '.join(cells)} |", flush=True)
     shutil.rmtree("peers")
 
 
