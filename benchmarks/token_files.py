@@ -24,7 +24,7 @@ from speed import GPT2, peer, shards_of
 
 PEERS = ("gigatoken", "snaptokens", "tokenizers", "datatrove")
 RUNS = 3
-"""vocabsmith and gigatoken are close, so they run this often, in turn."""
+"""Figures that are close are measured this often, in turn."""
 TOKENIZE = {"formats": ["bin"], "bos": False}
 
 
@@ -93,10 +93,10 @@ def main(given):
         for base in given.bases:
             pool.submit(compare, large, base, given.peers).result()
     print_heading("Wall time against two cores")
-    print_row(*whole_run(small, 2))
-    (name, two), (other, one) = whole_run(large, 2), whole_run(large, 1)
-    print_row(name, two, "1")
-    print_row(other, one, f"{one.wall / two.wall:.2f}")
+    for path in (small, *[large] * RUNS):
+        (name, two), (other, one) = whole_run(path, 2), whole_run(path, 1)
+        print_row(name, two, "1")
+        print_row(other, one, f"{one.wall / two.wall:.2f}")
 
 
 if __name__ == "__main__":
