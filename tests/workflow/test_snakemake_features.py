@@ -21,6 +21,8 @@ from helpers.flaky_server import FlakyServer
 from helpers.runs import CHECKOUT, Project
 from vocabsmith.pipeline.store import Results
 
+pytestmark = pytest.mark.slow
+
 PASSWORD, TOKEN = "correct-horse", "battery-staple"
 RESULTS = "my results"
 HOST = """\

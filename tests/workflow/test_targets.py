@@ -9,6 +9,8 @@ import pytest
 from helpers.runs import CHECKOUT, Project
 from vocabsmith.pipeline.store import LISTING
 
+pytestmark = pytest.mark.slow
+
 HOST = f"""\
 module vocabsmith:
     snakefile: {str(CHECKOUT / "Snakefile")!r}
@@ -99,7 +101,6 @@ def test_a_users_rules_follow_the_config_there_and_back(project):
     assert sizes(project) == [6, 6]
 
 
-@pytest.mark.slow
 def test_a_users_rules_never_see_an_edited_or_a_failed_result(project):
     project.write("results/small/tokenizer/tokenizer.json", "{}")
     run_host(project, config_with(5))
@@ -129,7 +130,6 @@ def test_what_only_an_earlier_config_published_is_no_input(project):
     assert "With this config, small does not publish tokens" in shown
 
 
-@pytest.mark.slow
 def test_a_run_of_its_own_does_not_start_a_users_rules_again(project):
     run_host(project, config_with(6))
     project.run(config_with(6))
