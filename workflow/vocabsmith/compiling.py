@@ -51,10 +51,14 @@ def _source_hash() -> str:
     return xxh3_64_hexdigest(watched.encode())
 
 
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, arguments[1:2]), ir.IntType(64).as_pointer())
+
+
 def _prefetch(_: Any, array: Any, place: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, arguments[1:]), cgutils.voidptr_t)
+        address = _address(context, builder, signature, arguments)
         options = [cgutils.int32_t(option) for option in (0, 3, 1)]  # To read; keep near; data.
         kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
         llvm = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
@@ -65,11 +69,6 @@ def _prefetch(_: Any, array: Any, place: Any) -> Any:
 
 prefetch: Callable[[NDArray[Any], int], None] = intrinsic(_prefetch)
 """In compiled code: start to fetch an array's item, by its flat index, and do not wait for it."""
-
-
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, arguments[1:2]), ir.IntType(64).as_pointer())
 
 
 def _eight_at(_: Any, data: Any, at: Any) -> Any:
@@ -115,10 +114,14 @@ def empty_table(most_keys: int) -> NDArray[np.int64]:
 
 
 @compiled
+def _first_row(table: NDArray[np.int64], key: int) -> int:
+    return (key * MIX >> 32) & (len(table) - 1)
+
+
+@compiled
 def slot_of(table: NDArray[np.int64], key: int) -> int:
     """Find the row that has `key`, or the empty one where it would go."""
-    mask = len(table) - 1
-    slot = (key * MIX >> 32) & mask
+    mask, slot = len(table) - 1, _first_row(table, key)
     while table[slot, 0] != key and table[slot, 0] != EMPTY:
         slot = (slot + 1) & mask
     return slot
@@ -126,7 +129,7 @@ def slot_of(table: NDArray[np.int64], key: int) -> int:
 
 @compiled
 def prefetch_slot(table: NDArray[np.int64], key: int) -> None:
-    prefetch(table, 2 * ((key * MIX >> 32) & (len(table) - 1)))
+    prefetch(table, 2 * _first_row(table, key))
 
 
 def trie_of(strings: pa.Array) -> NDArray[np.int64]:

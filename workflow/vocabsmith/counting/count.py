@@ -77,7 +77,7 @@ class _Tally:
         counts, first = self._scanner.index.counts, self._scanner.first_word
         documents, in_documents = self._documents.take(len(counts))
         columns = [
-            pa.chunked_array([self._added, self._scanner.words(first)]),
+            pa.chunked_array([self._added, self._scanner.words()]),
             counts,
             np.arange(len(counts)) < first,
             documents,

@@ -53,9 +53,9 @@ class Scanner:
                 batch = stage(batch)
             yield batch
 
-    def words(self, first: int) -> pa.Array:
-        """Return the words from number `first` on, spelt as the model gets them."""
-        return self.spelt(self.index.words(first))
+    def words(self) -> pa.Array:
+        """Return the numbered words, spelt as the model gets them."""
+        return self.spelt(self.index.words(self.first_word))
 
     def spelt(self, words: pa.Array) -> pa.Array:
         """Spell the text of some spans as the model gets it."""

@@ -67,8 +67,8 @@ def _look_up(data: Bytes, spans: Spans, slots: NDArray[np.int64]) -> NDArray[np.
             slot = first_slot(len(slots), head, tail)
             keys[one, _HEAD], keys[one, _TAIL], keys[one, _NUMBER] = head, tail, slot
             # This slot and the next, which `_add` may try.
-            prefetch(slots, 3 * int(slot))
-            prefetch(slots, 3 * int(slot) + 5)
+            prefetch(slots, 3 * slot)
+            prefetch(slots, 3 * slot + 5)
         for one in range(count):
             row, at = np.uint32(first + one), np.uint32(keys[one, _NUMBER])
             tag = np.int64(spans[row, TAG])

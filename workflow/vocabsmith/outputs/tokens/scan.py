@@ -59,7 +59,7 @@ class ScannedSplit:
         self.order = np.fromfile(order, LENGTH) if order.exists() else None
         """The position of each document in the corpus, unless all are in their places."""
         names = control_names(tokenizer)
-        self._controls = np.array([tokenizer.ids[name] for name in names], np.int64)
+        self._is_control = np.isin(np.arange(len(tokenizer)), [tokenizer.ids[t] for t in names])
         self._is_all_text = all(segment.shard.listing.as_text for segment in segments)
         self.rows = sum(segment.rows for segment in segments)
         self.available = sum(segment.documents for segment in segments)
@@ -125,9 +125,8 @@ class ScannedSplit:
             scan.is_in_range &= bool(
                 block.min(initial=0) >= 0 and block.max(initial=0) < len(tokenizer)
             )
-            if self._is_all_text and len(controls := self._controls):
-                near = block[(block >= controls.min().item()) & (block <= controls.max().item())]
-                scan.controls += int(np.isin(near, controls).sum())
+            if self._is_all_text:
+                scan.controls += int(np.count_nonzero(self._is_control.take(block, mode="clip")))
             if unknown not in (None, end):
                 scan.unknowns += int(np.count_nonzero(block == unknown))
             digest.update(block[: max(self.packed_tokens - scan.tokens, 0)].astype(np.int32).data)

@@ -144,7 +144,7 @@ def _in_every_case(
     numbers = np.concatenate(list(scanner.scan(texts.dictionary)))
     is_word = numbers >= scanner.first_word
     owners, numbers = np.cumsum(numbers == END_OF_TEXT)[is_word], numbers[is_word]
-    words, numbers = scanner.words(scanner.first_word), numbers - scanner.first_word
+    words, numbers = scanner.words(), numbers - scanner.first_word
     ids, lengths = base.word_ids.encode(words)
     of_ids = np.repeat(np.arange(len(words)), lengths)
     unknowns = np.bincount(of_ids, ids == tokenizer.unknown_id, len(words))
